@@ -1,0 +1,667 @@
+/* cuwright: load prebuilt CUDA code, find its constants and kernels by name, and run it as graphs.
+ *
+ * These rules hold for every function and are not repeated.
+ *
+ * Errors       A function returns CW_OK or the kind of failure, and cw_last_error() names the
+ *              cause. Nothing prints, aborts or exits. A failed call changes nothing, and leaves
+ *              NULL where it would have put a new object. CW_E_FAULT is the exception: see there.
+ * Ownership    Release each object once, in any order: an object keeps alive what it uses.
+ *              Releasing NULL does nothing. Letting go of the last use of an exec, a module or a
+ *              buffer waits for the launches that need it. Descriptors, names, values and bytes are
+ *              copied by the call that takes them. Strings that a call returns live as long as the
+ *              object that was asked.
+ * Descriptors  A *_desc or *_info struct starts with its own size, and zero is the default of every
+ *              other field. A descriptor with no required field may be NULL.
+ * Threads      Any function may be called from any thread, and leaves that thread's CUDA context as
+ *              it found it. Inside a host node's callback, every function that returns a status
+ *              fails with CW_E_IN_CALLBACK.
+ */
+#ifndef CUWRIGHT_H
+#define CUWRIGHT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define CW_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct CUctx_st;    /* what a CUcontext points to */
+struct CUstream_st; /* what a CUstream or a cudaStream_t points to */
+
+typedef struct cw_image cw_image;
+typedef struct cw_context cw_context;
+typedef struct cw_stream cw_stream;
+typedef struct cw_buffer cw_buffer;
+typedef struct cw_module cw_module;
+typedef struct cw_symbol cw_symbol;
+typedef struct cw_graph cw_graph;
+typedef struct cw_exec cw_exec;
+
+/* Conveniences for C. Other languages fill in the structs.
+ *
+ *     cw_graph_add_kernel(graph, CW_DESC(kernel, .module = mod, .kernel = "scale", .grid = {4},
+ *                                        .block = {256}, CW_ARGS(data, cw_f32(2))), NULL);
+ */
+#ifndef __cplusplus
+#define CW_DESC(kind, ...) \
+    (&(cw_##kind##_desc){.struct_size = sizeof(cw_##kind##_desc), __VA_ARGS__})
+#define CW_ARGS(...) CW_LIST_(cw_value, args, arg_count, __VA_ARGS__)
+#define CW_USES(...) CW_LIST_(cw_value, uses, use_count, __VA_ARGS__)
+#define CW_AFTER(...) CW_LIST_(cw_node, after, after_count, __VA_ARGS__)
+#define CW_LIST_(type, items, count, ...) \
+    .items = (const type[]){__VA_ARGS__}, \
+    .count = sizeof((const type[]){__VA_ARGS__}) / sizeof(type)
+#endif
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+typedef enum cw_status {
+    CW_OK = 0,
+    CW_E_INVALID = 1,      /* an argument breaks a rule stated here */
+    CW_E_NO_MEMORY = 2,    /* on the host or on the device */
+    CW_E_IO = 3,           /* a file cannot be read */
+    CW_E_BAD_IMAGE = 4,    /* the bytes are damaged, or are not device code */
+    CW_E_NO_TARGET = 5,    /* the image has no code that this device and driver can run */
+    CW_E_COMPILE = 6,      /* PTX does not compile, or units do not link */
+    CW_E_NOT_FOUND = 7,    /* nothing has this name; the message lists the nearest */
+    CW_E_AMBIGUOUS = 8,    /* several things have this name; the message lists them */
+    CW_E_MISMATCH = 9,     /* a value has the wrong count, size or type for its place */
+    CW_E_LIMIT = 10,       /* past a limit of the library or of the device */
+    CW_E_UNSUPPORTED = 11, /* needs a newer library or driver, or another device */
+    CW_E_NO_DEVICE = 12,   /* no driver, no GPU, or a context that only plans */
+    CW_E_DRIVER = 13,      /* the driver refused for another reason */
+    CW_E_FAULT = 14,       /* device code crashed: CUDA is lost to the process, results with it */
+    CW_E_IN_CALLBACK = 15, /* called from a host node */
+    CW_E_FORKED = 16       /* called in the child of a process that had used the GPU */
+} cw_status;
+
+/* The message of this thread's latest failure, or "". It is UTF-8, may have several lines, and
+ * lasts until the thread's next call that returns a status. */
+CW_API const char *cw_last_error(void);
+
+/* The name of a status, such as "CW_E_NOT_FOUND". */
+CW_API const char *cw_status_name(cw_status status);
+
+/* ---- Images: what a file holds. No GPU is needed. --------------------------------------------
+ *
+ * An image is PTX, a cubin, a fatbin, or a host executable, library, object or archive that embeds
+ * fatbins. It has units: pieces of device code compiled separately, one for each .cu file. A unit
+ * has targets: the same code built for different GPUs. An image never changes once open.
+ */
+
+typedef struct cw_image_desc {
+    size_t struct_size;
+    const char *name; /* for messages and `name@file` selectors; default: the path */
+    /* Describe the target of each unit that a GPU of this compute capability would run, such as 90.
+     * Default: the newest. A module chooses for its own device, whatever is given here. */
+    uint32_t sm;
+    uint32_t reserved;
+} cw_image_desc;
+
+/* Both fail with CW_E_BAD_IMAGE or CW_E_LIMIT, and with CW_E_NO_TARGET if no unit suits `.sm`. */
+CW_API cw_status cw_image_open_file(const char *path, const cw_image_desc *desc, cw_image **out);
+CW_API cw_status cw_image_open_memory(const void *data, size_t size, const cw_image_desc *desc,
+                                      cw_image **out);
+CW_API cw_status cw_image_release(cw_image *image);
+
+typedef struct cw_image_info {
+    size_t struct_size;
+    const char *name;
+    size_t unit_count;
+} cw_image_info;
+
+typedef struct cw_unit_info {
+    size_t struct_size;
+    const char *source; /* the source file or archive member, or NULL if the image does not say */
+    size_t target_count;
+    size_t target; /* the one described; target_count if none suits, and then the unit is empty */
+    size_t kernel_count;
+    size_t variable_count;
+    uint32_t relocatable; /* 1 if it has to be linked, which loading does */
+    uint32_t reserved;
+} cw_unit_info;
+
+typedef enum cw_format { CW_FORMAT_PTX = 1, CW_FORMAT_CUBIN = 2, CW_FORMAT_LTO = 3 } cw_format;
+
+typedef struct cw_target_info {
+    size_t struct_size;
+    const char *name; /* as nvcc spells it: "sm_90a", "compute_75", "lto_90" */
+    uint32_t format;  /* a cw_format */
+    uint32_t sm;
+} cw_target_info;
+
+/* A kernel parameter's place among the parameter bytes. This layout is final. */
+typedef struct cw_param {
+    uint32_t offset;
+    uint32_t size;
+} cw_param;
+
+typedef struct cw_kernel_info {
+    size_t struct_size;
+    const char *name;      /* "fx::fill<double>" */
+    const char *signature; /* "fx::fill<double>(double*, unsigned int)"; the name if extern "C" */
+    const char *symbol;    /* "_ZN2fx4fillIdEEvPT_j" */
+    const cw_param *params;
+    size_t param_count;
+} cw_kernel_info;
+
+typedef enum cw_space { CW_SPACE_CONSTANT = 1, CW_SPACE_GLOBAL = 2, CW_SPACE_MANAGED = 3 } cw_space;
+
+typedef struct cw_variable_info {
+    size_t struct_size;
+    const char *name;
+    const char *symbol;
+    size_t size;
+    /* The variable starts as these `initial_size` bytes and then zeros. */
+    const void *initial;
+    size_t initial_size;
+    uint32_t space;     /* a cw_space */
+    uint32_t relocated; /* 1 if loading puts addresses into the initial value */
+} cw_variable_info;
+
+/* Each fills `info`, whose struct_size the caller sets. Indices start at 0. */
+CW_API cw_status cw_image_get_info(const cw_image *image, cw_image_info *info);
+CW_API cw_status cw_image_get_unit(const cw_image *image, size_t unit, cw_unit_info *info);
+CW_API cw_status cw_image_get_target(const cw_image *image, size_t unit, size_t index,
+                                     cw_target_info *info);
+CW_API cw_status cw_image_get_kernel(const cw_image *image, size_t unit, size_t index,
+                                     cw_kernel_info *info);
+CW_API cw_status cw_image_get_variable(const cw_image *image, size_t unit, size_t index,
+                                       cw_variable_info *info);
+
+/* ---- Names -----------------------------------------------------------------------------------
+ *
+ * Kernels and variables go by the names in their source: "ns::gain", "blur<float, 3>",
+ * "scale(float*, int)". Raw symbols work too.
+ *
+ * 1. An exact spelling wins. Otherwise names are compared as C++: spacing, the place of `const`,
+ *    literal suffixes and the <stdint.h> typedefs make no difference.
+ * 2. A full match wins, and "::gain" asks for nothing else. Failing that, "gain" and "fx::gain"
+ *    find fx::v1::gain if it is the only one.
+ * 3. Several matches are CW_E_AMBIGUOUS, and none is CW_E_NOT_FOUND.
+ * 4. A variable defined in a header has a copy in each unit, so plain "dt" is CW_E_AMBIGUOUS.
+ *    "dt@*" means every copy, and "dt@2" or "dt@solver.fatbin" the copy in one unit. Units are
+ *    numbered from 0, across the images in the order given.
+ */
+
+/* Where a name was found. This layout is final. */
+typedef struct cw_match {
+    size_t image;     /* among the images given */
+    size_t unit;      /* in that image */
+    size_t index;     /* for cw_image_get_kernel or cw_image_get_variable */
+    size_t is_kernel; /* 1 or 0 */
+} cw_match;
+
+/* Finds each copy of the kernel or variable that `name` would mean in a module of these images.
+ * `*count` goes in as the room in `matches`, and comes out as their number. With NULL `matches` it
+ * only counts. */
+CW_API cw_status cw_image_resolve(cw_image *const *images, size_t image_count, const char *name,
+                                  cw_match *matches, size_t *count);
+
+/* ---- Contexts -------------------------------------------------------------------------------- */
+
+typedef struct cw_driver_info {
+    size_t struct_size;
+    uint32_t version; /* the newest CUDA that it runs: 12040 is 12.4 */
+    uint32_t device_count;
+} cw_driver_info;
+
+/* Opens libcuda.so.1 if need be. Fails with CW_E_NO_DEVICE, saying why, if there is no GPU or no
+ * driver for CUDA 12.0 or later. */
+CW_API cw_status cw_driver_get_info(cw_driver_info *info);
+
+typedef struct cw_context_desc {
+    size_t struct_size;
+    uint32_t device; /* use the primary context of this device, as the CUDA runtime does */
+    /* Or use no device, and choose code as for this compute capability, such as 90. Everything
+     * works but instantiating, launching and moving data, which fail with CW_E_NO_DEVICE. */
+    uint32_t plan_for_sm;
+    struct CUctx_st *borrow; /* or use this CUcontext, which must outlive every object made here */
+    /* Receives warnings, on the thread of the call that draws them. Default: they are dropped. */
+    void (*log)(void *user, const char *message);
+    void *user;
+    void (*destroy)(void *user); /* called once, when `log` can no longer be */
+} cw_context_desc;
+
+/* Fails as cw_driver_get_info does, unless it only plans. */
+CW_API cw_status cw_context_create(const cw_context_desc *desc, cw_context **out);
+CW_API cw_status cw_context_release(cw_context *context);
+
+enum cw_feature {
+    CW_FEATURE_ALLOC_NODES = 1,       /* cw_graph_add_alloc */
+    CW_FEATURE_MANAGED_VARIABLES = 2, /* __managed__ */
+    CW_FEATURE_PAGEABLE_ARGUMENTS = 4 /* kernels can reach host memory that is not pinned */
+};
+
+typedef struct cw_context_info {
+    size_t struct_size;
+    const char *device_name;
+    struct CUctx_st *handle; /* NULL if it only plans */
+    size_t memory_size;
+    uint32_t sm;
+    uint32_t features; /* cw_feature bits */
+} cw_context_info;
+
+CW_API cw_status cw_context_get_info(const cw_context *context, cw_context_info *info);
+
+/* Waits for everything on the context's own stream, which is what a NULL stream means. */
+CW_API cw_status cw_context_wait(cw_context *context);
+
+/* ---- Streams --------------------------------------------------------------------------------- */
+
+typedef struct cw_stream_desc {
+    size_t struct_size;
+    int32_t priority; /* as in CUDA, lower runs sooner; clamped to the device's range */
+    uint32_t reserved;
+} cw_stream_desc;
+
+/* Makes a stream that does not synchronise with the legacy stream. */
+CW_API cw_status cw_stream_create(cw_context *context, const cw_stream_desc *desc, cw_stream **out);
+
+/* Wraps a stream of the context's CUcontext; 0 is the legacy stream. `handle` must stay valid until
+ * cw_stream_release. CU_STREAM_PER_THREAD is refused, as it names another stream in each thread. */
+CW_API cw_status cw_stream_borrow(cw_context *context, struct CUstream_st *handle, cw_stream **out);
+
+/* Does not wait: what was launched on the stream still runs. */
+CW_API cw_status cw_stream_release(cw_stream *stream);
+
+/* Waits for everything on the stream. */
+CW_API cw_status cw_stream_wait(cw_stream *stream);
+
+/* The CUstream, for work of your own. NULL in a context that only plans. */
+CW_API struct CUstream_st *cw_stream_handle(const cw_stream *stream);
+
+/* ---- Buffers: memory that outlives a graph, or that several share ---------------------------- */
+
+enum cw_buffer_flag { CW_BUFFER_HOST = 1 /* pinned host memory, which kernels can reach too */ };
+
+typedef struct cw_buffer_desc {
+    size_t struct_size;
+    size_t size;    /* required */
+    uint32_t flags; /* cw_buffer_flag bits */
+    uint32_t reserved;
+} cw_buffer_desc;
+
+/* The memory starts as zeros. Launches on different streams that share it are yours to order. */
+CW_API cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_buffer **out);
+CW_API cw_status cw_buffer_release(cw_buffer *buffer);
+
+/* Both wait for the earlier launches that were given the buffer, and are done when they return. */
+CW_API cw_status cw_buffer_write(cw_buffer *buffer, size_t offset, const void *data, size_t size);
+CW_API cw_status cw_buffer_read(cw_buffer *buffer, size_t offset, void *data, size_t size);
+
+CW_API size_t cw_buffer_size(const cw_buffer *buffer);
+CW_API uint64_t cw_buffer_address(const cw_buffer *buffer); /* as device code sees it */
+CW_API void *cw_buffer_data(const cw_buffer *buffer);       /* NULL unless CW_BUFFER_HOST */
+
+/* ---- Modules: images loaded in a context ----------------------------------------------------- */
+
+typedef struct cw_module_desc {
+    size_t struct_size;
+    const char *name; /* for messages; default: the first image's */
+} cw_module_desc;
+
+/* Each loads the best target of every unit, and links the relocatable units together. Every load
+ * has its own copy of each variable. They fail as cw_image_open_file does, with CW_E_NO_TARGET if
+ * an image has nothing that the device can run, and with CW_E_COMPILE and the compiler's log. */
+CW_API cw_status cw_module_load_file(cw_context *context, const char *path,
+                                     const cw_module_desc *desc, cw_module **out);
+CW_API cw_status cw_module_load_files(cw_context *context, const char *const *paths, size_t count,
+                                      const cw_module_desc *desc, cw_module **out);
+CW_API cw_status cw_module_load_memory(cw_context *context, const void *data, size_t size,
+                                       const cw_module_desc *desc, cw_module **out);
+CW_API cw_status cw_module_load_images(cw_context *context, cw_image *const *images, size_t count,
+                                       const cw_module_desc *desc, cw_module **out);
+CW_API cw_status cw_module_release(cw_module *module);
+
+/* ---- Symbols: a module's __constant__, __device__ and __managed__ variables ------------------ */
+
+/* Finds a variable, or with "name@*" all its copies, which must have one size. */
+CW_API cw_status cw_module_find_symbol(cw_module *module, const char *name, cw_symbol **out);
+CW_API cw_status cw_symbol_release(cw_symbol *symbol);
+
+typedef struct cw_symbol_info {
+    size_t struct_size;
+    const char *name;   /* in full: "fx::v1::gain" */
+    const char *symbol; /* of the first copy */
+    size_t size;
+    size_t copy_count;
+    uint32_t space; /* a cw_space */
+    uint32_t reserved;
+} cw_symbol_info;
+
+CW_API cw_status cw_symbol_get_info(const cw_symbol *symbol, cw_symbol_info *info);
+CW_API size_t cw_symbol_size(const cw_symbol *symbol);
+
+/* These come after every earlier launch that uses the variable's unit and before every later one,
+ * on any stream, and are done when they return. `size` must be the variable's; the _at forms take
+ * any range inside it. Reading several copies fails with CW_E_AMBIGUOUS if they disagree. */
+CW_API cw_status cw_symbol_write(cw_symbol *symbol, const void *data, size_t size);
+CW_API cw_status cw_symbol_write_at(cw_symbol *symbol, size_t offset, const void *data,
+                                    size_t size);
+CW_API cw_status cw_symbol_read(cw_symbol *symbol, void *data, size_t size);
+CW_API cw_status cw_symbol_read_at(cw_symbol *symbol, size_t offset, void *data, size_t size);
+
+/* ---- Values: what nodes and inputs are given -------------------------------------------------
+ *
+ * A value is a scalar, some bytes, memory, or an input that stands for one of those. Memory given
+ * to a kernel or a constant node means its address; a copy node moves its contents. Making a value
+ * cannot fail and owns nothing: it is checked and copied by the call that takes it.
+ */
+
+typedef enum cw_value_kind {
+    CW_VALUE_NONE = 0, /* a field left out */
+    CW_VALUE_I8 = 1,
+    CW_VALUE_U8 = 2,
+    CW_VALUE_I16 = 3,
+    CW_VALUE_U16 = 4,
+    CW_VALUE_I32 = 5,
+    CW_VALUE_U32 = 6,
+    CW_VALUE_I64 = 7,
+    CW_VALUE_U64 = 8,
+    CW_VALUE_F32 = 9,
+    CW_VALUE_F64 = 10,
+    CW_VALUE_BYTES = 11,
+    CW_VALUE_NULL = 12,
+    CW_VALUE_DEVICE = 13,
+    CW_VALUE_HOST = 14,
+    CW_VALUE_BUFFER = 15,
+    CW_VALUE_VARIABLE = 16,
+    CW_VALUE_GRAPH_BUFFER = 17,
+    CW_VALUE_ALLOCATION = 18,
+    CW_VALUE_INPUT = 19
+} cw_value_kind;
+
+/* Make values with the functions below, and read only `kind`, `as` and `size`. This layout is
+ * final. */
+typedef struct cw_value {
+    uint16_t kind; /* a cw_value_kind */
+    uint16_t flags_;
+    uint32_t index_;
+    union {
+        int8_t i8;
+        uint8_t u8;
+        int16_t i16;
+        uint16_t u16;
+        int32_t i32;
+        uint32_t u32;
+        int64_t i64;
+        uint64_t u64;
+        float f32;
+        double f64;
+        const void *bytes;
+        uint64_t address;
+        void *host;
+        cw_buffer *buffer;
+        cw_symbol *symbol;
+    } as;
+    uint64_t size; /* in bytes, after any cw_slice; 0 for an input that is not sliced */
+    uint64_t offset_;
+    uint64_t extent_;
+    uint64_t spare_;
+} cw_value;
+
+CW_API cw_value cw_i8(int8_t value);
+CW_API cw_value cw_u8(uint8_t value); /* also for bool */
+CW_API cw_value cw_i16(int16_t value);
+CW_API cw_value cw_u16(uint16_t value); /* also for the bits of a half */
+CW_API cw_value cw_i32(int32_t value);
+CW_API cw_value cw_u32(uint32_t value);
+CW_API cw_value cw_i64(int64_t value);
+CW_API cw_value cw_u64(uint64_t value);
+CW_API cw_value cw_f32(float value);
+CW_API cw_value cw_f64(double value);
+
+/* A struct or an array, by value. Only its size is checked. */
+CW_API cw_value cw_bytes(const void *data, size_t size);
+
+/* A null pointer. */
+CW_API cw_value cw_null(void);
+
+CW_API cw_value cw_buf(cw_buffer *buffer);
+
+/* A variable's memory. The symbol must stand for one copy. */
+CW_API cw_value cw_var(cw_symbol *symbol);
+
+/* Your own device memory, which must stay valid while launches use it. */
+CW_API cw_value cw_device(uint64_t address, size_t size);
+
+/* Your own host memory, likewise. It is read or written when the node runs, not at launch. Copies
+ * and fills take any; kernels need it pinned, unless CW_FEATURE_PAGEABLE_ARGUMENTS is there. */
+CW_API cw_value cw_host(void *data, size_t size);
+
+/* What a kernel or a host node does with memory. The default is cw_inout. */
+CW_API cw_value cw_in(cw_value memory);
+CW_API cw_value cw_out(cw_value memory);
+CW_API cw_value cw_inout(cw_value memory);
+
+/* `size` bytes of memory, from `offset` on. */
+CW_API cw_value cw_slice(cw_value memory, size_t offset, size_t size);
+
+/* ---- Graphs ----------------------------------------------------------------------------------
+ *
+ * A graph computes what running its nodes one at a time, in the order they were added, would
+ * compute. Edges come from the bytes that each node reads and writes, so independent nodes run side
+ * by side. Nodes are checked as they are added, with no GPU.
+ *
+ * Every node's descriptor has `name`, for messages, and `after`, for earlier nodes that it must
+ * follow although no memory says so. Every cw_graph_add_* takes NULL for `out_node`.
+ */
+
+/* Nodes are numbered from 1, in the order added. */
+typedef uint32_t cw_node;
+
+typedef struct cw_graph_desc {
+    size_t struct_size;
+    const char *name; /* for messages */
+} cw_graph_desc;
+
+CW_API cw_status cw_graph_create(cw_context *context, const cw_graph_desc *desc, cw_graph **out);
+CW_API cw_status cw_graph_release(cw_graph *graph);
+
+/* Makes a value that each exec can change with cw_exec_set. `name` must be new among the graph's
+ * inputs. `initial` fixes what it takes: scalars of that kind, bytes of that size, or any memory
+ * but an alloc node's. */
+CW_API cw_status cw_graph_add_input(cw_graph *graph, const char *name, cw_value initial,
+                                    cw_value *out);
+
+/* Makes device memory of which each exec has its own. It starts as zeros, and keeps its contents
+ * from one launch to the next. */
+CW_API cw_status cw_graph_add_buffer(cw_graph *graph, const char *name, size_t size, cw_value *out);
+
+enum cw_kernel_flag {
+    /* The kernel touches no __device__ or __managed__ variable beyond its `args` and `uses`. */
+    CW_KERNEL_NO_GLOBALS = 1
+};
+
+/* A kernel reads every constant of its unit, reads and writes the unit's other variables, and uses
+ * the memory in `args` and `uses`. */
+typedef struct cw_kernel_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_module *module;  /* required */
+    const char *kernel; /* required: see Names */
+    uint32_t grid[3];   /* in blocks; a trailing 0 is 1 */
+    uint32_t block[3];  /* required, in threads; a trailing 0 is 1 */
+    /* In place of `grid`: the threads wanted, as integers or inputs, rounded up to whole blocks.
+     * With a count of 0 the kernel does not run. */
+    cw_value threads[3];
+    uint32_t shared_bytes; /* dynamic shared memory, up to the device's limit */
+    uint32_t flags;        /* cw_kernel_flag bits */
+    /* One for each parameter, of its size. Where a C++ name tells a pointer, an integer and a float
+     * apart, that is checked too. */
+    const cw_value *args;
+    size_t arg_count;
+    /* Memory reached through a pointer in a struct or a constant. Default: whatever the graph's
+     * earlier constant nodes have pointed the unit's variables to. */
+    const cw_value *uses;
+    size_t use_count;
+} cw_kernel_desc;
+
+/* Writes a value to a variable, or with "name@*" to each copy. */
+typedef struct cw_constant_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_module *module;  /* required */
+    const char *symbol; /* required: see Names */
+    cw_value value;     /* required: it must fill the range below */
+    size_t offset;
+    size_t size; /* default: from `offset` to the variable's end */
+} cw_constant_desc;
+
+/* Both sides are required, have one size, and do not overlap. */
+typedef struct cw_copy_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value to;   /* memory */
+    cw_value from; /* memory, a scalar or bytes */
+} cw_copy_desc;
+
+typedef struct cw_fill_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value to;    /* required: memory whose address and size are multiples of the value's size */
+    cw_value value; /* a scalar to repeat; default: zero bytes */
+} cw_fill_desc;
+
+/* Calls a function on a thread of the driver's. It must not call CUDA or wait for later work. */
+typedef struct cw_host_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    void (*callback)(void *user); /* required */
+    void *user;
+    /* Called once, when the graph and its execs are released. Not called if the add fails. */
+    void (*destroy)(void *user);
+    /* The memory it touches. Default: it follows every earlier node and precedes every later. */
+    const cw_value *uses;
+    size_t use_count;
+} cw_host_desc;
+
+/* Device memory that lasts, within one launch, from this node to its free node or else to the end
+ * of the graph. Its contents start undefined. */
+typedef struct cw_alloc_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    size_t size; /* required */
+} cw_alloc_desc;
+
+typedef struct cw_free_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value memory; /* required: from cw_graph_add_alloc. Later nodes cannot use it. */
+} cw_free_desc;
+
+/* They fail with CW_E_NOT_FOUND or CW_E_AMBIGUOUS for a name, CW_E_MISMATCH for a value that does
+ * not fit its place, and CW_E_LIMIT for a launch shape that the device cannot run. */
+CW_API cw_status cw_graph_add_kernel(cw_graph *graph, const cw_kernel_desc *desc,
+                                     cw_node *out_node);
+CW_API cw_status cw_graph_add_constant(cw_graph *graph, const cw_constant_desc *desc,
+                                       cw_node *out_node);
+CW_API cw_status cw_graph_add_copy(cw_graph *graph, const cw_copy_desc *desc, cw_node *out_node);
+CW_API cw_status cw_graph_add_fill(cw_graph *graph, const cw_fill_desc *desc, cw_node *out_node);
+CW_API cw_status cw_graph_add_host(cw_graph *graph, const cw_host_desc *desc, cw_node *out_node);
+CW_API cw_status cw_graph_add_alloc(cw_graph *graph, const cw_alloc_desc *desc,
+                                    cw_value *out_memory, cw_node *out_node);
+CW_API cw_status cw_graph_add_free(cw_graph *graph, const cw_free_desc *desc, cw_node *out_node);
+
+typedef struct cw_graph_info {
+    size_t struct_size;
+    size_t node_count;
+    size_t input_count;
+} cw_graph_info;
+
+typedef enum cw_node_kind {
+    CW_NODE_KERNEL = 1,
+    CW_NODE_CONSTANT = 2,
+    CW_NODE_COPY = 3,
+    CW_NODE_FILL = 4,
+    CW_NODE_HOST = 5,
+    CW_NODE_ALLOC = 6,
+    CW_NODE_FREE = 7
+} cw_node_kind;
+
+typedef struct cw_node_info {
+    size_t struct_size;
+    const char *name;      /* as given; else the kernel's or the variable's; else "" */
+    const char *kind_name; /* "kernel", "copy" and so on */
+    uint32_t kind;         /* a cw_node_kind */
+    uint32_t reserved;
+} cw_node_info;
+
+typedef struct cw_input_info {
+    size_t struct_size;
+    const char *name;
+    cw_value input; /* for cw_exec_set and cw_exec_get */
+    cw_value initial;
+} cw_input_info;
+
+CW_API cw_status cw_graph_get_info(cw_graph *graph, cw_graph_info *info);
+CW_API cw_status cw_graph_get_node(cw_graph *graph, cw_node node, cw_node_info *info);
+CW_API cw_status cw_graph_get_input(cw_graph *graph, size_t index, cw_input_info *info);
+CW_API cw_status cw_graph_find_input(cw_graph *graph, const char *name, cw_value *out);
+
+/* Lists the edges, for the inputs' initial values, sorted by `to` and then by `from`. `*count` goes
+ * in as the room in each array, and comes out as the number of edges. With NULL arrays it only
+ * counts. */
+CW_API cw_status cw_graph_get_edges(cw_graph *graph, cw_node *from, cw_node *to, size_t *count);
+
+/* ---- Execs: graphs ready to run -------------------------------------------------------------- */
+
+/* Stands for one launch of one exec. Never 0. */
+typedef uint64_t cw_ticket;
+
+typedef struct cw_exec_desc {
+    size_t struct_size;
+    uint64_t reserved;
+} cw_exec_desc;
+
+/* Makes an exec of the nodes added so far. The graph can still grow, and be instantiated again. */
+CW_API cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exec **out);
+
+/* Waits for the exec's launches first. */
+CW_API cw_status cw_exec_release(cw_exec *exec);
+
+/* Changes every use of an input, from the next launch on. Fails with CW_E_MISMATCH for a value of
+ * another type. What depends on several inputs, such as a copy's sizes, is checked at launch. */
+CW_API cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value);
+
+/* Reads an input. Bytes, buffers and symbols in `*out` are the exec's, until the input is set. */
+CW_API cw_status cw_exec_get(cw_exec *exec, cw_value input, cw_value *out);
+
+/* Queues one run, which sees the values set at this call however long it waits. Launches of one
+ * exec run one after another, as do launches that would race on a module's variables, on whichever
+ * streams. It may block while the stream is far behind. `stream` and `out_ticket` may be NULL. */
+CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket);
+
+/* Wait for, or ask about, a launch and the exec's earlier ones. Ticket 0 means every launch so far,
+ * and may also cover what followed the last one on its stream. */
+CW_API cw_status cw_exec_wait(cw_exec *exec, cw_ticket ticket);
+CW_API cw_status cw_exec_poll(cw_exec *exec, cw_ticket ticket, bool *out_done);
+
+/* Queues one kernel with no graph, checked and ordered as a node would be. It takes no `after`, and
+ * no value that a graph made. `stream` may be NULL. */
+CW_API cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,108 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static _Thread_local char message[CW_MESSAGE_SIZE];
+
+/* The length of the printable UTF-8 character at `text`, or 0. */
+static size_t printable_length(const unsigned char *text) {
+    const unsigned char lead = text[0];
+    if (lead < 0x80)
+        return lead == '\n' || (lead >= 0x20 && lead != 0x7f) ? 1 : 0;
+    if (lead < 0xc2 || lead > 0xf4)
+        return 0;
+    const size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    uint32_t code = lead & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3fU);
+    }
+    static const uint32_t least[] = {[2] = 0xa0 /* past the C1 controls */, 0x800, 0x10000};
+    const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code < least[length] || code > 0x10ffff || surrogate ? 0 : length;
+}
+
+void cw_escape(char *out, size_t size, const char *text) {
+    const size_t longest_piece = sizeof "\\xff" - 1;
+    size_t used = 0;
+    while (*text && used + longest_piece + sizeof "..." <= size) {
+        const size_t length = printable_length((const unsigned char *)text);
+        if (length) {
+            memcpy(out + used, text, length);
+            used += length;
+            text += length;
+        } else {
+            (void)snprintf(out + used, size - used, "\\x%02x", (unsigned char)*text++);
+            used += longest_piece;
+        }
+    }
+    (void)snprintf(out + used, size - used, "%s", *text ? "..." : "");
+}
+
+/* Makes the message `before`, the formatted text, `joint` and `after`. */
+__attribute__((format(printf, 2, 0))) static void compose(const char *before, const char *format,
+                                                          va_list args, const char *joint,
+                                                          const char *after) {
+    char text[CW_MESSAGE_SIZE];
+    (void)snprintf(text, sizeof text, "%s", before);
+    size_t used = strlen(text);
+    (void)vsnprintf(text + used, sizeof text - used, format, args);
+    used = strlen(text);
+    (void)snprintf(text + used, sizeof text - used, "%s%s", joint, after);
+    cw_escape(message, sizeof message, text);
+}
+
+void cw_error_set(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    compose("", format, args, "", "");
+    va_end(args);
+}
+
+void cw_error_append(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    compose(message, format, args, "", "");
+    va_end(args);
+}
+
+void cw_error_prefix(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    compose("", format, args, ": ", message);
+    va_end(args);
+}
+
+const char *cw_last_error(void) {
+    return message;
+}
+
+const char *cw_status_name(cw_status status) {
+#define NAME(status) \
+    case status:     \
+        return #status
+    switch (status) {
+        NAME(CW_OK);
+        NAME(CW_E_INVALID);
+        NAME(CW_E_NO_MEMORY);
+        NAME(CW_E_IO);
+        NAME(CW_E_BAD_IMAGE);
+        NAME(CW_E_NO_TARGET);
+        NAME(CW_E_COMPILE);
+        NAME(CW_E_NOT_FOUND);
+        NAME(CW_E_AMBIGUOUS);
+        NAME(CW_E_MISMATCH);
+        NAME(CW_E_LIMIT);
+        NAME(CW_E_UNSUPPORTED);
+        NAME(CW_E_NO_DEVICE);
+        NAME(CW_E_DRIVER);
+        NAME(CW_E_FAULT);
+        NAME(CW_E_IN_CALLBACK);
+        NAME(CW_E_FORKED);
+    }
+#undef NAME
+    return "unknown status";
+}

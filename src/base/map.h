@@ -1,0 +1,21 @@
+/* A hash table from byte strings to indices. It does not own its keys, which must not move. All
+ * zeros is an empty one. */
+#ifndef CW_BASE_MAP_H
+#define CW_BASE_MAP_H
+
+#include <cuwright.h>
+
+typedef struct cw_map {
+    struct cw_map_slot *slots;
+    size_t count;
+    size_t capacity;
+} cw_map;
+
+bool cw_map_get(const cw_map *map, const void *key, size_t key_size, size_t *value);
+
+/* Adds the key, or replaces its value. */
+cw_status cw_map_put(cw_map *map, const void *key, size_t key_size, size_t value);
+
+void cw_map_free(cw_map *map);
+
+#endif

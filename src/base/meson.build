@@ -1,0 +1,1 @@
+sources += files('arena.c', 'entry.c', 'error.c', 'map.c', 'object.c', 'vec.c')

@@ -1,0 +1,21 @@
+/* A reference count, as the first member of whatever has several owners. */
+#ifndef CW_BASE_OBJECT_H
+#define CW_BASE_OBJECT_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+typedef struct cw_object {
+    atomic_size_t references;
+    void (*destroy)(struct cw_object *self); /* also takes a half-built object */
+} cw_object;
+
+/* Allocates `size` zeroed bytes that start with a cw_object of one reference. NULL if it cannot. */
+void *cw_object_create(size_t size, void (*destroy)(cw_object *self));
+
+/* Both take any struct that starts with a cw_object, or NULL. The last cw_release calls `destroy`,
+ * which may wait for the GPU, and frees the struct: hold no lock across it. */
+void *cw_retain(void *object);
+void cw_release(void *object);
+
+#endif

@@ -1,0 +1,32 @@
+/* The code that several images bring to one GPU: the target of each unit, the units that have to be
+ * linked together, and the names in them all. It does not refer to the images. */
+#ifndef CW_IMAGE_CATALOG_H
+#define CW_IMAGE_CATALOG_H
+
+#include "image/code.h"
+#include "names/index.h"
+
+typedef struct cw_catalog_unit {
+    const char *file;    /* the image's name */
+    const char *source;  /* or NULL */
+    const char *targets; /* all that the unit has, for messages: "sm_100, compute_100" */
+    bool usable;         /* one of them suits; if not, `code` is empty */
+    bool linked;         /* relocatable, or it defines what such a unit imports */
+    cw_code code;
+} cw_catalog_unit;
+
+typedef struct cw_catalog {
+    cw_catalog_unit *units; /* of all images, in order: cw_name_entry.unit counts these */
+    size_t unit_count;
+    cw_names *names; /* a weak symbol of several linked units is there once, as after linking */
+    cw_arena arena;
+} cw_catalog;
+
+/* Fails with CW_E_NO_TARGET if no unit of some image suits `sm`, and with CW_E_COMPILE, naming the
+ * symbol, if linking would miss a definition or meet two. */
+cw_status cw_catalog_read(cw_image *const *images, size_t count, uint32_t sm, cw_catalog *out);
+
+/* Leaves `*catalog` all zeros, and takes it so. */
+void cw_catalog_free(cw_catalog *catalog);
+
+#endif

@@ -1,0 +1,57 @@
+/* One target of one unit, unpacked and parsed. */
+#ifndef CW_IMAGE_CODE_H
+#define CW_IMAGE_CODE_H
+
+#include "base/arena.h"
+#include "base/vec.h"
+
+#include <cuwright.h>
+
+typedef enum cw_linkage { CW_LINKAGE_LOCAL, CW_LINKAGE_GLOBAL, CW_LINKAGE_WEAK } cw_linkage;
+
+typedef struct cw_code_kernel {
+    const char *symbol;
+    const cw_param *params;
+    uint32_t param_count;
+    uint32_t max_threads;       /* in a block, from __launch_bounds__; 0 if not stated */
+    uint32_t required_block[3]; /* all 0 if not stated */
+    uint32_t cluster[3];        /* in blocks, from __cluster_dims__; all 0 if not stated */
+    cw_linkage linkage;
+} cw_code_kernel;
+
+typedef struct cw_code_variable {
+    const char *symbol;
+    uint64_t size;
+    const void *initial; /* `initial_size` bytes; the rest is zeros */
+    uint64_t initial_size;
+    cw_space space;
+    cw_linkage linkage;
+    bool relocated;
+} cw_code_variable;
+
+typedef struct cw_code {
+    cw_format format;
+    char target[24];      /* "sm_90a" */
+    uint32_t ptx_version; /* 10 * major + minor, for PTX */
+    bool relocatable;     /* it cannot be loaded without linking */
+
+    /* What the driver is given: a cubin whose every part lies within `size`, or plain ASCII PTX
+     * with its lines where they were and a final NUL, which `size` counts. Nothing else points
+     * here. */
+    void *bytes;
+    size_t size;
+
+    CW_VEC(cw_code_kernel) kernels;
+    CW_VEC(cw_code_variable) variables;
+    CW_VEC(const char *) imports; /* undefined symbols, but for those that the driver supplies */
+    CW_VEC(const char *) exports; /* variables and functions that another unit could import */
+    cw_arena arena;
+} cw_code;
+
+/* Frees `bytes` alone, once the driver has them or if it never will. */
+void cw_code_drop_bytes(cw_code *code);
+
+/* Frees what `*code` owns, and leaves it all zeros. */
+void cw_code_free(cw_code *code);
+
+#endif

@@ -1,0 +1,36 @@
+/* What a raw symbol says: the name in the source, and the types of a kernel's parameters. */
+#ifndef CW_NAMES_DEMANGLE_H
+#define CW_NAMES_DEMANGLE_H
+
+#include "base/arena.h"
+
+#include <cuwright.h>
+
+/* Neither has the compiler's decorations, and a look-up takes both. A symbol that is not C++, or
+ * that cannot be read, is its own name. */
+typedef struct cw_spelling {
+    const char *name;      /* "fx::fill<double>" */
+    const char *signature; /* "fx::fill<double>(double*, unsigned int)", or else the name */
+} cw_spelling;
+
+/* The strings are in `arena`, or within `symbol`. Fails only for want of memory. */
+cw_status cw_demangle(const char *symbol, cw_arena *arena, cw_spelling *out);
+
+typedef enum cw_type_class {
+    CW_TYPE_UNKNOWN, /* a struct, an enum, or a name that does not tell */
+    CW_TYPE_POINTER, /* references too */
+    CW_TYPE_INTEGER, /* bool and characters too */
+    CW_TYPE_FLOAT
+} cw_type_class;
+
+typedef struct cw_param_type {
+    cw_type_class type_class;
+    const char *spelling; /* "double const*", or NULL if the name does not tell */
+} cw_param_type;
+
+/* Fills `types[count]` for a kernel that has `count` parameters, with template arguments and packs
+ * put in. All are unknown if the name gives another count. Fails only for want of memory. */
+cw_status cw_demangle_params(const char *symbol, cw_arena *arena, cw_param_type *types,
+                             size_t count);
+
+#endif

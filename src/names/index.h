@@ -1,0 +1,47 @@
+/* Finds kernels and variables by name, under the four rules of cuwright.h. */
+#ifndef CW_NAMES_INDEX_H
+#define CW_NAMES_INDEX_H
+
+#include <cuwright.h>
+
+typedef enum cw_name_kind {
+    CW_NAME_KERNEL = 1,
+    CW_NAME_VARIABLE = 2,
+    CW_NAME_ANY = 3
+} cw_name_kind;
+
+/* One copy of a kernel or a variable. The strings must outlive the index. */
+typedef struct cw_name_entry {
+    const char *symbol;
+    const char *file;   /* the image's path or name, or NULL; for `@file` and for messages */
+    const char *source; /* the unit's source file or archive member, or NULL; likewise */
+    uint64_t size;      /* of a variable */
+    uint32_t unit;      /* what `@2` means */
+    uint32_t index;     /* among that unit's kernels or variables */
+    cw_name_kind kind;
+} cw_name_entry;
+
+/* Both lists are in unit order, and live as long as the index. */
+typedef struct cw_name_result {
+    const char *name; /* as cw_demangle spells it */
+    /* What was asked for: one copy, or several for `@*` and for a template kernel, where any
+     * serves. */
+    const cw_name_entry *const *chosen;
+    size_t chosen_count;
+    bool every; /* `@*` was given */
+    /* Every copy of that name, chosen or not. */
+    const cw_name_entry *const *copies;
+    size_t copy_count;
+} cw_name_result;
+
+typedef struct cw_names cw_names;
+
+/* Copies the entries, which come in unit order. */
+cw_status cw_names_create(const cw_name_entry *entries, size_t count, cw_names **out);
+void cw_names_destroy(cw_names *names);
+
+/* Callable from several threads at once. Fails with CW_E_NOT_FOUND, CW_E_AMBIGUOUS, CW_E_INVALID
+ * for a malformed name, CW_E_LIMIT, or CW_E_MISMATCH for `@*` over copies of different sizes. */
+cw_status cw_names_find(cw_names *names, const char *name, cw_name_kind kinds, cw_name_result *out);
+
+#endif

@@ -1,0 +1,49 @@
+#include "support.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void check_status(cw_status got, cw_status wanted, const char *const *words, const char *call,
+                  const char *file, int line) {
+    if (got != wanted)
+        cr_assert_fail("%s:%d: %s gave %s, not %s: %s", file, line, call, cw_status_name(got),
+                       cw_status_name(wanted), got == CW_OK ? "" : cw_last_error());
+    for (; words && *words; words++)
+        cr_assert_not_null(strstr(cw_last_error(), *words), "%s:%d: \"%s\" is not in: %s", file,
+                           line, *words, cw_last_error());
+}
+
+const char *built(const char *format, ...) {
+    static _Thread_local char paths[16][PATH_MAX];
+    static _Thread_local unsigned next;
+    char *path = paths[next++ % 16];
+
+    const ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - 1);
+    cr_assert_gt(length, 0);
+    path[length] = '\0';
+    *strrchr(path, '/') = '\0';
+    char *rest = strrchr(path, '/') + 1;
+
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(rest, (size_t)(path + PATH_MAX - rest), format, args);
+    va_end(args);
+    return path;
+}
+
+char *read_file(const char *path, size_t *size) {
+    FILE *file = fopen(path, "rb");
+    cr_assert_not_null(file, "cannot open %s", path);
+    cr_assert_eq(fseek(file, 0, SEEK_END), 0);
+    *size = (size_t)ftell(file);
+    rewind(file);
+    char *bytes = calloc(*size + 1, 1);
+    cr_assert_not_null(bytes);
+    cr_assert_eq(fread(bytes, 1, *size, file), *size);
+    (void)fclose(file);
+    return bytes;
+}

@@ -1,0 +1,26 @@
+/* What every suite shares. */
+#ifndef CW_TESTS_SUPPORT_H
+#define CW_TESTS_SUPPORT_H
+
+#include <criterion/criterion.h>
+#include <cuwright.h>
+
+/* The call must succeed. */
+#define OK(call) check_status((call), CW_OK, NULL, #call, __FILE__, __LINE__)
+
+/* The call must fail with `status`, and its message must hold each of the strings. */
+#define FAILS(call, status, ...)                                                            \
+    check_status((call), status, (const char *const[]){__VA_ARGS__, NULL}, #call, __FILE__, \
+                 __LINE__)
+
+void check_status(cw_status got, cw_status wanted, const char *const *words, const char *call,
+                  const char *file, int line);
+
+/* A path within the build folder, found from this program's own: built("modules/%s.ptx", name). The
+ * last 16 results stay valid. */
+const char *built(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The whole file, with a NUL after it that `*size` does not count. The caller frees it. */
+char *read_file(const char *path, size_t *size);
+
+#endif
