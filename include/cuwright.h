@@ -218,7 +218,7 @@ typedef struct cw_context_desc {
     size_t struct_size;
     uint32_t device; /* use the primary context of this device, as the CUDA runtime does */
     /* Or use no device, and choose code as for this compute capability, such as 90. Everything
-     * works but instantiating, launching and moving data, which fail with CW_E_NO_DEVICE. */
+     * works but streams, instantiating, launching and moving data: those are CW_E_NO_DEVICE. */
     uint32_t plan_for_sm;
     struct CUctx_st *borrow; /* or use this CUcontext, which must outlive every object made here */
     /* Receives warnings, on the thread of the call that draws them. Default: they are dropped. */
@@ -272,7 +272,7 @@ CW_API cw_status cw_stream_release(cw_stream *stream);
 /* Waits for everything on the stream. */
 CW_API cw_status cw_stream_wait(cw_stream *stream);
 
-/* The CUstream, for work of your own. NULL in a context that only plans. */
+/* The CUstream, for work of your own. */
 CW_API struct CUstream_st *cw_stream_handle(const cw_stream *stream);
 
 /* ---- Buffers: memory that outlives a graph, or that several share ---------------------------- */

@@ -20,7 +20,7 @@ void cw_error_prefix(const char *format, ...) CW_PRINTF(1); /* adds ": " */
 void cw_escape(char *out, size_t size, const char *text);
 
 /* Sets the message and yields `status`. */
-#define cw_fail(status, ...) (cw_error_set(__VA_ARGS__), (status))
+#define cw_fail(status, ...) (cw_error_set(__VA_ARGS__), (cw_status)(status))
 #define cw_fail_memory() cw_fail(CW_E_NO_MEMORY, "out of host memory")
 #define cw_fail_null(what) cw_fail(CW_E_INVALID, "%s: %s is NULL", __func__, what)
 

@@ -18,4 +18,9 @@ void *cw_object_create(size_t size, void (*destroy)(cw_object *self));
 void *cw_retain(void *object);
 void cw_release(void *object);
 
+/* Ends a constructor: hands the object to `*out` if `status`, a variable, is CW_OK, and else
+ * destroys it. Yields the status. */
+#define CW_PUBLISH(status, object, out) \
+    ((status) == CW_OK ? (void)(*(out) = (object)) : cw_release(object), (status))
+
 #endif

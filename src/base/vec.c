@@ -21,3 +21,9 @@ cw_status cw_vec_grow(void *items, size_t *capacity, size_t count, size_t more, 
     *capacity = wanted;
     return CW_OK;
 }
+
+void cw_vec_copy_in(void *items, size_t *count, const void *array, size_t more, size_t item_size) {
+    if (more)
+        memcpy((char *)items + *count * item_size, array, more * item_size);
+    *count += more;
+}

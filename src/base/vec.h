@@ -28,10 +28,19 @@
 #define cw_vec_push(vec, ...) \
     (cw_vec_reserve(vec, 1) == CW_OK ? (cw_vec_put(vec, __VA_ARGS__), CW_OK) : CW_E_NO_MEMORY)
 
+/* Appends `more` items of an array, and yields a status. */
+#define cw_vec_append(vec, array, more)                                      \
+    (cw_vec_reserve(vec, more) == CW_OK                                      \
+         ? (cw_vec_copy_in((void *)(vec)->items, &(vec)->count, array, more, \
+                           sizeof(__typeof__(*(vec)->items))),               \
+            CW_OK)                                                           \
+         : CW_E_NO_MEMORY)
+
 #define cw_vec_free(vec) \
     (free((void *)(vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->capacity = 0))
 
 /* `items` is the address of the vector's pointer. */
 cw_status cw_vec_grow(void *items, size_t *capacity, size_t count, size_t more, size_t item_size);
+void cw_vec_copy_in(void *items, size_t *count, const void *array, size_t more, size_t item_size);
 
 #endif

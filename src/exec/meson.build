@@ -1,1 +1,16 @@
-sources += files()
+sources += files(
+  'build.c',
+  'call.c',
+  'direct.c',
+  'emit.c',
+  'exec.c',
+  'footprint.c',
+  'inputs.c',
+  'job.c',
+  'launch.c',
+  'ledger.c',
+  'lower.c',
+  'payload.c',
+  'place.c',
+  'refresh.c',
+)

@@ -1,1 +1,1 @@
-sources += files()
+sources += files('access.c', 'history.c', 'plan.c', 'reduce.c')

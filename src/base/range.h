@@ -1,0 +1,50 @@
+/* Addresses. Host memory, device memory and memory that does not exist yet share one address space,
+ * so that any two ranges can be tested for overlap. */
+#ifndef CW_BASE_RANGE_H
+#define CW_BASE_RANGE_H
+
+#include "base/error.h"
+
+#include <inttypes.h>
+
+/* No machine has memory from here up. A context that only plans hands out these addresses. */
+#define CW_PLANNED_ADDRESSES (UINT64_C(1) << 61)
+
+/* A graph's buffers and allocations stand here until an exec gives them real memory. */
+#define CW_GRAPH_ADDRESSES (UINT64_C(1) << 62)
+
+/* 16 TiB, which leaves room for 2^17 of the largest in each region above. */
+#define CW_LARGEST_MEMORY (UINT64_C(1) << 44)
+
+typedef struct cw_range {
+    uint64_t begin;
+    uint64_t end;
+} cw_range;
+
+static inline cw_range cw_range_at(uint64_t begin, uint64_t size) {
+    return (cw_range){begin, begin + size};
+}
+
+static inline bool cw_ranges_overlap(cw_range a, cw_range b) {
+    return a.begin < b.end && b.begin < a.end && a.begin < a.end && b.begin < b.end;
+}
+
+static inline uint64_t cw_round_up(uint64_t value, uint64_t step) {
+    return (value + step - 1) / step * step;
+}
+
+/* For qsort. */
+static inline int cw_compare(uint64_t a, uint64_t b) {
+    return (a > b) - (a < b);
+}
+
+/* The rule for all memory that the library allocates. */
+static inline cw_status cw_check_memory_size(uint64_t size) {
+    if (!size)
+        return cw_fail(CW_E_INVALID, "size is 0");
+    if (size > CW_LARGEST_MEMORY)
+        return cw_fail(CW_E_LIMIT, "size is %" PRIu64 " bytes, and the limit is 16 TiB", size);
+    return CW_OK;
+}
+
+#endif

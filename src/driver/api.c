@@ -1,0 +1,160 @@
+#include "driver/api.h"
+
+#include "base/entry.h"
+#include "base/vec.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { OLDEST_DRIVER = 12000 };
+
+cw_driver cw_cuda;
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static char why_not[512]; /* empty if the driver is usable */
+static bool forked;
+
+static void note_fork(void) {
+    forked = true;
+}
+
+/* ISO C has no cast from void * to a function pointer. */
+static bool store_function(void *slot, void *function) {
+    memcpy(slot, &function, sizeof function);
+    return function != NULL;
+}
+
+static cw_status find_functions(void *library) {
+    static const struct {
+        const char *name;
+        int version;
+        void *slot;
+    } wanted[] = {
+#define WANT(name, version) {#name, version, &cw_cuda.name},
+        CW_DRIVER_FUNCTIONS(WANT)
+#undef WANT
+    };
+
+    PFN_cuGetProcAddress_v12000 get;
+    if (!store_function(&get, dlsym(library, "cuGetProcAddress_v2")))
+        return cw_fail(CW_E_NO_DEVICE, "the NVIDIA driver lacks cuGetProcAddress_v2");
+    for (size_t i = 0; i < CW_COUNT_OF(wanted); i++) {
+        void *function = NULL; /* an unknown name gives success and NULL */
+        (void)get(wanted[i].name, &function, wanted[i].version, CU_GET_PROC_ADDRESS_LEGACY_STREAM,
+                  NULL);
+        if (!store_function(wanted[i].slot, function))
+            return cw_fail(CW_E_NO_DEVICE, "the NVIDIA driver lacks %s", wanted[i].name);
+    }
+    return CW_OK;
+}
+
+static cw_status check_version(void *library) {
+    PFN_cuDriverGetVersion_v2020 get_version;
+    int version = 0;
+    if (store_function(&get_version, dlsym(library, "cuDriverGetVersion")) &&
+        get_version(&version) == CUDA_ERROR_STUB_LIBRARY)
+        return cw_fail(CW_E_NO_DEVICE, "libcuda.so.1 is the toolkit's stub, not a driver; take the "
+                                       "stubs folder out of the library path");
+    if (version < OLDEST_DRIVER)
+        return cw_fail(CW_E_NO_DEVICE,
+                       "the NVIDIA driver runs CUDA %d.%d; update it to one for 12.0 or later",
+                       version / 1000, version % 1000 / 10);
+    cw_cuda.version = (uint32_t)version;
+    return CW_OK;
+}
+
+/* The library stays open for good: the driver has threads and exit handlers of its own. */
+static cw_status open_driver(void) {
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return cw_fail(CW_E_NO_DEVICE, "there is no NVIDIA driver (%s)", dlerror());
+    CW_TRY(check_version(library));
+    CW_TRY(find_functions(library));
+    if (pthread_atfork(NULL, NULL, note_fork))
+        return cw_fail_memory();
+
+    int count = 0;
+    CW_TRY_AT(CW_CU(cuInit, 0), "there is no usable GPU");
+    CW_TRY(CW_CU(cuDeviceGetCount, &count));
+    if (count <= 0)
+        return cw_fail(CW_E_NO_DEVICE, "the NVIDIA driver sees no GPU");
+    cw_cuda.device_count = (uint32_t)count;
+    return CW_OK;
+}
+
+static void open_once(void) {
+    if (open_driver() != CW_OK)
+        cw_escape(why_not, sizeof why_not, cw_last_error());
+}
+
+cw_status cw_driver_open(void) {
+    if (forked)
+        return cw_fail(CW_E_FORKED,
+                       "this process was forked after its parent had used the GPU, and "
+                       "CUDA does not survive that; fork first, or exec in the child");
+    pthread_once(&once, open_once);
+    return *why_not ? cw_fail(CW_E_NO_DEVICE, "%s", why_not) : CW_OK;
+}
+
+bool cw_driver_forked(void) {
+    return forked;
+}
+
+static cw_status status_of(CUresult result) {
+    switch (result) {
+    case CUDA_ERROR_OUT_OF_MEMORY:
+        return CW_E_NO_MEMORY;
+    case CUDA_ERROR_NO_DEVICE:
+    case CUDA_ERROR_DEVICE_UNAVAILABLE:
+        return CW_E_NO_DEVICE;
+    case CUDA_ERROR_INVALID_IMAGE:
+        return CW_E_BAD_IMAGE;
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+    case CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
+    case CUDA_ERROR_JIT_COMPILATION_DISABLED:
+        return CW_E_NO_TARGET;
+    case CUDA_ERROR_INVALID_PTX:
+        return CW_E_COMPILE;
+    case CUDA_ERROR_NOT_SUPPORTED:
+        return CW_E_UNSUPPORTED;
+    case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES:
+        return CW_E_LIMIT;
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+        return CW_E_FAULT;
+    default:
+        return CW_E_DRIVER;
+    }
+}
+
+cw_status cw_driver_fail(CUresult result, const char *call) {
+    const char *name = NULL;
+    const char *text = NULL;
+    (void)cw_cuda.cuGetErrorName(result, &name);
+    (void)cw_cuda.cuGetErrorString(result, &text);
+    cw_error_set("%s gave %s (%d): %s", call, name ? name : "an unknown error", (int)result,
+                 text ? text : "no description");
+
+    const cw_status status = status_of(result);
+    if (status == CW_E_FAULT)
+        cw_error_prefix("device code crashed, and this process cannot use CUDA again");
+    return status;
+}
+
+cw_status cw_driver_get_info(cw_driver_info *info) {
+    CW_ENTER();
+    CW_TRY(cw_driver_open());
+    const cw_driver_info ours = {.version = cw_cuda.version, .device_count = cw_cuda.device_count};
+    return cw_export(cw_driver_info, device_count, &ours, info);
+}

@@ -1,0 +1,107 @@
+/* The driver's functions. libcuda.so.1 is opened on first use and never linked. This is the only
+ * file that includes cuda.h. */
+#ifndef CW_DRIVER_API_H
+#define CW_DRIVER_API_H
+
+#include "base/error.h"
+
+#include <cuda.h>
+#include <cudaTypedefs.h>
+
+/* Each is asked for at the version in the name of its typedef. A name alone would mean another
+ * signature under other headers, or on another driver. */
+#define CW_DRIVER_FUNCTIONS(X)               \
+    X(cuCtxGetCurrent, 4000)                 \
+    X(cuCtxGetDevice, 2000)                  \
+    X(cuCtxPopCurrent, 4000)                 \
+    X(cuCtxPushCurrent, 4000)                \
+    X(cuDeviceGet, 2000)                     \
+    X(cuDeviceGetAttribute, 2000)            \
+    X(cuDeviceGetCount, 2000)                \
+    X(cuDeviceGetName, 2000)                 \
+    X(cuDeviceGraphMemTrim, 11040)           \
+    X(cuDevicePrimaryCtxRelease, 11000)      \
+    X(cuDevicePrimaryCtxRetain, 7000)        \
+    X(cuDeviceTotalMem, 3020)                \
+    X(cuEventCreate, 2000)                   \
+    X(cuEventDestroy, 4000)                  \
+    X(cuEventQuery, 2000)                    \
+    X(cuEventRecord, 2000)                   \
+    X(cuEventSynchronize, 2000)              \
+    X(cuFuncGetAttribute, 2020)              \
+    X(cuFuncSetAttribute, 9000)              \
+    X(cuGetErrorName, 6000)                  \
+    X(cuGetErrorString, 6000)                \
+    X(cuGraphAddEmptyNode, 10000)            \
+    X(cuGraphAddHostNode, 10000)             \
+    X(cuGraphAddKernelNode, 12000)           \
+    X(cuGraphAddMemAllocNode, 11040)         \
+    X(cuGraphAddMemFreeNode, 11040)          \
+    X(cuGraphAddMemcpyNode, 10000)           \
+    X(cuGraphAddMemsetNode, 10000)           \
+    X(cuGraphCreate, 10000)                  \
+    X(cuGraphDestroy, 10000)                 \
+    X(cuGraphExecDestroy, 10000)             \
+    X(cuGraphExecHostNodeSetParams, 10020)   \
+    X(cuGraphExecKernelNodeSetParams, 12000) \
+    X(cuGraphExecMemcpyNodeSetParams, 10020) \
+    X(cuGraphExecMemsetNodeSetParams, 10020) \
+    X(cuGraphInstantiateWithFlags, 11040)    \
+    X(cuGraphLaunch, 10000)                  \
+    X(cuInit, 2000)                          \
+    X(cuLaunchKernel, 4000)                  \
+    X(cuLinkAddData, 6050)                   \
+    X(cuLinkComplete, 5050)                  \
+    X(cuLinkCreate, 6050)                    \
+    X(cuLinkDestroy, 5050)                   \
+    X(cuMemAlloc, 3020)                      \
+    X(cuMemFree, 3020)                       \
+    X(cuMemFreeHost, 2000)                   \
+    X(cuMemGetAddressRange, 3020)            \
+    X(cuMemHostAlloc, 2020)                  \
+    X(cuMemcpyDtoHAsync, 3020)               \
+    X(cuMemcpyHtoDAsync, 3020)               \
+    X(cuMemsetD8Async, 3020)                 \
+    X(cuModuleGetFunction, 2000)             \
+    X(cuModuleGetGlobal, 3020)               \
+    X(cuModuleLoadDataEx, 2010)              \
+    X(cuModuleUnload, 2000)                  \
+    X(cuPointerGetAttributes, 7000)          \
+    X(cuStreamCreateWithPriority, 5050)      \
+    X(cuStreamDestroy, 4000)                 \
+    X(cuStreamGetCtx, 9020)                  \
+    X(cuStreamSynchronize, 2000)             \
+    X(cuStreamWaitEvent, 3020)
+
+typedef struct cw_driver {
+#define CW_SLOT(name, version) PFN_##name##_v##version name;
+    CW_DRIVER_FUNCTIONS(CW_SLOT)
+#undef CW_SLOT
+    uint32_t version;
+    uint32_t device_count;
+} cw_driver;
+
+/* Filled once, by the first cw_driver_open. */
+extern cw_driver cw_cuda;
+
+cw_status cw_driver_open(void);
+
+/* CUDA does not survive fork, and the child must not call it at all. */
+bool cw_driver_forked(void);
+
+/* Sets the message for a failure of the driver's function `call`, and gives its status. */
+cw_status cw_driver_fail(CUresult result, const char *call);
+
+static inline cw_status cw_driver_status(CUresult result, const char *call) {
+    if (result == CUDA_SUCCESS)
+        return CW_OK;
+    const cw_status status = cw_driver_fail(result, call);
+    if (status == CW_OK)
+        __builtin_unreachable(); /* so that analysers know it too */
+    return status;
+}
+
+/* Calls the driver, and yields a status: CW_CU(cuMemAlloc, &address, size). */
+#define CW_CU(name, ...) cw_driver_status(cw_cuda.name(__VA_ARGS__), #name)
+
+#endif

@@ -1,0 +1,134 @@
+#include "driver/buffer.h"
+
+#include "base/entry.h"
+#include "base/range.h"
+#include "driver/api.h"
+
+#include <string.h>
+
+static void free_memory(cw_buffer *buffer) {
+    CW_USE_DEVICE_IF_ANY(scope, buffer->context);
+    cw_usage_destroy(&buffer->usage, scope.entered);
+    if (!buffer->context->handle)
+        free(buffer->data);
+    else if (scope.entered && buffer->data)
+        (void)cw_cuda.cuMemFreeHost(buffer->data);
+    else if (scope.entered && buffer->address)
+        (void)cw_cuda.cuMemFree(buffer->address);
+}
+
+static void destroy_buffer(cw_object *object) {
+    cw_buffer *buffer = (cw_buffer *)object;
+    free_memory(buffer);
+    cw_release(buffer->context);
+}
+
+static cw_status plan_memory(cw_buffer *buffer, bool host) {
+    if (!host)
+        return cw_context_plan_memory(buffer->context, buffer->size, &buffer->address);
+    buffer->data = calloc(1, buffer->size);
+    buffer->address = (uintptr_t)buffer->data;
+    return buffer->data ? CW_OK : cw_fail_memory();
+}
+
+static cw_status allocate_memory(cw_buffer *buffer, bool host) {
+    CW_USE_DEVICE(buffer->context);
+    if (host) {
+        CW_TRY(CW_CU(cuMemHostAlloc, &buffer->data, buffer->size, CU_MEMHOSTALLOC_DEVICEMAP));
+        memset(buffer->data, 0, buffer->size);
+        buffer->address = (uintptr_t)buffer->data;
+        return CW_OK;
+    }
+    CUdeviceptr address;
+    CW_TRY(CW_CU(cuMemAlloc, &address, buffer->size));
+    buffer->address = address;
+    cw_stream *stream = buffer->context->transfers;
+    CW_TRY(CW_CU(cuMemsetD8Async, address, 0, buffer->size, stream->handle));
+    return cw_timeline_drain(stream);
+}
+
+cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_buffer **out) {
+    CW_ENTER_CREATE(out);
+    CW_REQUIRE(context);
+    cw_buffer_desc d;
+    CW_TRY(cw_import(cw_buffer_desc, reserved, &d, desc));
+    CW_TRY(cw_check_bits(".flags", d.flags, CW_BUFFER_HOST));
+    CW_TRY(cw_check_bits(".reserved", d.reserved, 0));
+    CW_TRY_AT(cw_check_memory_size(d.size), "buffer");
+
+    cw_buffer *buffer = cw_object_create(sizeof *buffer, destroy_buffer);
+    if (!buffer)
+        return cw_fail_memory();
+    buffer->context = cw_retain(context);
+    buffer->size = d.size;
+    cw_usage_init(&buffer->usage);
+    const bool host = d.flags & CW_BUFFER_HOST;
+    const cw_status status =
+        context->handle ? allocate_memory(buffer, host) : plan_memory(buffer, host);
+    if (status != CW_OK)
+        cw_error_prefix("%zu bytes of %s memory", d.size, host ? "pinned" : "device");
+    return CW_PUBLISH(status, buffer, out);
+}
+
+cw_status cw_buffer_release(cw_buffer *buffer) {
+    CW_ENTER();
+    cw_release(buffer);
+    return CW_OK;
+}
+
+cw_status cw_check_transfer(size_t offset, const void *data, size_t size, uint64_t total) {
+    if (!data && size)
+        return cw_fail(CW_E_INVALID, "data is NULL");
+    if (!cw_range_fits(offset, size, total))
+        return cw_fail(CW_E_MISMATCH, "%zu bytes at offset %zu do not fit in its %" PRIu64, size,
+                       offset, total);
+    return CW_OK;
+}
+
+cw_status cw_download(cw_context *context, void *data, uint64_t address, size_t size) {
+    CW_TRY(CW_CU(cuMemcpyDtoHAsync, data, address, size, context->transfers->handle));
+    return cw_timeline_drain(context->transfers);
+}
+
+cw_status cw_buffer_write(cw_buffer *buffer, size_t offset, const void *data, size_t size) {
+    CW_ENTER();
+    CW_REQUIRE(buffer);
+    CW_TRY_AT(cw_check_transfer(offset, data, size, buffer->size), "buffer");
+    CW_USE_DEVICE(buffer->context);
+    CW_TRY(cw_usage_wait(&buffer->usage));
+    if (!size)
+        return CW_OK;
+    if (buffer->data) {
+        memmove((char *)buffer->data + offset, data, size);
+        return CW_OK;
+    }
+    cw_stream *stream = buffer->context->transfers;
+    CW_TRY(CW_CU(cuMemcpyHtoDAsync, buffer->address + offset, data, size, stream->handle));
+    return cw_timeline_drain(stream);
+}
+
+cw_status cw_buffer_read(cw_buffer *buffer, size_t offset, void *data, size_t size) {
+    CW_ENTER();
+    CW_REQUIRE(buffer);
+    CW_TRY_AT(cw_check_transfer(offset, data, size, buffer->size), "buffer");
+    CW_USE_DEVICE(buffer->context);
+    CW_TRY(cw_usage_wait(&buffer->usage));
+    if (!size)
+        return CW_OK;
+    if (!buffer->data)
+        return cw_download(buffer->context, data, buffer->address + offset, size);
+    memmove(data, (const char *)buffer->data + offset, size);
+    return CW_OK;
+}
+
+size_t cw_buffer_size(const cw_buffer *buffer) {
+    return buffer ? buffer->size : 0;
+}
+
+uint64_t cw_buffer_address(const cw_buffer *buffer) {
+    return buffer ? buffer->address : 0;
+}
+
+void *cw_buffer_data(const cw_buffer *buffer) {
+    return buffer ? buffer->data : NULL;
+}

@@ -1,0 +1,207 @@
+#include "driver/context.h"
+
+#include "base/entry.h"
+#include "base/range.h"
+#include "driver/api.h"
+#include "driver/stream.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static CUresult make_current(cw_context *context, cw_scope *scope) {
+    CUcontext current = NULL;
+    CUresult result = cw_cuda.cuCtxGetCurrent(&current);
+    if (result == CUDA_SUCCESS && current != context->handle) {
+        result = cw_cuda.cuCtxPushCurrent(context->handle);
+        scope->pushed = result == CUDA_SUCCESS;
+    }
+    scope->entered = result == CUDA_SUCCESS;
+    return result;
+}
+
+cw_status cw_context_enter(cw_context *context, cw_scope *scope) {
+    if (!context->handle)
+        return cw_fail(CW_E_NO_DEVICE,
+                       "this needs a GPU, and the context only plans (.plan_for_sm = %u)",
+                       context->sm);
+    if (cw_driver_forked())
+        return cw_driver_open();
+    return cw_driver_status(make_current(context, scope), "cuCtxPushCurrent");
+}
+
+cw_scope cw_context_enter_quietly(cw_context *context) {
+    cw_scope scope = {0};
+    if (context->handle && !cw_driver_forked())
+        (void)make_current(context, &scope);
+    return scope;
+}
+
+void cw_context_leave(cw_scope *scope) {
+    CUcontext popped;
+    if (scope->pushed)
+        (void)cw_cuda.cuCtxPopCurrent(&popped);
+}
+
+cw_status cw_context_plan_memory(cw_context *context, uint64_t size, uint64_t *address) {
+    CW_LOCK(&context->lock);
+    if (!cw_range_fits(context->planned_bytes, size, CW_GRAPH_ADDRESSES - CW_PLANNED_ADDRESSES))
+        return cw_fail(CW_E_LIMIT, "the context has planned more memory than addresses can hold");
+    *address = CW_PLANNED_ADDRESSES + context->planned_bytes;
+    context->planned_bytes += cw_round_up(size, 256);
+    return CW_OK;
+}
+
+void cw_context_warn(const cw_context *context, const char *format, ...) {
+    if (!context->log)
+        return;
+    char text[CW_MESSAGE_SIZE];
+    char escaped[CW_MESSAGE_SIZE];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    cw_escape(escaped, sizeof escaped, text);
+    context->log(context->user, escaped);
+}
+
+static void unload_builtins(cw_context *context) {
+    CW_USE_DEVICE_IF_ANY(scope, context);
+    if (scope.entered && context->builtins)
+        (void)cw_cuda.cuModuleUnload(context->builtins);
+}
+
+static void destroy_context(cw_object *object) {
+    cw_context *context = (cw_context *)object;
+    cw_release(context->stream);
+    cw_release(context->transfers);
+    unload_builtins(context);
+    if (context->primary && !cw_driver_forked())
+        (void)cw_cuda.cuDevicePrimaryCtxRelease(context->device);
+    if (context->destroy)
+        context->destroy(context->user);
+    pthread_mutex_destroy(&context->lock);
+}
+
+/* From the CUDA programming guide's table of compute capabilities. */
+static uint32_t shared_limit_of(uint32_t sm) {
+    if (sm == 70 || sm == 72)
+        return 96 << 10;
+    if (sm < 80)
+        return sm == 75 ? 64 << 10 : 48 << 10;
+    if (sm == 80 || sm == 87)
+        return 163 << 10;
+    return sm < 90 || sm / 10 == 12 ? 99 << 10 : 227 << 10;
+}
+
+static cw_status outline_device(cw_context *context, uint32_t sm) {
+    if (sm < 50 || sm > 999)
+        return cw_fail(CW_E_INVALID, ".plan_for_sm is %u; write compute capability 9.0 as 90", sm);
+    (void)snprintf(context->device_name, sizeof context->device_name, "a planned sm_%u", sm);
+    context->sm = sm;
+    context->features = CW_FEATURE_ALLOC_NODES | CW_FEATURE_MANAGED_VARIABLES;
+    context->shared_limit = shared_limit_of(sm);
+    return CW_OK;
+}
+
+static cw_status get_attribute(CUdevice device, CUdevice_attribute attribute, uint32_t *out) {
+    int value = 0;
+    CW_TRY(CW_CU(cuDeviceGetAttribute, &value, attribute, device));
+    *out = (uint32_t)value;
+    return CW_OK;
+}
+
+static cw_status describe_device(cw_context *context) {
+    static const struct {
+        CUdevice_attribute attribute;
+        uint32_t feature;
+    } features[] = {
+        {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, CW_FEATURE_ALLOC_NODES},
+        {CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, CW_FEATURE_MANAGED_VARIABLES},
+        {CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, CW_FEATURE_PAGEABLE_ARGUMENTS},
+    };
+    CW_TRY(CW_CU(cuCtxGetDevice, &context->device));
+    const CUdevice device = context->device;
+    for (size_t i = 0; i < sizeof features / sizeof *features; i++) {
+        uint32_t present;
+        CW_TRY(get_attribute(device, features[i].attribute, &present));
+        context->features |= present ? features[i].feature : 0;
+    }
+
+    uint32_t major;
+    uint32_t minor;
+    CW_TRY(get_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major));
+    CW_TRY(get_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor));
+    context->sm = 10 * major + minor;
+    CW_TRY(get_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+                         &context->shared_limit));
+    CW_TRY(CW_CU(cuDeviceTotalMem, &context->memory_size, device));
+    return CW_CU(cuDeviceGetName, context->device_name, sizeof context->device_name, device);
+}
+
+static cw_status retain_primary(cw_context *context, uint32_t ordinal) {
+    if (ordinal >= cw_cuda.device_count)
+        return cw_fail(CW_E_NO_DEVICE, "there is no device %u: the driver sees %u", ordinal,
+                       cw_cuda.device_count);
+    CW_TRY(CW_CU(cuDeviceGet, &context->device, (int)ordinal));
+    CW_TRY(CW_CU(cuDevicePrimaryCtxRetain, &context->handle, context->device));
+    context->primary = true;
+    return CW_OK;
+}
+
+static cw_status attach_device(cw_context *context, const cw_context_desc *desc) {
+    CW_TRY(cw_driver_open());
+    if (desc->borrow)
+        context->handle = desc->borrow;
+    else
+        CW_TRY(retain_primary(context, desc->device));
+
+    CW_USE_DEVICE(context);
+    CW_TRY(describe_device(context));
+    CW_TRY(cw_stream_create_inner(context, &context->stream));
+    return cw_stream_create_inner(context, &context->transfers);
+}
+
+cw_status cw_context_create(const cw_context_desc *desc, cw_context **out) {
+    CW_ENTER_CREATE(out);
+    cw_context_desc d;
+    CW_TRY(cw_import(cw_context_desc, destroy, &d, desc));
+    if ((d.device != 0) + (d.plan_for_sm != 0) + (d.borrow != NULL) > 1)
+        return cw_fail(CW_E_INVALID, "set only one of .device, .plan_for_sm and .borrow");
+
+    cw_context *context = cw_object_create(sizeof *context, destroy_context);
+    if (!context)
+        return cw_fail_memory();
+    pthread_mutex_init(&context->lock, NULL);
+    const cw_status status =
+        d.plan_for_sm ? outline_device(context, d.plan_for_sm) : attach_device(context, &d);
+    if (status == CW_OK) {
+        context->log = d.log;
+        context->user = d.user;
+        context->destroy = d.destroy;
+    }
+    return CW_PUBLISH(status, context, out);
+}
+
+cw_status cw_context_release(cw_context *context) {
+    CW_ENTER();
+    cw_release(context);
+    return CW_OK;
+}
+
+cw_status cw_context_get_info(const cw_context *context, cw_context_info *info) {
+    CW_ENTER();
+    CW_REQUIRE(context);
+    const cw_context_info ours = {.device_name = context->device_name,
+                                  .handle = context->handle,
+                                  .memory_size = context->memory_size,
+                                  .sm = context->sm,
+                                  .features = context->features};
+    return cw_export(cw_context_info, features, &ours, info);
+}
+
+cw_status cw_context_wait(cw_context *context) {
+    CW_ENTER();
+    CW_REQUIRE(context);
+    CW_USE_DEVICE(context);
+    return cw_stream_wait(context->stream);
+}

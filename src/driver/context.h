@@ -1,0 +1,60 @@
+/* One device, or the outline of one. */
+#ifndef CW_DRIVER_CONTEXT_H
+#define CW_DRIVER_CONTEXT_H
+
+#include "base/error.h"
+#include "base/lock.h"
+#include "base/object.h"
+
+struct cw_context {
+    cw_object object;
+    struct CUctx_st *handle; /* NULL if it only plans */
+    int device;
+    bool primary; /* `handle` is a primary context that we retained */
+
+    char device_name[256];
+    size_t memory_size;
+    uint32_t sm;
+    uint32_t features;
+    uint32_t shared_limit; /* the most shared memory that a block can opt into */
+
+    cw_stream *stream;    /* what a NULL stream means */
+    cw_stream *transfers; /* for the reads and writes that callers wait for */
+
+    void (*log)(void *user, const char *message);
+    void *user;
+    void (*destroy)(void *user);
+
+    pthread_mutex_t lock; /* for what follows */
+    uint64_t planned_bytes;
+    struct CUmod_st *builtins;
+};
+
+/* Remembers how to give the thread its own CUDA context back. */
+typedef struct cw_scope {
+    bool entered;
+    bool pushed;
+} cw_scope;
+
+cw_status cw_context_enter(cw_context *context, cw_scope *scope);
+cw_scope cw_context_enter_quietly(cw_context *context);
+void cw_context_leave(cw_scope *scope);
+
+/* Makes the context current to the end of the enclosing block, or returns why it cannot be. */
+#define CW_USE_DEVICE(context)                                        \
+    __attribute__((cleanup(cw_context_leave))) cw_scope scope_ = {0}; \
+    CW_TRY(cw_context_enter(context, &scope_))
+
+/* The same for a destructor, which calls the driver only if `scope.entered`, and leaves the error
+ * message alone. It is false when only planning, after a fork, and once the driver has shut down.
+ */
+#define CW_USE_DEVICE_IF_ANY(scope, context) \
+    __attribute__((cleanup(cw_context_leave))) cw_scope scope = cw_context_enter_quietly(context)
+
+/* An address for memory that a context which only plans pretends to have. */
+cw_status cw_context_plan_memory(cw_context *context, uint64_t size, uint64_t *address);
+
+/* Calls the user's log. Hold no lock. */
+void cw_context_warn(const cw_context *context, const char *format, ...) CW_PRINTF(2);
+
+#endif

@@ -1,0 +1,54 @@
+/* Waiting for work on a stream, without paying for an event after every launch.
+ *
+ * Work moves a stream's position on by its cost, and a point names a position. An event, here a
+ * mark, is recorded only when somebody has to wait. It then covers every earlier point.
+ *
+ * The context must be current for all that calls the driver. */
+#ifndef CW_DRIVER_TIMELINE_H
+#define CW_DRIVER_TIMELINE_H
+
+#include "driver/stream.h"
+
+/* Costs, in entries of the driver's queue. On an H100 with driver 580, a stalled stream takes 1,021
+ * launches or small copies, 4 MB of uploads, or 27 launches with a host node, and then the next
+ * call blocks inside the driver. cw_timeline_pace waits before that, with no lock held. */
+enum { CW_COST_CALL = 1, CW_COST_HOST_NODE = 38, CW_UPLOAD_BYTES_PER_COST = 4096 };
+
+/* All zeros is a point that has passed. */
+typedef struct cw_point {
+    cw_stream *stream;
+    uint64_t position;
+} cw_point;
+
+/* Call it after queueing work. Gives the point at which that is done. */
+cw_point cw_timeline_advance(cw_stream *stream, uint64_t cost);
+
+/* Makes the stream's later work wait for `point`. */
+cw_status cw_timeline_follow(cw_stream *stream, cw_point point);
+
+/* Waits if the stream has too much queued before `point`, but never for `point` itself. */
+cw_status cw_timeline_pace(cw_point point);
+
+/* Waits for all the stream's work, the user's own included. */
+cw_status cw_timeline_drain(cw_stream *stream);
+
+/* After this, the stream's points can be waited for without its handle. */
+void cw_timeline_close(cw_stream *stream);
+
+void cw_timeline_free(cw_stream *stream, bool driver_is_there);
+
+/* Records a mark now, so that waiting for `point` will not wait for later work too. */
+void cw_point_mark(cw_point point);
+
+cw_status cw_point_wait(cw_point point);
+cw_status cw_point_poll(cw_point point, bool *passed);
+
+/* What is known without asking the driver. */
+static inline bool cw_point_passed(cw_point point) {
+    return !point.stream || point.position <= atomic_load(&point.stream->done);
+}
+
+/* Stores a point for later, keeping its stream alive. Store all zeros to let go. */
+void cw_point_store(cw_point *place, cw_point point);
+
+#endif

@@ -1,0 +1,21 @@
+/* A kernel node, as the driver wants it. */
+#ifndef CW_EXEC_CALL_H
+#define CW_EXEC_CALL_H
+
+#include "driver/api.h"
+#include "graph/program.h"
+
+/* Starts from all zeros, and can be prepared again and again. */
+typedef struct cw_call {
+    CUDA_KERNEL_NODE_PARAMS params;
+    bool empty; /* its grid has no blocks */
+    CW_VEC(void *) arguments;
+    CW_VEC(uint64_t) words; /* the scalars and addresses that `arguments` point to */
+} cw_call;
+
+/* `locals` is as for cw_place_of. The context must be current. */
+cw_status cw_call_prepare(cw_call *call, const cw_program *program, const cw_graph_node *node,
+                          const uint64_t *locals);
+void cw_call_free(cw_call *call);
+
+#endif

@@ -1,0 +1,57 @@
+/* cw_launch: a program of one kernel node, queued with no CUgraph. */
+#include "base/entry.h"
+#include "exec/call.h"
+#include "exec/footprint.h"
+#include "module/symbol.h"
+
+typedef struct direct_launch {
+    cw_program program;
+    cw_call call;
+    cw_footprint footprint;
+} direct_launch;
+
+static cw_status queue_kernel(direct_launch *launch, cw_stream *stream, cw_submission *submission) {
+    CW_TRY(cw_footprint_begin(&launch->footprint, stream, submission));
+    submission->cost += CW_COST_CALL;
+    const CUDA_KERNEL_NODE_PARAMS *p = &launch->call.params;
+    return CW_CU(cuLaunchKernel, p->func, p->gridDimX, p->gridDimY, p->gridDimZ, p->blockDimX,
+                 p->blockDimY, p->blockDimZ, p->sharedMemBytes, stream->handle, p->kernelParams,
+                 NULL);
+}
+
+static cw_status run(direct_launch *launch, const cw_kernel_desc *desc, cw_stream *stream) {
+    cw_program *program = &launch->program;
+    CW_TRY(cw_program_add_node(program, &cw_kernel_node, desc));
+    const cw_graph_node *node = program->nodes.items[0];
+
+    CW_USE_DEVICE(program->context);
+    CW_TRY(cw_stream_choose(program->context, &stream));
+    CW_TRY_AT(cw_call_prepare(&launch->call, program, node, NULL), "kernel %s", node->name);
+    if (launch->call.empty)
+        return CW_OK;
+    CW_TRY(cw_footprint_add(&launch->footprint, program, node, NULL));
+    cw_footprint_seal(&launch->footprint);
+
+    cw_submission submission;
+    const cw_status status = queue_kernel(launch, stream, &submission);
+    const cw_point point = cw_submission_end(&submission);
+    CW_TRY_AT(status, "kernel %s", node->name);
+    cw_warn_of_unwritten_copies(node->as.kernel.record);
+    return cw_timeline_pace(point);
+}
+
+cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream) {
+    CW_ENTER();
+    CW_REQUIRE(desc);
+    cw_kernel_desc d;
+    CW_TRY(cw_import(cw_kernel_desc, use_count, &d, desc));
+    if (!d.module)
+        return cw_fail_null(".module");
+
+    direct_launch launch = {.program.context = d.module->context};
+    const cw_status status = run(&launch, desc, stream);
+    cw_footprint_free(&launch.footprint);
+    cw_call_free(&launch.call);
+    cw_program_free(&launch.program);
+    return status;
+}

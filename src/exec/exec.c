@@ -1,0 +1,96 @@
+#include "exec/exec.h"
+
+#include "base/entry.h"
+
+static void wait_and_free(cw_exec *exec) {
+    CW_USE_DEVICE_IF_ANY(scope, exec->context);
+    cw_ledger_free(&exec->ledger, scope.entered);
+    cw_footprint_free(&exec->footprint);
+    cw_release(exec->build);
+    cw_payload_free(&exec->payload);
+    for (size_t i = 0; exec->buffers && i < exec->program.locals.count; i++)
+        cw_release(exec->buffers[i]);
+    free((void *)exec->buffers);
+    cw_inputs_free(&exec->inputs);
+    cw_program_free(&exec->program);
+}
+
+static void destroy_exec(cw_object *object) {
+    cw_exec *exec = (cw_exec *)object;
+    wait_and_free(exec);
+    pthread_mutex_destroy(&exec->lock);
+    cw_release(exec->graph);
+}
+
+static cw_status take_snapshot(cw_exec *exec) {
+    CW_LOCK(&exec->graph->lock);
+    CW_TRY(cw_program_snapshot(&exec->graph->program, &exec->program));
+    return cw_program_free_leftovers(&exec->program);
+}
+
+static cw_status create_buffers(cw_exec *exec) {
+    exec->buffers = calloc(exec->program.locals.count + 1, sizeof *exec->buffers);
+    if (!exec->buffers)
+        return cw_fail_memory();
+    for (size_t i = 0; i < exec->program.locals.count; i++) {
+        const cw_local *local = exec->program.locals.items[i];
+        if (local->kind == CW_VALUE_GRAPH_BUFFER)
+            CW_TRY_AT(cw_buffer_create(exec->context, CW_DESC(buffer, .size = local->size),
+                                       &exec->buffers[i]),
+                      "buffer '%s'", local->name);
+    }
+    return CW_OK;
+}
+
+static cw_status instantiate(cw_exec *exec) {
+    CW_USE_DEVICE(exec->context);
+    CW_TRY(take_snapshot(exec));
+    CW_TRY(cw_inputs_init(&exec->inputs, &exec->program));
+    CW_TRY(cw_payload_init(&exec->payload, &exec->program));
+    CW_TRY(create_buffers(exec));
+    exec->must_rebuild = true;
+    CW_TRY(cw_exec_refresh(exec));
+    return cw_payload_upload_now(&exec->payload);
+}
+
+cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exec **out) {
+    CW_ENTER_CREATE(out);
+    CW_REQUIRE(graph);
+    cw_exec_desc d;
+    CW_TRY(cw_import(cw_exec_desc, reserved, &d, desc));
+    CW_TRY(cw_check_bits(".reserved", d.reserved, 0));
+
+    cw_exec *exec = cw_object_create(sizeof *exec, destroy_exec);
+    if (!exec)
+        return cw_fail_memory();
+    exec->graph = cw_retain(graph);
+    exec->context = graph->program.context;
+    pthread_mutex_init(&exec->lock, NULL);
+    const cw_status status = cw_graph_blame(instantiate(exec), graph);
+    return CW_PUBLISH(status, exec, out);
+}
+
+cw_status cw_exec_release(cw_exec *exec) {
+    CW_ENTER();
+    cw_release(exec);
+    return CW_OK;
+}
+
+cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value) {
+    CW_ENTER();
+    CW_REQUIRE(exec);
+    void *garbage = NULL;
+    pthread_mutex_lock(&exec->lock);
+    const cw_status status = cw_inputs_set(&exec->inputs, &exec->program, input, value, &garbage);
+    pthread_mutex_unlock(&exec->lock);
+    cw_release(garbage);
+    return cw_graph_blame(status, exec->graph);
+}
+
+cw_status cw_exec_get(cw_exec *exec, cw_value input, cw_value *out) {
+    CW_ENTER();
+    CW_REQUIRE(exec);
+    CW_REQUIRE(out);
+    CW_LOCK(&exec->lock);
+    return cw_graph_blame(cw_inputs_get(&exec->inputs, &exec->program, input, out), exec->graph);
+}

@@ -1,0 +1,34 @@
+/* A snapshot of a graph, with values and memory of its own and a build that follows them.
+ *
+ * Locks are taken in this order: an exec's, those of its claims, a stream's. */
+#ifndef CW_EXEC_EXEC_H
+#define CW_EXEC_EXEC_H
+
+#include "exec/build.h"
+#include "exec/footprint.h"
+#include "exec/inputs.h"
+#include "exec/ledger.h"
+#include "graph/graph.h"
+
+struct cw_exec {
+    cw_object object;
+    cw_graph *graph; /* owns the nodes, and keeps alive all that they use */
+    cw_context *context;
+
+    pthread_mutex_t lock; /* for the rest */
+    cw_program program;
+    cw_inputs inputs;
+    cw_buffer **buffers; /* one for each local, or NULL for an allocation */
+    cw_payload payload;
+    cw_ledger ledger;
+
+    cw_build *build;
+    cw_footprint footprint;
+    bool must_rebuild; /* a failure left the build, the payload and the footprint out of step */
+};
+
+/* Brings the build and the footprint up to date with the inputs. Hold the lock, with the context
+ * current. After a failure the next call tries it all again. */
+cw_status cw_exec_refresh(cw_exec *exec);
+
+#endif

@@ -1,0 +1,157 @@
+#include "exec/footprint.h"
+
+#include "driver/buffer.h"
+#include "module/symbol.h"
+
+static cw_status claim(cw_footprint *footprint, cw_usage *usage, cw_claim_mode mode) {
+    return cw_vec_push(&footprint->claims, (cw_claim){.usage = usage, .mode = mode});
+}
+
+static cw_status claim_unit(cw_footprint *footprint, cw_unit *unit, bool writes,
+                            cw_unit_footprint **out) {
+    CW_TRY(claim(footprint, &unit->usage, writes ? CW_CLAIM_WRITE : CW_CLAIM_READ));
+    size_t at = 0;
+    while (at < footprint->units.count && footprint->units.items[at].unit != unit)
+        at++;
+    if (at == footprint->units.count)
+        CW_TRY(cw_vec_push(&footprint->units, (cw_unit_footprint){.unit = unit}));
+    *out = &footprint->units.items[at];
+    return CW_OK;
+}
+
+static cw_status claim_variable(cw_footprint *footprint, cw_unit *unit, cw_range range, bool writes,
+                                cw_doubt doubt) {
+    cw_unit_footprint *entry;
+    CW_TRY(claim_unit(footprint, unit, writes, &entry));
+    if (doubt == CW_DOUBT_NONE || !cw_shadow_covers(&unit->shadow, range))
+        return CW_OK;
+    return cw_vec_push(&entry->doubted, (cw_doubted_range){range, doubt});
+}
+
+static cw_status add_operand(cw_footprint *footprint, cw_operand operand, bool as_address) {
+    if (operand.kind == CW_VALUE_BUFFER)
+        return claim(footprint, &operand.as.buffer->usage, CW_CLAIM_KEEP);
+    if (operand.kind != CW_VALUE_VARIABLE)
+        return CW_OK;
+    const cw_variable *variable = operand.as.symbol->variables[0];
+    const bool writes = cw_operand_writes(operand);
+    if (as_address)
+        return claim_variable(footprint, variable->unit,
+                              cw_range_at(variable->address, variable->code->size), writes,
+                              CW_DOUBT_FOR_GOOD);
+    return claim_variable(footprint, variable->unit, cw_operand_range(operand), writes,
+                          writes ? CW_DOUBT_UNTIL_WRITTEN : CW_DOUBT_NONE);
+}
+
+static cw_status add_kernel(cw_footprint *footprint, const cw_graph_node *node) {
+    const cw_kernel *kernel = node->as.kernel.record;
+    cw_unit_footprint *entry;
+    CW_TRY(claim_unit(footprint, kernel->unit,
+                      node->as.kernel.touches_globals && kernel->unit->globals.count, &entry));
+    if (!entry->kernel)
+        entry->kernel = kernel;
+    return CW_OK;
+}
+
+static cw_status add_constant(cw_footprint *footprint, const cw_graph_node *node,
+                              const void *leading) {
+    const cw_symbol *symbol = node->as.constant.symbol;
+    for (size_t i = 0; i < symbol->count; i++) {
+        cw_unit *unit = symbol->variables[i]->unit;
+        const cw_range range = cw_constant_node_range(node, i);
+        if (leading) { /* it becomes a write only in the launches where it changes something */
+            cw_unit_footprint *entry;
+            CW_TRY(claim_unit(footprint, unit, false, &entry));
+            CW_TRY(cw_vec_push(&entry->leading, (cw_shadow_write){range, leading}));
+        } else {
+            CW_TRY(claim_variable(footprint, unit, range, true, CW_DOUBT_UNTIL_WRITTEN));
+        }
+    }
+    return CW_OK;
+}
+
+cw_status cw_footprint_add(cw_footprint *footprint, const cw_program *program,
+                           const cw_graph_node *node, const void *leading) {
+    const bool is_kernel = node->type == &cw_kernel_node;
+    const bool is_constant = node->type == &cw_constant_node;
+    for (size_t i = 0; i < node->operand_count; i++)
+        CW_TRY(
+            add_operand(footprint, cw_program_operand(program, node, i), is_kernel || is_constant));
+    if (is_kernel)
+        return add_kernel(footprint, node);
+    return is_constant ? add_constant(footprint, node, leading) : CW_OK;
+}
+
+static int compare_writes(const void *a, const void *b) {
+    return cw_compare(((const cw_shadow_write *)a)->range.begin,
+                      ((const cw_shadow_write *)b)->range.begin);
+}
+
+void cw_footprint_seal(cw_footprint *footprint) {
+    footprint->claims.count = cw_claims_sort(footprint->claims.items, footprint->claims.count);
+    for (size_t i = 0; i < footprint->units.count; i++) {
+        cw_unit_footprint *entry = &footprint->units.items[i];
+        if (entry->leading.count)
+            qsort(entry->leading.items, entry->leading.count, sizeof(cw_shadow_write),
+                  compare_writes);
+    }
+}
+
+void cw_footprint_free(cw_footprint *footprint) {
+    for (size_t i = 0; i < footprint->units.count; i++) {
+        cw_vec_free(&footprint->units.items[i].leading);
+        cw_vec_free(&footprint->units.items[i].doubted);
+    }
+    cw_vec_free(&footprint->units);
+    cw_vec_free(&footprint->claims);
+}
+
+void cw_footprint_forget_versions(cw_footprint *footprint) {
+    for (size_t i = 0; i < footprint->units.count; i++)
+        footprint->units.items[i].version = 0;
+}
+
+static cw_status send_leading(cw_unit_footprint *entry, cw_submission *submission) {
+    cw_shadow *shadow = &entry->unit->shadow;
+    if (entry->version == shadow->version)
+        return CW_OK;
+    for (size_t next = 0; next < entry->leading.count;) {
+        const cw_shadow_write copy =
+            cw_shadow_gather(shadow, entry->leading.items, entry->leading.count, &next);
+        if (!copy.data)
+            break;
+        const cw_status status =
+            cw_submission_upload(submission, &entry->unit->usage, copy.range.begin, copy.data,
+                                 copy.range.end - copy.range.begin);
+        if (status != CW_OK) {
+            cw_shadow_doubt(shadow, copy.range, CW_DOUBT_UNTIL_WRITTEN);
+            return status;
+        }
+    }
+    entry->version = shadow->version;
+    return CW_OK;
+}
+
+cw_status cw_footprint_begin(cw_footprint *footprint, cw_stream *stream, cw_submission *out) {
+    *out = (cw_submission){.stream = stream,
+                           .claims = footprint->claims.items,
+                           .claim_count = footprint->claims.count};
+    CW_TRY(cw_submission_begin(out));
+    for (size_t u = 0; u < footprint->units.count; u++) {
+        cw_unit_footprint *entry = &footprint->units.items[u];
+        CW_TRY(send_leading(entry, out));
+        for (size_t i = 0; i < entry->doubted.count; i++)
+            cw_shadow_doubt(&entry->unit->shadow, entry->doubted.items[i].range,
+                            entry->doubted.items[i].doubt);
+    }
+    return CW_OK;
+}
+
+const cw_kernel *cw_footprint_suspect(const cw_footprint *footprint) {
+    for (size_t i = 0; i < footprint->units.count; i++) {
+        const cw_unit_footprint *entry = &footprint->units.items[i];
+        if (entry->kernel && atomic_load(&entry->unit->owes_warning))
+            return entry->kernel;
+    }
+    return NULL;
+}

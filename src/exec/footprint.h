@@ -1,0 +1,45 @@
+/* What a launch does to things that other launches can see: the units and buffers that it uses, and
+ * the constants that it writes. */
+#ifndef CW_EXEC_FOOTPRINT_H
+#define CW_EXEC_FOOTPRINT_H
+
+#include "graph/program.h"
+
+typedef struct cw_doubted_range {
+    cw_range range;
+    cw_doubt doubt;
+} cw_doubted_range;
+
+typedef struct cw_unit_footprint {
+    cw_unit *unit;
+    const cw_kernel *kernel;          /* one that runs in it, or NULL */
+    CW_VEC(cw_shadow_write) leading;  /* constants to write ahead of the launch */
+    CW_VEC(cw_doubted_range) doubted; /* constants whose value is unknown after it */
+    uint64_t version;                 /* of the shadow when it last held all of `leading`, or 0 */
+} cw_unit_footprint;
+
+/* It keeps nothing alive. All zeros is an empty one. */
+typedef struct cw_footprint {
+    CW_VEC(cw_claim) claims;
+    CW_VEC(cw_unit_footprint) units;
+} cw_footprint;
+
+/* `leading` is NULL, or where to find the bytes of a constant node that goes ahead of the launch.
+ */
+cw_status cw_footprint_add(cw_footprint *footprint, const cw_program *program,
+                           const cw_graph_node *node, const void *leading);
+
+/* Call it after the last add. */
+void cw_footprint_seal(cw_footprint *footprint);
+void cw_footprint_free(cw_footprint *footprint);
+
+/* Call it when the bytes of leading constants change. */
+void cw_footprint_forget_versions(cw_footprint *footprint);
+
+/* Begins a submission and queues the leading constants. Call cw_submission_end even if it fails. */
+cw_status cw_footprint_begin(cw_footprint *footprint, cw_stream *stream, cw_submission *out);
+
+/* A kernel to pass to cw_warn_of_unwritten_copies, or NULL. */
+const cw_kernel *cw_footprint_suspect(const cw_footprint *footprint);
+
+#endif

@@ -1,0 +1,134 @@
+#include "exec/inputs.h"
+
+#include "driver/context.h"
+#include "exec/place.h"
+
+#include <string.h>
+
+static cw_status add_user(cw_inputs *inputs, cw_operand operand, cw_node node) {
+    if (operand.kind != CW_VALUE_INPUT)
+        return CW_OK;
+    cw_node_list *users = &inputs->bindings[operand.as.input->index].users;
+    return users->count && users->items[users->count - 1] == node ? CW_OK
+                                                                  : cw_vec_push(users, node);
+}
+
+cw_status cw_inputs_init(cw_inputs *inputs, const cw_program *program) {
+    inputs->bindings = calloc(program->inputs.count + 1, sizeof *inputs->bindings);
+    inputs->is_stale = calloc(program->nodes.count + 1, sizeof *inputs->is_stale);
+    if (!inputs->bindings || !inputs->is_stale)
+        return cw_fail_memory();
+    inputs->count = program->inputs.count;
+    for (size_t i = 0; i < inputs->count; i++)
+        inputs->bindings[i].value = program->inputs.items[i]->initial;
+    for (size_t n = 0; n < program->nodes.count; n++) {
+        const cw_graph_node *node = program->nodes.items[n];
+        for (size_t i = 0; i < node->operand_count; i++)
+            CW_TRY(add_user(inputs, node->operands[i], (cw_node)n + 1));
+    }
+    return cw_vec_reserve(&inputs->stale, program->nodes.count);
+}
+
+void cw_inputs_free(cw_inputs *inputs) {
+    for (size_t i = 0; i < inputs->count; i++) {
+        cw_release(inputs->bindings[i].held);
+        free(inputs->bindings[i].bytes);
+        cw_vec_free(&inputs->bindings[i].users);
+    }
+    free(inputs->bindings);
+    free(inputs->is_stale);
+    cw_vec_free(&inputs->stale);
+}
+
+static cw_status find_input(const cw_program *program, cw_value value, const cw_input **out) {
+    if (value.kind != CW_VALUE_INPUT || value.flags_ & CW_VALUE_SLICED)
+        return cw_fail(CW_E_INVALID, "`input` must be what cw_graph_add_input gave, not %s",
+                       value.kind == CW_VALUE_INPUT ? "a slice of it" : cw_kind_name(value.kind));
+    cw_operand operand;
+    CW_TRY(cw_operand_from(program, value, &operand));
+    *out = operand.as.input;
+    return CW_OK;
+}
+
+static cw_status check_own_memory(const cw_program *program, cw_operand memory) {
+    CW_USE_DEVICE(program->context);
+    cw_place place;
+    return cw_place_of(memory, NULL, &place);
+}
+
+static cw_status check_value(const cw_program *program, const cw_input *input, cw_value value,
+                             cw_operand *out) {
+    CW_TRY(cw_program_check_input_value(program, value, out));
+    const cw_value initial = input->initial;
+    const bool takes_memory = cw_kind_is_memory(initial.kind);
+    if (takes_memory ? !cw_kind_is_memory(value.kind) : value.kind != initial.kind)
+        return cw_fail(CW_E_MISMATCH, "it takes %s, not %s",
+                       takes_memory ? "memory" : cw_kind_name(initial.kind),
+                       cw_kind_name(value.kind));
+    if (!takes_memory && value.size != initial.size)
+        return cw_fail(CW_E_MISMATCH, "it takes %" PRIu64 " bytes, not %" PRIu64, initial.size,
+                       value.size);
+    const bool is_own = value.kind == CW_VALUE_DEVICE || value.kind == CW_VALUE_HOST;
+    return is_own ? check_own_memory(program, *out) : CW_OK;
+}
+
+/* The caller's own memory is never the same: it may have been freed and allocated again. */
+static bool is_same(const cw_operand *old, const cw_operand *fresh) {
+    if (fresh->kind == CW_VALUE_BYTES)
+        return memcmp(old->as.bytes, fresh->as.bytes, fresh->size) == 0;
+    return fresh->kind != CW_VALUE_DEVICE && fresh->kind != CW_VALUE_HOST &&
+           old->kind == fresh->kind && old->as.bits == fresh->as.bits &&
+           old->access == fresh->access && old->offset == fresh->offset && old->size == fresh->size;
+}
+
+static cw_status copy_bytes(cw_binding *binding, cw_operand *operand) {
+    if (!binding->bytes)
+        binding->bytes = malloc(operand->size);
+    if (!binding->bytes)
+        return cw_fail_memory();
+    operand->as.bytes = memmove(binding->bytes, operand->as.bytes, operand->size);
+    return CW_OK;
+}
+
+cw_status cw_inputs_set(cw_inputs *inputs, cw_program *program, cw_value input, cw_value value,
+                        void **garbage) {
+    const cw_input *record;
+    CW_TRY(find_input(program, input, &record));
+    cw_operand operand;
+    CW_TRY_AT(check_value(program, record, value, &operand), "input '%s'", record->name);
+    if (is_same(&program->values.items[record->index], &operand))
+        return CW_OK;
+
+    cw_binding *binding = &inputs->bindings[record->index];
+    if (value.kind == CW_VALUE_BYTES) {
+        CW_TRY(copy_bytes(binding, &operand));
+        value.as.bytes = operand.as.bytes;
+    }
+    *garbage = binding->held;
+    binding->held = cw_retain(cw_operand_object(operand));
+    binding->value = value;
+    program->values.items[record->index] = operand;
+
+    inputs->memory_changed |= cw_kind_is_memory(value.kind) && binding->users.count;
+    for (size_t i = 0; i < binding->users.count; i++) {
+        const cw_node user = binding->users.items[i];
+        if (!inputs->is_stale[user])
+            cw_vec_put(&inputs->stale, user);
+        inputs->is_stale[user] = true;
+    }
+    return CW_OK;
+}
+
+cw_status cw_inputs_get(const cw_inputs *inputs, const cw_program *program, cw_value input,
+                        cw_value *out) {
+    const cw_input *record;
+    CW_TRY(find_input(program, input, &record));
+    *out = inputs->bindings[record->index].value;
+    return CW_OK;
+}
+
+void cw_inputs_settle(cw_inputs *inputs) {
+    while (inputs->stale.count)
+        inputs->is_stale[inputs->stale.items[--inputs->stale.count]] = false;
+    inputs->memory_changed = false;
+}

@@ -1,0 +1,30 @@
+/* Copies and fills that the host does, from a host step.
+ *
+ * The driver reads a memcpy node's pageable source when the graph is launched, before the nodes
+ * ahead of it have run. So pageable memory is touched only by a job, and reaches the device through
+ * pinned staging memory. A job never changes, as queued launches may still run it: new values get a
+ * new job. */
+#ifndef CW_EXEC_JOB_H
+#define CW_EXEC_JOB_H
+
+#include "driver/buffer.h"
+
+typedef struct cw_job {
+    cw_object object;
+    unsigned char *to;
+    const void *from; /* NULL to repeat the pattern */
+    size_t size;
+    uint64_t pattern;
+    size_t pattern_size;
+    cw_buffer *staging; /* or NULL */
+} cw_job;
+
+cw_status cw_job_create(size_t size, cw_job **out);
+
+/* Gives the job staging memory: that of the job it replaces, if there is one and it is enough. */
+cw_status cw_job_stage(cw_job *job, cw_context *context, const cw_job *replaced);
+
+/* A CUhostFn. */
+void cw_job_run(void *job);
+
+#endif

@@ -1,0 +1,100 @@
+/* Launching an exec, and waiting for it. */
+#include "base/entry.h"
+#include "exec/exec.h"
+#include "module/symbol.h"
+
+/* What is left to do once the exec's lock is free again. */
+typedef struct aftermath {
+    cw_point point;
+    bool has_garbage;
+    bool has_suspect;
+} aftermath;
+
+static cw_status queue_work(cw_exec *exec, cw_stream *stream, cw_submission *submission) {
+    CW_TRY(cw_footprint_begin(&exec->footprint, stream, submission));
+    CW_TRY(cw_payload_upload(&exec->payload, submission));
+    submission->cost += exec->build->cost;
+    return CW_CU(cuGraphLaunch, exec->build->exec, stream->handle);
+}
+
+static cw_status submit(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket, aftermath *out) {
+    CW_LOCK(&exec->lock);
+    cw_ledger *ledger = &exec->ledger;
+    CW_TRY(cw_exec_refresh(exec));
+    if (out_ticket)
+        CW_TRY(cw_ledger_reserve_ticket(ledger));
+    CW_TRY(cw_timeline_follow(stream, ledger->last));
+
+    cw_submission submission;
+    const cw_status status = queue_work(exec, stream, &submission);
+    cw_point_store(&ledger->last, cw_submission_end(&submission));
+    CW_TRY(status);
+
+    ledger->launches++;
+    if (out_ticket)
+        *out_ticket = cw_ledger_issue_ticket(ledger);
+    *out = (aftermath){.point = ledger->last,
+                       .has_garbage = ledger->retired.count,
+                       .has_suspect = cw_footprint_suspect(&exec->footprint)};
+    return CW_OK;
+}
+
+static void *take_garbage(cw_exec *exec) {
+    CW_LOCK(&exec->lock);
+    return cw_ledger_take_garbage(&exec->ledger);
+}
+
+static void collect_garbage(cw_exec *exec) {
+    for (void *garbage; (garbage = take_garbage(exec));)
+        cw_release(garbage);
+}
+
+static const cw_kernel *find_suspect(cw_exec *exec) {
+    CW_LOCK(&exec->lock);
+    return cw_footprint_suspect(&exec->footprint);
+}
+
+cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket) {
+    CW_ENTER();
+    CW_REQUIRE(exec);
+    CW_USE_DEVICE(exec->context);
+    CW_TRY(cw_stream_choose(exec->context, &stream));
+    aftermath after = {0};
+    CW_TRY(cw_graph_blame(submit(exec, stream, out_ticket, &after), exec->graph));
+
+    if (after.has_garbage)
+        collect_garbage(exec);
+    for (const cw_kernel *kernel; after.has_suspect && (kernel = find_suspect(exec));)
+        cw_warn_of_unwritten_copies(kernel);
+    return cw_timeline_pace(after.point);
+}
+
+static cw_status find_launch(cw_exec *exec, cw_ticket ticket, cw_point *out) {
+    CW_LOCK(&exec->lock);
+    return cw_ledger_find(&exec->ledger, ticket, out);
+}
+
+/* Polls if there is `out_done`, and else waits. */
+static cw_status await(cw_exec *exec, cw_ticket ticket, bool *out_done) {
+    CW_USE_DEVICE(exec->context);
+    cw_point point = {0};
+    CW_TRY(find_launch(exec, ticket, &point));
+    const cw_status status = out_done ? cw_point_poll(point, out_done) : cw_point_wait(point);
+    cw_point_store(&point, (cw_point){0});
+    if (status == CW_OK && !out_done)
+        collect_garbage(exec);
+    return cw_graph_blame(status, exec->graph);
+}
+
+cw_status cw_exec_wait(cw_exec *exec, cw_ticket ticket) {
+    CW_ENTER();
+    CW_REQUIRE(exec);
+    return await(exec, ticket, NULL);
+}
+
+cw_status cw_exec_poll(cw_exec *exec, cw_ticket ticket, bool *out_done) {
+    CW_ENTER();
+    CW_REQUIRE(exec);
+    CW_REQUIRE(out_done);
+    return await(exec, ticket, out_done);
+}

@@ -1,0 +1,70 @@
+/* Keeping an exec's build true to its inputs, by the cheapest means that works. */
+#include "exec/exec.h"
+
+static cw_status trace_footprint(cw_exec *exec) {
+    cw_footprint_free(&exec->footprint);
+    for (cw_node id = 1; id <= exec->program.nodes.count; id++) {
+        const bool leads = cw_build_leads_with(exec->build, id);
+        CW_TRY(cw_footprint_add(&exec->footprint, &exec->program, exec->program.nodes.items[id - 1],
+                                leads ? cw_payload_slot(&exec->payload, id) : NULL));
+    }
+    cw_footprint_seal(&exec->footprint);
+    return CW_OK;
+}
+
+static cw_status rebuild(cw_exec *exec) {
+    exec->must_rebuild = true;
+    CW_TRY(cw_ledger_reserve_garbage(&exec->ledger));
+    cw_plan plan;
+    CW_TRY(cw_plan_make(&exec->program, &plan));
+    cw_build *build;
+    CW_TRY(cw_build_create(&exec->program, &plan, exec->buffers, &exec->payload, &build));
+    cw_ledger_retire(&exec->ledger, exec->build);
+    exec->build = build;
+    CW_TRY(trace_footprint(exec));
+    exec->must_rebuild = false;
+    return CW_OK;
+}
+
+/* Other memory can overlap in other ways. */
+static cw_status edges_still_hold(const cw_exec *exec, bool *hold) {
+    cw_plan plan;
+    CW_TRY(cw_plan_make(&exec->program, &plan));
+    *hold = cw_plan_equal(&plan, &exec->build->plan);
+    cw_plan_free(&plan);
+    return CW_OK;
+}
+
+static cw_status update_in_place(cw_exec *exec, bool *done) {
+    const cw_inputs *inputs = &exec->inputs;
+    *done = true;
+    if (inputs->memory_changed)
+        CW_TRY(edges_still_hold(exec, done));
+    for (size_t i = 0; *done && i < inputs->stale.count; i++) {
+        CW_TRY(cw_ledger_reserve_garbage(&exec->ledger));
+        void *garbage;
+        const cw_status status =
+            cw_build_update(exec->build, inputs->stale.items[i], done, &garbage);
+        cw_ledger_retire(&exec->ledger, garbage);
+        CW_TRY(status);
+    }
+    cw_footprint_forget_versions(&exec->footprint);
+    return *done && inputs->memory_changed ? trace_footprint(exec) : CW_OK;
+}
+
+cw_status cw_exec_refresh(cw_exec *exec) {
+    if (!exec->inputs.stale.count && !exec->must_rebuild)
+        return CW_OK;
+    for (size_t i = 0; i < exec->inputs.stale.count; i++) {
+        const size_t index = exec->inputs.stale.items[i] - 1;
+        const cw_graph_node *node = exec->program.nodes.items[index];
+        CW_TRY(cw_node_blame(cw_node_check(&exec->program, node), node, index));
+    }
+    bool done = false;
+    if (!exec->must_rebuild)
+        CW_TRY(update_in_place(exec, &done));
+    if (!done)
+        CW_TRY(rebuild(exec));
+    cw_inputs_settle(&exec->inputs);
+    return CW_OK;
+}

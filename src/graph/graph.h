@@ -1,0 +1,19 @@
+/* A program that several threads may add to. */
+#ifndef CW_GRAPH_GRAPH_H
+#define CW_GRAPH_GRAPH_H
+
+#include "base/map.h"
+#include "graph/program.h"
+
+struct cw_graph {
+    cw_object object;
+    const char *name; /* or NULL */
+    pthread_mutex_t lock;
+    cw_program program;
+    cw_map input_names;
+};
+
+/* Puts the graph's name, if it has one, in front of the error message, and yields `status`. */
+cw_status cw_graph_blame(cw_status status, const cw_graph *graph);
+
+#endif

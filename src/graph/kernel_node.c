@@ -1,0 +1,178 @@
+/* Kernel nodes: their arguments against the image, and their shape against CUDA's limits. */
+#include "base/entry.h"
+#include "graph/program.h"
+#include "module/kernel.h"
+
+enum { MOST_THREADS = 1024 };
+
+static const uint32_t widest_block[3] = {1024, 1024, 64};
+static const uint32_t widest_grid[3] = {INT32_MAX, 65535, 65535};
+
+/* Trailing zeros are ones. A zero before another side is a size that came out as 0. */
+static cw_status take_sides(const char *field, const uint32_t given[3], const uint32_t widest[3],
+                            uint32_t sides[3]) {
+    for (size_t i = 0; i < 3; i++) {
+        if (!given[i] && (i == 0 || (i == 1 && given[2])))
+            return cw_fail(CW_E_INVALID, ".%s[%zu] is 0", field, i);
+        if (given[i] > widest[i])
+            return cw_fail(CW_E_LIMIT, ".%s[%zu] is %u, and the limit is %u", field, i, given[i],
+                           widest[i]);
+        sides[i] = given[i] ? given[i] : 1;
+    }
+    return CW_OK;
+}
+
+static cw_status take_block(const cw_kernel_desc *desc, cw_graph_node *node) {
+    const cw_code_kernel *code = node->as.kernel.record->code;
+    uint32_t block[3];
+    CW_TRY(take_sides("block", desc->block, widest_block, block));
+    const uint32_t threads = block[0] * block[1] * block[2];
+    if (threads > MOST_THREADS)
+        return cw_fail(CW_E_LIMIT, "a block has %u threads, and the limit is %d", threads,
+                       MOST_THREADS);
+    if (code->max_threads && threads > code->max_threads)
+        return cw_fail(CW_E_LIMIT, "a block has %u threads, and __launch_bounds__ allows %u",
+                       threads, code->max_threads);
+
+    const uint32_t *required = code->required_block;
+    for (size_t i = 0; i < 3; i++) {
+        if (required[i] && block[i] != required[i])
+            return cw_fail(CW_E_MISMATCH,
+                           "a block is %ux%ux%u, and the kernel is built for %ux%ux%u", block[0],
+                           block[1], block[2], required[0], required[1], required[2]);
+        node->as.kernel.block[i] = (uint16_t)block[i];
+    }
+    return CW_OK;
+}
+
+static cw_status take_thread_count(cw_program *program, cw_graph_node *node, cw_value value) {
+    CW_TRY(cw_node_take(program, node, value));
+    const unsigned kind = cw_program_operand(program, node, node->operand_count - 1).kind;
+    if (!cw_kind_is_integer(kind))
+        return cw_fail(CW_E_MISMATCH, "an integer is needed, not %s", cw_kind_name(kind));
+    return CW_OK;
+}
+
+static cw_status take_grid(cw_program *program, const cw_kernel_desc *desc, cw_graph_node *node) {
+    const size_t counts = node->as.kernel.thread_counts;
+    const bool has_grid = desc->grid[0] || desc->grid[1] || desc->grid[2];
+    if (has_grid == (counts > 0))
+        return cw_fail(CW_E_INVALID, has_grid ? "both .grid and .threads are given"
+                                              : "it needs .grid, above 0, or .threads");
+    for (size_t i = 0; i < counts; i++)
+        CW_TRY_AT(take_thread_count(program, node, desc->threads[i]), ".threads[%zu]", i);
+    return counts ? CW_OK : take_sides("grid", desc->grid, widest_grid, node->as.kernel.grid);
+}
+
+static bool suits(cw_type_class wanted, unsigned kind) {
+    if (wanted == CW_TYPE_UNKNOWN || kind == CW_VALUE_BYTES)
+        return true;
+    if (wanted == CW_TYPE_POINTER)
+        return cw_kind_is_memory(kind);
+    return cw_kind_is_scalar(kind) && cw_kind_is_integer(kind) == (wanted == CW_TYPE_INTEGER);
+}
+
+static cw_status check_argument(const cw_kernel *kernel, size_t index, cw_operand argument) {
+    const cw_param_type *type = &kernel->types[index];
+    const uint32_t size = kernel->code->params[index].size;
+    if (cw_operand_width(argument) == size && suits(type->type_class, argument.kind))
+        return CW_OK;
+    const bool is_address = cw_kind_is_memory(argument.kind);
+    return cw_fail(CW_E_MISMATCH,
+                   "the parameter is %s%s%u byte%s, and it was given %s%s of %" PRIu64 " byte%s%s",
+                   type->spelling ? type->spelling : "", type->spelling ? ", of " : "", size,
+                   cw_plural(size), cw_kind_name(argument.kind), is_address ? ", an address" : "",
+                   cw_operand_width(argument), cw_plural(cw_operand_width(argument)),
+                   type->type_class == CW_TYPE_POINTER && !is_address
+                       ? "; give a pointer as memory, such as cw_device(address, size)"
+                       : "");
+}
+
+static cw_status take_argument(cw_program *program, cw_graph_node *node, cw_value value) {
+    const size_t index = node->operand_count;
+    CW_TRY(cw_node_take(program, node, value));
+    return check_argument(node->as.kernel.record, index, cw_program_operand(program, node, index));
+}
+
+static cw_status take_operands(cw_program *program, const cw_kernel_desc *desc,
+                               cw_graph_node *node) {
+    const uint32_t params = node->as.kernel.record->code->param_count;
+    if (desc->arg_count != params)
+        return cw_fail(CW_E_MISMATCH, "the kernel takes %u argument%s, and it was given %zu",
+                       params, cw_plural(params), desc->arg_count);
+    CW_TRY(cw_node_check_list("args", desc->args, desc->arg_count));
+    CW_TRY(cw_node_check_list("uses", desc->uses, desc->use_count));
+    for (uint8_t i = 0; i < 3; i++)
+        if (desc->threads[i].kind != CW_VALUE_NONE)
+            node->as.kernel.thread_counts = i + 1;
+
+    CW_TRY(cw_node_make_room(program, node,
+                             desc->arg_count + node->as.kernel.thread_counts + desc->use_count));
+    for (size_t i = 0; i < desc->arg_count; i++)
+        CW_TRY_AT(take_argument(program, node, desc->args[i]), ".args[%zu]", i);
+    CW_TRY(take_grid(program, desc, node));
+    return cw_node_take_uses(program, node, desc->uses, desc->use_count);
+}
+
+static cw_status describe_kernel(cw_program *program, const void *desc, cw_graph_node *node) {
+    cw_kernel_desc d;
+    CW_TRY(cw_import(cw_kernel_desc, use_count, &d, desc));
+    CW_TRY(cw_node_take_name(program, node, d.name, d.after, d.after_count));
+    CW_TRY(cw_check_bits(".flags", d.flags, CW_KERNEL_NO_GLOBALS));
+    CW_TRY(cw_node_take_module(program, d.module));
+    if (!d.kernel)
+        return cw_fail(CW_E_INVALID, ".kernel is NULL");
+    CW_TRY(cw_module_find_kernel(d.module, d.kernel, &node->as.kernel.record));
+    if (!d.name)
+        node->name = node->as.kernel.record->name;
+
+    node->as.kernel.touches_globals = !(d.flags & CW_KERNEL_NO_GLOBALS);
+    node->as.kernel.shared_bytes = d.shared_bytes;
+    if (d.shared_bytes > program->context->shared_limit)
+        return cw_fail(CW_E_LIMIT, ".shared_bytes is %u, and the device's limit is %u",
+                       d.shared_bytes, program->context->shared_limit);
+    CW_TRY(take_block(&d, node));
+    return take_operands(program, &d, node);
+}
+
+static cw_status blocks_for_threads(const cw_program *program, const cw_graph_node *node,
+                                    size_t side, uint32_t *out) {
+    const cw_code_kernel *code = node->as.kernel.record->code;
+    uint64_t threads = 1;
+    if (side < node->as.kernel.thread_counts &&
+        !cw_operand_count(cw_program_operand(program, node, code->param_count + side), &threads))
+        return cw_fail(CW_E_INVALID, ".threads[%zu] is negative", side);
+
+    const uint64_t block = node->as.kernel.block[side];
+    const uint64_t blocks = threads / block + (threads % block != 0);
+    if (blocks > widest_grid[side])
+        return cw_fail(CW_E_LIMIT,
+                       ".threads[%zu] is %" PRIu64 ", or %" PRIu64 " blocks, and the limit is %u",
+                       side, threads, blocks, widest_grid[side]);
+    *out = (uint32_t)blocks;
+    return CW_OK;
+}
+
+cw_status cw_kernel_node_grid(const cw_program *program, const cw_graph_node *node,
+                              uint32_t grid[3]) {
+    const uint32_t *cluster = node->as.kernel.record->code->cluster;
+    for (size_t i = 0; i < 3; i++) {
+        grid[i] = node->as.kernel.grid[i];
+        if (node->as.kernel.thread_counts)
+            CW_TRY(blocks_for_threads(program, node, i, &grid[i]));
+        if (cluster[i] && grid[i] % cluster[i])
+            return cw_fail(
+                CW_E_MISMATCH,
+                "side %zu of the grid is %u blocks, which the kernel's clusters of %u do "
+                "not divide",
+                i, grid[i], cluster[i]);
+    }
+    return CW_OK;
+}
+
+static cw_status check_kernel(const cw_program *program, const cw_graph_node *node) {
+    uint32_t grid[3];
+    return cw_kernel_node_grid(program, node, grid);
+}
+
+const cw_node_type cw_kernel_node = {CW_NODE_KERNEL, "kernel", describe_kernel, check_kernel};

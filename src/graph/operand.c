@@ -1,0 +1,162 @@
+#include "graph/operand.h"
+
+#include "base/entry.h"
+#include "driver/buffer.h"
+#include "graph/program.h"
+#include "module/symbol.h"
+
+static cw_status fail_slice(uint64_t offset, uint64_t size, uint64_t extent) {
+    return cw_fail(CW_E_MISMATCH,
+                   "a slice of %" PRIu64 " bytes at offset %" PRIu64 " does not fit in %" PRIu64
+                   " bytes",
+                   size, offset, extent);
+}
+
+static cw_status take_address(cw_value value) {
+    if (!value.as.address && value.size)
+        return cw_fail(CW_E_INVALID, "%s of %" PRIu64 " bytes is at address 0",
+                       cw_kind_name(value.kind), value.size);
+    if (!cw_range_fits(value.offset_, value.size, CW_GRAPH_ADDRESSES) ||
+        !cw_range_fits(value.as.address, value.offset_ + value.size, CW_GRAPH_ADDRESSES))
+        return cw_fail(CW_E_INVALID, "%s of %" PRIu64 " bytes at 0x%" PRIx64 " cannot exist",
+                       cw_kind_name(value.kind), value.size, value.as.address);
+    return CW_OK;
+}
+
+static cw_status take_buffer(const cw_program *program, const cw_buffer *buffer) {
+    if (!buffer)
+        return cw_fail(CW_E_INVALID, "cw_buf was given NULL");
+    if (buffer->context != program->context)
+        return cw_fail(CW_E_INVALID, "the buffer belongs to another cw_context");
+    return CW_OK;
+}
+
+static cw_status take_symbol(const cw_program *program, const cw_symbol *symbol) {
+    if (!symbol)
+        return cw_fail(CW_E_INVALID, "cw_var was given NULL");
+    if (symbol->module->context != program->context)
+        return cw_fail(CW_E_INVALID, "'%s' belongs to another cw_context", symbol->found.name);
+    if (symbol->count > 1)
+        return cw_fail(
+            CW_E_AMBIGUOUS,
+            "'%s' stands for %zu copies, and cw_var needs one, such as '%s@%u'; a constant "
+            "node writes them all",
+            symbol->found.name, symbol->count, symbol->found.name, symbol->variables[0]->origin);
+    return CW_OK;
+}
+
+static cw_status take_graph_value(const cw_program *program, cw_value value, cw_operand *out) {
+    const bool is_input = value.kind == CW_VALUE_INPUT;
+    if (value.as.u64 != program->serial)
+        return cw_fail(CW_E_INVALID, "%s of %s cannot be used here", cw_kind_name(value.kind),
+                       program->serial ? "another graph" : "a graph");
+    if (value.index_ >= (is_input ? program->inputs.count : program->locals.count))
+        return cw_fail(CW_E_INVALID, "%s was added to the graph after this exec was made",
+                       cw_kind_name(value.kind));
+    if (is_input)
+        out->as.input = program->inputs.items[value.index_];
+    else
+        out->as.local = program->locals.items[value.index_];
+    return CW_OK;
+}
+
+static cw_status take(const cw_program *program, cw_value value, cw_operand *out) {
+    switch (value.kind) {
+    case CW_VALUE_NONE:
+        return cw_fail(CW_E_INVALID, "no value was given");
+    case CW_VALUE_BYTES:
+        if (!value.as.bytes && value.size)
+            return cw_fail(CW_E_INVALID, "cw_bytes was given NULL");
+        return cw_check_memory_size(value.size);
+    case CW_VALUE_NULL:
+    case CW_VALUE_DEVICE:
+    case CW_VALUE_HOST:
+        return take_address(value);
+    case CW_VALUE_BUFFER:
+        return take_buffer(program, value.as.buffer);
+    case CW_VALUE_VARIABLE:
+        return take_symbol(program, value.as.symbol);
+    case CW_VALUE_GRAPH_BUFFER:
+    case CW_VALUE_ALLOCATION:
+    case CW_VALUE_INPUT:
+        return take_graph_value(program, value, out);
+    default:
+        if (!cw_kind_is_scalar(value.kind) ||
+            (!out->sliced && value.size != cw_kind_size(value.kind)))
+            return cw_fail(CW_E_INVALID, "the value was not made by a cw_ function");
+        return CW_OK;
+    }
+}
+
+cw_status cw_operand_from(const cw_program *program, cw_value value, cw_operand *out) {
+    *out = (cw_operand){.kind = (uint8_t)value.kind,
+                        .access = value.flags_ & CW_VALUE_ACCESS_BITS,
+                        .sliced = value.flags_ & CW_VALUE_SLICED,
+                        .as.bits = value.as.u64,
+                        .offset = value.offset_,
+                        .size = value.size};
+    CW_TRY(take(program, value, out));
+    const unsigned kind =
+        value.kind == CW_VALUE_INPUT ? out->as.input->initial.kind : (unsigned)value.kind;
+    if (value.flags_ && !cw_kind_is_memory(kind))
+        return cw_fail(CW_E_MISMATCH, "cw_slice, cw_in, cw_out and cw_inout take memory, not %s",
+                       cw_kind_name(kind));
+    if (value.flags_ & CW_VALUE_BAD_SLICE)
+        return fail_slice(value.offset_, value.size, value.extent_);
+    return CW_OK;
+}
+
+void *cw_operand_object(cw_operand operand) {
+    if (operand.kind == CW_VALUE_BUFFER)
+        return operand.as.buffer;
+    return operand.kind == CW_VALUE_VARIABLE ? operand.as.symbol : NULL;
+}
+
+cw_status cw_operand_check_binding(const cw_program *program, cw_operand operand) {
+    if (operand.kind != CW_VALUE_INPUT || !operand.sliced)
+        return CW_OK;
+    const uint64_t extent = program->values.items[operand.as.input->index].size;
+    if (!cw_range_fits(operand.offset, operand.size, extent))
+        CW_TRY_AT(fail_slice(operand.offset, operand.size, extent), "input '%s'",
+                  operand.as.input->name);
+    return CW_OK;
+}
+
+cw_operand cw_operand_bind(const cw_program *program, cw_operand operand) {
+    if (operand.kind != CW_VALUE_INPUT)
+        return operand;
+    cw_operand bound = program->values.items[operand.as.input->index];
+    if (operand.access != CW_ACCESS_UNSTATED)
+        bound.access = operand.access;
+    if (operand.sliced) {
+        bound.offset += operand.offset;
+        bound.size = operand.size;
+    }
+    return bound;
+}
+
+static uint64_t base_of(cw_operand memory) {
+    switch (memory.kind) {
+    case CW_VALUE_BUFFER:
+        return memory.as.buffer->address;
+    case CW_VALUE_VARIABLE:
+        return memory.as.symbol->variables[0]->address;
+    case CW_VALUE_GRAPH_BUFFER:
+    case CW_VALUE_ALLOCATION:
+        return memory.as.local->address;
+    default:
+        return memory.as.bits;
+    }
+}
+
+cw_range cw_operand_range(cw_operand memory) {
+    return cw_range_at(base_of(memory) + memory.offset, memory.size);
+}
+
+bool cw_operand_count(cw_operand integer, uint64_t *out) {
+    const bool is_signed = integer.kind == CW_VALUE_I8 || integer.kind == CW_VALUE_I16 ||
+                           integer.kind == CW_VALUE_I32 || integer.kind == CW_VALUE_I64;
+    const uint64_t top_bit = UINT64_C(1) << (8 * integer.size - 1);
+    *out = integer.as.bits & (top_bit | (top_bit - 1));
+    return !is_signed || !(*out & top_bit);
+}

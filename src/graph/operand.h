@@ -1,0 +1,74 @@
+/* A value that has been checked, in the form that nodes keep. */
+#ifndef CW_GRAPH_OPERAND_H
+#define CW_GRAPH_OPERAND_H
+
+#include "base/range.h"
+#include "graph/value.h"
+
+typedef struct cw_program cw_program;
+
+typedef struct cw_input {
+    const char *name;
+    uint32_t index;
+    cw_value initial; /* with its bytes in the graph */
+} cw_input;
+
+/* A graph buffer or an allocation: memory that has a real address only in an exec. */
+typedef struct cw_local {
+    const char *name;
+    uint64_t address; /* among CW_GRAPH_ADDRESSES */
+    uint64_t size;
+    uint32_t index;
+    cw_value_kind kind;
+    cw_node freed_by; /* or 0; under the graph's lock */
+} cw_local;
+
+typedef struct cw_operand {
+    uint8_t kind;   /* a cw_value_kind */
+    uint8_t access; /* a cw_access */
+    bool sliced;
+    union {
+        uint64_t bits; /* a scalar, in its first bytes; or the address of device or host memory */
+        const void *bytes;
+        cw_buffer *buffer;
+        cw_symbol *symbol;
+        const cw_local *local;
+        const cw_input *input;
+    } as;
+    uint64_t offset;
+    uint64_t size;
+} cw_operand;
+
+/* Checks a value for use in `program`. The operand borrows the value's bytes, buffer or symbol. */
+cw_status cw_operand_from(const cw_program *program, cw_value value, cw_operand *out);
+
+/* The buffer or symbol that an operand needs kept alive, or NULL. */
+void *cw_operand_object(cw_operand operand);
+
+/* Puts an input's present value in its place. Check it first. */
+cw_operand cw_operand_bind(const cw_program *program, cw_operand operand);
+cw_status cw_operand_check_binding(const cw_program *program, cw_operand operand);
+
+/* The rest take bound operands. */
+
+/* Of memory, as planning sees it. */
+cw_range cw_operand_range(cw_operand memory);
+
+static inline bool cw_operand_writes(cw_operand memory) {
+    return memory.access != CW_ACCESS_READ;
+}
+
+/* What it takes up as an argument or in a constant: memory is an address there. */
+static inline uint64_t cw_operand_width(cw_operand operand) {
+    return cw_kind_is_memory(operand.kind) ? sizeof(uint64_t) : operand.size;
+}
+
+/* The bytes of a scalar or of cw_bytes. */
+static inline const void *cw_operand_data(const cw_operand *operand) {
+    return operand->kind == CW_VALUE_BYTES ? operand->as.bytes : &operand->as.bits;
+}
+
+/* An integer's value. False if it is negative. */
+bool cw_operand_count(cw_operand integer, uint64_t *out);
+
+#endif

@@ -1,0 +1,121 @@
+#include "graph/value.h"
+
+#include "base/entry.h"
+#include "base/vec.h"
+
+static const struct {
+    const char *name;
+    size_t size;
+} kinds[] = {
+    [CW_VALUE_NONE] = {"nothing", 0},
+    [CW_VALUE_I8] = {"a cw_i8", 1},
+    [CW_VALUE_U8] = {"a cw_u8", 1},
+    [CW_VALUE_I16] = {"a cw_i16", 2},
+    [CW_VALUE_U16] = {"a cw_u16", 2},
+    [CW_VALUE_I32] = {"a cw_i32", 4},
+    [CW_VALUE_U32] = {"a cw_u32", 4},
+    [CW_VALUE_I64] = {"a cw_i64", 8},
+    [CW_VALUE_U64] = {"a cw_u64", 8},
+    [CW_VALUE_F32] = {"a cw_f32", 4},
+    [CW_VALUE_F64] = {"a cw_f64", 8},
+    [CW_VALUE_BYTES] = {"cw_bytes", 0},
+    [CW_VALUE_NULL] = {"cw_null", 0},
+    [CW_VALUE_DEVICE] = {"device memory", 0},
+    [CW_VALUE_HOST] = {"host memory", 0},
+    [CW_VALUE_BUFFER] = {"a buffer", 0},
+    [CW_VALUE_VARIABLE] = {"a variable", 0},
+    [CW_VALUE_GRAPH_BUFFER] = {"a graph's buffer", 0},
+    [CW_VALUE_ALLOCATION] = {"an allocation", 0},
+    [CW_VALUE_INPUT] = {"an input", 0},
+};
+
+size_t cw_kind_size(unsigned kind) {
+    return kind < CW_COUNT_OF(kinds) ? kinds[kind].size : 0;
+}
+
+const char *cw_kind_name(unsigned kind) {
+    return kind < CW_COUNT_OF(kinds) ? kinds[kind].name : "not a value";
+}
+
+#define SCALAR(name, type, its_kind)                                            \
+    cw_value cw_##name(type value) {                                            \
+        cw_value out = {.kind = (its_kind), .as.u64 = 0, .size = sizeof value}; \
+        out.as.name = value;                                                    \
+        return out;                                                             \
+    }
+
+SCALAR(i8, int8_t, CW_VALUE_I8)
+SCALAR(u8, uint8_t, CW_VALUE_U8)
+SCALAR(i16, int16_t, CW_VALUE_I16)
+SCALAR(u16, uint16_t, CW_VALUE_U16)
+SCALAR(i32, int32_t, CW_VALUE_I32)
+SCALAR(u32, uint32_t, CW_VALUE_U32)
+SCALAR(i64, int64_t, CW_VALUE_I64)
+SCALAR(u64, uint64_t, CW_VALUE_U64)
+SCALAR(f32, float, CW_VALUE_F32)
+SCALAR(f64, double, CW_VALUE_F64)
+
+cw_value cw_bytes(const void *data, size_t size) {
+    return (cw_value){.kind = CW_VALUE_BYTES, .as.bytes = data, .size = size};
+}
+
+cw_value cw_null(void) {
+    return (cw_value){.kind = CW_VALUE_NULL, .as.address = 0};
+}
+
+cw_value cw_buf(cw_buffer *buffer) {
+    return (cw_value){.kind = CW_VALUE_BUFFER, .as.buffer = buffer, .size = cw_buffer_size(buffer)};
+}
+
+cw_value cw_var(cw_symbol *symbol) {
+    return (cw_value){
+        .kind = CW_VALUE_VARIABLE, .as.symbol = symbol, .size = cw_symbol_size(symbol)};
+}
+
+cw_value cw_device(uint64_t address, size_t size) {
+    return (cw_value){.kind = CW_VALUE_DEVICE, .as.address = address, .size = size};
+}
+
+cw_value cw_host(void *data, size_t size) {
+    return (cw_value){.kind = CW_VALUE_HOST, .as.host = data, .size = size};
+}
+
+cw_value cw_value_of_graph(cw_value_kind kind, uint64_t serial, size_t index, uint64_t size) {
+    return (cw_value){
+        .kind = (uint16_t)kind, .index_ = (uint32_t)index, .as.u64 = serial, .size = size};
+}
+
+static cw_value with_access(cw_value memory, cw_access access) {
+    memory.flags_ = (uint16_t)((memory.flags_ & ~(unsigned)CW_VALUE_ACCESS_BITS) | access);
+    return memory;
+}
+
+cw_value cw_in(cw_value memory) {
+    return with_access(memory, CW_ACCESS_READ);
+}
+
+cw_value cw_out(cw_value memory) {
+    return with_access(memory, CW_ACCESS_WRITE);
+}
+
+cw_value cw_inout(cw_value memory) {
+    return with_access(memory, CW_ACCESS_BOTH);
+}
+
+cw_value cw_slice(cw_value memory, size_t offset, size_t size) {
+    if (memory.flags_ & CW_VALUE_BAD_SLICE)
+        return memory;
+    /* An input's size is known only when it is bound. */
+    const bool open_ended = memory.kind == CW_VALUE_INPUT && !(memory.flags_ & CW_VALUE_SLICED);
+    const uint64_t extent = open_ended ? UINT64_MAX : memory.size;
+    if (cw_range_fits(offset, size, extent)) {
+        memory.offset_ += offset;
+    } else {
+        memory.flags_ |= CW_VALUE_BAD_SLICE;
+        memory.offset_ = offset;
+        memory.extent_ = extent;
+    }
+    memory.flags_ |= CW_VALUE_SLICED;
+    memory.size = size;
+    return memory;
+}

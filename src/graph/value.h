@@ -1,0 +1,45 @@
+/* The private side of cw_value. */
+#ifndef CW_GRAPH_VALUE_H
+#define CW_GRAPH_VALUE_H
+
+#include <cuwright.h>
+
+typedef enum cw_access {
+    CW_ACCESS_UNSTATED = 0, /* as CW_ACCESS_BOTH, unless an input's value says otherwise */
+    CW_ACCESS_READ = 1,
+    CW_ACCESS_WRITE = 2,
+    CW_ACCESS_BOTH = 3
+} cw_access;
+
+/* cw_value.flags_ */
+enum {
+    CW_VALUE_ACCESS_BITS = 3,
+    CW_VALUE_SLICED = 4, /* it starts `offset_` bytes into the memory */
+    /* cw_slice cannot fail, so it leaves the evidence for whoever takes the value: `size` bytes at
+     * `offset_` were asked of `extent_`. */
+    CW_VALUE_BAD_SLICE = 8
+};
+
+/* Inputs, graph buffers and allocations have their graph's serial number in `as.u64`, and their
+ * place in it in `index_`. */
+cw_value cw_value_of_graph(cw_value_kind kind, uint64_t serial, size_t index, uint64_t size);
+
+static inline bool cw_kind_is_integer(unsigned kind) {
+    return kind >= CW_VALUE_I8 && kind <= CW_VALUE_U64;
+}
+
+static inline bool cw_kind_is_scalar(unsigned kind) {
+    return kind >= CW_VALUE_I8 && kind <= CW_VALUE_F64;
+}
+
+static inline bool cw_kind_is_memory(unsigned kind) {
+    return kind >= CW_VALUE_NULL && kind <= CW_VALUE_ALLOCATION;
+}
+
+/* 0 for what is not a scalar. */
+size_t cw_kind_size(unsigned kind);
+
+/* For messages: "a cw_f64", "device memory". */
+const char *cw_kind_name(unsigned kind);
+
+#endif

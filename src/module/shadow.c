@@ -1,0 +1,81 @@
+#include "module/shadow.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Up to here, sending known bytes again is cheaper than a second copy. */
+enum { LONGEST_GAP = 4096 };
+
+cw_status cw_shadow_init(cw_shadow *shadow, cw_range range) {
+    const size_t size = range.end - range.begin;
+    unsigned char *block = calloc(2, size);
+    if (!block)
+        return cw_fail_memory();
+    *shadow = (cw_shadow){.range = range, .bytes = block, .doubts = block + size, .version = 1};
+    return CW_OK;
+}
+
+void cw_shadow_free(cw_shadow *shadow) {
+    free(shadow->bytes);
+    *shadow = (cw_shadow){0};
+}
+
+bool cw_shadow_covers(const cw_shadow *shadow, cw_range range) {
+    return shadow->bytes && range.begin >= shadow->range.begin && range.end <= shadow->range.end;
+}
+
+void cw_shadow_store(cw_shadow *shadow, cw_shadow_write write) {
+    if (!cw_shadow_covers(shadow, write.range))
+        return;
+    const size_t offset = write.range.begin - shadow->range.begin;
+    const size_t size = write.range.end - write.range.begin;
+    memcpy(shadow->bytes + offset, write.data, size);
+    unsigned char *doubts = shadow->doubts + offset;
+    for (size_t i = 0; i < size; i++)
+        doubts[i] = doubts[i] == CW_DOUBT_FOR_GOOD ? CW_DOUBT_FOR_GOOD : CW_DOUBT_NONE;
+    shadow->version++;
+}
+
+void cw_shadow_doubt(cw_shadow *shadow, cw_range range, cw_doubt doubt) {
+    if (!cw_shadow_covers(shadow, range))
+        return;
+    unsigned char *doubts = shadow->doubts + (range.begin - shadow->range.begin);
+    for (size_t i = 0; i < range.end - range.begin; i++)
+        doubts[i] = doubts[i] > doubt ? doubts[i] : (unsigned char)doubt;
+    shadow->version++;
+}
+
+static bool is_known(const cw_shadow *shadow, cw_range range) {
+    const unsigned char *doubts = shadow->doubts + (range.begin - shadow->range.begin);
+    unsigned any = 0;
+    for (size_t i = 0; i < range.end - range.begin; i++)
+        any |= doubts[i];
+    return !any;
+}
+
+static bool changes_nothing(const cw_shadow *shadow, cw_shadow_write write) {
+    const unsigned char *old = shadow->bytes + (write.range.begin - shadow->range.begin);
+    return memcmp(old, write.data, write.range.end - write.range.begin) == 0 &&
+           is_known(shadow, write.range);
+}
+
+cw_shadow_write cw_shadow_gather(cw_shadow *shadow, const cw_shadow_write *writes, size_t count,
+                                 size_t *next) {
+    cw_shadow_write copy = {0};
+    for (; *next < count; ++*next) {
+        const cw_shadow_write write = writes[*next];
+        if (changes_nothing(shadow, write))
+            continue;
+        if (copy.data) {
+            const cw_range gap = {copy.range.end, write.range.begin};
+            if (gap.end - gap.begin > LONGEST_GAP || !is_known(shadow, gap))
+                break;
+        } else {
+            copy.range.begin = write.range.begin;
+            copy.data = shadow->bytes + (write.range.begin - shadow->range.begin);
+        }
+        copy.range.end = write.range.end;
+        cw_shadow_store(shadow, write);
+    }
+    return copy;
+}

@@ -1,0 +1,104 @@
+#include "module/symbol.h"
+
+#include "base/entry.h"
+
+static cw_variable *variable_of(const cw_module *module, const cw_name_entry *entry) {
+    return &module->origins[entry->unit].variables[entry->index];
+}
+
+static void destroy_symbol(cw_object *object) {
+    cw_release(((cw_symbol *)object)->module);
+}
+
+cw_status cw_module_find_symbol(cw_module *module, const char *name, cw_symbol **out) {
+    CW_ENTER_CREATE(out);
+    CW_REQUIRE(module);
+    CW_REQUIRE(name);
+    cw_name_result found;
+    CW_TRY(cw_module_find(module, name, CW_NAME_VARIABLE, &found));
+    for (size_t i = 0; i < found.chosen_count; i++)
+        if (!variable_of(module, found.chosen[i])->address)
+            return cw_fail(CW_E_NOT_FOUND,
+                           "%s: '%s@%u' is in the image, but the driver removed it as unused",
+                           module->name, found.name, found.chosen[i]->unit);
+
+    cw_symbol *symbol = cw_object_create(
+        sizeof *symbol + found.chosen_count * sizeof *symbol->variables, destroy_symbol);
+    if (!symbol)
+        return cw_fail_memory();
+    symbol->module = cw_retain(module);
+    symbol->found = found;
+    symbol->size = found.chosen[0]->size;
+    symbol->count = found.chosen_count;
+    for (size_t i = 0; i < symbol->count; i++)
+        symbol->variables[i] = variable_of(module, found.chosen[i]);
+    *out = symbol;
+    return CW_OK;
+}
+
+cw_status cw_symbol_release(cw_symbol *symbol) {
+    CW_ENTER();
+    cw_release(symbol);
+    return CW_OK;
+}
+
+cw_status cw_symbol_get_info(const cw_symbol *symbol, cw_symbol_info *info) {
+    CW_ENTER();
+    CW_REQUIRE(symbol);
+    const cw_symbol_info ours = {.name = symbol->found.name,
+                                 .symbol = symbol->variables[0]->code->symbol,
+                                 .size = symbol->size,
+                                 .copy_count = symbol->count,
+                                 .space = symbol->variables[0]->code->space};
+    return cw_export(cw_symbol_info, reserved, &ours, info);
+}
+
+size_t cw_symbol_size(const cw_symbol *symbol) {
+    return symbol ? symbol->size : 0;
+}
+
+void cw_symbol_note_write(const cw_symbol *symbol) {
+    CW_LOCK(&symbol->module->lock);
+    for (size_t i = 0; i < symbol->count; i++)
+        symbol->variables[i]->written = true;
+    for (size_t i = 0; i < symbol->found.copy_count; i++) {
+        cw_variable *copy = variable_of(symbol->module, symbol->found.copies[i]);
+        if (!copy->written && !copy->written_twin && copy->code->space == CW_SPACE_CONSTANT) {
+            copy->written_twin = symbol->variables[0];
+            copy->name = symbol->found.name;
+            atomic_store(&copy->unit->owes_warning, true);
+        }
+    }
+}
+
+static const cw_variable *take_unwritten_copy(cw_unit *unit) {
+    cw_module *module = unit->module;
+    CW_LOCK(&module->lock);
+    for (size_t u = 0; u < module->catalog.unit_count; u++) {
+        if (module->origins[u].unit != unit)
+            continue;
+        for (size_t i = 0; i < module->catalog.units[u].code.variables.count; i++) {
+            cw_variable *copy = &module->origins[u].variables[i];
+            if (copy->written_twin && !copy->written && !copy->warned) {
+                copy->warned = true;
+                return copy;
+            }
+        }
+    }
+    atomic_store(&unit->owes_warning, false);
+    return NULL;
+}
+
+void cw_warn_of_unwritten_copies(const cw_kernel *kernel) {
+    const cw_module *module = kernel->unit->module;
+    while (atomic_load(&kernel->unit->owes_warning)) {
+        const cw_variable *copy = take_unwritten_copy(kernel->unit);
+        if (copy)
+            cw_context_warn(module->context,
+                            "kernel %s runs beside '%s@%u' (%s), which was never written, although "
+                            "its copy '%s@%u' was. To write every copy, use '%s@*'.",
+                            kernel->name, copy->name, copy->origin,
+                            module->catalog.units[copy->origin].file, copy->name,
+                            copy->written_twin->origin, copy->name);
+    }
+}

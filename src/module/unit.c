@@ -1,0 +1,110 @@
+#include "module/unit.h"
+
+#include "driver/api.h"
+#include "driver/buffer.h"
+#include "module/compile.h"
+
+enum {
+    /* Allocations are aligned to this, so a shorter gap cannot hide another unit's memory. */
+    ALLOCATION_ALIGNMENT = 256,
+    CONSTANT_BANK_SIZE = 65536
+};
+
+static cw_status locate(cw_variable *variable) {
+    const cw_unit *unit = variable->unit;
+    if (!unit->handle)
+        return cw_context_plan_memory(unit->module->context, variable->code->size,
+                                      &variable->address);
+    CUdeviceptr address = 0;
+    size_t size = 0;
+    const CUresult result =
+        cw_cuda.cuModuleGetGlobal(&address, &size, unit->handle, variable->code->symbol);
+    if (result == CUDA_ERROR_NOT_FOUND)
+        return CW_OK;
+    CW_TRY(cw_driver_status(result, "cuModuleGetGlobal"));
+    if (size < variable->code->size)
+        return cw_fail(CW_E_BAD_IMAGE, "the image says %" PRIu64 " bytes, and the driver has %zu",
+                       variable->code->size, size);
+    variable->address = address;
+    return CW_OK;
+}
+
+static int compare_ranges(const void *a, const void *b) {
+    return cw_compare(((const cw_range *)a)->begin, ((const cw_range *)b)->begin);
+}
+
+static size_t merge_neighbours(cw_range *ranges, size_t count) {
+    if (count < 2)
+        return count;
+    qsort(ranges, count, sizeof *ranges, compare_ranges);
+    size_t last = 0;
+    for (size_t i = 1; i < count; i++) {
+        if (ranges[i].begin >= ranges[last].end + ALLOCATION_ALIGNMENT)
+            ranges[++last] = ranges[i];
+        else if (ranges[i].end > ranges[last].end)
+            ranges[last].end = ranges[i].end;
+    }
+    return last + 1;
+}
+
+static cw_status locate_variables(cw_unit *unit, size_t origin, cw_space space) {
+    const cw_catalog_unit *source = &unit->module->catalog.units[origin];
+    for (size_t i = 0; i < source->code.variables.count; i++) {
+        cw_variable *variable = &unit->module->origins[origin].variables[i];
+        if (variable->code->space != space)
+            continue;
+        CW_TRY_AT(locate(variable), "%s: %s", source->file, variable->code->symbol);
+        const cw_range range = cw_range_at(variable->address, variable->code->size);
+        if (variable->address && space == CW_SPACE_CONSTANT)
+            CW_TRY(cw_vec_push(&unit->constants, range));
+        else if (variable->address)
+            CW_TRY(cw_vec_push(&unit->globals, range));
+    }
+    return CW_OK;
+}
+
+/* Space by space, so that made-up addresses group as real ones do. */
+static cw_status map_variables(cw_unit *unit) {
+    static const cw_space spaces[] = {CW_SPACE_CONSTANT, CW_SPACE_GLOBAL, CW_SPACE_MANAGED};
+    for (size_t s = 0; s < CW_COUNT_OF(spaces); s++)
+        for (size_t i = 0; i < unit->module->catalog.unit_count; i++)
+            if (unit->module->origins[i].unit == unit)
+                CW_TRY(locate_variables(unit, i, spaces[s]));
+    unit->constants.count = merge_neighbours(unit->constants.items, unit->constants.count);
+    unit->globals.count = merge_neighbours(unit->globals.items, unit->globals.count);
+    return CW_OK;
+}
+
+/* Reading the constants back makes every byte known, padding and relocated pointers too. A copy may
+ * span them only if they are one allocation; if they ever are not, the unit goes without. */
+static cw_status take_shadow(cw_unit *unit) {
+    if (!unit->constants.count)
+        return CW_OK;
+    const cw_range all = {unit->constants.items[0].begin,
+                          unit->constants.items[unit->constants.count - 1].end};
+    CUdeviceptr base;
+    size_t size;
+    CW_TRY(CW_CU(cuMemGetAddressRange, &base, &size, all.begin));
+    if (all.end > base + size || all.end - all.begin > CONSTANT_BANK_SIZE || all.end == all.begin)
+        return CW_OK;
+    CW_TRY(cw_shadow_init(&unit->shadow, all));
+    return cw_download(unit->module->context, unit->shadow.bytes, all.begin, all.end - all.begin);
+}
+
+cw_status cw_unit_load(cw_unit *unit) {
+    if (!unit->module->context->handle)
+        return map_variables(unit);
+    CW_USE_DEVICE(unit->module->context);
+    CW_TRY(cw_unit_compile(unit));
+    CW_TRY(map_variables(unit));
+    return take_shadow(unit);
+}
+
+void cw_unit_destroy(cw_unit *unit, bool driver_is_there) {
+    cw_usage_destroy(&unit->usage, driver_is_there);
+    if (driver_is_there && unit->handle)
+        (void)cw_cuda.cuModuleUnload(unit->handle);
+    cw_shadow_free(&unit->shadow);
+    cw_vec_free(&unit->constants);
+    cw_vec_free(&unit->globals);
+}

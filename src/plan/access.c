@@ -1,0 +1,84 @@
+#include "plan/access.h"
+
+#include "module/symbol.h"
+
+/* No memory is at address 0. Barriers write this byte and all other nodes read it. */
+static const cw_range everything = {0, 1};
+
+cw_access_walk cw_access_begin(const cw_program *program) {
+    cw_access_walk walk = {.program = program};
+    for (size_t i = 0; i < program->nodes.count && !walk.has_barriers; i++)
+        walk.has_barriers = program->nodes.items[i]->barrier;
+    return walk;
+}
+
+void cw_access_end(cw_access_walk *walk) {
+    cw_vec_free(&walk->pointers);
+    cw_vec_free(&walk->touches);
+}
+
+static cw_status touch(cw_access_walk *walk, cw_range range, bool writes) {
+    return range.begin < range.end ? cw_vec_push(&walk->touches, (cw_touch){range, writes}) : CW_OK;
+}
+
+static cw_status touch_operands(cw_access_walk *walk, const cw_graph_node *node) {
+    for (size_t i = 0; i < node->operand_count; i++) {
+        const cw_operand operand = cw_program_operand(walk->program, node, i);
+        if (cw_kind_is_memory(operand.kind))
+            CW_TRY(touch(walk, cw_operand_range(operand), cw_operand_writes(operand)));
+    }
+    return CW_OK;
+}
+
+static cw_status touch_unit(cw_access_walk *walk, const cw_graph_node *node) {
+    const cw_unit *unit = node->as.kernel.record->unit;
+    for (size_t i = 0; i < unit->constants.count; i++)
+        CW_TRY(touch(walk, unit->constants.items[i], false));
+    for (size_t i = 0; node->as.kernel.touches_globals && i < unit->globals.count; i++)
+        CW_TRY(touch(walk, unit->globals.items[i], true));
+    if (cw_kernel_node_has_uses(node))
+        return CW_OK;
+    for (size_t i = 0; i < walk->pointers.count; i++) {
+        const cw_stored_pointer *pointer = &walk->pointers.items[i];
+        if (pointer->unit == unit)
+            CW_TRY(touch(walk, pointer->target.range, pointer->target.writes));
+    }
+    return CW_OK;
+}
+
+static cw_status store_pointer(cw_access_walk *walk, cw_stored_pointer pointer) {
+    for (size_t i = 0; i < walk->pointers.count; i++) {
+        if (walk->pointers.items[i].place == pointer.place) {
+            walk->pointers.items[i] = pointer;
+            return CW_OK;
+        }
+    }
+    return cw_vec_push(&walk->pointers, pointer);
+}
+
+/* Storing an address does not touch the memory there. The kernels that follow may. */
+static cw_status touch_copies(cw_access_walk *walk, const cw_graph_node *node) {
+    const cw_symbol *symbol = node->as.constant.symbol;
+    const cw_operand value = cw_program_operand(walk->program, node, 0);
+    for (size_t i = 0; i < symbol->count; i++) {
+        const cw_range range = cw_constant_node_range(node, i);
+        CW_TRY(touch(walk, range, true));
+        if (cw_kind_is_memory(value.kind)) {
+            const cw_touch target = {cw_operand_range(value), cw_operand_writes(value)};
+            CW_TRY(store_pointer(
+                walk, (cw_stored_pointer){symbol->variables[i]->unit, range.begin, target}));
+        }
+    }
+    return CW_OK;
+}
+
+cw_status cw_access_next(cw_access_walk *walk, const cw_graph_node *node) {
+    walk->touches.count = 0;
+    if (walk->has_barriers)
+        CW_TRY(touch(walk, everything, node->barrier));
+    if (node->type == &cw_constant_node)
+        return touch_copies(walk, node);
+    if (node->type == &cw_kernel_node)
+        CW_TRY(touch_unit(walk, node));
+    return touch_operands(walk, node);
+}

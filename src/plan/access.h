@@ -1,0 +1,31 @@
+/* The bytes that each node reads and writes. */
+#ifndef CW_PLAN_ACCESS_H
+#define CW_PLAN_ACCESS_H
+
+#include "graph/program.h"
+
+typedef struct cw_touch {
+    cw_range range; /* never empty */
+    bool writes;
+} cw_touch;
+
+/* An address that a constant node has put into a variable. */
+typedef struct cw_stored_pointer {
+    const cw_unit *unit;
+    uint64_t place;
+    cw_touch target;
+} cw_stored_pointer;
+
+/* Goes through a program's nodes, in order. */
+typedef struct cw_access_walk {
+    const cw_program *program;
+    bool has_barriers;
+    CW_VEC(cw_stored_pointer) pointers;
+    CW_VEC(cw_touch) touches; /* of the latest node */
+} cw_access_walk;
+
+cw_access_walk cw_access_begin(const cw_program *program);
+cw_status cw_access_next(cw_access_walk *walk, const cw_graph_node *node);
+void cw_access_end(cw_access_walk *walk);
+
+#endif

@@ -1,0 +1,29 @@
+/* A program's edges, for the present values of its inputs. */
+#ifndef CW_PLAN_PLAN_H
+#define CW_PLAN_PLAN_H
+
+#include "graph/program.h"
+#include "plan/history.h"
+
+/* Node n follows sources.items[ends[n - 1]] up to sources.items[ends[n]], in rising order. */
+typedef struct cw_plan {
+    size_t node_count;
+    size_t *ends;
+    cw_node_list sources;
+} cw_plan;
+
+/* Leaves all zeros if it fails. */
+cw_status cw_plan_make(const cw_program *program, cw_plan *out);
+void cw_plan_free(cw_plan *plan);
+
+bool cw_plan_equal(const cw_plan *a, const cw_plan *b);
+
+static inline size_t cw_plan_source_count(const cw_plan *plan, cw_node node) {
+    return plan->ends[node] - plan->ends[node - 1];
+}
+
+static inline cw_node cw_plan_source(const cw_plan *plan, cw_node node, size_t index) {
+    return plan->sources.items[plan->ends[node - 1] + index];
+}
+
+#endif
