@@ -11,10 +11,15 @@
 typedef struct cw_spelling {
     const char *name;      /* "fx::fill<double>" */
     const char *signature; /* "fx::fill<double>(double*, unsigned int)", or else the name */
+    bool anonymous;        /* an anonymous namespace was left out */
+    bool internal;         /* that, or another sign of belonging to one unit */
 } cw_spelling;
 
 /* The strings are in `arena`, or within `symbol`. Fails only for want of memory. */
 cw_status cw_demangle(const char *symbol, cw_arena *arena, cw_spelling *out);
+
+/* Takes the decorations out of demangled `text`, in place, and sets the two flags for them. */
+void cw_undecorate(char *text, cw_spelling *out);
 
 typedef enum cw_type_class {
     CW_TYPE_UNKNOWN, /* a struct, an enum, or a name that does not tell */

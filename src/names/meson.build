@@ -1,1 +1,1 @@
-sources += files()
+sources += files('demangle.c', 'itanium.c', 'params.c')

@@ -1,0 +1,107 @@
+#include "names/demangle.h"
+
+#include "names/itanium.h"
+#include "names/text.h"
+
+/* Relocatable code puts "__nv_static_<n>_<n characters>_" before a unit's own symbols. */
+static const char *skip_static_prefix(const char *symbol) {
+    static const char prefix[] = "__nv_static_";
+    if (!cw_starts_with(symbol, prefix))
+        return symbol;
+    const char *at = symbol + sizeof prefix - 1;
+    size_t length = 0;
+    while (cw_is_digit(*at) && length < CW_MAX_MANGLED)
+        length = length * 10 + (size_t)(*at++ - '0');
+    if (length == 0 || *at++ != '_' || strnlen(at, length + 2) < length + 2 || at[length] != '_')
+        return symbol;
+    return at + length + 1;
+}
+
+/* The end of the decoration that starts at `at`, or `at`. */
+static const char *skip_decoration(const char *at, cw_spelling *out) {
+    /* As c++filt, cu++filt and GCC spell it. */
+    static const char *const anonymous[] = {
+        "(anonymous namespace)::", "<unnamed>::", "{anonymous}::"};
+    for (size_t i = 0; i < CW_COUNT_OF(anonymous); i++) {
+        if (cw_starts_with(at, anonymous[i])) {
+            out->anonymous = out->internal = true;
+            return at + strlen(anonymous[i]);
+        }
+    }
+    if (cw_starts_with(at, "_INTERNAL") && cw_starts_with(cw_skip_word(at), "::")) {
+        out->internal = true;
+        return cw_skip_word(at) + 2;
+    }
+    if (cw_starts_with(at, "[abi:") && *cw_skip_word(at + 5) == ']')
+        return cw_skip_word(at + 5) + 1;
+    return at;
+}
+
+void cw_undecorate(char *text, cw_spelling *out) {
+    char *to = text;
+    for (const char *at = text; *at;) {
+        const char *end = skip_decoration(at, out);
+        if (end != at) {
+            at = end;
+            continue;
+        }
+        do /* a whole identifier, so that my_INTERNAL::x keeps its scope */
+            *to++ = *at++;
+        while (cw_is_word(to[-1]) && cw_is_word(*at));
+    }
+    *to = '\0';
+}
+
+/* An empty pack leaves its comma behind: "k<, int>(int, , float)". */
+static void drop_stray_commas(char *text) {
+    char *to = text;
+    for (const char *at = text; *at;) {
+        if (at[0] == ',' && at[1] == ' ' && to > text && strchr("(< ", to[-1]))
+            at += 2;
+        else
+            *to++ = *at++;
+    }
+    *to = '\0';
+}
+
+/* The length of a function's signature without its parameter list. */
+static size_t name_length(const char *signature, size_t length) {
+    size_t depth = 0;
+    for (size_t i = length; i-- > 1;) {
+        depth += signature[i] == ')';
+        if (depth == 0)
+            break;
+        if (signature[i] == '(' && --depth == 0)
+            return i;
+    }
+    return length;
+}
+
+static cw_status keep(char *text, bool is_function, cw_arena *arena, cw_spelling *out) {
+    cw_undecorate(text, out);
+    drop_stray_commas(text);
+    const size_t length = strlen(text);
+    if (length == 0)
+        return CW_OK;
+    const char *signature = cw_arena_text(arena, text, length);
+    const char *name =
+        is_function ? cw_arena_text(arena, text, name_length(text, length)) : signature;
+    if (!signature || !name)
+        return CW_E_NO_MEMORY;
+    out->name = name;
+    out->signature = signature;
+    return CW_OK;
+}
+
+cw_status cw_demangle(const char *symbol, cw_arena *arena, cw_spelling *out) {
+    const char *bare = skip_static_prefix(symbol);
+    const char *own = cw_starts_with(bare, "_Z") ? symbol : bare;
+    *out = (cw_spelling){.name = own, .signature = own, .internal = bare != symbol};
+
+    cw_demangled demangled;
+    cw_status status = cw_itanium_demangle(bare, &demangled);
+    if (status == CW_OK && demangled.text.count > 0)
+        status = keep(demangled.text.items, demangled.is_function, arena, out);
+    cw_vec_free(&demangled.text);
+    return status;
+}
