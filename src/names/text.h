@@ -37,6 +37,16 @@ static inline bool cw_is_word(char c) {
            c == '$' || (unsigned char)c >= 0x80;
 }
 
+static inline bool cw_is_space(char c) {
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static inline const char *cw_skip_spaces(const char *at) {
+    while (cw_is_space(*at))
+        at++;
+    return at;
+}
+
 static inline const char *cw_skip_word(const char *at) {
     while (cw_is_word(*at))
         at++;

@@ -1,0 +1,200 @@
+#include "names/search.h"
+
+#include "base/error.h"
+#include "names/itanium.h"
+
+/* ---- What was asked -------------------------------------------------------------------------- */
+
+static bool has_symbol(const cw_thing *thing, const char *symbol) {
+    for (size_t i = 0; i < thing->copy_count; i++)
+        if (strcmp(thing->copies[i]->symbol, symbol) == 0)
+            return true;
+    return false;
+}
+
+static bool is_spelt(const cw_thing *thing, const char *name) {
+    return strcmp(thing->spelling.name, name) == 0 || strcmp(thing->spelling.signature, name) == 0;
+}
+
+/* What a file holds, or cw_demangle prints, can be asked for however odd or long it is. */
+static bool is_known(const cw_name_table *table, const char *name) {
+    for (size_t i = 0; i < table->things.count; i++)
+        if (has_symbol(&table->things.items[i], name) || is_spelt(&table->things.items[i], name))
+            return true;
+    return false;
+}
+
+static char *copy_trimmed(cw_arena *arena, const char *start, const char *end) {
+    while (start < end && cw_is_space(*start))
+        start++;
+    while (start < end && cw_is_space(end[-1]))
+        end--;
+    return cw_arena_text(arena, start, (size_t)(end - start));
+}
+
+/* A path may hold an @ and a C++ name cannot, so the selector starts at the first. But a symbol can
+ * hold anything: if one is known that runs to the end, or to the last @, it is taken whole. */
+static cw_status split_selector(cw_search *s, const cw_name_table *table) {
+    const char *end = s->text + strlen(s->text);
+    const char *at = strrchr(s->text, '@');
+    s->name = cw_arena_text(&s->arena, s->text, (size_t)((at ? at : end) - s->text));
+    if (!s->name)
+        return CW_E_NO_MEMORY;
+    if (at && is_known(table, s->text)) {
+        s->name = s->text;
+        return CW_OK;
+    }
+    if (!is_known(table, s->name)) {
+        at = strchr(s->text, '@');
+        s->name = copy_trimmed(&s->arena, s->text, at ? at : end);
+    }
+    s->selector = at ? copy_trimmed(&s->arena, at + 1, end) : NULL;
+    if (!s->name || (at && !s->selector))
+        return CW_E_NO_MEMORY;
+    if (at && !*s->selector)
+        return cw_fail(CW_E_INVALID, CW_QUOTE " needs *, a unit's number or a file after the @",
+                       CW_QUOTED(s->text));
+    s->every = at && strcmp(s->selector, "*") == 0;
+    return CW_OK;
+}
+
+static cw_status parse_name(cw_search *s, const cw_name_table *table) {
+    const size_t length = strlen(s->name);
+    if (length > CW_MAX_SPELLING)
+        return is_known(table, s->name)
+                   ? CW_OK
+                   : cw_fail(CW_E_LIMIT, CW_QUOTE " has %zu characters; the limit is %d",
+                             CW_QUOTED(s->name), length, CW_MAX_SPELLING);
+
+    char *plain = cw_arena_text(&s->arena, s->name, length);
+    if (!plain)
+        return CW_E_NO_MEMORY;
+    cw_spelling decorations = {0};
+    cw_undecorate(plain, &decorations);
+    s->anonymous = decorations.anonymous;
+
+    const char *problem;
+    const cw_status status = cw_syntax_parse(plain, &s->arena, &s->syntax, &problem);
+    if (status == CW_OK || status == CW_E_NO_MEMORY)
+        return status;
+    /* PTX lets an identifier start with %, and compilers put dots in those they make. */
+    if (is_known(table, s->name))
+        return CW_OK;
+    return cw_fail(status, CW_QUOTE " cannot be read as a name: %s", CW_QUOTED(s->name), problem);
+}
+
+/* ---- What fits ------------------------------------------------------------------------------- */
+
+static cw_misfit fit_path(const char *path, const char *selector) {
+    if (!path || strlen(path) < strlen(selector))
+        return CW_NO_MATCH;
+    const char *tail = path + strlen(path) - strlen(selector);
+    if (strcmp(tail, selector) != 0)
+        return CW_NO_MATCH;
+    return tail == path ? 0 : tail[-1] == '/' ? CW_MISFIT_FILE : CW_NO_MATCH;
+}
+
+static cw_misfit fit_selector(const cw_search *s, const cw_name_entry *entry) {
+    if (!s->selector || s->every)
+        return 0;
+    if (s->selector[strspn(s->selector, "0123456789")] == '\0')
+        return strtoull(s->selector, NULL, 10) == entry->unit ? 0 : CW_NO_MATCH;
+    const cw_misfit file = fit_path(entry->file, s->selector);
+    const cw_misfit source = fit_path(entry->source, s->selector);
+    return file < source ? file : source;
+}
+
+static cw_function_parts function_parts(const cw_thing *thing) {
+    if (thing->kind == CW_NAME_KERNEL)
+        return strchr(thing->spelling.signature, '(') ? CW_PARTS_NONE : CW_PARTS_LAST;
+    return strstr(thing->copies[0]->symbol, "_ZZ") ? CW_PARTS_SCOPES : CW_PARTS_NONE;
+}
+
+/* `base` is that of the name asked for. */
+static cw_status fit_name(const cw_search *s, cw_text base, cw_name_table *table, cw_thing *thing,
+                          cw_misfit *out) {
+    *out = CW_NO_MATCH;
+    if (is_spelt(thing, s->name)) {
+        /* A static `dt` is its own symbol in some units and not in others: all are meant. */
+        *out = has_symbol(thing, s->name) ? 0 : CW_MISFIT_NOT_RAW;
+        return CW_OK;
+    }
+    if (!s->syntax || !cw_text_equal(base, thing->base))
+        return CW_OK;
+    CW_TRY(cw_thing_parse(table, thing));
+    if (!thing->syntax)
+        return CW_OK;
+    *out = CW_MISFIT_SPELLING | cw_syntax_compare(s->syntax, thing->syntax, function_parts(thing));
+    if ((s->anonymous || s->syntax->rooted) && s->anonymous != thing->spelling.anonymous)
+        *out |= CW_MISFIT_ANONYMOUS;
+    return CW_OK;
+}
+
+static cw_status collect_hits(cw_search *s, cw_name_table *table) {
+    const cw_text base = s->syntax ? cw_syntax_last(s->syntax)->text : (cw_text){0};
+    cw_misfit best = CW_NO_MATCH - 1;
+    for (size_t t = 0; t < table->things.count; t++) {
+        cw_thing *thing = &table->things.items[t];
+        if (!(thing->kind & s->kinds))
+            continue;
+        cw_misfit name;
+        CW_TRY(fit_name(s, base, table, thing, &name));
+
+        for (size_t c = 0; c < thing->copy_count; c++) {
+            const cw_name_entry *entry = thing->copies[c];
+            cw_misfit misfit = strcmp(entry->symbol, s->name) == 0 ? 0 : name;
+            if (misfit <= best)
+                misfit |= fit_selector(s, entry);
+            if (misfit > best)
+                continue;
+            if (misfit < best)
+                s->hits.count = 0;
+            best = misfit;
+            CW_TRY(cw_vec_push(&s->hits, (cw_hit){thing, entry}));
+        }
+    }
+    return CW_OK;
+}
+
+cw_status cw_search_run(cw_search *search, cw_name_table *table, const char *text,
+                        cw_name_kind kinds) {
+    *search = (cw_search){.text = text, .kinds = kinds};
+    CW_TRY(split_selector(search, table));
+    CW_TRY(parse_name(search, table));
+    return collect_hits(search, table);
+}
+
+void cw_search_free(cw_search *search) {
+    cw_vec_free(&search->hits);
+    cw_arena_free(&search->arena);
+}
+
+/* ---- Whether that is an answer --------------------------------------------------------------- */
+
+/* By the one-definition rule, every unit's instance of a template kernel does the same. */
+static bool any_copy_serves(const cw_search *s) {
+    const cw_hit *first = s->hits.items;
+    const cw_spelling *spelling = &first->thing->spelling;
+    const char *last_angle = strrchr(spelling->name, '>');
+    if (first->thing->kind != CW_NAME_KERNEL || spelling->internal || !last_angle || last_angle[1])
+        return false;
+    for (size_t i = 1; i < s->hits.count; i++)
+        if (strcmp(s->hits.items[i].entry->symbol, first->entry->symbol) != 0)
+            return false;
+    return true;
+}
+
+cw_verdict cw_search_verdict(const cw_search *search) {
+    const cw_hit *hits = search->hits.items;
+    const size_t count = search->hits.count;
+    if (count == 0)
+        return CW_VERDICT_NOTHING;
+    if (hits[0].thing != hits[count - 1].thing)
+        return CW_VERDICT_THINGS;
+    if (!search->every)
+        return count == 1 || any_copy_serves(search) ? CW_VERDICT_FOUND : CW_VERDICT_COPIES;
+    for (size_t i = 1; i < count; i++)
+        if (hits[0].thing->kind == CW_NAME_VARIABLE && hits[i].entry->size != hits[0].entry->size)
+            return CW_VERDICT_SIZES;
+    return CW_VERDICT_FOUND;
+}

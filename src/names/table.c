@@ -1,0 +1,122 @@
+#include "names/table.h"
+
+#include "base/error.h"
+
+typedef struct row {
+    const cw_name_entry *entry;
+    cw_spelling spelling;
+} row;
+
+/* Rows with one signature are copies, until two turn up in the same unit. Then an anonymous
+ * namespace tells them apart, and if that is not enough, the raw symbol does. */
+typedef enum grouping { BY_SIGNATURE, BY_NAMESPACE, BY_SYMBOL } grouping;
+
+static int compare_keys(const row *a, const row *b, grouping by) {
+    if (by == BY_SYMBOL)
+        return strcmp(a->entry->symbol, b->entry->symbol);
+    if (by == BY_NAMESPACE)
+        return a->spelling.anonymous - b->spelling.anonymous;
+    const int order = strcmp(a->spelling.signature, b->spelling.signature);
+    return order ? order : (int)a->entry->kind - (int)b->entry->kind;
+}
+
+/* Entries come in unit order, so their addresses keep it. */
+static int compare_rows(const void *left, const void *right, void *by) {
+    const row *a = left;
+    const row *b = right;
+    const int order = compare_keys(a, b, *(const grouping *)by);
+    return order ? order : (a->entry > b->entry) - (a->entry < b->entry);
+}
+
+static bool share_a_unit(const row *rows, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        if (rows[i].entry->unit == rows[i - 1].entry->unit)
+            return true;
+    return false;
+}
+
+cw_text cw_base_name(const char *name) {
+    cw_text base = {name, 0};
+    size_t parens = 0;
+    size_t angles = 0;
+    for (const char *at = name; *at;) {
+        const char *end = cw_skip_word(at);
+        if (end == at) {
+            parens += (size_t)(*at == '(' || *at == '{') - (*at == ')' || *at == '}');
+            if (parens == 0)
+                angles += (size_t)(*at == '<') - (*at == '>');
+            end++;
+        } else if (parens == 0 && angles == 0) {
+            base = (cw_text){at, (size_t)(end - at)};
+        }
+        at = end;
+    }
+    return base;
+}
+
+static cw_status add_thing(cw_name_table *table, const row *rows, size_t count) {
+    const cw_name_entry **copies = cw_arena_alloc(&table->arena, count, sizeof *copies);
+    if (!copies)
+        return CW_E_NO_MEMORY;
+    cw_thing thing = {.spelling = rows->spelling,
+                      .base = cw_base_name(rows->spelling.name),
+                      .copies = copies,
+                      .copy_count = count,
+                      .kind = rows->entry->kind};
+    for (size_t i = 0; i < count; i++) {
+        copies[i] = rows[i].entry;
+        thing.spelling.anonymous &= rows[i].spelling.anonymous;
+        thing.spelling.internal |= rows[i].spelling.internal;
+    }
+    return cw_vec_push(&table->things, thing);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): once for each grouping */
+static cw_status group(cw_name_table *table, row *rows, size_t count, grouping by) {
+    qsort_r(rows, count, sizeof *rows, compare_rows, &by);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (++end < count && compare_keys(&rows[start], &rows[end], by) == 0)
+            continue;
+        if (by != BY_SYMBOL && share_a_unit(rows + start, end - start))
+            CW_TRY(group(table, rows + start, end - start, by + 1));
+        else
+            CW_TRY(add_thing(table, rows + start, end - start));
+    }
+    return CW_OK;
+}
+
+cw_status cw_name_table_build(cw_name_table *table, const cw_name_entry *entries, size_t count) {
+    if (count == 0)
+        return CW_OK;
+    row *rows = calloc(count, sizeof *rows);
+    cw_status status = rows ? CW_OK : cw_fail_memory();
+    for (size_t i = 0; i < count && status == CW_OK; i++) {
+        rows[i].entry = &entries[i];
+        status = cw_demangle(entries[i].symbol, &table->arena, &rows[i].spelling);
+    }
+    if (status == CW_OK)
+        status = group(table, rows, count, BY_SIGNATURE);
+    if (status != CW_OK)
+        cw_name_table_free(table);
+    free(rows);
+    return status;
+}
+
+void cw_name_table_free(cw_name_table *table) {
+    cw_vec_free(&table->things);
+    cw_arena_free(&table->arena);
+}
+
+cw_status cw_thing_parse(cw_name_table *table, cw_thing *thing) {
+    if (thing->parsed)
+        return CW_OK;
+    /* An expression among the parameters' types can be too much, where the name alone is not. */
+    const char *const texts[] = {thing->spelling.signature, thing->spelling.name};
+    for (size_t i = 0; i < CW_COUNT_OF(texts) && !thing->syntax; i++) {
+        const char *problem;
+        if (cw_syntax_parse(texts[i], &table->arena, &thing->syntax, &problem) == CW_E_NO_MEMORY)
+            return CW_E_NO_MEMORY;
+    }
+    thing->parsed = true;
+    return CW_OK;
+}
