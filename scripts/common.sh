@@ -1,0 +1,113 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing it moves to the top of the repository and sets $build.
+
+set -euo pipefail
+
+build=$(realpath -m "${CW_BUILD_DIR:-$(dirname "${BASH_SOURCE[0]}")/../build}")
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+say() { printf '%s\n' "$*" >&2; }
+die() { say "$*" && exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || { say "$output" && return 1; }
+}
+
+# Takes pairs of a program or a header and the Debian package that has it. Installs the missing.
+need() {
+    local missing=() sudo=()
+    while (($#)); do
+        case $1 in
+        *.h) cc -E -include "$1" - </dev/null &>/dev/null || missing+=("$2") ;;
+        *) have "$1" || missing+=("$2") ;;
+        esac
+        shift 2
+    done
+    ((${#missing[@]})) || return 0
+
+    have apt-get || die "Install these, here under their Debian names: ${missing[*]}"
+    if ((EUID != 0)); then
+        have sudo || die "As root, run: apt-get install ${missing[*]}"
+        sudo=(sudo)
+    fi
+    say "Installing with apt: ${missing[*]}"
+    quietly "${sudo[@]}" apt-get update || say "Going on with the package lists at hand."
+    quietly "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+# Makes an environment in folder $1, of the packages that follow. Fails if nothing here can.
+from_conda_forge() {
+    local tool prefix=$1
+    shift
+    for tool in micromamba mamba conda; do
+        have $tool || continue
+        say "Installing from conda-forge into $prefix: $*"
+        rm -rf "$prefix"
+        quietly $tool create -y -p "$prefix" --override-channels -c conda-forge "$@" && return
+        rm -rf "$prefix"
+    done
+    return 1
+}
+
+# Whether folder $1 has nvcc and the headers of CUDA 12 or later.
+is_toolkit() {
+    "$1/bin/nvcc" --version &>/dev/null &&
+        grep -qsE '^#define CUDA_VERSION +(1[2-9]|[2-9][0-9])[0-9]{3}' \
+            "$1"/{include,targets/*/include}/cuda.h
+}
+
+# Into $toolkit, with a host compiler of its own: nvcc refuses a GCC that is newer than it knows.
+fetch_toolkit() {
+    local driver # which refuses PTX from a newer toolkit than its own
+    driver=$(nvidia-smi 2>/dev/null | sed -nE 's/.*CUDA [A-Z ]*Version: *([0-9.]+).*/\1/p') || true
+    [[ $driver =~ ^1[2-9]\. ]] || driver=13.0
+    from_conda_forge "$toolkit/env" cuda-nvcc gxx "cuda-version>=12,<14,<=$driver" || return
+
+    # A front that names that compiler, so that nobody has to activate the environment.
+    mkdir -p "$toolkit/bin"
+    ln -sfn env/targets "$toolkit/targets"
+    printf '#!/usr/bin/env bash\nexec %q -ccbin %q "$@"\n' "$toolkit"/env/bin/{nvcc,g++} \
+        >"$toolkit/bin/nvcc"
+    chmod +x "$toolkit/bin/nvcc"
+}
+
+# Sets $toolkit, fetching one if need be.
+find_toolkit() {
+    local on_path=''
+    have nvcc && on_path=$(dirname "$(dirname "$(realpath "$(command -v nvcc)")")")
+    for toolkit in "$on_path" "${CUDA_HOME:-}" /usr/local/cuda /opt/cuda "$PWD/.cuda"; do
+        [[ $toolkit ]] && is_toolkit "$toolkit" && return
+    done
+    fetch_toolkit && is_toolkit "$toolkit" && return
+    die "No nvcc of CUDA 12 or later is in PATH, \$CUDA_HOME or /usr/local/cuda. Install the CUDA
+toolkit (https://developer.nvidia.com/cuda-downloads), or install micromamba, mamba or conda and
+run this again to get one from conda-forge."
+}
+
+# Gets what is missing and configures $build. The arguments go to Meson.
+configure() {
+    need gcc gcc stdio.h libc6-dev g++ g++ meson meson ninja ninja-build pkg-config pkg-config \
+        libelf.h libelf-dev lz4.h liblz4-dev zstd.h libzstd-dev jansson.h libjansson-dev \
+        libiberty/ansidecl.h libiberty-dev criterion/criterion.h libcriterion-dev
+    find_toolkit
+
+    local sm options=(-Dtoolkit="$toolkit" -Dextras=enabled)
+    sm=$(nvidia-smi --id=0 --query-gpu=compute_cap --format=csv,noheader 2>/dev/null) || true
+    sm=${sm/./}
+    if [[ $sm =~ ^[0-9]+$ ]] && ((sm >= 75)) &&
+        [[ $("$toolkit/bin/nvcc" --list-gpu-code) == *"sm_$sm"* ]]; then
+        options+=(-Dmodule_sm="$sm")
+    fi
+    [[ -f $build/meson-private/coredata.dat ]] && options+=(--reconfigure)
+    quietly meson setup "$build" "${options[@]}" "$@"
+}
+
+build_all() {
+    configure "$@"
+    say "Building in $build"
+    quietly ninja -C "$build"
+}
