@@ -22,7 +22,7 @@ typedef struct cw_code_kernel {
 typedef struct cw_code_variable {
     const char *symbol;
     uint64_t size;
-    const void *initial; /* `initial_size` bytes; the rest is zeros */
+    const void *initial; /* `initial_size` bytes, up to the last that is not zero */
     uint64_t initial_size;
     cw_space space;
     cw_linkage linkage;
@@ -41,10 +41,11 @@ typedef struct cw_code {
     void *bytes;
     size_t size;
 
-    CW_VEC(cw_code_kernel) kernels;
-    CW_VEC(cw_code_variable) variables;
+    CW_VEC(cw_code_kernel) kernels;     /* sorted by symbol, so that every format reads alike */
+    CW_VEC(cw_code_variable) variables; /* likewise */
     CW_VEC(const char *) imports; /* undefined symbols, but for those that the driver supplies */
     CW_VEC(const char *) exports; /* variables and functions that another unit could import */
+    CW_VEC(const char *) weak_exports; /* more of them, which several units may define */
     cw_arena arena;
 } cw_code;
 

@@ -1,0 +1,61 @@
+#include "image/catalog.h"
+
+#include "base/error.h"
+#include "image/image_private.h"
+#include "image/linkage.h"
+
+static const char *copy_text(cw_catalog *catalog, const char *text) {
+    return cw_arena_text(&catalog->arena, text, strlen(text));
+}
+
+static cw_status add_units(cw_catalog *catalog, const cw_image *image, uint32_t sm) {
+    const char *file = copy_text(catalog, image->name);
+    for (size_t i = 0; i < image->contents.units.count; i++) {
+        const cw_image_unit *stored = &image->contents.units.items[i];
+        const cw_target *target = cw_target_choose(stored, sm);
+        const cw_target_list targets = cw_target_list_of(stored, 1);
+        cw_catalog_unit *unit = &catalog->units[catalog->unit_count++];
+        *unit = (cw_catalog_unit){
+            .file = file,
+            .source = stored->source ? copy_text(catalog, stored->source) : NULL,
+            .targets = copy_text(catalog, targets.text),
+            .usable = target != NULL,
+        };
+        if (!unit->file || !unit->targets || (stored->source && !unit->source))
+            return CW_E_NO_MEMORY;
+        if (target)
+            CW_TRY(cw_image_unpack(image, i, target, sm, &unit->code));
+    }
+    return CW_OK;
+}
+
+static cw_status fill(cw_catalog *catalog, cw_image *const *images, size_t count, uint32_t sm) {
+    size_t unit_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        CW_TRY(cw_image_check(images[i], sm));
+        unit_count += images[i]->contents.units.count;
+    }
+    catalog->units = cw_arena_alloc(&catalog->arena, unit_count, sizeof *catalog->units);
+    if (!catalog->units)
+        return CW_E_NO_MEMORY;
+    for (size_t i = 0; i < count; i++)
+        CW_TRY(add_units(catalog, images[i], sm));
+    return cw_linkage_index(catalog->units, catalog->unit_count, true, &catalog->names);
+}
+
+cw_status cw_catalog_read(cw_image *const *images, size_t count, uint32_t sm, cw_catalog *out) {
+    *out = (cw_catalog){0};
+    const cw_status status = fill(out, images, count, sm);
+    if (status != CW_OK)
+        cw_catalog_free(out);
+    return status;
+}
+
+void cw_catalog_free(cw_catalog *catalog) {
+    if (catalog->names)
+        cw_names_destroy(catalog->names);
+    for (size_t i = 0; i < catalog->unit_count; i++)
+        cw_code_free(&catalog->units[i].code);
+    cw_arena_free(&catalog->arena);
+    *catalog = (cw_catalog){0};
+}

@@ -1,0 +1,18 @@
+#include "image/code.h"
+
+void cw_code_drop_bytes(cw_code *code) {
+    free(code->bytes);
+    code->bytes = NULL;
+    code->size = 0;
+}
+
+void cw_code_free(cw_code *code) {
+    free(code->bytes);
+    cw_vec_free(&code->kernels);
+    cw_vec_free(&code->variables);
+    cw_vec_free(&code->imports);
+    cw_vec_free(&code->exports);
+    cw_vec_free(&code->weak_exports);
+    cw_arena_free(&code->arena);
+    *code = (cw_code){0};
+}

@@ -1,0 +1,152 @@
+/* NVIDIA does not document this layout, so the names here are ours, and kinds and flags that we do
+ * not know are passed over. */
+#include "image/fatbin.h"
+
+#include "base/entry.h"
+#include "image/bounds.h"
+
+#include <inttypes.h>
+
+typedef struct container_header {
+    uint32_t magic;
+    uint16_t version;
+    uint16_t header_size;
+    uint64_t entries_size;
+} container_header;
+
+/* Some text in an entry's header. */
+typedef struct header_text {
+    uint32_t offset;
+    uint32_t length;
+} header_text;
+
+typedef struct entry_header {
+    uint16_t kind;
+    uint16_t version;
+    uint32_t header_size;  /* this struct, and the texts after it */
+    uint64_t payload_size; /* padded to 8 */
+    uint32_t compressed_size;
+    uint32_t options_offset; /* of a header_text, or 0 */
+    uint16_t minor;
+    uint16_t major;
+    uint32_t sm;
+    header_text source;
+    uint64_t flags;
+    uint64_t unknown;
+    uint64_t unpacked_size;
+} entry_header;
+
+_Static_assert(sizeof(container_header) == 16 && sizeof(entry_header) == 64, "no padding");
+
+enum { KIND_PTX = 1, KIND_CUBIN = 2, KIND_LTO = 8 };
+enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000, FLAG_EXACT = 0x100000, FLAG_FAMILY = 0x200000 };
+
+typedef struct container {
+    cw_span source;
+    CW_VEC(cw_target) targets;
+} container;
+
+static cw_span text_at(cw_span header, header_text text) {
+    if (!cw_range_fits(text.offset, text.length, header.size))
+        return (cw_span){0};
+    return (cw_span){header.data + text.offset, text.length};
+}
+
+static cw_span options_of(cw_span header, uint32_t offset) {
+    header_text text;
+    if (!offset || offset > header.size ||
+        !cw_span_peek(cw_span_after(header, offset), &text, sizeof text))
+        return (cw_span){0};
+    return text_at(header, text);
+}
+
+static cw_status add_entry(const entry_header *entry, const uint8_t *start, container *out) {
+    const cw_span header = {start, entry->header_size};
+    cw_target target = {
+        .sm = entry->sm,
+        .reach = entry->flags & FLAG_EXACT    ? CW_REACH_EXACT
+                 : entry->flags & FLAG_FAMILY ? CW_REACH_FAMILY
+                                              : CW_REACH_PLAIN,
+        .stored = {start + entry->header_size, entry->payload_size},
+        .size = entry->payload_size,
+    };
+    switch (entry->kind) {
+    case KIND_PTX:
+        target.format = CW_FORMAT_PTX;
+        target.compile_only =
+            cw_span_holds(options_of(header, entry->options_offset), "--compile-only");
+        break;
+    case KIND_CUBIN:
+        target.format = CW_FORMAT_CUBIN;
+        break;
+    case KIND_LTO:
+        target.format = CW_FORMAT_LTO;
+        break;
+    default:
+        return CW_OK;
+    }
+    if (entry->flags & (FLAG_LZ4 | FLAG_ZSTD)) {
+        if (entry->compressed_size > entry->payload_size)
+            return cw_fail(CW_E_BAD_IMAGE, "a fatbin is damaged: an entry's sizes disagree");
+        target.codec = entry->flags & FLAG_ZSTD ? CW_CODEC_ZSTD : CW_CODEC_LZ4;
+        target.stored.size = entry->compressed_size;
+        target.size = entry->unpacked_size;
+    }
+    if (!out->source.size)
+        out->source = text_at(header, entry->source);
+    if (out->targets.count == CW_MAX_TARGETS)
+        return cw_fail(CW_E_LIMIT, "a fatbin has more targets than the limit of %d",
+                       CW_MAX_TARGETS);
+    return cw_vec_push(&out->targets, target);
+}
+
+static cw_status read_entries(cw_span entries, container *out) {
+    while (entries.size) {
+        entry_header entry;
+        if (!cw_span_peek(entries, &entry, sizeof entry) || entry.header_size < sizeof entry ||
+            !cw_range_fits(entry.header_size, entry.payload_size, entries.size))
+            return cw_fail(CW_E_BAD_IMAGE, "a fatbin is damaged: an entry does not fit in it");
+        CW_TRY(add_entry(&entry, entries.data, out));
+        entries = cw_span_after(entries, entry.header_size + entry.payload_size);
+    }
+    return CW_OK;
+}
+
+static cw_status add_container(cw_span entries, const char *source, cw_contents *contents) {
+    container found = {0};
+    cw_status status = read_entries(entries, &found);
+    if (status == CW_OK && found.source.size && found.source.data[0]) {
+        source =
+            cw_arena_text(&contents->arena, (const char *)found.source.data, found.source.size);
+        if (!source)
+            status = CW_E_NO_MEMORY;
+    }
+    if (status == CW_OK)
+        status = cw_contents_add(contents, source, found.targets.items, found.targets.count);
+    cw_vec_free(&found.targets);
+    return status;
+}
+
+cw_status cw_fatbin_scan(cw_span bytes, const char *source, cw_contents *contents) {
+    for (cw_span rest = bytes;;) {
+        while (rest.size && rest.data[0] == 0)
+            rest = cw_span_after(rest, 1);
+        if (!rest.size || (rest.data[0] != CW_FATBIN_MAGIC[0] && cw_span_is_padding(rest)))
+            return CW_OK;
+
+        container_header header;
+        if (!cw_span_peek(rest, &header, sizeof header))
+            return cw_fail(CW_E_BAD_IMAGE, "a fatbin is cut short, within its header");
+        if (!cw_span_starts(rest, CW_FATBIN_MAGIC) || header.header_size < sizeof header)
+            return cw_fail(CW_E_BAD_IMAGE, "is damaged: no fatbin starts at byte %zu of its code",
+                           bytes.size - rest.size);
+        if (!cw_range_fits(header.header_size, header.entries_size, rest.size))
+            return cw_fail(CW_E_BAD_IMAGE,
+                           "a fatbin is cut short: its entries take %" PRIu64
+                           " bytes, and %zu are there",
+                           header.entries_size, rest.size - sizeof header);
+        rest = cw_span_after(rest, header.header_size);
+        CW_TRY(add_container((cw_span){rest.data, header.entries_size}, source, contents));
+        rest = cw_span_after(rest, header.entries_size);
+    }
+}

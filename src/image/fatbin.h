@@ -1,0 +1,13 @@
+/* Fatbin containers. Each is one unit, and each of its entries one target. */
+#ifndef CW_IMAGE_FATBIN_H
+#define CW_IMAGE_FATBIN_H
+
+#include "image/unit.h"
+
+#define CW_FATBIN_MAGIC "\x50\xed\x55\xba"
+
+/* Adds the containers that lie one after another in `bytes`, which the arena of `contents` holds.
+ * `source` serves for those that do not name theirs, and may be NULL. */
+cw_status cw_fatbin_scan(cw_span bytes, const char *source, cw_contents *contents);
+
+#endif

@@ -1,0 +1,160 @@
+/* Opening and releasing images. */
+#include "image/image_private.h"
+
+#include "base/entry.h"
+#include "image/scan.h"
+#include "image/unpack.h"
+
+#include <inttypes.h>
+
+static void destroy(cw_object *object) {
+    cw_image *image = (cw_image *)object;
+    for (size_t i = 0; image->descriptions && i < image->contents.units.count; i++)
+        cw_code_free(&image->descriptions[i].code);
+    cw_contents_free(&image->contents);
+}
+
+static cw_status scan(cw_reader *reader, const char *name, cw_image **out) {
+    cw_image *image = cw_object_create(sizeof *image, destroy);
+    if (!image)
+        return cw_fail_memory();
+    image->name = cw_arena_text(&image->contents.arena, name, strlen(name));
+    const cw_status status =
+        image->name ? cw_contents_scan(reader, &image->contents) : CW_E_NO_MEMORY;
+    if (status == CW_OK) {
+        *out = image;
+    } else {
+        cw_error_prefix("%s", name);
+        cw_release(image);
+    }
+    return status;
+}
+
+static cw_status scan_file(const char *path, const char *name, cw_image **out) {
+    *out = NULL;
+    if (!*path)
+        return cw_fail(CW_E_IO, "the path of an image is empty");
+    cw_reader reader;
+    const cw_status opened = cw_reader_open(path, &reader);
+    if (opened != CW_OK) {
+        cw_error_prefix("%s", path);
+        if (name)
+            cw_error_prefix("%s", name);
+        return opened;
+    }
+    const cw_status status = scan(&reader, name ? name : path, out);
+    cw_reader_close(&reader);
+    return status;
+}
+
+cw_status cw_image_scan_file(const char *path, cw_image **out) {
+    return scan_file(path, NULL, out);
+}
+
+cw_status cw_image_scan_memory(const void *data, size_t size, const char *name, cw_image **out) {
+    *out = NULL;
+    return scan(&(cw_reader){.memory = data, .size = size}, name ? name : "<memory>", out);
+}
+
+const char *cw_image_name(const cw_image *image) {
+    return image->name;
+}
+
+cw_status cw_image_check(const cw_image *image, uint32_t sm) {
+    CW_TRY_AT(cw_contents_check(&image->contents, sm), "%s", image->name);
+    return CW_OK;
+}
+
+cw_status cw_image_unpack(const cw_image *image, size_t unit, const cw_target *target, uint32_t sm,
+                          cw_code *out) {
+    const cw_status status = cw_target_unpack(target, sm, out);
+    if (status == CW_OK)
+        return CW_OK;
+    if (image->contents.units.count > 1)
+        cw_error_prefix("%s of unit %zu", target->name, unit);
+    else if (image->contents.units.items[unit].target_count > 1)
+        cw_error_prefix("%s", target->name);
+    cw_error_prefix("%s", image->name);
+    return status;
+}
+
+static cw_status spell(cw_description *unit) {
+    cw_code *code = &unit->code;
+    cw_spelling *kernels = cw_arena_alloc(&code->arena, code->kernels.count, sizeof *kernels);
+    cw_spelling *variables = cw_arena_alloc(&code->arena, code->variables.count, sizeof *variables);
+    if (!kernels || !variables)
+        return CW_E_NO_MEMORY;
+    for (size_t i = 0; i < code->kernels.count; i++)
+        CW_TRY(cw_demangle(code->kernels.items[i].symbol, &code->arena, &kernels[i]));
+    for (size_t i = 0; i < code->variables.count; i++)
+        CW_TRY(cw_demangle(code->variables.items[i].symbol, &code->arena, &variables[i]));
+    unit->kernels = kernels;
+    unit->variables = variables;
+    return CW_OK;
+}
+
+static cw_status describe(cw_image *image, uint32_t sm) {
+    CW_TRY(cw_image_check(image, sm));
+    cw_contents *contents = &image->contents;
+    image->descriptions =
+        cw_arena_alloc(&contents->arena, contents->units.count, sizeof(cw_description));
+    if (!image->descriptions)
+        return CW_E_NO_MEMORY;
+    for (size_t i = 0; i < contents->units.count; i++) {
+        cw_description *unit = &image->descriptions[i];
+        unit->target = cw_target_choose(&contents->units.items[i], sm);
+        if (!unit->target)
+            continue;
+        CW_TRY(cw_image_unpack(image, i, unit->target, sm, &unit->code));
+        cw_code_drop_bytes(&unit->code);
+        CW_TRY(spell(unit));
+    }
+    return CW_OK;
+}
+
+/* Takes over a scanned image. */
+static cw_status publish(cw_image *image, uint32_t sm, cw_image **out) {
+    const cw_status status = describe(image, sm);
+    if (status == CW_OK)
+        *out = image;
+    else
+        cw_release(image);
+    return status;
+}
+
+static cw_status import_desc(const cw_image_desc *theirs, cw_image_desc *out) {
+    CW_TRY(cw_import(cw_image_desc, reserved, out, theirs));
+    if (out->sm && (out->sm < 10 || out->sm > 999))
+        return cw_fail(CW_E_INVALID,
+                       "sm is %" PRIu32 "; give 10 * major + minor, such as 90 for compute "
+                       "capability 9.0",
+                       out->sm);
+    return cw_check_bits("cw_image_desc.reserved", out->reserved, 0);
+}
+
+cw_status cw_image_open_file(const char *path, const cw_image_desc *desc, cw_image **out) {
+    CW_ENTER_CREATE(out);
+    CW_REQUIRE(path);
+    cw_image_desc ours;
+    cw_image *image;
+    CW_TRY(import_desc(desc, &ours));
+    CW_TRY(scan_file(path, ours.name, &image));
+    return publish(image, ours.sm, out);
+}
+
+cw_status cw_image_open_memory(const void *data, size_t size, const cw_image_desc *desc,
+                               cw_image **out) {
+    CW_ENTER_CREATE(out);
+    CW_REQUIRE(data);
+    cw_image_desc ours;
+    cw_image *image;
+    CW_TRY(import_desc(desc, &ours));
+    CW_TRY(cw_image_scan_memory(data, size, ours.name, &image));
+    return publish(image, ours.sm, out);
+}
+
+cw_status cw_image_release(cw_image *image) {
+    CW_ENTER();
+    cw_release(image);
+    return CW_OK;
+}

@@ -1,0 +1,69 @@
+/* cw_image_resolve: a module's look-up, over the targets that open images describe. */
+#include "image/image_private.h"
+
+#include "base/entry.h"
+#include "image/linkage.h"
+
+/* Catalog units that borrow everything from the images. */
+typedef CW_VEC(cw_catalog_unit) borrowed_units;
+
+static cw_status borrow(cw_image *const *images, size_t count, borrowed_units *out) {
+    for (size_t i = 0; i < count; i++) {
+        const cw_image *image = images[i];
+        if (!image)
+            return cw_fail(CW_E_INVALID, "cw_image_resolve: image %zu is NULL", i);
+        for (size_t unit = 0; unit < image->contents.units.count; unit++)
+            CW_TRY(cw_vec_push(out, (cw_catalog_unit){
+                                        .file = image->name,
+                                        .source = image->contents.units.items[unit].source,
+                                        .code = image->descriptions[unit].code,
+                                    }));
+    }
+    return CW_OK;
+}
+
+static cw_status find(cw_names *names, cw_image *const *images, const char *name, cw_match *matches,
+                      size_t *count) {
+    cw_name_result found;
+    CW_TRY(cw_names_find(names, name, CW_NAME_ANY, &found));
+    const size_t room = matches ? *count : SIZE_MAX;
+    *count = found.chosen_count;
+    if (found.chosen_count > room)
+        return cw_fail(CW_E_INVALID, "%s has %zu matches, and there is room for %zu", name,
+                       found.chosen_count, room);
+
+    size_t image = 0;
+    size_t first_unit = 0; /* of that image */
+    for (size_t i = 0; matches && i < found.chosen_count; i++) {
+        const cw_name_entry *entry = found.chosen[i];
+        while (entry->unit - first_unit >= images[image]->contents.units.count)
+            first_unit += images[image++]->contents.units.count;
+        matches[i] = (cw_match){.image = image,
+                                .unit = entry->unit - first_unit,
+                                .index = entry->index,
+                                .is_kernel = entry->kind == CW_NAME_KERNEL};
+    }
+    return CW_OK;
+}
+
+cw_status cw_image_resolve(cw_image *const *images, size_t image_count, const char *name,
+                           cw_match *matches, size_t *count) {
+    CW_ENTER();
+    CW_REQUIRE(images);
+    CW_REQUIRE(name);
+    CW_REQUIRE(count);
+    if (!image_count)
+        return cw_fail(CW_E_INVALID, "cw_image_resolve: image_count is 0");
+
+    borrowed_units units = {0};
+    cw_names *names;
+    cw_status status = borrow(images, image_count, &units);
+    if (status == CW_OK)
+        status = cw_linkage_index(units.items, units.count, false, &names);
+    if (status == CW_OK) {
+        status = find(names, images, name, matches, count);
+        cw_names_destroy(names);
+    }
+    cw_vec_free(&units);
+    return status;
+}

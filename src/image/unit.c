@@ -1,0 +1,133 @@
+#include "image/unit.h"
+
+#include "base/error.h"
+#include "image/bounds.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static void name_target(cw_target *target) {
+    static const char *const prefixes[] = {
+        [CW_FORMAT_PTX] = "compute", [CW_FORMAT_CUBIN] = "sm", [CW_FORMAT_LTO] = "lto"};
+    static const char *const suffixes[] = {
+        [CW_REACH_PLAIN] = "", [CW_REACH_FAMILY] = "f", [CW_REACH_EXACT] = "a"};
+    (void)snprintf(target->name, sizeof target->name, "%s_%" PRIu32 "%s", prefixes[target->format],
+                   target->sm, suffixes[target->reach]);
+}
+
+cw_status cw_contents_add(cw_contents *contents, const char *source, const cw_target *targets,
+                          size_t count) {
+    if (contents->units.count == CW_MAX_UNITS)
+        return cw_fail(CW_E_LIMIT, "has more units than the limit of %d", CW_MAX_UNITS);
+    cw_target *copies = cw_arena_copy(&contents->arena, targets, count * sizeof *targets);
+    if (!copies)
+        return CW_E_NO_MEMORY;
+    for (size_t i = 0; i < count; i++)
+        name_target(&copies[i]);
+    return cw_vec_push(&contents->units, (cw_image_unit){source, copies, count});
+}
+
+void cw_contents_free(cw_contents *contents) {
+    cw_vec_free(&contents->units);
+    cw_arena_free(&contents->arena);
+}
+
+static bool suits(const cw_target *target, uint32_t sm) {
+    if (target->format == CW_FORMAT_LTO)
+        return false;
+    if (sm == 0)
+        return true;
+    if (target->reach == CW_REACH_EXACT)
+        return target->sm == sm;
+    const bool crosses_majors = target->format == CW_FORMAT_PTX && target->reach == CW_REACH_PLAIN;
+    return target->sm <= sm && (crosses_majors || target->sm / 10 == sm / 10);
+}
+
+/* A GPU takes any cubin that suits it before compiling PTX. With no GPU in mind, age comes first.
+ */
+static uint64_t rank(const cw_target *target, uint32_t sm) {
+    const uint64_t cubin = target->format == CW_FORMAT_CUBIN;
+    return cubin << (sm ? 63 : 2) | (uint64_t)target->sm << 3 | target->reach;
+}
+
+const cw_target *cw_target_choose(const cw_image_unit *unit, uint32_t sm) {
+    const cw_target *best = NULL;
+    for (size_t i = 0; i < unit->target_count; i++) {
+        const cw_target *target = &unit->targets[i];
+        if (suits(target, sm) && (!best || rank(target, sm) > rank(best, sm)))
+            best = target;
+    }
+    return best;
+}
+
+cw_target_list cw_target_list_of(const cw_image_unit *units, size_t count) {
+    cw_target_list list = {""};
+    const char *listed[sizeof list.text / sizeof "sm_0"];
+    size_t listed_count = 0;
+    size_t used = 0;
+    for (size_t u = 0; u < count; u++) {
+        for (size_t t = 0; t < units[u].target_count; t++) {
+            const char *name = units[u].targets[t].name;
+            size_t at = 0;
+            while (at < listed_count && strcmp(listed[at], name) != 0)
+                at++;
+            if (at < listed_count)
+                continue;
+            const bool full = used + strlen(name) + sizeof ", , ..." > sizeof list.text;
+            used += (size_t)snprintf(list.text + used, sizeof list.text - used, "%s%s",
+                                     used ? ", " : "", full ? "..." : name);
+            if (full)
+                return list;
+            listed[listed_count++] = name;
+        }
+    }
+    return list;
+}
+
+static cw_status fail_no_target(const cw_contents *contents, uint32_t sm) {
+    const cw_target_list list = cw_target_list_of(contents->units.items, contents->units.count);
+    bool readable = false;
+    bool narrow = false;
+    for (size_t i = 0; i < contents->units.count; i++) {
+        const cw_target *newest = cw_target_choose(&contents->units.items[i], 0);
+        readable |= newest != NULL;
+        narrow |= newest && newest->reach != CW_REACH_PLAIN && newest->sm < sm;
+    }
+    if (!*list.text)
+        return cw_fail(CW_E_BAD_IMAGE, "has no device code: its fatbins hold no cubin and no PTX");
+    if (!readable)
+        return cw_fail(CW_E_NO_TARGET,
+                       "holds only LTO IR (%s), which the driver cannot load; finish it with "
+                       "nvcc -dlink -dlto, or build it with code=sm_N in place of code=lto_N",
+                       list.text);
+    return cw_fail(CW_E_NO_TARGET,
+                   "has code for %s, but the GPU is sm_%" PRIu32 "%s; build it with nvcc "
+                   "-gencode=arch=compute_%" PRIu32 ",code=sm_%" PRIu32,
+                   list.text, sm,
+                   narrow ? " (an 'a' target runs on that GPU alone, an 'f' target on its family)"
+                          : "",
+                   sm, sm);
+}
+
+cw_status cw_contents_check(const cw_contents *contents, uint32_t sm) {
+    bool suited = false;
+    uint64_t total = 0;
+    for (size_t i = 0; i < contents->units.count; i++) {
+        const cw_target *target = cw_target_choose(&contents->units.items[i], sm);
+        if (!target)
+            continue;
+        if (target->size > CW_MAX_TARGET_SIZE)
+            return cw_fail(CW_E_LIMIT,
+                           "%s of unit %zu is %" PRIu64 " bytes unpacked; the limit is %" PRIu64
+                           " MiB",
+                           target->name, i, target->size, CW_MAX_TARGET_SIZE / CW_MIB);
+        suited = true;
+        total += target->size;
+    }
+    if (total > CW_MAX_IMAGE_SIZE)
+        return cw_fail(CW_E_LIMIT,
+                       "its code for one GPU is %" PRIu64 " MiB unpacked; the limit is %" PRIu64
+                       " MiB",
+                       total / CW_MIB, CW_MAX_IMAGE_SIZE / CW_MIB);
+    return suited ? CW_OK : fail_no_target(contents, sm);
+}

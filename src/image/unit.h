@@ -1,0 +1,58 @@
+/* Units and their targets as an image stores them, still packed, and the choice among targets. */
+#ifndef CW_IMAGE_UNIT_H
+#define CW_IMAGE_UNIT_H
+
+#include "image/code.h"
+#include "image/span.h"
+
+/* In rising order of preference. */
+typedef enum cw_reach {
+    CW_REACH_PLAIN,
+    CW_REACH_FAMILY, /* sm_100f */
+    CW_REACH_EXACT   /* sm_90a */
+} cw_reach;
+
+typedef enum cw_codec { CW_CODEC_NONE, CW_CODEC_LZ4, CW_CODEC_ZSTD } cw_codec;
+
+typedef struct cw_target {
+    cw_format format;
+    uint32_t sm;
+    cw_reach reach;
+    bool compile_only; /* the fatbin says that it was built to be linked */
+    cw_codec codec;
+    cw_span stored;
+    uint64_t size; /* unpacked; a claim, until it is */
+    char name[24];
+} cw_target;
+
+typedef struct cw_image_unit {
+    const char *source; /* or NULL */
+    const cw_target *targets;
+    size_t target_count;
+} cw_image_unit;
+
+/* What scanning finds. All zeros is an empty one. */
+typedef struct cw_contents {
+    CW_VEC(cw_image_unit) units;
+    cw_arena arena; /* all that the units point to */
+} cw_contents;
+
+/* Copies the targets and names them. Their bytes, and `source`, must be in the arena already. */
+cw_status cw_contents_add(cw_contents *contents, const char *source, const cw_target *targets,
+                          size_t count);
+void cw_contents_free(cw_contents *contents);
+
+/* The best target for a GPU, or NULL. With `sm` 0, the newest that can be read. */
+const cw_target *cw_target_choose(const cw_image_unit *unit, uint32_t sm);
+
+/* The distinct names of some units' targets, for messages: "sm_100, compute_100". */
+typedef struct cw_target_list {
+    char text[512];
+} cw_target_list;
+
+cw_target_list cw_target_list_of(const cw_image_unit *units, size_t count);
+
+/* Fails unless some unit suits `sm` and what would be unpacked for it is within the limits. */
+cw_status cw_contents_check(const cw_contents *contents, uint32_t sm);
+
+#endif

@@ -1,0 +1,53 @@
+#include "image/unpack.h"
+
+#include "base/error.h"
+#include "image/bounds.h"
+#include "image/cubin.h"
+#include "image/ptx.h"
+#include "image/record.h"
+
+#include <limits.h>
+#include <lz4.h>
+#include <zstd.h>
+
+_Static_assert(CW_MAX_TARGET_SIZE <= INT_MAX, "LZ4 counts in int");
+
+static cw_status decompress(const cw_target *target, void *out) {
+    const cw_span in = target->stored;
+    switch (target->codec) {
+    case CW_CODEC_NONE:
+        memcpy(out, in.data, in.size);
+        break;
+    case CW_CODEC_LZ4:
+        if (in.size > INT_MAX || LZ4_decompress_safe((const char *)in.data, out, (int)in.size,
+                                                     (int)target->size) != (int)target->size)
+            return cw_fail(CW_E_BAD_IMAGE, "its LZ4 data is damaged");
+        break;
+    case CW_CODEC_ZSTD:
+        if (ZSTD_decompress(out, target->size, in.data, in.size) != target->size)
+            return cw_fail(CW_E_BAD_IMAGE, "its zstd data is damaged");
+        break;
+    }
+    return CW_OK;
+}
+
+static cw_status fill(const cw_target *target, uint32_t sm, cw_code *code) {
+    code->bytes = malloc(target->size + 1); /* PTX may lack its NUL */
+    if (!code->bytes)
+        return cw_fail_memory();
+    code->size = target->size;
+    CW_TRY(decompress(target, code->bytes));
+    CW_TRY(target->format == CW_FORMAT_PTX ? cw_ptx_read(code, sm) : cw_cubin_read(code));
+    cw_record_finish(code);
+    return CW_OK;
+}
+
+cw_status cw_target_unpack(const cw_target *target, uint32_t sm, cw_code *out) {
+    _Static_assert(sizeof out->target == sizeof target->name, "one name, in two places");
+    *out = (cw_code){.format = target->format, .relocatable = target->compile_only};
+    memcpy(out->target, target->name, sizeof out->target);
+    const cw_status status = fill(target, sm ? sm : target->sm, out);
+    if (status != CW_OK)
+        cw_code_free(out);
+    return status;
+}
