@@ -12,21 +12,41 @@ nvcc_formats = {
 }
 nvcc_command = [nvcc, '-std=c++17', '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@']
 
-# Each name is built in all three formats, with these flags.
-module_flags = {}
+# Each is built in all three formats, as name: [source, flags].
+module_sources = {
+  'scene_locate_rdc': ['scene_locate.cu', '-rdc=true'],
+  'scene_shade_rdc': ['scene_shade.cu', '-rdc=true'],
+}
+foreach name : [
+  'fill',
+  'mix',
+  'physics_setup',
+  'physics_step',
+  'probes',
+  'scalar',
+  'scene_locate',
+  'scene_shade',
+  'seven',
+  'table',
+  'twice',
+]
+  module_sources += {name: [name + '.cu', []]}
+endforeach
 
 modules = []
-foreach name, flags : module_flags
+foreach name, source : module_sources
   foreach format, format_flags : nvcc_formats
     modules += custom_target(
-      input: name + '.cu',
+      input: source[0],
       output: name + '.' + format,
       depfile: name + '.' + format + '.d',
-      command: nvcc_command + format_flags + flags,
+      command: nvcc_command + format_flags + source[1],
       build_by_default: true,
     )
   endforeach
 endforeach
+
+modules_include = include_directories('.')
 
 subdir('formats')
 subdir('names')

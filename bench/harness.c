@@ -1,0 +1,120 @@
+#include "harness.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { ROUNDS = 15, MOST_CONTENDERS = 16 };
+
+struct bench_driver bench_driver;
+
+static _Noreturn void give_up(const char *what, const char *why) {
+    (void)fprintf(stderr, "%s: %s\n", what, why);
+    exit(1);
+}
+
+void bench_check_driver(CUresult result, const char *call) {
+    if (result == CUDA_SUCCESS)
+        return;
+    char code[32];
+    (void)snprintf(code, sizeof code, "CUDA error %d", (int)result);
+    give_up(call, code);
+}
+
+void bench_check(cw_status status, const char *call) {
+    if (status != CW_OK)
+        give_up(call, cw_last_error());
+}
+
+static void find_function(void *library, const char *name, void *slot) {
+    void *function = library ? dlsym(library, name) : NULL;
+    if (!function)
+        give_up(name, "the driver lacks it");
+    memcpy(slot, &function, sizeof function);
+}
+
+cw_context *bench_open(void) {
+    cw_context *context;
+    const cw_status status = cw_context_create(NULL, &context);
+    if (status == CW_E_NO_DEVICE) {
+        printf("Nothing was measured: %s\n", cw_last_error());
+        exit(77);
+    }
+    TRY(status);
+
+    /* cuda.h turns each name into the versioned one that goes with its prototype. */
+    void *library = dlopen("libcuda.so.1", RTLD_NOW);
+#define QUOTE(name) #name
+#define FIND(name) find_function(library, QUOTE(name), &bench_driver.name);
+    BENCH_DRIVER_FUNCTIONS(FIND)
+
+    cw_context_info info = {.struct_size = sizeof info};
+    cw_driver_info driver = {.struct_size = sizeof driver};
+    TRY(cw_context_get_info(context, &info));
+    TRY(cw_driver_get_info(&driver));
+    CU(cuCtxSetCurrent, info.handle);
+    printf("%s, CUDA %u.%u\n", info.device_name, driver.version / 1000, driver.version % 1000 / 10);
+    return context;
+}
+
+const char *bench_module_path(const char *file) {
+    static char path[PATH_MAX];
+    char self[PATH_MAX / 2] = "";
+    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
+        give_up(file, "cannot tell where this program is");
+    *strrchr(self, '/') = '\0';
+    (void)snprintf(path, sizeof path, "%s/../modules/%s", self, file);
+    return path;
+}
+
+static double microseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
+}
+
+static double take_turn(const bench_contender *contender, int count) {
+    contender->prepare(contender->self);
+    const double start = microseconds();
+    contender->run(contender->self, count);
+    const double time = (microseconds() - start) / count;
+    if (!contender->check(contender->self, count))
+        give_up(contender->name, "wrong results");
+    return time;
+}
+
+static int compare_times(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+void bench_compete(bench_contender *contenders, size_t contender_count, int count) {
+    if (contender_count > MOST_CONTENDERS)
+        give_up("bench_compete", "too many contenders");
+    double times[MOST_CONTENDERS][ROUNDS];
+    for (size_t i = 0; i < contender_count; i++)
+        (void)take_turn(&contenders[i], count); /* to warm up */
+    for (size_t round = 0; round < ROUNDS; round++) {
+        for (size_t turn = 0; turn < contender_count; turn++) {
+            const size_t i = (round + turn) % contender_count; /* nobody always goes first */
+            times[i][round] = take_turn(&contenders[i], count);
+        }
+    }
+    for (size_t i = 0; i < contender_count; i++) {
+        qsort(times[i], ROUNDS, sizeof(double), compare_times);
+        contenders[i].least = times[i][0];
+        contenders[i].median = times[i][ROUNDS / 2];
+        contenders[i].most = times[i][ROUNDS - 1];
+    }
+}
+
+void bench_report(const bench_contender *contenders, size_t contender_count) {
+    const bench_contender *last = &contenders[contender_count - 1];
+    printf("  %-42s %9s %7s %7s   time / %s's\n", "", "median us", "least", "most", last->name);
+    for (const bench_contender *c = contenders; c <= last; c++)
+        printf("  %-42s %9.2f %7.2f %7.2f   %.2f\n", c->name, c->median, c->least, c->most,
+               c->median / last->median);
+}

@@ -1,0 +1,71 @@
+/* What the benchmarks share: a driver table of their own, so that baselines owe nothing to the
+ * library, and a way to time contenders in turns. */
+#ifndef BENCH_HARNESS_H
+#define BENCH_HARNESS_H
+
+#include <cuda.h>
+#include <cuwright.h>
+
+#define BENCH_DRIVER_FUNCTIONS(X)     \
+    X(cuCtxSetCurrent)                \
+    X(cuGraphAddKernelNode)           \
+    X(cuGraphAddMemcpyNode)           \
+    X(cuGraphCreate)                  \
+    X(cuGraphDestroy)                 \
+    X(cuGraphExecDestroy)             \
+    X(cuGraphExecMemcpyNodeSetParams) \
+    X(cuGraphInstantiateWithFlags)    \
+    X(cuGraphLaunch)                  \
+    X(cuMemAlloc)                     \
+    X(cuMemAllocHost)                 \
+    X(cuMemFree)                      \
+    X(cuMemFreeHost)                  \
+    X(cuMemcpyDtoH)                   \
+    X(cuMemcpyHtoDAsync)              \
+    X(cuModuleGetFunction)            \
+    X(cuModuleGetGlobal)              \
+    X(cuModuleLoad)                   \
+    X(cuModuleUnload)                 \
+    X(cuStreamCreate)                 \
+    X(cuStreamDestroy)                \
+    X(cuStreamSynchronize)
+
+extern struct bench_driver {
+#define BENCH_SLOT(name) __typeof__(name) *(name);
+    BENCH_DRIVER_FUNCTIONS(BENCH_SLOT)
+#undef BENCH_SLOT
+} bench_driver;
+
+/* Both end the program if the call fails. */
+#define CU(name, ...) bench_check_driver(bench_driver.name(__VA_ARGS__), #name)
+#define TRY(call) bench_check(call, #call)
+
+void bench_check_driver(CUresult result, const char *call);
+void bench_check(cw_status status, const char *call);
+
+/* Gives a context on the first GPU, which is also made current. Exits with 77 if there is none. */
+cw_context *bench_open(void);
+
+/* The path of a prebuilt module, until the next call. */
+const char *bench_module_path(const char *file);
+
+typedef struct bench_contender {
+    const char *name;
+    void *self;
+    void (*prepare)(void *self);        /* not timed */
+    void (*run)(void *self, int count); /* timed: does the work `count` times and waits for it */
+    bool (*check)(void *self, int count);
+
+    /* Microseconds for one time, over the rounds. */
+    double median;
+    double least;
+    double most;
+} bench_contender;
+
+/* Gives every contender a turn in each round, and ends the program at a wrong result. */
+void bench_compete(bench_contender *contenders, size_t contender_count, int count);
+
+/* Prints a table, with each time as a ratio to the last contender's. */
+void bench_report(const bench_contender *contenders, size_t contender_count);
+
+#endif

@@ -1,0 +1,17 @@
+// The kernel of the tests' random graphs. tests/support/model.c does the same on the host.
+__constant__ unsigned k[16];
+__device__ unsigned g[16];
+
+__global__ void mix(unsigned *out, unsigned out_count, const unsigned *in, unsigned in_count,
+                    unsigned salt, bool keeps_out, bool uses_globals) {
+    __nanosleep(salt % 8 * 2000); // so that a missing edge shows
+    unsigned hash = salt;
+    for (unsigned i = 0; i < 16; i++)
+        hash = hash * 31 + k[i];
+    for (unsigned i = 0; i < in_count; i++)
+        hash = hash * 31 + in[i];
+    for (unsigned i = 0; uses_globals && i < 16; i++)
+        g[i] = hash = hash * 31 + g[i];
+    for (unsigned i = 0; i < out_count; i++)
+        out[i] = hash = hash * 31 + (keeps_out ? out[i] : i);
+}
