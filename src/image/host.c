@@ -143,30 +143,38 @@ static bool was_linked(const host *in, const relocatable *container) {
     return !container->id && (in->linked_ids.count || in->linked_unnamed);
 }
 
-static void drop_linked(host *in) {
-    const size_t count = in->contents->units.count;
+/* Moves the inputs of device links to the end, as spare units. */
+static cw_status set_aside_linked(host *in) {
+    cw_contents *contents = in->contents;
+    const size_t count = contents->units.count;
+    CW_TRY(cw_vec_reserve(&contents->units, in->relocatables.count));
+    cw_image_unit *units = contents->units.items;
     size_t kept = 0;
     size_t next = 0;
     for (size_t unit = 0; unit < count; unit++) {
         const bool unlinked =
             next < in->relocatables.count && in->relocatables.items[next].unit == unit;
-        if (!unlinked || !was_linked(in, &in->relocatables.items[next]))
-            in->contents->units.items[kept++] = in->contents->units.items[unit];
+        if (unlinked && was_linked(in, &in->relocatables.items[next]))
+            units[count + contents->spare_count++] = units[unit];
+        else
+            units[kept++] = units[unit];
         next += unlinked;
     }
-    in->contents->units.count = kept;
+    memmove(units + kept, units + count, contents->spare_count * sizeof *units);
+    if (!kept) /* the link's result is not here after all */
+        contents->spare_count = 0;
+    return CW_OK;
 }
 
 static cw_status scan(host *in, Elf *handle) {
     const bool archive = elf_kind(handle) == ELF_K_AR;
     CW_TRY(archive ? scan_archive(in, handle) : scan_object(in, handle, in->reader->size, NULL));
-    drop_linked(in);
     if (!in->contents->units.count)
         return cw_fail(CW_E_BAD_IMAGE,
                        "is a host %s with no device code: it has no .nv_fatbin section, which "
                        "nvcc makes from a .cu file",
                        archive ? "archive" : "program, library or object");
-    return CW_OK;
+    return set_aside_linked(in);
 }
 
 cw_status cw_host_scan(cw_reader *reader, cw_contents *contents) {

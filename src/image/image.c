@@ -9,7 +9,7 @@
 
 static void destroy(cw_object *object) {
     cw_image *image = (cw_image *)object;
-    for (size_t i = 0; image->descriptions && i < image->contents.units.count; i++)
+    for (size_t i = 0; i < image->unit_count; i++)
         cw_code_free(&image->descriptions[i].code);
     cw_contents_free(&image->contents);
 }
@@ -96,11 +96,12 @@ static cw_status spell(cw_description *unit) {
 static cw_status describe(cw_image *image, uint32_t sm) {
     CW_TRY(cw_image_check(image, sm));
     cw_contents *contents = &image->contents;
-    image->descriptions =
-        cw_arena_alloc(&contents->arena, contents->units.count, sizeof(cw_description));
+    const size_t count = cw_contents_count(contents, sm);
+    image->descriptions = cw_arena_alloc(&contents->arena, count, sizeof(cw_description));
     if (!image->descriptions)
         return CW_E_NO_MEMORY;
-    for (size_t i = 0; i < contents->units.count; i++) {
+    image->unit_count = count;
+    for (size_t i = 0; i < count; i++) {
         cw_description *unit = &image->descriptions[i];
         unit->target = cw_target_choose(&contents->units.items[i], sm);
         if (!unit->target)

@@ -19,7 +19,8 @@ struct cw_image {
     cw_object object;
     const char *name;
     cw_contents contents;
-    cw_description *descriptions; /* one for each unit; NULL if the image was only scanned */
+    cw_description *descriptions; /* of the units that cw_image_desc.sm sees */
+    size_t unit_count;            /* of those; 0 if the image was only scanned */
 };
 
 /* As cw_contents_check and cw_target_unpack, with the image's name in front of a message. */

@@ -4,7 +4,7 @@
 #include "base/entry.h"
 
 static cw_status check_unit(const cw_image *image, size_t unit) {
-    const size_t count = image->contents.units.count;
+    const size_t count = image->unit_count;
     if (unit < count)
         return CW_OK;
     return cw_fail(CW_E_INVALID, "%s: there is no unit %zu; it has %zu", image->name, unit, count);
@@ -21,7 +21,7 @@ static cw_status check_index(const cw_image *image, size_t unit, const char *wha
 cw_status cw_image_get_info(const cw_image *image, cw_image_info *info) {
     CW_ENTER();
     CW_REQUIRE(image);
-    const cw_image_info ours = {.name = image->name, .unit_count = image->contents.units.count};
+    const cw_image_info ours = {.name = image->name, .unit_count = image->unit_count};
     return cw_export(cw_image_info, unit_count, &ours, info);
 }
 

@@ -8,6 +8,8 @@
 
 #define NONE SIZE_MAX
 
+static const char whole_program[] = "a whole-program cubin cannot be linked";
+
 /* One unit's export of a symbol. The exports of a symbol form a list. */
 typedef struct definition {
     size_t unit;
@@ -118,6 +120,23 @@ static bool has(const cw_code *code, const char *symbol) {
     return false;
 }
 
+/* Points to a unit that may have the symbol although we cannot see it. A whole-program cubin keeps
+ * no names of device functions. */
+static void append_suspect(const linker *in) {
+    for (size_t i = 0; i < in->unit_count; i++) {
+        const cw_catalog_unit *unit = &in->units[i];
+        if (can_link(&unit->code) || !*unit->targets)
+            continue;
+        cw_error_append(". It may be in ");
+        append_place(in, i);
+        if (unit->usable)
+            cw_error_append(", but %s", whole_program);
+        else
+            cw_error_append(", whose targets (%s) do not suit this GPU", unit->targets);
+        return;
+    }
+}
+
 static void append_cure(const linker *in, const char *symbol) {
     for (size_t i = 0; i < in->unit_count; i++) {
         const cw_code *code = &in->units[i].code;
@@ -125,23 +144,16 @@ static void append_cure(const linker *in, const char *symbol) {
             cw_error_append(", which is in ");
             append_place(in, i);
             cw_error_append(", but %s; build that with nvcc -rdc=true",
-                            can_link(code) ? "not visible to other units"
-                                           : "a whole-program cubin cannot be linked");
+                            can_link(code) ? "not visible to other units" : whole_program);
             return;
         }
     }
     cw_error_append(", which no image defines; ");
-    if (strncmp(symbol, "cuda", 4) == 0 || strncmp(symbol, "__cuda", 6) == 0)
+    if (strncmp(symbol, "cuda", 4) == 0 || strncmp(symbol, "__cuda", 6) == 0) {
         cw_error_append("load the toolkit's libcudadevrt.a together with it");
-    else
-        cw_error_append("load the file that does together with it, built with nvcc -rdc=true");
-    for (size_t i = 0; i < in->unit_count; i++) {
-        if (!in->units[i].usable && *in->units[i].targets) {
-            cw_error_append(". It may be in ");
-            append_place(in, i);
-            cw_error_append(", whose targets (%s) do not suit this GPU", in->units[i].targets);
-            return;
-        }
+    } else {
+        cw_error_append("build the file that does with nvcc -rdc=true, and load them together");
+        append_suspect(in);
     }
 }
 

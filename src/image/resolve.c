@@ -12,7 +12,7 @@ static cw_status borrow(cw_image *const *images, size_t count, borrowed_units *o
         const cw_image *image = images[i];
         if (!image)
             return cw_fail(CW_E_INVALID, "cw_image_resolve: image %zu is NULL", i);
-        for (size_t unit = 0; unit < image->contents.units.count; unit++)
+        for (size_t unit = 0; unit < image->unit_count; unit++)
             CW_TRY(cw_vec_push(out, (cw_catalog_unit){
                                         .file = image->name,
                                         .source = image->contents.units.items[unit].source,
@@ -36,8 +36,8 @@ static cw_status find(cw_names *names, cw_image *const *images, const char *name
     size_t first_unit = 0; /* of that image */
     for (size_t i = 0; matches && i < found.chosen_count; i++) {
         const cw_name_entry *entry = found.chosen[i];
-        while (entry->unit - first_unit >= images[image]->contents.units.count)
-            first_unit += images[image++]->contents.units.count;
+        while (entry->unit - first_unit >= images[image]->unit_count)
+            first_unit += images[image++]->unit_count;
         matches[i] = (cw_match){.image = image,
                                 .unit = entry->unit - first_unit,
                                 .index = entry->index,

@@ -34,13 +34,17 @@ typedef struct cw_image_unit {
 /* What scanning finds. All zeros is an empty one. */
 typedef struct cw_contents {
     CW_VEC(cw_image_unit) units;
-    cw_arena arena; /* all that the units point to */
+    size_t spare_count; /* the last units, which a device link has made into earlier ones */
+    cw_arena arena;     /* all that the units point to */
 } cw_contents;
 
 /* Copies the targets and names them. Their bytes, and `source`, must be in the arena already. */
 cw_status cw_contents_add(cw_contents *contents, const char *source, const cw_target *targets,
                           size_t count);
 void cw_contents_free(cw_contents *contents);
+
+/* How many of the units a GPU sees: the spare ones only if the link's result does not suit it. */
+size_t cw_contents_count(const cw_contents *contents, uint32_t sm);
 
 /* The best target for a GPU, or NULL. With `sm` 0, the newest that can be read. */
 const cw_target *cw_target_choose(const cw_image_unit *unit, uint32_t sm);
