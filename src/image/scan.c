@@ -45,8 +45,8 @@ static bool is_text(cw_span head) {
     for (size_t i = 0; i < length; i++)
         if (head.data[i] < '\t')
             return false;
-    return length && (cw_span_is_padding(cw_span_after(head, length)) ||
-                      cw_span_holds((cw_span){head.data, length}, ".version"));
+    return length &&
+           (cw_span_is_padding(cw_span_after(head, length)) || cw_span_holds(head, ".version"));
 }
 
 static cw_status fail_not_ptx(cw_span text) {
