@@ -1,0 +1,48 @@
+/* The cuwright command. It uses the public header alone. */
+#ifndef CW_CLI_CLI_H
+#define CW_CLI_CLI_H
+
+#include <cuwright.h>
+
+typedef enum cw_cli_exit {
+    CW_CLI_DONE = 0,
+    CW_CLI_BAD_INPUT = 1,
+    CW_CLI_USAGE = 2,
+    CW_CLI_NO_GPU = 3
+} cw_cli_exit;
+
+typedef struct cw_cli_request {
+    const char *name; /* for resolve */
+    const char *const *files;
+    size_t file_count;
+    uint32_t sm;
+    bool json;
+} cw_cli_request;
+
+cw_cli_exit cw_cli_inspect(const cw_cli_request *request);
+cw_cli_exit cw_cli_resolve(const cw_cli_request *request);
+cw_cli_exit cw_cli_doctor(const cw_cli_request *request);
+
+/* Zeroed memory. If there is none, the command ends. */
+void *cw_cli_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
+_Noreturn void cw_cli_out_of_memory(void);
+
+/* `text` with control characters, and bytes that are not UTF-8, as \xNN. Names and paths come from
+ * strangers, so each goes through this. The result lasts until the next call. */
+const char *cw_cli_plain(const char *text);
+
+/* Writes the library's latest error to standard error. */
+cw_cli_exit cw_cli_report(void);
+
+/* Opens every file. NULL if any fails, after reporting each that does. */
+cw_image **cw_cli_open(const cw_cli_request *request);
+void cw_cli_close(cw_image **images, size_t count);
+
+/* These take indices that the image itself gave, and so cannot fail. */
+size_t cw_cli_unit_count(const cw_image *image);
+cw_unit_info cw_cli_unit(const cw_image *image, size_t unit);
+const char *cw_cli_target(const cw_image *image, size_t unit, size_t index);
+cw_kernel_info cw_cli_kernel(const cw_image *image, size_t unit, size_t index);
+cw_variable_info cw_cli_variable(const cw_image *image, size_t unit, size_t index);
+
+#endif

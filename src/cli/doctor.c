@@ -1,0 +1,196 @@
+/* The findings are this command's output, so they go to standard output, failures among them.
+ * Standard error gets the reason for an exit status that is not 0. */
+#include "cli.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    uint32_t bit;
+    const char *name;
+} features[] = {
+    {CW_FEATURE_ALLOC_NODES, "alloc nodes"},
+    {CW_FEATURE_MANAGED_VARIABLES, "managed variables"},
+    {CW_FEATURE_PAGEABLE_ARGUMENTS, "pageable arguments"},
+};
+
+/* What came of loading one file on one device. */
+typedef struct verdict {
+    cw_status alone;
+    char *reason;  /* why not alone */
+    bool together; /* it was among files that loaded as one module */
+} verdict;
+
+static char *keep_error(void) {
+    const size_t size = strlen(cw_last_error()) + 1;
+    return memcpy(cw_cli_alloc(size, 1), cw_last_error(), size);
+}
+
+/* Prints a message under a verdict. A compiler's log has several lines. */
+static void print_reason(const char *reason) {
+    while (*reason) {
+        const int length = (int)strcspn(reason, "\n");
+        printf("    %.*s\n", length, reason);
+        reason += length + (reason[length] == '\n');
+    }
+}
+
+/* Whether an earlier target of the image has this name. */
+static bool seen_before(const cw_image *image, size_t unit, size_t index) {
+    const char *name = cw_cli_target(image, unit, index);
+    for (size_t u = unit + 1; u-- > 0;) {
+        const size_t count = u == unit ? index : cw_cli_unit(image, u).target_count;
+        for (size_t t = 0; t < count; t++)
+            if (strcmp(cw_cli_target(image, u, t), name) == 0)
+                return true;
+    }
+    return false;
+}
+
+static void describe_file(const char *path) {
+    enum { MOST_LISTED = 64 };
+    cw_image *image;
+    printf("file %s: ", cw_cli_plain(path));
+    if (cw_image_open_file(path, NULL, &image) != CW_OK) {
+        printf("not readable\n");
+        print_reason(cw_last_error());
+        return;
+    }
+    const size_t unit_count = cw_cli_unit_count(image);
+    printf("readable, %zu unit%s, targets", unit_count, unit_count == 1 ? "" : "s");
+    size_t listed = 0;
+    for (size_t u = 0; u < unit_count; u++)
+        for (size_t t = 0; listed <= MOST_LISTED && t < cw_cli_unit(image, u).target_count; t++)
+            if (!seen_before(image, u, t))
+                printf(" %s", listed++ < MOST_LISTED ? cw_cli_target(image, u, t) : "...");
+    printf("\n");
+    (void)cw_image_release(image);
+}
+
+/* A failure to link is CW_E_COMPILE, and more files may cure it. */
+static bool may_need_others(const verdict *of) {
+    return of->alone == CW_E_COMPILE;
+}
+
+/* Loads as one module the files that are not hopeless, but for the one at `left_out`. */
+static bool load_together(cw_context *context, const cw_cli_request *request, verdict *verdicts,
+                          size_t left_out) {
+    const char **paths = cw_cli_alloc(request->file_count, sizeof *paths);
+    size_t count = 0;
+    for (size_t i = 0; i < request->file_count; i++)
+        if (i != left_out && (verdicts[i].alone == CW_OK || may_need_others(&verdicts[i])))
+            paths[count++] = request->files[i];
+    cw_module *module = NULL;
+    const bool loaded = cw_module_load_files(context, paths, count, NULL, &module) == CW_OK;
+    for (size_t i = 0; loaded && i < request->file_count; i++)
+        verdicts[i].together = i != left_out && may_need_others(&verdicts[i]);
+    if (loaded)
+        (void)cw_module_release(module);
+    free((void *)paths);
+    return loaded;
+}
+
+/* Returns why the files do not load together, or NULL if they do or it was not worth trying. */
+static char *try_together(cw_context *context, const cw_cli_request *request, verdict *verdicts) {
+    size_t needy = 0;
+    size_t sound = 0;
+    for (size_t i = 0; i < request->file_count; i++) {
+        needy += may_need_others(&verdicts[i]);
+        sound += verdicts[i].alone == CW_OK;
+    }
+    if (!needy || needy + sound < 2 || load_together(context, request, verdicts, SIZE_MAX))
+        return NULL;
+
+    /* One broken file should not condemn the rest. */
+    char *reason = keep_error();
+    for (size_t i = 0; needy > 1 && i < request->file_count; i++)
+        if (may_need_others(&verdicts[i]) && load_together(context, request, verdicts, i))
+            break;
+    return reason;
+}
+
+/* Returns whether every file loads. */
+static bool try_files(cw_context *context, const cw_cli_request *request) {
+    verdict *verdicts = cw_cli_alloc(request->file_count, sizeof *verdicts);
+    for (size_t i = 0; i < request->file_count; i++) {
+        cw_module *module;
+        verdicts[i].alone = cw_module_load_file(context, request->files[i], NULL, &module);
+        if (verdicts[i].alone == CW_OK)
+            (void)cw_module_release(module);
+        else
+            verdicts[i].reason = keep_error();
+    }
+    char *joint_reason = try_together(context, request, verdicts);
+
+    bool all_load = true;
+    for (size_t i = 0; i < request->file_count; i++) {
+        printf("  %s: ", cw_cli_plain(request->files[i]));
+        if (!verdicts[i].reason) {
+            printf("loads\n");
+        } else if (verdicts[i].together) {
+            printf("loads together with the other files, but not alone\n");
+        } else {
+            printf("does not load\n");
+            print_reason(verdicts[i].reason);
+            all_load = false;
+        }
+        free(verdicts[i].reason);
+    }
+    if (joint_reason) {
+        printf("  the files do not load as one module\n");
+        print_reason(joint_reason);
+    }
+    free(joint_reason);
+    free(verdicts);
+    return all_load;
+}
+
+static cw_cli_exit try_device(uint32_t device, const cw_cli_request *request) {
+    cw_context *context;
+    cw_context_info info = {.struct_size = sizeof info};
+    cw_cli_exit result = CW_CLI_NO_GPU;
+    printf("device %" PRIu32 ": ", device);
+    if (cw_context_create(CW_DESC(context, .device = device), &context) != CW_OK ||
+        cw_context_get_info(context, &info) != CW_OK) {
+        printf("not usable\n");
+        print_reason(cw_last_error());
+    } else {
+        printf("%s, sm_%" PRIu32 ", %zu MiB\n", cw_cli_plain(info.device_name), info.sm,
+               info.memory_size >> 20);
+        for (size_t i = 0; i < sizeof features / sizeof *features; i++)
+            printf("  %s: %s\n", features[i].name, info.features & features[i].bit ? "yes" : "no");
+        result = try_files(context, request) ? CW_CLI_DONE : CW_CLI_BAD_INPUT;
+    }
+    (void)cw_context_release(context);
+    return result;
+}
+
+cw_cli_exit cw_cli_doctor(const cw_cli_request *request) {
+    cw_driver_info driver = {.struct_size = sizeof driver};
+    char *reason = cw_driver_get_info(&driver) == CW_OK ? NULL : keep_error();
+    if (reason)
+        printf("driver: no usable GPU\n");
+    else
+        printf("driver: CUDA %" PRIu32 ".%" PRIu32 ", %" PRIu32 " device%s\n",
+               driver.version / 1000, driver.version % 1000 / 10, driver.device_count,
+               driver.device_count == 1 ? "" : "s");
+    for (size_t i = 0; i < request->file_count; i++)
+        describe_file(request->files[i]);
+
+    /* A device that cannot be used only counts if there is no other. */
+    cw_cli_exit result = CW_CLI_NO_GPU;
+    for (uint32_t device = 0; !reason && device < driver.device_count; device++) {
+        const cw_cli_exit found = try_device(device, request);
+        if (result == CW_CLI_NO_GPU || found == CW_CLI_BAD_INPUT)
+            result = found;
+    }
+    (void)fflush(stdout);
+    if (result == CW_CLI_NO_GPU)
+        (void)fprintf(stderr, "cuwright: %s\n", reason ? reason : "no device can be used");
+    else if (result == CW_CLI_BAD_INPUT)
+        (void)fputs("cuwright: not every file loads\n", stderr);
+    free(reason);
+    return result;
+}

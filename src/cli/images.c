@@ -1,0 +1,56 @@
+#include "cli.h"
+
+#include <stdlib.h>
+
+cw_image **cw_cli_open(const cw_cli_request *request) {
+    cw_image **images = cw_cli_alloc(request->file_count, sizeof *images);
+    cw_cli_exit result = CW_CLI_DONE;
+    for (size_t i = 0; i < request->file_count; i++)
+        if (cw_image_open_file(request->files[i], CW_DESC(image, .sm = request->sm), &images[i]))
+            result = cw_cli_report();
+    if (result == CW_CLI_DONE)
+        return images;
+    cw_cli_close(images, request->file_count);
+    return NULL;
+}
+
+void cw_cli_close(cw_image **images, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        (void)cw_image_release(images[i]);
+    free((void *)images);
+}
+
+static void must(cw_status status) {
+    if (status != CW_OK)
+        exit((int)cw_cli_report());
+}
+
+size_t cw_cli_unit_count(const cw_image *image) {
+    cw_image_info info = {.struct_size = sizeof info};
+    must(cw_image_get_info(image, &info));
+    return info.unit_count;
+}
+
+cw_unit_info cw_cli_unit(const cw_image *image, size_t unit) {
+    cw_unit_info info = {.struct_size = sizeof info};
+    must(cw_image_get_unit(image, unit, &info));
+    return info;
+}
+
+const char *cw_cli_target(const cw_image *image, size_t unit, size_t index) {
+    cw_target_info info = {.struct_size = sizeof info};
+    must(cw_image_get_target(image, unit, index, &info));
+    return info.name;
+}
+
+cw_kernel_info cw_cli_kernel(const cw_image *image, size_t unit, size_t index) {
+    cw_kernel_info info = {.struct_size = sizeof info};
+    must(cw_image_get_kernel(image, unit, index, &info));
+    return info;
+}
+
+cw_variable_info cw_cli_variable(const cw_image *image, size_t unit, size_t index) {
+    cw_variable_info info = {.struct_size = sizeof info};
+    must(cw_image_get_variable(image, unit, index, &info));
+    return info;
+}
