@@ -1,0 +1,2 @@
+suites += {'cli': files('command.c')}
+modules += cli # so that the tests depend on it

@@ -1,0 +1,136 @@
+/* Which units are linked, and what the names then mean. */
+#include "common.h"
+
+#define NEEDS(name) \
+    ".extern .const .u32 " name ";\n.entry use_" name "() { ld.const.u32 r, [" name "]; }\n"
+#define DEFINES(name) ".visible .const .u32 " name ";\n"
+
+static size_t copies(cw_catalog *catalog, const char *name) {
+    cw_name_result result;
+    OK(cw_names_find(catalog->names, name, CW_NAME_ANY, &result));
+    return result.chosen_count;
+}
+
+static void expect_linked_pair(const char *first, const char *second) {
+    cw_catalog catalog;
+    OK(READ(&catalog, 90, first, second));
+    cr_assert_eq(catalog.unit_count, 2);
+    cr_assert(catalog.units[0].linked && catalog.units[1].linked, "%s", first);
+    cr_assert_eq(catalog.units[0].code.imports.count, 2);
+    cr_assert_eq(copies(&catalog, "sim::dt"), 1);
+    cr_assert_eq(copies(&catalog, "twin<int>@*"), 1);
+    cr_assert_eq(copies(&catalog, "steps@*"), 2);
+    cw_catalog_free(&catalog);
+}
+
+Test(linking, in_every_format) {
+    expect_linked_pair("user.ptx", "owner.ptx");
+    expect_linked_pair("user.cubin", "owner.ptx");
+    expect_linked_pair("user.o", "owner.o");
+    expect_linked_pair("unlinked.a", NULL);
+}
+
+Test(linking, follows_imports_and_leaves_the_rest_alone) {
+    cw_catalog catalog;
+    OK(READ(&catalog, 90, PTX_HEAD DEFINES("c"), PTX_HEAD DEFINES("b") NEEDS("c"),
+            PTX_HEAD DEFINES("other"), PTX_HEAD NEEDS("b") DEFINES("other"), "sample.ptx"));
+    static const bool linked[] = {true, true, false, true, false};
+    static const bool relocatable[] = {false, true, false, true, false};
+    for (size_t i = 0; i < CW_COUNT_OF(linked); i++) {
+        cr_assert_eq(catalog.units[i].linked, linked[i], "unit %zu", i);
+        cr_assert_eq(catalog.units[i].code.relocatable, relocatable[i], "unit %zu", i);
+    }
+    cr_assert_eq(copies(&catalog, "other@*"), 2);
+    cw_catalog_free(&catalog);
+}
+
+Test(linking, a_strong_definition_beats_a_weak_one) {
+    cw_catalog catalog;
+    cw_name_result result;
+    OK(READ(&catalog, 90, PTX_HEAD ".weak .const .u32 c;\n", PTX_HEAD DEFINES("c"),
+            PTX_HEAD NEEDS("c")));
+    OK(cw_names_find(catalog.names, "c", CW_NAME_VARIABLE, &result));
+    cr_assert(result.copy_count == 1 && result.chosen[0]->unit == 1);
+    cw_catalog_free(&catalog);
+}
+
+Test(linking, what_the_driver_supplies_is_no_import) {
+    cw_catalog catalog;
+    OK(READ(&catalog, 90,
+            PTX_HEAD ".extern .func malloc(); .extern .func free(); .extern .func unused();\n"
+                     ".extern .func cudaGraphSetConditional(); .extern .func later();\n"
+                     ".entry k() { call malloc; call free; call cudaGraphSetConditional;\n"
+                     "             call later; /* unused */ }\n"
+                     ".visible .func later() { ret; }\n"));
+    cr_assert_not(catalog.units[0].linked);
+    cw_catalog_free(&catalog);
+}
+
+Test(linking, failures_name_the_symbol_the_files_and_the_cure) {
+    cw_catalog catalog;
+    FAILS(READ(&catalog, 90, "user.cubin", PTX_HEAD DEFINES("_ZN3sim2dtE")), CW_E_COMPILE,
+          "user.cubin: needs sim::damp(float), which no image defines", "-rdc=true");
+    FAILS(READ(&catalog, 90, "user.ptx", "owner_whole.cubin"), CW_E_COMPILE,
+          "needs sim::", "owner_whole.cubin, but a whole-program cubin cannot be linked",
+          "-rdc=true");
+    FAILS(READ(&catalog, 90, PTX_HEAD NEEDS("_ZN2fx4gainE"), "sample.cubin"), CW_E_COMPILE,
+          "needs fx::gain, which is in", "sample.cubin, but a whole-program cubin");
+    FAILS(READ(&catalog, 90, PTX_HEAD NEEDS("_ZN2fx4gainE"), "sample.ptx"), CW_E_COMPILE,
+          "text0: needs fx::gain", "sample.ptx, but not visible");
+    FAILS(READ(&catalog, 90, PTX_HEAD NEEDS("__cudaCDP2Malloc")), CW_E_COMPILE, "libcudadevrt.a");
+    FAILS(READ(&catalog, 90, "unlinked.a", "owner.ptx"), CW_E_COMPILE,
+          "owner.ptx: defines sim::", "unlinked.a (owner.o, unit 1)", "keep one definition");
+}
+
+Test(linking, a_device_link_hides_its_inputs_and_nothing_else) {
+    static const char *const files[] = {"linked.so", "half_linked.so", "half_linked.a"};
+    for (size_t i = 0; i < CW_COUNT_OF(files); i++) {
+        cw_catalog catalog;
+        OK(READ(&catalog, 90, files[i]));
+        cr_assert_eq(catalog.unit_count, i ? 2 : 1, "%s", files[i]);
+        cr_assert_eq(copies(&catalog, "sim::step@*"), 1);
+        cr_assert_eq(copies(&catalog, "sim::dt@*"), 1);
+        if (i)
+            cr_assert_eq(copies(&catalog, "greet@*"), 1);
+        cw_catalog_free(&catalog);
+    }
+}
+
+Test(linking, the_inputs_serve_a_gpu_that_the_device_link_left_out) {
+    cw_catalog catalog;
+    OK(READ(&catalog, 120, "linked.so"));
+    cr_assert(catalog.unit_count == 3 && !catalog.units[0].usable);
+    cr_assert(catalog.units[1].linked && catalog.units[2].linked);
+    cr_assert_eq(copies(&catalog, "sim::step@*"), 1);
+    cw_catalog_free(&catalog);
+    cw_image *image = open_fixture("linked.so", 120);
+    cr_assert_eq(unit_of(image, 1).kernel_count, 1);
+    OK(cw_image_release(image));
+}
+
+Test(linking, resolve_agrees_with_a_module) {
+    cw_image *images[] = {open_fixture("sample.ptx", 90), open_fixture("unlinked.a", 90)};
+    cw_match matches[2];
+    size_t count = 2;
+    OK(cw_image_resolve(images, 2, "twin<int>", matches, &count));
+    cr_assert(count == 1 && matches[0].image == 1 && matches[0].unit == 0);
+    OK(cw_image_resolve(images, 2, "steps@2", matches, &count));
+    cr_assert(count == 1 && matches[0].image == 1 && matches[0].unit == 1);
+    FAILS(cw_image_resolve(images, 2, "steps@*", matches, &count), CW_E_INVALID, "room for 1");
+    count = 0;
+    OK(cw_image_resolve(images, 2, "steps@*", NULL, &count));
+    cr_assert_eq(count, 2);
+    FAILS(cw_image_resolve(images, 2, "steps", matches, &count), CW_E_AMBIGUOUS, "steps@*");
+    FAILS(cw_image_resolve(images, 2, "gian", matches, &count), CW_E_NOT_FOUND, "fx::gain");
+    OK(cw_image_release(images[0]));
+    OK(cw_image_release(images[1]));
+}
+
+Test(linking, resolve_goes_on_where_linking_would_not) {
+    cw_image *images[] = {open_fixture("user.o", 90), open_fixture("user.ptx", 90)};
+    size_t count;
+    OK(cw_image_resolve(images, 2, "sim::step@*", NULL, &count));
+    cr_assert_eq(count, 2);
+    OK(cw_image_release(images[0]));
+    OK(cw_image_release(images[1]));
+}

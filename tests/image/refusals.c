@@ -1,0 +1,92 @@
+/* Wrong files, and files past a limit. */
+#include "common.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define REFUSED(text, ...) FAILS(try_bytes(text, sizeof(text) - 1, 0), CW_E_BAD_IMAGE, __VA_ARGS__)
+
+Test(refusals, wrong_bytes_are_named_for_what_they_are) {
+    REFUSED("", "sample: is empty");
+    REFUSED("#include <cstdio>\n__global__ void k() {}\n", "sample: is CUDA source",
+            "nvcc -fatbin");
+    REFUSED("Dear reader,\n", "sample: is text, but not PTX");
+    REFUSED("\xff\xfe.\0v\0e\0r\0", "sample: is UTF-16 text");
+    REFUSED(".\0v\0e\0r\0s\0i\0o\0n\0", "sample: is UTF-16 text");
+    REFUSED("\0.\0v\0e\0r\0s\0i\0o\0n", "sample: is UTF-16 text");
+    REFUSED("\x1f\x8b\x08", "gzip");
+    REFUSED("!<thin>\n", "thin archive");
+    REFUSED("!<arch>\n", "host archive with no device code");
+    REFUSED("\xb1\x43\x62\x46\1\0\0\0", "wrapper around a fatbin");
+    REFUSED("\1\2\3\4", "sample: is not device code");
+    REFUSED("\x50\xed\x55\xba\1\0\x10\0\0\0\0\0\0\0\0\0", "sample: has no device code");
+}
+
+Test(refusals, wrong_paths) {
+    char folder[] = "/tmp/cuwright-test-XXXXXX";
+    char path[64];
+    cw_image *image;
+    cr_assert_not_null(mkdtemp(folder));
+    (void)snprintf(path, sizeof path, "%s/file", folder);
+    FAILS(cw_image_open_file(path, NULL, &image), CW_E_IO, path, "cannot open: No such file");
+    FAILS(cw_image_open_file(folder, NULL, &image), CW_E_IO, folder, "is a folder");
+    cr_assert_eq(mkfifo(path, 0600), 0);
+    FAILS(cw_image_open_file(path, NULL, &image), CW_E_IO, path, "is a pipe");
+    cr_assert_eq(unlink(path) | rmdir(folder), 0);
+    FAILS(cw_image_open_file("/dev/zero", NULL, &image), CW_E_IO, "/dev/zero: is a device");
+    FAILS(cw_image_open_file("", NULL, &image), CW_E_IO, "is empty");
+    FAILS(cw_image_open_file("/proc/self/exe", CW_DESC(image, .name = "me"), &image),
+          CW_E_BAD_IMAGE, "me: is a host program", "no device code");
+    cr_assert_null(image);
+}
+
+Test(refusals, wrong_arguments) {
+    cw_image *image;
+    FAILS(cw_image_open_file(NULL, NULL, &image), CW_E_INVALID, "path is NULL");
+    FAILS(cw_image_open_memory(NULL, 1, NULL, &image), CW_E_INVALID, "data is NULL");
+    FAILS(cw_image_open_memory("", 1, NULL, NULL), CW_E_INVALID, "out is NULL");
+    FAILS(try_bytes("", 1, 9), CW_E_INVALID, "sm is 9", "such as 90");
+    FAILS(cw_image_open_memory("", 1, CW_DESC(image, .reserved = 1), &image), CW_E_UNSUPPORTED,
+          "reserved");
+}
+
+/* Opens `head`, `count` times `piece`, and `tail`. */
+static cw_status try_repeated(const char *head, const void *piece, size_t piece_size, size_t count,
+                              const char *tail) {
+    char *bytes = malloc(strlen(head) + count * piece_size + strlen(tail) + 1);
+    char *end = stpcpy(bytes, head);
+    for (size_t i = 0; i < count; i++)
+        end = mempcpy(end, piece, piece_size);
+    end = stpcpy(end, tail);
+    const cw_status status = try_bytes(bytes, (size_t)(end - bytes), 0);
+    free(bytes);
+    return status;
+}
+
+Test(refusals, limits_of_ptx) {
+    OK(try_repeated(PTX_HEAD ".const .u8 ", "a", 1, 65536, ";"));
+    FAILS(try_repeated(PTX_HEAD ".const .u8 ", "a", 1, 65537, ";"), CW_E_LIMIT, "line 4", "65536");
+    FAILS(try_repeated(PTX_HEAD ".const .u8 c = ", "(", 1, 1000000, ""), CW_E_LIMIT, "64 deep");
+    FAILS(try_repeated(PTX_HEAD ".const .u8 c = ", "-", 1, 1000000, ""), CW_E_LIMIT, "64 deep");
+    FAILS(try_repeated(PTX_HEAD ".global .u8 c", "[65536]", 7, 4, ";"), CW_E_LIMIT, "line 4");
+    FAILS(try_repeated(PTX_HEAD ".entry k(", ".param .u64 p,", 14, 9000, ".param .u8 q) {}"),
+          CW_E_LIMIT, "parameters of k");
+}
+
+Test(refusals, what_is_large_but_lawful_is_quick, .timeout = 60) {
+    OK(try_repeated(PTX_HEAD ".global .u8 c", "[65536]", 7, 3, " = {{{1}}};"));
+    OK(try_repeated(PTX_HEAD, ".func f() {{\n}\n", 15, 200000, ""));
+}
+
+Test(refusals, limits_of_fatbins) {
+    size_t size;
+    char *bytes = fake_fatbin((fake_entry){2, 90, FAKE_ZSTD, (1 << 30) + 1, "12345678", 8}, &size);
+    FAILS(try_bytes(bytes, size, 0), CW_E_LIMIT, "sm_90 of unit 0", "limit is 1024 MiB");
+    free(bytes);
+
+    bytes = fake_fatbin((fake_entry){2, 90, FAKE_LZ4, 1 << 30, "12345678", 8}, &size);
+    FAILS(try_bytes(bytes, size, 0), CW_E_BAD_IMAGE, "LZ4 data is damaged");
+    FAILS(try_repeated("", bytes, size, 5, ""), CW_E_LIMIT, "limit is 4096 MiB");
+    FAILS(try_repeated("", bytes, size, 65537, ""), CW_E_LIMIT, "more units", "65536");
+    free(bytes);
+}

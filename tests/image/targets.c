@@ -1,0 +1,90 @@
+/* Which target of a unit a GPU gets. */
+#include "common.h"
+
+#include "image/unit.h"
+
+static void expect_choice(const cw_image_unit *unit, uint32_t sm, const char *wanted) {
+    const cw_target *target = cw_target_choose(unit, sm);
+    cr_assert_str_eq(target ? target->name : "none", wanted, "for %u: %s", sm, target->name);
+}
+
+Test(targets, rules) {
+    static const cw_target targets[] = {
+        {.format = CW_FORMAT_LTO, .sm = 130},
+        {.format = CW_FORMAT_CUBIN, .sm = 80},
+        {.format = CW_FORMAT_PTX, .sm = 86},
+        {.format = CW_FORMAT_CUBIN, .sm = 90},
+        {.format = CW_FORMAT_CUBIN, .sm = 90, .reach = CW_REACH_EXACT},
+        {.format = CW_FORMAT_CUBIN, .sm = 100, .reach = CW_REACH_EXACT},
+        {.format = CW_FORMAT_CUBIN, .sm = 100, .reach = CW_REACH_FAMILY},
+        {.format = CW_FORMAT_PTX, .sm = 110, .reach = CW_REACH_EXACT},
+        {.format = CW_FORMAT_PTX, .sm = 120, .reach = CW_REACH_FAMILY},
+    };
+    cw_contents contents = {0};
+    OK(cw_contents_add(&contents, NULL, targets, CW_COUNT_OF(targets)));
+    const cw_image_unit *unit = contents.units.items;
+    expect_choice(unit, 75, "none");
+    expect_choice(unit, 89, "sm_80");
+    expect_choice(unit, 90, "sm_90a");
+    expect_choice(unit, 100, "sm_100a");
+    expect_choice(unit, 103, "sm_100f");
+    expect_choice(unit, 110, "compute_110a");
+    expect_choice(unit, 111, "compute_86");
+    expect_choice(unit, 121, "compute_120f");
+    expect_choice(unit, 130, "compute_86");
+    expect_choice(unit, 0, "compute_120f");
+    cw_contents_free(&contents);
+}
+
+Test(targets, of_a_real_fatbin) {
+    static const struct {
+        uint32_t sm;
+        const char *target;
+    } cases[] = {{75, "sm_75"},  {80, "sm_80"},       {89, "sm_86"},
+                 {90, "sm_90a"}, {100, "compute_75"}, {0, "sm_90a"}};
+    for (size_t i = 0; i < CW_COUNT_OF(cases); i++) {
+        cw_catalog catalog;
+        OK(READ(&catalog, cases[i].sm, "several.fatbin"));
+        cr_assert_str_eq(catalog.units[0].code.target, cases[i].target);
+        cr_assert_not_null(strstr(catalog.units[0].targets, "sm_80, sm_86"));
+        cw_catalog_free(&catalog);
+    }
+}
+
+Test(targets, none_suits) {
+    cw_catalog catalog;
+    FAILS(READ(&catalog, 86, "sample_lz4.fatbin"), CW_E_NO_TARGET, "sample_lz4.fatbin: ", "sm_90",
+          "compute_90", "the GPU is sm_86", "-gencode=arch=compute_86,code=sm_86");
+    FAILS(READ(&catalog, 100, "sample.ptx", "sample_90a.cubin"), CW_E_NO_TARGET,
+          "sample_90a.cubin: has code for sm_90a", "that GPU alone");
+    FAILS(READ(&catalog, 90, "owner_lto.fatbin"), CW_E_NO_TARGET, "only LTO IR (lto_90)", "-dlto");
+    cr_assert_null(catalog.units);
+}
+
+Test(targets, a_unit_that_does_not_suit_is_empty_and_stays_packed) {
+    size_t first_size;
+    size_t second_size;
+    char *first = fake_fatbin((fake_entry){2, 100, FAKE_ZSTD, 99, "not zstd", 8}, &first_size);
+    char *second = read_file(fixture("sample_raw.fatbin"), &second_size);
+    char *both = calloc(first_size + 8 + second_size, 1);
+    memcpy(both, first, first_size);
+    memcpy(both + first_size + 8, second, second_size);
+
+    cw_image *image;
+    cw_catalog catalog;
+    OK(cw_image_open_memory(both, first_size + 8 + second_size, CW_DESC(image, .sm = 90), &image));
+    const cw_unit_info unit = unit_of(image, 0);
+    cr_assert(unit.target == 1 && unit.target_count == 1 && unit.kernel_count == 0);
+    cr_assert_eq(unit_of(image, 1).variable_count, 7);
+    OK(cw_catalog_read(&image, 1, 90, &catalog));
+    cr_assert(!catalog.units[0].usable && catalog.units[1].usable);
+    cw_catalog_free(&catalog);
+
+    /* A module chooses for itself. */
+    FAILS(cw_catalog_read(&image, 1, 100, &catalog), CW_E_BAD_IMAGE,
+          "<memory>: sm_100 of unit 0: its zstd data is damaged");
+    OK(cw_image_release(image));
+    free(first);
+    free(second);
+    free(both);
+}
