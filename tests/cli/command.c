@@ -212,8 +212,8 @@ Test(command, doctor_on_this_machine) {
     RUN(DONE, "doctor", "user.ptx", "owner.ptx");
     HAS(out, "  user.ptx: loads together with the other files");
     HAS(out, "  owner.ptx: loads\n");
-    RUN(BAD_INPUT, "doctor", "absent", "user.ptx", "handwritten.ptx");
+    RUN(BAD_INPUT, "doctor", "absent", "user.ptx", "sample_75.ptx");
     HAS(out, "  absent: does not load\n");
     HAS(out, "  user.ptx: does not load\n    user.ptx: needs sim::");
-    HAS(out, "  handwritten.ptx: loads\n");
+    HAS(out, "  sample_75.ptx: loads\n");
 }
