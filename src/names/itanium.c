@@ -37,6 +37,17 @@ __attribute__((noinline, no_sanitize_address)) static node *parse(const char *ma
     return root;
 }
 
+/* Before it learnt of C++20 modules, in 2022, libiberty would loop for ever in the new grammar, on
+ * a C, D or U that starts no name. With such a release, a symbol that might have one gets the old.
+ */
+static bool may_loop(const char *mangled) {
+    const char *at = CW_OLD_LIBIBERTY ? strstr(mangled, "sr") : NULL;
+    for (; at && (at = strpbrk(at, "CDU")); at++)
+        if (!at[1] || !strchr(*at == 'C' ? "12345" : *at == 'D' ? "01245Tt" : "lt", at[1]))
+            return true;
+    return false;
+}
+
 /* ---- Measuring ------------------------------------------------------------------------------- */
 
 typedef struct tree {
@@ -145,7 +156,7 @@ cw_status cw_itanium_demangle(const char *mangled, cw_demangled *out) {
 
     tree t = {.size = 2 * length * sizeof(node)};
     errno = 0;
-    t.root = parse(mangled, true, &t.memory);
+    t.root = parse(mangled, !may_loop(mangled), &t.memory);
     if (!t.root && errno != ENOMEM)
         t.root = parse(mangled, false, &t.memory);
     if (!t.root)
