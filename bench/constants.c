@@ -171,7 +171,7 @@ static with_library open_with_library(cw_context *context) {
     with_library lib = {.work = open_workload()};
     cw_module *module;
     cw_graph *graph;
-    TRY(cw_stream_borrow(context, lib.work.stream, &lib.stream));
+    TRY(cw_stream_create(context, NULL, &lib.stream));
     TRY(cw_module_load_file(context, bench_module_path("seven.fatbin"), NULL, &module));
     TRY(cw_graph_create(context, NULL, &graph));
     for (int i = 0; i < SEVEN; i++) {

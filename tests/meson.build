@@ -5,12 +5,15 @@ endif
 
 # Each folder adds its suites, as name: files. Each suite is one program in this folder.
 suites = {}
-foreach folder : ['names', 'image', 'cli']
+foreach folder : ['base', 'names', 'image', 'graph', 'cli', 'gpu']
   subdir(folder)
 endforeach
 
 support = static_library(
   'support',
+  'support/model.c',
+  'support/model_graph.c',
+  'support/scene.c',
   'support/support.c',
   dependencies: [criterion, internal_dep],
 )
@@ -21,10 +24,12 @@ foreach name, suite_sources : suites
     executable(
       'test_' + name,
       suite_sources,
+      c_args: '-DCUDA_ROOT="@0@"'.format(cuda_root),
+      include_directories: modules_include,
       link_with: support,
       dependencies: [criterion, internal_dep, cuda_headers, libm, dependency('jansson')],
     ),
-    depends: modules,
+    depends: [modules, examples, cli],
     timeout: 600,
   )
 endforeach

@@ -172,20 +172,26 @@ void cw_point_mark(cw_point point) {
     (void)mark_point(point); /* on failure, whoever waits tries again */
 }
 
+/* False if no mark could be recorded. */
+static bool wait_by_mark(cw_point point, cw_status *status) {
+    CW_LOCK(&point.stream->lock);
+    cw_mark *mark;
+    if (find_mark(point, &mark) != CW_OK)
+        return false;
+    *status = wait_for(point.stream, mark);
+    return true;
+}
+
+/* Draining the stream takes 1.5 us less than a new mark, and needs no memory, which destructors
+ * rely on. For a borrowed stream it is the last resort: its owner may be about to destroy the
+ * handle. */
 cw_status cw_point_wait(cw_point point) {
     if (cw_point_passed(point))
         return CW_OK;
-    cw_stream *stream = point.stream;
-    CW_LOCK(&stream->lock);
-    cw_mark *mark;
-    if (find_mark(point, &mark) == CW_OK)
-        return wait_for(stream, mark);
-
-    /* Destructors rely on this wait, so it has to work with no memory left for a mark. */
-    pthread_mutex_unlock(&stream->lock);
-    const cw_status status = cw_timeline_drain(stream);
-    pthread_mutex_lock(&stream->lock);
-    return status;
+    const bool by_mark =
+        point.stream->borrowed || point.position <= atomic_load(&point.stream->marked);
+    cw_status status;
+    return by_mark && wait_by_mark(point, &status) ? status : cw_timeline_drain(point.stream);
 }
 
 cw_status cw_point_poll(cw_point point, bool *passed) {

@@ -1,13 +1,24 @@
 #include "plan/reduce.h"
 
+#include <string.h>
+
 /* Edges looked at for one node, beyond a few for each of its candidates. */
 enum { SEARCH_STEPS = 512, STEPS_PER_CANDIDATE = 4 };
+
+/* How many nodes back an ancestor counts as distant. */
+enum { DISTANT = 32 };
+
+typedef struct slice {
+    uint32_t first;
+    uint32_t count;
+} slice;
 
 typedef struct cw_lineage {
     cw_node chain;    /* its first node */
     cw_node join;     /* the latest join in the chain, up to this node */
-    cw_node follower; /* the latest node known to follow it: a short cut to old writers */
+    cw_node follower; /* the latest node known to follow it */
     cw_node queued;   /* the search that last put it on the frontier */
+    slice distant;    /* in cw_reducer.distant */
     /* Of a chain's first node: */
     cw_node tail;
     cw_node reached;    /* the latest node of the chain that was found to be an ancestor */
@@ -20,6 +31,7 @@ typedef struct search {
     const cw_plan *plan;
     cw_node node;
     size_t steps_left;
+    slice marked; /* the latest list of distant ancestors that it went through */
 } search;
 
 cw_status cw_reducer_init(cw_reducer *reducer, size_t node_count) {
@@ -30,6 +42,8 @@ cw_status cw_reducer_init(cw_reducer *reducer, size_t node_count) {
 void cw_reducer_free(cw_reducer *reducer) {
     free(reducer->nodes);
     cw_vec_free(&reducer->frontier);
+    cw_vec_free(&reducer->distant);
+    cw_vec_free(&reducer->implied);
 }
 
 static cw_status heap_push(cw_node_list *heap, cw_node node) {
@@ -61,12 +75,28 @@ static bool is_reached(const search *s, cw_node node) {
     return chain->reached_by == s->node && chain->reached >= node;
 }
 
+static void mark(search *s, cw_node ancestor) {
+    cw_lineage *chain = &s->reducer->nodes[s->reducer->nodes[ancestor].chain];
+    if (!is_reached(s, ancestor)) {
+        chain->reached = ancestor;
+        chain->reached_by = s->node;
+    }
+}
+
+static void mark_distant(search *s, slice list) {
+    if (!list.count || list.count > s->steps_left ||
+        (s->marked.count && s->marked.first == list.first))
+        return;
+    s->steps_left -= list.count;
+    s->marked = list;
+    for (size_t i = 0; i < list.count; i++)
+        mark(s, s->reducer->distant.items[list.first + i]);
+}
+
 static cw_status reach(search *s, cw_node ancestor) {
     cw_lineage *nodes = s->reducer->nodes;
-    if (!is_reached(s, ancestor)) {
-        nodes[nodes[ancestor].chain].reached = ancestor;
-        nodes[nodes[ancestor].chain].reached_by = s->node;
-    }
+    mark(s, ancestor);
+    mark_distant(s, nodes[ancestor].distant);
     const cw_node join = nodes[ancestor].join;
     if (nodes[join].queued == s->node || !cw_plan_source_count(s->plan, join))
         return CW_OK;
@@ -83,9 +113,11 @@ static cw_status is_implied(search *s, cw_node candidate, bool *out) {
         if (*out || !s->steps_left || !frontier->count || frontier->items[0] <= candidate)
             return CW_OK;
         const cw_node join = heap_pop(frontier);
-        for (size_t i = cw_plan_source_count(s->plan, join); i-- > 0 && s->steps_left;
-             s->steps_left--)
+        mark_distant(s, s->reducer->nodes[join].distant);
+        for (size_t i = cw_plan_source_count(s->plan, join); i-- > 0 && s->steps_left;) {
+            s->steps_left--;
             CW_TRY(reach(s, cw_plan_source(s->plan, join, i)));
+        }
     }
 }
 
@@ -121,13 +153,27 @@ static void join_a_chain(cw_lineage *nodes, cw_node node, const cw_node *sources
     nodes[nodes[node].chain].tail = node;
 }
 
+/* A node with no list of its own, or with the same one, shares its latest source's. */
+static cw_status remember_distant(cw_reducer *reducer, cw_node node, cw_node latest_source) {
+    const cw_node_list *own = &reducer->implied;
+    const slice inherited = reducer->nodes[latest_source].distant;
+    reducer->nodes[node].distant = inherited;
+    if (!own->count || reducer->distant.count + own->count > UINT32_MAX ||
+        (own->count == inherited.count &&
+         memcmp(own->items, reducer->distant.items + inherited.first,
+                own->count * sizeof(cw_node)) == 0))
+        return CW_OK;
+    reducer->nodes[node].distant = (slice){(uint32_t)reducer->distant.count, (uint32_t)own->count};
+    return cw_vec_append(&reducer->distant, own->items, own->count);
+}
+
 /* Only a later candidate can imply an earlier one, so they are judged from the latest down. */
 cw_status cw_reducer_add(cw_reducer *reducer, cw_plan *plan, cw_node_list *candidates) {
     search s = {.reducer = reducer,
                 .plan = plan,
                 .node = (cw_node)plan->node_count + 1,
                 .steps_left = SEARCH_STEPS + STEPS_PER_CANDIDATE * candidates->count};
-    reducer->frontier.count = 0;
+    reducer->frontier.count = reducer->implied.count = 0;
     sort_latest_first(candidates->items, candidates->count);
 
     size_t kept = 0;
@@ -143,8 +189,11 @@ cw_status cw_reducer_add(cw_reducer *reducer, cw_plan *plan, cw_node_list *candi
         reducer->nodes[candidate].follower = s.node;
         if (!implied)
             candidates->items[kept++] = candidate;
+        else if (s.node - candidate > DISTANT)
+            CW_TRY(cw_vec_push(&reducer->implied, candidate));
     }
 
+    CW_TRY(remember_distant(reducer, s.node, kept ? candidates->items[0] : 0));
     join_a_chain(reducer->nodes, s.node, candidates->items, kept);
     while (kept)
         CW_TRY(cw_vec_push(&plan->sources, candidates->items[--kept]));

@@ -1,2 +1,1 @@
 suites += {'cli': files('command.c')}
-modules += cli # so that the tests depend on it

@@ -1,0 +1,69 @@
+/* The examples give their results, and refuse their mistakes, from every format. */
+#include "../support/scene.h"
+
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void expect_from(const char *example, const char *format, const char *const *phrases) {
+    int ends[2];
+    cr_assert_eq(pipe(ends), 0);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    char *arguments[] = {(char *)built("examples/%s", example), (char *)format, NULL};
+    pid_t child;
+    cr_assert_eq(posix_spawn(&child, *arguments, &actions, NULL, arguments, environ), 0);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+
+    char output[8192] = "";
+    size_t used = 0;
+    for (ssize_t got; (got = read(ends[0], output + used, sizeof output - 1 - used)) > 0;)
+        used += (size_t)got;
+    close(ends[0]);
+    int status;
+    cr_assert_eq(waitpid(child, &status, 0), child);
+    cr_assert_eq(status, 0, "%s %s:\n%s", example, format, output);
+    for (; *phrases; phrases++)
+        cr_assert_not_null(strstr(output, *phrases), "%s: no \"%s\" in:\n%s", format, *phrases,
+                           output);
+}
+
+static void expect(const char *example, const char *const *phrases) {
+    need_gpu();
+    expect_from(example, "ptx", phrases);
+    expect_from(example, "cubin", phrases);
+    expect_from(example, "fatbin", phrases);
+}
+
+#define EXPECT(example, ...) expect(example, (const char *const[]){__VA_ARGS__, NULL})
+
+Test(examples, demo) {
+    EXPECT("demo", "level = 11: 100 of 100 results are 11", "results are right");
+}
+
+Test(examples, template_constant) {
+    EXPECT("template_constant", "100 tens", "the variable is 8 bytes");
+}
+
+Test(examples, live_host_memory) {
+    EXPECT("live_host_memory", "launch 1: 84", "launch 3: 84", ".args[1]", "of 4 bytes",
+           "of 8 bytes");
+}
+
+Test(examples, header_constants) {
+    EXPECT("header_constants", "dt@0", "dt@1", "dt@*", "warning: kernel step",
+           "height 17, speed -10");
+}
+
+Test(examples, shared_structs) {
+    EXPECT("shared_structs", "cells     12 bytes, copies: 2", "cells     12 bytes, copies: 1",
+           "corner 11 22 33, shades 44 45");
+}
+
+Test(examples, namespaced_constant) {
+    EXPECT("namespaced_constant", "table: the sum is 45", "ns::table: the sum is 55",
+           "E: the sum is 65");
+}

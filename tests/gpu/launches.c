@@ -1,0 +1,155 @@
+/* The order of launches, writes and releases. A gate keeps work queued while the test acts. */
+#include "../support/scene.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+TestSuite(launches, .init = open_gpu_scene, .fini = close_scene);
+
+static bool is_done(cw_exec *exec, cw_ticket ticket) {
+    bool done;
+    OK(cw_exec_poll(exec, ticket, &done));
+    return done;
+}
+
+static cw_exec *reader_of_constants(cw_buffer *out) {
+    graph = new_graph();
+    OK(ADD_PROBE("read_constants", .flags = CW_KERNEL_NO_GLOBALS, CW_ARGS(cw_buf(out))));
+    return instantiate(graph);
+}
+
+static void *open_gate_soon(void *unused) {
+    usleep(50000);
+    open_gate();
+    return unused;
+}
+
+/* For a test whose next call is meant to wait. */
+static pthread_t open_gate_from_another_thread(void) {
+    pthread_t thread;
+    cr_assert_eq(pthread_create(&thread, NULL, open_gate_soon, NULL), 0);
+    return thread;
+}
+
+Test(launches, a_ticket_stands_for_one_launch) {
+    cw_exec *exec = reader_of_constants(new_buffer(12, 0));
+    cw_ticket before;
+    cw_ticket behind[100];
+    cr_assert(is_done(exec, 0));
+    OK(cw_exec_launch(exec, NULL, &before));
+    close_gate(NULL);
+    for (size_t i = 0; i < 100; i++)
+        OK(cw_exec_launch(exec, NULL, &behind[i]));
+    OK(cw_exec_wait(exec, before));
+    cr_assert(is_done(exec, before) && !is_done(exec, behind[0]) && !is_done(exec, 0));
+    open_gate();
+    OK(cw_exec_wait(exec, behind[99]));
+    cr_assert(is_done(exec, behind[50]) && is_done(exec, 0));
+    FAILS(cw_exec_wait(exec, behind[99] + 1), CW_E_INVALID, "not this exec's");
+}
+
+Test(launches, readers_of_one_module_overlap_and_a_writer_waits_for_them) {
+    cw_buffer *early = new_buffer(12, 0);
+    cw_buffer *late = new_buffer(12, 0);
+    OK(ADD(constant, .module = mod, .symbol = "first", .value = cw_i32(9)));
+    cw_exec *writer = instantiate(graph);
+    cw_exec *held = reader_of_constants(early);
+    cw_exec *other = reader_of_constants(late);
+    cw_stream *streams[] = {new_stream(), new_stream()};
+
+    close_gate(NULL);
+    OK(cw_exec_launch(held, NULL, NULL));
+    OK(cw_exec_launch(other, streams[0], NULL));
+    OK(cw_exec_wait(other, 0));
+    OK(cw_exec_launch(writer, streams[1], NULL));
+    OK(cw_exec_launch(other, streams[0], NULL));
+    cr_assert(!is_done(held, 0) && !is_done(other, 0));
+    open_gate();
+    cr_assert_eq(read_int(early, 0), 1);
+    cr_assert_eq(read_int(late, 0), 9);
+}
+
+Test(launches, a_symbol_write_falls_between_the_launches_around_it) {
+    cw_buffer *early = new_buffer(12, 0);
+    cw_buffer *late = new_buffer(12, 0);
+    cw_exec *before = reader_of_constants(early);
+    cw_exec *after = reader_of_constants(late);
+    cw_stream *streams[] = {new_stream(), new_stream()};
+    close_gate(streams[0]);
+    OK(cw_exec_launch(before, streams[0], NULL));
+    const pthread_t opener = open_gate_from_another_thread();
+    OK(cw_symbol_write(symbol_of(mod, "middle"), &(int){20}, sizeof(int)));
+    OK(cw_exec_launch(after, streams[1], NULL));
+    cr_assert_eq(read_int(early, 1), 2);
+    cr_assert_eq(read_int(late, 1), 20);
+    pthread_join(opener, NULL);
+}
+
+Test(launches, a_constant_is_written_again_after_others_changed_it) {
+    cw_buffer *out = new_buffer(12, 0);
+    const cw_value value = new_input(graph, "value", cw_i32(10));
+    OK(ADD(constant, .module = mod, .symbol = "first", .value = value));
+    OK(ADD(constant, .module = mod, .symbol = "last", .value = value));
+    OK(ADD_PROBE("read_constants", CW_ARGS(cw_buf(out))));
+    cw_exec *exec = instantiate(graph);
+    graph = new_graph();
+    OK(ADD(fill, .to = cw_var(symbol_of(mod, "middle")), .value = cw_i32(7)));
+    OK(ADD(fill, .to = cw_var(symbol_of(mod, "last")), .value = cw_i32(7)));
+    cw_exec *meddler = instantiate(graph);
+
+    run(exec);
+    OK(cw_symbol_write(symbol_of(mod, "first"), &(int){5}, sizeof(int)));
+    run(meddler);
+    run(exec);
+    cr_assert(read_int(out, 0) == 10 && read_int(out, 1) == 7 && read_int(out, 2) == 10);
+}
+
+Test(launches, device_variables_are_not_raced_on_across_streams) {
+    OK(ADD_PROBE("count", .flags = 0));
+    cw_exec *execs[] = {instantiate(graph), instantiate(graph)};
+    for (int i = 0; i < 200; i++) { /* a new stream each time, released with its work queued */
+        cw_stream *stream;
+        OK(cw_stream_create(ctx, NULL, &stream));
+        OK(i % 3 == 2 ? cw_launch(PROBE("count", ONE_THREAD), stream)
+                      : cw_exec_launch(execs[i % 3], stream, NULL));
+        OK(cw_stream_release(stream));
+    }
+    int counter;
+    OK(cw_symbol_read(symbol_of(mod, "counter"), &counter, sizeof counter));
+    cr_assert_eq(counter, 240);
+}
+
+Test(launches, thousands_queue_behind_a_stalled_stream) {
+    enum { LAUNCHES = 5000 };
+    cw_buffer *sum = new_buffer(4, 0);
+    const cw_value amount = new_input(graph, "amount", cw_i32(0));
+    OK(ADD_PROBE("add", CW_ARGS(cw_buf(sum), cw_buf(sum), amount, cw_u32(1))));
+    cw_exec *exec = instantiate(graph);
+    close_gate(NULL);
+    const pthread_t opener = open_gate_from_another_thread();
+    for (int launch = 1; launch <= LAUNCHES; launch++) {
+        OK(cw_exec_set(exec, amount, cw_i32(launch)));
+        OK(cw_exec_launch(exec, NULL, NULL));
+    }
+    cr_assert_eq(read_int(sum, 0), LAUNCHES * (LAUNCHES + 1) / 2);
+    pthread_join(opener, NULL);
+}
+
+Test(launches, everything_can_be_released_with_launches_in_flight) {
+    cw_buffer *result = new_buffer(4, CW_BUFFER_HOST);
+    cw_buffer *source;
+    OK(cw_module_load_file(ctx, built("modules/probes.cubin"), NULL, &mod));
+    OK(cw_buffer_create(ctx, CW_DESC(buffer, .size = 4), &source));
+    OK(cw_launch(
+        PROBE("add", ONE_THREAD, CW_ARGS(cw_buf(source), cw_buf(source), cw_i32(3), cw_u32(1))),
+        NULL));
+    close_gate(NULL);
+    OK(cw_launch(
+        PROBE("add", ONE_THREAD, CW_ARGS(cw_buf(result), cw_buf(source), cw_i32(4), cw_u32(1))),
+        NULL));
+    const pthread_t opener = open_gate_from_another_thread();
+    OK(cw_buffer_release(source));
+    OK(cw_module_release(mod));
+    cr_assert_eq(*(int *)cw_buffer_data(result), 7);
+    pthread_join(opener, NULL);
+}

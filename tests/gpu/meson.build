@@ -1,0 +1,12 @@
+suites += {
+  'gpu': files(
+    'contexts.c',
+    'examples.c',
+    'inputs.c',
+    'launches.c',
+    'loading.c',
+    'nodes.c',
+    'random.c',
+    'stress.c',
+  ),
+}

@@ -1,0 +1,139 @@
+#include "scene.h"
+
+#include "base/object.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+cw_context *ctx;
+cw_module *mod;
+cw_graph *graph;
+char warnings[4096];
+
+static void *made[256];
+static size_t made_count;
+static cw_buffer *gate;
+
+static void *keep(void *object) {
+    cr_assert_lt(made_count, sizeof made / sizeof *made);
+    made[made_count++] = object;
+    return object;
+}
+
+void need_gpu(void) {
+    cw_driver_info info = {.struct_size = sizeof info};
+    if (cw_driver_get_info(&info) == CW_OK)
+        return;
+    const char *required = getenv("CW_REQUIRE_GPU");
+    if (required && strcmp(required, "1") == 0)
+        cr_assert_fail("CW_REQUIRE_GPU=1, but %s", cw_last_error());
+    cr_skip_test("needs a GPU");
+}
+
+static void note_warning(void *user, const char *message) {
+    (void)user;
+    const size_t used = strlen(warnings);
+    (void)snprintf(warnings + used, sizeof warnings - used, "%s\n", message);
+}
+
+static void open_scene(uint32_t plan_for_sm) {
+    OK(cw_context_create(CW_DESC(context, .plan_for_sm = plan_for_sm, .log = note_warning), &ctx));
+    keep(ctx);
+    mod = load_module("probes.fatbin");
+    graph = new_graph();
+}
+
+void open_planned_scene(void) {
+    open_scene(90);
+}
+
+void open_gpu_scene(void) {
+    need_gpu();
+    open_scene(0);
+}
+
+/* Oldest first, so that every test releases objects before those that use them. */
+void close_scene(void) {
+    if (gate)
+        open_gate();
+    for (size_t i = 0; i < made_count; i++)
+        cw_release(made[i]);
+    memset((void *)made, 0, sizeof made); /* so that a leak checker can tell */
+    made_count = 0;
+    ctx = NULL;
+    mod = NULL;
+    graph = NULL;
+    gate = NULL;
+}
+
+cw_module *load_module(const char *file) {
+    cw_module *module;
+    OK(cw_module_load_file(ctx, built("modules/%s", file), NULL, &module));
+    return keep(module);
+}
+
+cw_buffer *new_buffer(size_t size, uint32_t flags) {
+    cw_buffer *buffer;
+    OK(cw_buffer_create(ctx, CW_DESC(buffer, .size = size, .flags = flags), &buffer));
+    return keep(buffer);
+}
+
+cw_stream *new_stream(void) {
+    cw_stream *stream;
+    OK(cw_stream_create(ctx, NULL, &stream));
+    return keep(stream);
+}
+
+cw_symbol *symbol_of(cw_module *module, const char *name) {
+    cw_symbol *symbol;
+    OK(cw_module_find_symbol(module, name, &symbol));
+    return keep(symbol);
+}
+
+cw_graph *new_graph(void) {
+    cw_graph *fresh;
+    OK(cw_graph_create(ctx, NULL, &fresh));
+    return keep(fresh);
+}
+
+cw_exec *instantiate(cw_graph *of) {
+    cw_exec *exec;
+    OK(cw_graph_instantiate(of, NULL, &exec));
+    return keep(exec);
+}
+
+cw_value new_input(cw_graph *of, const char *name, cw_value initial) {
+    cw_value input;
+    OK(cw_graph_add_input(of, name, initial, &input));
+    return input;
+}
+
+cw_value graph_buffer(size_t size) {
+    cw_value buffer;
+    OK(cw_graph_add_buffer(graph, NULL, size, &buffer));
+    return buffer;
+}
+
+void run(cw_exec *exec) {
+    OK(cw_exec_launch(exec, NULL, NULL));
+    OK(cw_exec_wait(exec, 0));
+}
+
+int read_int(cw_buffer *buffer, size_t index) {
+    int value = -1;
+    OK(cw_buffer_read(buffer, index * sizeof value, &value, sizeof value));
+    return value;
+}
+
+void close_gate(cw_stream *stream) {
+    gate = new_buffer(sizeof(int), CW_BUFFER_HOST);
+    cw_module *own = load_module("probes.fatbin"); /* so that nothing else is ordered behind it */
+    OK(cw_launch(
+        CW_DESC(kernel, .module = own, .kernel = "gate", ONE_THREAD, CW_ARGS(cw_in(cw_buf(gate)))),
+        stream));
+}
+
+void open_gate(void) {
+    *(volatile int *)cw_buffer_data(gate) = 1;
+}

@@ -1,0 +1,48 @@
+/* The objects that most tests of graphs need: a context, modules/probes.cu and an empty graph. */
+#ifndef CW_TESTS_SCENE_H
+#define CW_TESTS_SCENE_H
+
+#include "support.h"
+
+extern cw_context *ctx;
+extern cw_module *mod;
+extern cw_graph *graph;
+
+/* All that the context has logged, one warning a line. */
+extern char warnings[4096];
+
+/* Skips the test if there is no GPU, or fails it if CW_REQUIRE_GPU=1. */
+void need_gpu(void);
+
+void open_planned_scene(void);
+void open_gpu_scene(void);
+void close_scene(void); /* also releases what the calls below made */
+
+cw_module *load_module(const char *file);
+cw_buffer *new_buffer(size_t size, uint32_t flags);
+cw_stream *new_stream(void);
+cw_symbol *symbol_of(cw_module *module, const char *name);
+cw_graph *new_graph(void);
+cw_exec *instantiate(cw_graph *of);
+
+cw_value new_input(cw_graph *of, const char *name, cw_value initial);
+cw_value graph_buffer(size_t size);
+
+/* A kernel of `mod`. */
+#define PROBE(name, ...) CW_DESC(kernel, .module = mod, .kernel = name, __VA_ARGS__)
+#define ONE_THREAD .grid = {1}, .block = {1}
+
+#define ADD(kind, ...) cw_graph_add_##kind(graph, CW_DESC(kind, __VA_ARGS__), NULL)
+#define ADD_PROBE(name, ...) cw_graph_add_kernel(graph, PROBE(name, ONE_THREAD, __VA_ARGS__), NULL)
+
+/* Launches and waits. */
+void run(cw_exec *exec);
+
+int read_int(cw_buffer *buffer, size_t index);
+
+/* Holds up a stream, or with NULL the context's own, until open_gate. Make every exec first: the
+ * driver may wait for the device when it loads a kernel or allocates. */
+void close_gate(cw_stream *stream);
+void open_gate(void);
+
+#endif
