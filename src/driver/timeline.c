@@ -182,16 +182,12 @@ static bool wait_by_mark(cw_point point, cw_status *status) {
     return true;
 }
 
-/* Draining the stream takes 1.5 us less than a new mark, and needs no memory, which destructors
- * rely on. For a borrowed stream it is the last resort: its owner may be about to destroy the
- * handle. */
+/* Destructors rely on this wait, so it has to work with no memory left for a mark. */
 cw_status cw_point_wait(cw_point point) {
-    if (cw_point_passed(point))
-        return CW_OK;
-    const bool by_mark =
-        point.stream->borrowed || point.position <= atomic_load(&point.stream->marked);
-    cw_status status;
-    return by_mark && wait_by_mark(point, &status) ? status : cw_timeline_drain(point.stream);
+    cw_status status = CW_OK;
+    if (cw_point_passed(point) || wait_by_mark(point, &status))
+        return status;
+    return cw_timeline_drain(point.stream);
 }
 
 cw_status cw_point_poll(cw_point point, bool *passed) {

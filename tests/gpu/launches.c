@@ -48,25 +48,38 @@ Test(launches, a_ticket_stands_for_one_launch) {
     FAILS(cw_exec_wait(exec, behind[99] + 1), CW_E_INVALID, "not this exec's");
 }
 
-Test(launches, readers_of_one_module_overlap_and_a_writer_waits_for_them) {
+/* A suite of its own, as compute-sanitizer does not let streams overlap. */
+Test(overlap, readers_of_one_module_run_side_by_side, .init = open_gpu_scene, .fini = close_scene) {
+    OK(ADD(constant, .module = mod, .symbol = "first", .value = cw_i32(9)));
+    cw_exec *writer = instantiate(graph);
+    cw_exec *held = reader_of_constants(new_buffer(12, 0));
+    cw_stream *stream = new_stream();
+    run(writer);
+
+    close_gate(NULL);
+    OK(cw_exec_launch(held, NULL, NULL));
+    OK(cw_exec_launch(writer, stream, NULL)); /* it changes nothing now, so it only reads */
+    OK(cw_exec_wait(writer, 0));
+    cr_assert_not(is_done(held, 0));
+}
+
+Test(launches, a_writer_falls_between_the_readers_on_other_streams) {
     cw_buffer *early = new_buffer(12, 0);
     cw_buffer *late = new_buffer(12, 0);
     OK(ADD(constant, .module = mod, .symbol = "first", .value = cw_i32(9)));
     cw_exec *writer = instantiate(graph);
-    cw_exec *held = reader_of_constants(early);
-    cw_exec *other = reader_of_constants(late);
+    cw_exec *before = reader_of_constants(early);
+    cw_exec *after = reader_of_constants(late);
     cw_stream *streams[] = {new_stream(), new_stream()};
 
     close_gate(NULL);
-    OK(cw_exec_launch(held, NULL, NULL));
-    OK(cw_exec_launch(other, streams[0], NULL));
-    OK(cw_exec_wait(other, 0));
-    OK(cw_exec_launch(writer, streams[1], NULL));
-    OK(cw_exec_launch(other, streams[0], NULL));
-    cr_assert(!is_done(held, 0) && !is_done(other, 0));
-    open_gate();
+    const pthread_t opener = open_gate_from_another_thread();
+    OK(cw_exec_launch(before, NULL, NULL));
+    OK(cw_exec_launch(writer, streams[0], NULL));
+    OK(cw_exec_launch(after, streams[1], NULL));
     cr_assert_eq(read_int(early, 0), 1);
     cr_assert_eq(read_int(late, 0), 9);
+    pthread_join(opener, NULL);
 }
 
 Test(launches, a_symbol_write_falls_between_the_launches_around_it) {
