@@ -15,6 +15,7 @@ support = static_library(
   'support/model_graph.c',
   'support/scene.c',
   'support/support.c',
+  c_args: '-DMODULE_SM=' + module_sm,
   dependencies: [criterion, internal_dep],
 )
 

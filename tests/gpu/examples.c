@@ -40,6 +40,12 @@ static void expect(const char *example, const char *const *phrases) {
 
 #define EXPECT(example, ...) expect(example, (const char *const[]){__VA_ARGS__, NULL})
 
+Test(examples, readme) {
+    need_gpu();
+    cr_assert_eq(chdir(built("modules")), 0);
+    expect_from("readme", "fatbin", (const char *const[]){"11 ... 11", NULL});
+}
+
 Test(examples, demo) {
     EXPECT("demo", "level = 11: 100 of 100 results are 11", "results are right");
 }

@@ -57,9 +57,17 @@ Test(checks, launch_shapes) {
     FAILS(SHAPE(.block = {1}, .threads = {cw_f32(1)}), CW_E_MISMATCH, ".threads[0]", "integer");
     FAILS(SHAPE(.block = {1}, .threads = {cw_i16(-1)}), CW_E_INVALID, "negative");
     FAILS(SHAPE(.block = {2}, .threads = {cw_u64(UINT64_MAX)}), CW_E_LIMIT, "blocks");
-    FAILS(SHAPE(ONE_THREAD, .shared_bytes = 300000), CW_E_LIMIT, "300000", "232448");
     FAILS(SHAPE(ONE_THREAD, .flags = 2), CW_E_UNSUPPORTED, ".flags");
     OK(SHAPE(.block = {128}, .threads = {cw_i32(1000), cw_u8(3)}));
+}
+
+Test(checks, a_planned_device_has_its_shared_memory_limit) {
+    OK(cw_context_create(CW_DESC(context, .plan_for_sm = 90), &ctx));
+    mod = load_module("probes.ptx");
+    graph = new_graph();
+    OK(SHAPE(ONE_THREAD, .shared_bytes = 232448));
+    FAILS(SHAPE(ONE_THREAD, .shared_bytes = 232449), CW_E_LIMIT, "232449", "232448");
+    OK(cw_context_release(ctx));
 }
 
 Test(checks, a_constant_is_filled_exactly) {

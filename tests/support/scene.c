@@ -45,7 +45,7 @@ static void open_scene(uint32_t plan_for_sm) {
 }
 
 void open_planned_scene(void) {
-    open_scene(90);
+    open_scene(MODULE_SM);
 }
 
 void open_gpu_scene(void) {
