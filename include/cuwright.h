@@ -272,8 +272,8 @@ CW_API cw_status cw_stream_release(cw_stream *stream);
 /* Waits for everything on the stream. */
 CW_API cw_status cw_stream_wait(cw_stream *stream);
 
-/* The CUstream, for work of your own. */
-CW_API struct CUstream_st *cw_stream_handle(const cw_stream *stream);
+/* The CUstream, for work of your own. Launches are refused while you capture it. */
+CW_API struct CUstream_st *cw_stream_handle(cw_stream *stream);
 
 /* ---- Buffers: memory that outlives a graph, or that several share ---------------------------- */
 
@@ -434,7 +434,8 @@ CW_API cw_value cw_device(uint64_t address, size_t size);
  * and fills take any; kernels need it pinned, unless CW_FEATURE_PAGEABLE_ARGUMENTS is there. */
 CW_API cw_value cw_host(void *data, size_t size);
 
-/* What a kernel or a host node does with memory. The default is cw_inout. */
+/* What a kernel or a host node does with memory. The default is cw_inout. Say it where an input is
+ * used: on the input's value it has no effect. */
 CW_API cw_value cw_in(cw_value memory);
 CW_API cw_value cw_out(cw_value memory);
 CW_API cw_value cw_inout(cw_value memory);
@@ -499,7 +500,7 @@ typedef struct cw_kernel_desc {
     const cw_value *args;
     size_t arg_count;
     /* Memory reached through a pointer in a struct or a constant. Default: whatever the graph's
-     * earlier constant nodes have pointed the unit's variables to. */
+     * constant nodes point the unit's variables to. cw_null() alone declares that there is none. */
     const cw_value *uses;
     size_t use_count;
 } cw_kernel_desc;
@@ -546,7 +547,8 @@ typedef struct cw_host_desc {
     void *user;
     /* Called once, when the graph and its execs are released. Not called if the add fails. */
     void (*destroy)(void *user);
-    /* The memory it touches. Default: it follows every earlier node and precedes every later. */
+    /* The memory it touches, or cw_null() for none. Default: it follows every earlier node and
+     * precedes every later one. */
     const cw_value *uses;
     size_t use_count;
 } cw_host_desc;
@@ -639,6 +641,10 @@ CW_API cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc,
 /* Waits for the exec's launches first. */
 CW_API cw_status cw_exec_release(cw_exec *exec);
 
+/* The graph that it was made of, for listing and finding inputs. It lives as long as the exec, and
+ * is not yours to release. */
+CW_API cw_graph *cw_exec_graph(const cw_exec *exec);
+
 /* Changes every use of an input, from the next launch on. Fails with CW_E_MISMATCH for a value of
  * another type. What depends on several inputs, such as a copy's sizes, is checked at launch. */
 CW_API cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value);
@@ -648,11 +654,14 @@ CW_API cw_status cw_exec_get(cw_exec *exec, cw_value input, cw_value *out);
 
 /* Queues one run, which sees the values set at this call however long it waits. Launches of one
  * exec run one after another, as do launches that would race on a module's variables, on whichever
- * streams. It may block while the stream is far behind. `stream` and `out_ticket` may be NULL. */
+ * streams. It may block while the stream is far behind. `stream` and `out_ticket` may be NULL.
+ *
+ * If the driver refuses the launch, constants keep their values, but for any that the graph writes
+ * first and that a node of an earlier launch had overwritten. */
 CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket);
 
-/* Wait for, or ask about, a launch and the exec's earlier ones. Ticket 0 means every launch so far,
- * and may also cover what followed the last one on its stream. */
+/* Wait for, or ask about, a launch and the exec's earlier ones. Ticket 0 means every launch so far.
+ */
 CW_API cw_status cw_exec_wait(cw_exec *exec, cw_ticket ticket);
 CW_API cw_status cw_exec_poll(cw_exec *exec, cw_ticket ticket, bool *out_done);
 

@@ -48,6 +48,7 @@
     X(cuGraphExecMemsetNodeSetParams, 10020) \
     X(cuGraphInstantiateWithFlags, 11040)    \
     X(cuGraphLaunch, 10000)                  \
+    X(cuGraphNodeSetEnabled, 11060)          \
     X(cuInit, 2000)                          \
     X(cuLaunchKernel, 4000)                  \
     X(cuLinkAddData, 6050)                   \
@@ -70,6 +71,7 @@
     X(cuStreamCreateWithPriority, 5050)      \
     X(cuStreamDestroy, 4000)                 \
     X(cuStreamGetCtx, 9020)                  \
+    X(cuStreamIsCapturing, 10000)            \
     X(cuStreamSynchronize, 2000)             \
     X(cuStreamWaitEvent, 3020)
 

@@ -19,13 +19,16 @@ static CUresult make_current(cw_context *context, cw_scope *scope) {
     return result;
 }
 
+cw_status cw_context_check_fork(const cw_context *context) {
+    return context->handle && cw_driver_forked() ? cw_driver_open() : CW_OK;
+}
+
 cw_status cw_context_enter(cw_context *context, cw_scope *scope) {
     if (!context->handle)
         return cw_fail(CW_E_NO_DEVICE,
                        "this needs a GPU, and the context only plans (.plan_for_sm = %u)",
                        context->sm);
-    if (cw_driver_forked())
-        return cw_driver_open();
+    CW_TRY(cw_context_check_fork(context));
     return cw_driver_status(make_current(context, scope), "cuCtxPushCurrent");
 }
 
@@ -64,17 +67,19 @@ void cw_context_warn(const cw_context *context, const char *format, ...) {
     context->log(context->user, escaped);
 }
 
-static void unload_builtins(cw_context *context) {
+static void free_caches(cw_context *context) {
     CW_USE_DEVICE_IF_ANY(scope, context);
     if (scope.entered && context->builtins)
         (void)cw_cuda.cuModuleUnload(context->builtins);
+    if (scope.entered && context->spare.bytes)
+        (void)cw_cuda.cuMemFreeHost(context->spare.bytes);
 }
 
 static void destroy_context(cw_object *object) {
     cw_context *context = (cw_context *)object;
     cw_release(context->stream);
     cw_release(context->transfers);
-    unload_builtins(context);
+    free_caches(context);
     if (context->primary && !cw_driver_forked())
         (void)cw_cuda.cuDevicePrimaryCtxRelease(context->device);
     if (context->destroy)

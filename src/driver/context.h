@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/object.h"
+#include "driver/scratch.h"
 
 struct cw_context {
     cw_object object;
@@ -28,7 +29,17 @@ struct cw_context {
     pthread_mutex_t lock; /* for what follows */
     uint64_t planned_bytes;
     struct CUmod_st *builtins;
+    cw_scratch spare;
 };
+
+/* Fails in the child of a process that had used the GPU. */
+cw_status cw_context_check_fork(const cw_context *context);
+
+/* CW_LOCK for a mutex of one of the context's objects. After a fork, a thread that no longer exists
+ * may hold it. */
+#define CW_LOCK_IN(context, mutex)          \
+    CW_TRY(cw_context_check_fork(context)); \
+    CW_LOCK(mutex)
 
 /* Remembers how to give the thread its own CUDA context back. */
 typedef struct cw_scope {

@@ -1,1 +1,1 @@
-sources += files('api.c', 'buffer.c', 'builtin.c', 'context.c', 'stream.c', 'timeline.c', 'usage.c')
+sources += files('api.c', 'buffer.c', 'builtin.c', 'context.c', 'scratch.c', 'stream.c', 'timeline.c', 'usage.c')

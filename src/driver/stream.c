@@ -69,6 +69,7 @@ cw_status cw_stream_borrow(cw_context *context, struct CUstream_st *handle, cw_s
         return cw_fail_memory();
     stream->handle = handle;
     stream->borrowed = true;
+    atomic_store(&stream->shared, true);
     *out = stream;
     return CW_OK;
 }
@@ -78,7 +79,7 @@ cw_status cw_stream_release(cw_stream *stream) {
     if (stream && stream->borrowed) {
         CW_USE_DEVICE_IF_ANY(scope, stream->context);
         if (scope.entered)
-            cw_timeline_close(stream);
+            cw_timeline_mark_end(stream);
     }
     cw_release(stream);
     return CW_OK;
@@ -91,8 +92,24 @@ cw_status cw_stream_wait(cw_stream *stream) {
     return cw_timeline_drain(stream);
 }
 
-struct CUstream_st *cw_stream_handle(const cw_stream *stream) {
-    return stream ? stream->handle : NULL;
+struct CUstream_st *cw_stream_handle(cw_stream *stream) {
+    if (!stream)
+        return NULL;
+    if (!atomic_exchange(&stream->shared, true) && !cw_in_callback) {
+        CW_USE_DEVICE_IF_ANY(scope, stream->context);
+        if (scope.entered)
+            cw_timeline_mark_end(stream);
+    }
+    return stream->handle;
+}
+
+/* Captured work does not run now, or only once, so none of the order kept here would hold. */
+static cw_status refuse_capture(const cw_stream *stream) {
+    CUstreamCaptureStatus capture;
+    CW_TRY(CW_CU(cuStreamIsCapturing, stream->handle, &capture));
+    if (capture != CU_STREAM_CAPTURE_STATUS_NONE)
+        return cw_fail(CW_E_UNSUPPORTED, "the stream is being captured, and a launch cannot be");
+    return CW_OK;
 }
 
 cw_status cw_stream_choose(cw_context *context, cw_stream **stream) {
@@ -100,5 +117,5 @@ cw_status cw_stream_choose(cw_context *context, cw_stream **stream) {
         *stream = context->stream;
     if ((*stream)->context != context)
         return cw_fail(CW_E_INVALID, "the stream belongs to another cw_context");
-    return CW_OK;
+    return atomic_load(&(*stream)->shared) ? refuse_capture(*stream) : CW_OK;
 }

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MARK_INTERVAL = 64, BACKLOG_LIMIT = 768 };
+enum { MARK_INTERVAL = 64, BACKLOG_LIMIT = 896 };
 
 typedef struct cw_mark {
     struct cw_mark *next;
@@ -98,6 +98,13 @@ static cw_status wait_for(cw_stream *stream, cw_mark *mark) {
     return status;
 }
 
+void cw_timeline_begin(cw_stream *stream, uint64_t signature) {
+    if (atomic_load(&stream->signature) == signature)
+        return;
+    atomic_store(&stream->signature, signature);
+    cw_point_mark((cw_point){stream, atomic_load(&stream->queued)});
+}
+
 cw_point cw_timeline_advance(cw_stream *stream, uint64_t cost) {
     return (cw_point){stream, atomic_fetch_add(&stream->queued, cost) + cost};
 }
@@ -115,19 +122,14 @@ cw_status cw_timeline_follow(cw_stream *stream, cw_point point) {
     return CW_OK;
 }
 
-cw_status cw_timeline_pace(cw_point point) {
+cw_status cw_timeline_pace(cw_point point, uint64_t cost) {
     cw_stream *stream = point.stream;
-    if (point.position >= atomic_load(&stream->marked) + MARK_INTERVAL)
+    if (atomic_load(&stream->shared) ||
+        point.position >= atomic_load(&stream->marked) + MARK_INTERVAL)
         cw_point_mark(point);
-    if (point.position < atomic_load(&stream->done) + BACKLOG_LIMIT)
-        return CW_OK;
-
-    CW_LOCK(&stream->lock);
-    cw_mark *overdue = NULL;
-    for (cw_mark *mark = stream->oldest; mark && mark->position + BACKLOG_LIMIT <= point.position;
-         mark = mark->next)
-        overdue = mark;
-    return wait_for(stream, overdue);
+    const uint64_t allowed = 2 * cost < BACKLOG_LIMIT ? BACKLOG_LIMIT - cost : cost;
+    return point.position > allowed ? cw_point_wait((cw_point){stream, point.position - allowed})
+                                    : CW_OK;
 }
 
 cw_status cw_timeline_drain(cw_stream *stream) {
@@ -144,7 +146,7 @@ static cw_status mark_point(cw_point point) {
     return find_mark(point, &mark);
 }
 
-void cw_timeline_close(cw_stream *stream) {
+void cw_timeline_mark_end(cw_stream *stream) {
     const cw_point end = {stream, atomic_load(&stream->queued)};
     if (mark_point(end) == CW_OK)
         return;

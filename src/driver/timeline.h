@@ -1,7 +1,8 @@
 /* Waiting for work on a stream, without paying for an event after every launch.
  *
  * Work moves a stream's position on by its cost, and a point names a position. An event, here a
- * mark, is recorded only when somebody has to wait. It then covers every earlier point.
+ * mark, covers every earlier point. One is recorded when somebody has to wait, and before a wait
+ * would come to cover unrelated work: when the work changes, and on a stream that the user shares.
  *
  * The context must be current for all that calls the driver. */
 #ifndef CW_DRIVER_TIMELINE_H
@@ -20,20 +21,25 @@ typedef struct cw_point {
     uint64_t position;
 } cw_point;
 
+/* Call it before queueing work. Work of one signature uses the same resources, so whoever waits for
+ * some of it would wait for the rest too. */
+void cw_timeline_begin(cw_stream *stream, uint64_t signature);
+
 /* Call it after queueing work. Gives the point at which that is done. */
 cw_point cw_timeline_advance(cw_stream *stream, uint64_t cost);
 
 /* Makes the stream's later work wait for `point`. */
 cw_status cw_timeline_follow(cw_stream *stream, cw_point point);
 
-/* Waits if the stream has too much queued before `point`, but never for `point` itself. */
-cw_status cw_timeline_pace(cw_point point);
+/* Call it after work of this cost, with no lock held. Waits until the stream has room for the same
+ * again, but never for that work itself. */
+cw_status cw_timeline_pace(cw_point point, uint64_t cost);
 
 /* Waits for all the stream's work, the user's own included. */
 cw_status cw_timeline_drain(cw_stream *stream);
 
-/* After this, the stream's points can be waited for without its handle. */
-void cw_timeline_close(cw_stream *stream);
+/* After this, the stream's points so far can be waited for without its handle. */
+void cw_timeline_mark_end(cw_stream *stream);
 
 void cw_timeline_free(cw_stream *stream, bool driver_is_there);
 

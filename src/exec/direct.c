@@ -32,12 +32,13 @@ static cw_status run(direct_launch *launch, const cw_kernel_desc *desc, cw_strea
     CW_TRY(cw_footprint_add(&launch->footprint, program, node, NULL));
     cw_footprint_seal(&launch->footprint);
 
+    cw_timeline_begin(stream, launch->footprint.signature);
     cw_submission submission;
     const cw_status status = queue_kernel(launch, stream, &submission);
     const cw_point point = cw_submission_end(&submission);
     CW_TRY_AT(status, "kernel %s", node->name);
     cw_warn_of_unwritten_copies(node->as.kernel.record);
-    return cw_timeline_pace(point);
+    return cw_timeline_pace(point, submission.cost);
 }
 
 cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream) {

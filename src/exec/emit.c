@@ -9,14 +9,7 @@ enum shape { EMPTY, KERNEL, HOST, COPY, MEMSET, ALLOC, FREE };
 static cw_status added(cw_emitter *emitter, CUgraphNode node, uint32_t shape) {
     emitter->sources.count = 0;
     CW_TRY(cw_vec_push(&emitter->sources, node));
-    return cw_vec_push(emitter->steps, (cw_step){node, shape});
-}
-
-/* The step to update, or NULL if it has another shape. */
-static CUgraphNode next_step(cw_emitter *emitter, uint32_t shape) {
-    if (emitter->next == emitter->end || emitter->steps->items[emitter->next].shape != shape)
-        emitter->misfit = true;
-    return emitter->misfit ? NULL : emitter->steps->items[emitter->next++].node;
+    return cw_vec_push(emitter->steps, (cw_step){.node = node, .shape = shape});
 }
 
 /* What a driver updates in place varies. If there is a real fault, building anew will name it. */
@@ -25,14 +18,37 @@ static cw_status updated(cw_emitter *emitter, CUresult result) {
     return CW_OK;
 }
 
+static void set_disabled(cw_emitter *emitter, cw_step *step, bool disabled) {
+    if (step->disabled != disabled)
+        (void)updated(emitter, cw_cuda.cuGraphNodeSetEnabled(emitter->exec, step->node, !disabled));
+    step->disabled = disabled;
+}
+
+/* The step to update, or NULL if it has another shape. */
+static CUgraphNode next_step(cw_emitter *emitter, uint32_t shape) {
+    if (emitter->next == emitter->end || emitter->steps->items[emitter->next].shape != shape)
+        emitter->misfit = true;
+    if (emitter->misfit)
+        return NULL;
+    cw_step *step = &emitter->steps->items[emitter->next++];
+    set_disabled(emitter, step, false);
+    return step->node;
+}
+
 cw_status cw_emit_nothing(cw_emitter *emitter) {
-    if (emitter->exec) {
-        (void)next_step(emitter, EMPTY);
-        return CW_OK;
+    if (!emitter->exec) {
+        CUgraphNode node;
+        CW_TRY(CW_CU(cuGraphAddEmptyNode, PLACE(emitter, node)));
+        return added(emitter, node, EMPTY);
     }
-    CUgraphNode node;
-    CW_TRY(CW_CU(cuGraphAddEmptyNode, PLACE(emitter, node)));
-    return added(emitter, node, EMPTY);
+    for (; emitter->next < emitter->end; emitter->next++) {
+        cw_step *step = &emitter->steps->items[emitter->next];
+        if (step->shape == HOST) /* the driver cannot switch these off */
+            emitter->misfit = true;
+        else if (step->shape != EMPTY)
+            set_disabled(emitter, step, true);
+    }
+    return CW_OK;
 }
 
 cw_status cw_emit_kernel(cw_emitter *emitter, const CUDA_KERNEL_NODE_PARAMS *params) {

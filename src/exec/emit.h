@@ -11,6 +11,7 @@
 typedef struct cw_step {
     CUgraphNode node;
     uint32_t shape; /* what an update cannot change */
+    bool disabled;
 } cw_step;
 
 typedef CW_VEC(cw_step) cw_step_list;
@@ -30,6 +31,7 @@ typedef struct cw_emitter {
     bool misfit; /* it cannot be done in place */
 } cw_emitter;
 
+/* In place of all the node's steps. */
 cw_status cw_emit_nothing(cw_emitter *emitter);
 cw_status cw_emit_kernel(cw_emitter *emitter, const CUDA_KERNEL_NODE_PARAMS *params);
 cw_status cw_emit_host(cw_emitter *emitter, CUhostFn function, void *data);

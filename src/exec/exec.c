@@ -66,6 +66,7 @@ cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exe
     exec->graph = cw_retain(graph);
     exec->context = graph->program.context;
     pthread_mutex_init(&exec->lock, NULL);
+    cw_ledger_init(&exec->ledger);
     const cw_status status = cw_graph_blame(instantiate(exec), graph);
     return CW_PUBLISH(status, exec, out);
 }
@@ -76,9 +77,14 @@ cw_status cw_exec_release(cw_exec *exec) {
     return CW_OK;
 }
 
+cw_graph *cw_exec_graph(const cw_exec *exec) {
+    return exec ? exec->graph : NULL;
+}
+
 cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value) {
     CW_ENTER();
     CW_REQUIRE(exec);
+    CW_TRY(cw_context_check_fork(exec->context));
     void *garbage = NULL;
     pthread_mutex_lock(&exec->lock);
     const cw_status status = cw_inputs_set(&exec->inputs, &exec->program, input, value, &garbage);
@@ -91,6 +97,6 @@ cw_status cw_exec_get(cw_exec *exec, cw_value input, cw_value *out) {
     CW_ENTER();
     CW_REQUIRE(exec);
     CW_REQUIRE(out);
-    CW_LOCK(&exec->lock);
+    CW_LOCK_IN(exec->context, &exec->lock);
     return cw_graph_blame(cw_inputs_get(&exec->inputs, &exec->program, input, out), exec->graph);
 }

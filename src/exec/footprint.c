@@ -62,7 +62,8 @@ static cw_status add_constant(cw_footprint *footprint, const cw_graph_node *node
         if (leading) { /* it becomes a write only in the launches where it changes something */
             cw_unit_footprint *entry;
             CW_TRY(claim_unit(footprint, unit, false, &entry));
-            CW_TRY(cw_vec_push(&entry->leading, (cw_shadow_write){range, leading}));
+            CW_TRY(
+                cw_vec_push(&entry->leading, (cw_shadow_write){.range = range, .data = leading}));
         } else {
             CW_TRY(claim_variable(footprint, unit, range, true, CW_DOUBT_UNTIL_WRITTEN));
         }
@@ -89,6 +90,10 @@ static int compare_writes(const void *a, const void *b) {
 
 void cw_footprint_seal(cw_footprint *footprint) {
     footprint->claims.count = cw_claims_sort(footprint->claims.items, footprint->claims.count);
+    footprint->signature = 0;
+    for (size_t i = 0; i < footprint->claims.count; i++)
+        footprint->signature =
+            footprint->signature * 1000003 + (uintptr_t)footprint->claims.items[i].usage;
     for (size_t i = 0; i < footprint->units.count; i++) {
         cw_unit_footprint *entry = &footprint->units.items[i];
         if (entry->leading.count)
@@ -111,22 +116,24 @@ void cw_footprint_forget_versions(cw_footprint *footprint) {
         footprint->units.items[i].version = 0;
 }
 
+/* Sends what the shadow already holds. */
+static cw_status send(cw_unit *unit, cw_submission *submission, cw_shadow_write copy) {
+    const cw_status status = cw_submission_upload(submission, &unit->usage, copy.range.begin,
+                                                  copy.data, copy.range.end - copy.range.begin);
+    if (status != CW_OK)
+        cw_shadow_doubt(&unit->shadow, copy.range, CW_DOUBT_UNTIL_WRITTEN);
+    return status;
+}
+
 static cw_status send_leading(cw_unit_footprint *entry, cw_submission *submission) {
     cw_shadow *shadow = &entry->unit->shadow;
-    if (entry->version == shadow->version)
+    if (entry->version == shadow->version && !shadow->escaped)
         return CW_OK;
-    for (size_t next = 0; next < entry->leading.count;) {
+    while (entry->gathered < entry->leading.count) {
         const cw_shadow_write copy =
-            cw_shadow_gather(shadow, entry->leading.items, entry->leading.count, &next);
-        if (!copy.data)
-            break;
-        const cw_status status =
-            cw_submission_upload(submission, &entry->unit->usage, copy.range.begin, copy.data,
-                                 copy.range.end - copy.range.begin);
-        if (status != CW_OK) {
-            cw_shadow_doubt(shadow, copy.range, CW_DOUBT_UNTIL_WRITTEN);
-            return status;
-        }
+            cw_shadow_gather(shadow, entry->leading.items, entry->leading.count, &entry->gathered);
+        if (copy.data)
+            CW_TRY(send(entry->unit, submission, copy));
     }
     entry->version = shadow->version;
     return CW_OK;
@@ -136,6 +143,8 @@ cw_status cw_footprint_begin(cw_footprint *footprint, cw_stream *stream, cw_subm
     *out = (cw_submission){.stream = stream,
                            .claims = footprint->claims.items,
                            .claim_count = footprint->claims.count};
+    for (size_t u = 0; u < footprint->units.count; u++)
+        footprint->units.items[u].gathered = 0;
     CW_TRY(cw_submission_begin(out));
     for (size_t u = 0; u < footprint->units.count; u++) {
         cw_unit_footprint *entry = &footprint->units.items[u];
@@ -145,6 +154,20 @@ cw_status cw_footprint_begin(cw_footprint *footprint, cw_stream *stream, cw_subm
                             entry->doubted.items[i].doubt);
     }
     return CW_OK;
+}
+
+void cw_footprint_undo(cw_footprint *footprint, cw_submission *submission) {
+    for (size_t u = 0; u < footprint->units.count; u++) {
+        const cw_unit_footprint *entry = &footprint->units.items[u];
+        for (size_t i = 0; i < entry->gathered; i++) {
+            if (!entry->leading.items[i].undoable)
+                continue;
+            const cw_shadow_write inverse =
+                cw_shadow_inverse(&entry->unit->shadow, entry->leading.items[i]);
+            cw_shadow_store(&entry->unit->shadow, inverse);
+            (void)send(entry->unit, submission, inverse);
+        }
+    }
 }
 
 const cw_kernel *cw_footprint_suspect(const cw_footprint *footprint) {

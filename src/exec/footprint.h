@@ -16,12 +16,14 @@ typedef struct cw_unit_footprint {
     CW_VEC(cw_shadow_write) leading;  /* constants to write ahead of the launch */
     CW_VEC(cw_doubted_range) doubted; /* constants whose value is unknown after it */
     uint64_t version;                 /* of the shadow when it last held all of `leading`, or 0 */
+    size_t gathered; /* how many of `leading` the present submission has gone through */
 } cw_unit_footprint;
 
 /* It keeps nothing alive. All zeros is an empty one. */
 typedef struct cw_footprint {
     CW_VEC(cw_claim) claims;
     CW_VEC(cw_unit_footprint) units;
+    uint64_t signature; /* a hash of the claims */
 } cw_footprint;
 
 /* `leading` is NULL, or where to find the bytes of a constant node that goes ahead of the launch.
@@ -38,6 +40,10 @@ void cw_footprint_forget_versions(cw_footprint *footprint);
 
 /* Begins a submission and queues the leading constants. Call cw_submission_end even if it fails. */
 cw_status cw_footprint_begin(cw_footprint *footprint, cw_stream *stream, cw_submission *out);
+
+/* Before ending a submission that failed: puts the constants back, where their values were known.
+ */
+void cw_footprint_undo(cw_footprint *footprint, cw_submission *submission);
 
 /* A kernel to pass to cw_warn_of_unwritten_copies, or NULL. */
 const cw_kernel *cw_footprint_suspect(const cw_footprint *footprint);

@@ -78,7 +78,7 @@ static bool is_same(const cw_operand *old, const cw_operand *fresh) {
         return memcmp(old->as.bytes, fresh->as.bytes, fresh->size) == 0;
     return fresh->kind != CW_VALUE_DEVICE && fresh->kind != CW_VALUE_HOST &&
            old->kind == fresh->kind && old->as.bits == fresh->as.bits &&
-           old->access == fresh->access && old->offset == fresh->offset && old->size == fresh->size;
+           old->offset == fresh->offset && old->size == fresh->size;
 }
 
 static cw_status copy_bytes(cw_binding *binding, cw_operand *operand) {

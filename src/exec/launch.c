@@ -6,6 +6,7 @@
 /* What is left to do once the exec's lock is free again. */
 typedef struct aftermath {
     cw_point point;
+    uint64_t cost;
     bool has_garbage;
     bool has_suspect;
 } aftermath;
@@ -23,17 +24,21 @@ static cw_status submit(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket,
     CW_TRY(cw_exec_refresh(exec));
     if (out_ticket)
         CW_TRY(cw_ledger_reserve_ticket(ledger));
+    cw_timeline_begin(stream, exec->footprint.signature + (uintptr_t)exec);
     CW_TRY(cw_timeline_follow(stream, ledger->last));
 
     cw_submission submission;
     const cw_status status = queue_work(exec, stream, &submission);
+    if (status != CW_OK)
+        cw_footprint_undo(&exec->footprint, &submission);
     cw_point_store(&ledger->last, cw_submission_end(&submission));
     CW_TRY(status);
 
-    ledger->launches++;
+    ledger->latest++;
     if (out_ticket)
         *out_ticket = cw_ledger_issue_ticket(ledger);
     *out = (aftermath){.point = ledger->last,
+                       .cost = submission.cost,
                        .has_garbage = ledger->retired.count,
                        .has_suspect = cw_footprint_suspect(&exec->footprint)};
     return CW_OK;
@@ -66,7 +71,7 @@ cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket
         collect_garbage(exec);
     for (const cw_kernel *kernel; after.has_suspect && (kernel = find_suspect(exec));)
         cw_warn_of_unwritten_copies(kernel);
-    return cw_timeline_pace(after.point);
+    return cw_timeline_pace(after.point, after.cost);
 }
 
 static cw_status find_launch(cw_exec *exec, cw_ticket ticket, cw_point *out) {

@@ -22,6 +22,13 @@ static bool has_passed(const cw_ledger_entry *entry) {
     return cw_point_poll(entry->point, &passed) == CW_OK && passed;
 }
 
+/* Steps of the golden ratio keep any number of starts as far apart as they can be. */
+void cw_ledger_init(cw_ledger *ledger) {
+    static _Atomic uint64_t ledgers;
+    ledger->start = atomic_fetch_add(&ledgers, 1) * 0x9e3779b97f4a7c15U >> 1;
+    ledger->latest = ledger->finished = ledger->start;
+}
+
 void cw_ledger_free(cw_ledger *ledger, bool driver_is_there) {
     if (driver_is_there)
         (void)cw_point_wait(ledger->last);
@@ -48,9 +55,8 @@ cw_status cw_ledger_reserve_ticket(cw_ledger *ledger) {
 
 cw_ticket cw_ledger_issue_ticket(cw_ledger *ledger) {
     cw_point_mark(ledger->last);
-    append(&ledger->tickets,
-           (cw_ledger_entry){.point = ledger->last, .as.ticket = ledger->launches});
-    return ledger->launches;
+    append(&ledger->tickets, (cw_ledger_entry){.point = ledger->last, .as.ticket = ledger->latest});
+    return ledger->latest;
 }
 
 cw_status cw_ledger_reserve_garbage(cw_ledger *ledger) {
@@ -74,10 +80,8 @@ void *cw_ledger_take_garbage(cw_ledger *ledger) {
 }
 
 cw_status cw_ledger_find(const cw_ledger *ledger, cw_ticket ticket, cw_point *out) {
-    if (ticket > ledger->launches)
-        return cw_fail(CW_E_INVALID,
-                       "ticket %" PRIu64 " is not this exec's, which has had %" PRIu64 " launches",
-                       ticket, ledger->launches);
+    if (ticket && (ticket <= ledger->start || ticket > ledger->latest))
+        return cw_fail(CW_E_INVALID, "ticket %" PRIu64 " is not this exec's", ticket);
     if (ticket && ticket <= ledger->finished)
         return CW_OK;
     size_t at = 0;

@@ -16,14 +16,18 @@ typedef struct cw_ledger_entry {
 
 typedef CW_VEC(cw_ledger_entry) cw_ledger_list;
 
-/* All zeros is an empty one. */
+/* Tickets count up from a start that is far from every other exec's. */
 typedef struct cw_ledger {
-    cw_ticket launches; /* a ticket is a launch's number */
-    cw_ticket finished; /* at least these have run */
+    cw_ticket start;
+    cw_ticket latest;
+    cw_ticket finished; /* at least up to this one, they have run */
     cw_point last;
     cw_ledger_list tickets; /* those handed out since `finished` */
     cw_ledger_list retired;
 } cw_ledger;
+
+/* Starts from all zeros. */
+void cw_ledger_init(cw_ledger *ledger);
 
 /* Waits for every launch, if the driver is there. */
 void cw_ledger_free(cw_ledger *ledger, bool driver_is_there);

@@ -78,7 +78,7 @@ cw_status cw_graph_add_input(cw_graph *graph, const char *name, cw_value initial
     CW_REQUIRE(graph);
     CW_REQUIRE(name);
     CW_REQUIRE(out);
-    CW_LOCK(&graph->lock);
+    CW_LOCK_IN(graph->program.context, &graph->lock);
     const cw_program_mark mark = cw_program_get_mark(&graph->program);
     return settle(graph, mark, add_input(graph, name, initial, out));
 }
@@ -88,7 +88,7 @@ cw_status cw_graph_add_buffer(cw_graph *graph, const char *name, size_t size, cw
     CW_REQUIRE(graph);
     CW_REQUIRE(out);
     name = name ? name : "";
-    CW_LOCK(&graph->lock);
+    CW_LOCK_IN(graph->program.context, &graph->lock);
     const cw_program_mark mark = cw_program_get_mark(&graph->program);
     const cw_status status =
         cw_program_add_local(&graph->program, CW_VALUE_GRAPH_BUFFER, name, size, out);
@@ -99,7 +99,7 @@ cw_status cw_graph_add_buffer(cw_graph *graph, const char *name, size_t size, cw
 
 static cw_status append_node(cw_graph *graph, const cw_node_type *type, const void *desc,
                              const cw_graph_node **node, cw_node *out_node) {
-    CW_LOCK(&graph->lock);
+    CW_LOCK_IN(graph->program.context, &graph->lock);
     cw_program *program = &graph->program;
     const cw_program_mark mark = cw_program_get_mark(program);
     CW_TRY(settle(graph, mark, cw_program_add_node(program, type, desc)));
@@ -175,7 +175,7 @@ cw_status cw_graph_add_free(cw_graph *graph, const cw_free_desc *desc, cw_node *
 cw_status cw_graph_get_info(cw_graph *graph, cw_graph_info *info) {
     CW_ENTER();
     CW_REQUIRE(graph);
-    CW_LOCK(&graph->lock);
+    CW_LOCK_IN(graph->program.context, &graph->lock);
     const cw_graph_info ours = {.node_count = graph->program.nodes.count,
                                 .input_count = graph->program.inputs.count};
     return cw_export(cw_graph_info, input_count, &ours, info);
@@ -184,7 +184,7 @@ cw_status cw_graph_get_info(cw_graph *graph, cw_graph_info *info) {
 cw_status cw_graph_get_node(cw_graph *graph, cw_node node, cw_node_info *info) {
     CW_ENTER();
     CW_REQUIRE(graph);
-    CW_LOCK(&graph->lock);
+    CW_LOCK_IN(graph->program.context, &graph->lock);
     if (!node || node > graph->program.nodes.count)
         return cw_fail(CW_E_INVALID, "there is no node %u: the graph has %zu, numbered from 1",
                        node, graph->program.nodes.count);
@@ -197,7 +197,7 @@ cw_status cw_graph_get_node(cw_graph *graph, cw_node node, cw_node_info *info) {
 cw_status cw_graph_get_input(cw_graph *graph, size_t index, cw_input_info *info) {
     CW_ENTER();
     CW_REQUIRE(graph);
-    CW_LOCK(&graph->lock);
+    CW_LOCK_IN(graph->program.context, &graph->lock);
     if (index >= graph->program.inputs.count)
         return cw_fail(CW_E_INVALID, "there is no input %zu: the graph has %zu", index,
                        graph->program.inputs.count);
@@ -222,7 +222,7 @@ cw_status cw_graph_find_input(cw_graph *graph, const char *name, cw_value *out) 
     CW_REQUIRE(graph);
     CW_REQUIRE(name);
     CW_REQUIRE(out);
-    CW_LOCK(&graph->lock);
+    CW_LOCK_IN(graph->program.context, &graph->lock);
     size_t index;
     if (!cw_map_get(&graph->input_names, name, strlen(name), &index))
         return cw_graph_blame(fail_no_input(&graph->program, name), graph);

@@ -126,8 +126,7 @@ cw_operand cw_operand_bind(const cw_program *program, cw_operand operand) {
     if (operand.kind != CW_VALUE_INPUT)
         return operand;
     cw_operand bound = program->values.items[operand.as.input->index];
-    if (operand.access != CW_ACCESS_UNSTATED)
-        bound.access = operand.access;
+    bound.access = operand.access;
     if (operand.sliced) {
         bound.offset += operand.offset;
         bound.size = operand.size;

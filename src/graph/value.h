@@ -5,7 +5,7 @@
 #include <cuwright.h>
 
 typedef enum cw_access {
-    CW_ACCESS_UNSTATED = 0, /* as CW_ACCESS_BOTH, unless an input's value says otherwise */
+    CW_ACCESS_UNSTATED = 0, /* as CW_ACCESS_BOTH */
     CW_ACCESS_READ = 1,
     CW_ACCESS_WRITE = 2,
     CW_ACCESS_BOTH = 3

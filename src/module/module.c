@@ -176,6 +176,7 @@ static void explain_absence(const cw_module *module, cw_name_kind kind) {
 
 cw_status cw_module_find(cw_module *module, const char *name, cw_name_kind kind,
                          cw_name_result *out) {
+    CW_TRY(cw_context_check_fork(module->context));
     const cw_status status = cw_names_find(module->catalog.names, name, kind, out);
     if (status == CW_E_NOT_FOUND)
         explain_absence(module, kind);

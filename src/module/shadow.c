@@ -8,10 +8,14 @@ enum { LONGEST_GAP = 4096 };
 
 cw_status cw_shadow_init(cw_shadow *shadow, cw_range range) {
     const size_t size = range.end - range.begin;
-    unsigned char *block = calloc(2, size);
+    unsigned char *block = calloc(3, size);
     if (!block)
         return cw_fail_memory();
-    *shadow = (cw_shadow){.range = range, .bytes = block, .doubts = block + size, .version = 1};
+    *shadow = (cw_shadow){.range = range,
+                          .bytes = block,
+                          .doubts = block + size,
+                          .version = 1,
+                          .replaced = block + 2 * size};
     return CW_OK;
 }
 
@@ -42,6 +46,7 @@ void cw_shadow_doubt(cw_shadow *shadow, cw_range range, cw_doubt doubt) {
     unsigned char *doubts = shadow->doubts + (range.begin - shadow->range.begin);
     for (size_t i = 0; i < range.end - range.begin; i++)
         doubts[i] = doubts[i] > doubt ? doubts[i] : (unsigned char)doubt;
+    shadow->escaped |= doubt == CW_DOUBT_FOR_GOOD;
     shadow->version++;
 }
 
@@ -53,29 +58,33 @@ static bool is_known(const cw_shadow *shadow, cw_range range) {
     return !any;
 }
 
-static bool changes_nothing(const cw_shadow *shadow, cw_shadow_write write) {
-    const unsigned char *old = shadow->bytes + (write.range.begin - shadow->range.begin);
-    return memcmp(old, write.data, write.range.end - write.range.begin) == 0 &&
-           is_known(shadow, write.range);
-}
-
-cw_shadow_write cw_shadow_gather(cw_shadow *shadow, const cw_shadow_write *writes, size_t count,
+cw_shadow_write cw_shadow_gather(cw_shadow *shadow, cw_shadow_write *writes, size_t count,
                                  size_t *next) {
     cw_shadow_write copy = {0};
     for (; *next < count; ++*next) {
-        const cw_shadow_write write = writes[*next];
-        if (changes_nothing(shadow, write))
+        cw_shadow_write *write = &writes[*next];
+        const size_t offset = write->range.begin - shadow->range.begin;
+        const size_t size = write->range.end - write->range.begin;
+        const bool known = is_known(shadow, write->range);
+        write->undoable = false;
+        if (known && memcmp(shadow->bytes + offset, write->data, size) == 0)
             continue;
         if (copy.data) {
-            const cw_range gap = {copy.range.end, write.range.begin};
+            const cw_range gap = {copy.range.end, write->range.begin};
             if (gap.end - gap.begin > LONGEST_GAP || !is_known(shadow, gap))
                 break;
         } else {
-            copy.range.begin = write.range.begin;
-            copy.data = shadow->bytes + (write.range.begin - shadow->range.begin);
+            copy = (cw_shadow_write){.range = write->range, .data = shadow->bytes + offset};
         }
-        copy.range.end = write.range.end;
-        cw_shadow_store(shadow, write);
+        copy.range.end = write->range.end;
+        memcpy(shadow->replaced + offset, shadow->bytes + offset, size);
+        write->undoable = known;
+        cw_shadow_store(shadow, *write);
     }
     return copy;
+}
+
+cw_shadow_write cw_shadow_inverse(const cw_shadow *shadow, cw_shadow_write write) {
+    return (cw_shadow_write){.range = write.range,
+                             .data = shadow->replaced + (write.range.begin - shadow->range.begin)};
 }

@@ -12,6 +12,8 @@ typedef struct cw_shadow {
     unsigned char *bytes;
     unsigned char *doubts; /* a cw_doubt for each byte */
     uint64_t version;      /* changes with either, and is never 0 */
+    bool escaped; /* some doubt is for good, so the device may change while the version does not */
+    unsigned char *replaced; /* what `bytes` held before cw_shadow_gather */
 } cw_shadow;
 
 typedef enum cw_doubt {
@@ -23,6 +25,7 @@ typedef enum cw_doubt {
 typedef struct cw_shadow_write {
     cw_range range;
     const void *data;
+    bool undoable; /* cw_shadow_gather stored it, over known bytes */
 } cw_shadow_write;
 
 /* Every byte starts as known: the caller fills `bytes`. */
@@ -38,7 +41,10 @@ void cw_shadow_doubt(cw_shadow *shadow, cw_range range, cw_doubt doubt);
 
 /* Takes writes, which are covered, sorted and disjoint, from `*next` on, and stores as many as can
  * travel together. Gives the one copy that carries them; its range is empty when none is left. */
-cw_shadow_write cw_shadow_gather(cw_shadow *shadow, const cw_shadow_write *writes, size_t count,
+cw_shadow_write cw_shadow_gather(cw_shadow *shadow, cw_shadow_write *writes, size_t count,
                                  size_t *next);
+
+/* The write that takes back an undoable one. */
+cw_shadow_write cw_shadow_inverse(const cw_shadow *shadow, cw_shadow_write write);
 
 #endif

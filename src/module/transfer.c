@@ -6,103 +6,101 @@
 
 #include <string.h>
 
-/* Waits for earlier launches here, with no lock held, so that the submission which follows has only
- * to order those that race with this call. Its claims are the caller's to free. */
-static cw_status prepare(const cw_symbol *symbol, cw_claim_mode mode, cw_submission *out) {
+/* A range of every copy of a symbol, and pinned memory with room for them all. */
+typedef struct transfer {
+    const cw_symbol *symbol;
+    size_t offset;
+    size_t size;
+    bool writes;
+    char *bytes;
+} transfer;
+
+static cw_status queue_copies(const transfer *t, cw_submission *submission) {
+    CW_TRY(cw_submission_begin(submission));
+    for (size_t i = 0; i < t->symbol->count; i++) {
+        const cw_variable *variable = t->symbol->variables[i];
+        const cw_range range = cw_range_at(variable->address + t->offset, t->size);
+        if (t->writes) {
+            CW_TRY(cw_submission_upload(submission, NULL, range.begin, t->bytes, t->size));
+            cw_shadow_store(&variable->unit->shadow,
+                            (cw_shadow_write){.range = range, .data = t->bytes});
+        } else {
+            CW_TRY(CW_CU(cuMemcpyDtoHAsync, t->bytes + i * t->size, range.begin, t->size,
+                         submission->stream->handle));
+        }
+    }
+    return CW_OK;
+}
+
+/* All transfers share a stream, so this waits for the earlier launches first, on the host. The
+ * stream then has to follow only those that race with this call. */
+static cw_status carry_out(const transfer *t) {
+    const cw_symbol *symbol = t->symbol;
     for (size_t i = 0; i < symbol->count; i++)
         CW_TRY(cw_usage_wait(&symbol->variables[i]->unit->usage));
     cw_claim *claims = calloc(symbol->count + 1, sizeof *claims);
     if (!claims)
         return cw_fail_memory();
     for (size_t i = 0; i < symbol->count; i++)
-        claims[i] = (cw_claim){.usage = &symbol->variables[i]->unit->usage, .mode = mode};
-    *out = (cw_submission){.stream = symbol->module->context->transfers,
-                           .claims = claims,
-                           .claim_count = cw_claims_sort(claims, symbol->count),
-                           .cost = CW_COST_CALL};
-    return CW_OK;
-}
+        claims[i] = (cw_claim){.usage = &symbol->variables[i]->unit->usage,
+                               .mode = t->writes ? CW_CLAIM_WRITE : CW_CLAIM_READ};
 
-/* Ends the submission and waits for it, even after a failure: it may refer to the caller's memory.
- */
-static cw_status finish(cw_submission *submission, cw_status status) {
-    const cw_point point = cw_submission_end(submission);
-    free(submission->claims);
-    const cw_status waited = cw_point_wait(point);
+    cw_submission submission = {.stream = symbol->module->context->transfers,
+                                .claims = claims,
+                                .claim_count = cw_claims_sort(claims, symbol->count),
+                                .cost = CW_COST_CALL};
+    const cw_status status = queue_copies(t, &submission);
+    const cw_status waited = cw_point_wait(cw_submission_end(&submission));
+    free(claims);
     return waited == CW_OK ? status : waited;
 }
 
-static cw_status upload_copies(cw_submission *submission, const cw_symbol *symbol, size_t offset,
-                               const void *data, size_t size) {
-    CW_TRY(cw_submission_begin(submission));
-    for (size_t i = 0; i < symbol->count; i++) {
-        const cw_variable *variable = symbol->variables[i];
-        const cw_range range = cw_range_at(variable->address + offset, size);
-        CW_TRY(cw_submission_upload(submission, NULL, range.begin, data, size));
-        cw_shadow_store(&variable->unit->shadow, (cw_shadow_write){range, data});
-    }
+static cw_status write_copies(const transfer *t, const void *data) {
+    memcpy(t->bytes, data, t->size);
+    CW_TRY(carry_out(t));
+    cw_symbol_note_write(t->symbol);
     return CW_OK;
 }
 
-/* The copies go to `data`, one after another. */
-static cw_status download_copies(cw_submission *submission, const cw_symbol *symbol, size_t offset,
-                                 char *data, size_t size) {
-    CW_TRY(cw_submission_begin(submission));
-    for (size_t i = 0; i < symbol->count; i++)
-        CW_TRY(CW_CU(cuMemcpyDtoHAsync, data + i * size, symbol->variables[i]->address + offset,
-                     size, submission->stream->handle));
-    return CW_OK;
-}
-
-static cw_status read_copies(const cw_symbol *symbol, size_t offset, char *data, size_t size) {
-    cw_submission submission;
-    CW_TRY(prepare(symbol, CW_CLAIM_READ, &submission));
-    return finish(&submission, download_copies(&submission, symbol, offset, data, size));
-}
-
-static cw_status check_agreement(const cw_symbol *symbol, const char *copies, size_t size) {
+static cw_status read_copies(const transfer *t, void *data) {
+    CW_TRY(carry_out(t));
+    const cw_symbol *symbol = t->symbol;
     for (size_t i = 1; i < symbol->count; i++)
-        if (memcmp(copies, copies + i * size, size) != 0)
+        if (memcmp(t->bytes, t->bytes + i * t->size, t->size) != 0)
             return cw_fail(CW_E_AMBIGUOUS, "'%s@%u' and '%s@%u' hold different values; read each",
                            symbol->found.name, symbol->variables[0]->origin, symbol->found.name,
                            symbol->variables[i]->origin);
+    memcpy(data, t->bytes, t->size);
     return CW_OK;
+}
+
+/* Writes `from` if it is given, and else reads to `to`. */
+static cw_status move(const cw_symbol *symbol, size_t offset, size_t size, const void *from,
+                      void *to) {
+    CW_TRY_AT(cw_check_transfer(offset, from ? from : to, size, symbol->size), "'%s'",
+              symbol->found.name);
+    cw_context *context = symbol->module->context;
+    CW_USE_DEVICE(context);
+    if (!size || !(from || to))
+        return CW_OK;
+    cw_scratch scratch;
+    CW_TRY(cw_scratch_take(context, from ? size : symbol->count * size, &scratch));
+    const transfer t = {symbol, offset, size, from != NULL, scratch.bytes};
+    const cw_status status = from ? write_copies(&t, from) : read_copies(&t, to);
+    cw_scratch_return(context, scratch);
+    return status;
 }
 
 cw_status cw_symbol_write_at(cw_symbol *symbol, size_t offset, const void *data, size_t size) {
     CW_ENTER();
     CW_REQUIRE(symbol);
-    CW_TRY_AT(cw_check_transfer(offset, data, size, symbol->size), "'%s'", symbol->found.name);
-    CW_USE_DEVICE(symbol->module->context);
-    if (!size)
-        return CW_OK;
-    cw_submission submission;
-    CW_TRY(prepare(symbol, CW_CLAIM_WRITE, &submission));
-    CW_TRY(finish(&submission, upload_copies(&submission, symbol, offset, data, size)));
-    cw_symbol_note_write(symbol);
-    return CW_OK;
+    return move(symbol, offset, size, data, NULL);
 }
 
 cw_status cw_symbol_read_at(cw_symbol *symbol, size_t offset, void *data, size_t size) {
     CW_ENTER();
     CW_REQUIRE(symbol);
-    CW_TRY_AT(cw_check_transfer(offset, data, size, symbol->size), "'%s'", symbol->found.name);
-    CW_USE_DEVICE(symbol->module->context);
-    if (!size)
-        return CW_OK;
-    if (symbol->count == 1)
-        return read_copies(symbol, offset, data, size);
-
-    char *copies = calloc(symbol->count, size); /* `data` is left alone if they disagree */
-    if (!copies)
-        return cw_fail_memory();
-    cw_status status = read_copies(symbol, offset, copies, size);
-    if (status == CW_OK)
-        status = check_agreement(symbol, copies, size);
-    if (status == CW_OK)
-        memcpy(data, copies, size);
-    free(copies);
-    return status;
+    return move(symbol, offset, size, NULL, data);
 }
 
 static cw_status check_whole(const cw_symbol *symbol, size_t size, const char *partial_form) {

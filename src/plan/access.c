@@ -5,13 +5,6 @@
 /* No memory is at address 0. Barriers write this byte and all other nodes read it. */
 static const cw_range everything = {0, 1};
 
-cw_access_walk cw_access_begin(const cw_program *program) {
-    cw_access_walk walk = {.program = program};
-    for (size_t i = 0; i < program->nodes.count && !walk.has_barriers; i++)
-        walk.has_barriers = program->nodes.items[i]->barrier;
-    return walk;
-}
-
 void cw_access_end(cw_access_walk *walk) {
     cw_vec_free(&walk->pointers);
     cw_vec_free(&walk->touches);
@@ -68,6 +61,19 @@ static cw_status touch_copies(cw_access_walk *walk, const cw_graph_node *node) {
             CW_TRY(store_pointer(
                 walk, (cw_stored_pointer){symbol->variables[i]->unit, range.begin, target}));
         }
+    }
+    return CW_OK;
+}
+
+/* The pointers that one launch stores are still there when the next begins. */
+cw_status cw_access_begin(cw_access_walk *walk, const cw_program *program) {
+    walk->program = program;
+    for (size_t i = 0; i < program->nodes.count; i++) {
+        const cw_graph_node *node = program->nodes.items[i];
+        walk->has_barriers |= node->barrier;
+        walk->touches.count = 0;
+        if (node->type == &cw_constant_node && node->operands->kind != CW_VALUE_ALLOCATION)
+            CW_TRY(touch_copies(walk, node));
     }
     return CW_OK;
 }

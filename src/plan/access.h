@@ -24,7 +24,8 @@ typedef struct cw_access_walk {
     CW_VEC(cw_touch) touches; /* of the latest node */
 } cw_access_walk;
 
-cw_access_walk cw_access_begin(const cw_program *program);
+/* Starts from all zeros. */
+cw_status cw_access_begin(cw_access_walk *walk, const cw_program *program);
 cw_status cw_access_next(cw_access_walk *walk, const cw_graph_node *node);
 void cw_access_end(cw_access_walk *walk);
 

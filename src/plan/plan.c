@@ -40,6 +40,7 @@ static cw_status plan_nodes(planner *p, const cw_program *program, cw_plan *plan
     plan->ends = calloc(program->nodes.count + 1, sizeof *plan->ends);
     if (!plan->ends)
         return cw_fail_memory();
+    CW_TRY(cw_access_begin(&p->walk, program));
     CW_TRY(cw_history_init(&p->history));
     CW_TRY(cw_reducer_init(&p->reducer, program->nodes.count));
     for (size_t i = 0; i < program->nodes.count; i++)
@@ -49,7 +50,7 @@ static cw_status plan_nodes(planner *p, const cw_program *program, cw_plan *plan
 
 cw_status cw_plan_make(const cw_program *program, cw_plan *out) {
     *out = (cw_plan){0};
-    planner p = {.walk = cw_access_begin(program)};
+    planner p = {0};
     const cw_status status = plan_nodes(&p, program, out);
     cw_access_end(&p.walk);
     cw_history_free(&p.history);
@@ -93,7 +94,7 @@ cw_status cw_graph_get_edges(cw_graph *graph, cw_node *from, cw_node *to, size_t
     CW_REQUIRE(count);
     if (!from != !to)
         return cw_fail(CW_E_INVALID, "give both `from` and `to`, or neither");
-    CW_LOCK(&graph->lock);
+    CW_LOCK_IN(graph->program.context, &graph->lock);
     cw_plan plan;
     CW_TRY(cw_plan_make(&graph->program, &plan));
     const cw_status status = list_edges(&plan, from, to, count);

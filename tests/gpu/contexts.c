@@ -2,7 +2,6 @@
 #include "../support/scene.h"
 #include "driver/api.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -19,8 +18,7 @@ static CUcontext current(void) {
 /* It becomes current. */
 static CUcontext create_foreign_context(void) {
     CUresult (*create)(CUcontext *, unsigned, CUdevice);
-    void *function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuCtxCreate_v2");
-    memcpy(&create, &function, sizeof create);
+    find_driver_function("cuCtxCreate_v2", &create);
     CUcontext context;
     cr_assert_eq(create(&context, 0, 0), CUDA_SUCCESS);
     return context;
@@ -93,6 +91,25 @@ Test(contexts, a_context_and_its_streams_can_be_borrowed) {
     OK(cw_context_release(ctx));
 }
 
+Test(contexts, a_stream_under_capture_is_refused_and_left_alone) {
+    PFN_cuStreamBeginCapture_v10010 begin;
+    PFN_cuStreamEndCapture_v10000 end;
+    find_driver_function("cuStreamBeginCapture_v2", &begin);
+    find_driver_function("cuStreamEndCapture", &end);
+    cw_buffer *out = new_buffer(4, 0);
+    cw_exec *exec = storer_of(out, 6);
+    cw_stream *stream = new_stream();
+    CUstream handle = cw_stream_handle(stream);
+    OK(cw_exec_launch(exec, stream, NULL));
+
+    CUgraph captured;
+    cr_assert_eq(begin(handle, CU_STREAM_CAPTURE_MODE_RELAXED), CUDA_SUCCESS);
+    FAILS(cw_exec_launch(exec, stream, NULL), CW_E_UNSUPPORTED, "captured");
+    cr_assert_eq(read_int(out, 0), 6);
+    cr_assert_eq(end(handle, &captured), CUDA_SUCCESS);
+    OK(CW_CU(cuGraphDestroy, captured));
+}
+
 Test(contexts, a_device_that_is_not_there_is_named) {
     cw_context *context;
     FAILS(cw_context_create(CW_DESC(context, .device = 99), &context), CW_E_NO_DEVICE,
@@ -109,7 +126,8 @@ Test(contexts, a_forked_child_gets_an_error_and_can_release) {
     if (child == 0) {
         cw_context *context;
         const bool refused = cw_exec_launch(exec, NULL, NULL) == CW_E_FORKED &&
-                             cw_context_create(NULL, &context) == CW_E_FORKED;
+                             cw_context_create(NULL, &context) == CW_E_FORKED &&
+                             cw_exec_set(exec, cw_null(), cw_null()) == CW_E_FORKED;
         memset(&cw_cuda, 0, sizeof cw_cuda); /* any call of the driver would now crash */
         close_scene();
         _exit(refused ? 0 : 1);

@@ -1,5 +1,6 @@
 /* Setting inputs between launches. */
 #include "../support/scene.h"
+#include "driver/api.h"
 
 #include <string.h>
 
@@ -92,6 +93,55 @@ Test(inputs, the_grid_follows_thread_counts) {
     }
 }
 
+Test(inputs, sizes_change_and_reach_zero_without_instantiating_again) {
+    cw_buffer *out = new_buffer(sizeof(int[3][8]), 0);
+    const cw_value count = new_input(graph, "count", cw_u32(1));
+    cw_value rows[3];
+    for (size_t i = 0; i < 3; i++)
+        rows[i] = new_input(graph, (char[]){(char)('a' + i), 0}, cw_slice(cw_buf(out), 32 * i, 4));
+    OK(ADD(fill, .to = cw_buf(out)));
+    OK(ADD(fill, .to = rows[0], .value = cw_i32(1)));
+    OK(ADD(copy, .to = rows[1], .from = rows[0]));
+    OK(cw_graph_add_kernel(graph,
+                           PROBE("add", .threads = {count}, .block = {1},
+                                 CW_ARGS(rows[2], cw_in(cw_buf(out)), cw_i32(0), cw_u32(8))),
+                           NULL));
+    cw_exec *exec = instantiate(graph);
+
+    cw_cuda.cuGraphCreate = NULL; /* building anew would crash */
+    static const uint32_t counts[] = {8, 3, 5, 1};
+    for (size_t round = 0; round < 4; round++) {
+        OK(cw_exec_set(exec, count, cw_u32(round % 2 ? 0 : counts[round])));
+        for (size_t i = 0; i < 3; i++)
+            OK(cw_exec_set(exec, rows[i],
+                           cw_slice(cw_buf(out), 32 * i, sizeof(int) * counts[round])));
+        run(exec);
+        for (size_t i = 0; i < 24; i++)
+            cr_assert_eq(read_int(out, i), i % 8 < counts[round] && (i < 16 || round % 2 == 0));
+    }
+}
+
+Test(inputs, an_emptied_copy_and_fill_forget_their_freed_memory) {
+    cw_buffer *out = new_buffer(8, 0);
+    const cw_value from = new_input(graph, "from", graph_buffer(4));
+    const cw_value to = new_input(graph, "to", cw_slice(cw_buf(out), 0, 4));
+    OK(ADD(fill, .to = from, .value = cw_i32(9)));
+    OK(ADD(copy, .to = to, .from = from));
+    cw_exec *exec = instantiate(graph);
+    for (size_t round = 0; round < 2; round++) {
+        cw_buffer *brief;
+        OK(cw_buffer_create(ctx, CW_DESC(buffer, .size = 8 << 20), &brief));
+        OK(cw_exec_set(exec, from, cw_slice(cw_buf(brief), 0, 4)));
+        OK(cw_exec_set(exec, to, cw_slice(cw_buf(out), 4 * round, 4)));
+        OK(cw_buffer_release(brief));
+        run(exec);
+        OK(cw_exec_set(exec, from, cw_null()));
+        OK(cw_exec_set(exec, to, cw_null()));
+        run(exec);
+        cr_assert_eq(read_int(out, round), 9);
+    }
+}
+
 Test(inputs, a_buffer_can_be_released_while_it_is_bound) {
     int result = 0;
     const cw_value source = new_input(graph, "source", graph_buffer(4));
@@ -153,6 +203,7 @@ Test(inputs, each_exec_has_its_own_values_and_buffers) {
         cr_assert_eq(read_int(out, 0), 10 * round);
     }
     cw_value got;
+    cr_assert_eq(cw_exec_graph(tens), graph);
     OK(cw_exec_get(tens, step, &got));
     cr_assert(got.kind == CW_VALUE_I32 && got.as.i32 == 10);
     OK(cw_exec_get(ones, step, &got));

@@ -1,5 +1,6 @@
 /* The order of launches, writes and releases. A gate keeps work queued while the test acts. */
 #include "../support/scene.h"
+#include "driver/api.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -46,9 +47,13 @@ Test(launches, a_ticket_stands_for_one_launch) {
     OK(cw_exec_wait(exec, behind[99]));
     cr_assert(is_done(exec, behind[50]) && is_done(exec, 0));
     FAILS(cw_exec_wait(exec, behind[99] + 1), CW_E_INVALID, "not this exec's");
+
+    cw_exec *other = instantiate(graph);
+    run(other);
+    FAILS(cw_exec_wait(other, before), CW_E_INVALID, "not this exec's");
 }
 
-/* A suite of its own, as compute-sanitizer does not let streams overlap. */
+/* A suite of its own, as compute-sanitizer waits for the whole device. */
 Test(overlap, readers_of_one_module_run_side_by_side, .init = open_gpu_scene, .fini = close_scene) {
     OK(ADD(constant, .module = mod, .symbol = "first", .value = cw_i32(9)));
     cw_exec *writer = instantiate(graph);
@@ -61,6 +66,62 @@ Test(overlap, readers_of_one_module_run_side_by_side, .init = open_gpu_scene, .f
     OK(cw_exec_launch(writer, stream, NULL)); /* it changes nothing now, so it only reads */
     OK(cw_exec_wait(writer, 0));
     cr_assert_not(is_done(held, 0));
+}
+
+Test(overlap, a_wait_does_not_cover_unrelated_later_work, .init = open_gpu_scene,
+     .fini = close_scene) {
+    cw_buffer *out = new_buffer(12, 0);
+    cw_exec *first = reader_of_constants(out);
+    cw_exec *later = reader_of_constants(new_buffer(12, 0));
+    OK(cw_exec_launch(first, NULL, NULL));
+    close_gate(NULL);
+    OK(cw_exec_launch(later, NULL, NULL));
+    cr_assert_eq(read_int(out, 2), 3);
+    OK(cw_exec_wait(first, 0));
+    cr_assert_not(is_done(later, 0));
+}
+
+static CUresult refuse_launch(CUgraphExec exec, CUstream stream) {
+    (void)exec;
+    (void)stream;
+    return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+Test(launches, a_launch_that_the_driver_refuses_leaves_the_constants) {
+    cw_buffer *out = new_buffer(12, 0);
+    OK(ADD(constant, .module = mod, .symbol = "first", .value = cw_i32(10)));
+    OK(ADD(constant, .module = mod, .symbol = "last", .value = cw_i32(30)));
+    cw_exec *writer = instantiate(graph);
+    cw_exec *reader = reader_of_constants(out);
+
+    const PFN_cuGraphLaunch_v10000 real = cw_cuda.cuGraphLaunch;
+    cw_cuda.cuGraphLaunch = refuse_launch;
+    FAILS(cw_exec_launch(writer, NULL, NULL), CW_E_NO_MEMORY, "cuGraphLaunch");
+    cw_cuda.cuGraphLaunch = real;
+    run(reader);
+    cr_assert(read_int(out, 0) == 1 && read_int(out, 2) == 3);
+    run(writer);
+    run(reader);
+    cr_assert(read_int(out, 0) == 10 && read_int(out, 2) == 30);
+}
+
+Test(launches, a_constant_whose_address_got_out_is_always_written) {
+    OK(ADD(constant, .module = mod, .symbol = "target", .value = cw_var(symbol_of(mod, "first"))));
+    run(instantiate(graph));
+    uint64_t address;
+    OK(cw_symbol_read(symbol_of(mod, "target"), &address, sizeof address));
+
+    cw_buffer *out = new_buffer(12, 0);
+    graph = new_graph();
+    OK(ADD(constant, .module = mod, .symbol = "first", .value = cw_i32(7)));
+    OK(ADD_PROBE("read_constants", CW_ARGS(cw_buf(out))));
+    cw_exec *exec = instantiate(graph);
+    graph = new_graph();
+    OK(ADD(copy, .to = cw_device(address, 4), .from = cw_i32(99)));
+    run(exec);
+    run(instantiate(graph));
+    run(exec);
+    cr_assert_eq(read_int(out, 0), 7);
 }
 
 Test(launches, a_writer_falls_between_the_readers_on_other_streams) {

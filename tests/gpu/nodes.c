@@ -2,7 +2,6 @@
 #include "../support/scene.h"
 #include "driver/api.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -159,8 +158,7 @@ Test(nodes, a_host_node_runs_once_a_launch_and_is_destroyed_afterwards) {
 /* This process's own figure: the device's free memory moves with every other test. */
 static uint64_t graph_memory_reserved(void) {
     PFN_cuDeviceGetGraphMemAttribute_v11040 get;
-    void *function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuDeviceGetGraphMemAttribute");
-    memcpy(&get, &function, sizeof get);
+    find_driver_function("cuDeviceGetGraphMemAttribute", &get);
     uint64_t bytes = 1;
     cr_assert_eq(get(0, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, &bytes), CUDA_SUCCESS);
     return bytes;

@@ -87,6 +87,21 @@ Test(edges, memory_behind_a_constant_is_used_unless_uses_says_otherwise) {
     cr_assert_str_eq(edges(), "1>3 2>3 2>4 3>5");
 }
 
+Test(edges, a_pointer_stored_later_is_there_in_the_next_launch) {
+    const cw_value a = graph_buffer(4);
+    OK(ADD_PROBE("store_through_constant", PURE, CW_ARGS(cw_i32(1))));
+    OK(ADD(constant, .module = mod, .symbol = "target", .value = a));
+    OK(ADD(fill, .to = a));
+    cr_assert_str_eq(edges(), "1>2 1>3");
+}
+
+Test(edges, access_is_stated_where_an_input_is_used) {
+    const cw_value memory = new_input(graph, "memory", cw_in(graph_buffer(4)));
+    OK(ADD_PROBE("store", PURE, CW_ARGS(memory, cw_i32(1))));
+    OK(ADD_PROBE("store", PURE, CW_ARGS(memory, cw_i32(2))));
+    cr_assert_str_eq(edges(), "1>2");
+}
+
 Test(edges, a_host_node_with_no_uses_is_ordered_against_everything) {
     int word;
     OK(ADD(fill, .to = graph_buffer(4)));

@@ -21,13 +21,13 @@ static void close_shadow(void) {
 TestSuite(shadow, .init = open_shadow, .fini = close_shadow);
 
 static cw_shadow_write put(uint64_t offset, const char *text) {
-    return (cw_shadow_write){cw_range_at(BASE + offset, strlen(text)), text};
+    return (cw_shadow_write){.range = cw_range_at(BASE + offset, strlen(text)), .data = text};
 }
 
 /* The copies that two writes become, as "offset:bytes ". */
 static const char *copies_for(cw_shadow_write first, cw_shadow_write second) {
     static char text[128];
-    const cw_shadow_write writes[] = {first, second};
+    cw_shadow_write writes[] = {first, second};
     text[0] = '\0';
     size_t next = 0;
     for (cw_shadow_write copy; (copy = cw_shadow_gather(&shadow, writes, 2, &next)).data;)

@@ -2,6 +2,7 @@
 
 #include "base/object.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +30,12 @@ void need_gpu(void) {
     if (required && strcmp(required, "1") == 0)
         cr_assert_fail("CW_REQUIRE_GPU=1, but %s", cw_last_error());
     cr_skip_test("needs a GPU");
+}
+
+void find_driver_function(const char *name, void *pointer) {
+    void *function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+    cr_assert_not_null(function, "%s", name);
+    memcpy(pointer, &function, sizeof function);
 }
 
 static void note_warning(void *user, const char *message) {

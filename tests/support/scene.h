@@ -14,6 +14,9 @@ extern char warnings[4096];
 /* Skips the test if there is no GPU, or fails it if CW_REQUIRE_GPU=1. */
 void need_gpu(void);
 
+/* Stores, in a function pointer, a function of the driver that the library does not use. */
+void find_driver_function(const char *name, void *pointer);
+
 void open_planned_scene(void);
 void open_gpu_scene(void);
 void close_scene(void); /* also releases what the calls below made */
