@@ -87,7 +87,7 @@ cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value) {
     CW_TRY(cw_context_check_fork(exec->context));
     void *garbage = NULL;
     pthread_mutex_lock(&exec->lock);
-    const cw_status status = cw_inputs_set(&exec->inputs, &exec->program, input, value, &garbage);
+    const cw_status status = cw_inputs_set(&exec->inputs, &exec->program, &input, &value, &garbage);
     pthread_mutex_unlock(&exec->lock);
     cw_release(garbage);
     return cw_graph_blame(status, exec->graph);

@@ -90,8 +90,34 @@ static cw_status copy_bytes(cw_binding *binding, cw_operand *operand) {
     return CW_OK;
 }
 
-cw_status cw_inputs_set(cw_inputs *inputs, cw_program *program, cw_value input, cw_value value,
-                        void **garbage) {
+static void mark_users(cw_inputs *inputs, const cw_binding *binding) {
+    for (size_t i = 0; i < binding->users.count; i++) {
+        const cw_node user = binding->users.items[i];
+        if (!inputs->is_stale[user])
+            cw_vec_put(&inputs->stale, user);
+        inputs->is_stale[user] = true;
+    }
+}
+
+/* The usual call, made many times a launch: a number of the right kind. False for all else. */
+static bool set_scalar(cw_inputs *inputs, cw_program *program, const cw_value *input,
+                       const cw_value *value) {
+    if (input->kind != CW_VALUE_INPUT || input->flags_ || input->as.u64 != program->serial ||
+        input->index_ >= inputs->count)
+        return false;
+    cw_operand *operand = &program->values.items[input->index_];
+    if (value->kind != operand->kind || !cw_kind_is_scalar(value->kind) || value->flags_)
+        return false;
+    if (operand->as.bits != value->as.u64) {
+        cw_binding *binding = &inputs->bindings[input->index_];
+        operand->as.bits = binding->value.as.u64 = value->as.u64;
+        mark_users(inputs, binding);
+    }
+    return true;
+}
+
+static cw_status set_any(cw_inputs *inputs, cw_program *program, cw_value input, cw_value value,
+                         void **garbage) {
     const cw_input *record;
     CW_TRY(find_input(program, input, &record));
     cw_operand operand;
@@ -108,15 +134,16 @@ cw_status cw_inputs_set(cw_inputs *inputs, cw_program *program, cw_value input, 
     binding->held = cw_retain(cw_operand_object(operand));
     binding->value = value;
     program->values.items[record->index] = operand;
-
     inputs->memory_changed |= cw_kind_is_memory(value.kind) && binding->users.count;
-    for (size_t i = 0; i < binding->users.count; i++) {
-        const cw_node user = binding->users.items[i];
-        if (!inputs->is_stale[user])
-            cw_vec_put(&inputs->stale, user);
-        inputs->is_stale[user] = true;
-    }
+    mark_users(inputs, binding);
     return CW_OK;
+}
+
+cw_status cw_inputs_set(cw_inputs *inputs, cw_program *program, const cw_value *input,
+                        const cw_value *value, void **garbage) {
+    return set_scalar(inputs, program, input, value)
+               ? CW_OK
+               : set_any(inputs, program, *input, *value, garbage);
 }
 
 cw_status cw_inputs_get(const cw_inputs *inputs, const cw_program *program, cw_value input,

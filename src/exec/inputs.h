@@ -25,8 +25,8 @@ void cw_inputs_free(cw_inputs *inputs);
 
 /* Changes the value in `program` too. `*garbage` is NULL, or an object for the caller to release.
  */
-cw_status cw_inputs_set(cw_inputs *inputs, cw_program *program, cw_value input, cw_value value,
-                        void **garbage);
+cw_status cw_inputs_set(cw_inputs *inputs, cw_program *program, const cw_value *input,
+                        const cw_value *value, void **garbage);
 cw_status cw_inputs_get(const cw_inputs *inputs, const cw_program *program, cw_value input,
                         cw_value *out);
 

@@ -58,7 +58,8 @@ cw_status cw_exec_refresh(cw_exec *exec) {
     for (size_t i = 0; i < exec->inputs.stale.count; i++) {
         const size_t index = exec->inputs.stale.items[i] - 1;
         const cw_graph_node *node = exec->program.nodes.items[index];
-        CW_TRY(cw_node_blame(cw_node_check(&exec->program, node), node, index));
+        if (node->type->check || exec->inputs.memory_changed)
+            CW_TRY(cw_node_blame(cw_node_check(&exec->program, node), node, index));
     }
     bool done = false;
     if (!exec->must_rebuild)

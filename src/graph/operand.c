@@ -122,18 +122,6 @@ cw_status cw_operand_check_binding(const cw_program *program, cw_operand operand
     return CW_OK;
 }
 
-cw_operand cw_operand_bind(const cw_program *program, cw_operand operand) {
-    if (operand.kind != CW_VALUE_INPUT)
-        return operand;
-    cw_operand bound = program->values.items[operand.as.input->index];
-    bound.access = operand.access;
-    if (operand.sliced) {
-        bound.offset += operand.offset;
-        bound.size = operand.size;
-    }
-    return bound;
-}
-
 static uint64_t base_of(cw_operand memory) {
     switch (memory.kind) {
     case CW_VALUE_BUFFER:

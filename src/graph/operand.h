@@ -45,11 +45,10 @@ cw_status cw_operand_from(const cw_program *program, cw_value value, cw_operand 
 /* The buffer or symbol that an operand needs kept alive, or NULL. */
 void *cw_operand_object(cw_operand operand);
 
-/* Puts an input's present value in its place. Check it first. */
-cw_operand cw_operand_bind(const cw_program *program, cw_operand operand);
+/* Whether an input's present value has room for the slice that the operand takes of it. */
 cw_status cw_operand_check_binding(const cw_program *program, cw_operand operand);
 
-/* The rest take bound operands. */
+/* The rest take bound operands: see cw_operand_bind. */
 
 /* Of memory, as planning sees it. */
 cw_range cw_operand_range(cw_operand memory);

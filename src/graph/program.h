@@ -52,6 +52,19 @@ cw_status cw_program_hold(cw_program *program, void *object);
 cw_status cw_program_keep(cw_program *program, cw_operand *operand);
 cw_status cw_program_copy_name(cw_program *program, const char *name, const char **out);
 
+/* Puts an input's present value in its place. */
+static inline cw_operand cw_operand_bind(const cw_program *program, cw_operand operand) {
+    if (operand.kind != CW_VALUE_INPUT)
+        return operand;
+    cw_operand bound = program->values.items[operand.as.input->index];
+    bound.access = operand.access;
+    if (operand.sliced) {
+        bound.offset += operand.offset;
+        bound.size = operand.size;
+    }
+    return bound;
+}
+
 /* A node's operand, bound. */
 static inline cw_operand cw_program_operand(const cw_program *program, const cw_graph_node *node,
                                             size_t index) {

@@ -3,6 +3,8 @@
 #include "base/entry.h"
 #include "base/vec.h"
 
+#include <string.h>
+
 static const struct {
     const char *name;
     size_t size;
@@ -37,11 +39,11 @@ const char *cw_kind_name(unsigned kind) {
     return kind < CW_COUNT_OF(kinds) ? kinds[kind].name : "not a value";
 }
 
-#define SCALAR(name, type, its_kind)                                            \
-    cw_value cw_##name(type value) {                                            \
-        cw_value out = {.kind = (its_kind), .as.u64 = 0, .size = sizeof value}; \
-        out.as.name = value;                                                    \
-        return out;                                                             \
+#define SCALAR(name, type, its_kind)                                                 \
+    cw_value cw_##name(type value) {                                                 \
+        uint64_t bits = 0;                                                           \
+        memcpy(&bits, &value, sizeof value);                                         \
+        return (cw_value){.kind = (its_kind), .as.u64 = bits, .size = sizeof value}; \
     }
 
 SCALAR(i8, int8_t, CW_VALUE_I8)

@@ -35,8 +35,12 @@ void cw_shadow_store(cw_shadow *shadow, cw_shadow_write write) {
     const size_t size = write.range.end - write.range.begin;
     memcpy(shadow->bytes + offset, write.data, size);
     unsigned char *doubts = shadow->doubts + offset;
-    for (size_t i = 0; i < size; i++)
-        doubts[i] = doubts[i] == CW_DOUBT_FOR_GOOD ? CW_DOUBT_FOR_GOOD : CW_DOUBT_NONE;
+    for (size_t i = 0; shadow->doubted && i < size; i++) {
+        if (doubts[i] == CW_DOUBT_UNTIL_WRITTEN) {
+            doubts[i] = CW_DOUBT_NONE;
+            shadow->doubted--;
+        }
+    }
     shadow->version++;
 }
 
@@ -44,13 +48,17 @@ void cw_shadow_doubt(cw_shadow *shadow, cw_range range, cw_doubt doubt) {
     if (!cw_shadow_covers(shadow, range))
         return;
     unsigned char *doubts = shadow->doubts + (range.begin - shadow->range.begin);
-    for (size_t i = 0; i < range.end - range.begin; i++)
+    for (size_t i = 0; i < range.end - range.begin; i++) {
+        shadow->doubted += !doubts[i] && doubt;
         doubts[i] = doubts[i] > doubt ? doubts[i] : (unsigned char)doubt;
+    }
     shadow->escaped |= doubt == CW_DOUBT_FOR_GOOD;
     shadow->version++;
 }
 
 static bool is_known(const cw_shadow *shadow, cw_range range) {
+    if (!shadow->doubted)
+        return true;
     const unsigned char *doubts = shadow->doubts + (range.begin - shadow->range.begin);
     unsigned any = 0;
     for (size_t i = 0; i < range.end - range.begin; i++)

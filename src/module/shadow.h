@@ -11,6 +11,7 @@ typedef struct cw_shadow {
     cw_range range;
     unsigned char *bytes;
     unsigned char *doubts; /* a cw_doubt for each byte */
+    size_t doubted;        /* how many of those are not CW_DOUBT_NONE: nearly always 0 */
     uint64_t version;      /* changes with either, and is never 0 */
     bool escaped; /* some doubt is for good, so the device may change while the version does not */
     unsigned char *replaced; /* what `bytes` held before cw_shadow_gather */
