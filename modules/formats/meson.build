@@ -55,6 +55,9 @@ endif
 if toolkit_version >= 12090
   formats += [['sample_100f.cubin', ['sample.ptx'], ['-cubin', '-arch=sm_100f']]]
 endif
+if toolkit_version >= 13000
+  formats += [['block_size.fatbin', ['block_size.cu'], ['-fatbin', formats_both]]]
+endif
 
 configure_file(input: 'handwritten.ptx', output: 'handwritten.ptx', copy: true)
 

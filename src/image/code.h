@@ -17,6 +17,7 @@ typedef struct cw_code_kernel {
     uint32_t required_block[3]; /* all 0 if not stated */
     uint32_t cluster[3];        /* in blocks, from __cluster_dims__; all 0 if not stated */
     cw_linkage linkage;
+    bool grid_counts_clusters; /* not blocks, from __block_size__ with a cluster's size */
 } cw_code_kernel;
 
 typedef struct cw_code_variable {

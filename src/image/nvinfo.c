@@ -29,7 +29,8 @@ enum {
     REQNTID = 0x10,
     KPARAM_INFO = 0x17,
     CTA_PER_CLUSTER = 0x3d,
-    KPARAM_INFO_V2 = 0x45 /* for kernels with over 4352 bytes of parameters */
+    KPARAM_INFO_V2 = 0x45, /* for kernels with over 4352 bytes of parameters */
+    BLOCKS_ARE_CLUSTERS = 0x5b
 };
 
 enum { COMPAT_EXACT_TARGET = 0x09 };
@@ -72,6 +73,9 @@ static bool read_attribute(const record *from, cw_param *params, cw_code_kernel 
         return cw_span_peek(from->payload, kernel->required_block, sizeof kernel->required_block);
     case CTA_PER_CLUSTER:
         return cw_span_peek(from->payload, kernel->cluster, sizeof kernel->cluster);
+    case BLOCKS_ARE_CLUSTERS:
+        kernel->grid_counts_clusters = true;
+        return true;
     default:
         return true;
     }

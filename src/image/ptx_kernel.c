@@ -105,6 +105,8 @@ cw_status cw_ptx_read_tuning(cw_lexer *lexer, cw_code_kernel *kernel) {
             CW_TRY(read_extents(lexer, kernel->required_block));
         } else if (cw_token_is(directive, ".reqnctapercluster")) {
             CW_TRY(read_extents(lexer, kernel->cluster));
+        } else if (cw_token_is(directive, ".blocksareclusters")) {
+            kernel->grid_counts_clusters = true;
         } else {
             while (lexer->token.kind == CW_TOKEN_NUMBER || lexer->token.kind == CW_TOKEN_STRING ||
                    cw_token_is(lexer->token, ","))

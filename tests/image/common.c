@@ -62,7 +62,7 @@ static void print_kernel(FILE *out, const cw_code_kernel *kernel) {
     const uint32_t *cluster = kernel->cluster;
     if (cluster[0])
         (void)fprintf(out, " cluster %u,%u,%u", cluster[0], cluster[1], cluster[2]);
-    (void)fprintf(out, "\n");
+    (void)fprintf(out, "%s\n", kernel->grid_counts_clusters ? " counts clusters" : "");
 }
 
 static void print_variable(FILE *out, const cw_code_variable *variable) {

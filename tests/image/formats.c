@@ -84,6 +84,15 @@ Test(formats, both_targets_of_every_container) {
     }
 }
 
+#if CUDA_VERSION >= 13000
+Test(formats, a_grid_may_count_clusters) {
+    static const char wanted[] = "by_cluster() block 64,1,1 cluster 2,1,1 counts clusters\n"
+                                 "plain() cluster 2,1,1\n";
+    expect_sample("block_size.fatbin", 90, "sm_90", wanted);
+    expect_sample("block_size.fatbin", 120, "compute_90", wanted);
+}
+#endif
+
 static uint64_t first_codec(const char *file) {
     size_t size;
     uint64_t flags;
