@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "image/bounds.h"
+#include "names/text.h"
 
 #include <string.h>
 
@@ -87,9 +88,36 @@ static int compare_variables(const void *a, const void *b) {
     return strcmp(((const cw_code_variable *)a)->symbol, ((const cw_code_variable *)b)->symbol);
 }
 
+static int compare_stem(const void *stem, const void *kernel) {
+    const cw_text *text = stem;
+    const char *symbol = ((const cw_code_kernel *)kernel)->symbol;
+    const int order = strncmp(text->start, symbol, text->length);
+    return order ? order : -(symbol[text->length] != '\0');
+}
+
+/* Under -G, nvcc keeps a function's constant temporaries in variables named "<function>$<number>".
+ * The kernels must be sorted. */
+static bool is_temporary(const cw_code *code, const cw_code_variable *variable) {
+    const char *symbol = variable->symbol;
+    const char *sign = strrchr(symbol, '$');
+    if (variable->linkage != CW_LINKAGE_LOCAL || !sign || !sign[1] ||
+        sign[1 + strspn(sign + 1, "0123456789")])
+        return false;
+    if (cw_starts_with(symbol, "_Z") || cw_starts_with(symbol, "__nv_static_"))
+        return true;
+    const cw_text stem = {symbol, (size_t)(sign - symbol)};
+    return code->kernels.count && bsearch(&stem, code->kernels.items, code->kernels.count,
+                                          sizeof(cw_code_kernel), compare_stem);
+}
+
 void cw_record_finish(cw_code *code) {
     if (code->kernels.count)
         qsort(code->kernels.items, code->kernels.count, sizeof(cw_code_kernel), compare_kernels);
+    size_t kept = 0;
+    for (size_t i = 0; i < code->variables.count; i++)
+        if (!is_temporary(code, &code->variables.items[i]))
+            code->variables.items[kept++] = code->variables.items[i];
+    code->variables.count = kept;
     if (code->variables.count)
         qsort(code->variables.items, code->variables.count, sizeof(cw_code_variable),
               compare_variables);

@@ -20,7 +20,7 @@ cw_status cw_record_import(cw_code *code, const char *symbol);
 /* Sets max_threads from the three extents that both formats give. */
 void cw_record_max_threads(cw_code_kernel *kernel, const uint32_t extents[3]);
 
-/* Sorts the kernels and the variables. */
+/* Sorts the kernels and the variables, and leaves out the temporaries of debug builds. */
 void cw_record_finish(cw_code *code);
 
 #endif

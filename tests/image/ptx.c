@@ -129,3 +129,14 @@ Test(ptx, errors_outside_name_the_line) {
     static const char early[] = "//\0\n" PTX_HEAD;
     FAILS(try_bytes(early, sizeof early, 0), CW_E_BAD_IMAGE, "line 1: a NUL byte");
 }
+
+Test(ptx, the_temporaries_of_a_debug_build_are_not_variables) {
+    cw_catalog catalog;
+    OK(READ(&catalog, 90,
+            PTX_HEAD ".global .u8 _Z3virPP1V$0, step$12, ste$1, step$a, step$, table$1;\n"
+                     ".visible .global .u8 step$2;\n.entry step { ret; }\n"));
+    cr_assert_str_eq(summary(&catalog.units[0].code),
+                     "step()\nglobal ste$1[1]\nglobal step$[1]\nglobal step$2[1]\n"
+                     "global step$a[1]\nglobal table$1[1]\n");
+    cw_catalog_free(&catalog);
+}
