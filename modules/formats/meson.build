@@ -5,6 +5,7 @@ toolkit_version = cc.get_define('CUDA_VERSION', prefix: '#include <cuda.h>',
 formats_both = ['-gencode=arch=compute_90,code=[sm_90,compute_90]']
 formats_packed = ['-fatbin', formats_both, '-Xfatbin=-compress-all']
 formats_host = ['-arch=sm_90', '-Xcompiler=-fPIC']
+formats_from_75 = [formats_host, '-gencode=arch=compute_75,code=compute_75']
 formats_shared = ['-shared', '-cudart=none', '--no-device-link', formats_host]
 
 # Each is [output, inputs, nvcc flags]. An input is a source file or an earlier output.
@@ -43,6 +44,13 @@ formats = [
   ['device_link.o', ['user.o', 'owner.o'], ['-dlink', formats_host]],
   ['unlinked.a', ['user.o', 'owner.o'], ['-lib']],
   ['linked.so', ['user.o', 'owner.o', 'device_link.o'], formats_shared],
+  ['cubin_only.o', ['sample.cu'],
+   ['-c', '-gencode=arch=compute_75,code=sm_75', '-Xcompiler=-fPIC']],
+  ['user_75.o', ['user.cu'], ['-dc', formats_from_75]],
+  ['owner_75.o', ['owner.cu'], ['-dc', formats_from_75]],
+  ['device_link_90.o', ['user_75.o', 'owner_75.o'], ['-dlink', formats_host]],
+  ['mixed.so', ['cubin_only.o', 'user_75.o', 'owner_75.o', 'device_link_90.o'], formats_shared],
+  ['mixed.a', ['cubin_only.o', 'user_75.o', 'owner_75.o', 'device_link_90.o'], ['-lib']],
   ['half_linked.a', ['user.o', 'sample_rdc.o', 'owner.o', 'device_link.o'], ['-lib']],
   ['half_linked.so', ['user.o', 'sample_rdc.o', 'owner.o', 'device_link.o'], formats_shared],
 ]

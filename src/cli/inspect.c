@@ -53,7 +53,7 @@ static void print_unit(const unit *of) {
     printf("%s\n  targets ", of->info.relocatable ? ", relocatable" : "");
     for (size_t i = 0; i < of->info.target_count; i++)
         printf(i == of->info.target ? " [%s]" : " %s", cw_cli_target(of->image, of->in_image, i));
-    printf("%s\n", target_of(of) ? "" : " (none suits)");
+    printf("%s\n", target_of(of) ? "" : " (none is used)");
     for (size_t i = 0; i < of->info.kernel_count; i++)
         print_kernel(cw_cli_kernel(of->image, of->in_image, i));
     for (size_t i = 0; i < of->info.variable_count; i++)

@@ -10,17 +10,18 @@ static const char *copy_text(cw_catalog *catalog, const char *text) {
 
 static cw_status add_units(cw_catalog *catalog, const cw_image *image, uint32_t sm) {
     const char *file = copy_text(catalog, image->name);
-    const size_t count = cw_contents_count(&image->contents, sm);
-    for (size_t i = 0; i < count; i++) {
+    const size_t in_use = cw_contents_in_use(&image->contents, sm);
+    for (size_t i = 0; i < image->contents.units.count; i++) {
         const cw_image_unit *stored = &image->contents.units.items[i];
-        const cw_target *target = cw_target_choose(stored, sm);
+        const cw_target *target = i < in_use ? cw_target_choose(stored, sm) : NULL;
         const cw_target_list targets = cw_target_list_of(stored, 1);
         cw_catalog_unit *unit = &catalog->units[catalog->unit_count++];
         *unit = (cw_catalog_unit){
             .file = file,
             .source = stored->source ? copy_text(catalog, stored->source) : NULL,
             .targets = copy_text(catalog, targets.text),
-            .usable = target != NULL,
+            .usable = target || i >= in_use,
+            .spare = i >= in_use,
         };
         if (!unit->file || !unit->targets || (stored->source && !unit->source))
             return CW_E_NO_MEMORY;
@@ -34,7 +35,7 @@ static cw_status fill(cw_catalog *catalog, cw_image *const *images, size_t count
     size_t unit_count = 0;
     for (size_t i = 0; i < count; i++) {
         CW_TRY(cw_image_check(images[i], sm));
-        unit_count += cw_contents_count(&images[i]->contents, sm);
+        unit_count += images[i]->contents.units.count;
     }
     catalog->units = cw_arena_alloc(&catalog->arena, unit_count, sizeof *catalog->units);
     if (!catalog->units)

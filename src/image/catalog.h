@@ -10,7 +10,8 @@ typedef struct cw_catalog_unit {
     const char *file;    /* the image's name */
     const char *source;  /* or NULL */
     const char *targets; /* all that the unit has, for messages: "sm_100, compute_100" */
-    bool usable;         /* one of them suits; if not, `code` is empty */
+    bool usable;         /* one of them suits, or it is spare; if not, `code` is empty */
+    bool spare;          /* `code` is empty, since the result of its device link serves */
     bool linked;         /* relocatable, or it defines what such a unit imports */
     cw_code code;
 } cw_catalog_unit;

@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "image/elf_file.h"
 #include "image/fatbin.h"
+#include "image/wrapper.h"
 
 #include <ar.h>
 
@@ -22,7 +23,8 @@ typedef struct host {
     cw_contents *contents;
     CW_VEC(relocatable) relocatables; /* in unit order */
     cw_map linked_ids;
-    bool linked_unnamed; /* a device link has run, although no id says so */
+    cw_addresses results; /* of the device links in the object being read */
+    bool linked_unnamed;  /* a device link has run, although no id says so */
 } host;
 
 static cw_status keep_section(host *in, const cw_elf *elf, const cw_elf_section *section,
@@ -58,12 +60,50 @@ static cw_status read_ids(host *in, cw_span ids, size_t first) {
     return CW_OK;
 }
 
+/* The .nv_fatbin section of one object, and the units that it gave. */
+typedef struct loadables {
+    cw_span bytes;
+    uint64_t address;
+    size_t first_unit;
+    size_t end_unit;
+} loadables;
+
+static int compare_addresses(const void *a, const void *b) {
+    const uint64_t left = *(const uint64_t *)a;
+    const uint64_t right = *(const uint64_t *)b;
+    return (left > right) - (left < right);
+}
+
+/* A link's result is the first unit whose code lies after the address in its wrapper. */
+static cw_status mark_results(host *in, const cw_elf *elf, const cw_elf_section *section,
+                              const loadables *among) {
+    cw_span wrappers;
+    CW_TRY(keep_section(in, elf, section, &wrappers));
+    in->results.count = 0;
+    CW_TRY(cw_wrappers_find_linked(elf, section, wrappers, &in->results));
+    if (in->results.count)
+        qsort(in->results.items, in->results.count, sizeof(uint64_t), compare_addresses);
+
+    size_t next = 0;
+    for (size_t i = among->first_unit; i < among->end_unit; i++) {
+        cw_image_unit *unit = &in->contents->units.items[i];
+        if (!unit->target_count)
+            continue;
+        const uint64_t code =
+            among->address + (uint64_t)(unit->targets->stored.data - among->bytes.data);
+        for (; next < in->results.count && in->results.items[next] < code; next++)
+            unit->link_result = true;
+    }
+    return CW_OK;
+}
+
 static cw_status scan_object(host *in, Elf *handle, uint64_t size, const char *member) {
     cw_elf elf;
     CW_TRY(cw_elf_open(handle, size, &elf));
     const size_t first = in->relocatables.count;
     cw_span ids = {0};
-    bool loadable = false;
+    loadables loadable = {0};
+    cw_elf_section wrappers = {0};
     for (size_t i = 1; i < elf.section_count; i++) {
         cw_elf_section section;
         CW_TRY(cw_elf_get_section(&elf, i, &section));
@@ -71,6 +111,8 @@ static cw_status scan_object(host *in, Elf *handle, uint64_t size, const char *m
             continue;
         if (strcmp(section.name, "__nv_module_id") == 0)
             CW_TRY(keep_section(in, &elf, &section, &ids));
+        if (strcmp(section.name, ".nvFatBinSegment") == 0)
+            wrappers = section;
         const bool unlinked = strcmp(section.name, "__nv_relfatbin") == 0;
         if (!unlinked && strcmp(section.name, ".nv_fatbin") != 0)
             continue;
@@ -79,11 +121,14 @@ static cw_status scan_object(host *in, Elf *handle, uint64_t size, const char *m
         size_t unit = in->contents->units.count;
         CW_TRY(keep_section(in, &elf, &section, &bytes));
         CW_TRY(cw_fatbin_scan(bytes, member, in->contents));
-        loadable |= !unlinked;
+        if (!unlinked)
+            loadable = (loadables){bytes, section.header.sh_addr, unit, in->contents->units.count};
         for (; unlinked && unit < in->contents->units.count; unit++)
             CW_TRY(cw_vec_push(&in->relocatables, (relocatable){.unit = unit}));
     }
-    in->linked_unnamed |= loadable && elf.header.e_type != ET_REL;
+    if (loadable.bytes.size && wrappers.handle)
+        CW_TRY(mark_results(in, &elf, &wrappers, &loadable));
+    in->linked_unnamed |= loadable.bytes.size && elf.header.e_type != ET_REL;
     return read_ids(in, ids, first);
 }
 
@@ -161,8 +206,6 @@ static cw_status set_aside_linked(host *in) {
         next += unlinked;
     }
     memmove(units + kept, units + count, contents->spare_count * sizeof *units);
-    if (!kept) /* the link's result is not here after all */
-        contents->spare_count = 0;
     return CW_OK;
 }
 
@@ -183,6 +226,7 @@ cw_status cw_host_scan(cw_reader *reader, cw_contents *contents) {
     host in = {.reader = reader, .contents = contents};
     const cw_status status = scan(&in, handle);
     cw_vec_free(&in.relocatables);
+    cw_vec_free(&in.results);
     cw_map_free(&in.linked_ids);
     (void)elf_end(handle);
     return status;

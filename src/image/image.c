@@ -96,12 +96,13 @@ static cw_status spell(cw_description *unit) {
 static cw_status describe(cw_image *image, uint32_t sm) {
     CW_TRY(cw_image_check(image, sm));
     cw_contents *contents = &image->contents;
-    const size_t count = cw_contents_count(contents, sm);
+    const size_t count = contents->units.count;
+    const size_t in_use = cw_contents_in_use(contents, sm);
     image->descriptions = cw_arena_alloc(&contents->arena, count, sizeof(cw_description));
     if (!image->descriptions)
         return CW_E_NO_MEMORY;
     image->unit_count = count;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < in_use; i++) {
         cw_description *unit = &image->descriptions[i];
         unit->target = cw_target_choose(&contents->units.items[i], sm);
         if (!unit->target)

@@ -7,7 +7,7 @@
 #include "image/unit.h"
 #include "names/demangle.h"
 
-/* What the public functions tell of a unit. It is empty if no target suits. */
+/* What the public functions tell of a unit. It is empty if no target suits, or it is spare. */
 typedef struct cw_description {
     const cw_target *target;
     cw_code code; /* without its bytes */
@@ -19,7 +19,7 @@ struct cw_image {
     cw_object object;
     const char *name;
     cw_contents contents;
-    cw_description *descriptions; /* of the units that cw_image_desc.sm sees */
+    cw_description *descriptions; /* of every unit, for cw_image_desc.sm */
     size_t unit_count;            /* of those; 0 if the image was only scanned */
 };
 

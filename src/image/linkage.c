@@ -125,7 +125,7 @@ static bool has(const cw_code *code, const char *symbol) {
 static void append_suspect(const linker *in) {
     for (size_t i = 0; i < in->unit_count; i++) {
         const cw_catalog_unit *unit = &in->units[i];
-        if (can_link(&unit->code) || !*unit->targets)
+        if (can_link(&unit->code) || unit->spare || !*unit->targets)
             continue;
         cw_error_append(". It may be in ");
         append_place(in, i);

@@ -21,4 +21,5 @@ sources += files(
   'scan.c',
   'unit.c',
   'unpack.c',
+  'wrapper.c',
 )

@@ -24,7 +24,7 @@ cw_status cw_contents_add(cw_contents *contents, const char *source, const cw_ta
         return CW_E_NO_MEMORY;
     for (size_t i = 0; i < count; i++)
         name_target(&copies[i]);
-    return cw_vec_push(&contents->units, (cw_image_unit){source, copies, count});
+    return cw_vec_push(&contents->units, (cw_image_unit){source, copies, count, false});
 }
 
 void cw_contents_free(cw_contents *contents) {
@@ -60,26 +60,12 @@ const cw_target *cw_target_choose(const cw_image_unit *unit, uint32_t sm) {
     return best;
 }
 
-static bool has_only_cubins(const cw_image_unit *unit) {
-    for (size_t i = 0; i < unit->target_count; i++)
-        if (unit->targets[i].format != CW_FORMAT_CUBIN)
-            return false;
-    return unit->target_count > 0;
-}
-
-/* Nothing marks the result of a device link, but it has no PTX. So while any unit of cubins alone
- * suits, the spare units might repeat it. */
-size_t cw_contents_count(const cw_contents *contents, uint32_t sm) {
+size_t cw_contents_in_use(const cw_contents *contents, uint32_t sm) {
     const size_t regular = contents->units.count - contents->spare_count;
-    size_t count = regular;
-    for (size_t i = 0; i < regular; i++) {
-        if (!has_only_cubins(&contents->units.items[i]))
-            continue;
-        if (cw_target_choose(&contents->units.items[i], sm))
+    for (size_t i = 0; i < regular; i++)
+        if (contents->units.items[i].link_result && cw_target_choose(&contents->units.items[i], sm))
             return regular;
-        count = contents->units.count;
-    }
-    return count;
+    return contents->units.count;
 }
 
 cw_target_list cw_target_list_of(const cw_image_unit *units, size_t count) {
@@ -134,7 +120,7 @@ static cw_status fail_no_target(const cw_contents *contents, uint32_t sm) {
 cw_status cw_contents_check(const cw_contents *contents, uint32_t sm) {
     bool suited = false;
     uint64_t total = 0;
-    const size_t count = cw_contents_count(contents, sm);
+    const size_t count = cw_contents_in_use(contents, sm);
     for (size_t i = 0; i < count; i++) {
         const cw_target *target = cw_target_choose(&contents->units.items[i], sm);
         if (!target)

@@ -29,6 +29,7 @@ typedef struct cw_image_unit {
     const char *source; /* or NULL */
     const cw_target *targets;
     size_t target_count;
+    bool link_result; /* a device link made it */
 } cw_image_unit;
 
 /* What scanning finds. All zeros is an empty one. */
@@ -43,8 +44,9 @@ cw_status cw_contents_add(cw_contents *contents, const char *source, const cw_ta
                           size_t count);
 void cw_contents_free(cw_contents *contents);
 
-/* How many of the units a GPU sees: the spare ones only if the link's result does not suit it. */
-size_t cw_contents_count(const cw_contents *contents, uint32_t sm);
+/* How many of the units, from the first, serve a GPU: the spare ones only if no link's result suits
+ * it. Those that do not serve keep their numbers, and are empty. */
+size_t cw_contents_in_use(const cw_contents *contents, uint32_t sm);
 
 /* The best target for a GPU, or NULL. With `sm` 0, the newest that can be read. */
 const cw_target *cw_target_choose(const cw_image_unit *unit, uint32_t sm);

@@ -87,7 +87,7 @@ Test(linking, a_device_link_hides_its_inputs_and_nothing_else) {
     for (size_t i = 0; i < CW_COUNT_OF(files); i++) {
         cw_catalog catalog;
         OK(READ(&catalog, 90, files[i]));
-        cr_assert_eq(catalog.unit_count, i ? 2 : 1, "%s", files[i]);
+        cr_assert_eq(catalog.unit_count, i ? 4 : 3, "%s", files[i]);
         cr_assert_eq(copies(&catalog, "sim::step@*"), 1);
         cr_assert_eq(copies(&catalog, "sim::dt@*"), 1);
         if (i)
@@ -106,6 +106,38 @@ Test(linking, the_inputs_serve_a_gpu_that_the_device_link_left_out) {
     cw_image *image = open_fixture("linked.so", 120);
     cr_assert_eq(unit_of(image, 1).kernel_count, 1);
     OK(cw_image_release(image));
+}
+
+Test(linking, units_have_the_same_numbers_for_every_gpu) {
+    static const uint32_t sms[] = {0, 90, 120};
+    for (size_t i = 0; i < CW_COUNT_OF(sms); i++) {
+        cw_catalog catalog;
+        cw_name_result result;
+        OK(READ(&catalog, sms[i], "linked.so", "sample.ptx"));
+        OK(cw_names_find(catalog.names, "gain@3", CW_NAME_ANY, &result));
+        cr_assert(catalog.units[1].usable && catalog.units[1].spare == (sms[i] != 120));
+        cw_catalog_free(&catalog);
+
+        cw_image *images[] = {open_fixture("linked.so", sms[i]),
+                              open_fixture("sample.ptx", sms[i])};
+        size_t count;
+        OK(cw_image_resolve(images, 2, "gain@3", NULL, &count));
+        OK(cw_image_release(images[0]));
+        OK(cw_image_release(images[1]));
+    }
+}
+
+Test(linking, an_unrelated_cubin_is_not_taken_for_the_result_of_a_link) {
+    static const char *const files[] = {"mixed.so", "mixed.a"};
+    for (size_t i = 0; i < CW_COUNT_OF(files); i++) {
+        for (uint32_t sm = 75; sm <= 90; sm += 15) {
+            cw_catalog catalog;
+            OK(READ(&catalog, sm, files[i]));
+            cr_assert_eq(copies(&catalog, "sim::step@*"), 1);
+            cr_assert_eq(catalog.units[2].spare, sm == 90, "%s for %u", files[i], sm);
+            cw_catalog_free(&catalog);
+        }
+    }
 }
 
 Test(linking, resolve_agrees_with_a_module) {
