@@ -25,6 +25,8 @@ formats = [
   ['sample.so', ['sample.o'], formats_shared],
   ['sample.a', ['sample.o'], ['-lib']],
   ['sample_program', ['sample.o', 'main.c'], formats_host],
+  # The link step adds an empty unit for sm_75.
+  ['stub_program', ['sample.o', 'main.c'], ['-arch=sm_75']],
 
   ['handwritten.cubin', ['handwritten.ptx'], ['-cubin', '-arch=sm_90']],
   ['several.fatbin', ['handwritten.ptx'], [

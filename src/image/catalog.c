@@ -11,6 +11,7 @@ static const char *copy_text(cw_catalog *catalog, const char *text) {
 static cw_status add_units(cw_catalog *catalog, const cw_image *image, uint32_t sm) {
     const char *file = copy_text(catalog, image->name);
     const size_t in_use = cw_contents_in_use(&image->contents, sm);
+    bool empty = true;
     for (size_t i = 0; i < image->contents.units.count; i++) {
         const cw_image_unit *stored = &image->contents.units.items[i];
         const cw_target *target = i < in_use ? cw_target_choose(stored, sm) : NULL;
@@ -27,7 +28,10 @@ static cw_status add_units(cw_catalog *catalog, const cw_image *image, uint32_t 
             return CW_E_NO_MEMORY;
         if (target)
             CW_TRY(cw_image_unpack(image, i, target, sm, &unit->code));
+        empty &= cw_code_is_empty(&unit->code);
     }
+    if (empty)
+        CW_TRY_AT(cw_contents_check_empty(&image->contents, sm), "%s", image->name);
     return CW_OK;
 }
 

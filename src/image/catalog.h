@@ -23,8 +23,8 @@ typedef struct cw_catalog {
     cw_arena arena;
 } cw_catalog;
 
-/* Fails with CW_E_NO_TARGET if no unit of some image suits `sm`, and with CW_E_COMPILE, naming the
- * symbol, if linking would miss a definition or meet two. */
+/* Fails with CW_E_NO_TARGET if only empty units of some image suit `sm`, and with CW_E_COMPILE,
+ * naming the symbol, if linking would miss a definition or meet two. */
 cw_status cw_catalog_read(cw_image *const *images, size_t count, uint32_t sm, cw_catalog *out);
 
 /* Leaves `*catalog` all zeros, and takes it so. */

@@ -1,5 +1,10 @@
 #include "image/code.h"
 
+bool cw_code_is_empty(const cw_code *code) {
+    return !code->kernels.count && !code->variables.count && !code->exports.count &&
+           !code->weak_exports.count;
+}
+
 void cw_code_drop_bytes(cw_code *code) {
     free(code->bytes);
     code->bytes = NULL;

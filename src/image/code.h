@@ -50,6 +50,9 @@ typedef struct cw_code {
     cw_arena arena;
 } cw_code;
 
+/* Whether it has nothing for a host or for another unit. */
+bool cw_code_is_empty(const cw_code *code);
+
 /* Frees `bytes` alone, once the driver has them or if it never will. */
 void cw_code_drop_bytes(cw_code *code);
 

@@ -102,6 +102,8 @@ static cw_status describe(cw_image *image, uint32_t sm) {
     if (!image->descriptions)
         return CW_E_NO_MEMORY;
     image->unit_count = count;
+    image->sm = sm;
+    bool empty = true;
     for (size_t i = 0; i < in_use; i++) {
         cw_description *unit = &image->descriptions[i];
         unit->target = cw_target_choose(&contents->units.items[i], sm);
@@ -110,7 +112,10 @@ static cw_status describe(cw_image *image, uint32_t sm) {
         CW_TRY(cw_image_unpack(image, i, unit->target, sm, &unit->code));
         cw_code_drop_bytes(&unit->code);
         CW_TRY(spell(unit));
+        empty &= cw_code_is_empty(&unit->code);
     }
+    if (empty)
+        CW_TRY_AT(cw_contents_check_empty(contents, sm), "%s", image->name);
     return CW_OK;
 }
 

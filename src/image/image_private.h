@@ -19,8 +19,9 @@ struct cw_image {
     cw_object object;
     const char *name;
     cw_contents contents;
-    cw_description *descriptions; /* of every unit, for cw_image_desc.sm */
+    cw_description *descriptions; /* of every unit */
     size_t unit_count;            /* of those; 0 if the image was only scanned */
+    uint32_t sm;                  /* that they are for */
 };
 
 /* As cw_contents_check and cw_target_unpack, with the image's name in front of a message. */

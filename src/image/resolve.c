@@ -4,6 +4,8 @@
 #include "base/entry.h"
 #include "image/linkage.h"
 
+#include <inttypes.h>
+
 /* Catalog units that borrow everything from the images. */
 typedef CW_VEC(cw_catalog_unit) borrowed_units;
 
@@ -46,6 +48,28 @@ static cw_status find(cw_names *names, cw_image *const *images, const char *name
     return CW_OK;
 }
 
+/* A name that was not found may be in a unit that could not be read. */
+static void append_skipped(cw_image *const *images, size_t count) {
+    enum { MOST_LISTED = 4 };
+    size_t skipped = 0;
+    size_t first_unit = 0;
+    for (size_t i = 0; i < count; first_unit += images[i++]->unit_count) {
+        const cw_image *image = images[i];
+        const size_t in_use = cw_contents_in_use(&image->contents, image->sm);
+        for (size_t u = 0; u < in_use; u++) {
+            const cw_image_unit *unit = &image->contents.units.items[u];
+            if (image->descriptions[u].target || !unit->target_count || ++skipped > MOST_LISTED)
+                continue;
+            cw_error_append("\nUnit %zu (%s) was not searched: it has %s", first_unit + u,
+                            image->name, cw_target_list_of(unit, 1).text);
+            if (image->sm)
+                cw_error_append(", and nothing for sm_%" PRIu32, image->sm);
+        }
+    }
+    if (skipped > MOST_LISTED)
+        cw_error_append("\nand %zu more like them", skipped - MOST_LISTED);
+}
+
 cw_status cw_image_resolve(cw_image *const *images, size_t image_count, const char *name,
                            cw_match *matches, size_t *count) {
     CW_ENTER();
@@ -64,6 +88,8 @@ cw_status cw_image_resolve(cw_image *const *images, size_t image_count, const ch
         status = find(names, images, name, matches, count);
         cw_names_destroy(names);
     }
+    if (status == CW_E_NOT_FOUND)
+        append_skipped(images, image_count);
     cw_vec_free(&units);
     return status;
 }

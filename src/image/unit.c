@@ -92,12 +92,12 @@ cw_target_list cw_target_list_of(const cw_image_unit *units, size_t count) {
     return list;
 }
 
-static cw_status fail_no_target(const cw_contents *contents, uint32_t sm) {
-    const cw_target_list list = cw_target_list_of(contents->units.items, contents->units.count);
+static cw_status fail_no_target(const cw_image_unit *units, size_t count, uint32_t sm) {
+    const cw_target_list list = cw_target_list_of(units, count);
     bool readable = false;
     bool narrow = false;
-    for (size_t i = 0; i < contents->units.count; i++) {
-        const cw_target *newest = cw_target_choose(&contents->units.items[i], 0);
+    for (size_t i = 0; i < count; i++) {
+        const cw_target *newest = cw_target_choose(&units[i], 0);
         readable |= newest != NULL;
         narrow |= newest && newest->reach != CW_REACH_PLAIN && newest->sm < sm;
     }
@@ -138,5 +138,20 @@ cw_status cw_contents_check(const cw_contents *contents, uint32_t sm) {
                        "its code for one GPU is %" PRIu64 " MiB unpacked; the limit is %" PRIu64
                        " MiB",
                        total / CW_MIB, CW_MAX_IMAGE_SIZE / CW_MIB);
-    return suited ? CW_OK : fail_no_target(contents, sm);
+    return suited ? CW_OK : fail_no_target(contents->units.items, contents->units.count, sm);
+}
+
+cw_status cw_contents_check_empty(const cw_contents *contents, uint32_t sm) {
+    const size_t count = cw_contents_in_use(contents, sm);
+    CW_VEC(cw_image_unit) skipped = {0};
+    CW_TRY(cw_vec_reserve(&skipped, count));
+    for (size_t i = 0; i < count; i++) {
+        const cw_image_unit *unit = &contents->units.items[i];
+        if (unit->target_count && !cw_target_choose(unit, sm))
+            cw_vec_put(&skipped, *unit);
+    }
+    const cw_status status =
+        skipped.count ? fail_no_target(skipped.items, skipped.count, sm) : CW_OK;
+    cw_vec_free(&skipped);
+    return status;
 }

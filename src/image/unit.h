@@ -61,4 +61,8 @@ cw_target_list cw_target_list_of(const cw_image_unit *units, size_t count);
 /* Fails unless some unit suits `sm` and what would be unpacked for it is within the limits. */
 cw_status cw_contents_check(const cw_contents *contents, uint32_t sm);
 
+/* For when every unit that suits `sm` has turned out empty, as that of nvcc's link step is. Fails
+ * with CW_E_NO_TARGET if another was passed over. */
+cw_status cw_contents_check_empty(const cw_contents *contents, uint32_t sm);
+
 #endif

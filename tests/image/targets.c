@@ -88,3 +88,25 @@ Test(targets, a_unit_that_does_not_suit_is_empty_and_stays_packed) {
     free(second);
     free(both);
 }
+
+Test(targets, an_empty_unit_that_suits_does_not_hide_that_the_others_do_not) {
+    cw_catalog catalog;
+    cw_image *image;
+    FAILS(READ(&catalog, 75, "stub_program"), CW_E_NO_TARGET, "stub_program: has code for ",
+          "sm_90", "the GPU is sm_75");
+    cr_assert_null(strstr(cw_last_error(), "for sm_75"));
+    FAILS(cw_image_open_file(fixture("stub_program"), CW_DESC(image, .sm = 75), &image),
+          CW_E_NO_TARGET, "sm_90");
+    OK(READ(&catalog, 90, "stub_program", PTX_HEAD));
+    cw_catalog_free(&catalog);
+}
+
+Test(targets, a_name_that_is_not_found_may_be_in_a_unit_that_does_not_suit) {
+    cw_image *images[] = {open_fixture("user.ptx", 90), open_fixture("mixed.so", 90)};
+    size_t count;
+    FAILS(cw_image_resolve(images, 2, "greet", NULL, &count), CW_E_NOT_FOUND, "Unit 1 (",
+          "mixed.so) was not searched: it has sm_75, and nothing for sm_90");
+    cr_assert_null(strstr(cw_last_error(), "Unit 3"));
+    OK(cw_image_release(images[0]));
+    OK(cw_image_release(images[1]));
+}
