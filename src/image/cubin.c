@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MACHINE_CUDA = 190 };
+enum { MACHINE_CUDA = 190, CONSTANT_BANK_SIZE = 65536 };
 
 enum {
     SECTION_INFO = 0x70000000,
@@ -182,7 +182,10 @@ static cw_status add_kernel(cubin *in, const char *symbol, cw_linkage linkage) {
 
 static cw_status add_variable(cubin *in, const char *symbol, cw_linkage linkage,
                               const GElf_Sym *entry, const data_section *data) {
-    if (!cw_range_fits(entry->st_value, entry->st_size, data->size))
+    /* nvlink can end the constants' section before the last of them that have no initial value. */
+    const bool in_bank = data->space == CW_SPACE_CONSTANT && !in->code->relocatable &&
+                         cw_range_fits(entry->st_value, entry->st_size, CONSTANT_BANK_SIZE);
+    if (!in_bank && !cw_range_fits(entry->st_value, entry->st_size, data->size))
         return cw_fail(CW_E_BAD_IMAGE, "is damaged: variable %s lies outside its section", symbol);
     cw_code_variable variable = {
         .symbol = symbol,
@@ -190,12 +193,14 @@ static cw_status add_variable(cubin *in, const char *symbol, cw_linkage linkage,
         .space = entry->st_other & OTHER_MANAGED ? CW_SPACE_MANAGED : data->space,
         .linkage = linkage,
     };
-    if (data->bytes) {
-        CW_TRY(spend(in, entry->st_size));
+    if (data->bytes && entry->st_value < data->size) {
+        const uint64_t rest = data->size - entry->st_value;
+        const uint64_t stored = entry->st_size < rest ? entry->st_size : rest;
+        CW_TRY(spend(in, stored));
         variable.initial = data->bytes + entry->st_value;
-        variable.initial_size = entry->st_size;
+        variable.initial_size = stored;
         variable.relocated =
-            data->relocated && memchr(data->relocated + entry->st_value, 1, entry->st_size);
+            data->relocated && memchr(data->relocated + entry->st_value, 1, stored);
     }
     return cw_record_variable(in->code, variable);
 }
