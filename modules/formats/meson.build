@@ -55,6 +55,10 @@ formats = [
   ['mixed.a', ['cubin_only.o', 'user_75.o', 'owner_75.o', 'device_link_90.o'], ['-lib']],
   ['half_linked.a', ['user.o', 'sample_rdc.o', 'owner.o', 'device_link.o'], ['-lib']],
   ['half_linked.so', ['user.o', 'sample_rdc.o', 'owner.o', 'device_link.o'], formats_shared],
+
+  ['left.o', ['left.cu'], ['-dc', formats_host]],
+  ['right.o', ['right.cu'], ['-dc', formats_host]],
+  ['both.o', ['right.o', 'left.o'], ['-dlink', formats_host]],
 ]
 if toolkit_version >= 12080
   formats += [
@@ -81,6 +85,7 @@ foreach format : formats
     format[0]: custom_target(
       input: formats_inputs,
       output: format[0],
+      depend_files: 'private.h',
       command: [nvcc, '-std=c++17', '@INPUT@', '-o', '@OUTPUT@', format[2]],
       build_by_default: true,
     ),

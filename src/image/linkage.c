@@ -25,6 +25,7 @@ typedef struct linker {
     CW_VEC(size_t) pending; /* linked units whose imports are still to be followed */
     cw_map winners;         /* from a symbol to the linked unit whose definition is kept */
     CW_VEC(cw_name_entry) entries;
+    cw_map linked_entries; /* from a symbol to its first entry among the linked units */
     cw_arena arena;
 } linker;
 
@@ -195,6 +196,7 @@ static cw_status add_entry(linker *in, cw_name_entry entry, cw_linkage linkage) 
         return CW_OK;
     entry.file = unit->file;
     entry.source = unit->source;
+    entry.one_file = can_link(&unit->code);
     return cw_vec_push(&in->entries, entry);
 }
 
@@ -218,6 +220,32 @@ static cw_status add_entries(linker *in, uint32_t unit) {
     return CW_OK;
 }
 
+static bool is_local(const linker *in, const cw_name_entry *entry) {
+    const cw_code *code = &in->units[entry->unit].code;
+    return (entry->kind == CW_NAME_KERNEL
+                ? code->kernels.items[entry->index].linkage
+                : code->variables.items[entry->index].linkage) == CW_LINKAGE_LOCAL;
+}
+
+/* A linker lets private symbols repeat, but the driver finds things by their symbols. Those of one
+ * unit are sorted, so repeats are neighbours. */
+static cw_status mark_shared_symbols(linker *in) {
+    cw_name_entry *entries = in->entries.items;
+    for (size_t i = 0; i < in->entries.count; i++) {
+        cw_name_entry *entry = &entries[i];
+        if (i && entry[-1].unit == entry->unit && strcmp(entry[-1].symbol, entry->symbol) == 0)
+            entry[-1].shares_symbol = entry->shares_symbol = true;
+        if (!in->units[entry->unit].linked)
+            continue;
+        const size_t earlier = find(&in->linked_entries, entry->symbol);
+        if (earlier == NONE)
+            CW_TRY(cw_map_put(&in->linked_entries, entry->symbol, strlen(entry->symbol), i));
+        else if (is_local(in, entry) || is_local(in, &entries[earlier]))
+            entries[earlier].shares_symbol = entry->shares_symbol = true;
+    }
+    return CW_OK;
+}
+
 static cw_status index_names(linker *in, bool strict, cw_names **out) {
     CW_TRY(group(in));
     CW_TRY(choose_winners(in, false, strict));
@@ -226,6 +254,7 @@ static cw_status index_names(linker *in, bool strict, cw_names **out) {
         CW_TRY(check_imports(in));
     for (uint32_t unit = 0; unit < in->unit_count; unit++)
         CW_TRY(add_entries(in, unit));
+    CW_TRY(mark_shared_symbols(in));
     return cw_names_create(in->entries.items, in->entries.count, out);
 }
 
@@ -237,6 +266,7 @@ cw_status cw_linkage_index(cw_catalog_unit *units, size_t count, bool strict, cw
     cw_vec_free(&in.entries);
     cw_map_free(&in.first);
     cw_map_free(&in.winners);
+    cw_map_free(&in.linked_entries);
     cw_arena_free(&in.arena);
     return status;
 }

@@ -1,21 +1,7 @@
 #include "names/demangle.h"
 
 #include "names/itanium.h"
-#include "names/text.h"
-
-/* Relocatable code puts "__nv_static_<n>_<n characters>_" before a unit's own symbols. */
-static const char *skip_static_prefix(const char *symbol) {
-    static const char prefix[] = "__nv_static_";
-    if (!cw_starts_with(symbol, prefix))
-        return symbol;
-    const char *at = symbol + sizeof prefix - 1;
-    size_t length = 0;
-    while (cw_is_digit(*at) && length < CW_MAX_MANGLED)
-        length = length * 10 + (size_t)(*at++ - '0');
-    if (length == 0 || *at++ != '_' || strnlen(at, length + 2) < length + 2 || at[length] != '_')
-        return symbol;
-    return at + length + 1;
-}
+#include "names/module_id.h"
 
 /* The end of the decoration that starts at `at`, or `at`. */
 static const char *skip_decoration(const char *at, cw_spelling *out) {
@@ -94,7 +80,7 @@ static cw_status keep(char *text, bool is_function, cw_arena *arena, cw_spelling
 }
 
 cw_status cw_demangle(const char *symbol, cw_arena *arena, cw_spelling *out) {
-    const char *bare = skip_static_prefix(symbol);
+    const char *bare = cw_skip_static_prefix(symbol);
     const char *own = cw_starts_with(bare, "_Z") ? symbol : bare;
     *out = (cw_spelling){.name = own, .signature = own, .internal = bare != symbol};
 

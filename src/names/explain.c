@@ -1,6 +1,7 @@
 #include "names/explain.h"
 
 #include "base/error.h"
+#include "names/module_id.h"
 #include "names/nearest.h"
 
 #include <inttypes.h>
@@ -27,6 +28,7 @@ typedef struct listing {
     cw_name_kind kinds; /* as the caller will ask again */
     size_t lines;
     size_t left_out;
+    const cw_name_entry *last_listed;
     cw_arena arena;
 } listing;
 
@@ -42,21 +44,44 @@ static cw_status try_spelling(listing *l, const char *text, const cw_name_entry 
     return status;
 }
 
+/* From the plainest to the one that always picks a single copy. */
+typedef enum selector_form { BY_NOTHING, BY_UNIT, BY_FILE, BY_PLACE, FORM_COUNT } selector_form;
+
+typedef struct selector {
+    char text[MAX_PATH_SHOWN];
+} selector;
+
+static selector selector_of(cw_hit hit, selector_form form) {
+    selector s = {""};
+    const cw_text file = cw_module_id_file(cw_module_id_of(hit.entry->symbol));
+    if (form == BY_UNIT) {
+        (void)snprintf(s.text, sizeof s.text, "@%" PRIu32, hit.entry->unit);
+    } else if (form == BY_PLACE) {
+        (void)snprintf(s.text, sizeof s.text, "@%" PRIu32 ".%" PRIu32, hit.entry->unit, hit.place);
+    } else if (form == BY_FILE && file.length) {
+        (void)snprintf(s.text, sizeof s.text, "@%.*s", (int)file.length, file.start);
+        char *extension = strrchr(s.text, '_');
+        if (extension)
+            *extension = '.';
+    }
+    return s;
+}
+
 /* The plainest text that selects a hit. Trying each is what keeps the advice true. */
 static cw_status spell(listing *l, cw_hit hit, const char **out, size_t *selected) {
     const char *signature = hit.thing->spelling.signature;
     const char *const names[] = {signature, hit.entry->symbol};
     *selected = 0;
     for (size_t i = strlen(signature) > MAX_SIGNATURE; i < CW_COUNT_OF(names) && !*selected; i++) {
-        const size_t size = strlen(names[i]) + sizeof "@4294967295";
-        char *in_unit = cw_arena_alloc(&l->arena, size, 1);
-        if (!in_unit)
+        const size_t size = strlen(names[i]) + sizeof(selector);
+        char *text = cw_arena_alloc(&l->arena, size, 1);
+        if (!text)
             return CW_E_NO_MEMORY;
-        (void)snprintf(in_unit, size, "%s@%" PRIu32, names[i], hit.entry->unit);
-
-        CW_TRY(try_spelling(l, *out = names[i], hit.entry, selected));
-        if (!*selected)
-            CW_TRY(try_spelling(l, *out = in_unit, hit.entry, selected));
+        *out = text;
+        for (selector_form form = BY_NOTHING; form < FORM_COUNT && !*selected; form++) {
+            (void)snprintf(text, size, "%s%s", names[i], selector_of(hit, form).text);
+            CW_TRY(try_spelling(l, text, hit.entry, selected));
+        }
     }
     return CW_OK;
 }
@@ -76,7 +101,7 @@ static void append_place(cw_hit hit, const char *spelt, size_t copies) {
         cw_error_append(", %" PRIu64 " byte%s", entry->size, cw_plural(entry->size));
     if (copies > 1)
         cw_error_append(", and %zu other unit%s", copies - 1, cw_plural(copies - 1));
-    cw_error_append(")");
+    cw_error_append("%s)", entry->shares_symbol ? ", out of reach: its symbol is not unique" : "");
 }
 
 /* `*covered` is how many copies the line stands for. A name is listed whole or not at all. */
@@ -86,9 +111,13 @@ static cw_status list_one(listing *l, cw_hit hit, size_t *covered) {
         l->left_out++;
         return CW_OK;
     }
-    const char *spelt;
-    size_t selected;
-    CW_TRY(spell(l, hit, &spelt, &selected));
+    const char *spelt = hit.thing->spelling.signature;
+    size_t selected = 0;
+    if (!hit.entry->shares_symbol)
+        CW_TRY(spell(l, hit, &spelt, &selected));
+    else if (hit.place > 0 && l->last_listed && l->last_listed->unit == hit.entry->unit &&
+             strcmp(l->last_listed->symbol, hit.entry->symbol) == 0)
+        return CW_OK;
     if (strlen(cw_last_error()) + strlen(spelt) + MAX_PLACE > ROOM) {
         l->left_out++;
         return CW_OK;
@@ -96,6 +125,7 @@ static cw_status list_one(listing *l, cw_hit hit, size_t *covered) {
     cw_error_append("\n  %s", spelt);
     append_place(hit, spelt, selected);
     l->lines++;
+    l->last_listed = hit.entry;
     *covered = selected ? selected : 1;
     return CW_OK;
 }
@@ -107,8 +137,12 @@ static cw_status list_hits(listing *l, const cw_search *s) {
 }
 
 static cw_status list_copies(listing *l, const cw_thing *thing) {
-    for (size_t i = 0, covered; i < thing->copy_count; i += covered)
-        CW_TRY(list_one(l, (cw_hit){thing, thing->copies[i]}, &covered));
+    cw_hit hit = {0};
+    for (size_t i = 0, covered = 0; i < thing->copy_count; i++, covered--) {
+        hit = cw_hit_next(thing, i, hit);
+        if (!covered)
+            CW_TRY(list_one(l, hit, &covered));
+    }
     return CW_OK;
 }
 
@@ -121,8 +155,8 @@ static cw_status explain_wider(listing *l, const cw_search *s, cw_name_kind kind
     *done = status == CW_OK && wider.hits.count > 0;
     if (*done) {
         if (kinds == s->kinds)
-            cw_error_set(CW_QUOTE " selects no unit that has that %s. It is in:",
-                         CW_QUOTED(s->text), noun(kinds));
+            cw_error_set(CW_QUOTE " selects no copy of that %s. It is in:", CW_QUOTED(s->text),
+                         noun(kinds));
         else
             cw_error_set(CW_QUOTE " is a %s, not a %s:", CW_QUOTED(s->name), noun(kinds),
                          noun(s->kinds));
@@ -170,22 +204,28 @@ static cw_status explain_nothing(listing *l, const cw_search *s) {
 /* ---- Too much matched ------------------------------------------------------------------------ */
 
 static void describe_copies(const cw_search *s) {
-    const cw_name_entry *first = s->hits.items[0].entry;
-    const int shown = CW_MAX_QUOTED / 4;
-    const char *name = strlen(s->name) > (size_t)shown ? "NAME" : s->name;
-    cw_error_set(CW_QUOTE " has a copy in each of %zu units. Ask for ", CW_QUOTED(s->text),
-                 s->hits.count);
-    if (first->kind == CW_NAME_VARIABLE)
-        cw_error_append("%s@* to mean every copy, or for one, as in %s@%" PRIu32 ":", name, name,
-                        first->unit);
+    const cw_hit *hits = s->hits.items;
+    bool linked = false;
+    for (size_t i = 0; i < s->hits.count; i++)
+        linked |= hits[i].place > 0;
+    const selector one = selector_of(*hits, linked ? BY_PLACE : BY_UNIT);
+    const char *name = strlen(s->name) > CW_MAX_QUOTED / 4 ? "NAME" : s->name;
+    cw_error_set(CW_QUOTE " has a copy in each of %zu %s. Ask for ", CW_QUOTED(s->text),
+                 s->hits.count, linked ? "source files" : "units");
+    if (hits->entry->kind == CW_NAME_VARIABLE)
+        cw_error_append("%s@* to mean every copy, or for one, as in %s%s:", name, name, one.text);
     else
-        cw_error_append("one, as in %s@%" PRIu32 " (%s@* means all of them):", name, first->unit,
-                        name);
+        cw_error_append("one, as in %s%s (%s@* means all of them):", name, one.text, name);
 }
 
 static void describe_excess(const cw_search *s, cw_verdict verdict) {
     if (verdict == CW_VERDICT_COPIES)
         describe_copies(s);
+    else if (verdict == CW_VERDICT_SHARED)
+        cw_error_set(CW_QUOTE " has copies that are linked together under one raw symbol, so the "
+                              "driver cannot tell them apart. Give them different names, or move a "
+                              "function's static variable out to file scope:",
+                     CW_QUOTED(s->text));
     else if (verdict == CW_VERDICT_SIZES)
         cw_error_set(CW_QUOTE " has copies of different sizes, so they are not one variable. Ask "
                               "for one of:",

@@ -19,9 +19,11 @@ typedef struct cw_name_entry {
     uint32_t unit;      /* what `@2` means */
     uint32_t index;     /* among that unit's kernels or variables */
     cw_name_kind kind;
+    bool shares_symbol; /* with another that is linked with it: neither can be reached */
+    bool one_file;      /* the unit cannot be the result of a device link */
 } cw_name_entry;
 
-/* Both lists are in unit order, and live as long as the index. */
+/* Both lists are in the order @0.0, @0.1, @1, and live as long as the index. */
 typedef struct cw_name_result {
     const char *name; /* as cw_demangle spells it */
     /* What was asked for: one copy, or several for `@*` and for a template kernel, where any
@@ -40,8 +42,9 @@ typedef struct cw_names cw_names;
 cw_status cw_names_create(const cw_name_entry *entries, size_t count, cw_names **out);
 void cw_names_destroy(cw_names *names);
 
-/* Callable from several threads at once. Fails with CW_E_NOT_FOUND, CW_E_AMBIGUOUS, CW_E_INVALID
- * for a malformed name, CW_E_LIMIT, or CW_E_MISMATCH for `@*` over copies of different sizes. */
+/* Callable from several threads at once. Fails with CW_E_NOT_FOUND, CW_E_AMBIGUOUS (also for a
+ * shared symbol), CW_E_INVALID for a malformed name, CW_E_LIMIT, or CW_E_MISMATCH for `@*` over
+ * copies of different sizes. */
 cw_status cw_names_find(cw_names *names, const char *name, cw_name_kind kinds, cw_name_result *out);
 
 #endif

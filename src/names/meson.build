@@ -4,6 +4,7 @@ sources += files(
   'explain.c',
   'index.c',
   'itanium.c',
+  'module_id.c',
   'nearest.c',
   'normal.c',
   'params.c',

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "names/itanium.h"
+#include "names/module_id.h"
 
 /* ---- What was asked -------------------------------------------------------------------------- */
 
@@ -94,14 +95,37 @@ static cw_misfit fit_path(const char *path, const char *selector) {
     return tail == path ? 0 : tail[-1] == '/' ? CW_MISFIT_FILE : CW_NO_MATCH;
 }
 
-static cw_misfit fit_selector(const cw_search *s, const cw_name_entry *entry) {
+/* Whether the selector is "2" or "2.1". */
+static bool is_numbered(const char *selector) {
+    static const char digits[] = "0123456789";
+    const char *end = selector + strspn(selector, digits);
+    if (end != selector && *end == '.' && cw_is_digit(end[1]))
+        end += 1 + strspn(end + 1, digits);
+    return !*end;
+}
+
+static cw_misfit fit_selector(const cw_search *s, cw_hit hit) {
+    const cw_name_entry *entry = hit.entry;
     if (!s->selector || s->every)
         return 0;
-    if (s->selector[strspn(s->selector, "0123456789")] == '\0')
-        return strtoull(s->selector, NULL, 10) == entry->unit ? 0 : CW_NO_MATCH;
+    if (is_numbered(s->selector)) {
+        char *end;
+        const bool fits = strtoull(s->selector, &end, 10) == entry->unit &&
+                          (!*end || strtoull(end + 1, NULL, 10) == hit.place);
+        return fits ? 0 : CW_NO_MATCH;
+    }
     const cw_misfit file = fit_path(entry->file, s->selector);
     const cw_misfit source = fit_path(entry->source, s->selector);
-    return file < source ? file : source;
+    const cw_misfit path = file < source ? file : source;
+    if (path == CW_NO_MATCH && cw_module_id_is_of(cw_module_id_of(entry->symbol), s->selector))
+        return CW_MISFIT_FILE;
+    return path;
+}
+
+cw_hit cw_hit_next(const cw_thing *thing, size_t copy, cw_hit previous) {
+    const cw_name_entry *entry = thing->copies[copy];
+    const bool same_unit = copy > 0 && previous.entry->unit == entry->unit;
+    return (cw_hit){thing, entry, same_unit ? previous.place + 1 : 0};
 }
 
 static cw_function_parts function_parts(const cw_thing *thing) {
@@ -140,17 +164,18 @@ static cw_status collect_hits(cw_search *s, cw_name_table *table) {
         cw_misfit name;
         CW_TRY(fit_name(s, base, table, thing, &name));
 
+        cw_hit hit = {0};
         for (size_t c = 0; c < thing->copy_count; c++) {
-            const cw_name_entry *entry = thing->copies[c];
-            cw_misfit misfit = strcmp(entry->symbol, s->name) == 0 ? 0 : name;
+            hit = cw_hit_next(thing, c, hit);
+            cw_misfit misfit = strcmp(hit.entry->symbol, s->name) == 0 ? 0 : name;
             if (misfit <= best)
-                misfit |= fit_selector(s, entry);
+                misfit |= fit_selector(s, hit);
             if (misfit > best)
                 continue;
             if (misfit < best)
                 s->hits.count = 0;
             best = misfit;
-            CW_TRY(cw_vec_push(&s->hits, (cw_hit){thing, entry}));
+            CW_TRY(cw_vec_push(&s->hits, hit));
         }
     }
     return CW_OK;
@@ -191,6 +216,9 @@ cw_verdict cw_search_verdict(const cw_search *search) {
         return CW_VERDICT_NOTHING;
     if (hits[0].thing != hits[count - 1].thing)
         return CW_VERDICT_THINGS;
+    for (size_t i = 0; i < count; i++)
+        if (hits[i].entry->shares_symbol)
+            return CW_VERDICT_SHARED;
     if (!search->every)
         return count == 1 || any_copy_serves(search) ? CW_VERDICT_FOUND : CW_VERDICT_COPIES;
     for (size_t i = 1; i < count; i++)

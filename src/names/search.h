@@ -8,7 +8,11 @@
 typedef struct cw_hit {
     const cw_thing *thing;
     const cw_name_entry *entry;
+    uint32_t place; /* among the thing's copies in that unit: the 1 of `@0.1` */
 } cw_hit;
+
+/* For going through a thing's copies from 0: `previous` is the hit of the copy before. */
+cw_hit cw_hit_next(const cw_thing *thing, size_t copy, cw_hit previous);
 
 typedef struct cw_search {
     const char *text;        /* all that was asked */
@@ -26,6 +30,7 @@ typedef enum cw_verdict {
     CW_VERDICT_FOUND,
     CW_VERDICT_NOTHING,
     CW_VERDICT_THINGS, /* several different ones */
+    CW_VERDICT_SHARED, /* a copy has the raw symbol of another */
     CW_VERDICT_COPIES, /* several, and nothing says which */
     CW_VERDICT_SIZES   /* `@*`, and they differ */
 } cw_verdict;

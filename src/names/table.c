@@ -1,14 +1,16 @@
 #include "names/table.h"
 
 #include "base/error.h"
+#include "names/module_id.h"
 
 typedef struct row {
     const cw_name_entry *entry;
     cw_spelling spelling;
+    cw_text module_id;
 } row;
 
-/* Rows with one signature are copies, until two turn up in the same unit. Then an anonymous
- * namespace tells them apart, and if that is not enough, the raw symbol does. */
+/* Rows with one signature are copies, until two turn up in the same source file. Then an
+ * anonymous namespace tells them apart, and if that is not enough, the raw symbol does. */
 typedef enum grouping { BY_SIGNATURE, BY_NAMESPACE, BY_SYMBOL } grouping;
 
 static int compare_keys(const row *a, const row *b, grouping by) {
@@ -20,17 +22,38 @@ static int compare_keys(const row *a, const row *b, grouping by) {
     return order ? order : (int)a->entry->kind - (int)b->entry->kind;
 }
 
-/* Entries come in unit order, so their addresses keep it. */
+static int compare_texts(cw_text a, cw_text b) {
+    const int order = memcmp(a.start, b.start, a.length < b.length ? a.length : b.length);
+    return order ? order : (a.length > b.length) - (a.length < b.length);
+}
+
+/* Within a unit, files go by name: the hash in an id changes with the folder of the build. */
 static int compare_rows(const void *left, const void *right, void *by) {
     const row *a = left;
     const row *b = right;
-    const int order = compare_keys(a, b, *(const grouping *)by);
+    int order = compare_keys(a, b, *(const grouping *)by);
+    if (!order)
+        order = (a->entry->unit > b->entry->unit) - (a->entry->unit < b->entry->unit);
+    if (!order)
+        order = compare_texts(cw_module_id_file(a->module_id), cw_module_id_file(b->module_id));
+    if (!order)
+        order = compare_texts(a->module_id, b->module_id);
     return order ? order : (a->entry > b->entry) - (a->entry < b->entry);
 }
 
-static bool share_a_unit(const row *rows, size_t count) {
+/* Of neighbours in that order. An external symbol names no file. After a device link it is taken to
+ * be from another, since that refuses a plain name where the opposite would choose in silence. */
+static bool are_from_one_file(const row *a, const row *b) {
+    if (a->entry->unit != b->entry->unit || strcmp(a->entry->symbol, b->entry->symbol) == 0)
+        return false;
+    if (a->module_id.length)
+        return cw_text_equal(a->module_id, b->module_id);
+    return b->entry->one_file || cw_skip_static_prefix(b->entry->symbol) == b->entry->symbol;
+}
+
+static bool share_a_file(const row *rows, size_t count) {
     for (size_t i = 1; i < count; i++)
-        if (rows[i].entry->unit == rows[i - 1].entry->unit)
+        if (are_from_one_file(&rows[i - 1], &rows[i]))
             return true;
     return false;
 }
@@ -77,7 +100,7 @@ static cw_status group(cw_name_table *table, row *rows, size_t count, grouping b
     for (size_t start = 0, end = 0; start < count; start = end) {
         while (++end < count && compare_keys(&rows[start], &rows[end], by) == 0)
             continue;
-        if (by != BY_SYMBOL && share_a_unit(rows + start, end - start))
+        if (by != BY_SYMBOL && share_a_file(rows + start, end - start))
             CW_TRY(group(table, rows + start, end - start, by + 1));
         else
             CW_TRY(add_thing(table, rows + start, end - start));
@@ -92,6 +115,7 @@ cw_status cw_name_table_build(cw_name_table *table, const cw_name_entry *entries
     cw_status status = rows ? CW_OK : cw_fail_memory();
     for (size_t i = 0; i < count && status == CW_OK; i++) {
         rows[i].entry = &entries[i];
+        rows[i].module_id = cw_module_id_of(entries[i].symbol);
         status = cw_demangle(entries[i].symbol, &table->arena, &rows[i].spelling);
     }
     if (status == CW_OK)

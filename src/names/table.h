@@ -7,11 +7,11 @@
 #include "names/index.h"
 #include "names/syntax.h"
 
-/* A kernel or a variable as the source sees it, with at most one copy in each unit. */
+/* A kernel or a variable as the source sees it, with at most one copy from each source file. */
 typedef struct cw_thing {
     cw_spelling spelling;               /* anonymous if every copy is; internal if any is */
     cw_text base;                       /* "fill", of "fx::fill<double>" */
-    const cw_name_entry *const *copies; /* in unit order */
+    const cw_name_entry *const *copies; /* by unit, then by file */
     size_t copy_count;
     const cw_syntax *syntax; /* see cw_thing_parse */
     bool parsed;

@@ -1,6 +1,7 @@
 suites += {
   'image': files(
     'common.c',
+    'copies.c',
     'damage.c',
     'formats.c',
     'linking.c',

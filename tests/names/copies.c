@@ -86,6 +86,45 @@ Test(copies, namesakes_in_one_unit_are_not_copies) {
     FINDS("(anonymous namespace)::f", 3);
 }
 
+Test(copies, a_linked_unit_has_a_copy_for_each_file) {
+    INDEX(VARIABLE(STATIC_T "dt"), VARIABLE(STATIC_S "dt"), VARIABLE("dt"),
+          VARIABLE("dt", .unit = 1));
+    LISTS("dt", CW_E_AMBIGUOUS, 2, 1, 0, 3);
+    LISTS("dt@0", CW_E_AMBIGUOUS, 2, 1, 0);
+    LISTS("dt@0.3", CW_E_NOT_FOUND, 2, 1, 0, 3);
+    LISTS("dx", CW_E_NOT_FOUND, 2, 1, 0, 3);
+    FINDS("dt@*", 2, 1, 0, 3);
+    FINDS("dt@0.0", 2);
+    FINDS("dt@0.2", 0);
+    FINDS("dt@1.0", 3);
+    FINDS("dt@t.cu", 0);
+    MISSES("dt@src/t.cu");
+    MISSES("dt@0.");
+}
+
+Test(copies, files_of_one_name_go_by_their_places) {
+    INDEX(VARIABLE(STATIC_S "dt"), VARIABLE("__nv_static_25__b0000000_4_s_cu_4ad88717_dt"));
+    FAILS(find("dt@s.cu"), CW_E_AMBIGUOUS, "\n  dt@0.0 ", "\n  dt@0.1 ");
+}
+
+Test(copies, namesakes_in_one_relocatable_file_are_not_copies) {
+    INDEX(VARIABLE("k", .one_file = true),
+          VARIABLE(STATIC_S "_ZN" INTERNAL_S ANONYMOUS_S "1kE", .one_file = true));
+    FINDS("k@*", 0);
+    INDEX(VARIABLE(STATIC_S "k"), VARIABLE(STATIC_S "_ZN" INTERNAL_S ANONYMOUS_S "1kE"),
+          VARIABLE(STATIC_T "k"));
+    FINDS("::k@*", 0, 2);
+}
+
+Test(copies, a_shared_symbol_is_listed_once_and_spares_other_units) {
+    INDEX(VARIABLE("n", .shares_symbol = true), VARIABLE("n", .shares_symbol = true),
+          VARIABLE("n", .unit = 1));
+    FAILS(find("n@*"), CW_E_AMBIGUOUS,
+          "scope:\n  n  (unit 0, 0 bytes, out of reach: its symbol is not unique)\n  n@1 ");
+    FAILS(find("n@0.1"), CW_E_AMBIGUOUS, "cannot tell them apart");
+    FINDS("n@1", 2);
+}
+
 Test(copies, a_kernel_and_a_variable_are_not_copies) {
     INDEX(KERNEL("x"), VARIABLE("x", .unit = 1));
     LISTS("x@*", CW_E_AMBIGUOUS, 0, 1);
