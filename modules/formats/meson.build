@@ -56,6 +56,8 @@ formats = [
   ['half_linked.a', ['user.o', 'sample_rdc.o', 'owner.o', 'device_link.o'], ['-lib']],
   ['half_linked.so', ['user.o', 'sample_rdc.o', 'owner.o', 'device_link.o'], formats_shared],
 
+  ['left.ptx', ['left.cu'], ['-ptx', '-arch=compute_90']],
+  ['right.cubin', ['right.cu'], ['-cubin', '-arch=sm_90']],
   ['left.o', ['left.cu'], ['-dc', formats_host]],
   ['right.o', ['right.cu'], ['-dc', formats_host]],
   ['both.o', ['right.o', 'left.o'], ['-dlink', formats_host]],

@@ -196,6 +196,7 @@ static cw_status add_entry(linker *in, cw_name_entry entry, cw_linkage linkage) 
         return CW_OK;
     entry.file = unit->file;
     entry.source = unit->source;
+    entry.local = linkage == CW_LINKAGE_LOCAL;
     entry.one_file = can_link(&unit->code);
     return cw_vec_push(&in->entries, entry);
 }
@@ -220,13 +221,6 @@ static cw_status add_entries(linker *in, uint32_t unit) {
     return CW_OK;
 }
 
-static bool is_local(const linker *in, const cw_name_entry *entry) {
-    const cw_code *code = &in->units[entry->unit].code;
-    return (entry->kind == CW_NAME_KERNEL
-                ? code->kernels.items[entry->index].linkage
-                : code->variables.items[entry->index].linkage) == CW_LINKAGE_LOCAL;
-}
-
 /* A linker lets private symbols repeat, but the driver finds things by their symbols. Those of one
  * unit are sorted, so repeats are neighbours. */
 static cw_status mark_shared_symbols(linker *in) {
@@ -240,7 +234,7 @@ static cw_status mark_shared_symbols(linker *in) {
         const size_t earlier = find(&in->linked_entries, entry->symbol);
         if (earlier == NONE)
             CW_TRY(cw_map_put(&in->linked_entries, entry->symbol, strlen(entry->symbol), i));
-        else if (is_local(in, entry) || is_local(in, &entries[earlier]))
+        else if (entry->local || entries[earlier].local)
             entries[earlier].shares_symbol = entry->shares_symbol = true;
     }
     return CW_OK;

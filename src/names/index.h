@@ -19,6 +19,7 @@ typedef struct cw_name_entry {
     uint32_t unit;      /* what `@2` means */
     uint32_t index;     /* among that unit's kernels or variables */
     cw_name_kind kind;
+    bool local;         /* its symbol has local linkage */
     bool shares_symbol; /* with another that is linked with it: neither can be reached */
     bool one_file;      /* the unit cannot be the result of a device link */
 } cw_name_entry;

@@ -196,15 +196,17 @@ void cw_search_free(cw_search *search) {
 
 /* ---- Whether that is an answer --------------------------------------------------------------- */
 
-/* By the one-definition rule, every unit's instance of a template kernel does the same. */
+/* By the one-definition rule, every unit's instance of a template kernel does the same. That
+ * rule does not reach a static one, which only its linkage marks in a whole program. */
 static bool any_copy_serves(const cw_search *s) {
     const cw_hit *first = s->hits.items;
     const cw_spelling *spelling = &first->thing->spelling;
     const char *last_angle = strrchr(spelling->name, '>');
     if (first->thing->kind != CW_NAME_KERNEL || spelling->internal || !last_angle || last_angle[1])
         return false;
-    for (size_t i = 1; i < s->hits.count; i++)
-        if (strcmp(s->hits.items[i].entry->symbol, first->entry->symbol) != 0)
+    for (size_t i = 0; i < s->hits.count; i++)
+        if (s->hits.items[i].entry->local ||
+            strcmp(s->hits.items[i].entry->symbol, first->entry->symbol) != 0)
             return false;
     return true;
 }

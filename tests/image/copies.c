@@ -61,3 +61,16 @@ Test(copies, those_with_one_symbol_are_out_of_reach) {
     expect_out_of_reach();
 }
 #endif
+
+Test(copies, only_static_template_kernels_need_a_selector) {
+    static const char *const files[][2] = {
+        {"left.ptx", "left.ptx"}, {"right.cubin", "right.cubin"}, {"left.ptx", "right.cubin"}};
+    for (size_t i = 0; i < CW_COUNT_OF(files); i++) {
+        OK(READ(&catalog, 90, files[i][0], files[i][1]));
+        FAILS(find("fill<int>"), CW_E_AMBIGUOUS, "fill<int>@0");
+        OK(find("fill<int>@1"));
+        OK(find("spread<int>"));
+        cr_assert_eq(found.chosen_count, 2);
+        free_catalog();
+    }
+}
