@@ -205,8 +205,12 @@ static cw_status add_entries(linker *in, uint32_t unit) {
     const cw_code *code = &in->units[unit].code;
     for (uint32_t i = 0; i < code->kernels.count; i++) {
         const cw_code_kernel *kernel = &code->kernels.items[i];
-        const cw_name_entry entry = {
-            .symbol = kernel->symbol, .unit = unit, .index = i, .kind = CW_NAME_KERNEL};
+        const cw_name_entry entry = {.symbol = kernel->symbol,
+                                     .params = kernel->params,
+                                     .param_count = kernel->param_count,
+                                     .unit = unit,
+                                     .index = i,
+                                     .kind = CW_NAME_KERNEL};
         CW_TRY(add_entry(in, entry, kernel->linkage));
     }
     for (uint32_t i = 0; i < code->variables.count; i++) {

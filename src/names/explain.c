@@ -190,6 +190,10 @@ static cw_status explain_nothing(listing *l, const cw_search *s) {
     cw_error_set("no %s is named " CW_QUOTE, noun(s->kinds), CW_QUOTED(s->name));
     if (nearest.count == 0)
         cw_error_append(": there are none at all");
+    else if (s->refused_extern_c)
+        cw_error_append(
+            ". An extern \"C\" kernel takes a parameter list only if the count and sizes "
+            "fit, and no C++ kernel has its name. Ask for one of:");
     else if (lacks_template_arguments(s, nearest.things[0]))
         cw_error_append(". A template needs its arguments:");
     else

@@ -10,14 +10,16 @@ typedef enum cw_name_kind {
     CW_NAME_ANY = 3
 } cw_name_kind;
 
-/* One copy of a kernel or a variable. The strings must outlive the index. */
+/* One copy of a kernel or a variable. What it points to must outlive the index. */
 typedef struct cw_name_entry {
     const char *symbol;
-    const char *file;   /* the image's path or name, or NULL; for `@file` and for messages */
-    const char *source; /* the unit's source file or archive member, or NULL; likewise */
-    uint64_t size;      /* of a variable */
-    uint32_t unit;      /* what `@2` means */
-    uint32_t index;     /* among that unit's kernels or variables */
+    const char *file;       /* the image's path or name, or NULL; for `@file` and for messages */
+    const char *source;     /* the unit's source file or archive member, or NULL; likewise */
+    uint64_t size;          /* of a variable */
+    const cw_param *params; /* of a kernel */
+    uint32_t param_count;
+    uint32_t unit;  /* what `@2` means */
+    uint32_t index; /* among that unit's kernels or variables */
     cw_name_kind kind;
     bool local;         /* its symbol has local linkage */
     bool shares_symbol; /* with another that is linked with it: neither can be reached */

@@ -2,6 +2,7 @@ sources += files(
   'compare.c',
   'demangle.c',
   'explain.c',
+  'extern_c.c',
   'index.c',
   'itanium.c',
   'module_id.c',

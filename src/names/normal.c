@@ -6,10 +6,6 @@ static bool is_a(const cw_syntax *node, cw_syntax_kind kind) {
     return node && node->kind == kind;
 }
 
-static bool is_sign(const cw_syntax *node, char sign) {
-    return is_a(node, CW_SYNTAX_OTHER) && *node->text.start == sign;
-}
-
 static bool is_type(const cw_syntax *node) {
     return is_a(node, CW_SYNTAX_BUILTIN) || is_a(node, CW_SYNTAX_PATH);
 }
@@ -52,8 +48,8 @@ void cw_normal_literal(cw_syntax *term) {
         type = at;
         at = at->next;
     }
-    const bool minus = is_sign(at, '-');
-    if (minus || is_sign(at, '+'))
+    const bool minus = cw_syntax_is_sign(at, '-');
+    if (minus || cw_syntax_is_sign(at, '+'))
         at = at->next;
     cw_syntax *number = sole_content(at) ? sole_content(at) : at;
     if (!is_a(number, CW_SYNTAX_NUMBER) || at->next)
@@ -70,7 +66,7 @@ void cw_normal_literal(cw_syntax *term) {
 /* Whether a node that follows a type is a parameter's name, and not more of the type. */
 static bool is_parameter_name(const cw_syntax *node) {
     if (!is_a(node, CW_SYNTAX_PATH) || node->first->next || node->first->first ||
-        is_sign(node->next, ':'))
+        cw_syntax_is_sign(node->next, ':'))
         return false;
     const cw_text word = node->first->text;
     return !cw_text_is(word, "noexcept") && !cw_text_is(word, "_Complex") &&
@@ -81,16 +77,17 @@ static bool is_parameter_name(const cw_syntax *node) {
 static cw_syntax *inner_declarator(const cw_syntax *term) {
     for (const cw_syntax *node = term->first; node; node = node->next)
         if (is_a(node, CW_SYNTAX_PARENS) && node->first &&
-            (is_sign(node->first->first, '*') || is_sign(node->first->first, '&')))
+            (cw_syntax_is_sign(node->first->first, '*') ||
+             cw_syntax_is_sign(node->first->first, '&')))
             return node->first;
     return NULL;
 }
 
 static bool is_last_bound(const cw_syntax *node) {
-    if (!is_sign(node, '['))
+    if (!cw_syntax_is_sign(node, '['))
         return false;
     node = is_a(node->next, CW_SYNTAX_NUMBER) ? node->next->next : node->next;
-    return is_sign(node, ']') && !node->next;
+    return cw_syntax_is_sign(node, ']') && !node->next;
 }
 
 static void adjust_parameter(cw_syntax *term) {
@@ -101,9 +98,9 @@ static void adjust_parameter(cw_syntax *term) {
     for (cw_syntax *node = term->first; node; node = node->next) {
         if (is_parameter_name(node->next))
             node->next = node->next->next;
-        if (is_last_bound(node->next) && !is_sign(node, ']'))
+        if (is_last_bound(node->next) && !cw_syntax_is_sign(node, ']'))
             *node->next = (cw_syntax){.kind = CW_SYNTAX_OTHER, .text = cw_text_of("*")};
-        if (is_sign(node, '*') || is_sign(node, '&'))
+        if (cw_syntax_is_sign(node, '*') || cw_syntax_is_sign(node, '&'))
             outermost = node;
     }
     if (outermost)

@@ -1,6 +1,7 @@
 #include "names/search.h"
 
 #include "base/error.h"
+#include "names/extern_c.h"
 #include "names/itanium.h"
 #include "names/module_id.h"
 
@@ -154,6 +155,14 @@ static cw_status fit_name(const cw_search *s, cw_text base, cw_name_table *table
     return CW_OK;
 }
 
+/* Whether a list of parameters, which an extern "C" symbol cannot confirm, rules it out. */
+static bool refuses_list(cw_search *s, const cw_name_table *table, const cw_name_entry *entry) {
+    const bool refused = cw_has_cpp_namesake(table, s->syntax) ||
+                         (entry->kind == CW_NAME_KERNEL && !cw_fits_layout(s->syntax, entry));
+    s->refused_extern_c |= refused;
+    return refused;
+}
+
 static cw_status collect_hits(cw_search *s, cw_name_table *table) {
     const cw_text base = s->syntax ? cw_syntax_last(s->syntax)->text : (cw_text){0};
     cw_misfit best = CW_NO_MATCH - 1;
@@ -170,7 +179,8 @@ static cw_status collect_hits(cw_search *s, cw_name_table *table) {
             cw_misfit misfit = strcmp(hit.entry->symbol, s->name) == 0 ? 0 : name;
             if (misfit <= best)
                 misfit |= fit_selector(s, hit);
-            if (misfit > best)
+            if (misfit > best ||
+                (misfit & CW_MISFIT_UNCHECKED && refuses_list(s, table, hit.entry)))
                 continue;
             if (misfit < best)
                 s->hits.count = 0;

@@ -21,6 +21,7 @@ typedef struct cw_search {
     const cw_syntax *syntax; /* NULL for a symbol that is no C++ name */
     bool anonymous;          /* the name spells out an anonymous namespace */
     bool every;              /* `@*` */
+    bool refused_extern_c;   /* one had the name, and the parameters ruled it out */
     cw_name_kind kinds;
     CW_VEC(cw_hit) hits; /* those of one thing are together, in unit order */
     cw_arena arena;

@@ -49,6 +49,11 @@ static inline const cw_syntax *cw_syntax_last(const cw_syntax *parent) {
     return last;
 }
 
+/* Takes NULL. */
+static inline bool cw_syntax_is_sign(const cw_syntax *node, char sign) {
+    return node && node->kind == CW_SYNTAX_OTHER && *node->text.start == sign;
+}
+
 /* A part's ANGLES or PARENS, or NULL. */
 static inline const cw_syntax *cw_syntax_list(const cw_syntax *part, cw_syntax_kind kind) {
     const cw_syntax *list = part->first;

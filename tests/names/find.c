@@ -50,12 +50,36 @@ Test(find, parameters_pick_an_overload) {
     MISSES("scale(const float*, int)");
 }
 
-Test(find, an_extern_c_kernel_takes_any_parameters_that_no_overload_has) {
-    INDEX(KERNEL("scale"), KERNEL("_Z5scalePdi"), VARIABLE("gain"));
-    FINDS("scale", 0);
+static const cw_param pointer_and_int[] = {{0, 8}, {8, 4}};
+#define C_SCALE KERNEL("scale", .params = pointer_and_int, .param_count = 2)
+
+Test(find, an_extern_c_kernel_takes_parameters_that_fit_its_layout) {
+    INDEX(C_SCALE, VARIABLE("gain"), KERNEL("none"));
     FINDS("scale(float*, int)", 0);
-    FINDS("scale(double *, int)", 1);
+    FINDS("scale(const float in[], uint32_t n)", 0);
+    FINDS("scale(Handle, Mode)", 0);
+    FINDS("none(void)", 2);
+    LISTS("scale(float*)", CW_E_NOT_FOUND, 0);
+    MISSES("scale()");
+    MISSES("scale(float*, int, int)");
+    MISSES("scale(float*, size_t)");
+    MISSES("scale(float, int)");
+    MISSES("scale(float*, int*)");
+    MISSES("none(int)");
     MISSES("gain(int)");
+}
+
+Test(find, an_extern_c_kernel_takes_no_parameters_beside_a_cpp_one) {
+    INDEX(C_SCALE, KERNEL("_Z5scalePdi"), VARIABLE("_ZZ5scaleE1n"));
+    FINDS("scale", 0);
+    FINDS("scale(double *, int)", 1);
+    LISTS("scale(const double*, int)", CW_E_NOT_FOUND, 0, 1);
+    FAILS(find("scale(float*, int)"), CW_E_NOT_FOUND, "extern \"C\"");
+    MISSES("scale(double*)");
+    MISSES("scale(double*, int)::n");
+    INDEX(C_SCALE, KERNEL("_ZN2fx5scaleIdEEvPT_i"));
+    MISSES("scale(double*, int)");
+    FINDS("::scale(float*, int)", 0);
 }
 
 Test(find, a_declaration_can_be_pasted) {
