@@ -55,7 +55,10 @@ void cw_normal_literal(cw_syntax *term) {
     if (!is_a(number, CW_SYNTAX_NUMBER) || at->next)
         return;
 
-    number->negative = number->negative != minus && number->value != 0;
+    if (number->first->value & CW_SPEC_REAL)
+        number->value ^= (uint64_t)minus << 63;
+    else
+        number->negative = number->negative != minus && number->value != 0;
     if (type) {
         type->next = NULL;
         number->first = type;

@@ -75,14 +75,17 @@ static cw_status parse_name(cw_search *s, const cw_name_table *table) {
     cw_undecorate(plain, &decorations);
     s->anonymous = decorations.anonymous;
 
-    const char *problem;
+    cw_syntax_problem problem;
     const cw_status status = cw_syntax_parse(plain, &s->arena, &s->syntax, &problem);
     if (status == CW_OK || status == CW_E_NO_MEMORY)
         return status;
     /* PTX lets an identifier start with %, and compilers put dots in those they make. */
     if (is_known(table, s->name))
         return CW_OK;
-    return cw_fail(status, CW_QUOTE " cannot be read as a name: %s", CW_QUOTED(s->name), problem);
+    cw_error_set(CW_QUOTE " cannot be read as a name: %s", CW_QUOTED(s->name), problem.what);
+    if (*problem.where)
+        cw_error_append(", at \"%.40s%s\"", problem.where, strlen(problem.where) > 40 ? "..." : "");
+    return status;
 }
 
 /* ---- What fits ------------------------------------------------------------------------------- */

@@ -204,11 +204,12 @@ static cw_status parse_declaration(parser *p, cw_syntax **out) {
     }
     if (p->token.kind == CW_TOKEN_SCOPE)
         return refuse(p, CW_E_INVALID, "an identifier is missing");
+    (void)accept(p, ';');
     return p->token.kind == CW_TOKEN_END ? CW_OK : refuse(p, CW_E_INVALID, "text follows its end");
 }
 
 cw_status cw_syntax_parse(const char *text, cw_arena *arena, const cw_syntax **out,
-                          const char **problem) {
+                          cw_syntax_problem *problem) {
     parser p = {.token = cw_token_at(text), .arena = arena};
     const cw_arena before = *arena;
     cw_syntax *path = NULL;
@@ -216,6 +217,6 @@ cw_status cw_syntax_parse(const char *text, cw_arena *arena, const cw_syntax **o
     if (status != CW_OK)
         cw_arena_rewind(arena, before);
     *out = status == CW_OK ? path : NULL;
-    *problem = p.problem;
+    *problem = (cw_syntax_problem){p.problem, p.token.text.start};
     return status;
 }

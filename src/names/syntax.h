@@ -21,7 +21,7 @@ typedef enum cw_syntax_kind {
     CW_SYNTAX_PARENS,  /* holds terms */
     CW_SYNTAX_TERM,    /* holds anything but parts and terms */
     CW_SYNTAX_BUILTIN, /* `value` is a set of cw_specifier bits */
-    CW_SYNTAX_NUMBER,  /* `value` is the magnitude; holds its type, a BUILTIN or a PATH */
+    CW_SYNTAX_NUMBER,  /* `value` is the magnitude, or a real's bits; holds its type */
     CW_SYNTAX_OTHER    /* has text: `*`, `&`, or a piece of an expression */
 } cw_syntax_kind;
 
@@ -36,11 +36,16 @@ typedef struct cw_syntax {
     cw_syntax_kind kind;
 } cw_syntax;
 
-/* Reads a name, and drops any return type. The path is in `arena`, and points into `text`. Fails
- * with CW_E_INVALID, CW_E_LIMIT or CW_E_NO_MEMORY; for the first two, `*problem` says why and the
- * thread's message is left alone. */
+typedef struct cw_syntax_problem {
+    const char *what;
+    const char *where; /* in the text */
+} cw_syntax_problem;
+
+/* Reads a name or a declaration, and drops any return type. The path is in `arena`, and points into
+ * `text`. Fails with CW_E_INVALID, CW_E_LIMIT or CW_E_NO_MEMORY; for the first two, `*problem` says
+ * why and the thread's message is left alone. */
 cw_status cw_syntax_parse(const char *text, cw_arena *arena, const cw_syntax **out,
-                          const char **problem);
+                          cw_syntax_problem *problem);
 
 static inline const cw_syntax *cw_syntax_last(const cw_syntax *parent) {
     const cw_syntax *last = parent->first;

@@ -137,7 +137,7 @@ cw_status cw_thing_parse(cw_name_table *table, cw_thing *thing) {
     /* An expression among the parameters' types can be too much, where the name alone is not. */
     const char *const texts[] = {thing->spelling.signature, thing->spelling.name};
     for (size_t i = 0; i < CW_COUNT_OF(texts) && !thing->syntax; i++) {
-        const char *problem;
+        cw_syntax_problem problem;
         if (cw_syntax_parse(texts[i], &table->arena, &thing->syntax, &problem) == CW_E_NO_MEMORY)
             return CW_E_NO_MEMORY;
     }

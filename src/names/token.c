@@ -2,6 +2,9 @@
 
 #include "base/vec.h"
 
+#include <locale.h>
+#include <stdlib.h>
+
 typedef struct meaning {
     cw_text word;
     uint32_t specifiers;
@@ -33,6 +36,8 @@ static const meaning keywords[] = {
     {WORD("enum"), CW_SPEC_IGNORED},
     {WORD("typename"), CW_SPEC_IGNORED},
     {WORD("static"), CW_SPEC_IGNORED},
+    {WORD("extern"), CW_SPEC_IGNORED},
+    {WORD("inline"), CW_SPEC_IGNORED},
     {WORD("__global__"), CW_SPEC_IGNORED},
     {WORD("__device__"), CW_SPEC_IGNORED},
     {WORD("__constant__"), CW_SPEC_IGNORED},
@@ -116,8 +121,52 @@ static cw_token integer(const char *start) {
             break;
     }
     if (!at || cw_is_word(*at))
-        return token(CW_TOKEN_OTHER, start, cw_skip_word(start));
+        return token(CW_TOKEN_OTHER, start, cw_skip_word(start + 1));
     return number(start, at, value, type);
+}
+
+static cw_token real_number(const char *start, const char *end, double value, uint32_t type) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return number(start, end, bits, type);
+}
+
+/* "1.5f" or "1e3", whatever the locale; or else an integer. */
+static cw_token literal(const char *start) {
+    const cw_token whole = integer(start);
+    if (whole.kind == CW_TOKEN_NUMBER && start[whole.text.length] != '.')
+        return whole;
+    const locale_t c = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!c)
+        return whole;
+    char *end;
+    const double wide = strtod_l(start, &end, c);
+    const float narrow = strtof_l(start, NULL, c);
+    freelocale(c);
+
+    const bool is_float = *end == 'f' || *end == 'F';
+    const bool is_hex = (start[1] | ' ') == 'x';
+    const bool is_real = start + strcspn(start, is_hex ? "pP" : ".eE") < end;
+    if (!is_real || cw_is_word(end[is_float]))
+        return whole;
+    return is_float ? real_number(start, end + 1, narrow, CW_SPEC_FLOAT)
+                    : real_number(start, end, wide, CW_SPEC_DOUBLE);
+}
+
+/* The demangler gives a floating-point argument by its bits: "(float)[3fc00000]". */
+static cw_token parenthesis(const char *start) {
+    const bool is_float = cw_starts_with(start, "(float)[");
+    uint64_t bits;
+    const char *end = is_float || cw_starts_with(start, "(double)[")
+                          ? read_digits(strchr(start, '[') + 1, 16, &bits)
+                          : NULL;
+    if (!end || *end != ']')
+        return token(CW_TOKEN_OTHER, start, start + 1);
+    if (!is_float)
+        return number(start, end + 1, bits, CW_SPEC_DOUBLE);
+    float value;
+    memcpy(&value, &(uint32_t){(uint32_t)bits}, sizeof value);
+    return real_number(start, end + 1, value, CW_SPEC_FLOAT);
 }
 
 static cw_token character(const char *start) {
@@ -154,12 +203,34 @@ static cw_token braces(const char *start) {
     return token(CW_TOKEN_OTHER, start, at);
 }
 
+/* The end of what a declaration has and a name does not, or `end`, where the word ends. */
+static const char *skip_annotation(cw_text word, const char *end) {
+    static const char *const attributes[] = {"__launch_bounds__", "__cluster_dims__",
+                                             "__block_size__",    "__maxnreg__",
+                                             "__attribute__",     "__align__"};
+    const char *at = cw_skip_spaces(end);
+    if (cw_text_is(word, "extern") && cw_starts_with(at, "\"C\""))
+        return at + strlen("\"C\"");
+    bool known = false;
+    for (size_t i = 0; i < CW_COUNT_OF(attributes) && *at == '('; i++)
+        known |= cw_text_is(word, attributes[i]);
+    for (size_t depth = 0; known && *at; at++) {
+        depth += *at == '(';
+        if (*at == ')' && --depth == 0)
+            return at + 1;
+    }
+    return end;
+}
+
 static cw_token word(const char *start) {
     const char *end = cw_skip_word(start);
     cw_token t = token(CW_TOKEN_WORD, start, end);
     if (cw_text_is(t.text, "true") || cw_text_is(t.text, "false"))
         return number(start, end, *start == 't', CW_SPEC_BOOL);
-    t.specifiers = look_up(keywords, CW_COUNT_OF(keywords), t.text);
+    const char *after = skip_annotation(t.text, end);
+    t.specifiers =
+        after != end ? CW_SPEC_IGNORED : look_up(keywords, CW_COUNT_OF(keywords), t.text);
+    t.text.length = (size_t)(after - start);
     return t;
 }
 
@@ -167,8 +238,10 @@ cw_token cw_token_at(const char *at) {
     at = cw_skip_spaces(at);
     if (*at == '\0')
         return token(CW_TOKEN_END, at, at);
-    if (cw_is_digit(*at))
-        return integer(at);
+    if (cw_is_digit(*at) || (*at == '.' && cw_is_digit(at[1])))
+        return literal(at);
+    if (*at == '(')
+        return parenthesis(at);
     if (cw_is_word(*at))
         return word(at);
     if (*at == '\'')

@@ -9,7 +9,7 @@
 typedef enum cw_token_kind {
     CW_TOKEN_END,
     CW_TOKEN_WORD,   /* an identifier or a keyword, or all of "{lambda(int)#1}" */
-    CW_TOKEN_NUMBER, /* an integer, a character, `true` or `false` */
+    CW_TOKEN_NUMBER, /* an integer, a real, a character, `true` or `false` */
     CW_TOKEN_SCOPE,  /* :: */
     CW_TOKEN_OTHER   /* any other character, or a number that is no 64-bit integer */
 } cw_token_kind;
@@ -31,14 +31,15 @@ enum cw_specifier {
     CW_SPEC_CONST = 1 << 12,
     CW_SPEC_VOLATILE = 1 << 13,
     CW_SPEC_RESTRICT = 1 << 14,
-    CW_SPEC_IGNORED = 1 << 15, /* `struct`, `__global__` and the like */
+    CW_SPEC_IGNORED = 1 << 15, /* `struct`, `extern "C"`, `__launch_bounds__(64)` and the like */
+    CW_SPEC_REAL = CW_SPEC_FLOAT | CW_SPEC_DOUBLE,
     CW_SPEC_TYPE = CW_SPEC_CONST - 1,
     CW_SPEC_QUALIFIERS = CW_SPEC_CONST | CW_SPEC_VOLATILE | CW_SPEC_RESTRICT
 };
 
 typedef struct cw_token {
     cw_text text;
-    uint64_t value; /* of a number */
+    uint64_t value; /* of a number; for a real, its bits as a double */
     cw_token_kind kind;
     uint32_t specifiers; /* what a keyword says, or the type of a number */
 } cw_token;

@@ -149,6 +149,49 @@ Test(find, literals_are_compared_by_value) {
     MISSES("kn<18446744073709551620, 8, 'x', 1, 5>");
 }
 
+Test(find, addresses_are_written_as_in_the_source) {
+    INDEX(KERNEL("_Z2fnIXadL_Z3fooiEEEvPi"), KERNEL("_Z2fnIXadL_ZN2fx3barEiEEEvPi"),
+          KERNEL("_Z2pvIXadL_Z2gvEEEvv"), KERNEL("_Z2auILDnEEvv"), KERNEL("_Z2pvILPi0EEvv"),
+          KERNEL("_Z2auILi0EEvv"), KERNEL("_Z2tyIF3fooiEEvv"));
+    FINDS("fn<foo>", 0);
+    FINDS("fn<&foo>(int*)", 0);
+    FINDS("fn< &(foo(int)) >", 0);
+    FINDS("fn<fx::bar>", 1);
+    FINDS("fn<&bar>", 1);
+    FINDS("pv< &gv >", 2);
+    FINDS("au<nullptr>", 3);
+    FINDS("pv<nullptr>", 4);
+    MISSES("fn<&(foo(float))>");
+    MISSES("fn<baz>");
+    MISSES("fn<nullptr>");
+    MISSES("ty<foo>");
+}
+
+Test(find, reals_are_compared_by_value) {
+    INDEX(KERNEL("_Z2flILf3fc00000EEvPi"), KERNEL("_Z2flILfbdcccccdEEvPi"),
+          KERNEL("_Z2flILd408f400000000000EEvPi"), KERNEL("_Z2flILf00000000EEvPi"));
+    FINDS("fl<1.5f>", 0);
+    FINDS("fl<0x1.8p0>", 0);
+    FINDS("fl< (float)[3fc00000] >", 0);
+    FINDS("fl<-.1F>", 1);
+    FINDS("fl<1e3>", 2);
+    FINDS("fl<1000.>", 2);
+    FINDS("fl<0.0f>", 3);
+    MISSES("fl<-0.0f>");
+    MISSES("fl<-1.5f>");
+    MISSES("fl<1.5x>");
+}
+
+Test(find, a_declaration_may_keep_its_annotations) {
+    INDEX(C_SCALE, KERNEL("_Z4stepPf"), VARIABLE("gain"));
+    FINDS("extern \"C\" __global__ void scale(float *p, int n);", 0);
+    FINDS("__global__ void __launch_bounds__(2 * (N + 1), 2) step(float *x) ;", 1);
+    FINDS("__cluster_dims__ (2, 1, 1) static __global__ void step(float *x)", 1);
+    FINDS("extern __constant__ float gain;", 2);
+    FAILS(find("__global__ void step(float *x) { *x = 0; }"), CW_E_INVALID, "at \"{ *x = 0; }\"");
+    FAILS(find("__global__ void API step(float *x)"), CW_E_INVALID, "at \"step(float *x)\"");
+}
+
 Test(find, the_type_of_a_literal_breaks_a_tie) {
     INDEX(KERNEL("_Z1kILi4EEvv"), KERNEL("_Z1kILj4EEvv"));
     FINDS("k<4>", 0);
