@@ -5,6 +5,7 @@ toolkit_version = cc.get_define('CUDA_VERSION', prefix: '#include <cuda.h>',
 formats_both = ['-gencode=arch=compute_90,code=[sm_90,compute_90]']
 formats_packed = ['-fatbin', formats_both, '-Xfatbin=-compress-all']
 formats_host = ['-arch=sm_90', '-Xcompiler=-fPIC']
+formats_from_75 = [formats_host, '-gencode=arch=compute_75,code=compute_75']
 formats_shared = ['-shared', '-cudart=none', '--no-device-link', formats_host]
 
 # Each is [output, inputs, nvcc flags]. An input is a source file or an earlier output.
@@ -24,6 +25,8 @@ formats = [
   ['sample.so', ['sample.o'], formats_shared],
   ['sample.a', ['sample.o'], ['-lib']],
   ['sample_program', ['sample.o', 'main.c'], formats_host],
+  # The link step adds an empty unit for sm_75.
+  ['stub_program', ['sample.o', 'main.c'], ['-arch=sm_75']],
 
   ['handwritten.cubin', ['handwritten.ptx'], ['-cubin', '-arch=sm_90']],
   ['several.fatbin', ['handwritten.ptx'], [
@@ -43,8 +46,21 @@ formats = [
   ['device_link.o', ['user.o', 'owner.o'], ['-dlink', formats_host]],
   ['unlinked.a', ['user.o', 'owner.o'], ['-lib']],
   ['linked.so', ['user.o', 'owner.o', 'device_link.o'], formats_shared],
+  ['cubin_only.o', ['sample.cu'],
+   ['-c', '-gencode=arch=compute_75,code=sm_75', '-Xcompiler=-fPIC']],
+  ['user_75.o', ['user.cu'], ['-dc', formats_from_75]],
+  ['owner_75.o', ['owner.cu'], ['-dc', formats_from_75]],
+  ['device_link_90.o', ['user_75.o', 'owner_75.o'], ['-dlink', formats_host]],
+  ['mixed.so', ['cubin_only.o', 'user_75.o', 'owner_75.o', 'device_link_90.o'], formats_shared],
+  ['mixed.a', ['cubin_only.o', 'user_75.o', 'owner_75.o', 'device_link_90.o'], ['-lib']],
   ['half_linked.a', ['user.o', 'sample_rdc.o', 'owner.o', 'device_link.o'], ['-lib']],
   ['half_linked.so', ['user.o', 'sample_rdc.o', 'owner.o', 'device_link.o'], formats_shared],
+
+  ['left.ptx', ['left.cu'], ['-ptx', '-arch=compute_90']],
+  ['right.cubin', ['right.cu'], ['-cubin', '-arch=sm_90']],
+  ['left.o', ['left.cu'], ['-dc', formats_host]],
+  ['right.o', ['right.cu'], ['-dc', formats_host]],
+  ['both.o', ['right.o', 'left.o'], ['-dlink', formats_host]],
 ]
 if toolkit_version >= 12080
   formats += [
@@ -54,6 +70,9 @@ if toolkit_version >= 12080
 endif
 if toolkit_version >= 12090
   formats += [['sample_100f.cubin', ['sample.ptx'], ['-cubin', '-arch=sm_100f']]]
+endif
+if toolkit_version >= 13000
+  formats += [['block_size.fatbin', ['block_size.cu'], ['-fatbin', formats_both]]]
 endif
 
 configure_file(input: 'handwritten.ptx', output: 'handwritten.ptx', copy: true)
@@ -68,6 +87,7 @@ foreach format : formats
     format[0]: custom_target(
       input: formats_inputs,
       output: format[0],
+      depend_files: 'private.h',
       command: [nvcc, '-std=c++17', '@INPUT@', '-o', '@OUTPUT@', format[2]],
       build_by_default: true,
     ),

@@ -10,7 +10,8 @@ typedef struct cw_catalog_unit {
     const char *file;    /* the image's name */
     const char *source;  /* or NULL */
     const char *targets; /* all that the unit has, for messages: "sm_100, compute_100" */
-    bool usable;         /* one of them suits; if not, `code` is empty */
+    bool usable;         /* one of them suits, or it is spare; if not, `code` is empty */
+    bool spare;          /* `code` is empty, since the result of its device link serves */
     bool linked;         /* relocatable, or it defines what such a unit imports */
     cw_code code;
 } cw_catalog_unit;
@@ -22,8 +23,8 @@ typedef struct cw_catalog {
     cw_arena arena;
 } cw_catalog;
 
-/* Fails with CW_E_NO_TARGET if no unit of some image suits `sm`, and with CW_E_COMPILE, naming the
- * symbol, if linking would miss a definition or meet two. */
+/* Fails with CW_E_NO_TARGET if only empty units of some image suit `sm`, and with CW_E_COMPILE,
+ * naming the symbol, if linking would miss a definition or meet two. */
 cw_status cw_catalog_read(cw_image *const *images, size_t count, uint32_t sm, cw_catalog *out);
 
 /* Leaves `*catalog` all zeros, and takes it so. */

@@ -17,6 +17,7 @@ typedef struct cw_code_kernel {
     uint32_t required_block[3]; /* all 0 if not stated */
     uint32_t cluster[3];        /* in blocks, from __cluster_dims__; all 0 if not stated */
     cw_linkage linkage;
+    bool grid_counts_clusters; /* not blocks, from __block_size__ with a cluster's size */
 } cw_code_kernel;
 
 typedef struct cw_code_variable {
@@ -48,6 +49,9 @@ typedef struct cw_code {
     CW_VEC(const char *) weak_exports; /* more of them, which several units may define */
     cw_arena arena;
 } cw_code;
+
+/* Whether it has nothing for a host or for another unit. */
+bool cw_code_is_empty(const cw_code *code);
 
 /* Frees `bytes` alone, once the driver has them or if it never will. */
 void cw_code_drop_bytes(cw_code *code);

@@ -25,6 +25,7 @@ typedef struct linker {
     CW_VEC(size_t) pending; /* linked units whose imports are still to be followed */
     cw_map winners;         /* from a symbol to the linked unit whose definition is kept */
     CW_VEC(cw_name_entry) entries;
+    cw_map linked_entries; /* from a symbol to its first entry among the linked units */
     cw_arena arena;
 } linker;
 
@@ -125,7 +126,7 @@ static bool has(const cw_code *code, const char *symbol) {
 static void append_suspect(const linker *in) {
     for (size_t i = 0; i < in->unit_count; i++) {
         const cw_catalog_unit *unit = &in->units[i];
-        if (can_link(&unit->code) || !*unit->targets)
+        if (can_link(&unit->code) || unit->spare || !*unit->targets)
             continue;
         cw_error_append(". It may be in ");
         append_place(in, i);
@@ -195,6 +196,8 @@ static cw_status add_entry(linker *in, cw_name_entry entry, cw_linkage linkage) 
         return CW_OK;
     entry.file = unit->file;
     entry.source = unit->source;
+    entry.local = linkage == CW_LINKAGE_LOCAL;
+    entry.one_file = can_link(&unit->code);
     return cw_vec_push(&in->entries, entry);
 }
 
@@ -202,8 +205,12 @@ static cw_status add_entries(linker *in, uint32_t unit) {
     const cw_code *code = &in->units[unit].code;
     for (uint32_t i = 0; i < code->kernels.count; i++) {
         const cw_code_kernel *kernel = &code->kernels.items[i];
-        const cw_name_entry entry = {
-            .symbol = kernel->symbol, .unit = unit, .index = i, .kind = CW_NAME_KERNEL};
+        const cw_name_entry entry = {.symbol = kernel->symbol,
+                                     .params = kernel->params,
+                                     .param_count = kernel->param_count,
+                                     .unit = unit,
+                                     .index = i,
+                                     .kind = CW_NAME_KERNEL};
         CW_TRY(add_entry(in, entry, kernel->linkage));
     }
     for (uint32_t i = 0; i < code->variables.count; i++) {
@@ -218,6 +225,25 @@ static cw_status add_entries(linker *in, uint32_t unit) {
     return CW_OK;
 }
 
+/* A linker lets private symbols repeat, but the driver finds things by their symbols. Those of one
+ * unit are sorted, so repeats are neighbours. */
+static cw_status mark_shared_symbols(linker *in) {
+    cw_name_entry *entries = in->entries.items;
+    for (size_t i = 0; i < in->entries.count; i++) {
+        cw_name_entry *entry = &entries[i];
+        if (i && entry[-1].unit == entry->unit && strcmp(entry[-1].symbol, entry->symbol) == 0)
+            entry[-1].shares_symbol = entry->shares_symbol = true;
+        if (!in->units[entry->unit].linked)
+            continue;
+        const size_t earlier = find(&in->linked_entries, entry->symbol);
+        if (earlier == NONE)
+            CW_TRY(cw_map_put(&in->linked_entries, entry->symbol, strlen(entry->symbol), i));
+        else if (entry->local || entries[earlier].local)
+            entries[earlier].shares_symbol = entry->shares_symbol = true;
+    }
+    return CW_OK;
+}
+
 static cw_status index_names(linker *in, bool strict, cw_names **out) {
     CW_TRY(group(in));
     CW_TRY(choose_winners(in, false, strict));
@@ -226,6 +252,7 @@ static cw_status index_names(linker *in, bool strict, cw_names **out) {
         CW_TRY(check_imports(in));
     for (uint32_t unit = 0; unit < in->unit_count; unit++)
         CW_TRY(add_entries(in, unit));
+    CW_TRY(mark_shared_symbols(in));
     return cw_names_create(in->entries.items, in->entries.count, out);
 }
 
@@ -237,6 +264,7 @@ cw_status cw_linkage_index(cw_catalog_unit *units, size_t count, bool strict, cw
     cw_vec_free(&in.entries);
     cw_map_free(&in.first);
     cw_map_free(&in.winners);
+    cw_map_free(&in.linked_entries);
     cw_arena_free(&in.arena);
     return status;
 }

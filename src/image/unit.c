@@ -24,7 +24,7 @@ cw_status cw_contents_add(cw_contents *contents, const char *source, const cw_ta
         return CW_E_NO_MEMORY;
     for (size_t i = 0; i < count; i++)
         name_target(&copies[i]);
-    return cw_vec_push(&contents->units, (cw_image_unit){source, copies, count});
+    return cw_vec_push(&contents->units, (cw_image_unit){source, copies, count, false});
 }
 
 void cw_contents_free(cw_contents *contents) {
@@ -60,26 +60,12 @@ const cw_target *cw_target_choose(const cw_image_unit *unit, uint32_t sm) {
     return best;
 }
 
-static bool has_only_cubins(const cw_image_unit *unit) {
-    for (size_t i = 0; i < unit->target_count; i++)
-        if (unit->targets[i].format != CW_FORMAT_CUBIN)
-            return false;
-    return unit->target_count > 0;
-}
-
-/* Nothing marks the result of a device link, but it has no PTX. So while any unit of cubins alone
- * suits, the spare units might repeat it. */
-size_t cw_contents_count(const cw_contents *contents, uint32_t sm) {
+size_t cw_contents_in_use(const cw_contents *contents, uint32_t sm) {
     const size_t regular = contents->units.count - contents->spare_count;
-    size_t count = regular;
-    for (size_t i = 0; i < regular; i++) {
-        if (!has_only_cubins(&contents->units.items[i]))
-            continue;
-        if (cw_target_choose(&contents->units.items[i], sm))
+    for (size_t i = 0; i < regular; i++)
+        if (contents->units.items[i].link_result && cw_target_choose(&contents->units.items[i], sm))
             return regular;
-        count = contents->units.count;
-    }
-    return count;
+    return contents->units.count;
 }
 
 cw_target_list cw_target_list_of(const cw_image_unit *units, size_t count) {
@@ -106,12 +92,12 @@ cw_target_list cw_target_list_of(const cw_image_unit *units, size_t count) {
     return list;
 }
 
-static cw_status fail_no_target(const cw_contents *contents, uint32_t sm) {
-    const cw_target_list list = cw_target_list_of(contents->units.items, contents->units.count);
+static cw_status fail_no_target(const cw_image_unit *units, size_t count, uint32_t sm) {
+    const cw_target_list list = cw_target_list_of(units, count);
     bool readable = false;
     bool narrow = false;
-    for (size_t i = 0; i < contents->units.count; i++) {
-        const cw_target *newest = cw_target_choose(&contents->units.items[i], 0);
+    for (size_t i = 0; i < count; i++) {
+        const cw_target *newest = cw_target_choose(&units[i], 0);
         readable |= newest != NULL;
         narrow |= newest && newest->reach != CW_REACH_PLAIN && newest->sm < sm;
     }
@@ -134,7 +120,7 @@ static cw_status fail_no_target(const cw_contents *contents, uint32_t sm) {
 cw_status cw_contents_check(const cw_contents *contents, uint32_t sm) {
     bool suited = false;
     uint64_t total = 0;
-    const size_t count = cw_contents_count(contents, sm);
+    const size_t count = cw_contents_in_use(contents, sm);
     for (size_t i = 0; i < count; i++) {
         const cw_target *target = cw_target_choose(&contents->units.items[i], sm);
         if (!target)
@@ -152,5 +138,20 @@ cw_status cw_contents_check(const cw_contents *contents, uint32_t sm) {
                        "its code for one GPU is %" PRIu64 " MiB unpacked; the limit is %" PRIu64
                        " MiB",
                        total / CW_MIB, CW_MAX_IMAGE_SIZE / CW_MIB);
-    return suited ? CW_OK : fail_no_target(contents, sm);
+    return suited ? CW_OK : fail_no_target(contents->units.items, contents->units.count, sm);
+}
+
+cw_status cw_contents_check_empty(const cw_contents *contents, uint32_t sm) {
+    const size_t count = cw_contents_in_use(contents, sm);
+    CW_VEC(cw_image_unit) skipped = {0};
+    CW_TRY(cw_vec_reserve(&skipped, count));
+    for (size_t i = 0; i < count; i++) {
+        const cw_image_unit *unit = &contents->units.items[i];
+        if (unit->target_count && !cw_target_choose(unit, sm))
+            cw_vec_put(&skipped, *unit);
+    }
+    const cw_status status =
+        skipped.count ? fail_no_target(skipped.items, skipped.count, sm) : CW_OK;
+    cw_vec_free(&skipped);
+    return status;
 }

@@ -29,6 +29,7 @@ typedef struct cw_image_unit {
     const char *source; /* or NULL */
     const cw_target *targets;
     size_t target_count;
+    bool link_result; /* a device link made it */
 } cw_image_unit;
 
 /* What scanning finds. All zeros is an empty one. */
@@ -43,8 +44,9 @@ cw_status cw_contents_add(cw_contents *contents, const char *source, const cw_ta
                           size_t count);
 void cw_contents_free(cw_contents *contents);
 
-/* How many of the units a GPU sees: the spare ones only if the link's result does not suit it. */
-size_t cw_contents_count(const cw_contents *contents, uint32_t sm);
+/* How many of the units, from the first, serve a GPU: the spare ones only if no link's result suits
+ * it. Those that do not serve keep their numbers, and are empty. */
+size_t cw_contents_in_use(const cw_contents *contents, uint32_t sm);
 
 /* The best target for a GPU, or NULL. With `sm` 0, the newest that can be read. */
 const cw_target *cw_target_choose(const cw_image_unit *unit, uint32_t sm);
@@ -58,5 +60,9 @@ cw_target_list cw_target_list_of(const cw_image_unit *units, size_t count);
 
 /* Fails unless some unit suits `sm` and what would be unpacked for it is within the limits. */
 cw_status cw_contents_check(const cw_contents *contents, uint32_t sm);
+
+/* For when every unit that suits `sm` has turned out empty, as that of nvcc's link step is. Fails
+ * with CW_E_NO_TARGET if another was passed over. */
+cw_status cw_contents_check_empty(const cw_contents *contents, uint32_t sm);
 
 #endif

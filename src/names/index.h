@@ -10,18 +10,23 @@ typedef enum cw_name_kind {
     CW_NAME_ANY = 3
 } cw_name_kind;
 
-/* One copy of a kernel or a variable. The strings must outlive the index. */
+/* One copy of a kernel or a variable. What it points to must outlive the index. */
 typedef struct cw_name_entry {
     const char *symbol;
-    const char *file;   /* the image's path or name, or NULL; for `@file` and for messages */
-    const char *source; /* the unit's source file or archive member, or NULL; likewise */
-    uint64_t size;      /* of a variable */
-    uint32_t unit;      /* what `@2` means */
-    uint32_t index;     /* among that unit's kernels or variables */
+    const char *file;       /* the image's path or name, or NULL; for `@file` and for messages */
+    const char *source;     /* the unit's source file or archive member, or NULL; likewise */
+    uint64_t size;          /* of a variable */
+    const cw_param *params; /* of a kernel */
+    uint32_t param_count;
+    uint32_t unit;  /* what `@2` means */
+    uint32_t index; /* among that unit's kernels or variables */
     cw_name_kind kind;
+    bool local;         /* its symbol has local linkage */
+    bool shares_symbol; /* with another that is linked with it: neither can be reached */
+    bool one_file;      /* the unit cannot be the result of a device link */
 } cw_name_entry;
 
-/* Both lists are in unit order, and live as long as the index. */
+/* Both lists are in the order @0.0, @0.1, @1, and live as long as the index. */
 typedef struct cw_name_result {
     const char *name; /* as cw_demangle spells it */
     /* What was asked for: one copy, or several for `@*` and for a template kernel, where any
@@ -40,8 +45,9 @@ typedef struct cw_names cw_names;
 cw_status cw_names_create(const cw_name_entry *entries, size_t count, cw_names **out);
 void cw_names_destroy(cw_names *names);
 
-/* Callable from several threads at once. Fails with CW_E_NOT_FOUND, CW_E_AMBIGUOUS, CW_E_INVALID
- * for a malformed name, CW_E_LIMIT, or CW_E_MISMATCH for `@*` over copies of different sizes. */
+/* Callable from several threads at once. Fails with CW_E_NOT_FOUND, CW_E_AMBIGUOUS (also for a
+ * shared symbol), CW_E_INVALID for a malformed name, CW_E_LIMIT, or CW_E_MISMATCH for `@*` over
+ * copies of different sizes. */
 cw_status cw_names_find(cw_names *names, const char *name, cw_name_kind kinds, cw_name_result *out);
 
 #endif

@@ -1,7 +1,9 @@
 #include "names/search.h"
 
 #include "base/error.h"
+#include "names/extern_c.h"
 #include "names/itanium.h"
+#include "names/module_id.h"
 
 /* ---- What was asked -------------------------------------------------------------------------- */
 
@@ -73,14 +75,17 @@ static cw_status parse_name(cw_search *s, const cw_name_table *table) {
     cw_undecorate(plain, &decorations);
     s->anonymous = decorations.anonymous;
 
-    const char *problem;
+    cw_syntax_problem problem;
     const cw_status status = cw_syntax_parse(plain, &s->arena, &s->syntax, &problem);
     if (status == CW_OK || status == CW_E_NO_MEMORY)
         return status;
     /* PTX lets an identifier start with %, and compilers put dots in those they make. */
     if (is_known(table, s->name))
         return CW_OK;
-    return cw_fail(status, CW_QUOTE " cannot be read as a name: %s", CW_QUOTED(s->name), problem);
+    cw_error_set(CW_QUOTE " cannot be read as a name: %s", CW_QUOTED(s->name), problem.what);
+    if (*problem.where)
+        cw_error_append(", at \"%.40s%s\"", problem.where, strlen(problem.where) > 40 ? "..." : "");
+    return status;
 }
 
 /* ---- What fits ------------------------------------------------------------------------------- */
@@ -94,14 +99,37 @@ static cw_misfit fit_path(const char *path, const char *selector) {
     return tail == path ? 0 : tail[-1] == '/' ? CW_MISFIT_FILE : CW_NO_MATCH;
 }
 
-static cw_misfit fit_selector(const cw_search *s, const cw_name_entry *entry) {
+/* Whether the selector is "2" or "2.1". */
+static bool is_numbered(const char *selector) {
+    static const char digits[] = "0123456789";
+    const char *end = selector + strspn(selector, digits);
+    if (end != selector && *end == '.' && cw_is_digit(end[1]))
+        end += 1 + strspn(end + 1, digits);
+    return !*end;
+}
+
+static cw_misfit fit_selector(const cw_search *s, cw_hit hit) {
+    const cw_name_entry *entry = hit.entry;
     if (!s->selector || s->every)
         return 0;
-    if (s->selector[strspn(s->selector, "0123456789")] == '\0')
-        return strtoull(s->selector, NULL, 10) == entry->unit ? 0 : CW_NO_MATCH;
+    if (is_numbered(s->selector)) {
+        char *end;
+        const bool fits = strtoull(s->selector, &end, 10) == entry->unit &&
+                          (!*end || strtoull(end + 1, NULL, 10) == hit.place);
+        return fits ? 0 : CW_NO_MATCH;
+    }
     const cw_misfit file = fit_path(entry->file, s->selector);
     const cw_misfit source = fit_path(entry->source, s->selector);
-    return file < source ? file : source;
+    const cw_misfit path = file < source ? file : source;
+    if (path == CW_NO_MATCH && cw_module_id_is_of(cw_module_id_of(entry->symbol), s->selector))
+        return CW_MISFIT_FILE;
+    return path;
+}
+
+cw_hit cw_hit_next(const cw_thing *thing, size_t copy, cw_hit previous) {
+    const cw_name_entry *entry = thing->copies[copy];
+    const bool same_unit = copy > 0 && previous.entry->unit == entry->unit;
+    return (cw_hit){thing, entry, same_unit ? previous.place + 1 : 0};
 }
 
 static cw_function_parts function_parts(const cw_thing *thing) {
@@ -130,6 +158,14 @@ static cw_status fit_name(const cw_search *s, cw_text base, cw_name_table *table
     return CW_OK;
 }
 
+/* Whether a list of parameters, which an extern "C" symbol cannot confirm, rules it out. */
+static bool refuses_list(cw_search *s, const cw_name_table *table, const cw_name_entry *entry) {
+    const bool refused = cw_has_cpp_namesake(table, s->syntax) ||
+                         (entry->kind == CW_NAME_KERNEL && !cw_fits_layout(s->syntax, entry));
+    s->refused_extern_c |= refused;
+    return refused;
+}
+
 static cw_status collect_hits(cw_search *s, cw_name_table *table) {
     const cw_text base = s->syntax ? cw_syntax_last(s->syntax)->text : (cw_text){0};
     cw_misfit best = CW_NO_MATCH - 1;
@@ -140,17 +176,19 @@ static cw_status collect_hits(cw_search *s, cw_name_table *table) {
         cw_misfit name;
         CW_TRY(fit_name(s, base, table, thing, &name));
 
+        cw_hit hit = {0};
         for (size_t c = 0; c < thing->copy_count; c++) {
-            const cw_name_entry *entry = thing->copies[c];
-            cw_misfit misfit = strcmp(entry->symbol, s->name) == 0 ? 0 : name;
+            hit = cw_hit_next(thing, c, hit);
+            cw_misfit misfit = strcmp(hit.entry->symbol, s->name) == 0 ? 0 : name;
             if (misfit <= best)
-                misfit |= fit_selector(s, entry);
-            if (misfit > best)
+                misfit |= fit_selector(s, hit);
+            if (misfit > best ||
+                (misfit & CW_MISFIT_UNCHECKED && refuses_list(s, table, hit.entry)))
                 continue;
             if (misfit < best)
                 s->hits.count = 0;
             best = misfit;
-            CW_TRY(cw_vec_push(&s->hits, (cw_hit){thing, entry}));
+            CW_TRY(cw_vec_push(&s->hits, hit));
         }
     }
     return CW_OK;
@@ -171,15 +209,17 @@ void cw_search_free(cw_search *search) {
 
 /* ---- Whether that is an answer --------------------------------------------------------------- */
 
-/* By the one-definition rule, every unit's instance of a template kernel does the same. */
+/* By the one-definition rule, every unit's instance of a template kernel does the same. That
+ * rule does not reach a static one, which only its linkage marks in a whole program. */
 static bool any_copy_serves(const cw_search *s) {
     const cw_hit *first = s->hits.items;
     const cw_spelling *spelling = &first->thing->spelling;
     const char *last_angle = strrchr(spelling->name, '>');
     if (first->thing->kind != CW_NAME_KERNEL || spelling->internal || !last_angle || last_angle[1])
         return false;
-    for (size_t i = 1; i < s->hits.count; i++)
-        if (strcmp(s->hits.items[i].entry->symbol, first->entry->symbol) != 0)
+    for (size_t i = 0; i < s->hits.count; i++)
+        if (s->hits.items[i].entry->local ||
+            strcmp(s->hits.items[i].entry->symbol, first->entry->symbol) != 0)
             return false;
     return true;
 }
@@ -191,6 +231,9 @@ cw_verdict cw_search_verdict(const cw_search *search) {
         return CW_VERDICT_NOTHING;
     if (hits[0].thing != hits[count - 1].thing)
         return CW_VERDICT_THINGS;
+    for (size_t i = 0; i < count; i++)
+        if (hits[i].entry->shares_symbol)
+            return CW_VERDICT_SHARED;
     if (!search->every)
         return count == 1 || any_copy_serves(search) ? CW_VERDICT_FOUND : CW_VERDICT_COPIES;
     for (size_t i = 1; i < count; i++)

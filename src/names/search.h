@@ -8,7 +8,11 @@
 typedef struct cw_hit {
     const cw_thing *thing;
     const cw_name_entry *entry;
+    uint32_t place; /* among the thing's copies in that unit: the 1 of `@0.1` */
 } cw_hit;
+
+/* For going through a thing's copies from 0: `previous` is the hit of the copy before. */
+cw_hit cw_hit_next(const cw_thing *thing, size_t copy, cw_hit previous);
 
 typedef struct cw_search {
     const char *text;        /* all that was asked */
@@ -17,6 +21,7 @@ typedef struct cw_search {
     const cw_syntax *syntax; /* NULL for a symbol that is no C++ name */
     bool anonymous;          /* the name spells out an anonymous namespace */
     bool every;              /* `@*` */
+    bool refused_extern_c;   /* one had the name, and the parameters ruled it out */
     cw_name_kind kinds;
     CW_VEC(cw_hit) hits; /* those of one thing are together, in unit order */
     cw_arena arena;
@@ -26,6 +31,7 @@ typedef enum cw_verdict {
     CW_VERDICT_FOUND,
     CW_VERDICT_NOTHING,
     CW_VERDICT_THINGS, /* several different ones */
+    CW_VERDICT_SHARED, /* a copy has the raw symbol of another */
     CW_VERDICT_COPIES, /* several, and nothing says which */
     CW_VERDICT_SIZES   /* `@*`, and they differ */
 } cw_verdict;

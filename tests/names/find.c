@@ -50,12 +50,36 @@ Test(find, parameters_pick_an_overload) {
     MISSES("scale(const float*, int)");
 }
 
-Test(find, an_extern_c_kernel_takes_any_parameters_that_no_overload_has) {
-    INDEX(KERNEL("scale"), KERNEL("_Z5scalePdi"), VARIABLE("gain"));
-    FINDS("scale", 0);
+static const cw_param pointer_and_int[] = {{0, 8}, {8, 4}};
+#define C_SCALE KERNEL("scale", .params = pointer_and_int, .param_count = 2)
+
+Test(find, an_extern_c_kernel_takes_parameters_that_fit_its_layout) {
+    INDEX(C_SCALE, VARIABLE("gain"), KERNEL("none"));
     FINDS("scale(float*, int)", 0);
-    FINDS("scale(double *, int)", 1);
+    FINDS("scale(const float in[], uint32_t n)", 0);
+    FINDS("scale(Handle, Mode)", 0);
+    FINDS("none(void)", 2);
+    LISTS("scale(float*)", CW_E_NOT_FOUND, 0);
+    MISSES("scale()");
+    MISSES("scale(float*, int, int)");
+    MISSES("scale(float*, size_t)");
+    MISSES("scale(float, int)");
+    MISSES("scale(float*, int*)");
+    MISSES("none(int)");
     MISSES("gain(int)");
+}
+
+Test(find, an_extern_c_kernel_takes_no_parameters_beside_a_cpp_one) {
+    INDEX(C_SCALE, KERNEL("_Z5scalePdi"), VARIABLE("_ZZ5scaleE1n"));
+    FINDS("scale", 0);
+    FINDS("scale(double *, int)", 1);
+    LISTS("scale(const double*, int)", CW_E_NOT_FOUND, 0, 1);
+    FAILS(find("scale(float*, int)"), CW_E_NOT_FOUND, "extern \"C\"");
+    MISSES("scale(double*)");
+    MISSES("scale(double*, int)::n");
+    INDEX(C_SCALE, KERNEL("_ZN2fx5scaleIdEEvPT_i"));
+    MISSES("scale(double*, int)");
+    FINDS("::scale(float*, int)", 0);
 }
 
 Test(find, a_declaration_can_be_pasted) {
@@ -123,6 +147,49 @@ Test(find, literals_are_compared_by_value) {
     MISSES("kn<4, 8, 'x', (F)1, 5>");
     MISSES("kn<10, -5, -1, 1>");
     MISSES("kn<18446744073709551620, 8, 'x', 1, 5>");
+}
+
+Test(find, addresses_are_written_as_in_the_source) {
+    INDEX(KERNEL("_Z2fnIXadL_Z3fooiEEEvPi"), KERNEL("_Z2fnIXadL_ZN2fx3barEiEEEvPi"),
+          KERNEL("_Z2pvIXadL_Z2gvEEEvv"), KERNEL("_Z2auILDnEEvv"), KERNEL("_Z2pvILPi0EEvv"),
+          KERNEL("_Z2auILi0EEvv"), KERNEL("_Z2tyIF3fooiEEvv"));
+    FINDS("fn<foo>", 0);
+    FINDS("fn<&foo>(int*)", 0);
+    FINDS("fn< &(foo(int)) >", 0);
+    FINDS("fn<fx::bar>", 1);
+    FINDS("fn<&bar>", 1);
+    FINDS("pv< &gv >", 2);
+    FINDS("au<nullptr>", 3);
+    FINDS("pv<nullptr>", 4);
+    MISSES("fn<&(foo(float))>");
+    MISSES("fn<baz>");
+    MISSES("fn<nullptr>");
+    MISSES("ty<foo>");
+}
+
+Test(find, reals_are_compared_by_value) {
+    INDEX(KERNEL("_Z2flILf3fc00000EEvPi"), KERNEL("_Z2flILfbdcccccdEEvPi"),
+          KERNEL("_Z2flILd408f400000000000EEvPi"), KERNEL("_Z2flILf00000000EEvPi"));
+    FINDS("fl<1.5f>", 0);
+    FINDS("fl<0x1.8p0>", 0);
+    FINDS("fl< (float)[3fc00000] >", 0);
+    FINDS("fl<-.1F>", 1);
+    FINDS("fl<1e3>", 2);
+    FINDS("fl<1000.>", 2);
+    FINDS("fl<0.0f>", 3);
+    MISSES("fl<-0.0f>");
+    MISSES("fl<-1.5f>");
+    MISSES("fl<1.5x>");
+}
+
+Test(find, a_declaration_may_keep_its_annotations) {
+    INDEX(C_SCALE, KERNEL("_Z4stepPf"), VARIABLE("gain"));
+    FINDS("extern \"C\" __global__ void scale(float *p, int n);", 0);
+    FINDS("__global__ void __launch_bounds__(2 * (N + 1), 2) step(float *x) ;", 1);
+    FINDS("__cluster_dims__ (2, 1, 1) static __global__ void step(float *x)", 1);
+    FINDS("extern __constant__ float gain;", 2);
+    FAILS(find("__global__ void step(float *x) { *x = 0; }"), CW_E_INVALID, "at \"{ *x = 0; }\"");
+    FAILS(find("__global__ void API step(float *x)"), CW_E_INVALID, "at \"step(float *x)\"");
 }
 
 Test(find, the_type_of_a_literal_breaks_a_tie) {
