@@ -118,7 +118,7 @@ typedef struct cw_unit_info {
     size_t struct_size;
     const char *source; /* the source file or archive member, or NULL if the image does not say */
     size_t target_count;
-    size_t target; /* the one described; target_count if none suits, and then the unit is empty */
+    size_t target; /* the one described; target_count if none is used, and then the unit is empty */
     size_t kernel_count;
     size_t variable_count;
     uint32_t relocatable; /* 1 if it has to be linked, which loading does */
@@ -185,7 +185,8 @@ CW_API cw_status cw_image_get_variable(const cw_image *image, size_t unit, size_
  * 3. Several matches are CW_E_AMBIGUOUS, and none is CW_E_NOT_FOUND.
  * 4. A variable defined in a header has a copy in each unit, so plain "dt" is CW_E_AMBIGUOUS.
  *    "dt@*" means every copy, and "dt@2" or "dt@solver.fatbin" the copy in one unit. Units are
- *    numbered from 0, across the images in the order given.
+ *    numbered from 0, across the images in the order given. Where a device link has put several
+ *    copies into one unit, "dt@heat.cu" or "dt@2.1" picks one.
  */
 
 /* Where a name was found. This layout is final. */
@@ -488,7 +489,7 @@ typedef struct cw_kernel_desc {
     size_t after_count;
     cw_module *module;  /* required */
     const char *kernel; /* required: see Names */
-    uint32_t grid[3];   /* in blocks; a trailing 0 is 1 */
+    uint32_t grid[3];   /* in blocks, or clusters under __block_size__; a trailing 0 is 1 */
     uint32_t block[3];  /* required, in threads; a trailing 0 is 1 */
     /* In place of `grid`: the threads wanted, as integers or inputs, rounded up to whole blocks.
      * With a count of 0 the kernel does not run. */

@@ -135,37 +135,39 @@ static cw_status describe_kernel(cw_program *program, const void *desc, cw_graph
     return take_operands(program, &d, node);
 }
 
-static cw_status blocks_for_threads(const cw_program *program, const cw_graph_node *node,
-                                    size_t side, uint32_t *out) {
+static cw_status side_for_threads(const cw_program *program, const cw_graph_node *node, size_t side,
+                                  uint32_t *out) {
     const cw_code_kernel *code = node->as.kernel.record->code;
     uint64_t threads = 1;
     if (side < node->as.kernel.thread_counts &&
         !cw_operand_count(cw_program_operand(program, node, code->param_count + side), &threads))
         return cw_fail(CW_E_INVALID, ".threads[%zu] is negative", side);
 
-    const uint64_t block = node->as.kernel.block[side];
-    const uint64_t blocks = threads / block + (threads % block != 0);
-    if (blocks > widest_grid[side])
+    uint64_t step = node->as.kernel.block[side];
+    if (code->grid_counts_clusters && code->cluster[side])
+        step *= code->cluster[side];
+    const uint64_t steps = threads / step + (threads % step != 0);
+    if (steps > widest_grid[side])
         return cw_fail(CW_E_LIMIT,
                        ".threads[%zu] is %" PRIu64 ", or %" PRIu64 " blocks, and the limit is %u",
-                       side, threads, blocks, widest_grid[side]);
-    *out = (uint32_t)blocks;
+                       side, threads, steps, widest_grid[side]);
+    *out = (uint32_t)steps;
     return CW_OK;
 }
 
 cw_status cw_kernel_node_grid(const cw_program *program, const cw_graph_node *node,
                               uint32_t grid[3]) {
-    const uint32_t *cluster = node->as.kernel.record->code->cluster;
+    const cw_code_kernel *code = node->as.kernel.record->code;
     for (size_t i = 0; i < 3; i++) {
         grid[i] = node->as.kernel.grid[i];
         if (node->as.kernel.thread_counts)
-            CW_TRY(blocks_for_threads(program, node, i, &grid[i]));
-        if (cluster[i] && grid[i] % cluster[i])
+            CW_TRY(side_for_threads(program, node, i, &grid[i]));
+        if (code->cluster[i] && !code->grid_counts_clusters && grid[i] % code->cluster[i])
             return cw_fail(
                 CW_E_MISMATCH,
                 "side %zu of the grid is %u blocks, which the kernel's clusters of %u do "
                 "not divide",
-                i, grid[i], cluster[i]);
+                i, grid[i], code->cluster[i]);
     }
     return CW_OK;
 }

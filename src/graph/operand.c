@@ -39,9 +39,10 @@ static cw_status take_symbol(const cw_program *program, const cw_symbol *symbol)
     if (symbol->count > 1)
         return cw_fail(
             CW_E_AMBIGUOUS,
-            "'%s' stands for %zu copies, and cw_var needs one, such as '%s@%u'; a constant "
+            "'%s' stands for %zu copies, and cw_var needs one, such as '%s%s'; a constant "
             "node writes them all",
-            symbol->found.name, symbol->count, symbol->found.name, symbol->variables[0]->origin);
+            symbol->found.name, symbol->count, symbol->found.name,
+            cw_symbol_selector(symbol, 0).text);
     return CW_OK;
 }
 

@@ -1,6 +1,5 @@
 #include "module/compile.h"
 
-#include "base/map.h"
 #include "driver/api.h"
 
 #include <string.h>
@@ -61,40 +60,12 @@ static cw_status load_alone(cw_unit *unit, const cw_catalog_unit *source) {
     return CW_OK;
 }
 
-/* The linker lets private symbols share a name, but afterwards the driver can find only one. nvcc
- * makes them unique; hand-written PTX may not. */
-static cw_status claim_symbol(cw_map *seen, const cw_catalog *catalog, size_t origin,
-                              const char *symbol, cw_linkage linkage) {
-    size_t earlier;
-    const size_t is_local = linkage == CW_LINKAGE_LOCAL;
-    if (!cw_map_get(seen, symbol, strlen(symbol), &earlier))
-        return cw_map_put(seen, symbol, strlen(symbol), 2 * origin + is_local);
-    if (!is_local && !(earlier % 2))
-        return CW_OK;
-    return cw_fail(CW_E_COMPILE,
-                   "%s and %s each have their own '%s', and once they are linked the two cannot be "
-                   "told apart; rename one",
-                   catalog->units[earlier / 2].file, catalog->units[origin].file, symbol);
-}
-
-static cw_status claim_symbols(cw_map *seen, const cw_catalog *catalog, size_t origin) {
-    const cw_code *code = &catalog->units[origin].code;
-    for (size_t i = 0; i < code->kernels.count; i++)
-        CW_TRY(claim_symbol(seen, catalog, origin, code->kernels.items[i].symbol,
-                            code->kernels.items[i].linkage));
-    for (size_t i = 0; i < code->variables.count; i++)
-        CW_TRY(claim_symbol(seen, catalog, origin, code->variables.items[i].symbol,
-                            code->variables.items[i].linkage));
-    return CW_OK;
-}
-
-static cw_status link_and_load(cw_unit *unit, CUlinkState link, const jit_log *log, cw_map *seen) {
+static cw_status link_and_load(cw_unit *unit, CUlinkState link, const jit_log *log) {
     const cw_module *module = unit->module;
     for (size_t i = 0; i < module->catalog.unit_count; i++) {
         const cw_catalog_unit *source = &module->catalog.units[i];
         if (!source->linked)
             continue;
-        CW_TRY(claim_symbols(seen, &module->catalog, i));
         const CUjitInputType type =
             source->code.format == CW_FORMAT_PTX ? CU_JIT_INPUT_PTX : CU_JIT_INPUT_CUBIN;
         const CUresult result = cw_cuda.cuLinkAddData(
@@ -118,9 +89,7 @@ static cw_status load_linked(cw_unit *unit) {
     open_log(&log);
     CUlinkState link;
     CW_TRY(CW_CU(cuLinkCreate, CW_COUNT_OF(log.options), log.options, log.values, &link));
-    cw_map seen = {0};
-    const cw_status status = link_and_load(unit, link, &log, &seen);
-    cw_map_free(&seen);
+    const cw_status status = link_and_load(unit, link, &log);
     (void)cw_cuda.cuLinkDestroy(link);
     return status;
 }

@@ -21,8 +21,9 @@ cw_status cw_module_find_kernel(cw_module *module, const char *name, cw_kernel *
     CW_TRY(cw_module_find(module, name, CW_NAME_KERNEL, &found));
     if (found.every && found.chosen_count > 1)
         return cw_fail(CW_E_AMBIGUOUS,
-                       "%s: '%s' has %zu copies, and a launch runs one; pick it, as in '%s@%u'",
-                       module->name, name, found.chosen_count, found.name, found.chosen[0]->unit);
+                       "%s: '%s' has %zu copies, and a launch runs one; pick it, as in '%s%s'",
+                       module->name, name, found.chosen_count, found.name,
+                       cw_name_selector(&found, found.chosen[0]).text);
     cw_kernel *kernel = &module->origins[found.chosen[0]->unit].kernels[found.chosen[0]->index];
     CW_TRY(describe(module, kernel, found.name));
     *out = kernel;

@@ -39,8 +39,7 @@ static cw_status add_records(cw_module *module, size_t index, cw_unit *unit) {
     for (size_t i = 0; i < code->kernels.count; i++)
         origin->kernels[i] = (cw_kernel){.code = &code->kernels.items[i], .unit = unit};
     for (size_t i = 0; i < code->variables.count; i++)
-        origin->variables[i] = (cw_variable){
-            .code = &code->variables.items[i], .unit = unit, .origin = (uint32_t)index};
+        origin->variables[i] = (cw_variable){.code = &code->variables.items[i], .unit = unit};
     return CW_OK;
 }
 

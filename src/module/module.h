@@ -18,20 +18,24 @@ typedef struct cw_unit {
 
     cw_usage usage;
     cw_shadow shadow;         /* under the usage's lock */
-    atomic_bool owes_warning; /* see cw_variable.written_twin */
+    atomic_bool owes_warning; /* see cw_variable.oversight */
 } cw_unit;
+
+/* One copy of a constant was written, and another was left out. */
+typedef struct cw_oversight {
+    cw_name_result found;
+    const cw_name_entry *left_out; /* NULL if that has not happened */
+} cw_oversight;
 
 typedef struct cw_variable {
     const cw_code_variable *code;
     cw_unit *unit;
-    uint64_t address; /* 0 if the driver's compiler or linker removed it */
-    uint32_t origin;  /* its unit in the catalog */
+    uint64_t address; /* 0 if the driver cannot find it */
 
     /* Under the module's lock: what tells a copy that was forgotten. */
     bool written;
     bool warned;
-    const struct cw_variable *written_twin; /* another copy, written without this one */
-    const char *name;                       /* set with `written_twin` */
+    cw_oversight oversight;
 } cw_variable;
 
 typedef struct cw_kernel {

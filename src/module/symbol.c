@@ -18,9 +18,9 @@ cw_status cw_module_find_symbol(cw_module *module, const char *name, cw_symbol *
     CW_TRY(cw_module_find(module, name, CW_NAME_VARIABLE, &found));
     for (size_t i = 0; i < found.chosen_count; i++)
         if (!variable_of(module, found.chosen[i])->address)
-            return cw_fail(CW_E_NOT_FOUND,
-                           "%s: '%s@%u' is in the image, but the driver removed it as unused",
-                           module->name, found.name, found.chosen[i]->unit);
+            return cw_fail(
+                CW_E_NOT_FOUND, "%s: '%s%s' is in the image, but the driver cannot find it",
+                module->name, found.name, cw_name_selector(&found, found.chosen[i]).text);
 
     cw_symbol *symbol = cw_object_create(
         sizeof *symbol + found.chosen_count * sizeof *symbol->variables, destroy_symbol);
@@ -63,15 +63,14 @@ void cw_symbol_note_write(const cw_symbol *symbol) {
         symbol->variables[i]->written = true;
     for (size_t i = 0; i < symbol->found.copy_count; i++) {
         cw_variable *copy = variable_of(symbol->module, symbol->found.copies[i]);
-        if (!copy->written && !copy->written_twin && copy->code->space == CW_SPACE_CONSTANT) {
-            copy->written_twin = symbol->variables[0];
-            copy->name = symbol->found.name;
+        if (!copy->written && !copy->oversight.left_out && copy->code->space == CW_SPACE_CONSTANT) {
+            copy->oversight = (cw_oversight){symbol->found, symbol->found.copies[i]};
             atomic_store(&copy->unit->owes_warning, true);
         }
     }
 }
 
-static const cw_variable *take_unwritten_copy(cw_unit *unit) {
+static const cw_oversight *take_oversight(cw_unit *unit) {
     cw_module *module = unit->module;
     CW_LOCK(&module->lock);
     for (size_t u = 0; u < module->catalog.unit_count; u++) {
@@ -79,9 +78,9 @@ static const cw_variable *take_unwritten_copy(cw_unit *unit) {
             continue;
         for (size_t i = 0; i < module->catalog.units[u].code.variables.count; i++) {
             cw_variable *copy = &module->origins[u].variables[i];
-            if (copy->written_twin && !copy->written && !copy->warned) {
+            if (copy->oversight.left_out && !copy->written && !copy->warned) {
                 copy->warned = true;
-                return copy;
+                return &copy->oversight;
             }
         }
     }
@@ -90,15 +89,17 @@ static const cw_variable *take_unwritten_copy(cw_unit *unit) {
 }
 
 void cw_warn_of_unwritten_copies(const cw_kernel *kernel) {
-    const cw_module *module = kernel->unit->module;
     while (atomic_load(&kernel->unit->owes_warning)) {
-        const cw_variable *copy = take_unwritten_copy(kernel->unit);
-        if (copy)
-            cw_context_warn(module->context,
-                            "kernel %s runs beside '%s@%u' (%s), which was never written, although "
-                            "its copy '%s@%u' was. To write every copy, use '%s@*'.",
-                            kernel->name, copy->name, copy->origin,
-                            module->catalog.units[copy->origin].file, copy->name,
-                            copy->written_twin->origin, copy->name);
+        const cw_oversight *oversight = take_oversight(kernel->unit);
+        if (!oversight)
+            return;
+        const cw_name_result *found = &oversight->found;
+        cw_context_warn(kernel->unit->module->context,
+                        "kernel %s runs beside '%s%s' (%s), which was never written, although its "
+                        "copy '%s%s' was. To write every copy, use '%s@*'.",
+                        kernel->name, found->name,
+                        cw_name_selector(found, oversight->left_out).text,
+                        oversight->left_out->file, found->name,
+                        cw_name_selector(found, found->chosen[0]).text, found->name);
     }
 }

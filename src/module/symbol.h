@@ -13,6 +13,11 @@ struct cw_symbol {
     cw_variable *variables[];
 };
 
+/* For messages: what picks one of the symbol's copies. */
+static inline cw_selector cw_symbol_selector(const cw_symbol *symbol, size_t copy) {
+    return cw_name_selector(&symbol->found, symbol->found.chosen[copy]);
+}
+
 /* Notes that the symbol's copies are written, and so that any others were left out. */
 void cw_symbol_note_write(const cw_symbol *symbol);
 

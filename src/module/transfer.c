@@ -67,9 +67,9 @@ static cw_status read_copies(const transfer *t, void *data) {
     const cw_symbol *symbol = t->symbol;
     for (size_t i = 1; i < symbol->count; i++)
         if (memcmp(t->bytes, t->bytes + i * t->size, t->size) != 0)
-            return cw_fail(CW_E_AMBIGUOUS, "'%s@%u' and '%s@%u' hold different values; read each",
-                           symbol->found.name, symbol->variables[0]->origin, symbol->found.name,
-                           symbol->variables[i]->origin);
+            return cw_fail(CW_E_AMBIGUOUS, "'%s%s' and '%s%s' hold different values; read each",
+                           symbol->found.name, cw_symbol_selector(symbol, 0).text,
+                           symbol->found.name, cw_symbol_selector(symbol, i).text);
     memcpy(data, t->bytes, t->size);
     return CW_OK;
 }

@@ -22,10 +22,8 @@ static cw_status locate(cw_variable *variable) {
     if (result == CUDA_ERROR_NOT_FOUND)
         return CW_OK;
     CW_TRY(cw_driver_status(result, "cuModuleGetGlobal"));
-    if (size < variable->code->size)
-        return cw_fail(CW_E_BAD_IMAGE, "the image says %" PRIu64 " bytes, and the driver has %zu",
-                       variable->code->size, size);
-    variable->address = address;
+    if (size >= variable->code->size) /* or else it found a linked namesake */
+        variable->address = address;
     return CW_OK;
 }
 

@@ -6,6 +6,7 @@
 #include "names/explain.h"
 
 #include <pthread.h>
+#include <stdio.h>
 
 enum { MAX_CACHED_ANSWERS = 1 << 15, MAX_CACHED_BYTES = 16 << 20 };
 
@@ -145,4 +146,20 @@ void cw_names_destroy(cw_names *names) {
     cw_name_table_free(&names->table);
     pthread_mutex_destroy(&names->lock);
     free(names);
+}
+
+cw_selector cw_name_selector(const cw_name_result *found, const cw_name_entry *copy) {
+    uint32_t place = 0;
+    uint32_t in_unit = 0;
+    for (size_t i = 0; i < found->copy_count; i++) {
+        if (found->copies[i] == copy)
+            place = in_unit;
+        in_unit += found->copies[i]->unit == copy->unit;
+    }
+    cw_selector out;
+    if (in_unit > 1)
+        (void)snprintf(out.text, sizeof out.text, "@%u.%u", copy->unit, place);
+    else
+        (void)snprintf(out.text, sizeof out.text, "@%u", copy->unit);
+    return out;
 }

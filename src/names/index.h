@@ -39,6 +39,13 @@ typedef struct cw_name_result {
     size_t copy_count;
 } cw_name_result;
 
+typedef struct cw_selector {
+    char text[24];
+} cw_selector;
+
+/* What picks one of the copies: "@2", or "@2.1" if its unit has several. */
+cw_selector cw_name_selector(const cw_name_result *found, const cw_name_entry *copy);
+
 typedef struct cw_names cw_names;
 
 /* Copies the entries, which come in unit order. */

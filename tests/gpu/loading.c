@@ -103,7 +103,40 @@ Test(loading, private_and_unused_variables_survive_linking) {
     cr_assert_eq(read_int(out, 0), 34);
     cr_assert_eq(read_symbol(mod, "mine"), 1);
     OK(cw_module_release(mod));
-    FAILS(link_texts(owner, USER_OF_K("mine"), &mod), CW_E_COMPILE, "a.ptx and b.ptx", "'mine'");
+
+    cw_symbol *symbol;
+    OK(link_texts(owner, USER_OF_K("mine"), &mod));
+    FAILS(cw_module_find_symbol(mod, "mine@*", &symbol), CW_E_AMBIGUOUS, "mine");
+    OK(cw_launch(PROBE("sum", ONE_THREAD, CW_ARGS(cw_buf(out))), NULL));
+    cr_assert_eq(read_int(out, 0), 32);
+    OK(cw_module_release(mod));
+}
+
+/* Linked by nvcc, whose constant section ends before the last constants, and then linked here. */
+Test(loading, copies_inside_one_linked_unit_are_all_reached) {
+    cw_buffer *out = new_buffer(8, 0);
+    const char *files[] = {built("modules/formats/both.o"), built("modules/formats/left.o"),
+                           built("modules/formats/right.o")};
+    cw_context_info device = {.struct_size = sizeof device};
+    OK(cw_context_get_info(ctx, &device));
+    if (device.sm != 90)
+        cr_skip_test("these files are built for sm_90");
+    for (size_t count = 1; count <= 2; count++) {
+        OK(cw_module_load_files(ctx, files + count - 1, count, NULL, &mod));
+        write_symbol(mod, "mixed@right.cu", 3);
+        graph = new_graph();
+        OK(ADD(constant, .module = mod, .symbol = "mixed@*", .value = cw_i32(4 + (int)count)));
+        OK(ADD_PROBE("left", CW_ARGS(cw_slice(cw_buf(out), 0, 4))));
+        OK(ADD_PROBE("right", CW_ARGS(cw_slice(cw_buf(out), 4, 4))));
+        run(instantiate(graph));
+        cr_assert(read_int(out, 0) == 4 + (int)count && read_int(out, 1) == 4 + (int)count);
+        cw_symbol *dt = symbol_of(mod, "dt@*");
+        double value = 0;
+        OK(cw_symbol_write(dt, &(double){0.25}, sizeof value));
+        OK(cw_symbol_read(dt, &value, sizeof value));
+        cr_assert_eq(value, 0.25);
+        OK(cw_module_release(mod));
+    }
 }
 
 Test(provoked, ptx_that_does_not_compile_gives_the_log, .init = open_gpu_scene,

@@ -1,5 +1,6 @@
 /* Mistakes in a graph are refused as it is built, with no GPU. */
 #include "../support/scene.h"
+#include "graph/graph.h"
 
 #include <string.h>
 
@@ -67,6 +68,27 @@ Test(checks, a_planned_device_has_its_shared_memory_limit) {
     graph = new_graph();
     OK(SHAPE(ONE_THREAD, .shared_bytes = 232448));
     FAILS(SHAPE(ONE_THREAD, .shared_bytes = 232449), CW_E_LIMIT, "232449", "232448");
+    OK(cw_context_release(ctx));
+}
+
+Test(checks, clusters_divide_the_grid_unless_it_counts_them) {
+    static const char ptx[] =
+        ".version 9.0\n.target sm_90\n.address_size 64\n"
+        ".visible .entry blocks() .explicitcluster .reqnctapercluster 2, 1, 1 { ret; }\n"
+        ".visible .entry clusters() .blocksareclusters .reqntid 64, 1, 1\n"
+        ".reqnctapercluster 2, 1, 1 { ret; }\n";
+    OK(cw_context_create(CW_DESC(context, .plan_for_sm = 90), &ctx));
+    OK(cw_module_load_memory(ctx, ptx, sizeof ptx, NULL, &mod));
+    graph = new_graph();
+    FAILS(ADD(kernel, .module = mod, .kernel = "blocks", .grid = {3}, .block = {64}), CW_E_MISMATCH,
+          "3 blocks", "clusters of 2");
+    FAILS(ADD(kernel, .module = mod, .kernel = "clusters", .grid = {3}, .block = {32}),
+          CW_E_MISMATCH, "built for 64x1x1");
+    OK(ADD(kernel, .module = mod, .kernel = "clusters", .block = {64}, .threads = {cw_u32(257)}));
+    uint32_t grid[3];
+    OK(cw_kernel_node_grid(&graph->program, graph->program.nodes.items[0], grid));
+    cr_assert_eq(grid[0], 3);
+    OK(cw_module_release(mod));
     OK(cw_context_release(ctx));
 }
 

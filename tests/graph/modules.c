@@ -87,6 +87,18 @@ Test(modules, a_forgotten_copy_draws_one_warning) {
     OK(cw_module_release(mod));
 }
 
+Test(modules, a_copy_inside_a_device_link_is_named_by_its_place) {
+    cw_context *hopper;
+    OK(cw_context_create(CW_DESC(context, .plan_for_sm = 90), &hopper));
+    OK(cw_module_load_file(hopper, built("modules/formats/both.o"), NULL, &mod));
+    OK(cw_graph_create(hopper, NULL, &graph));
+    cw_symbol *every = symbol_of(mod, "mixed@*");
+    FAILS(ADD(fill, .to = cw_var(every)), CW_E_AMBIGUOUS, "'mixed@0.0'");
+    OK(cw_graph_release(graph));
+    OK(cw_module_release(mod));
+    OK(cw_context_release(hopper));
+}
+
 Test(modules, memory_and_names_are_copied) {
     size_t size;
     char *bytes = read_file(built("modules/table.cubin"), &size);
