@@ -4,7 +4,8 @@
  *
  * Errors       A function returns CW_OK or the kind of failure, and cw_last_error() names the
  *              cause. Nothing prints, aborts or exits. A failed call changes nothing, and leaves
- *              NULL where it would have put a new object. CW_E_FAULT is the exception: see there.
+ *              NULL where it would have put a new object. CW_E_FAULT and cw_exec_launch state
+ *              the exceptions.
  * Ownership    Release each object once, in any order: an object keeps alive what it uses.
  *              Releasing NULL does nothing. Letting go of the last use of an exec, a module or a
  *              buffer waits for the launches that need it. Descriptors, names, values and bytes are
@@ -472,7 +473,7 @@ CW_API cw_status cw_graph_add_input(cw_graph *graph, const char *name, cw_value 
                                     cw_value *out);
 
 /* Makes device memory of which each exec has its own. It starts as zeros, and keeps its contents
- * from one launch to the next. */
+ * from one launch to the next. `name` is for messages, and may be NULL. */
 CW_API cw_status cw_graph_add_buffer(cw_graph *graph, const char *name, size_t size, cw_value *out);
 
 enum cw_kernel_flag {
@@ -657,12 +658,11 @@ CW_API cw_status cw_exec_get(cw_exec *exec, cw_value input, cw_value *out);
  * exec run one after another, as do launches that would race on a module's variables, on whichever
  * streams. It may block while the stream is far behind. `stream` and `out_ticket` may be NULL.
  *
- * If the driver refuses the launch, constants keep their values, but for any that the graph writes
- * first and that a node of an earlier launch had overwritten. */
+ * If the driver refuses the launch, constants are put back. One whose old value only the device
+ * knew, because a node in the middle of a graph had written it, may keep the new value. */
 CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket);
 
-/* Wait for, or ask about, a launch and the exec's earlier ones. Ticket 0 means every launch so far.
- */
+/* Wait for, or ask about, a launch and the exec's earlier ones. Ticket 0 means all so far. */
 CW_API cw_status cw_exec_wait(cw_exec *exec, cw_ticket ticket);
 CW_API cw_status cw_exec_poll(cw_exec *exec, cw_ticket ticket, bool *out_done);
 

@@ -28,6 +28,7 @@ typedef struct cw_code_variable {
     cw_space space;
     cw_linkage linkage;
     bool relocated;
+    bool cut_off; /* its section ends too soon, so the driver has no memory for it */
 } cw_code_variable;
 
 typedef struct cw_code {

@@ -185,13 +185,15 @@ static cw_status add_variable(cubin *in, const char *symbol, cw_linkage linkage,
     /* nvlink can end the constants' section before the last of them that have no initial value. */
     const bool in_bank = data->space == CW_SPACE_CONSTANT && !in->code->relocatable &&
                          cw_range_fits(entry->st_value, entry->st_size, CONSTANT_BANK_SIZE);
-    if (!in_bank && !cw_range_fits(entry->st_value, entry->st_size, data->size))
+    const bool in_section = cw_range_fits(entry->st_value, entry->st_size, data->size);
+    if (!in_bank && !in_section)
         return cw_fail(CW_E_BAD_IMAGE, "is damaged: variable %s lies outside its section", symbol);
     cw_code_variable variable = {
         .symbol = symbol,
         .size = entry->st_size,
         .space = entry->st_other & OTHER_MANAGED ? CW_SPACE_MANAGED : data->space,
         .linkage = linkage,
+        .cut_off = !in_section,
     };
     if (data->bytes && entry->st_value < data->size) {
         const uint64_t rest = data->size - entry->st_value;

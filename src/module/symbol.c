@@ -6,6 +6,16 @@ static cw_variable *variable_of(const cw_module *module, const cw_name_entry *en
     return &module->origins[entry->unit].variables[entry->index];
 }
 
+static cw_status check_present(const cw_variable *variable) {
+    if (variable->code->cut_off)
+        return cw_fail(CW_E_BAD_IMAGE,
+                       "nvcc's device link ended the constants' section before this one, so it has "
+                       "no memory; load the objects that went into the link instead");
+    if (!variable->address)
+        return cw_fail(CW_E_NOT_FOUND, "it is in the image, but the driver cannot find it");
+    return CW_OK;
+}
+
 static void destroy_symbol(cw_object *object) {
     cw_release(((cw_symbol *)object)->module);
 }
@@ -17,10 +27,8 @@ cw_status cw_module_find_symbol(cw_module *module, const char *name, cw_symbol *
     cw_name_result found;
     CW_TRY(cw_module_find(module, name, CW_NAME_VARIABLE, &found));
     for (size_t i = 0; i < found.chosen_count; i++)
-        if (!variable_of(module, found.chosen[i])->address)
-            return cw_fail(
-                CW_E_NOT_FOUND, "%s: '%s%s' is in the image, but the driver cannot find it",
-                module->name, found.name, cw_name_selector(&found, found.chosen[i]).text);
+        CW_TRY_AT(check_present(variable_of(module, found.chosen[i])), "%s: '%s%s'", module->name,
+                  found.name, cw_name_selector(&found, found.chosen[i]).text);
 
     cw_symbol *symbol = cw_object_create(
         sizeof *symbol + found.chosen_count * sizeof *symbol->variables, destroy_symbol);

@@ -12,6 +12,8 @@ enum {
 
 static cw_status locate(cw_variable *variable) {
     const cw_unit *unit = variable->unit;
+    if (variable->code->cut_off)
+        return CW_OK;
     if (!unit->handle)
         return cw_context_plan_memory(unit->module->context, variable->code->size,
                                       &variable->address);

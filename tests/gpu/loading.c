@@ -112,31 +112,34 @@ Test(loading, private_and_unused_variables_survive_linking) {
     OK(cw_module_release(mod));
 }
 
-/* Linked by nvcc, whose constant section ends before the last constants, and then linked here. */
-Test(loading, copies_inside_one_linked_unit_are_all_reached) {
-    cw_buffer *out = new_buffer(8, 0);
-    const char *files[] = {built("modules/formats/both.o"), built("modules/formats/left.o"),
-                           built("modules/formats/right.o")};
+static void need_sm_90(void) {
     cw_context_info device = {.struct_size = sizeof device};
     OK(cw_context_get_info(ctx, &device));
     if (device.sm != 90)
-        cr_skip_test("these files are built for sm_90");
-    for (size_t count = 1; count <= 2; count++) {
-        OK(cw_module_load_files(ctx, files + count - 1, count, NULL, &mod));
-        write_symbol(mod, "mixed@right.cu", 3);
-        graph = new_graph();
-        OK(ADD(constant, .module = mod, .symbol = "mixed@*", .value = cw_i32(4 + (int)count)));
-        OK(ADD_PROBE("left", CW_ARGS(cw_slice(cw_buf(out), 0, 4))));
-        OK(ADD_PROBE("right", CW_ARGS(cw_slice(cw_buf(out), 4, 4))));
-        run(instantiate(graph));
-        cr_assert(read_int(out, 0) == 4 + (int)count && read_int(out, 1) == 4 + (int)count);
-        cw_symbol *dt = symbol_of(mod, "dt@*");
-        double value = 0;
-        OK(cw_symbol_write(dt, &(double){0.25}, sizeof value));
-        OK(cw_symbol_read(dt, &value, sizeof value));
-        cr_assert_eq(value, 0.25);
-        OK(cw_module_release(mod));
-    }
+        cr_skip_test("modules/formats is built for sm_90");
+}
+
+Test(loading, private_copies_in_linked_objects_are_all_reached) {
+    need_sm_90();
+    const char *files[] = {built("modules/formats/left.o"), built("modules/formats/right.o")};
+    OK(cw_module_load_files(ctx, files, 2, NULL, &mod));
+    cw_buffer *out = new_buffer(8, 0);
+    OK(ADD(constant, .module = mod, .symbol = "mixed@*", .value = cw_i32(5)));
+    OK(ADD_PROBE("left", CW_ARGS(cw_slice(cw_buf(out), 0, 4))));
+    OK(ADD_PROBE("right", CW_ARGS(cw_slice(cw_buf(out), 4, 4))));
+    run(instantiate(graph));
+    cr_assert(read_int(out, 0) == 5 && read_int(out, 1) == 5);
+    OK(cw_module_release(mod));
+}
+
+Test(loading, a_device_linked_object_loads) {
+    need_sm_90();
+    mod = load_module("formats/both.o");
+    cw_buffer *out = new_buffer(4, 0);
+    OK(ADD(constant, .module = mod, .symbol = "mixed@right.cu", .value = cw_i32(3)));
+    OK(ADD_PROBE("right", CW_ARGS(cw_buf(out))));
+    run(instantiate(graph));
+    cr_assert_eq(read_int(out, 0), 3);
 }
 
 Test(provoked, ptx_that_does_not_compile_gives_the_log, .init = open_gpu_scene,

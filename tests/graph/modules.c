@@ -1,5 +1,6 @@
 /* What modules and symbols do with no GPU. */
 #include "../support/scene.h"
+#include "module/module.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -87,16 +88,23 @@ Test(modules, a_forgotten_copy_draws_one_warning) {
     OK(cw_module_release(mod));
 }
 
-Test(modules, a_copy_inside_a_device_link_is_named_by_its_place) {
+Test(modules, a_constant_that_a_device_link_cut_off_is_refused) {
     cw_context *hopper;
     OK(cw_context_create(CW_DESC(context, .plan_for_sm = 90), &hopper));
     OK(cw_module_load_file(hopper, built("modules/formats/both.o"), NULL, &mod));
-    OK(cw_graph_create(hopper, NULL, &graph));
-    cw_symbol *every = symbol_of(mod, "mixed@*");
-    FAILS(ADD(fill, .to = cw_var(every)), CW_E_AMBIGUOUS, "'mixed@0.0'");
-    OK(cw_graph_release(graph));
-    OK(cw_module_release(mod));
     OK(cw_context_release(hopper));
+    cr_assert_eq(info_of(mod, "mixed@right.cu").size, 4);
+    const cw_code *code = &mod->catalog.units[0].code;
+    bool cut_off = false;
+    for (size_t i = 0; i < code->variables.count; i++)
+        cut_off |= code->variables.items[i].cut_off;
+    cw_symbol *symbol;
+    if (cut_off)
+        FAILS(cw_module_find_symbol(mod, "mixed@*", &symbol), CW_E_BAD_IMAGE, "'mixed@0.0'",
+              "no memory");
+    OK(cw_module_release(mod));
+    if (!cut_off)
+        cr_skip_test("this nvcc links the file whole");
 }
 
 Test(modules, memory_and_names_are_copied) {
