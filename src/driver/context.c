@@ -2,6 +2,7 @@
 
 #include "base/entry.h"
 #include "base/range.h"
+#include "base/vec.h"
 #include "driver/api.h"
 #include "driver/stream.h"
 
@@ -126,7 +127,7 @@ static cw_status describe_device(cw_context *context) {
     };
     CW_TRY(CW_CU(cuCtxGetDevice, &context->device));
     const CUdevice device = context->device;
-    for (size_t i = 0; i < sizeof features / sizeof *features; i++) {
+    for (size_t i = 0; i < CW_COUNT_OF(features); i++) {
         uint32_t present;
         CW_TRY(get_attribute(device, features[i].attribute, &present));
         context->features |= present ? features[i].feature : 0;

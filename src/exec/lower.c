@@ -40,28 +40,32 @@ static cw_status lower_constant(cw_lowering *l, const cw_graph_node *node) {
     return CW_OK;
 }
 
-static cw_status emit_host_copy(cw_lowering *l, cw_place to, cw_place from) {
+static cw_status emit_host_step(cw_lowering *l, cw_place to, cw_place from) {
     l->job->to = (unsigned char *)(uintptr_t)to.address;
     l->job->from = (const void *)(uintptr_t)from.address;
     return cw_emit_host(&l->emitter, cw_job_run, l->job);
+}
+
+/* Runs the node's job, through staging memory if one side is on the device. */
+static cw_status emit_job(cw_lowering *l, cw_place to, cw_place from) {
+    if (to.residence != CW_ON_DEVICE && from.residence != CW_ON_DEVICE)
+        return emit_host_step(l, to, from);
+    CW_TRY(cw_job_stage(l->job, l->program->context, l->old_job));
+    const cw_place staging = {l->job->staging->address, CW_PINNED};
+    if (to.residence == CW_ON_DEVICE) {
+        CW_TRY(emit_host_step(l, staging, from));
+        return cw_emit_copy(&l->emitter, to, staging, l->job->size);
+    }
+    CW_TRY(cw_emit_copy(&l->emitter, staging, from, l->job->size));
+    return emit_host_step(l, to, staging);
 }
 
 static cw_status emit_any_copy(cw_lowering *l, cw_place to, cw_place from, size_t size) {
     const bool on_host = to.residence != CW_ON_DEVICE && from.residence != CW_ON_DEVICE;
     if (!on_host && to.residence != CW_PAGEABLE && from.residence != CW_PAGEABLE)
         return cw_emit_copy(&l->emitter, to, from, size);
-
     CW_TRY(cw_job_create(size, &l->job));
-    if (on_host)
-        return emit_host_copy(l, to, from);
-    CW_TRY(cw_job_stage(l->job, l->program->context, l->old_job));
-    const cw_place staging = {l->job->staging->address, CW_PINNED};
-    if (from.residence == CW_PAGEABLE) {
-        CW_TRY(emit_host_copy(l, staging, from));
-        return cw_emit_copy(&l->emitter, to, staging, size);
-    }
-    CW_TRY(cw_emit_copy(&l->emitter, staging, from, size));
-    return emit_host_copy(l, to, staging);
+    return emit_job(l, to, from);
 }
 
 static cw_status lower_copy(cw_lowering *l, const cw_graph_node *node) {
@@ -121,12 +125,8 @@ static cw_status lower_fill(cw_lowering *l, const cw_graph_node *node) {
     CW_TRY(cw_job_create(to.size, &l->job));
     l->job->pattern = value.as.bits;
     l->job->pattern_size = value.size;
-    if (target.residence == CW_PAGEABLE)
-        return emit_host_copy(l, target, (cw_place){0});
-    CW_TRY(cw_job_stage(l->job, l->program->context, l->old_job));
-    const cw_place staging = {l->job->staging->address, CW_PINNED};
-    CW_TRY(emit_host_copy(l, staging, (cw_place){0}));
-    return cw_emit_copy(&l->emitter, target, staging, to.size);
+    const cw_place the_pattern = {.address = 0, .residence = CW_PAGEABLE};
+    return emit_job(l, target, the_pattern);
 }
 
 static void run_callback(void *data) {

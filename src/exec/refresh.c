@@ -12,13 +12,13 @@ static cw_status trace_footprint(cw_exec *exec) {
     return CW_OK;
 }
 
-static cw_status rebuild(cw_exec *exec) {
+static cw_status rebuild(cw_exec *exec, cw_plan *plan) {
     exec->must_rebuild = true;
     CW_TRY(cw_ledger_reserve_garbage(&exec->ledger));
-    cw_plan plan;
-    CW_TRY(cw_plan_make(&exec->program, &plan));
+    if (!plan->ends)
+        CW_TRY(cw_plan_make(&exec->program, plan));
     cw_build *build;
-    CW_TRY(cw_build_create(&exec->program, &plan, exec->buffers, &exec->payload, &build));
+    CW_TRY(cw_build_create(&exec->program, plan, exec->buffers, &exec->payload, &build));
     cw_ledger_retire(&exec->ledger, exec->build);
     exec->build = build;
     CW_TRY(trace_footprint(exec));
@@ -26,20 +26,13 @@ static cw_status rebuild(cw_exec *exec) {
     return CW_OK;
 }
 
-/* Other memory can overlap in other ways. */
-static cw_status edges_still_hold(const cw_exec *exec, bool *hold) {
-    cw_plan plan;
-    CW_TRY(cw_plan_make(&exec->program, &plan));
-    *hold = cw_plan_equal(&plan, &exec->build->plan);
-    cw_plan_free(&plan);
-    return CW_OK;
-}
-
-static cw_status update_in_place(cw_exec *exec, bool *done) {
+static cw_status update_in_place(cw_exec *exec, cw_plan *plan, bool *done) {
     const cw_inputs *inputs = &exec->inputs;
     *done = true;
-    if (inputs->memory_changed)
-        CW_TRY(edges_still_hold(exec, done));
+    if (inputs->memory_changed) { /* other memory can overlap in other ways */
+        CW_TRY(cw_plan_make(&exec->program, plan));
+        *done = cw_plan_equal(plan, &exec->build->plan);
+    }
     for (size_t i = 0; *done && i < inputs->stale.count; i++) {
         CW_TRY(cw_ledger_reserve_garbage(&exec->ledger));
         void *garbage;
@@ -52,6 +45,14 @@ static cw_status update_in_place(cw_exec *exec, bool *done) {
     return *done && inputs->memory_changed ? trace_footprint(exec) : CW_OK;
 }
 
+/* `*plan` is all zeros until one of the two needs it, so that it is made at most once. */
+static cw_status update_or_rebuild(cw_exec *exec, cw_plan *plan) {
+    bool done = false;
+    if (!exec->must_rebuild)
+        CW_TRY(update_in_place(exec, plan, &done));
+    return done ? CW_OK : rebuild(exec, plan);
+}
+
 cw_status cw_exec_refresh(cw_exec *exec) {
     if (!exec->inputs.stale.count && !exec->must_rebuild)
         return CW_OK;
@@ -61,11 +62,10 @@ cw_status cw_exec_refresh(cw_exec *exec) {
         if (node->type->check || exec->inputs.memory_changed)
             CW_TRY(cw_node_blame(cw_node_check(&exec->program, node), node, index));
     }
-    bool done = false;
-    if (!exec->must_rebuild)
-        CW_TRY(update_in_place(exec, &done));
-    if (!done)
-        CW_TRY(rebuild(exec));
-    cw_inputs_settle(&exec->inputs);
-    return CW_OK;
+    cw_plan plan = {0};
+    const cw_status status = update_or_rebuild(exec, &plan);
+    cw_plan_free(&plan);
+    if (status == CW_OK)
+        cw_inputs_settle(&exec->inputs);
+    return status;
 }

@@ -7,6 +7,9 @@
 
 #include <cuwright.h>
 
+/* The most that a unit's __constant__ variables can take up. */
+enum { CW_CONSTANT_BANK_SIZE = 65536 };
+
 typedef enum cw_linkage { CW_LINKAGE_LOCAL, CW_LINKAGE_GLOBAL, CW_LINKAGE_WEAK } cw_linkage;
 
 typedef struct cw_code_kernel {

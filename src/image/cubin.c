@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MACHINE_CUDA = 190, CONSTANT_BANK_SIZE = 65536 };
+enum { MACHINE_CUDA = 190 };
 
 enum {
     SECTION_INFO = 0x70000000,
@@ -184,7 +184,7 @@ static cw_status add_variable(cubin *in, const char *symbol, cw_linkage linkage,
                               const GElf_Sym *entry, const data_section *data) {
     /* nvlink can end the constants' section before the last of them that have no initial value. */
     const bool in_bank = data->space == CW_SPACE_CONSTANT && !in->code->relocatable &&
-                         cw_range_fits(entry->st_value, entry->st_size, CONSTANT_BANK_SIZE);
+                         cw_range_fits(entry->st_value, entry->st_size, CW_CONSTANT_BANK_SIZE);
     const bool in_section = cw_range_fits(entry->st_value, entry->st_size, data->size);
     if (!in_bank && !in_section)
         return cw_fail(CW_E_BAD_IMAGE, "is damaged: variable %s lies outside its section", symbol);

@@ -4,11 +4,8 @@
 #include "driver/buffer.h"
 #include "module/compile.h"
 
-enum {
-    /* Allocations are aligned to this, so a shorter gap cannot hide another unit's memory. */
-    ALLOCATION_ALIGNMENT = 256,
-    CONSTANT_BANK_SIZE = 65536
-};
+/* Allocations are aligned to this, so a shorter gap cannot hide another unit's memory. */
+enum { ALLOCATION_ALIGNMENT = 256 };
 
 static cw_status locate(cw_variable *variable) {
     const cw_unit *unit = variable->unit;
@@ -85,7 +82,8 @@ static cw_status take_shadow(cw_unit *unit) {
     CUdeviceptr base;
     size_t size;
     CW_TRY(CW_CU(cuMemGetAddressRange, &base, &size, all.begin));
-    if (all.end > base + size || all.end - all.begin > CONSTANT_BANK_SIZE || all.end == all.begin)
+    if (all.end > base + size || all.end - all.begin > CW_CONSTANT_BANK_SIZE ||
+        all.end == all.begin)
         return CW_OK;
     CW_TRY(cw_shadow_init(&unit->shadow, all));
     return cw_download(unit->module->context, unit->shadow.bytes, all.begin, all.end - all.begin);
