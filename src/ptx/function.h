@@ -34,6 +34,10 @@ bool cw_ptx_next_statement(cw_lexer *lexer, const cw_ptx_function *function, cw_
 bool cw_token_among(cw_token token, const char *words);
 bool cw_ptx_has_modifier(const cw_ptx_statement *statement, const char *words);
 
+static inline bool cw_token_starts_with(cw_token token, const char *prefix) {
+    return strncmp(token.text, prefix, strlen(prefix)) == 0;
+}
+
 static inline const char *cw_token_end(cw_token token) {
     return token.text + token.length;
 }

@@ -4,5 +4,6 @@ sources += files(
   'fold.c',
   'function.c',
   'overlap.c',
+  'prologue.c',
   'scope.c',
 )

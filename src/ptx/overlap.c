@@ -3,19 +3,15 @@
 #include "base/map.h"
 #include "image/ptx.h"
 #include "ptx/edit.h"
-#include "ptx/function.h"
+#include "ptx/prologue.h"
 
 /* PTX versions are 10 * major + minor. Older code may count on a warp's threads moving in step, or
  * use shfl and vote with no .sync, and would lose either if it were raised. */
 enum { OLDEST_VERSION = 64, OLDEST_SM = 70, WAIT_VERSION = 78, WAIT_SM = 90 };
 
-static bool starts_with(cw_token token, const char *prefix) {
-    return strncmp(token.text, prefix, strlen(prefix)) == 0;
-}
-
 /* For the word after .target. 0 if it is an option. */
 static unsigned long sm_of(cw_token word) {
-    const bool is_sm = starts_with(word, "sm_") || starts_with(word, "compute_");
+    const bool is_sm = cw_token_starts_with(word, "sm_") || cw_token_starts_with(word, "compute_");
     return is_sm ? strtoul(strchr(word.text, '_') + 1, NULL, 10) : 0;
 }
 
@@ -31,8 +27,8 @@ static bool calls_runtime(cw_lexer lexer) {
         (void)cw_lexer_take(&lexer);
     if (cw_token_is(lexer.token, "(") && cw_lexer_skip_group(&lexer, ')'))
         (void)cw_lexer_take(&lexer);
-    return starts_with(lexer.token, "cuda") || starts_with(lexer.token, "__cuda") ||
-           starts_with(lexer.token, "cnp");
+    return cw_token_starts_with(lexer.token, "cuda") ||
+           cw_token_starts_with(lexer.token, "__cuda") || cw_token_starts_with(lexer.token, "cnp");
 }
 
 typedef struct survey {
@@ -116,8 +112,8 @@ static bool is_ldu(cw_token token, cw_token next) {
     return cw_token_is(token, "ldu") && next.kind == CW_TOKEN_DIRECTIVE && next.length > 2;
 }
 
-static cw_status make_loads_ordinary(rewriter *r, const cw_ptx_function *function) {
-    for (cw_lexer lexer = function->body; lexer.token.text < function->end;) {
+static cw_status make_loads_ordinary(rewriter *r, cw_lexer lexer, const char *end) {
+    while (lexer.token.text < end) {
         const cw_token token = cw_lexer_take(&lexer);
         if (cw_token_is(token, ".nc"))
             CW_TRY(replace(r, token, ""));
@@ -125,6 +121,28 @@ static cw_status make_loads_ordinary(rewriter *r, const cw_ptx_function *functio
             CW_TRY(replace(r, token, "ld"));
     }
     return CW_OK;
+}
+
+static cw_status insert(rewriter *r, const char *at, const char *text) {
+    return replace(r, (cw_token){.text = at}, text);
+}
+
+/* A wait under the same guard would do, but compiles to a branch of its own. */
+static cw_status wait_to_leave(rewriter *r, const cw_ptx_statement *leaves) {
+    CW_TRY(cw_edit_cut(&r->edit, leaves->start, leaves->opcode.text));
+    CW_TRY(cw_edit_print(&r->edit, "{ @%s", leaves->negated ? "" : "!"));
+    CW_TRY(cw_edit_add(&r->edit, leaves->guard.text, leaves->guard.length));
+    CW_TRY(cw_edit_print(&r->edit, " bra $cw_stay; griddepcontrol.wait; "));
+    return insert(r, leaves->end + 1, " $cw_stay: }");
+}
+
+/* Every thread waits once, wherever it leaves the prologue. */
+static cw_status add_wait(rewriter *r, const cw_ptx_function *kernel) {
+    cw_prologue prologue = cw_prologue_start(kernel);
+    for (cw_ptx_statement leaves; cw_prologue_next_exit(&prologue, &leaves);)
+        CW_TRY(wait_to_leave(r, &leaves));
+    CW_TRY(insert(r, prologue.end, " griddepcontrol.wait;"));
+    return make_loads_ordinary(r, prologue.lexer, kernel->end);
 }
 
 static cw_status rewrite(rewriter *r) {
@@ -137,11 +155,10 @@ static cw_status rewrite(rewriter *r) {
     cw_lexer between = lexer;
     for (cw_ptx_function each; cw_ptx_next_function(&lexer, &each); between = lexer) {
         CW_TRY(raise_lines(r, between, each.head.token.text));
-        if (each.is_kernel ? !choose(r, &each) : !r->company.may_be_called)
-            continue;
-        if (each.is_kernel)
-            CW_TRY(replace(r, each.body.token, "{ griddepcontrol.wait;"));
-        CW_TRY(make_loads_ordinary(r, &each));
+        if (each.is_kernel && choose(r, &each))
+            CW_TRY(add_wait(r, &each));
+        else if (!each.is_kernel && r->company.may_be_called)
+            CW_TRY(make_loads_ordinary(r, each.body, each.end));
     }
     return raise_lines(r, between, lexer.token.text);
 }

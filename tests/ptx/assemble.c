@@ -1,5 +1,5 @@
 /* What ptxas makes of rewritten PTX. The disassembly must show that every kernel waits before it
- * touches memory, branches or ends. */
+ * touches memory, calls or ends, on every path. */
 #include "../support/random.h"
 #include "common.h"
 
@@ -61,7 +61,7 @@ static bool starts(const char *text, const char *prefix) {
 static bool must_wait(const char *opcode) {
     static const char *const harmless[] = {"LDC", "LDL", "STL", "LDS", "STS", "REDUX"};
     static const char *const harmful[] = {"LD", "ST",   "ATOM", "RED", "TEX", "TLD",
-                                          "SU", "UBLK", "EXIT", "BR",  "CALL"};
+                                          "SU", "UBLK", "EXIT", "BRX", "JM",  "CALL"};
     for (size_t i = 0; i < CW_COUNT_OF(harmless); i++)
         if (starts(opcode, harmless[i]))
             return false;
@@ -78,25 +78,63 @@ typedef struct verdict {
     char first[256];
 } verdict;
 
+/* Goes down one kernel's listing. */
+typedef struct walk {
+    bool unwaited;      /* some thread can get to this line without having waited */
+    char targets[1024]; /* the labels ahead that such threads branch to, each as "(.L_x_1)" */
+    const char *early;  /* the first line that needs a wait and can be got to without */
+} walk;
+
+static void pass_label(walk *w, const char *line) {
+    char label[40];
+    (void)snprintf(label, sizeof label, "(%.*s)", (int)strcspn(line, ":"), line);
+    for (char *target; (target = strstr(w->targets, label));) {
+        memset(target, ' ', strlen(label));
+        w->unwaited = true;
+    }
+}
+
 /* griddepcontrol.wait is ACQBULK. */
+static void pass_instruction(walk *w, const char *line) {
+    char words[2][32] = {""};
+    if (sscanf(line, " /*%*[0-9a-f]*/ %31s %31s", words[0], words[1]) < 1)
+        return;
+    const bool guarded = words[0][0] == '@';
+    if (starts(words[guarded], "BRA")) {
+        const size_t used = strlen(w->targets);
+        (void)snprintf(w->targets + used, sizeof w->targets - used, "%s", strchr(line, '`'));
+        w->unwaited = guarded || strchr(line, ',');
+    } else if (starts(words[0], "ACQBULK")) {
+        w->unwaited = false;
+    } else if (!w->early && must_wait(words[guarded])) {
+        w->early = line;
+    }
+}
+
+static void judge_kernel(char *listing, verdict *found) {
+    walk w = {.unwaited = true};
+    for (const char *line; (line = strsep(&listing, "\n"));)
+        if (starts(line, ".L_"))
+            pass_label(&w, line);
+        else if (w.unwaited)
+            pass_instruction(&w, line);
+    if (!w.early && strstr(w.targets, "(.L_"))
+        w.early = "a branch backwards";
+    if (!w.early)
+        found->waiting++;
+    else if (!found->early++)
+        (void)snprintf(found->first, sizeof found->first, "%s", w.early);
+}
+
 static verdict judge(const char *ptx, int sm) {
+    static const char entry[] = "STO_CUDA_ENTRY";
     char *listing = disassemble(ptx, sm);
     verdict found = {.movable = count_of(listing, ".CONSTANT")};
-    bool before_wait = false;
-    char *rest = listing;
-    for (const char *line; (line = strsep(&rest, "\n"));) {
-        char words[2][32] = {""};
-        before_wait |= strstr(line, "STO_CUDA_ENTRY") != NULL;
-        if (!before_wait || sscanf(line, " /*%*[0-9a-f]*/ %31s %31s", words[0], words[1]) < 1)
-            continue;
-        if (starts(words[0], "ACQBULK")) {
-            found.waiting++;
-            before_wait = false;
-        } else if (must_wait(words[words[0][0] == '@'])) {
-            if (!found.early++)
-                (void)snprintf(found.first, sizeof found.first, "%s", line);
-            before_wait = false;
-        }
+    for (char *kernel = strstr(listing, entry), *next; kernel; kernel = next) {
+        next = strstr(kernel + 1, entry);
+        if (next)
+            next[-1] = '\0';
+        judge_kernel(kernel, &found);
     }
     free(listing);
     return found;
@@ -120,6 +158,7 @@ static const char *const steps[] = {
     "setp.gt.u32 p, $, $; @p ld.global.nc.u32 $, [#+~];",
     "setp.gt.u32 p, $, ~; selp.u32 $, $, 7, p;",
     "setp.ge.u32 p, $, $; @p ret;",
+    "setp.ge.u32 p, $, ~; @!p bra END;",
     "st.global.u32 [#+~], $;",
     "atom.global.add.u32 $, [#], 1;",
     "call ($), fetch, (#);",
@@ -158,7 +197,7 @@ static char *generate(const char *head, const char *opening) {
             i, opening);
         for (unsigned left = random_below(12); left; left--)
             print_step(out, steps[random_below(CW_COUNT_OF(steps))]);
-        print_step(out, i ? "mad.lo.u32 t, v0, v1, v2; st.global.u32 [#], t; }" : "}");
+        print_step(out, i ? "END: mad.lo.u32 t, v0, v1, v2; st.global.u32 [#], t; }" : "END: }");
     }
     cr_assert_eq(fclose(out), 0);
     return text;
@@ -224,6 +263,15 @@ Test(assembled, generated_kernels_would_show_it) {
     free(ptx);
     cr_assert_gt(naive.early, 0);
     HOLDS(naive.first, "LDG.E");
+}
+
+Test(assembled, a_path_around_the_wait_would_show) {
+    need_known_compiler();
+    const verdict naive =
+        judge(CHOOSE(".reg .pred q; .reg .u32 i; mov.u32 i, %tid.x; setp.eq.u32 q, i, 0;"
+                     "@q bra PAST; griddepcontrol.wait; PAST:"),
+              90);
+    cr_assert_eq(naive.early, 1);
 }
 
 /* ---- What nvcc writes ---- */

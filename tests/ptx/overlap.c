@@ -10,7 +10,7 @@ static const char *overlap(const char *head, const char *functions, const char *
     return overlapped(original, &waiting);
 }
 
-Test(waits, come_first_and_make_loads_ordinary) {
+Test(waits, come_before_loads_and_make_them_ordinary) {
     const char *text = overlap(PTX_HEAD, ".func g();\n.func f() { ld.global.nc.u32 x, [a]; }",
                                "L: ld.global.nc.L2::128B.v2.u32 {x, y}, [a]; // ld.nc\n"
                                "@p ldu.global.u32 x, [a]; mov.u32 ldu.x, tex; call f;");
@@ -20,6 +20,29 @@ Test(waits, come_first_and_make_loads_ordinary) {
                     "L: ld.global.L2::128B.v2.u32 {x, y}, [a]; // ld.nc\n"
                     "@p ld.global.u32 x, [a]; mov.u32 ldu.x, tex; call f;\n}\n");
     cr_assert_eq(waiting, 1);
+}
+
+Test(waits, follow_what_touches_no_memory) {
+#define WAIT "griddepcontrol.wait;"
+    static const char *const bodies[][2] = {
+        {".reg .u32 x;\n.loc 1 2 3\nld.param.u32 x, [n]; ld.const.f32 y, [c]; st.u32 [a], x;",
+         "[c]; " WAIT " st.u32"},
+        {"setp.eq.u32 p, x, 0; @!p bra L; add.u32 x, x, 1; @q exit; ld.u32 x, [a]; L: ret;",
+         "0; { @p bra $cw_stay; " WAIT " bra L; $cw_stay: } add.u32 x, x, 1; "
+         "{ @!q bra $cw_stay; " WAIT " exit; $cw_stay: } " WAIT " ld.u32"},
+        {"mov.u32 x, 0; L: add.u32 x, x, 1; @p bra L;", "0; " WAIT " L: add.u32 x, x, 1; @p bra"},
+        {"mov.u32 x, 0; { mov.u32 y, 0; }", "0; " WAIT " { mov"},
+        {"mov.u32 x, 0; bra L;", "0; " WAIT " bra"},
+        {"mov.u32 x, 0; @p ld.u32 x, [a];", "0; " WAIT " @p ld"},
+        {"mov.f32 x, y; mul.f32 x, x, y;", "y; " WAIT " mul"},
+        {"mov.u32 x, 0; mov.u64 t, %clock64;", "0; " WAIT " mov"},
+        {"mov.u32 x, 0;", "0; " WAIT "\n}"},
+    };
+    for (size_t i = 0; i < CW_COUNT_OF(bodies); i++) {
+        const char *text = overlap(PTX_HEAD, "", bodies[i][0]);
+        HOLDS(text, bodies[i][1]);
+        cr_assert_eq(count_of(text, WAIT), count_of(bodies[i][1], WAIT));
+    }
 }
 
 Test(waits, raise_only_what_is_too_low) {
