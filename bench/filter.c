@@ -10,8 +10,8 @@
 enum { WIDTH = 3840, HEIGHT = 2160, RADIUS = 1, SIDE = 2 * RADIUS + 1, LAUNCHES = 200 };
 enum { PIXELS = WIDTH * HEIGHT, BYTES = PIXELS * sizeof(float) };
 
-static const uint32_t shapes[][2] = {{32, 4},  {32, 8},  {32, 16}, {64, 4},
-                                     {128, 1}, {128, 2}, {256, 1}};
+static const uint32_t shapes[][2] = {{32, 4}, {32, 8},  {32, 16}, {64, 4},  {64, 2},
+                                     {64, 8}, {128, 1}, {128, 2}, {128, 4}, {256, 1}};
 
 static float weights[SIDE * SIDE];
 static float image[PIXELS];

@@ -74,10 +74,11 @@ static void run_with_library(void *self, int count) {
     steps_run_with_library(&((loop *)self)->work, 1);
 }
 
-int main(int argc, char **argv) {
-    bench_begin(argc, argv);
-    cw_context *context = bench_open();
-    loop l = {.work = steps_open(context, (steps_shape){.lanes = 1, .length = 1, .rounds = 1})};
+static loop open_loop(cw_context *context, uint32_t module_flags) {
+    loop l = {
+        .work = steps_open(
+            context,
+            (steps_shape){.lanes = 1, .length = 1, .rounds = 1, .module_flags = module_flags})};
     void *seen;
     CU(cuModuleGetFunction, &l.count_down, l.work.module, "count_down");
     CU(cuMemAlloc, &l.left, sizeof(uint32_t));
@@ -85,20 +86,35 @@ int main(int argc, char **argv) {
     l.seen = seen;
     capture_pass(&l);
     build_with_library(&l);
+    return l;
+}
+
+static void close_loop(loop *l) {
+    steps_close(&l->work);
+    CU(cuMemFreeHost, l->seen);
+    CU(cuMemFree, l->left);
+}
+
+int main(int argc, char **argv) {
+    bench_begin(argc, argv);
+    cw_context *context = bench_open();
+    loop l = open_loop(context, 0);
+    loop overlapped = open_loop(context, CW_MODULE_OVERLAP_LAUNCHES);
 
     bench_title("Two kernels until a device flag clears, for each of %d passes", PASSES);
     bench_contender contenders[] = {
         steps_contender("on a stream; the host reads the flag", &l.work, run_on_stream),
         steps_contender("a graph a pass; the host reads the flag", &l.work, run_as_graphs),
-        steps_contender("cuwright: a while node", &l.work, run_with_library)};
-    for (size_t i = 0; i < 3; i++)
+        steps_contender("cuwright: a while node", &l.work, run_with_library),
+        steps_contender("cuwright: a while node, overlapped", &overlapped.work, run_with_library)};
+    const size_t count = sizeof contenders / sizeof *contenders;
+    for (size_t i = 0; i < count; i++)
         contenders[i].prepare = prepare;
-    bench_compete(contenders, 3, PASSES);
-    bench_report(contenders, 3);
+    bench_compete(contenders, count, PASSES);
+    bench_report(contenders, count);
 
-    steps_close(&l.work);
-    CU(cuMemFreeHost, seen);
-    CU(cuMemFree, l.left);
+    close_loop(&l);
+    close_loop(&overlapped);
     TRY(cw_context_release(context));
     return 0;
 }

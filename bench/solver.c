@@ -253,13 +253,13 @@ static void run_by_hand(void *self, int count) {
 
 /* ---- With cuwright ---- */
 
-static solver open_with_library(cw_context *context) {
+static solver open_with_library(cw_context *context, uint32_t flags) {
     char paths[FILES][PATH_MAX];
     for (int i = 0; i < FILES; i++)
         (void)snprintf(paths[i], PATH_MAX, "%s", bench_module_path(files[i]));
     cw_module *module;
-    TRY(cw_module_load_files(context, (const char *[]){paths[0], paths[1], paths[2]}, FILES, NULL,
-                             &module));
+    TRY(cw_module_load_files(context, (const char *[]){paths[0], paths[1], paths[2]}, FILES,
+                             CW_DESC(module, .flags = flags), &module));
     const solver lib =
         solver_open(context, module, cw_device(work.x, work.size), cw_device(work.b, work.size));
     TRY(cw_module_release(module));
@@ -277,13 +277,15 @@ static void measure(cw_context *context, unsigned side, int solves_in_a_turn) {
     by_hand hands[] = {open_by_hand((method){0}), open_by_hand((method){.works_ahead = true}),
                        open_by_hand((method){.captured = true}),
                        open_by_hand((method){.captured = true, .works_ahead = true})};
-    solver lib = open_with_library(context);
+    solver plain = open_with_library(context, 0);
+    solver lib = open_with_library(context, CW_MODULE_OVERLAP_LAUNCHES);
 
     bench_contender contenders[] = {
         {.name = "stream", .self = &hands[0], .run = run_by_hand},
         {.name = "stream, working ahead of the flag", .self = &hands[1], .run = run_by_hand},
         {.name = "captured pass", .self = &hands[2], .run = run_by_hand},
         {.name = "captured pass, working ahead of the flag", .self = &hands[3], .run = run_by_hand},
+        {.name = "cuwright, not overlapped", .self = &plain, .run = run_with_library},
         {.name = "cuwright", .self = &lib, .run = run_with_library},
     };
     const size_t count = sizeof contenders / sizeof *contenders;
@@ -297,6 +299,7 @@ static void measure(cw_context *context, unsigned side, int solves_in_a_turn) {
     bench_figure("length of a solve", work.passes, "passes");
 
     solver_close(&lib);
+    solver_close(&plain);
     for (size_t i = 0; i < sizeof hands / sizeof *hands; i++)
         close_by_hand(&hands[i]);
     close_work();

@@ -7,8 +7,8 @@ steps steps_open(cw_context *context, steps_shape shape) {
     CU(cuModuleLoad, &self.module, bench_module_path("steps.fatbin"));
     CU(cuModuleGetFunction, &self.function, self.module, "step");
     TRY(cw_stream_create(context, NULL, &self.library.stream));
-    TRY(cw_module_load_file(context, bench_module_path("steps.fatbin"), NULL,
-                            &self.library.module));
+    TRY(cw_module_load_file(context, bench_module_path("steps.fatbin"),
+                            CW_DESC(module, .flags = shape.module_flags), &self.library.module));
     return self;
 }
 

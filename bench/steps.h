@@ -10,6 +10,7 @@ typedef struct steps_shape {
     unsigned lanes;
     unsigned length;
     unsigned rounds; /* of work in each kernel */
+    uint32_t module_flags;
 } steps_shape;
 
 typedef struct steps {

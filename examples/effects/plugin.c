@@ -44,10 +44,19 @@ static const char *open_library(plugin *self, const char *path) {
     return self->effect->summary && self->effect->build ? NULL : "effect_plugin is incomplete";
 }
 
+/* A frame is a run of short kernels, which overlapping speeds up. It needs PTX. */
+static cw_status load_module(plugin *self, cw_context *context) {
+    const cw_status status = cw_module_load_file(
+        context, self->fatbin, CW_DESC(module, .flags = CW_MODULE_OVERLAP_LAUNCHES), &self->module);
+    return status == CW_E_NO_TARGET
+               ? cw_module_load_file(context, self->fatbin, NULL, &self->module)
+               : status;
+}
+
 /* The plugin builds in a graph of its own, so one that fails half way leaves no node behind. */
 static cw_status build(plugin *self, cw_context *context, cw_graph **out) {
     (void)fatbin_changed(self); /* before the load, so that no later change is missed */
-    EFFECT_TRY(cw_module_load_file(context, self->fatbin, NULL, &self->module));
+    EFFECT_TRY(load_module(self, context));
     EFFECT_TRY(cw_graph_create(context, CW_DESC(graph, .name = self->name), out));
     effect_frame frame;
     EFFECT_TRY(add_frame_inputs(*out, &frame));

@@ -77,7 +77,10 @@ int main(int argc, char **argv) {
     cw_module *mod;
     cw_buffer *x, *b;
     TRY(cw_context_create(NULL, &ctx));
-    TRY(cw_module_load_files(ctx, files, 3, CW_DESC(module, .name = "solver"), &mod));
+    const uint32_t flags =
+        strstr(*files, ".cubin") ? 0 : CW_MODULE_OVERLAP_LAUNCHES; /* needs PTX */
+    TRY(cw_module_load_files(ctx, files, 3, CW_DESC(module, .name = "solver", .flags = flags),
+                             &mod));
     TRY(cw_buffer_create(ctx, CW_DESC(buffer, .size = sizeof after), &x));
     TRY(cw_buffer_create(ctx, CW_DESC(buffer, .size = sizeof before), &b));
     const solver heat = solver_open(ctx, mod, cw_buf(x), cw_buf(b));

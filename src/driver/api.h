@@ -34,7 +34,6 @@
     X(cuGetErrorName, 6000)                              \
     X(cuGetErrorString, 6000)                            \
     X(cuGraphAddChildGraphNode, 10000)                   \
-    X(cuGraphAddDependencies, 10000)                     \
     X(cuGraphAddEmptyNode, 10000)                        \
     X(cuGraphAddEventRecordNode, 11010)                  \
     X(cuGraphAddEventWaitNode, 11010)                    \

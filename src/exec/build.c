@@ -1,6 +1,7 @@
 #include "exec/build.h"
 
 #include "module/symbol.h"
+#include "plan/overlap.h"
 
 static void destroy_graphs(cw_build *build) {
     CW_USE_DEVICE_IF_ANY(scope, build->context);
@@ -47,12 +48,41 @@ typedef struct scope {
     cw_node first;
     cw_node end;
     cw_node fence; /* its latest conditional, or 0 */
+    cw_edge edge;  /* between kernels that overlap */
 } scope;
+
+static scope open_scope(const cw_build *build, CUgraph graph, cw_node first, cw_node end) {
+    const bool is_line =
+        build->overlaps && cw_plan_is_line(&build->plan, build->lowering.program, first, end);
+    return (scope){.graph = graph,
+                   .first = first,
+                   .end = end,
+                   .edge = is_line ? CW_EDGE_AFTER_BLOCKS_START : CW_EDGE_AFTER_BLOCKS_END};
+}
 
 static cw_status follow(cw_build *build, cw_node source) {
     cw_built_node *built = &build->nodes[source - 1];
     built->followed = true;
-    return built->last ? cw_vec_push(&build->lowering.emitter.sources, built->last) : CW_OK;
+    if (!built->last)
+        return CW_OK;
+    build->latest_source = source;
+    return cw_vec_push(&build->lowering.emitter.sources, built->last);
+}
+
+/* For a kernel that waits, whose sources have been gathered. */
+static cw_edge edge_in(const cw_build *build, const scope *in) {
+    const bool joins = build->lowering.emitter.sources.count == 1 &&
+                       cw_overlap_can_lead(build, build->latest_source);
+    return joins ? in->edge : CW_EDGE_FULL;
+}
+
+/* Gives whether the step that was added came by a programmatic edge. */
+static bool note_join(cw_build *build) {
+    const bool joined = build->lowering.emitter.joined;
+    if (joined)
+        build->nodes[build->latest_source - 1].overlap.leads = true;
+    build->lowering.emitter.joined = false;
+    return joined;
 }
 
 /* Each conditional is a fence: it follows all before it, and all after it follow it. See "Shapes
@@ -74,7 +104,7 @@ static cw_status gather_sources(cw_build *build, const scope *in, cw_node id) {
 
 /* Kernels, copies and fills share one entry of the driver's queue. Other steps take their own. */
 static uint64_t cost_of(const cw_graph_node *node, const cw_lowered *lowered) {
-    if (lowered->job || node->type == &cw_host_node)
+    if ((lowered->job && lowered->job->to) || node->type == &cw_host_node)
         return CW_COST_HOST_NODE;
     if (lowered->recording)
         return lowered->recording->host_nodes * CW_COST_HOST_NODE;
@@ -93,10 +123,11 @@ static cw_status add_node(cw_build *build, const cw_build *previous, const scope
     lowering->id = id;
     lowering->lowered = &built->lowered;
     lowering->old = previous ? previous->nodes[id - 1].lowered : (cw_lowered){0};
-    lowering->loop_end = NULL;
-    lowering->emitter.early = cw_overlap_join(build, previous, id);
+    lowering->emitter.edge =
+        cw_overlap_begin(build, previous, id) ? edge_in(build, in) : CW_EDGE_FULL;
     CW_TRY(cw_lower_node(lowering));
 
+    built->overlap.follows = note_join(build);
     built->step_count = (uint32_t)build->steps.count - built->first_step;
     built->last = built->step_count ? *lowering->emitter.sources.items : NULL;
     const cw_recording *recording = built->lowered.recording;
@@ -115,9 +146,9 @@ static bool has_work(const cw_build *build, scope body) {
     return false;
 }
 
-/* Makes `loop_end` follow the nodes of the body that nothing else follows. It must not be the only
- * kernel there, so a body with no work gets one that does nothing. */
-static cw_status close_loop(cw_build *build, scope body, CUgraphNode loop_end) {
+/* Adds the steering kernel after the nodes of the body that nothing else follows. It must not be
+ * the only kernel there, so a body with no work gets one that does nothing. */
+static cw_status close_loop(cw_build *build, cw_node loop, scope body, cw_steer steer) {
     cw_lowering *lowering = &build->lowering;
     lowering->emitter.sources.count = 0;
     for (cw_node id = body.first; id < body.end;
@@ -125,11 +156,15 @@ static cw_status close_loop(cw_build *build, scope body, CUgraphNode loop_end) {
         if (!build->nodes[id - 1].followed)
             CW_TRY(follow(build, id));
     lowering->emitter.graph = body.graph;
+    lowering->emitter.edge = edge_in(build, &body);
     if (!has_work(build, body))
         CW_TRY(cw_lower_builtin(lowering, CW_BUILTIN_WRITE, &(cw_write){0}, 1, 1, 1));
-    for (size_t i = 0; i < lowering->emitter.sources.count; i++)
-        CW_TRY(CW_CU(cuGraphAddDependencies, body.graph, &lowering->emitter.sources.items[i],
-                     &loop_end, 1));
+    CW_TRY(cw_lower_steer(lowering, &steer));
+    (void)note_join(build);
+
+    const cw_built_node *built = &build->nodes[loop - 1];
+    cw_step *steps = build->steps.items;
+    steps[built->first_step + built->step_count - 1] = steps[--build->steps.count];
     return CW_OK;
 }
 
@@ -143,18 +178,15 @@ static cw_status add_scope(cw_build *build, const cw_build *previous, scope in) 
             continue;
         in.fence = id;
         CUgraph *graphs = build->lowering.bodies;
-        CUgraphNode loop_end = build->lowering.loop_end;
-        for (scope body = {.end = id + 1}; body.end < cw_program_skip(program, id);) {
-            body = (scope){.graph = graphs[cw_program_node(program, body.end)->body],
-                           .first = body.end,
-                           .end = cw_program_body_end(program, body.end)};
+        const cw_steer loop_end = build->lowering.loop_end;
+        scope body = {.graph = *graphs, .first = id + 1, .end = id + 1};
+        while (body.end < cw_program_skip(program, id)) {
+            body = open_scope(build, graphs[cw_program_node(program, body.end)->body], body.end,
+                              cw_program_body_end(program, body.end));
             CW_TRY(add_scope(build, previous, body));
         }
-        if (loop_end)
-            CW_TRY(close_loop(
-                build,
-                (scope){.graph = *graphs, .first = id + 1, .end = cw_program_skip(program, id)},
-                loop_end));
+        if (node->type == &cw_while_node)
+            CW_TRY(close_loop(build, id, body, loop_end));
     }
     return CW_OK;
 }
@@ -188,9 +220,9 @@ static cw_status assemble(cw_build *build, cw_buffer *const *buffers, const cw_b
 
     CW_TRY(cw_rebinder_note(&build->rebinder, program));
     CW_TRY(CW_CU(cuGraphCreate, &build->graph, 0));
-    CW_TRY(add_scope(
-        build, previous,
-        (scope){.graph = build->graph, .first = 1, .end = (cw_node)program->nodes.count + 1}));
+    build->overlaps = cw_program_overlaps(program);
+    CW_TRY(add_scope(build, previous,
+                     open_scope(build, build->graph, 1, (cw_node)program->nodes.count + 1)));
     CW_TRY(
         CW_CU(cuGraphInstantiateWithFlags, &build->exec, build->graph,
               lowering->emitter.prioritised ? CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY : 0));
@@ -220,10 +252,6 @@ cw_status cw_build_create(const cw_program *program, cw_plan *plan, cw_buffer *c
 }
 
 cw_status cw_build_update(cw_build *build, cw_node id, bool *done, void **garbage) {
-    *garbage = NULL;
-    *done = cw_overlap_holds(build, id);
-    if (!*done)
-        return CW_OK;
     cw_built_node *built = &build->nodes[id - 1];
     cw_lowering *lowering = &build->lowering;
     cw_emitter *emitter = &lowering->emitter;

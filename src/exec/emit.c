@@ -17,7 +17,12 @@ bool cw_step_is_empty(cw_step step) {
     return step.shape == EMPTY;
 }
 
+bool cw_step_is_kernel(cw_step step) {
+    return step.shape == KERNEL;
+}
+
 static cw_status added(cw_emitter *emitter, CUgraphNode node, uint32_t shape) {
+    emitter->edge = CW_EDGE_FULL;
     emitter->sources.count = 0;
     CW_TRY(cw_vec_push(&emitter->sources, node));
     return cw_vec_push(emitter->steps, (cw_step){.node = node, .shape = shape});
@@ -120,12 +125,19 @@ cw_status cw_emit_same(cw_emitter *emitter) {
     return CW_OK;
 }
 
+cw_status cw_emit_placeholder(cw_emitter *emitter) {
+    return cw_vec_push(emitter->steps, (cw_step){.shape = EMPTY});
+}
+
 static cw_status add_kernel(cw_emitter *emitter, const CUDA_KERNEL_NODE_PARAMS *params,
                             CUgraphNode *node) {
-#if CUDA_VERSION >= 12030 /* or else CW_FEATURE_OVERLAP is off, and no kernel is early */
-    if (emitter->early) {
-        const CUgraphEdgeData edge = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+#if CUDA_VERSION >= 12030 /* or else CW_FEATURE_OVERLAP is off, and every edge is full */
+    if (emitter->edge != CW_EDGE_FULL) {
+        const CUgraphEdgeData edge = {.from_port = emitter->edge == CW_EDGE_AFTER_BLOCKS_START
+                                                       ? CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER
+                                                       : CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
                                       .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+        emitter->joined = true;
         CUgraphNodeParams any;
         _Static_assert(sizeof any.kernel == sizeof *params, "one layout, under two names");
         memset(&any, 0, sizeof any);

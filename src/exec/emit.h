@@ -18,6 +18,10 @@ typedef struct cw_step {
 typedef CW_VEC(cw_step) cw_step_list;
 
 bool cw_step_is_empty(cw_step step);
+bool cw_step_is_kernel(cw_step step);
+
+/* When a kernel may start, if it follows one other. Unless the edge is full, it has to wait. */
+typedef enum cw_edge { CW_EDGE_FULL, CW_EDGE_AFTER_BLOCKS_END, CW_EDGE_AFTER_BLOCKS_START } cw_edge;
 
 typedef struct cw_emitter {
     cw_context *context;
@@ -26,7 +30,8 @@ typedef struct cw_emitter {
     /* To add: each step follows `sources`, and then takes their place. */
     CUgraph graph;
     CW_VEC(CUgraphNode) sources;
-    bool early;       /* the edge from the one source to the next kernel is programmatic */
+    cw_edge edge;     /* from the one source to the next step, if that is a kernel */
+    bool joined;      /* such an edge was added */
     bool prioritised; /* some kernel has a priority of its own */
 
     /* To update steps `next` up to `end`. */
@@ -41,6 +46,9 @@ cw_status cw_emit_nothing(cw_emitter *emitter);
 
 /* When updating, in place of all the node's steps: they run as they last did. */
 cw_status cw_emit_same(cw_emitter *emitter);
+
+/* When adding: keeps a place among the steps, for one that can only be added later. */
+cw_status cw_emit_placeholder(cw_emitter *emitter);
 
 cw_status cw_emit_kernel(cw_emitter *emitter, const CUDA_KERNEL_NODE_PARAMS *params,
                          const CUlaunchAttribute *attributes, size_t attribute_count);

@@ -25,8 +25,7 @@ struct cw_exec {
 
     cw_build *build;
     cw_footprint footprint;
-    bool must_trace;   /* the footprint is out of date */
-    bool must_rebuild; /* code was reloaded, or a failure left these out of step */
+    bool must_rebuild; /* other code or edges are needed, or a failure left these out of step */
 };
 
 /* Brings the build and the footprint up to date with the inputs and the modules. Hold CW_PIN_CODE

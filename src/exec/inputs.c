@@ -140,7 +140,7 @@ static cw_status set_any(cw_inputs *inputs, cw_program *program, cw_value input,
     }
     inputs->unset_count += value.kind == CW_VALUE_UNSET;
     inputs->unset_count -= setting->value.kind == CW_VALUE_UNSET;
-    inputs->variable_changed |=
+    inputs->footprint_changed |=
         value.kind == CW_VALUE_VARIABLE || setting->value.kind == CW_VALUE_VARIABLE;
     *garbage = setting->held;
     setting->held = cw_retain(cw_operand_object(&operand));
@@ -183,5 +183,5 @@ cw_status cw_inputs_check_set(const cw_inputs *inputs, const cw_program *program
 void cw_inputs_settle(cw_inputs *inputs) {
     while (inputs->stale.count)
         inputs->staleness[inputs->stale.items[--inputs->stale.count]] = CW_FRESH;
-    inputs->memory_changed = inputs->array_changed = inputs->variable_changed = false;
+    inputs->memory_changed = inputs->array_changed = inputs->footprint_changed = false;
 }

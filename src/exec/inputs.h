@@ -21,8 +21,8 @@ typedef struct cw_inputs {
     uint8_t *staleness; /* a cw_staleness for each node */
     size_t unset_count;
     bool memory_changed;
-    bool array_changed;    /* its size */
-    bool variable_changed; /* an input became, or ceased to be, a cw_var */
+    bool array_changed;     /* its size */
+    bool footprint_changed; /* other variables are used, or other bytes of one written */
 } cw_inputs;
 
 /* Starts from all zeros. */

@@ -32,11 +32,11 @@ typedef struct cw_lowering {
 
     /* Of the present node. */
     cw_node id;
-    cw_lowered *lowered;  /* its job and recording start as NULL, and are the caller's even after a
-                             failure */
-    cw_lowered old;       /* from the last update or build */
-    CUgraph *bodies;      /* set by adding a conditional */
-    CUgraphNode loop_end; /* likewise: a step in a loop's body that has to come last, or NULL */
+    cw_lowered *lowered; /* its job and recording start as NULL, and are the caller's even after a
+                            failure */
+    cw_lowered old;      /* from the last update or build */
+    CUgraph *bodies;     /* set by adding a conditional */
+    cw_steer loop_end;   /* likewise for a loop: its last step, which has only a place so far */
 } cw_lowering;
 
 /* When building, a node that is off or idle gets its steps if its values allow, so that giving it
@@ -55,6 +55,7 @@ cw_status cw_lower_capture(cw_lowering *l, const cw_graph_node *node);
 
 /* In lower_flow.c. */
 cw_status cw_lower_conditional(cw_lowering *l, const cw_graph_node *node);
+cw_status cw_lower_steer(cw_lowering *l, cw_steer *steer);
 
 /* Runs one of the library's own kernels. */
 cw_status cw_lower_builtin(cw_lowering *l, cw_builtin builtin, void *argument, uint32_t blocks,

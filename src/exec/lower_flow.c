@@ -27,25 +27,15 @@ static cw_status aim(cw_lowering *l, const cw_graph_node *node, cw_steer *steer)
     return address_of(l, node, CW_OPERAND_COUNTER, &steer->counter);
 }
 
-static cw_status emit_steer(cw_lowering *l, cw_steer *steer) {
+cw_status cw_lower_steer(cw_lowering *l, cw_steer *steer) {
     return cw_lower_builtin(l, CW_BUILTIN_STEER, steer, 1, 1, 1);
 }
 
-/* It is added first, so that the node's steps stay together. The build puts the body before it. */
-static cw_status emit_loop_end(cw_lowering *l, cw_steer *steer) {
-    cw_emitter *emitter = &l->emitter;
-    steer->after_pass = 1;
-    if (emitter->exec)
-        return emit_steer(l, steer);
-    CUgraph outer = emitter->graph;
-    CUgraphNode loop = *emitter->sources.items;
-    emitter->graph = *l->bodies;
-    emitter->sources.count = 0;
-    CW_TRY(emit_steer(l, steer));
-    l->loop_end = *emitter->sources.items;
-    emitter->graph = outer;
-    *emitter->sources.items = loop;
-    return CW_OK;
+/* The build adds it after the body, to a place that keeps the node's steps together. */
+static cw_status emit_loop_end(cw_lowering *l, cw_steer steer) {
+    l->loop_end = steer;
+    l->loop_end.after_pass = 1;
+    return l->emitter.exec ? cw_lower_steer(l, &l->loop_end) : cw_emit_placeholder(&l->emitter);
 }
 
 /* One that is off is steered by 0. That may run an else or a first body, but its nodes are off. */
@@ -54,8 +44,8 @@ cw_status cw_lower_conditional(cw_lowering *l, const cw_graph_node *node) {
     cw_steer steer = {.handle = l->lowered->handle};
     if (l->lowered->on)
         CW_TRY(aim(l, node, &steer));
-    CW_TRY(emit_steer(l, &steer));
+    CW_TRY(cw_lower_steer(l, &steer));
     CW_TRY(cw_emit_conditional(&l->emitter, node->type->kind, steer.handle, node->as.body_count,
                                &l->bodies));
-    return node->type == &cw_while_node ? emit_loop_end(l, &steer) : CW_OK;
+    return node->type == &cw_while_node ? emit_loop_end(l, steer) : CW_OK;
 }

@@ -1,4 +1,5 @@
-/* Joining runs of kernels in a build by programmatic edges. */
+/* Joining runs of kernels in a build by programmatic edges. In a graph that has a rewritten kernel,
+ * the library's own kernels take part too. */
 #ifndef CW_EXEC_OVERLAP_H
 #define CW_EXEC_OVERLAP_H
 
@@ -8,7 +9,7 @@ struct cw_build;
 
 /* What is remembered of a node. */
 typedef struct cw_overlap {
-    bool possible;
+    bool possible; /* as far as its values go */
     bool leads;
     bool follows;
 
@@ -17,10 +18,13 @@ typedef struct cw_overlap {
     bool barred;
 } cw_overlap;
 
-/* For a node whose sources are in the emitter: whether it has one, by a programmatic edge. */
-bool cw_overlap_join(struct cw_build *build, const struct cw_build *previous, cw_node id);
+/* Call it before the node is lowered. Gives whether it may follow by a programmatic edge. */
+bool cw_overlap_begin(struct cw_build *build, const struct cw_build *previous, cw_node id);
 
-/* For a node that is about to be updated: false if its new values call for other edges. */
+/* Whether such an edge may leave a node that has been lowered. */
+bool cw_overlap_can_lead(const struct cw_build *build, cw_node id);
+
+/* For a node with new values, which have been checked: false if they call for other edges. */
 bool cw_overlap_holds(struct cw_build *build, cw_node id);
 
 #endif

@@ -65,7 +65,7 @@ static bool changes_named_write(const cw_exec *exec, cw_node id) {
 }
 
 static cw_status update_node(cw_exec *exec, cw_node id, bool *done) {
-    exec->must_trace |= changes_named_write(exec, id);
+    exec->inputs.footprint_changed |= changes_named_write(exec, id);
     CW_TRY(cw_ledger_reserve_garbage(&exec->ledger, 1));
     void *garbage;
     const cw_status status = cw_build_update(exec->build, id, done, &garbage);
@@ -94,7 +94,7 @@ static cw_status update_in_place(cw_exec *exec, cw_plan *plan, bool *done) {
     for (size_t i = 0; *done && i < inputs->stale.count; i++)
         CW_TRY(update_node(exec, inputs->stale.items[i], done));
     cw_footprint_forget_versions(&exec->footprint);
-    if (*done && (exec->must_trace || inputs->variable_changed))
+    if (*done && inputs->footprint_changed)
         return trace_footprint(exec);
     return *done && inputs->memory_changed ? cw_footprint_bind(&exec->footprint, inputs) : CW_OK;
 }
@@ -122,6 +122,7 @@ static cw_status look_at_stale_nodes(cw_exec *exec) {
         exec->build->nodes[id - 1].lowered.rebound |= rebound;
         if (rebound || node->gated || node->type->check)
             CW_TRY(check_node(&exec->program, id));
+        exec->must_rebuild |= !cw_overlap_holds(exec->build, id);
     }
     return CW_OK;
 }
@@ -163,9 +164,7 @@ cw_status cw_exec_refresh(cw_exec *exec) {
     cw_plan plan = {0};
     const cw_status status = update_or_rebuild(exec, &plan);
     cw_plan_free(&plan);
-    if (status == CW_OK) {
+    if (status == CW_OK)
         cw_inputs_settle(&exec->inputs);
-        exec->must_trace = false;
-    }
     return status;
 }

@@ -177,7 +177,7 @@ static CUresult load_with_opening(CUmodule *module, const void *image, unsigned 
     const char *rest = image;
     for (const char *at; (at = strstr(rest, wait)); rest = at + strlen(wait))
         (void)fprintf(out, "%.*s%s", (int)(at - rest), rest, opening);
-    cr_assert(rest != image && fputs(rest, out) >= 0 && fclose(out) == 0);
+    cr_assert(fputs(rest, out) >= 0 && fclose(out) == 0);
     const CUresult result = load_data(module, text, count, options, values);
     free(text);
     return result;
@@ -264,6 +264,38 @@ Test(overlapped, a_kernel_that_loses_its_threads_gets_full_edges_once) {
         SAME_TEXT(followers(exec), "2 5");
     }
     cr_assert_eq(builds, 1);
+}
+
+Test(overlapped, kernels_that_are_switched_off_together_cost_one_build) {
+    const cw_value a = graph_buffer(4);
+    const cw_value on = new_input(graph, "on", cw_u32(1));
+    for (int i = 1; i <= 6; i++)
+        OK(ADD(kernel, .module = overlapping, .kernel = "pass@0", ONE_THREAD,
+               .enabled = i == 3 || i == 4 ? on : (cw_value){0}, CW_ARGS(a, cw_null())));
+    cw_exec *exec = instantiate(graph);
+    SAME_TEXT(followers(exec), "2 3 4 5 6");
+    count_builds();
+    for (uint32_t i = 0; i < 4; i++) {
+        OK(cw_exec_set(exec, on, cw_u32(i % 2)));
+        SAME_TEXT(followers(exec), "2 6");
+    }
+    cr_assert_eq(builds, 1);
+}
+
+Test(overlapped, small_copies_and_loop_bodies_take_part) {
+    if (!(ctx->features & CW_FEATURE_CONDITIONALS))
+        cr_skip_test("needs CUDA 12.4");
+    const cw_value a = cw_buf(new_buffer(4, 0));
+    cw_buffer *b = new_buffer(4, 0);
+    cw_graph *body = new_graph();
+    OK(ADD_TO(body, kernel, .module = overlapping, .kernel = "pass@0", ONE_THREAD,
+              CW_ARGS(a, cw_null())));
+    OK(ADD_TO(body, copy, .to = cw_buf(b), .from = a));
+    OK(ADD(fill, .to = a, .value = cw_i32(7)));
+    OK(ADD(while, .body = body, .max_iterations = cw_u32(3)));
+    SAME_TEXT(followers(instantiate(graph)), "4");
+    cr_assert_eq(programmatic_edges, 2); /* the other is into the steering kernel */
+    SAME_TEXT(ints_of(b, 1), "7");
 }
 
 Test(overlapped, a_kernel_joins_when_it_first_has_work) {

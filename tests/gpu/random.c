@@ -18,6 +18,7 @@ static model_graph g;
 static cw_stream *streams[2];
 static uint32_t got[POOLS][WORDS];
 static char failure[1024];
+static uint32_t module_flags;
 
 static bool succeeds(cw_status status) {
     if (status != CW_OK)
@@ -76,7 +77,7 @@ static bool memory_agrees(cw_exec *exec, const model_launch *launch) {
 static int play(bool one_by_one) {
     cw_exec *exec = NULL;
     unsigned made = 0;
-    model_graph_open(&g, ctx);
+    model_graph_open(&g, ctx, module_flags);
     bool ok = make_exec(&exec);
     for (; ok && made < script.count; made++) {
         ok = queue(exec, made);
@@ -142,7 +143,7 @@ Test(random_graphs, empty_loops_never_crash) {
         cr_assert(check_seed(1258) && check_seed(1162));
 }
 
-Test(random_graphs, equal_program_order_on_the_device) {
+static void check_seeds(void) {
     char *range = getenv("CW_TEST_SEEDS");
     const unsigned first = range ? (unsigned)strtoul(range, &range, 10) : 0;
     const unsigned last = !range          ? DEVICE_SEEDS - 1
@@ -152,4 +153,13 @@ Test(random_graphs, equal_program_order_on_the_device) {
     for (unsigned seed = first; seed <= last && failures < MOST_FAILURES; seed++)
         failures += !check_seed(seed);
     cr_assert_eq(failures, 0, "%u seeds failed", failures);
+}
+
+Test(random_graphs, equal_program_order_on_the_device) {
+    check_seeds();
+}
+
+Test(random_graphs, equal_program_order_with_overlapped_launches) {
+    module_flags = CW_MODULE_OVERLAP_LAUNCHES;
+    check_seeds();
 }

@@ -14,7 +14,7 @@ static uint64_t sources[MOST_NODES]; /* for each node, the set of those that it 
 
 static void open_model(void) {
     open_planned_scene();
-    model_graph_open(&g, ctx);
+    model_graph_open(&g, ctx, 0);
 }
 
 static void close_model(void) {

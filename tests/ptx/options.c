@@ -120,7 +120,7 @@ Test(options, overlap_only_kernels_that_surely_wait) {
     PASS(graph, cw_null(), .threads = {new_input(graph, "some", cw_i32(1))});
     OK(ADD(subgraph, .graph = body));
     PASS(graph, cw_null(), .threads = {new_input(graph, "none", cw_i32(0))});
-    PASS(graph, cw_null(), .grid = {1}, .enabled = new_input(graph, "on", cw_i32(1)));
+    PASS(graph, cw_null(), .grid = {1}, .enabled = new_input(graph, "on", cw_i32(0)));
     PASS(graph, cw_null(), .grid = {1}, .flags = CW_KERNEL_COOPERATIVE);
     PASS(graph, key, .grid = {1});
     OK(ADD(subgraph, .graph = body, .enabled = cw_i32(1)));
@@ -130,7 +130,29 @@ Test(options, overlap_only_kernels_that_surely_wait) {
     PASS(graph, new_input(graph, "later", cw_unset()), .grid = {1});
     add_increment(graph, graph_buffer(4), cw_i32(1));
     for (cw_node id = 1; id <= graph->program.nodes.count; id++)
-        cr_expect_eq(overlaps(id), id == 1 || id == 2 || id == 4, "node %u", id);
+        cr_expect_eq(overlaps(id), id == 1 || id == 2 || id == 4 || id == 10 || id == 12, "node %u",
+                     id);
+}
+
+static bool is_line(void) {
+    cw_plan plan;
+    OK(cw_plan_make(&graph->program, &plan));
+    const bool line = cw_plan_is_line(&plan, &graph->program, 1, (cw_node)plan.node_count + 1);
+    cw_plan_free(&plan);
+    return line;
+}
+
+Test(options, start_kernels_earliest_only_where_nothing_runs_beside) {
+    OK(LOAD("relay.fatbin", OVERLAP));
+    const cw_value a = graph_buffer(4);
+    OK(ADD(constant, .module = loaded, .symbol = "key", .value = cw_u32(1)));
+    PASS(graph, a, .grid = {1});
+    PASS(graph, a, .grid = {1});
+    OK(ADD(if, .condition = cw_i32(1), .body = new_graph()));
+    PASS(graph, cw_in(a), .grid = {1});
+    cr_assert(is_line());
+    PASS(graph, cw_in(a), .grid = {1});
+    cr_assert_not(is_line());
 }
 
 #define REFUSED(call) FAILS(call, CW_E_INVALID, "'fx::radius' was fixed")

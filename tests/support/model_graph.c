@@ -270,10 +270,10 @@ cw_status model_graph_build(model_graph *g, const model *m) {
     return CW_OK;
 }
 
-void model_graph_open(model_graph *g, cw_context *context) {
+void model_graph_open(model_graph *g, cw_context *context, uint32_t module_flags) {
     *g = (model_graph){.context = context};
     const char *files[] = {built("modules/mix.fatbin"), built("modules/mix.fatbin")};
-    OK(cw_module_load_files(context, files, 2, NULL, &g->module));
+    OK(cw_module_load_files(context, files, 2, CW_DESC(module, .flags = module_flags), &g->module));
     OK(cw_buffer_create(context, CW_DESC(buffer, .size = WORDS * word), &g->buffer));
     OK(cw_buffer_create(context, CW_DESC(buffer, .size = WORDS * word, .flags = CW_BUFFER_HOST),
                         &g->pinned));

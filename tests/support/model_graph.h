@@ -23,7 +23,7 @@ typedef struct model_graph {
 } model_graph;
 
 /* Makes the module and the memory. In a context that only plans they can serve many models. */
-void model_graph_open(model_graph *g, cw_context *context);
+void model_graph_open(model_graph *g, cw_context *context, uint32_t module_flags);
 void model_graph_close(model_graph *g);
 
 /* Replaces the graph. If it fails, cw_last_error says why. */
