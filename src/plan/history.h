@@ -3,20 +3,10 @@
 #ifndef CW_PLAN_HISTORY_H
 #define CW_PLAN_HISTORY_H
 
-#include "base/range.h"
 #include "base/vec.h"
+#include "plan/stretches.h"
 
 typedef CW_VEC(cw_node) cw_node_list;
-
-/* A stretch of addresses with one history. Stretches tile the address space, each ending where the
- * next begins. They link by index, with 0 for none. */
-typedef struct cw_stretch {
-    uint64_t begin;
-    uint32_t next;
-    uint32_t child[2]; /* in a splay tree, as nodes mostly touch what their neighbours did */
-    cw_node writer;
-    uint32_t readers; /* the newest */
-} cw_stretch;
 
 /* Cells never change, so the halves of a split stretch can share their list. */
 typedef struct cw_reader {
@@ -25,11 +15,8 @@ typedef struct cw_reader {
 } cw_reader;
 
 typedef struct cw_history {
-    CW_VEC(cw_stretch) stretches;
-    CW_VEC(cw_reader) readers;
-    uint32_t root;
-    uint32_t unused;     /* stretches to use again, linked by `next` */
-    uint32_t recent[64]; /* by a hash of where they begin; most accesses need no search */
+    cw_stretches stretches;
+    CW_VEC(cw_reader) readers; /* a stretch has the index of its newest, or 0 */
 } cw_history;
 
 /* Starts from all zeros. */

@@ -5,4 +5,5 @@ sources += files(
   'plan.c',
   'rebind.c',
   'reduce.c',
+  'stretches.c',
 )

@@ -10,5 +10,6 @@ suites += {
     'reports.c',
     'shadow.c',
     'shapes.c',
+    'stretches.c',
   ),
 }
