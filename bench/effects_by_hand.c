@@ -46,7 +46,27 @@ typedef struct by_hand {
     CUevent done[SLOTS];
 } by_hand;
 
-/* Outside a graph `values` is pageable: the driver sends so few bytes faster than pinned ones. */
+/* Outside a graph `values` is pageable: the driver sends so few bytes faster than pinned ones, and
+ * faster still as a batch. */
+static bool queue_batch(lane *on, const settings *values) {
+#if CUDA_VERSION >= 13000
+    CUdeviceptr from[PLUGINS];
+    size_t sizes[PLUGINS];
+    for (int i = 0; i < PLUGINS; i++) {
+        from[i] = (uintptr_t)values + constants[i].offset;
+        sizes[i] = constants[i].size;
+    }
+    CUmemcpyAttributes order = {.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL};
+    if (bench_driver.cuMemcpyBatchAsync)
+        CU(cuMemcpyBatchAsync, on->constants, from, sizes, PLUGINS, &order, &(size_t){0}, 1,
+           on->stream);
+    return bench_driver.cuMemcpyBatchAsync;
+#else
+    (void)on, (void)values;
+    return false;
+#endif
+}
+
 static void queue_constants(const lane *on, const settings *values) {
     for (int i = 0; i < PLUGINS; i++)
         CU(cuMemcpyHtoDAsync, on->constants[i], (const char *)values + constants[i].offset,
@@ -74,7 +94,7 @@ static void queue_by_hand(pipeline *self, int slot, const settings *values) {
     lane *on = &hand->lanes[slot % hand->lane_count];
     if (hand->how == CAPTURED_WHOLE)
         hand->pinned[slot] = *values;
-    else
+    else if (!queue_batch(on, values))
         queue_constants(on, values);
     if (hand->graphs[slot])
         CU(cuGraphLaunch, hand->graphs[slot], on->stream);

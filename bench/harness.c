@@ -31,9 +31,9 @@ void bench_check(cw_status status, const char *call) {
         bench_give_up(call, cw_last_error());
 }
 
-static void find_function(void *library, const char *name, void *slot) {
+static void find_function(void *library, const char *name, void *slot, bool required) {
     void *function = library ? dlsym(library, name) : NULL;
-    if (!function)
+    if (!function && required)
         bench_give_up(name, "the driver lacks it");
     memcpy(slot, &function, sizeof function);
 }
@@ -50,8 +50,10 @@ cw_context *bench_open(void) {
     /* cuda.h turns each name into the versioned one that goes with its prototype. */
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
 #define QUOTE(name) #name
-#define FIND(name) find_function(library, QUOTE(name), &bench_driver.name);
-    BENCH_DRIVER_FUNCTIONS(FIND)
+#define NEED(name) find_function(library, QUOTE(name), &bench_driver.name, true);
+#define WANT(name) find_function(library, QUOTE(name), &bench_driver.name, false);
+    BENCH_DRIVER_FUNCTIONS(NEED)
+    BENCH_NEWER_FUNCTIONS(WANT)
 
     cw_context_info info = {.struct_size = sizeof info};
     cw_driver_info driver = {.struct_size = sizeof driver};

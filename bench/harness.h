@@ -41,9 +41,17 @@
     X(cuStreamEndCapture)             \
     X(cuStreamSynchronize)
 
+/* These are NULL where the driver lacks them. */
+#if CUDA_VERSION >= 13000
+#define BENCH_NEWER_FUNCTIONS(X) X(cuMemcpyBatchAsync)
+#else
+#define BENCH_NEWER_FUNCTIONS(X)
+#endif
+
 extern struct bench_driver {
 #define BENCH_SLOT(name) __typeof__(name) *(name);
     BENCH_DRIVER_FUNCTIONS(BENCH_SLOT)
+    BENCH_NEWER_FUNCTIONS(BENCH_SLOT)
 #undef BENCH_SLOT
 } bench_driver;
 

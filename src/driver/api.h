@@ -91,12 +91,18 @@
     X(cuStreamSynchronize, 2000)                         \
     X(cuStreamWaitEvent, 3020)
 
-/* These are NULL where the driver lacks them, and a cw_feature guards each use. */
+/* These are NULL where the driver lacks them. */
 #if CUDA_VERSION >= 12030
-#define CW_OPTIONAL_FUNCTIONS(X) X(cuGraphAddNode, 12030) X(cuGraphConditionalHandleCreate, 12030)
+#define CW_FROM_12030(X) X(cuGraphAddNode, 12030) X(cuGraphConditionalHandleCreate, 12030)
 #else
-#define CW_OPTIONAL_FUNCTIONS(X)
+#define CW_FROM_12030(X)
 #endif
+#if CUDA_VERSION >= 12080
+#define CW_FROM_12080(X) X(cuMemcpyBatchAsync, 12080)
+#else
+#define CW_FROM_12080(X)
+#endif
+#define CW_OPTIONAL_FUNCTIONS(X) CW_FROM_12030(X) CW_FROM_12080(X)
 
 typedef struct cw_driver {
 #define CW_SLOT(name, version) PFN_##name##_v##version name;

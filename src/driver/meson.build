@@ -1,5 +1,6 @@
 sources += files(
   'api.c',
+  'batch.c',
   'buffer.c',
   'builtin.c',
   'context.c',

@@ -132,12 +132,18 @@ cw_status cw_submission_begin(cw_submission *submission) {
     return CW_OK;
 }
 
-cw_status cw_submission_upload(cw_submission *submission, const cw_usage *usage, uint64_t address,
-                               const void *data, size_t size) {
+cw_status cw_submission_prepare_upload(cw_submission *submission, const cw_usage *usage,
+                                       size_t size) {
     for (size_t i = 0; usage && i < submission->claim_count; i++)
         if (submission->claims[i].usage == usage && !submission->claims[i].writing)
             CW_TRY(follow_uses(submission->stream, &submission->claims[i], true));
     submission->cost += CW_COST_CALL + size / CW_UPLOAD_BYTES_PER_COST;
+    return CW_OK;
+}
+
+cw_status cw_submission_upload(cw_submission *submission, const cw_usage *usage, uint64_t address,
+                               const void *data, size_t size) {
+    CW_TRY(cw_submission_prepare_upload(submission, usage, size));
     return CW_CU(cuMemcpyHtoDAsync, address, data, size, submission->stream->handle);
 }
 

@@ -57,6 +57,10 @@ cw_status cw_submission_begin(cw_submission *submission);
 cw_status cw_submission_upload(cw_submission *submission, const cw_usage *usage, uint64_t address,
                                const void *data, size_t size);
 
+/* All of that but the copy itself. */
+cw_status cw_submission_prepare_upload(cw_submission *submission, const cw_usage *usage,
+                                       size_t size);
+
 /* Unlocks. Gives the point at which the work is done. */
 cw_point cw_submission_end(cw_submission *submission);
 

@@ -1,5 +1,6 @@
 #include "exec/footprint.h"
 
+#include "driver/batch.h"
 #include "driver/buffer.h"
 #include "module/oversight.h"
 #include "module/symbol.h"
@@ -175,27 +176,31 @@ void cw_footprint_forget_versions(cw_footprint *footprint) {
         footprint->units.items[i].version = 0;
 }
 
-/* Sends what the shadow already holds. */
-static cw_status send(cw_unit *unit, cw_submission *submission, cw_shadow_write copy) {
-    const cw_status status = cw_submission_upload(submission, &unit->usage, copy.range.begin,
-                                                  copy.data, copy.range.end - copy.range.begin);
-    if (status != CW_OK)
-        cw_shadow_doubt(&unit->shadow, copy.range, CW_DOUBT_UNTIL_WRITTEN);
-    return status;
-}
-
-static cw_status send_leading(cw_unit_footprint *entry, cw_submission *submission) {
+static cw_status gather_leading(cw_unit_footprint *entry, cw_submission *submission,
+                                cw_batch *batch) {
     cw_shadow *shadow = &entry->unit->shadow;
     if (entry->version == shadow->version && !shadow->escaped)
         return CW_OK;
     while (entry->gathered < entry->leading.count) {
         const cw_shadow_write copy =
             cw_shadow_gather(shadow, entry->leading.items, entry->leading.count, &entry->gathered);
-        if (copy.data)
-            CW_TRY(send(entry->unit, submission, copy));
+        const size_t size = copy.range.end - copy.range.begin;
+        if (!size)
+            continue;
+        CW_TRY(cw_submission_prepare_upload(submission, &entry->unit->usage, size));
+        CW_TRY(cw_batch_add(batch, copy.range.begin, copy.data, size));
     }
     entry->version = shadow->version;
     return CW_OK;
+}
+
+static cw_status send_leading(cw_footprint *footprint, cw_submission *submission) {
+    cw_batch batch;
+    batch.stream = submission->stream->handle;
+    batch.count = 0;
+    for (size_t u = 0; u < footprint->units.count; u++)
+        CW_TRY(gather_leading(&footprint->units.items[u], submission, &batch));
+    return batch.count ? cw_batch_flush(&batch) : CW_OK;
 }
 
 cw_status cw_footprint_note_writes(cw_footprint *footprint) {
@@ -213,9 +218,9 @@ cw_status cw_footprint_begin(cw_footprint *footprint, cw_stream *stream, cw_subm
     for (size_t u = 0; u < footprint->units.count; u++)
         footprint->units.items[u].gathered = 0;
     CW_TRY(cw_submission_begin(out));
+    CW_TRY(send_leading(footprint, out));
     for (size_t u = 0; u < footprint->units.count; u++) {
-        cw_unit_footprint *entry = &footprint->units.items[u];
-        CW_TRY(send_leading(entry, out));
+        const cw_unit_footprint *entry = &footprint->units.items[u];
         for (size_t i = 0; i < entry->doubted.count; i++)
             cw_shadow_doubt(&entry->unit->shadow, entry->doubted.items[i].range,
                             entry->doubted.items[i].doubt);
@@ -223,18 +228,25 @@ cw_status cw_footprint_begin(cw_footprint *footprint, cw_stream *stream, cw_subm
     return CW_OK;
 }
 
+/* The write may or may not have been sent. One that cannot be taken back is made sure of. */
+static void take_back(cw_unit *unit, cw_submission *submission, cw_shadow_write write) {
+    if (write.undoable) {
+        write = cw_shadow_inverse(&unit->shadow, write);
+        cw_shadow_store(&unit->shadow, write);
+    }
+    if (cw_submission_upload(submission, &unit->usage, write.range.begin, write.data,
+                             write.range.end - write.range.begin) != CW_OK)
+        cw_shadow_doubt(&unit->shadow, write.range, CW_DOUBT_UNTIL_WRITTEN);
+}
+
 void cw_footprint_undo(cw_footprint *footprint, cw_submission *submission) {
+    cw_error_keep(true);
     for (size_t u = 0; u < footprint->units.count; u++) {
         const cw_unit_footprint *entry = &footprint->units.items[u];
-        for (size_t i = 0; i < entry->gathered; i++) {
-            if (!entry->leading.items[i].undoable)
-                continue;
-            const cw_shadow_write inverse =
-                cw_shadow_inverse(&entry->unit->shadow, entry->leading.items[i]);
-            cw_shadow_store(&entry->unit->shadow, inverse);
-            (void)send(entry->unit, submission, inverse);
-        }
+        for (size_t i = 0; i < entry->gathered; i++)
+            take_back(entry->unit, submission, entry->leading.items[i]);
     }
+    cw_error_keep(false);
 }
 
 const cw_function *cw_footprint_suspect(const cw_footprint *footprint) {

@@ -63,6 +63,10 @@ static cw_status take_cluster(const cw_program *program, const cw_kernel_desc *d
     return CW_OK;
 }
 
+static bool has_clusters(const cw_graph_node *node) {
+    return *node->as.kernel.cluster || *cw_kernel_node_function(node)->code->cluster;
+}
+
 uint32_t cw_kernel_node_cluster(const cw_graph_node *node, size_t side) {
     const uint32_t built = cw_kernel_node_function(node)->code->cluster[side];
     const uint32_t given = node->as.kernel.cluster[side];
@@ -74,9 +78,10 @@ cw_demand cw_kernel_node_demand(const cw_graph_node *node, const uint32_t grid[3
     const uint16_t *block = node->as.kernel.block;
     return (cw_demand){.threads = (uint32_t)block[0] * block[1] * block[2],
                        .shared_bytes = node->as.kernel.shared_bytes,
-                       .cluster_blocks = cw_kernel_node_cluster(node, 0) *
-                                         cw_kernel_node_cluster(node, 1) *
-                                         cw_kernel_node_cluster(node, 2),
+                       .cluster_blocks = !has_clusters(node) ? 1
+                                                             : cw_kernel_node_cluster(node, 0) *
+                                                                   cw_kernel_node_cluster(node, 1) *
+                                                                   cw_kernel_node_cluster(node, 2),
                        .cooperating_blocks = blocks < UINT32_MAX ? (uint32_t)blocks : UINT32_MAX};
 }
 
@@ -219,8 +224,10 @@ static cw_status side_for_threads(const cw_program *program, const cw_graph_node
 cw_status cw_kernel_node_grid(const cw_program *program, const cw_graph_node *node,
                               uint32_t grid[3]) {
     const cw_code_kernel *code = cw_kernel_node_function(node)->code;
+    memcpy(grid, node->as.kernel.grid, sizeof node->as.kernel.grid);
+    if (!node->as.kernel.thread_counts && !has_clusters(node))
+        return CW_OK;
     for (size_t i = 0; i < 3; i++) {
-        grid[i] = node->as.kernel.grid[i];
         if (node->as.kernel.thread_counts)
             CW_TRY(side_for_threads(program, node, i, &grid[i]));
         if (!code->grid_counts_clusters && grid[i] % cw_kernel_node_cluster(node, i))

@@ -3,6 +3,7 @@
 #include "driver/api.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <unistd.h>
 
 TestSuite(launches, .init = open_gpu_scene, .fini = close_scene);
@@ -79,6 +80,38 @@ Test(overlap, a_wait_does_not_cover_unrelated_later_work, .init = open_gpu_scene
     cr_assert_eq(read_int(out, 2), 3);
     OK(cw_exec_wait(first, 0));
     cr_assert_not(is_done(later, 0));
+}
+
+/* More units than one batch of uploads holds. */
+Test(launches, each_queued_launch_has_its_own_constants_in_every_unit) {
+    enum { UNITS = 18, LAUNCHES = 40 };
+    const char *files[UNITS] = {built("modules/probes.fatbin")};
+    for (size_t i = 1; i < UNITS; i++)
+        files[i] = *files;
+    cw_module *many;
+    OK(cw_module_load_files(ctx, files, UNITS, NULL, &many));
+    cw_buffer *out = new_buffer((size_t)LAUNCHES * UNITS * 12, 0);
+    const cw_value value = new_input(graph, "value", cw_i32(0));
+    const cw_value row = new_input(graph, "row", cw_unset());
+    OK(ADD(constant, .module = many, .symbol = "first@*", .value = value));
+    for (size_t i = 0; i < UNITS; i++) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "read_constants@%zu", i);
+        OK(ADD(kernel, .module = many, .kernel = name, ONE_THREAD,
+               CW_ARGS(cw_slice(row, i * 12, 12))));
+    }
+    cw_exec *exec = instantiate(graph);
+    OK(cw_module_release(many));
+    close_gate(NULL);
+    for (size_t i = 0; i < LAUNCHES; i++) {
+        OK(cw_exec_set(exec, value, cw_i32(100 + (int)i)));
+        OK(cw_exec_set(exec, row, cw_slice(cw_buf(out), i * UNITS * 12, (size_t)UNITS * 12)));
+        OK(cw_exec_launch(exec, NULL, NULL));
+    }
+    cr_assert_not(is_done(exec, 0));
+    open_gate();
+    for (size_t i = 0; i < (size_t)LAUNCHES * UNITS; i++)
+        cr_assert_eq(read_int(out, 3 * i), 100 + (int)(i / UNITS));
 }
 
 static CUresult refuse_launch(CUgraphExec exec, CUstream stream) {

@@ -1,0 +1,23 @@
+/* Small uploads to different places, queued by one call where the driver can: three then take as
+ * long as one. */
+#ifndef CW_DRIVER_BATCH_H
+#define CW_DRIVER_BATCH_H
+
+#include "driver/api.h"
+
+enum { CW_BATCH_ROOM = 16 };
+
+/* Only `stream` and `count` need a value to begin with. */
+typedef struct cw_batch {
+    CUstream stream;
+    size_t count;
+    CUdeviceptr to[CW_BATCH_ROOM];
+    CUdeviceptr from[CW_BATCH_ROOM];
+    size_t sizes[CW_BATCH_ROOM];
+} cw_batch;
+
+/* `data` is pageable, and is read by the next flush at the latest. No two may overlap. */
+cw_status cw_batch_add(cw_batch *batch, uint64_t address, const void *data, size_t size);
+cw_status cw_batch_flush(cw_batch *batch);
+
+#endif
