@@ -1,7 +1,11 @@
 #include "names/demangle.h"
 
+#include "base/error.h"
 #include "names/itanium.h"
 #include "names/module_id.h"
+
+/* A list of symbols may cost this many times its own length, and a fixed amount more. */
+enum { MAX_GROWTH = 32, SPARE_MIB = 8 };
 
 /* The end of the decoration that starts at `at`, or `at`. */
 static const char *skip_decoration(const char *at, cw_spelling *out) {
@@ -42,11 +46,19 @@ void cw_undecorate(char *text, cw_spelling *out) {
     *to = '\0';
 }
 
+/* Whether the comma at `at` would follow no item, if it were put at `to`. */
+static bool is_stray(const char *text, const char *to, const char *at) {
+    return at[0] == ',' && at[1] == ' ' && to > text &&
+           (to[-1] == '(' || to[-1] == '<' || to[-1] == ' ');
+}
+
 /* An empty pack leaves its comma behind: "k<, int>(int, , float)". */
 static void drop_stray_commas(char *text) {
-    char *to = text;
-    for (const char *at = text; *at;) {
-        if (at[0] == ',' && at[1] == ' ' && to > text && strchr("(< ", to[-1]))
+    char *to = strchrnul(text, ',');
+    while (*to && !is_stray(text, to, to))
+        to = strchrnul(to + 1, ',');
+    for (const char *at = to; *at;) {
+        if (is_stray(text, to, at))
             at += 2;
         else
             *to++ = *at++;
@@ -83,7 +95,8 @@ static cw_status keep(char *text, bool is_function, cw_arena *arena, cw_spelling
     return CW_OK;
 }
 
-cw_status cw_demangle(const char *symbol, cw_arena *arena, cw_spelling *out) {
+cw_status cw_demangle_next(const char *symbol, cw_expansion *so_far, cw_arena *arena,
+                           cw_spelling *out) {
     const char *bare = cw_skip_static_prefix(symbol);
     const char *own = cw_starts_with(bare, "_Z") ? symbol : bare;
     *out = (cw_spelling){.name = own, .signature = own, .internal = bare != symbol};
@@ -93,5 +106,18 @@ cw_status cw_demangle(const char *symbol, cw_arena *arena, cw_spelling *out) {
     if (status == CW_OK && demangled.text.count > 0)
         status = keep(demangled.text.items, demangled.is_function, arena, out);
     cw_vec_free(&demangled.text);
-    return status;
+    CW_TRY(status);
+
+    so_far->symbols += strlen(symbol);
+    so_far->cost += demangled.cost;
+    if (so_far->cost > MAX_GROWTH * so_far->symbols + (SPARE_MIB << 20))
+        return cw_fail(CW_E_LIMIT,
+                       "symbols such as %.60s... expand past the limit when demangled: %d times "
+                       "their length, and %d MiB more",
+                       symbol, MAX_GROWTH, SPARE_MIB);
+    return CW_OK;
+}
+
+cw_status cw_demangle(const char *symbol, cw_arena *arena, cw_spelling *out) {
+    return cw_demangle_next(symbol, &(cw_expansion){0}, arena, out);
 }

@@ -18,6 +18,16 @@ typedef struct cw_spelling {
 /* The strings are in `arena`, or within `symbol`. Fails only for want of memory. */
 cw_status cw_demangle(const char *symbol, cw_arena *arena, cw_spelling *out);
 
+/* What demangling a list of symbols has taken so far. All zeros at first. */
+typedef struct cw_expansion {
+    uint64_t symbols; /* their characters */
+    uint64_t cost;    /* as in cw_demangled */
+} cw_expansion;
+
+/* The same for one of a list. Fails with CW_E_LIMIT once the list has expanded too much. */
+cw_status cw_demangle_next(const char *symbol, cw_expansion *so_far, cw_arena *arena,
+                           cw_spelling *out);
+
 /* Takes the decorations out of demangled `text`, in place, and sets the two flags for them. */
 void cw_undecorate(char *text, cw_spelling *out);
 

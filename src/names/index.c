@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "names/explain.h"
+#include "names/itanium.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -132,11 +133,20 @@ static cw_status find_locked(cw_names *names, const char *name, cw_name_kind kin
     return status;
 }
 
+/* Reads no more of it than a name and a selector may take. */
+static bool is_too_long(const char *text) {
+    const char *at = memchr(text, '@', strnlen(text, CW_MAX_SPELLING + 1));
+    return strnlen(at ? at + 1 : text, CW_MAX_SPELLING + 1) > CW_MAX_SPELLING;
+}
+
 cw_status cw_names_find(cw_names *names, const char *name, cw_name_kind kinds,
                         cw_name_result *out) {
     *out = (cw_name_result){0};
     if (!name)
         return cw_fail(CW_E_INVALID, "the name is NULL");
+    if (is_too_long(name))
+        return cw_fail(CW_E_LIMIT, CW_QUOTE " is longer than the limit of %d characters",
+                       CW_QUOTED(name), CW_MAX_SPELLING);
     pthread_mutex_lock(&names->lock);
     const cw_status status = find_locked(names, name, kinds, out);
     pthread_mutex_unlock(&names->lock);

@@ -1,22 +1,18 @@
 #include "names/itanium.h"
 
 #include "base/error.h"
+#include "names/effort.h"
+#include "names/text.h"
 
 #include <errno.h>
 #include <setjmp.h>
 #include <string.h>
 
-/* Or else libiberty.h declares basename(), and disagrees with glibc about it. */
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
-
 typedef struct demangle_component node;
 
 enum {
     OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
-    MAX_VISITS = 2 * CW_MAX_SPELLING,
-    MAX_PENDING = 512,
-    MAX_SAVED_TEMPLATES = 16384
+    STEPS_A_CHARACTER = 4 /* that take about as long as printing one */
 };
 
 /* ---- Parsing --------------------------------------------------------------------------------- */
@@ -48,77 +44,17 @@ static bool may_loop(const char *mangled) {
     return false;
 }
 
-/* ---- Measuring ------------------------------------------------------------------------------- */
-
-typedef struct tree {
-    node *root;
-    void *memory; /* every node */
-    size_t size;  /* of that memory, at most */
-} tree;
-
-typedef struct children {
-    node *left;
-    node *right;
-} children;
-
-static children children_of(const tree *t, const node *n) {
-    switch (n->type) {
-    case DEMANGLE_COMPONENT_BUILTIN_TYPE:
-    case DEMANGLE_COMPONENT_CHARACTER:
-    case DEMANGLE_COMPONENT_CTOR:
-    case DEMANGLE_COMPONENT_DTOR:
-    case DEMANGLE_COMPONENT_EXTENDED_OPERATOR:
-    case DEMANGLE_COMPONENT_FIXED_TYPE:
-    case DEMANGLE_COMPONENT_FUNCTION_PARAM:
-    case DEMANGLE_COMPONENT_NAME:
-    case DEMANGLE_COMPONENT_NUMBER:
-    case DEMANGLE_COMPONENT_OPERATOR:
-    case DEMANGLE_COMPONENT_SUB_STD:
-    case DEMANGLE_COMPONENT_TEMPLATE_PARAM:
-    case DEMANGLE_COMPONENT_UNNAMED_TYPE:
-        return (children){0};
-    case DEMANGLE_COMPONENT_DEFAULT_ARG:
-    case DEMANGLE_COMPONENT_LAMBDA:
-        return (children){.left = n->u.s_unary_num.sub};
-    default:
-        /* Leaves that only later releases name, such as _Float16, point outside the tree. */
-        if (n->u.s_binary.left && (uintptr_t)n->u.s_binary.left - (uintptr_t)t->memory >= t->size)
-            return (children){0};
-        return (children){n->u.s_binary.left, n->u.s_binary.right};
+/* In the type of a conversion operator, the parser reads the arguments of a template parameter,
+ * T_I...E, and may go back to read them again. Each that nests in another doubles its work. */
+static size_t parsing_steps(const char *mangled, size_t length) {
+    size_t steps = length;
+    for (const char *at = strstr(mangled, "cv"); at && steps <= CW_MAX_STEPS;
+         at = strchr(at, 'T')) {
+        at += 1 + strspn(at + 1, "0123456789");
+        if (cw_starts_with(at, "_I"))
+            steps *= 2;
     }
-}
-
-static bool is_a(const node *n, enum demangle_component_type type) {
-    return n && n->type == type;
-}
-
-/* Drops the return types, and says whether the rest is safe to print. Substitutions share nodes, so
- * a hundred characters can stand for billions; this visits a shared node at each use, as the
- * printer will. The printer also keeps, on the stack, every template for every `T&`. */
-static bool prepare(const tree *t) {
-    node *pending[MAX_PENDING] = {t->root};
-    size_t count = 1;
-    size_t templates = 0;
-    size_t references = 0;
-
-    for (size_t visits = 0; count > 0; visits++) {
-        if (visits == MAX_VISITS || count == MAX_PENDING)
-            return false;
-        const node *n = pending[--count];
-        const children c = children_of(t, n);
-        if (is_a(n, DEMANGLE_COMPONENT_TYPED_NAME) &&
-            is_a(c.right, DEMANGLE_COMPONENT_FUNCTION_TYPE))
-            c.right->u.s_binary.left = NULL;
-        if (is_a(n, DEMANGLE_COMPONENT_TEMPLATE))
-            templates++;
-        if (is_a(n, DEMANGLE_COMPONENT_REFERENCE) || is_a(n, DEMANGLE_COMPONENT_RVALUE_REFERENCE))
-            references += is_a(c.left, DEMANGLE_COMPONENT_TEMPLATE_PARAM);
-        if (c.right)
-            pending[count++] = c.right;
-        if (c.left)
-            pending[count++] = c.left;
-    }
-    return templates * references <= MAX_SAVED_TEMPLATES;
+    return steps;
 }
 
 /* ---- Printing -------------------------------------------------------------------------------- */
@@ -129,8 +65,8 @@ typedef struct printer {
     jmp_buf stop;
 } printer;
 
-/* Template parameters expand only now, and a callback has no way to refuse. Jumping out is safe:
- * this form of the printer owns nothing but stack. */
+/* A callback has no way to refuse. Jumping out is safe: this form of the printer owns nothing but
+ * stack. */
 static void append(const char *text, size_t length, void *user) {
     printer *p = user;
     if (p->out->text.count + length > CW_MAX_SPELLING)
@@ -153,8 +89,12 @@ cw_status cw_itanium_demangle(const char *mangled, cw_demangled *out) {
     const size_t length = strnlen(mangled, CW_MAX_MANGLED + 1);
     if (length > CW_MAX_MANGLED || strncmp(mangled, "_Z", 2) != 0)
         return CW_OK;
+    const size_t parsing = parsing_steps(mangled, length);
+    if (parsing > CW_MAX_STEPS)
+        return CW_OK;
+    out->cost = parsing / STEPS_A_CHARACTER;
 
-    tree t = {.size = 2 * length * sizeof(node)};
+    cw_itanium_tree t = {.size = 2 * length * sizeof(node)};
     errno = 0;
     t.root = parse(mangled, !may_loop(mangled), &t.memory);
     if (!t.root && errno != ENOMEM)
@@ -163,9 +103,12 @@ cw_status cw_itanium_demangle(const char *mangled, cw_demangled *out) {
         return errno == ENOMEM ? cw_fail_memory() : CW_OK;
 
     printer p = {.out = out};
-    if (prepare(&t) && print(&p, t.root)) {
+    size_t steps;
+    const bool printed = cw_effort_measure(&t, &steps) && print(&p, t.root);
+    out->cost += out->text.count + steps / STEPS_A_CHARACTER;
+    if (printed) {
         cw_vec_put(&out->text, '\0');
-        out->is_function = is_a(t.root, DEMANGLE_COMPONENT_TYPED_NAME);
+        out->is_function = t.root->type == DEMANGLE_COMPONENT_TYPED_NAME;
     } else {
         out->text.count = 0;
     }

@@ -12,6 +12,7 @@ enum {
 typedef struct cw_demangled {
     CW_VEC(char) text; /* counted with its NUL; empty if the symbol cannot be read */
     bool is_function;
+    size_t cost; /* characters printed, even in vain, and as many as the other work is worth */
 } cw_demangled;
 
 /* Spells `mangled` as c++filt does, less the return types. Fails only for want of memory. The

@@ -1,6 +1,7 @@
 sources += files(
   'compare.c',
   'demangle.c',
+  'effort.c',
   'explain.c',
   'extern_c.c',
   'index.c',

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "names/extern_c.h"
-#include "names/itanium.h"
 #include "names/module_id.h"
 
 /* ---- What was asked -------------------------------------------------------------------------- */
@@ -52,16 +51,9 @@ static cw_status split_selector(cw_search *s, const cw_name_table *table) {
     return CW_OK;
 }
 
-/* What a file holds, or cw_demangle prints, can be asked for however odd or long it is. */
+/* What a file holds, or cw_demangle prints, can be asked for however odd it is. */
 static cw_status parse_name(cw_search *s, const cw_name_table *table) {
-    const size_t length = strlen(s->name);
-    if (length > CW_MAX_SPELLING)
-        return cw_name_table_knows(table, s->name)
-                   ? CW_OK
-                   : cw_fail(CW_E_LIMIT, CW_QUOTE " has %zu characters; the limit is %d",
-                             CW_QUOTED(s->name), length, CW_MAX_SPELLING);
-
-    char *plain = cw_arena_text(&s->arena, s->name, length);
+    char *plain = cw_arena_text(&s->arena, s->name, strlen(s->name));
     if (!plain)
         return CW_E_NO_MEMORY;
     cw_spelling decorations = {0};
@@ -153,7 +145,9 @@ static cw_status fit_name(const cw_search *s, cw_text base, cw_name_table *table
 
 /* Whether a list of parameters, which an extern "C" symbol cannot confirm, rules it out. */
 static bool refuses_list(cw_search *s, const cw_name_table *table, const cw_name_entry *entry) {
-    const bool refused = cw_has_cpp_namesake(table, s->syntax) ||
+    if (s->namesake == CW_NAMESAKE_UNKNOWN)
+        s->namesake = cw_has_cpp_namesake(table, s->syntax) ? CW_NAMESAKE_SOME : CW_NAMESAKE_NONE;
+    const bool refused = s->namesake == CW_NAMESAKE_SOME ||
                          (entry->kind == CW_NAME_KERNEL && !cw_fits_layout(s->syntax, entry));
     s->refused_extern_c |= refused;
     return refused;

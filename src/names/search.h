@@ -22,6 +22,7 @@ typedef struct cw_search {
     bool anonymous;          /* the name spells out an anonymous namespace */
     bool every;              /* `@*` */
     bool refused_extern_c;   /* one had the name, and the parameters ruled it out */
+    enum { CW_NAMESAKE_UNKNOWN, CW_NAMESAKE_NONE, CW_NAMESAKE_SOME } namesake; /* see extern_c.h */
     cw_name_kind kinds;
     CW_VEC(cw_hit) hits; /* those of one thing are together, in unit order */
     cw_arena arena;

@@ -133,10 +133,11 @@ cw_status cw_name_table_build(cw_name_table *table, const cw_name_entry *entries
         return CW_OK;
     row *rows = calloc(count, sizeof *rows);
     cw_status status = rows ? CW_OK : cw_fail_memory();
+    cw_expansion expansion = {0};
     for (size_t i = 0; i < count && status == CW_OK; i++) {
         rows[i].entry = &entries[i];
         rows[i].module_id = cw_module_id_of(entries[i].symbol);
-        status = cw_demangle(entries[i].symbol, &table->arena, &rows[i].spelling);
+        status = cw_demangle_next(entries[i].symbol, &expansion, &table->arena, &rows[i].spelling);
     }
     if (status == CW_OK)
         status = group(table, rows, count, BY_SIGNATURE);

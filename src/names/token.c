@@ -146,7 +146,9 @@ static cw_token literal(const char *start) {
 
     const bool is_float = *end == 'f' || *end == 'F';
     const bool is_hex = (start[1] | ' ') == 'x';
-    const bool is_real = start + strcspn(start, is_hex ? "pP" : ".eE") < end;
+    bool is_real = false;
+    for (const char *at = start; at < end; at++)
+        is_real |= strchr(is_hex ? "pP" : ".eE", *at) != NULL;
     if (!is_real || cw_is_word(end[is_float]))
         return whole;
     return is_float ? real_number(start, end + 1, narrow, CW_SPEC_FLOAT)

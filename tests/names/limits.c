@@ -56,7 +56,7 @@ Test(limits, long_or_deep_symbols_are_their_own_names) {
     check_own_name(text("_Z%d%sv", CW_MAX_MANGLED, repeat("k", CW_MAX_MANGLED)));
     check_own_name(text("_Z1k%si", repeat("P", CW_MAX_MANGLED - 5)));
     check_own_name(text("_Z1kI%s", repeat("J", CW_MAX_MANGLED - 5)));
-    check_own_name(repeat("k", (size_t)2 * CW_MAX_SPELLING));
+    check_own_name(repeat("k", CW_MAX_SPELLING));
 }
 
 Test(limits, symbols_that_explode_are_their_own_names) {
@@ -72,10 +72,39 @@ Test(limits, symbols_that_explode_are_their_own_names) {
     check_own_name(text("_Z1kIiEv%s%s", repeat("1VIiE", 400), repeat("RT_", 400)));
 }
 
+Test(limits, a_repeated_reference_costs_what_it_did_at_first) {
+    /* S17_ is the `T&` of the innermost g, where T stands for 46,656 empty packs. */
+    const char *inner = text("%sRT_%s", repeat("1AIL_Z1gIJJT_T_T_T_T_T_EEEv", 5), repeat("EE", 6));
+    const char *symbol = text("_Z1hIiEv1AIL_Z1fIJJJEJEJEJEJEJEEEEv%s", inner);
+    cw_spelling spelling;
+    OK(cw_demangle(symbol, &arena, &spelling));
+    cr_assert_neq(spelling.signature, symbol);
+    check_own_name(text("%s%s", symbol, repeat("S17_", 100)));
+}
+
+Test(limits, symbols_that_explode_together_are_refused) {
+    cw_name_entry entries[400];
+    for (size_t i = 0; i < CW_COUNT_OF(entries); i++)
+        entries[i] = (cw_name_entry)KERNEL(
+            text("_Z4k%03zuI300%sEv%s", i, repeat("t", 300), repeat("T_", 200)));
+    use_entries(entries, 20);
+    FINDS(entries[7].symbol, 7);
+    use_entries(entries, CW_COUNT_OF(entries));
+    FAILS(find("k"), CW_E_LIMIT, "expand past the limit");
+}
+
+Test(limits, large_packs_and_opencv_are_no_explosion) {
+    INDEX(KERNEL(text("_Z1kIJ%sEEvDpT_", repeat("i", 400))),
+          KERNEL("_ZN2cv3mapINS_3VecEEEvT_IiES2_IfE"));
+    FINDS(text("k<%sint>", repeat("int,", 399)), 0);
+    FINDS("map<Vec>(Vec<int>, Vec<float>)", 1);
+}
+
 Test(limits, long_or_deep_queries_are_refused) {
     INDEX(KERNEL("k"));
     FAILS(find(repeat("k", CW_MAX_SPELLING)), CW_E_NOT_FOUND, "kkk...\"");
     FAILS(find(repeat("k", CW_MAX_SPELLING + 1)), CW_E_LIMIT, "65536");
+    FAILS(find(text("k@%s", repeat("f", CW_MAX_SPELLING + 1))), CW_E_LIMIT, "65536");
     FAILS(find(text("%sint%s", repeat("k<", CW_MAX_NESTING), repeat(">", CW_MAX_NESTING))),
           CW_E_NOT_FOUND, "nearest");
     FAILS(find(repeat("k<", CW_MAX_NESTING + 1)), CW_E_LIMIT, "128");
