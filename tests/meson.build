@@ -5,7 +5,20 @@ endif
 
 # Each folder adds its suites, as name: files. Each suite is one program in this folder.
 suites = {}
-foreach folder : ['base', 'names', 'image', 'ptx', 'graph', 'cli', 'host', 'fake', 'driver', 'gpu', 'effects']
+foreach folder : [
+  'base',
+  'names',
+  'image',
+  'ptx',
+  'fuzz',
+  'graph',
+  'cli',
+  'host',
+  'fake',
+  'driver',
+  'gpu',
+  'effects',
+]
   subdir(folder)
 endforeach
 

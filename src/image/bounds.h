@@ -1,5 +1,5 @@
 /* The most that an image may ask of us. Each is far above what NVIDIA's own libraries need, and is
- * stated in docs/images.md. */
+ * stated in docs/limits.md. */
 #ifndef CW_IMAGE_BOUNDS_H
 #define CW_IMAGE_BOUNDS_H
 
@@ -12,10 +12,12 @@
 
 enum {
     CW_MAX_UNITS = 65536,
-    CW_MAX_TARGETS = 1024, /* of one unit */
+    CW_MAX_TARGETS = 1024,    /* of one unit */
+    CW_MAX_SYMBOLS = 1 << 19, /* functions and variables, in an image's code for one GPU */
     CW_MAX_SYMBOL_LENGTH = 65536,
-    CW_MAX_PARAM_BYTES = 65535, /* a cubin keeps offsets in 16 bits */
-    CW_MAX_NESTING = 64         /* of an expression in PTX */
+    CW_MAX_SOURCE_LENGTH = 4096, /* the rest of a source file's name is dropped */
+    CW_MAX_PARAM_BYTES = 65535,  /* a cubin keeps offsets in 16 bits */
+    CW_MAX_PTX_NESTING = 64      /* of an expression in PTX */
 };
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "image/image_private.h"
 #include "image/linkage.h"
+#include "image/record.h"
 
 static const char *copy_text(cw_catalog *catalog, const char *text) {
     return cw_arena_text(&catalog->arena, text, strlen(text));
@@ -12,6 +13,7 @@ static cw_status add_units(cw_catalog *catalog, const cw_image *image, uint32_t 
     const char *file = copy_text(catalog, image->name);
     const size_t in_use = cw_contents_in_use(&image->contents, sm);
     bool empty = true;
+    size_t symbol_count = 0;
     for (size_t i = 0; i < image->contents.units.count; i++) {
         const cw_image_unit *stored = &image->contents.units.items[i];
         const cw_target *target = i < in_use ? cw_target_choose(stored, sm) : NULL;
@@ -28,6 +30,8 @@ static cw_status add_units(cw_catalog *catalog, const cw_image *image, uint32_t 
             return CW_E_NO_MEMORY;
         if (target)
             CW_TRY(cw_image_unpack(image, i, target, sm, &unit->code));
+        symbol_count += unit->code.symbol_count;
+        CW_TRY_AT(cw_record_check_count(symbol_count), "%s", image->name);
         empty &= cw_code_is_empty(&unit->code);
     }
     if (empty)

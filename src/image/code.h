@@ -51,6 +51,7 @@ typedef struct cw_code {
     CW_VEC(const char *) imports; /* undefined symbols, but for those that the driver supplies */
     CW_VEC(const char *) exports; /* variables and functions that another unit could import */
     CW_VEC(const char *) weak_exports; /* more of them, which several units may define */
+    size_t symbol_count;               /* all that were read, whether or not they are listed */
     cw_arena arena;
 } cw_code;
 

@@ -130,12 +130,12 @@ static cw_status note_section(cubin *in, size_t index, const cw_elf_section *sec
 }
 
 static cw_status read_sections(cubin *in) {
-    for (size_t i = 1; i < in->elf.section_count; i++) {
+    for (size_t i = 0; i < in->elf.section_count; i++) {
         cw_elf_section section;
         CW_TRY(cw_elf_get_section(&in->elf, i, &section));
         if (has_bytes(&section.header))
             CW_TRY(cw_elf_check_section(&in->elf, &section));
-        if (!(section.header.sh_flags & SECTION_FLAG_MIRROR))
+        if (i && !(section.header.sh_flags & SECTION_FLAG_MIRROR))
             CW_TRY(note_section(in, i, &section));
     }
     return in->symbols ? CW_OK : cw_fail(CW_E_BAD_IMAGE, "is damaged: it has no symbol table");
@@ -180,12 +180,24 @@ static cw_status add_kernel(cubin *in, const char *symbol, cw_linkage linkage) {
     return cw_vec_push(&in->code->kernels, kernel);
 }
 
+/* A file that was given its size before it was written ends in section headers of zeros. */
+static cw_status check_function(const cubin *in, const char *symbol, const GElf_Sym *entry,
+                                size_t index) {
+    cw_elf_section text;
+    CW_TRY(cw_elf_get_section(&in->elf, index, &text));
+    if (has_bytes(&text.header) &&
+        cw_range_fits(entry->st_value, entry->st_size, text.header.sh_size))
+        return CW_OK;
+    return cw_fail(CW_E_BAD_IMAGE, "is damaged: function %s lies outside its section", symbol);
+}
+
 static cw_status add_variable(cubin *in, const char *symbol, cw_linkage linkage,
                               const GElf_Sym *entry, const data_section *data) {
     /* nvlink can end the constants' section before the last of them that have no initial value. */
     const bool in_bank = data->space == CW_SPACE_CONSTANT && !in->code->relocatable &&
                          cw_range_fits(entry->st_value, entry->st_size, CW_CONSTANT_BANK_SIZE);
-    const bool in_section = cw_range_fits(entry->st_value, entry->st_size, data->size);
+    const bool in_section =
+        data->size <= INT64_MAX && cw_range_fits(entry->st_value, entry->st_size, data->size);
     if (!in_bank && !in_section)
         return cw_fail(CW_E_BAD_IMAGE, "is damaged: variable %s lies outside its section", symbol);
     cw_code_variable variable = {
@@ -231,8 +243,10 @@ static cw_status add_symbol(cubin *in, const GElf_Sym *entry, size_t section) {
                                : binding == STB_WEAK ? CW_LINKAGE_WEAK
                                                      : CW_LINKAGE_GLOBAL;
     CW_TRY(cw_record_export(in->code, symbol, linkage));
-    if (type == STT_FUNC)
+    if (type == STT_FUNC) {
+        CW_TRY(check_function(in, symbol, entry, section));
         return entry->st_other & OTHER_KERNEL ? add_kernel(in, symbol, linkage) : CW_OK;
+    }
     const data_section *data = find_data(in, section);
     return data ? add_variable(in, symbol, linkage, entry, data) : CW_OK;
 }

@@ -100,7 +100,9 @@ static cw_status add_entry(const entry_header *entry, cw_extent start, container
     }
     const cw_span source = text_at(header, entry->source);
     if (!out->source && source.size) {
-        out->source = cw_arena_text(out->arena, (const char *)source.data, source.size);
+        const size_t length =
+            source.size < CW_MAX_SOURCE_LENGTH ? source.size : CW_MAX_SOURCE_LENGTH;
+        out->source = cw_arena_text(out->arena, (const char *)source.data, length);
         if (!out->source)
             return CW_E_NO_MEMORY;
     }

@@ -2,6 +2,7 @@
 #include "image/image_private.h"
 
 #include "base/entry.h"
+#include "image/record.h"
 #include "image/scan.h"
 #include "image/unpack.h"
 
@@ -46,16 +47,18 @@ cw_status cw_image_unpack(const cw_image *image, size_t unit, const cw_target *t
     return unpack(image, unit, target, sm, NULL, out);
 }
 
-static cw_status spell(cw_description *unit) {
+static cw_status spell(cw_description *unit, cw_expansion *expansion) {
     cw_code *code = &unit->code;
     cw_spelling *kernels = cw_arena_alloc(&code->arena, code->kernels.count, sizeof *kernels);
     cw_spelling *variables = cw_arena_alloc(&code->arena, code->variables.count, sizeof *variables);
     if (!kernels || !variables)
         return CW_E_NO_MEMORY;
     for (size_t i = 0; i < code->kernels.count; i++)
-        CW_TRY(cw_demangle(code->kernels.items[i].symbol, &code->arena, &kernels[i]));
+        CW_TRY(
+            cw_demangle_next(code->kernels.items[i].symbol, expansion, &code->arena, &kernels[i]));
     for (size_t i = 0; i < code->variables.count; i++)
-        CW_TRY(cw_demangle(code->variables.items[i].symbol, &code->arena, &variables[i]));
+        CW_TRY(cw_demangle_next(code->variables.items[i].symbol, expansion, &code->arena,
+                                &variables[i]));
     unit->kernels = kernels;
     unit->variables = variables;
     return CW_OK;
@@ -78,6 +81,8 @@ static cw_status fetch(workspace *work, cw_target *target) {
 
 static cw_status read_targets(cw_image *image, workspace *work) {
     bool empty = true;
+    size_t symbol_count = 0;
+    cw_expansion expansion = {0};
     for (size_t i = 0; i < image->unit_count; i++) {
         cw_description *unit = &image->descriptions[i];
         if (!unit->target)
@@ -85,7 +90,9 @@ static cw_status read_targets(cw_image *image, workspace *work) {
         cw_target target = *unit->target;
         CW_TRY_AT(fetch(work, &target), "%s", image->name);
         CW_TRY(unpack(image, i, &target, image->sm, work->unpacked, &unit->code));
-        CW_TRY(spell(unit));
+        symbol_count += unit->code.symbol_count;
+        CW_TRY_AT(cw_record_check_count(symbol_count), "%s", image->name);
+        CW_TRY_AT(spell(unit, &expansion), "%s", image->name);
         empty &= cw_code_is_empty(&unit->code);
     }
     if (empty)
@@ -138,7 +145,11 @@ static cw_status create(cw_reader *reader, const char *name, const cw_image_desc
         return cw_fail_memory();
     image->serial = next_serial++;
     cw_resolver_init(&image->resolver);
-    const cw_status status = fill(image, reader, name, wanted);
+    cw_status status = fill(image, reader, name, wanted);
+    /* This explains any other failure, too. */
+    if (cw_reader_has_changed(reader))
+        status = cw_fail(CW_E_IO, "%s: changed while it was being read; try again once it is whole",
+                         name);
     return CW_PUBLISH(status, image, out);
 }
 

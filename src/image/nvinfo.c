@@ -1,6 +1,7 @@
 #include "image/nvinfo.h"
 
 #include "base/error.h"
+#include "image/bounds.h"
 #include "image/record.h"
 
 typedef struct record_header {
@@ -28,6 +29,7 @@ enum {
     MAX_THREADS = 0x05,
     REQNTID = 0x10,
     KPARAM_INFO = 0x17,
+    CBANK_PARAM_SIZE = 0x19,
     CTA_PER_CLUSTER = 0x3d,
     KPARAM_INFO_V2 = 0x45, /* for kernels with over 4352 bytes of parameters */
     BLOCKS_ARE_CLUSTERS = 0x5b
@@ -81,6 +83,17 @@ static bool read_attribute(const record *from, cw_param *params, cw_code_kernel 
     }
 }
 
+/* The driver copies each argument to its offset, in a block of `room` bytes. */
+static bool params_fit(const cw_code_kernel *kernel, uint32_t room) {
+    uint32_t end = 0;
+    for (uint32_t i = 0; i < kernel->param_count; i++) {
+        if (kernel->params[i].offset < end)
+            return false;
+        end = kernel->params[i].offset + kernel->params[i].size;
+    }
+    return end <= room;
+}
+
 cw_status cw_nvinfo_read_kernel(cw_span records, cw_arena *arena, cw_code_kernel *kernel) {
     record each;
     for (cw_span rest = records; next_record(&rest, &each);)
@@ -91,9 +104,13 @@ cw_status cw_nvinfo_read_kernel(cw_span records, cw_arena *arena, cw_code_kernel
     kernel->params = params;
 
     bool sound = true;
-    while (sound && next_record(&records, &each))
+    uint32_t room = CW_MAX_PARAM_BYTES;
+    while (sound && next_record(&records, &each)) {
         sound = read_attribute(&each, params, kernel);
-    if (!sound || records.size)
+        if (each.header.id == CBANK_PARAM_SIZE)
+            room = each.header.value;
+    }
+    if (!sound || records.size || !params_fit(kernel, room))
         return cw_fail(CW_E_BAD_IMAGE, "is damaged: the attributes of kernel %s cannot be read",
                        kernel->symbol);
     return CW_OK;

@@ -72,11 +72,11 @@ static cw_status read_target(cw_lexer *lexer, cw_target *out) {
 
 /* `*out` lasts until the next call. */
 static cw_status declare(parser *in, cw_token name, prefix kind, symbol **out) {
+    const char *copy;
+    CW_TRY_AT(cw_record_symbol(in->code, name.text, name.length, &copy), "line %" PRIu32,
+              name.line);
     size_t index = in->symbols.count;
     if (!cw_map_get(&in->by_name, name.text, name.length, &index)) {
-        const char *copy;
-        CW_TRY_AT(cw_record_symbol(in->code, name.text, name.length, &copy), "line %" PRIu32,
-                  name.line);
         CW_TRY(cw_vec_push(&in->symbols, (symbol){.name = copy}));
         CW_TRY(cw_map_put(&in->by_name, copy, name.length, index));
     }

@@ -242,9 +242,9 @@ static cw_status read_number(cw_lexer *lexer, int depth, constant *out) {
 
 static cw_status read_operand(cw_lexer *lexer, int depth, constant *out) {
     const cw_token first = lexer->token;
-    if (depth > CW_MAX_NESTING)
+    if (depth > CW_MAX_PTX_NESTING)
         return cw_fail(CW_E_LIMIT, "line %" PRIu32 ": a value is nested over %d deep", first.line,
-                       CW_MAX_NESTING);
+                       CW_MAX_PTX_NESTING);
     if (first.kind == CW_TOKEN_NUMBER)
         return read_number(lexer, depth, out);
     if (first.kind == CW_TOKEN_NAME) {

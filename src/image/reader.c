@@ -39,7 +39,8 @@ cw_status cw_reader_open(const char *path, cw_reader *out) {
     const cw_status status =
         fstat(file, &about) ? fail_errno("open") : check_regular(about.st_mode);
     if (status == CW_OK)
-        *out = (cw_reader){.file = file, .size = (uint64_t)about.st_size};
+        *out =
+            (cw_reader){.file = file, .size = (uint64_t)about.st_size, .modified = about.st_mtim};
     else
         close(file);
     return status;
@@ -47,6 +48,14 @@ cw_status cw_reader_open(const char *path, cw_reader *out) {
 
 void cw_reader_close(cw_reader *reader) {
     close(reader->file);
+}
+
+bool cw_reader_has_changed(const cw_reader *reader) {
+    struct stat about;
+    return !reader->memory && fstat(reader->file, &about) == 0 &&
+           ((uint64_t)about.st_size != reader->size ||
+            about.st_mtim.tv_sec != reader->modified.tv_sec ||
+            about.st_mtim.tv_nsec != reader->modified.tv_nsec);
 }
 
 cw_status cw_reader_read(const cw_reader *reader, uint64_t offset, size_t size, void *out) {

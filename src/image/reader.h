@@ -6,14 +6,16 @@
 #include "image/unit.h"
 
 #include <cuwright.h>
+#include <time.h>
 
 typedef struct cw_reader {
     const uint8_t *memory; /* NULL for a file */
     int file;
     uint64_t size;
-    uint64_t kept; /* by cw_reader_keep and cw_reader_extent, so far */
-    bool
-        in_place; /* fatbins are not copied, so their targets can be read only while this is open */
+    struct timespec modified; /* of a file, when it was opened */
+    uint64_t kept;            /* by cw_reader_keep and cw_reader_extent, so far */
+    /* Fatbins are not copied, so their targets can be read only while this is open. */
+    bool in_place;
 } cw_reader;
 
 /* A range of what a reader reads. */
@@ -28,6 +30,10 @@ typedef struct cw_extent {
  */
 cw_status cw_reader_open(const char *path, cw_reader *out);
 void cw_reader_close(cw_reader *reader);
+
+/* Whether a file was written to since it was opened, so that what was read may be of two versions.
+ */
+bool cw_reader_has_changed(const cw_reader *reader);
 
 /* The range must lie within `size`. */
 cw_status cw_reader_read(const cw_reader *reader, uint64_t offset, size_t size, void *out);

@@ -9,6 +9,8 @@
 /* A pattern is a symbol, or a prefix and '*'. */
 static bool matches_any(const char *symbol, const char *const *patterns, size_t count) {
     for (size_t i = 0; i < count; i++) {
+        if (*patterns[i] != *symbol)
+            continue;
         const size_t stem = strcspn(patterns[i], "*");
         if (strncmp(symbol, patterns[i], stem) == 0 && (patterns[i][stem] || !symbol[stem]))
             return true;
@@ -22,7 +24,8 @@ static bool is_compilers(const char *symbol) {
         "__cudart_*", "__cuda_sm*", "__unnamed_*",
     };
     /* clang spells the dots in its private names "_$_". */
-    return matches_any(symbol, patterns, CW_COUNT_OF(patterns)) || strstr(symbol, "_$_");
+    return matches_any(symbol, patterns, CW_COUNT_OF(patterns)) ||
+           (strchr(symbol, '$') && strstr(symbol, "_$_"));
 }
 
 static bool is_drivers(const char *symbol) {
@@ -44,7 +47,15 @@ static bool is_drivers(const char *symbol) {
     return matches_any(symbol, patterns, CW_COUNT_OF(patterns));
 }
 
+cw_status cw_record_check_count(size_t symbol_count) {
+    if (symbol_count > CW_MAX_SYMBOLS)
+        return cw_fail(CW_E_LIMIT, "has more functions and variables than the limit of %d",
+                       CW_MAX_SYMBOLS);
+    return CW_OK;
+}
+
 cw_status cw_record_symbol(cw_code *code, const char *text, size_t length, const char **out) {
+    CW_TRY(cw_record_check_count(++code->symbol_count));
     if (length > CW_MAX_SYMBOL_LENGTH)
         return cw_fail(CW_E_LIMIT, "the symbol %.40s... is longer than the limit of %d characters",
                        text, CW_MAX_SYMBOL_LENGTH);

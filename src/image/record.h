@@ -5,7 +5,10 @@
 
 #include "image/code.h"
 
-/* Copies a symbol to the code's arena. The functions below take such copies. */
+/* Fails if that many symbols are past the limit. */
+cw_status cw_record_check_count(size_t symbol_count);
+
+/* Counts a symbol, and copies it to the code's arena. The functions below take such copies. */
 cw_status cw_record_symbol(cw_code *code, const char *text, size_t length, const char **out);
 
 /* Copies the initial value. Leaves out what the compiler made up, such as string literals. */

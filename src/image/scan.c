@@ -6,6 +6,7 @@
 #include "image/fatbin.h"
 #include "image/host.h"
 #include "image/ptx.h"
+#include "image/ptx_lexer.h"
 
 #include <ar.h>
 #include <elf.h>
@@ -55,6 +56,10 @@ static cw_status fail_not_ptx(cw_span text) {
         if (cw_span_holds(text, signs[i]))
             return cw_fail(CW_E_BAD_IMAGE,
                            "is CUDA source, not compiled code; build it with nvcc -fatbin");
+    if (cw_span_holds(text, "\n.version ")) {
+        const cw_lexer lexer = cw_lexer_start((const char *)text.data);
+        return cw_lexer_fail(&lexer, "only comments before .version");
+    }
     return cw_fail(CW_E_BAD_IMAGE, "is text, but not PTX, which starts with .version; " TAKEN);
 }
 

@@ -3,6 +3,8 @@
 #include "base/object.h"
 
 #include <inttypes.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 const char *fixture(const char *name) {
     return built("modules/formats/%s", name);
@@ -97,6 +99,13 @@ cw_unit_info unit_of(const cw_image *image, size_t unit) {
     cw_unit_info info = {.struct_size = sizeof info};
     OK(cw_image_get_unit(image, unit, &info));
     return info;
+}
+
+scratch_file make_file(const void *data, size_t size) {
+    scratch_file file = {.descriptor = memfd_create("scratch", MFD_CLOEXEC)};
+    cr_assert_eq(write(file.descriptor, data, size), (ssize_t)size);
+    (void)snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.descriptor);
+    return file;
 }
 
 char *fake_fatbin(fake_entry entry, size_t *size) {

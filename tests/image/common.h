@@ -29,6 +29,14 @@ const char *summary(const cw_code *code);
 
 cw_unit_info unit_of(const cw_image *image, size_t unit);
 
+/* A file in memory, which goes when its descriptor is closed. */
+typedef struct scratch_file {
+    int descriptor;
+    char path[32];
+} scratch_file;
+
+scratch_file make_file(const void *data, size_t size);
+
 /* A fatbin of one entry. The caller frees it. */
 typedef struct fake_entry {
     uint16_t kind; /* 1 PTX, 2 cubin */

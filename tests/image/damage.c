@@ -1,4 +1,5 @@
-/* Files cut short and files with wrong bytes. These tests do most under the sanitizers. */
+/* Files cut short, and parts that lie outside them. tests/fuzz changes bytes at random. */
+#include "../fuzz/fuzz.h"
 #include "../support/random.h"
 #include "common.h"
 
@@ -11,14 +12,6 @@ static const char *const binaries[] = {
     "sample_zstd.fatbin", "sample_100.cubin",
 #endif
 };
-
-static void expect_orderly(cw_status status) {
-    if (status == CW_OK)
-        return;
-    cr_assert(status == CW_E_BAD_IMAGE || status == CW_E_NO_TARGET || status == CW_E_LIMIT,
-              "%s: %s", cw_status_name(status), cw_last_error());
-    cr_assert_eq(strncmp(cw_last_error(), "sample: ", 8), 0, "%s", cw_last_error());
-}
 
 Test(damage, a_binary_cut_short_is_refused) {
     for (size_t i = 0; i < CW_COUNT_OF(binaries); i++) {
@@ -50,52 +43,63 @@ Test(damage, a_cubin_cut_short_inside_a_whole_fatbin_is_refused) {
     free(cubin);
 }
 
+static Elf64_Shdr *first_code_section(char *cubin) {
+    Elf64_Shdr *section = (Elf64_Shdr *)(cubin + ((const Elf64_Ehdr *)cubin)->e_shoff);
+    while (!(section->sh_flags & SHF_EXECINSTR))
+        section++;
+    return section;
+}
+
 Test(damage, a_section_past_the_end_is_refused) {
     size_t size;
     char *bytes = read_file(fixture("sample.cubin"), &size);
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)bytes;
-    Elf64_Shdr *section = (Elf64_Shdr *)(bytes + header->e_shoff);
-    while (!(section->sh_flags & SHF_EXECINSTR))
-        section++;
-    section->sh_size = size;
+    first_code_section(bytes)->sh_size = size;
     FAILS(try_bytes(bytes, size, 0), CW_E_BAD_IMAGE, "section .text.", "runs past");
     free(bytes);
 }
 
-Test(damage, ptx_cut_anywhere) {
-    size_t size;
-    char *bytes = read_file(fixture("handwritten.ptx"), &size);
-    for (size_t kept = 0; kept < size; kept++)
-        expect_orderly(try_bytes(bytes, kept, 0));
-    free(bytes);
+/* Whether loading would get as far as the driver, and give it the catalog's bytes. */
+static bool reaches_the_driver(const char *bytes, size_t size) {
+    cw_image *image;
+    cw_catalog catalog;
+    if (cw_image_scan_memory(bytes, size, NULL, &image) != CW_OK)
+        return false;
+    const cw_status status = cw_catalog_read(&image, 1, 90, &catalog);
+    OK(cw_image_release(image));
+    if (status != CW_OK)
+        return false;
+    cr_assert(is_self_contained(&catalog.units[0].code), "%zu bytes", size);
+    cw_catalog_free(&catalog);
+    return true;
 }
 
-static void change_bytes(const char *file) {
+static size_t count_cuts_that_reach_the_driver(const char *file) {
     size_t size;
     char *bytes = read_file(fixture(file), &size);
-    char *changed = malloc(size);
-    size_t refused = 0;
-    for (size_t round = 0; round < 1500; round++) {
-        memcpy(changed, bytes, size);
-        for (size_t left = 1 + random_below(4); left; left--) {
-            /* The headers are at both ends. */
-            const size_t edge = random_below(size < 2048 ? size : 2048);
-            const size_t places[] = {edge % 256, size - 1 - edge, random_below(size)};
-            const char values[] = {'\xff', (char)random_below(256), bytes[random_below(size)]};
-            changed[places[random_below(3)]] = values[random_below(3)];
-        }
-        const cw_status status = try_bytes(changed, size, round % 2 ? 0 : 120);
-        expect_orderly(status);
-        refused += status == CW_E_BAD_IMAGE;
-    }
-    cr_assert_gt(refused, 0, "%s", file);
-    free(changed);
+    cr_assert(reaches_the_driver(bytes, size), "%s: %s", file, cw_last_error());
+    size_t count = 0;
+    for (size_t kept = 0; kept < size; kept++)
+        count += reaches_the_driver(bytes, kept);
     free(bytes);
+    return count;
 }
 
-Test(damage, wrong_bytes) {
-    for (size_t i = 0; i < CW_COUNT_OF(binaries); i++)
-        change_bytes(binaries[i]);
-    change_bytes("handwritten.ptx");
-    change_bytes("sample_debug.ptx");
+Test(damage, no_cut_of_a_binary_reaches_the_driver) {
+    static const char *const files[] = {"sample.cubin", "owner.cubin", "sample_raw.fatbin",
+                                        "sample_lz4.fatbin", "owner.o"};
+    for (size_t i = 0; i < CW_COUNT_OF(files); i++)
+        cr_assert_eq(count_cuts_that_reach_the_driver(files[i]), 0, "%s", files[i]);
+}
+
+/* Nothing tells it from a shorter file. */
+Test(damage, ptx_cut_between_declarations_reaches_the_driver_with_a_nul) {
+    cr_assert_gt(count_cuts_that_reach_the_driver("handwritten.ptx"), 0);
+}
+
+Test(damage, a_function_outside_its_section_is_refused) {
+    size_t size;
+    char *bytes = read_file(fixture("sample.cubin"), &size);
+    *first_code_section(bytes) = (Elf64_Shdr){0};
+    FAILS(try_bytes(bytes, size, 0), CW_E_BAD_IMAGE, "function", "lies outside its section");
+    free(bytes);
 }

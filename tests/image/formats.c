@@ -3,7 +3,6 @@
 
 #include <elf.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #if CUDA_VERSION >= 12010
 #define PAGED "_Z5pagedPi4PageS0_(8@0 3000@8 3000@3008)\n"
@@ -161,24 +160,6 @@ Test(formats, memory_may_be_unaligned_padded_read_only_and_gone) {
         cr_assert_str_eq(catalog.units[0].file, files[i / 2]);
         cw_catalog_free(&catalog);
     }
-}
-
-Test(formats, a_file_may_be_cut_short_once_it_is_open) {
-    size_t size;
-    char *bytes = read_file(fixture("sample.so"), &size);
-    char path[] = "/tmp/cuwright-test-XXXXXX";
-    const int file = mkstemp(path);
-    cr_assert_eq(write(file, bytes, size), (ssize_t)size);
-    free(bytes);
-
-    cw_image *image;
-    cw_catalog catalog;
-    OK(cw_image_scan_file(path, &image));
-    cr_assert_eq(ftruncate(file, 0) | close(file) | unlink(path), 0);
-    OK(cw_catalog_read(&image, 1, 90, &catalog));
-    cr_assert_str_eq(summary(&catalog.units[0].code), on_90);
-    cw_catalog_free(&catalog);
-    OK(cw_image_release(image));
 }
 
 Test(formats, public_questions) {

@@ -11,6 +11,8 @@ Test(refusals, wrong_bytes_are_named_for_what_they_are) {
     REFUSED("#include <cstdio>\n__global__ void k() {}\n", "sample: is CUDA source",
             "nvcc -fatbin");
     REFUSED("Dear reader,\n", "sample: is text, but not PTX");
+    REFUSED("\n$ cat k.ptx\n" PTX_HEAD,
+            "line 2: expected only comments before .version, found '$'");
     REFUSED("\xff\xfe.\0v\0e\0r\0", "sample: is UTF-16 text");
     REFUSED(".\0v\0e\0r\0s\0i\0o\0n\0", "sample: is UTF-16 text");
     REFUSED("\0.\0v\0e\0r\0s\0i\0o\0n", "sample: is UTF-16 text");
@@ -59,15 +61,23 @@ Test(refusals, wrong_arguments) {
           "flags");
 }
 
-/* Opens `head`, `count` times `piece`, and `tail`. */
-static cw_status try_repeated(const char *head, const void *piece, size_t piece_size, size_t count,
-                              const char *tail) {
-    char *bytes = malloc(strlen(head) + count * piece_size + strlen(tail) + 1);
+/* `head`, `count` times `piece`, and `tail`. The caller frees them. */
+static char *repeated(const char *head, const void *piece, size_t piece_size, size_t count,
+                      const char *tail, size_t *size) {
+    *size = strlen(head) + count * piece_size + strlen(tail);
+    char *bytes = malloc(*size + 1);
     char *end = stpcpy(bytes, head);
     for (size_t i = 0; i < count; i++)
         end = mempcpy(end, piece, piece_size);
-    end = stpcpy(end, tail);
-    const cw_status status = try_bytes(bytes, (size_t)(end - bytes), 0);
+    memcpy(end, tail, strlen(tail) + 1);
+    return bytes;
+}
+
+static cw_status try_repeated(const char *head, const void *piece, size_t piece_size, size_t count,
+                              const char *tail) {
+    size_t size;
+    char *bytes = repeated(head, piece, piece_size, count, tail, &size);
+    const cw_status status = try_bytes(bytes, size, 0);
     free(bytes);
     return status;
 }
@@ -80,6 +90,39 @@ Test(refusals, limits_of_ptx) {
     FAILS(try_repeated(PTX_HEAD ".global .u8 c", "[65536]", 7, 4, ";"), CW_E_LIMIT, "line 4");
     FAILS(try_repeated(PTX_HEAD ".entry k(", ".param .u64 p,", 14, 9000, ".param .u8 q) {}"),
           CW_E_LIMIT, "parameters of k");
+}
+
+Test(refusals, too_many_symbols) {
+    enum { MOST = 1 << 19 };
+    FAILS(try_repeated(PTX_HEAD ".shared .u8 ", "a,", 2, MOST, "a;"), CW_E_LIMIT, "line 4",
+          "more functions and variables", "524288");
+
+    /* The units of an image count together, also where it is only scanned. */
+    char text[4096] = PTX_HEAD ".shared .u8 a";
+    for (int i = 1; i < 1024; i++)
+        (void)strncat(text, i < 1023 ? ",a" : ",a;", 4);
+    size_t size;
+    char *unit = fake_fatbin((fake_entry){1, 75, 0, 0, text, strlen(text)}, &size);
+    OK(try_repeated("", unit, size, MOST / 1024, ""));
+    char *bytes = repeated("", unit, size, MOST / 1024 + 1, "", &size);
+    FAILS(try_bytes(bytes, size, 0), CW_E_LIMIT, "sample: has more functions and variables");
+    cw_image *image;
+    cw_catalog catalog;
+    OK(cw_image_scan_memory(bytes, size, NULL, &image));
+    FAILS(cw_catalog_read(&image, 1, 90, &catalog), CW_E_LIMIT, "524288");
+    OK(cw_image_release(image));
+    free(bytes);
+    free(unit);
+}
+
+Test(refusals, symbols_that_expand_too_much_together) {
+    /* Each type is a pair of the one before. */
+    static const char kernel[] =
+        ".entry _Z1k1PIiiES_IS0_S0_ES_IS1_S1_ES_IS2_S2_ES_IS3_S3_ES_IS4_S4_E"
+        "S_IS5_S5_ES_IS6_S6_ES_IS7_S7_ES_IS8_S8_ES_IS9_S9_E {}\n";
+    OK(try_repeated(PTX_HEAD, kernel, strlen(kernel), 10, ""));
+    FAILS(try_repeated(PTX_HEAD, kernel, strlen(kernel), 1000, ""), CW_E_LIMIT,
+          "sample: symbols such as _Z1k1PIiiE", "32 times their length, and 8 MiB more");
 }
 
 Test(refusals, what_is_large_but_lawful_is_quick, .timeout = 60) {
@@ -97,5 +140,31 @@ Test(refusals, limits_of_fatbins) {
     FAILS(try_bytes(bytes, size, 0), CW_E_BAD_IMAGE, "LZ4 data is damaged");
     FAILS(try_repeated("", bytes, size, 5, ""), CW_E_LIMIT, "limit is 4096 MiB");
     FAILS(try_repeated("", bytes, size, 65537, ""), CW_E_LIMIT, "more units", "65536");
+
+    enum { CONTAINER_HEADER = 16, TARGETS = 1025 };
+    const size_t entry_size = size - CONTAINER_HEADER;
+    char *crowded =
+        repeated("16 bytes to fill", bytes + CONTAINER_HEADER, entry_size, TARGETS, "", &size);
+    memcpy(mempcpy(crowded, bytes, 8), &(uint64_t){TARGETS * entry_size}, 8);
+    FAILS(try_bytes(crowded, size, 0), CW_E_LIMIT, "more targets", "1024");
+    free(crowded);
     free(bytes);
+}
+
+Test(refusals, files_too_large_are_not_read) {
+    static const struct {
+        const char *start;
+        off_t size;
+        const char *message;
+    } cases[] = {
+        {PTX_HEAD, (1L << 30) + 1, "the limit for PTX or a cubin is 1024 MiB"},
+        {"\x50\xed\x55\xba", (1L << 32) + 1, "more device code than the limit of 4096 MiB"},
+    };
+    for (size_t i = 0; i < CW_COUNT_OF(cases); i++) {
+        const scratch_file file = make_file(cases[i].start, strlen(cases[i].start));
+        cr_assert_eq(ftruncate(file.descriptor, cases[i].size), 0);
+        cw_image *image;
+        FAILS(cw_image_open_file(file.path, NULL, &image), CW_E_LIMIT, cases[i].message);
+        close(file.descriptor);
+    }
 }

@@ -1,0 +1,24 @@
+fuzz_targets = files('extents.c', 'images.c', 'names.c', 'rewrite.c', 'targets.c')
+suites += {'fuzz': files('replay.c') + fuzz_targets}
+
+# Each once broke a promise. Its name starts with that of its target.
+foreach input : [
+  'cubin-parameter-past-its-block',
+  'cubin-section-zero-past-the-end',
+  'names-conversion-parsed-twice-a-level',
+  'names-empty-packs-that-print-nothing',
+]
+  configure_file(input: 'inputs' / input, output: input + '.input', copy: true)
+endforeach
+
+# scripts/fuzz builds this, with the library instrumented.
+if cc.get_id() == 'clang'
+  executable(
+    'fuzzer',
+    'main.c',
+    fuzz_targets,
+    link_args: '-fsanitize=fuzzer',
+    dependencies: internal_dep,
+    build_by_default: false,
+  )
+endif
