@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char help[] =
     "usage: cuwright inspect FILE... [--sm N] [--json]\n"
@@ -121,6 +122,11 @@ static cw_cli_exit run(int argc, char **argv, const char **words) {
 }
 
 int main(int argc, char **argv) {
+    /* A library's listing runs to megabytes. */
+    static char buffer[1 << 16];
+    if (!isatty(STDOUT_FILENO))
+        (void)setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+
     const char **words = cw_cli_alloc((size_t)argc, sizeof *words);
     cw_cli_exit result = run(argc, argv, words);
     free((void *)words);

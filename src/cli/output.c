@@ -31,13 +31,26 @@ static bool within(unsigned char byte, const unsigned char range[2]) {
     return byte >= range[0] && byte <= range[1];
 }
 
-/* The length of the printable ASCII at `text`, or else of one other printable character, or 0. */
+static bool is_printable_ascii(unsigned char byte) {
+    return byte >= ' ' && byte <= '~';
+}
+
+/* In blocks of a fixed size and with no early exit, which compilers turn into vector code. */
+static bool is_all_printable_ascii(const unsigned char *text, size_t length) {
+    enum { BLOCK = 16 };
+    unsigned char all = true;
+    for (; length >= BLOCK; text += BLOCK, length -= BLOCK)
+        for (size_t i = 0; i < BLOCK; i++)
+            all &= is_printable_ascii(text[i]);
+    for (size_t i = 0; i < length; i++)
+        all &= is_printable_ascii(text[i]);
+    return all;
+}
+
+/* The length of the printable character at `text`, or 0. */
 static size_t printable(const unsigned char *text) {
-    size_t ascii = 0;
-    while (text[ascii] >= ' ' && text[ascii] <= '~')
-        ascii++;
-    if (ascii)
-        return ascii;
+    if (is_printable_ascii(*text))
+        return 1;
     for (size_t i = 0; i < sizeof sequences / sizeof *sequences; i++) {
         if (!within(text[0], sequences[i].first) || !within(text[1], sequences[i].second))
             continue;
@@ -50,7 +63,7 @@ static size_t printable(const unsigned char *text) {
 }
 
 const char *cw_cli_plain(const char *text) {
-    if (!text[printable((const unsigned char *)text)])
+    if (is_all_printable_ascii((const unsigned char *)text, strlen(text)))
         return text;
     static char *result;
     free(result);
