@@ -1,12 +1,16 @@
-/* A libcuda.so.1 for the tests. It keeps track of objects and runs nothing, so it shows how the
- * library treats a driver and proves nothing about results. It is steered by the environment, which
- * also reaches the programs that a test starts:
+/* A libcuda.so.1 for the tests. It keeps track of objects, and does copies, fills and host nodes at
+ * once, on the thread that queues them. Of kernels it runs only the library's own `write` and the
+ * `store` of modules/probes.cu, and it runs each body of a conditional once. So it shows how the
+ * library treats a driver, and proves nothing about results or order on a GPU.
+ *
+ * It is steered by the environment, which also reaches the programs that a test starts:
  *
  *     CW_FAKE_VERSION   the CUDA that it claims, such as 12040. Default: that of the headers
  *     CW_FAKE_MISSING   the name of a function that it lacks
  *     CW_FAKE_AUDIT     if set, it says on standard error how many objects are alive at exit
  *
- * Like the real one, it shuts down in an exit handler that cuInit registers. */
+ * and by the symbols below, which are for dlsym. Like the real one, it shuts down in an exit
+ * handler that cuInit registers, and has no lock for a graph or an exec. */
 #ifndef CW_TESTS_FAKE_H
 #define CW_TESTS_FAKE_H
 
@@ -22,40 +26,34 @@ typedef struct fake_counts {
     size_t retains; /* of the primary context, that are not released */
 } fake_counts;
 
-/* For dlsym. */
 FAKE_EXPORT extern fake_counts cw_fake_counts;
 
-/* ---- state.c ---- */
+/* What a failure means for a function. */
+typedef enum fake_role {
+    FAKE_WORKS,     /* it does nothing when it fails */
+    FAKE_WAITS,     /* likewise, but the work that it waits for has been done */
+    FAKE_FREES,     /* it frees all the same, so that only an object never given back is a leak */
+    FAKE_SWITCHES,  /* it is about the thread's context, which outlasts a fault in a real driver */
+    FAKE_INFALLIBLE /* no caller could do anything about it */
+} fake_role;
 
-int fake_version(void);
+/* For one thread at a time. All zeros is no trouble. */
+typedef struct fake_trouble {
+    size_t countdown; /* to the call that fails */
+    CUresult error;
+    bool lasts;           /* every later call fails too, as after a device fault */
+    bool spares_switches; /* those calls neither count nor fail */
 
-/* Every function of the driver begins with this, and stops if it fails. */
-CUresult fake_enter(void);
-CUresult fake_start(void);
+    const char *struck; /* the first function that failed, or NULL */
+    fake_role role;     /* of that function */
+} fake_trouble;
 
-typedef enum fake_kind { FAKE_HANDLE, FAKE_DEVICE_MEMORY, FAKE_PINNED_MEMORY } fake_kind;
+FAKE_EXPORT extern fake_trouble cw_fake_trouble;
 
-typedef struct fake_object {
-    struct fake_object *next;
-    const void *owner; /* it goes when that does */
-    fake_kind kind;
-    size_t size;
-    char *bytes; /* their address is the object's handle */
-} fake_object;
+/* Frees every object, as the end of the process would. */
+FAKE_EXPORT void cw_fake_reset(void);
 
-/* Stores the handle of zeroed bytes in `out`, which points to a handle or a CUdeviceptr. */
-CUresult fake_create(fake_kind kind, size_t size, const void *owner, void *out);
-
-/* Aborts if the handle is not that of an object that is alive. */
-CUresult fake_destroy(const void *handle);
-
-bool fake_find(CUdeviceptr address, fake_object *out);
-
-/* ---- functions.c ---- */
-
-typedef void (*fake_function)(void);
-
-/* One that is not listed there fails with CUDA_ERROR_NOT_SUPPORTED when it is called. */
-fake_function fake_lookup(const char *name);
+/* It also exports cuMemcpyAsync and cuMemAllocAsync, for the callbacks of capture nodes. They take
+ * only a stream that is being captured, and are spared any trouble. */
 
 #endif

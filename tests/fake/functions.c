@@ -1,35 +1,16 @@
-/* The fake driver's functions. It has one device, of compute capability 9.0, whose memory always
- * reads as zeros. Each function declares only the leading parameters that it needs, which the ABIs
- * of 64-bit Linux allow. */
-#include "fake.h"
+/* The fake driver's functions, but for graphs. It has one device, of compute capability 9.0. */
+#include "parts.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* An argument of the driver's: an integer or a pointer. */
-typedef uintptr_t word;
-
-/* ---- Objects ---- */
-
-static CUresult do_nothing(void) {
-    return CUDA_SUCCESS;
-}
+/* ---- The device ---- */
 
 static CUresult answer_zero(int *out) {
     *out = 0;
     return CUDA_SUCCESS;
 }
-
-static CUresult create(void *out) {
-    return fake_create(FAKE_HANDLE, 0, NULL, out);
-}
-
-static CUresult create_within(void *out, const void *owner) {
-    return fake_create(FAKE_HANDLE, 0, owner, out);
-}
-
-/* ---- The device ---- */
 
 static CUresult describe_error(CUresult error, const char **text) {
     (void)error;
@@ -37,8 +18,8 @@ static CUresult describe_error(CUresult error, const char **text) {
     return CUDA_SUCCESS;
 }
 
-static CUresult count_devices(int *count) {
-    *count = 1;
+static CUresult answer_one(int *out) {
+    *out = 1;
     return CUDA_SUCCESS;
 }
 
@@ -70,7 +51,7 @@ static CUresult describe_device(int *value, CUdevice_attribute attribute) {
     return CUDA_SUCCESS;
 }
 
-/* ---- Contexts and streams ---- */
+/* ---- Contexts ---- */
 
 enum { DEEPEST = 8 };
 
@@ -108,15 +89,44 @@ static CUresult pop(CUcontext *context) {
     return CUDA_SUCCESS;
 }
 
-static CUresult is_capturing(CUstream stream, CUstreamCaptureStatus *status) {
+static CUresult find_context(word stream, CUcontext *context) {
     (void)stream;
-    *status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return get_current(context);
+}
+
+/* ---- Events ---- */
+
+/* The first query after a record finds it pending, so that callers meet both answers. */
+typedef struct event {
+    atomic_bool pending;
+} event;
+
+static CUresult create_event(event **out) {
+    return fake_create(FAKE_HANDLE, sizeof **out, NULL, (void *)out);
+}
+
+static bool set_pending(event *e, bool pending) {
+    fake_check(e);
+    return atomic_exchange_explicit(&e->pending, pending, memory_order_relaxed);
+}
+
+static CUresult record_event(event *e) {
+    (void)set_pending(e, true);
     return CUDA_SUCCESS;
 }
 
-static CUresult end_capture(CUstream stream, CUgraph *graph) {
-    (void)stream;
-    return create((void *)graph);
+static CUresult query_event(event *e) {
+    return set_pending(e, false) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
+static CUresult wait_for_event(event *e) {
+    (void)set_pending(e, false);
+    return CUDA_SUCCESS;
+}
+
+static CUresult time_events(float *milliseconds) {
+    *milliseconds = 1;
+    return CUDA_SUCCESS;
 }
 
 /* ---- Memory ---- */
@@ -129,56 +139,99 @@ static CUresult allocate_pinned(void *address, size_t size) {
     return fake_create(FAKE_PINNED_MEMORY, size, NULL, address);
 }
 
-static CUresult download(void *to, CUdeviceptr from, size_t size) {
-    (void)from;
-    memset(to, 0, size);
+static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size) {
+    return fake_run(fake_copy_write(to, from, size));
+}
+
+static CUresult copy_batch(const CUdeviceptr *to, const CUdeviceptr *from, const size_t *sizes,
+                           size_t count) {
+    for (size_t i = 0; i < count; i++)
+        FAKE_TRY(copy(to[i], from[i], sizes[i]));
+    return CUDA_SUCCESS;
+}
+
+static CUresult fill(CUdeviceptr to, unsigned char value, size_t size) {
+    memset((void *)to, value, size);
     return CUDA_SUCCESS;
 }
 
 static CUresult find_range(CUdeviceptr *base, size_t *size, CUdeviceptr address) {
-    fake_object object;
-    if (!fake_find(address, &object))
+    fake_memory memory;
+    if (!fake_find(address, &memory))
         return CUDA_ERROR_NOT_FOUND;
-    *base = (uintptr_t)object.bytes;
-    *size = object.size;
+    *base = memory.base;
+    *size = memory.size;
     return CUDA_SUCCESS;
 }
 
 static CUresult describe_pointer(unsigned count, const CUpointer_attribute *attributes,
                                  void **answers, CUdeviceptr address) {
-    fake_object object;
-    if (!fake_find(address, &object))
+    fake_memory memory;
+    if (!fake_find(address, &memory))
         return CUDA_SUCCESS;
     for (unsigned i = 0; i < count; i++) {
         if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
             *(unsigned *)answers[i] =
-                object.kind == FAKE_DEVICE_MEMORY ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+                memory.kind == FAKE_DEVICE_MEMORY ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
         else if (attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
-            *(CUdeviceptr *)answers[i] = (uintptr_t)object.bytes;
+            *(CUdeviceptr *)answers[i] = memory.base;
         else if (attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
-            *(size_t *)answers[i] = object.size;
+            *(size_t *)answers[i] = memory.size;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+            *(int *)answers[i] = 0;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
+            *(CUdeviceptr *)answers[i] = address;
     }
     return CUDA_SUCCESS;
 }
 
 /* ---- Modules ---- */
 
-/* Only the major version of PTX is looked at: CUDA 12 reads 8, and CUDA 13 reads 9. */
-static CUresult load_module(CUmodule *module, const char *image) {
+/* It reads no code, so each variable that is asked for gets the next slot of one allocation. The
+ * library takes one that is larger than a slot for one that the driver cannot find. */
+enum { SLOT_SIZE = 256, SLOT_COUNT = 64 };
+
+typedef struct module {
+    char *slots;
+    size_t slots_taken;
+} module;
+
+/* Only the major version of PTX is looked at: CUDA 12 reads 8, and CUDA 13 reads 9. Variables start
+ * as zeros in a cubin and as ones in PTX, so that a test can tell old code from new. */
+static CUresult load_module(module **out, const char *image) {
     const char *version = strstr(image, ".version ");
     if (version && strtol(strchr(version, ' '), NULL, 10) > fake_version() / 1000 - 4)
         return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
-    return create((void *)module);
+    const size_t size = (size_t)SLOT_COUNT * SLOT_SIZE;
+    FAKE_TRY(fake_create(FAKE_HANDLE, sizeof **out, NULL, (void *)out));
+    FAKE_TRY(fake_create(FAKE_DEVICE_MEMORY, size, *out, (void *)&(*out)->slots));
+    memset((*out)->slots, version != NULL, size);
+    return CUDA_SUCCESS;
 }
 
-/* Each variable is as large as a constant can be. */
-static CUresult find_variable(CUdeviceptr *address, size_t *size, CUmodule module) {
-    *size = 64 << 10;
-    return fake_create(FAKE_DEVICE_MEMORY, *size, module, address);
+static CUresult start_link(word option_count, word options, word values, void *link) {
+    (void)option_count, (void)options, (void)values;
+    return fake_create(FAKE_HANDLE, 1, NULL, link);
 }
 
-static CUresult find_function(CUfunction *function, CUmodule module) {
-    *function = (CUfunction)module;
+/* The cubin is an empty string, which dies with the link. */
+static CUresult finish_link(void *link, void **cubin, size_t *size) {
+    *cubin = link;
+    *size = 1;
+    return CUDA_SUCCESS;
+}
+
+static CUresult find_variable(CUdeviceptr *address, size_t *size, module *in) {
+    if (in->slots_taken == SLOT_COUNT)
+        return CUDA_ERROR_NOT_FOUND;
+    *address = (uintptr_t)(in->slots + SLOT_SIZE * in->slots_taken++);
+    *size = SLOT_SIZE;
+    return CUDA_SUCCESS;
+}
+
+static CUresult find_function(fake_kernel **out, module *in, const char *symbol) {
+    FAKE_TRY(fake_create(FAKE_HANDLE, sizeof **out, in, (void *)out));
+    **out = fake_kernel_named(symbol);
     return CUDA_SUCCESS;
 }
 
@@ -187,146 +240,60 @@ static CUresult describe_function(int *value, CUfunction_attribute attribute) {
     return CUDA_SUCCESS;
 }
 
-/* ---- Graphs ---- */
-
-/* Only a capture is asked, and nothing is ever captured. */
-static CUresult list_nodes(CUgraph graph, const CUgraphNode *nodes, size_t *count) {
-    (void)graph;
-    (void)nodes;
-    *count = 0;
-    return CUDA_SUCCESS;
+static CUresult launch_kernel(word config, CUfunction function, void *const *arguments) {
+    (void)config;
+    return fake_run(fake_kernel_write(function, arguments));
 }
-
-static CUresult add_alloc(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
-                          CUDA_MEM_ALLOC_NODE_PARAMS *params) {
-    (void)after;
-    (void)count;
-    const CUresult result = fake_create(FAKE_DEVICE_MEMORY, params->bytesize, graph, &params->dptr);
-    return result == CUDA_SUCCESS ? create_within((void *)node, graph) : result;
-}
-
-#if CUDA_VERSION >= 12030
-/* What is added to a body belongs to the graph around it. */
-static CUresult add_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
-                         const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *params) {
-    (void)after;
-    (void)edges;
-    (void)count;
-    if (params->type != CU_GRAPH_NODE_TYPE_CONDITIONAL)
-        return CUDA_ERROR_NOT_SUPPORTED;
-    CUDA_CONDITIONAL_NODE_PARAMS *conditional = &params->conditional;
-    const bool is_plain = conditional->size == 1 && conditional->type <= CU_GRAPH_COND_TYPE_WHILE;
-    if (!is_plain && fake_version() < 12080)
-        return CUDA_ERROR_INVALID_VALUE;
-    const CUresult result = fake_create(FAKE_HANDLE, conditional->size * sizeof(CUgraph), graph,
-                                        (void *)&conditional->phGraph_out);
-    for (unsigned i = 0; result == CUDA_SUCCESS && i < conditional->size; i++)
-        conditional->phGraph_out[i] = graph;
-    return result == CUDA_SUCCESS ? create_within((void *)node, graph) : result;
-}
-#else
-#define add_node do_nothing
-#endif
 
 /* ---- The table ---- */
 
-#define FUNCTIONS(X)                                  \
-    X(cuCtxGetCurrent, get_current)                   \
-    X(cuCtxGetDevice, answer_zero)                    \
-    X(cuCtxPopCurrent, pop)                           \
-    X(cuCtxPushCurrent, push)                         \
-    X(cuDeviceGet, answer_zero)                       \
-    X(cuDeviceGetAttribute, describe_device)          \
-    X(cuDeviceGetCount, count_devices)                \
-    X(cuDeviceGetName, name_device)                   \
-    X(cuDeviceGraphMemTrim, do_nothing)               \
-    X(cuDevicePrimaryCtxRelease, release_primary)     \
-    X(cuDevicePrimaryCtxRetain, retain_primary)       \
-    X(cuDeviceTotalMem, measure_memory)               \
-    X(cuEventCreate, create)                          \
-    X(cuEventDestroy, fake_destroy)                   \
-    X(cuEventQuery, do_nothing)                       \
-    X(cuEventRecord, do_nothing)                      \
-    X(cuEventSynchronize, do_nothing)                 \
-    X(cuFuncGetAttribute, describe_function)          \
-    X(cuFuncSetAttribute, do_nothing)                 \
-    X(cuGetErrorName, describe_error)                 \
-    X(cuGetErrorString, describe_error)               \
-    X(cuGraphAddDependencies, do_nothing)             \
-    X(cuGraphAddEmptyNode, create_within)             \
-    X(cuGraphAddEventRecordNode, create_within)       \
-    X(cuGraphAddEventWaitNode, create_within)         \
-    X(cuGraphAddHostNode, create_within)              \
-    X(cuGraphAddKernelNode, create_within)            \
-    X(cuGraphAddMemAllocNode, add_alloc)              \
-    X(cuGraphAddMemFreeNode, create_within)           \
-    X(cuGraphAddMemcpyNode, create_within)            \
-    X(cuGraphAddMemsetNode, create_within)            \
-    X(cuGraphAddNode, add_node)                       \
-    X(cuGraphConditionalHandleCreate, create_within)  \
-    X(cuGraphCreate, create)                          \
-    X(cuGraphDestroy, fake_destroy)                   \
-    X(cuGraphExecDestroy, fake_destroy)               \
-    X(cuGraphExecEventRecordNodeSetEvent, do_nothing) \
-    X(cuGraphExecEventWaitNodeSetEvent, do_nothing)   \
-    X(cuGraphExecHostNodeSetParams, do_nothing)       \
-    X(cuGraphExecKernelNodeSetParams, do_nothing)     \
-    X(cuGraphExecMemcpyNodeSetParams, do_nothing)     \
-    X(cuGraphExecMemsetNodeSetParams, do_nothing)     \
-    X(cuGraphGetNodes, list_nodes)                    \
-    X(cuGraphInstantiateWithFlags, create)            \
-    X(cuGraphKernelNodeSetAttribute, do_nothing)      \
-    X(cuGraphLaunch, do_nothing)                      \
-    X(cuGraphNodeSetEnabled, do_nothing)              \
-    X(cuInit, fake_start)                             \
-    X(cuLaunchKernelEx, do_nothing)                   \
-    X(cuMemAlloc, allocate)                           \
-    X(cuMemFree, fake_destroy)                        \
-    X(cuMemFreeHost, fake_destroy)                    \
-    X(cuMemGetAddressRange, find_range)               \
-    X(cuMemHostAlloc, allocate_pinned)                \
-    X(cuMemcpyDtoDAsync, do_nothing)                  \
-    X(cuMemcpyDtoHAsync, download)                    \
-    X(cuMemcpyHtoDAsync, do_nothing)                  \
-    X(cuMemsetD8Async, do_nothing)                    \
-    X(cuModuleGetFunction, find_function)             \
-    X(cuModuleGetGlobal, find_variable)               \
-    X(cuModuleLoadDataEx, load_module)                \
-    X(cuModuleUnload, fake_destroy)                   \
-    X(cuPointerGetAttributes, describe_pointer)       \
-    X(cuStreamBeginCapture, do_nothing)               \
-    X(cuStreamCreateWithPriority, create)             \
-    X(cuStreamDestroy, fake_destroy)                  \
-    X(cuStreamEndCapture, end_capture)                \
-    X(cuStreamIsCapturing, is_capturing)              \
-    X(cuStreamSynchronize, do_nothing)                \
-    X(cuStreamWaitEvent, do_nothing)
+#define FUNCTIONS(X)                                                  \
+    X(cuCtxGetCurrent, SWITCHES, get_current)                         \
+    X(cuCtxGetDevice, WORKS, answer_zero)                             \
+    X(cuCtxPopCurrent, INFALLIBLE, pop)                               \
+    X(cuCtxPushCurrent, SWITCHES, push)                               \
+    X(cuDeviceGet, WORKS, answer_zero)                                \
+    X(cuDeviceGetAttribute, WORKS, describe_device)                   \
+    X(cuDeviceGetCount, WORKS, answer_one)                            \
+    X(cuDeviceGetName, WORKS, name_device)                            \
+    X(cuDeviceGraphMemTrim, FREES, fake_do_nothing)                   \
+    X(cuDevicePrimaryCtxRelease, FREES, release_primary)              \
+    X(cuDevicePrimaryCtxRetain, WORKS, retain_primary)                \
+    X(cuDeviceTotalMem, WORKS, measure_memory)                        \
+    X(cuEventCreate, WORKS, create_event)                             \
+    X(cuEventDestroy, FREES, fake_destroy)                            \
+    X(cuEventElapsedTime, WORKS, time_events)                         \
+    X(cuEventQuery, WAITS, query_event)                               \
+    X(cuEventRecord, WORKS, record_event)                             \
+    X(cuEventSynchronize, WAITS, wait_for_event)                      \
+    X(cuFuncGetAttribute, WORKS, describe_function)                   \
+    X(cuFuncSetAttribute, WORKS, fake_do_nothing)                     \
+    X(cuGetErrorName, INFALLIBLE, describe_error)                     \
+    X(cuGetErrorString, INFALLIBLE, describe_error)                   \
+    X(cuInit, WORKS, fake_start)                                      \
+    X(cuLaunchKernelEx, WORKS, launch_kernel)                         \
+    X(cuLinkAddData, WORKS, fake_do_nothing)                          \
+    X(cuLinkComplete, WORKS, finish_link)                             \
+    X(cuLinkCreate, WORKS, start_link)                                \
+    X(cuLinkDestroy, FREES, fake_destroy)                             \
+    X(cuMemAlloc, WORKS, allocate)                                    \
+    X(cuMemFree, FREES, fake_destroy)                                 \
+    X(cuMemFreeHost, FREES, fake_destroy)                             \
+    X(cuMemGetAddressRange, WORKS, find_range)                        \
+    X(cuMemHostAlloc, WORKS, allocate_pinned)                         \
+    X(cuMemcpyBatchAsync, WORKS, copy_batch)                          \
+    X(cuMemcpyDtoDAsync, WORKS, copy)                                 \
+    X(cuMemcpyDtoHAsync, WORKS, copy)                                 \
+    X(cuMemcpyHtoDAsync, WORKS, copy)                                 \
+    X(cuMemsetD8Async, WORKS, fill)                                   \
+    X(cuModuleGetFunction, WORKS, find_function)                      \
+    X(cuModuleGetGlobal, WORKS, find_variable)                        \
+    X(cuModuleLoadDataEx, WORKS, load_module)                         \
+    X(cuModuleUnload, FREES, fake_destroy)                            \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor, WORKS, answer_one) \
+    X(cuPointerGetAttributes, WORKS, describe_pointer)                \
+    X(cuStreamGetCtx, WORKS, find_context)                            \
+    X(cuStreamSynchronize, WAITS, fake_do_nothing)                    \
+    X(cuStreamWaitEvent, WORKS, fake_do_nothing)
 
-/* Every call goes through fake_enter, and then on with as many arguments as any above takes. */
-#define DEFINE(name, function)                                                     \
-    static CUresult enter_##name(word a, word b, word c, word d, word e, word f) { \
-        typedef CUresult (*of_words)(word, word, word, word, word, word);          \
-        const CUresult result = fake_enter();                                      \
-        const volatile of_words call = (of_words)(fake_function)(function);        \
-        return result == CUDA_SUCCESS ? call(a, b, c, d, e, f) : result;           \
-    }
-FUNCTIONS(DEFINE)
-
-static CUresult refuse(void) {
-    return CUDA_ERROR_NOT_SUPPORTED;
-}
-
-fake_function fake_lookup(const char *name) {
-    static const struct {
-        const char *name;
-        fake_function function;
-    } table[] = {
-#define LIST(name, function) {#name, (fake_function)enter_##name},
-        FUNCTIONS(LIST)
-#undef LIST
-    };
-    for (size_t i = 0; i < sizeof table / sizeof *table; i++)
-        if (strcmp(table[i].name, name) == 0)
-            return table[i].function;
-    return (fake_function)refuse;
-}
+FAKE_TABLE(fake_functions, FUNCTIONS);

@@ -1,9 +1,13 @@
 # Nothing links to it and no search path holds its folder, so only a test that asks for it gets it.
 fake_library = shared_library(
   'cuda',
+  'entry.c',
   'functions.c',
-  'state.c',
+  'graphs.c',
+  'objects.c',
+  'work.c',
   soversion: '1',
+  include_directories: [public_include, private_include],
   gnu_symbol_visibility: 'hidden',
   dependencies: [cuda_headers, threads],
 )
