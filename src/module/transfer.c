@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* A range of every copy of a symbol, and pinned memory with room for them all. */
+/* A range of every copy of a symbol, and pinned memory with a slot of that size for each. */
 typedef struct transfer {
     const cw_symbol *symbol;
     size_t offset;
@@ -15,21 +15,58 @@ typedef struct transfer {
     char *bytes;
 } transfer;
 
-static cw_status queue_copies(const transfer *t, cw_submission *submission) {
-    CW_TRY(cw_submission_begin(submission));
-    for (size_t i = 0; i < t->symbol->count; i++) {
-        const cw_variable *variable = cw_symbol_copy(t->symbol, i);
-        const cw_range range = cw_range_at(variable->address + t->offset, t->size);
-        if (t->writes) {
-            CW_TRY(cw_submission_upload(submission, NULL, range.begin, t->bytes, t->size));
-            cw_shadow_store(&variable->unit->shadow,
-                            (cw_shadow_write){.range = range, .data = t->bytes});
-        } else {
-            CW_TRY(CW_CU(cuMemcpyDtoHAsync, t->bytes + i * t->size, range.begin, t->size,
-                         submission->stream->handle));
+static cw_range range_of(const transfer *t, size_t copy) {
+    return cw_range_at(cw_symbol_copy(t->symbol, copy)->address + t->offset, t->size);
+}
+
+static cw_shadow *shadow_of(const transfer *t, size_t copy) {
+    return &cw_symbol_copy(t->symbol, copy)->unit->shadow;
+}
+
+static cw_status download(const transfer *t, cw_submission *submission, size_t copy, size_t slot) {
+    return CW_CU(cuMemcpyDtoHAsync, t->bytes + slot * t->size, range_of(t, copy).begin, t->size,
+                 submission->stream->handle);
+}
+
+static cw_status upload(const transfer *t, cw_submission *submission, size_t copy, size_t slot) {
+    return cw_submission_upload(submission, NULL, range_of(t, copy).begin,
+                                t->bytes + slot * t->size, t->size);
+}
+
+static cw_status queue_reads(const transfer *t, cw_submission *submission) {
+    for (size_t i = 0; i < t->symbol->count; i++)
+        CW_TRY(download(t, submission, i, i));
+    return CW_OK;
+}
+
+static void take_back(const transfer *t, cw_submission *submission, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (upload(t, submission, i, i + 1) != CW_OK)
+            cw_shadow_doubt(shadow_of(t, i), range_of(t, i), CW_DOUBT_UNTIL_WRITTEN);
+}
+
+/* The new bytes are in the first slot. The others get the old bytes of each copy but the last, so
+ * that every copy is written or none. */
+static cw_status queue_writes(const transfer *t, cw_submission *submission) {
+    const size_t count = t->symbol->count;
+    for (size_t i = 0; i + 1 < count; i++)
+        CW_TRY(download(t, submission, i, i + 1));
+    for (size_t i = 0; i < count; i++) {
+        const cw_status status = upload(t, submission, i, 0);
+        if (status != CW_OK) {
+            take_back(t, submission, i);
+            return status;
         }
     }
+    for (size_t i = 0; i < count; i++)
+        cw_shadow_store(shadow_of(t, i),
+                        (cw_shadow_write){.range = range_of(t, i), .data = t->bytes});
     return CW_OK;
+}
+
+static cw_status queue_copies(const transfer *t, cw_submission *submission) {
+    CW_TRY(cw_submission_begin(submission));
+    return t->writes ? queue_writes(t, submission) : queue_reads(t, submission);
 }
 
 /* Gives a reference to the load that the unit is in. */
@@ -111,7 +148,7 @@ static cw_status move(const cw_symbol *symbol, size_t offset, size_t size, const
     if (!size || !(from || to))
         return CW_OK;
     cw_scratch scratch;
-    CW_TRY(cw_scratch_take(context, from ? size : symbol->count * size, &scratch));
+    CW_TRY(cw_scratch_take(context, symbol->count * size, &scratch));
     const transfer t = {symbol, offset, size, from != NULL, scratch.bytes};
     const cw_status status = from ? write_copies(&t, from) : read_copies(&t, to);
     cw_scratch_return(context, scratch);
