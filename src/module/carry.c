@@ -66,8 +66,9 @@ static cw_status mend(move *m, const pointer *p, bool at_end) {
     cw_name_result fresh;
     uint64_t address;
     CW_TRY(read_address(m, p->from, link.offset, &address));
-    if (cw_load_find_variable(m->from, link.pointee, &old) != CW_OK)
-        return CW_OK;
+    const cw_status status = cw_load_find_variable(m->from, link.pointee, &old);
+    if (status != CW_OK)
+        return status == CW_E_NO_MEMORY ? status : CW_OK;
     const uint64_t offset = address - cw_load_variable(m->from, old.chosen[0])->address;
     if (at_end ? offset != old.chosen[0]->size : offset >= old.chosen[0]->size)
         return CW_OK;
