@@ -115,3 +115,9 @@ Test(process, releasing_is_quiet_after_the_driver_has_shut_down) {
     cr_assert_str_eq(output_of_host("after_driver"), RAN);
     cr_assert_str_eq(output_of_host("destructor"), RAN);
 }
+
+Test(process, threads_that_share_everything_get_their_values_and_leak_nothing) {
+    cr_assert_eq(setenv("CW_FAKE_AUDIT", "1", 1), 0);
+    const char *const command[] = {built("tests/driver/stress"), built("modules"), NULL};
+    cr_assert_str_eq(expect_program(command, 0, NULL), "fake driver: 0 objects are alive\n");
+}

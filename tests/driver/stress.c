@@ -1,0 +1,300 @@
+/* usage: stress MODULES_FOLDER
+ *
+ * Threads that use the same objects in every way at once, on the fake driver. It checks values, but
+ * it is meant for a thread sanitizer, which also sees that driver's graphs and memory. Criterion
+ * does not start under one, so this is a program of its own. */
+#include "../support/random.h"
+#include "base/object.h"
+#include "base/vec.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define EXPECT(condition) expect(condition, #condition, __LINE__)
+#define OK(call) EXPECT((call) == CW_OK)
+#define ADD_TO(owner, kind, ...) cw_graph_add_##kind(owner, CW_DESC(kind, __VA_ARGS__), NULL)
+#define ONE_THREAD .grid = {1}, .block = {1}
+
+enum { THREAD_COUNT = 8, STEP_COUNT = 1000, GRAPH_LIMIT = 40 };
+
+/* Stores `number` to the first word of `memory`, and by way of a constant to the second. */
+typedef struct relay {
+    cw_exec *exec;
+    cw_value number;
+    cw_value memory;
+} relay;
+
+typedef struct worker {
+    pthread_t thread;
+    size_t index;
+    uint64_t random;
+    cw_stream *stream;
+    relay relay;
+    int written; /* to its own word of `table` */
+    unsigned shared_launches;
+} worker;
+
+static cw_image *image;
+static cw_context *ctx;
+static cw_module *probes;
+static cw_module *tables;
+static cw_graph *graph;
+static cw_symbol *table;
+static cw_stream *shared_stream;
+static relay shared_relay;
+static unsigned shared_runs; /* launches of one exec never run at once */
+
+/* Objects that wait to be released, by any thread and in any order. */
+static void *_Atomic discards[32];
+
+static void expect(bool holds, const char *text, int line) {
+    if (holds)
+        return;
+    (void)fprintf(stderr, "stress.c:%d: not %s\nthe last error: %s\n", line, text, cw_last_error());
+    _exit(1);
+}
+
+static unsigned pick(worker *w, size_t bound) {
+    return random_from(&w->random, bound);
+}
+
+static int pick_number(worker *w) {
+    return (int)pick(w, 1000000);
+}
+
+static cw_stream *pick_stream(worker *w) {
+    cw_stream *const streams[] = {NULL, shared_stream, w->stream};
+    return streams[pick(w, CW_COUNT_OF(streams))];
+}
+
+static void discard(worker *w, void *object) {
+    cw_release(atomic_exchange(&discards[pick(w, CW_COUNT_OF(discards))], object));
+}
+
+static cw_buffer *make_buffer(worker *w, cw_context *context) {
+    cw_buffer *buffer;
+    OK(cw_buffer_create(
+        context, CW_DESC(buffer, .size = 8, .flags = pick(w, 2) ? CW_BUFFER_HOST : 0), &buffer));
+    return buffer;
+}
+
+static int read_int(cw_buffer *buffer, size_t index) {
+    int value;
+    OK(cw_buffer_read(buffer, index * sizeof value, &value, sizeof value));
+    return value;
+}
+
+static void count_run(void *count) {
+    ++*(unsigned *)count;
+}
+
+/* `runs` may be NULL. */
+static relay make_relay(cw_context *context, cw_module *module, void *runs) {
+    relay made;
+    cw_graph *g;
+    cw_symbol *first;
+    OK(cw_graph_create(context, NULL, &g));
+    OK(cw_module_find_symbol(module, "first", &first));
+    OK(cw_graph_add_input(g, "number", cw_i32(0), &made.number));
+    OK(cw_graph_add_input(g, "memory", cw_unset(), &made.memory));
+    OK(ADD_TO(g, constant, .module = module, .symbol = "first", .value = made.number));
+    OK(ADD_TO(g, kernel, .module = module, .kernel = "store", ONE_THREAD,
+              CW_ARGS(made.memory, made.number)));
+    OK(ADD_TO(g, copy, .to = cw_slice(made.memory, 4, 4), .from = cw_var(first)));
+    if (runs)
+        OK(ADD_TO(g, host, .callback = count_run, .user = runs));
+    OK(cw_graph_instantiate(g, NULL, &made.exec));
+    OK(cw_symbol_release(first));
+    OK(cw_graph_release(g));
+    return made;
+}
+
+static void run_relay(worker *w, relay r, cw_buffer *buffer, cw_stream *stream) {
+    const int number = pick_number(w);
+    cw_ticket ticket;
+    OK(cw_exec_set(r.exec, r.memory, cw_buf(buffer)));
+    OK(cw_exec_set(r.exec, r.number, cw_i32(number)));
+    OK(cw_exec_launch(r.exec, stream, &ticket));
+    OK(pick(w, 2) ? cw_exec_wait(r.exec, ticket) : cw_exec_poll(r.exec, ticket, &(bool){false}));
+    EXPECT(read_int(buffer, 0) == number);
+    EXPECT(read_int(buffer, 1) == number);
+}
+
+/* ---- The steps ---- */
+
+static void launch_own_exec(worker *w) {
+    cw_buffer *buffer = make_buffer(w, ctx);
+    run_relay(w, w->relay, buffer, pick_stream(w));
+    discard(w, buffer);
+}
+
+static void launch_shared_exec(worker *w) {
+    const relay r = shared_relay;
+    if (pick(w, 2)) {
+        cw_buffer *buffer = make_buffer(w, ctx);
+        OK(cw_exec_set(r.exec, r.memory, cw_buf(buffer)));
+        discard(w, buffer);
+    }
+    OK(cw_exec_set(r.exec, r.number, cw_i32(pick_number(w))));
+    OK(cw_exec_launch(r.exec, pick_stream(w), NULL));
+    w->shared_launches++;
+    if (pick(w, 2))
+        OK(cw_exec_wait(r.exec, 0));
+}
+
+static void launch_kernel(worker *w) {
+    cw_buffer *buffer = make_buffer(w, ctx);
+    const int number = pick_number(w);
+    OK(cw_launch(CW_DESC(kernel, .module = probes, .kernel = "store", ONE_THREAD,
+                         CW_ARGS(cw_buf(buffer), cw_i32(number))),
+                 pick_stream(w)));
+    EXPECT(read_int(buffer, 0) == number);
+    discard(w, buffer);
+}
+
+static void write_own_word(worker *w) {
+    w->written = pick_number(w);
+    OK(cw_symbol_write_at(table, w->index * sizeof(int), &w->written, sizeof(int)));
+}
+
+/* The word must have come through every reload. The constant is one that launches race for. */
+static void use_symbols(worker *w) {
+    int word;
+    OK(cw_symbol_read_at(table, w->index * sizeof word, &word, sizeof word));
+    EXPECT(word == w->written);
+    write_own_word(w);
+
+    cw_symbol *first;
+    OK(cw_module_find_symbol(probes, "first", &first));
+    OK(cw_symbol_write(first, &word, sizeof word));
+    discard(w, first);
+}
+
+static void reload(worker *w) {
+    if (pick(w, 2))
+        OK(cw_module_reload(probes,
+                            CW_DESC(reload, .path = pick(w, 2) ? "probes.ptx" : "probes.cubin")));
+    else
+        OK(cw_module_reload(tables, CW_DESC(reload, .path = pick(w, 2) ? "mix.ptx" : "mix.cubin")));
+}
+
+static void look_up_names(worker *w) {
+    static const char *const names[] = {"middle", "::last", "nameless", "hidden", "counter@0"};
+    const char *name = names[pick(w, CW_COUNT_OF(names))];
+    cw_symbol *symbol;
+    size_t count = 0;
+    OK(cw_image_resolve(&image, 1, name, NULL, &count));
+    EXPECT(count == 1);
+    EXPECT(cw_module_find_symbol(probes, "midle", &symbol) == CW_E_NOT_FOUND);
+    EXPECT(strstr(cw_last_error(), "middle") != NULL);
+    OK(cw_module_find_symbol(probes, name, &symbol));
+    discard(w, symbol);
+}
+
+/* Adds to the shared graph while others copy it, list its edges and instantiate it. */
+static void build_graphs(worker *w) {
+    cw_graph_info info = {.struct_size = sizeof info};
+    OK(cw_graph_get_info(graph, &info));
+    if (info.node_count < GRAPH_LIMIT) {
+        cw_value word;
+        OK(cw_graph_add_buffer(graph, NULL, sizeof(int), &word));
+        OK(ADD_TO(graph, kernel, .module = probes,
+                  .kernel = pick(w, 2) ? "store" : "store(int*, int)", ONE_THREAD,
+                  CW_ARGS(word, cw_i32(1))));
+    }
+    OK(cw_graph_get_edges(graph, NULL, NULL, &(size_t){0}));
+
+    cw_graph *outer;
+    cw_exec *exec;
+    OK(cw_graph_create(ctx, NULL, &outer));
+    OK(ADD_TO(outer, subgraph, .graph = graph));
+    OK(cw_graph_instantiate(pick(w, 2) ? outer : graph, NULL, &exec));
+    OK(cw_exec_launch(exec, pick_stream(w), NULL));
+    discard(w, outer);
+    discard(w, exec);
+}
+
+static void use_own_context(worker *w) {
+    cw_context *context;
+    cw_module *module;
+    cw_stream *stream;
+    OK(cw_context_create(NULL, &context));
+    OK(cw_module_load_images(context, &image, 1, NULL, &module));
+    OK(cw_stream_create(context, NULL, &stream));
+    cw_buffer *buffer = make_buffer(w, context);
+    const relay r = make_relay(context, module, NULL);
+    run_relay(w, r, buffer, stream);
+    void *const objects[] = {context, module, stream, buffer, r.exec};
+    for (size_t i = 0; i < CW_COUNT_OF(objects); i++)
+        discard(w, objects[i]);
+}
+
+static void change_streams(worker *w) {
+    cw_event *event;
+    OK(cw_event_create(ctx, NULL, &event));
+    OK(cw_event_record(event, w->stream));
+    discard(w, w->stream);
+    OK(cw_stream_create(ctx, NULL, &w->stream));
+    OK(cw_stream_wait_event(pick_stream(w), event));
+    OK(cw_stream_wait(shared_stream));
+    discard(w, event);
+}
+
+static void *work(void *self) {
+    static void (*const steps[])(worker *) = {
+        launch_own_exec, launch_own_exec, launch_shared_exec, launch_shared_exec,
+        launch_kernel,   use_symbols,     use_symbols,        reload,
+        look_up_names,   build_graphs,    use_own_context,    change_streams};
+    worker *w = self;
+    OK(cw_stream_create(ctx, NULL, &w->stream));
+    w->relay = make_relay(ctx, probes, NULL);
+    write_own_word(w);
+    for (int i = 0; i < STEP_COUNT; i++)
+        steps[pick(w, CW_COUNT_OF(steps))](w);
+    discard(w, w->stream);
+    discard(w, w->relay.exec);
+    return NULL;
+}
+
+static void make_shared_objects(void) {
+    OK(cw_image_open_file("probes.fatbin", NULL, &image));
+    OK(cw_context_create(NULL, &ctx));
+    OK(cw_module_load_images(ctx, &image, 1, NULL, &probes));
+    OK(cw_module_load_file(ctx, "mix.cubin", NULL, &tables));
+    OK(cw_module_find_symbol(tables, "k", &table));
+    OK(cw_graph_create(ctx, NULL, &graph));
+    OK(cw_stream_create(ctx, NULL, &shared_stream));
+    shared_relay = make_relay(ctx, probes, &shared_runs);
+    cw_buffer *buffer = make_buffer(&(worker){0}, ctx);
+    OK(cw_exec_set(shared_relay.exec, shared_relay.memory, cw_buf(buffer)));
+    OK(cw_buffer_release(buffer));
+}
+
+static void release_everything(void) {
+    void *const shared[] = {image, ctx,   probes,        tables,
+                            table, graph, shared_stream, shared_relay.exec};
+    for (size_t i = 0; i < CW_COUNT_OF(shared); i++)
+        cw_release(shared[i]);
+    for (size_t i = 0; i < CW_COUNT_OF(discards); i++)
+        cw_release(atomic_exchange(&discards[i], NULL));
+}
+
+int main(int argc, char **argv) {
+    EXPECT(argc == 2 && chdir(argv[1]) == 0);
+    make_shared_objects();
+    worker workers[THREAD_COUNT];
+    for (size_t i = 0; i < THREAD_COUNT; i++) {
+        workers[i] = (worker){.index = i, .random = i + 1};
+        EXPECT(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0);
+    }
+    unsigned shared_launches = 0;
+    for (size_t i = 0; i < THREAD_COUNT; i++) {
+        pthread_join(workers[i].thread, NULL);
+        shared_launches += workers[i].shared_launches;
+    }
+    EXPECT(shared_runs == shared_launches);
+    release_everything();
+    return 0;
+}
