@@ -43,6 +43,7 @@ typedef struct cw_module cw_module;
 typedef struct cw_symbol cw_symbol;
 typedef struct cw_graph cw_graph;
 typedef struct cw_exec cw_exec;
+typedef struct cw_profile cw_profile;
 
 /* Conveniences for C. Other languages fill in the structs.
  *
@@ -69,7 +70,7 @@ typedef enum cw_status {
     CW_OK = 0,
     CW_E_INVALID = 1,      /* an argument breaks a rule stated here */
     CW_E_NO_MEMORY = 2,    /* on the host or on the device */
-    CW_E_IO = 3,           /* a file cannot be read */
+    CW_E_IO = 3,           /* a file cannot be read or written */
     CW_E_BAD_IMAGE = 4,    /* the bytes are damaged, or are not device code */
     CW_E_NO_TARGET = 5,    /* the image has no code that this device and driver can run */
     CW_E_COMPILE = 6,      /* PTX does not compile, or units do not link */
@@ -83,7 +84,8 @@ typedef enum cw_status {
     CW_E_FAULT = 14,       /* device code crashed: CUDA is lost to the process, results with it */
     CW_E_IN_CALLBACK = 15, /* called from a host or capture node's callback */
     CW_E_FORKED = 16,      /* called in the child of a process that had used the GPU */
-    CW_E_CAPTURE = 17      /* a capture node's callback failed, or did what cannot be captured */
+    CW_E_CAPTURE = 17,     /* a capture node's callback failed, or did what cannot be captured */
+    CW_E_STRAY_WRITE = 18  /* a checked launch ran, and a node wrote where it should not */
 } cw_status;
 
 /* The message of this thread's latest failure, or "". It is UTF-8, may have several lines, and
@@ -332,7 +334,10 @@ CW_API struct CUevent_st *cw_event_handle(const cw_event *event);
 
 /* ---- Buffers: memory that outlives a graph, or that several share ---------------------------- */
 
-enum cw_buffer_flag { CW_BUFFER_HOST = 1 /* pinned host memory, which kernels can reach too */ };
+enum cw_buffer_flag {
+    CW_BUFFER_HOST = 1,   /* pinned host memory, which kernels can reach too */
+    CW_BUFFER_GUARDED = 2 /* with room on each side, where checked launches look for stray writes */
+};
 
 typedef struct cw_buffer_desc {
     size_t struct_size;
@@ -918,14 +923,30 @@ CW_API cw_status cw_graph_find_input(cw_graph *graph, const char *name, cw_value
  * counts. No edge leaves a body, and a subgraph's edges are those of its nodes. */
 CW_API cw_status cw_graph_get_edges(cw_graph *graph, cw_node *from, cw_node *to, size_t *count);
 
+/* Writes the nodes and those edges to a file, for Graphviz, with the reason for each edge. Fails
+ * with CW_E_IO. */
+CW_API cw_status cw_graph_write_dot(cw_graph *graph, const char *path);
+
 /* ---- Execs: graphs ready to run -------------------------------------------------------------- */
 
 /* Stands for one launch of one exec. Never 0. */
 typedef uint64_t cw_ticket;
 
+enum cw_exec_flag {
+    /* For debugging, and slow. Nodes run one at a time, and cw_exec_launch waits for them, holding
+     * up reloads and other calls on the exec. It names the node and the memory: with
+     * CW_E_STRAY_WRITE for a write past either end of a buffer, or to memory that the node gave as
+     * cw_in or not at all, and with CW_E_FAULT for a crash.
+     *
+     * CW_CHECK=1 in the environment, when a context is created, gives this to its execs and to
+     * cw_launch, and CW_BUFFER_GUARDED to its buffers. */
+    CW_EXEC_CHECKED = 1
+};
+
 typedef struct cw_exec_desc {
     size_t struct_size;
-    uint64_t reserved;
+    uint32_t flags; /* cw_exec_flag bits */
+    uint32_t reserved;
 } cw_exec_desc;
 
 /* Makes an exec of the nodes added so far. The graph can still grow, and be instantiated again. */
@@ -957,9 +978,47 @@ CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out
 CW_API cw_status cw_exec_wait(cw_exec *exec, cw_ticket ticket);
 CW_API cw_status cw_exec_poll(cw_exec *exec, cw_ticket ticket, bool *out_done);
 
+/* As cw_graph_write_dot, for the inputs' present values. */
+CW_API cw_status cw_exec_write_dot(cw_exec *exec, const char *path);
+
 /* Queues one kernel with no graph, checked and ordered as a node would be. It takes no `after`, and
  * no value that a graph made. `stream` may be NULL. */
 CW_API cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream);
+
+/* ---- Profiles: where a launch spent its time --------------------------------------------------
+ */
+
+/* Makes one launch, which reads the device's clock around each node, and waits for it, holding up
+ * reloads and other calls on the exec. It has the usual edges, but is not overlapped or checked.
+ * `stream` may be NULL. It fails as cw_exec_launch does, and may then have run. */
+CW_API cw_status cw_exec_profile(cw_exec *exec, cw_stream *stream, cw_profile **out);
+CW_API cw_status cw_profile_release(cw_profile *profile);
+
+typedef struct cw_profile_info {
+    size_t struct_size;
+    size_t span_count;
+    size_t lost_count; /* spans left out, because loops made over 262,144 */
+    double seconds;    /* from the first start to the last end */
+} cw_profile_info;
+
+/* One run of one node. Those that are off have none, nor do subgraphs, allocs, frees, and constants
+ * that go ahead of the graph. Reading the clock adds about two microseconds to each. */
+typedef struct cw_span_info {
+    size_t struct_size;
+    const char *name; /* as in cw_node_info */
+    const char *kind_name;
+    double start; /* in seconds, from the first span's */
+    double end;
+    cw_node node;
+    uint32_t reserved;
+} cw_span_info;
+
+/* Spans are sorted by their start. */
+CW_API cw_status cw_profile_get_info(const cw_profile *profile, cw_profile_info *info);
+CW_API cw_status cw_profile_get_span(const cw_profile *profile, size_t index, cw_span_info *info);
+
+/* Writes a JSON trace that Perfetto opens. Fails with CW_E_IO. */
+CW_API cw_status cw_profile_write_trace(const cw_profile *profile, const char *path);
 
 #ifdef __cplusplus
 }

@@ -110,6 +110,7 @@ const char *cw_status_name(cw_status status) {
         NAME(CW_E_IN_CALLBACK);
         NAME(CW_E_FORKED);
         NAME(CW_E_CAPTURE);
+        NAME(CW_E_STRAY_WRITE);
     }
 #undef NAME
     return "unknown status";

@@ -33,6 +33,13 @@ static inline bool cw_range_holds(cw_range outer, cw_range inner) {
     return outer.begin <= inner.begin && inner.end <= outer.end;
 }
 
+/* The least range that holds both. An empty one counts for nothing. */
+static inline cw_range cw_ranges_hull(cw_range a, cw_range b) {
+    if (a.begin >= a.end || b.begin >= b.end)
+        return a.begin < a.end ? a : b;
+    return (cw_range){a.begin < b.begin ? a.begin : b.begin, a.end > b.end ? a.end : b.end};
+}
+
 static inline uint64_t cw_round_up(uint64_t value, uint64_t step) {
     return (value + step - 1) / step * step;
 }

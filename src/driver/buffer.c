@@ -14,14 +14,49 @@ static void free_memory(cw_buffer *buffer) {
         cw_residence_unpin(buffer->context, buffer->address);
         free(buffer->data);
     } else if (scope.entered && buffer->data) {
-        (void)cw_cuda.cuMemFreeHost(buffer->data);
+        (void)cw_cuda.cuMemFreeHost((char *)buffer->data - buffer->guard);
     } else if (scope.entered && buffer->address) {
-        (void)cw_cuda.cuMemFree(buffer->address);
+        (void)cw_cuda.cuMemFree(buffer->address - buffer->guard);
     }
+}
+
+static void link_buffer(cw_buffer *buffer) {
+    cw_context *context = buffer->context;
+    CW_LOCK(&context->lock);
+    buffer->next = context->buffers;
+    if (buffer->next)
+        buffer->next->link = &buffer->next;
+    buffer->link = &context->buffers;
+    context->buffers = buffer;
+}
+
+static void unlink_buffer(cw_buffer *buffer) {
+    CW_LOCK(&buffer->context->lock);
+    if (buffer->link)
+        *buffer->link = buffer->next;
+    if (buffer->next)
+        buffer->next->link = buffer->link;
+}
+
+cw_status cw_context_list_buffers(cw_context *context, cw_buffer_list *out) {
+    CW_LOCK(&context->lock);
+    for (cw_buffer *buffer = context->buffers; buffer; buffer = buffer->next) {
+        CW_TRY(cw_vec_reserve(out, 1));
+        size_t references =
+            atomic_load(&buffer->object.references); /* 0 if it is being destroyed */
+        while (references && !atomic_compare_exchange_weak(&buffer->object.references, &references,
+                                                           references + 1))
+            ;
+        if (references)
+            cw_vec_put(out, buffer);
+    }
+    return CW_OK;
 }
 
 static void destroy_buffer(cw_object *object) {
     cw_buffer *buffer = (cw_buffer *)object;
+    if (!cw_context_forked(buffer->context))
+        unlink_buffer(buffer);
     free_memory(buffer);
     cw_release(buffer->context);
 }
@@ -38,18 +73,37 @@ static cw_status plan_memory(cw_buffer *buffer, bool host) {
 
 static cw_status allocate_memory(cw_buffer *buffer, bool host) {
     CW_USE_DEVICE(buffer->context);
+    const size_t room = buffer->size + 2 * buffer->guard;
     if (host) {
-        CW_TRY(CW_CU(cuMemHostAlloc, &buffer->data, buffer->size, CU_MEMHOSTALLOC_DEVICEMAP));
-        memset(buffer->data, 0, buffer->size);
+        void *block;
+        CW_TRY(CW_CU(cuMemHostAlloc, &block, room, CU_MEMHOSTALLOC_DEVICEMAP));
+        buffer->data = (char *)memset(block, 0, room) + buffer->guard;
         buffer->address = (uintptr_t)buffer->data;
         return CW_OK;
     }
-    CUdeviceptr address;
-    CW_TRY(CW_CU(cuMemAlloc, &address, buffer->size));
-    buffer->address = address;
+    CUdeviceptr block;
+    CW_TRY(CW_CU(cuMemAlloc, &block, room));
+    buffer->address = block + buffer->guard;
     cw_stream *stream = buffer->context->transfers;
-    CW_TRY(CW_CU(cuMemsetD8Async, address, 0, buffer->size, stream->handle));
+    CW_TRY(CW_CU(cuMemsetD8Async, block, 0, room, stream->handle));
     return cw_timeline_drain(stream);
+}
+
+cw_status cw_buffer_make(cw_context *context, size_t size, uint32_t flags, cw_buffer **out) {
+    CW_TRY_AT(cw_check_memory_size(size), "buffer");
+    cw_buffer *buffer = cw_object_create(sizeof *buffer, destroy_buffer);
+    if (!buffer)
+        return cw_fail_memory();
+    buffer->context = cw_retain(context);
+    buffer->size = size;
+    buffer->guard = flags & CW_BUFFER_GUARDED ? CW_GUARD_SIZE : 0;
+    cw_usage_init(&buffer->usage);
+    const bool host = flags & CW_BUFFER_HOST;
+    const cw_status status =
+        context->handle ? allocate_memory(buffer, host) : plan_memory(buffer, host);
+    if (status != CW_OK)
+        cw_error_prefix("%zu bytes of %s memory", size, host ? "pinned" : "device");
+    return CW_PUBLISH(status, buffer, out);
 }
 
 cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_buffer **out) {
@@ -57,22 +111,12 @@ cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_b
     CW_REQUIRE(context);
     cw_buffer_desc d;
     CW_TRY(cw_import(cw_buffer_desc, reserved, &d, desc));
-    CW_TRY(cw_check_bits(".flags", d.flags, CW_BUFFER_HOST));
+    CW_TRY(cw_check_bits(".flags", d.flags, CW_BUFFER_HOST | CW_BUFFER_GUARDED));
     CW_TRY(cw_check_bits(".reserved", d.reserved, 0));
-    CW_TRY_AT(cw_check_memory_size(d.size), "buffer");
-
-    cw_buffer *buffer = cw_object_create(sizeof *buffer, destroy_buffer);
-    if (!buffer)
-        return cw_fail_memory();
-    buffer->context = cw_retain(context);
-    buffer->size = d.size;
-    cw_usage_init(&buffer->usage);
-    const bool host = d.flags & CW_BUFFER_HOST;
-    const cw_status status =
-        context->handle ? allocate_memory(buffer, host) : plan_memory(buffer, host);
-    if (status != CW_OK)
-        cw_error_prefix("%zu bytes of %s memory", d.size, host ? "pinned" : "device");
-    return CW_PUBLISH(status, buffer, out);
+    CW_TRY(
+        cw_buffer_make(context, d.size, d.flags | (context->checked ? CW_BUFFER_GUARDED : 0), out));
+    link_buffer(*out);
+    return CW_OK;
 }
 
 cw_status cw_buffer_release(cw_buffer *buffer) {
@@ -95,14 +139,7 @@ cw_status cw_download(cw_context *context, void *data, uint64_t address, size_t 
     return cw_timeline_drain(context->transfers);
 }
 
-cw_status cw_buffer_write(cw_buffer *buffer, size_t offset, const void *data, size_t size) {
-    CW_ENTER();
-    CW_REQUIRE(buffer);
-    CW_TRY_AT(cw_check_transfer(offset, data, size, buffer->size), "buffer");
-    CW_USE_DEVICE(buffer->context);
-    CW_TRY(cw_usage_wait(&buffer->usage));
-    if (!size)
-        return CW_OK;
+static cw_status store(cw_buffer *buffer, size_t offset, const void *data, size_t size) {
     if (buffer->data) {
         memmove((char *)buffer->data + offset, data, size);
         return CW_OK;
@@ -110,6 +147,18 @@ cw_status cw_buffer_write(cw_buffer *buffer, size_t offset, const void *data, si
     cw_stream *stream = buffer->context->transfers;
     CW_TRY(CW_CU(cuMemcpyHtoDAsync, buffer->address + offset, data, size, stream->handle));
     return cw_timeline_drain(stream);
+}
+
+cw_status cw_buffer_write(cw_buffer *buffer, size_t offset, const void *data, size_t size) {
+    CW_ENTER();
+    CW_REQUIRE(buffer);
+    CW_TRY_AT(cw_check_transfer(offset, data, size, buffer->size), "buffer");
+    CW_USE_DEVICE(buffer->context);
+    CW_TRY(cw_usage_wait(&buffer->usage));
+    atomic_fetch_add(&buffer->usage.activity, 1);
+    const cw_status status = size ? store(buffer, offset, data, size) : CW_OK;
+    atomic_fetch_add(&buffer->usage.activity, 1);
+    return status;
 }
 
 cw_status cw_buffer_read(cw_buffer *buffer, size_t offset, void *data, size_t size) {

@@ -4,14 +4,29 @@
 
 #include "driver/usage.h"
 
+/* Of the zone on each side of guarded memory. */
+enum { CW_GUARD_SIZE = 4096 };
+
 struct cw_buffer {
     cw_object object;
     cw_context *context;
     uint64_t address;
     size_t size;
-    void *data; /* the same address, for host memory; else NULL */
+    size_t guard; /* CW_GUARD_SIZE or 0 */
+    void *data;   /* the same address, for host memory; else NULL */
     cw_usage usage;
+
+    cw_buffer *next;  /* in the context's list, under its lock */
+    cw_buffer **link; /* what points to this one; NULL for one of the library's own */
 };
+
+/* Makes one of the library's own. */
+cw_status cw_buffer_make(cw_context *context, size_t size, uint32_t flags, cw_buffer **out);
+
+typedef CW_VEC(cw_buffer *) cw_buffer_list;
+
+/* Appends a reference to each buffer that the user made. Release them even after a failure. */
+cw_status cw_context_list_buffers(cw_context *context, cw_buffer_list *out);
 
 /* Refuses a transfer that leaves an object of `total` bytes, or that has no `data`. */
 cw_status cw_check_transfer(size_t offset, const void *data, size_t size, uint64_t total);

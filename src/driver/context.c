@@ -8,6 +8,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 static CUresult make_current(cw_context *context, cw_scope *scope) {
     CUcontext current = NULL;
@@ -158,6 +159,8 @@ static cw_status retain_primary(cw_context *context, uint32_t ordinal) {
 }
 
 static cw_status attach_device(cw_context *context, const cw_context_desc *desc) {
+    const char *check = getenv("CW_CHECK");
+    context->checked = check && *check && strcmp(check, "0") != 0;
     CW_TRY(cw_driver_open());
     if (desc->borrow)
         context->handle = desc->borrow;

@@ -22,6 +22,8 @@ struct cw_context {
     uint32_t multiprocessors;
     uint32_t shared_limit; /* the most shared memory that a block can opt into */
 
+    bool checked; /* CW_CHECK is set */
+
     cw_stream *stream;    /* what a NULL stream means */
     cw_stream *transfers; /* for the reads and writes that callers wait for */
 
@@ -32,12 +34,13 @@ struct cw_context {
     pthread_rwlock_t code_lock; /* see CW_PIN_CODE */
 
     pthread_mutex_t lock; /* for what follows */
+    cw_buffer *buffers;   /* the first of the user's; they are not the context's to release */
     uint64_t planned_bytes;
     CW_VEC(cw_range) planned_pins; /* its CW_BUFFER_HOST buffers, if it only plans */
     struct {
         struct CUmod_st *module;
         struct CUfunc_st *function;
-    } builtins[2];
+    } builtins[4];
     struct CUevent_st *idle_events[2];
     cw_scratch spare;
 };

@@ -18,8 +18,11 @@ cw_status cw_scratch_take(cw_context *context, size_t size, cw_scratch *out) {
     if (out->size >= size)
         return CW_OK;
     cw_scratch_return(context, *out);
-    out->size = cw_round_up(size, SIZE_STEP);
-    return CW_CU(cuMemHostAlloc, &out->bytes, out->size, 0);
+    *out = (cw_scratch){0};
+    void *bytes;
+    CW_TRY(CW_CU(cuMemHostAlloc, &bytes, cw_round_up(size, SIZE_STEP), CU_MEMHOSTALLOC_DEVICEMAP));
+    *out = (cw_scratch){bytes, cw_round_up(size, SIZE_STEP)};
+    return CW_OK;
 }
 
 void cw_scratch_return(cw_context *context, cw_scratch scratch) {

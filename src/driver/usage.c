@@ -90,6 +90,7 @@ static void note_use(const cw_claim *claim, cw_point point) {
     if (!use)
         return; /* the submission failed before it came to this claim */
     use->last = point;
+    atomic_fetch_add_explicit(&usage->activity, 1, memory_order_relaxed);
     if (!claim->writing)
         return;
     use->last_write = point.position;

@@ -14,6 +14,7 @@ typedef struct cw_use {
 typedef struct cw_usage {
     pthread_mutex_t lock; /* held while work that uses the resource is being queued */
     CW_VEC(cw_use) uses;
+    _Atomic uint32_t activity; /* moves on with each submission, and each write by the host */
 } cw_usage;
 
 void cw_usage_init(cw_usage *usage);

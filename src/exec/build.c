@@ -47,7 +47,7 @@ typedef struct scope {
     CUgraph graph;
     cw_node first;
     cw_node end;
-    cw_node fence; /* its latest conditional, or 0 */
+    cw_node fence; /* its latest node that nothing may pass, or 0 */
     cw_edge edge;  /* between kernels that overlap */
 } scope;
 
@@ -112,23 +112,35 @@ static uint64_t cost_of(const cw_graph_node *node, const cw_lowered *lowered) {
     return is_event || (node->type->conditional && !node->in_body) ? CW_COST_CALL : 0;
 }
 
+static cw_status add_probe(cw_build *build, const cw_graph_node *node, bool after) {
+    cw_lowering *lowering = &build->lowering;
+    if (!lowering->probe || lowering->lowered->leads || node->type == &cw_subgraph_node ||
+        node->type == &cw_alloc_node || node->type == &cw_free_node ||
+        !cw_node_can_run(lowering->program, node))
+        return CW_OK;
+    return lowering->probe->emit(lowering->probe, lowering, after);
+}
+
 static cw_status add_node(cw_build *build, const cw_build *previous, const scope *in, cw_node id) {
     cw_lowering *lowering = &build->lowering;
     const cw_graph_node *node = cw_program_node(lowering->program, id);
     cw_built_node *built = &build->nodes[id - 1];
     CW_TRY(gather_sources(build, in, id));
     lowering->emitter.graph = in->graph;
-    built->first_step = (uint32_t)build->steps.count;
+
     built->lowered.leads = can_lead(build, node, id);
     lowering->id = id;
     lowering->lowered = &built->lowered;
     lowering->old = previous ? previous->nodes[id - 1].lowered : (cw_lowered){0};
     lowering->emitter.edge =
         cw_overlap_begin(build, previous, id) ? edge_in(build, in) : CW_EDGE_FULL;
+    CW_TRY(add_probe(build, node, false));
+    built->first_step = (uint32_t)build->steps.count;
     CW_TRY(cw_lower_node(lowering));
 
     built->overlap.follows = note_join(build);
     built->step_count = (uint32_t)build->steps.count - built->first_step;
+    CW_TRY(add_probe(build, node, true));
     built->last = built->step_count ? *lowering->emitter.sources.items : NULL;
     const cw_recording *recording = built->lowered.recording;
     build->allocates |= node->type == &cw_alloc_node || (recording && recording->allocates);
@@ -171,12 +183,14 @@ static cw_status close_loop(cw_build *build, cw_node loop, scope body, cw_steer 
 // NOLINTNEXTLINE(misc-no-recursion): nesting is limited
 static cw_status add_scope(cw_build *build, const cw_build *previous, scope in) {
     const cw_program *program = build->lowering.program;
+    const bool one_at_a_time = build->lowering.probe && build->lowering.probe->checks;
     for (cw_node id = in.first; id < in.end; id = cw_program_next_in_scope(program, id)) {
         const cw_graph_node *node = cw_program_node(program, id);
         CW_TRY(cw_node_blame(add_node(build, previous, &in, id), program, node, id));
+        if (node->type->conditional || (one_at_a_time && build->nodes[id - 1].last))
+            in.fence = id;
         if (!node->type->conditional)
             continue;
-        in.fence = id;
         CUgraph *graphs = build->lowering.bodies;
         const cw_steer loop_end = build->lowering.loop_end;
         scope body = {.graph = *graphs, .first = id + 1, .end = id + 1};
@@ -220,7 +234,7 @@ static cw_status assemble(cw_build *build, cw_buffer *const *buffers, const cw_b
 
     CW_TRY(cw_rebinder_note(&build->rebinder, program));
     CW_TRY(CW_CU(cuGraphCreate, &build->graph, 0));
-    build->overlaps = cw_program_overlaps(program);
+    build->overlaps = !lowering->probe && cw_program_overlaps(program);
     CW_TRY(add_scope(build, previous,
                      open_scope(build, build->graph, 1, (cw_node)program->nodes.count + 1)));
     CW_TRY(
@@ -231,7 +245,8 @@ static cw_status assemble(cw_build *build, cw_buffer *const *buffers, const cw_b
 }
 
 cw_status cw_build_create(const cw_program *program, cw_plan *plan, cw_buffer *const *buffers,
-                          cw_payload *payload, const cw_build *previous, cw_build **out) {
+                          cw_payload *payload, cw_probe *probe, const cw_build *previous,
+                          cw_build **out) {
     cw_build *build = cw_object_create(sizeof *build, destroy_build);
     if (!build) {
         cw_plan_free(plan);
@@ -243,11 +258,13 @@ cw_status cw_build_create(const cw_program *program, cw_plan *plan, cw_buffer *c
     build->lowering = (cw_lowering){
         .program = program,
         .payload = payload,
+        .probe = probe,
         .locator.context = program->context,
         .capture_stream = previous ? cw_retain(previous->lowering.capture_stream) : NULL,
         .emitter = {.context = program->context, .steps = &build->steps}};
     build->cost = CW_COST_CALL;
     const cw_status status = assemble(build, buffers, previous);
+    build->lowering.probe = NULL;
     return CW_PUBLISH(status, build, out);
 }
 

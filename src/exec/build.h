@@ -35,9 +35,10 @@ typedef struct cw_build {
 
 /* Takes over `*plan` and leaves it all zeros. `buffers` has an entry for each of the program's
  * locals, which is NULL for an allocation. The program and the payload must outlive the build. It
- * uses again what it can of `previous`, which may be NULL. */
+ * uses again what it can of `previous`. That and `probe` may be NULL. */
 cw_status cw_build_create(const cw_program *program, cw_plan *plan, cw_buffer *const *buffers,
-                          cw_payload *payload, const cw_build *previous, cw_build **out);
+                          cw_payload *payload, cw_probe *probe, const cw_build *previous,
+                          cw_build **out);
 
 /* Brings a node up to date for later launches. If `*done` is false, build anew. `*garbage` is NULL
  * or an object to release once the queued launches have run, even after a failure. */

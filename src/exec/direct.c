@@ -1,5 +1,6 @@
 /* cw_launch: a program of one kernel node, queued with no CUgraph. */
 #include "base/entry.h"
+#include "driver/nvtx.h"
 #include "exec/call.h"
 #include "exec/footprint.h"
 #include "module/oversight.h"
@@ -54,6 +55,20 @@ static cw_status run(direct_launch *launch, const cw_kernel_desc *desc, cw_strea
     return cw_timeline_pace(launch->point, launch->cost);
 }
 
+static cw_status run_as_graph(cw_context *context, const cw_kernel_desc *desc, cw_stream *stream) {
+    cw_graph *graph;
+    cw_exec *exec = NULL;
+    CW_TRY(cw_graph_create(context, NULL, &graph));
+    cw_status status = cw_graph_add_kernel(graph, desc, NULL);
+    if (status == CW_OK)
+        status = cw_graph_instantiate(graph, NULL, &exec);
+    if (status == CW_OK)
+        status = cw_exec_launch(exec, stream, NULL);
+    cw_release(exec);
+    cw_release(graph);
+    return status;
+}
+
 cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream) {
     CW_ENTER();
     CW_REQUIRE(desc);
@@ -61,7 +76,10 @@ cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream) {
     CW_TRY(cw_import(cw_kernel_desc, use_count, &d, desc));
     if (!d.module)
         return cw_fail_null(".module");
+    if (d.module->context->checked)
+        return run_as_graph(d.module->context, desc, stream);
 
+    CW_NVTX_RANGE("launch", d.kernel);
     direct_launch launch = {.program.context = d.module->context};
     const cw_status status = run(&launch, desc, stream);
     cw_footprint_free(&launch.footprint);

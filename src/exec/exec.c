@@ -1,6 +1,8 @@
 #include "exec/exec.h"
 
 #include "base/entry.h"
+#include "driver/nvtx.h"
+#include "view/dot.h"
 
 static void wait_and_free(cw_exec *exec) {
     CW_USE_DEVICE_IF_ANY(scope, exec->context);
@@ -28,6 +30,10 @@ static cw_status take_snapshot(cw_exec *exec) {
     return cw_program_free_leftovers(&exec->program);
 }
 
+cw_status cw_exec_make_buffer(const cw_exec *exec, size_t size, cw_buffer **out) {
+    return cw_buffer_make(exec->context, size, exec->checked ? CW_BUFFER_GUARDED : 0, out);
+}
+
 static cw_status create_buffers(cw_exec *exec) {
     exec->buffers = calloc(exec->program.locals.count + 1, sizeof *exec->buffers);
     if (!exec->buffers)
@@ -35,9 +41,8 @@ static cw_status create_buffers(cw_exec *exec) {
     for (size_t i = 0; i < exec->program.locals.count; i++) {
         const cw_local *local = exec->program.locals.items[i];
         if (local->kind == CW_VALUE_GRAPH_BUFFER && !local->counts)
-            CW_TRY_AT(cw_buffer_create(exec->context, CW_DESC(buffer, .size = local->size),
-                                       &exec->buffers[i]),
-                      "buffer '%s'", local->name);
+            CW_TRY_AT(cw_exec_make_buffer(exec, local->size, &exec->buffers[i]), "buffer '%s'",
+                      local->name);
     }
     return CW_OK;
 }
@@ -79,13 +84,16 @@ cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exe
     CW_REQUIRE(graph);
     cw_exec_desc d;
     CW_TRY(cw_import(cw_exec_desc, reserved, &d, desc));
+    CW_TRY(cw_check_bits(".flags", d.flags, CW_EXEC_CHECKED));
     CW_TRY(cw_check_bits(".reserved", d.reserved, 0));
+    CW_NVTX_RANGE("instantiate", graph->name);
 
     cw_exec *exec = cw_object_create(sizeof *exec, destroy_exec);
     if (!exec)
         return cw_fail_memory();
     exec->graph = cw_retain(graph);
     exec->context = graph->program.context;
+    exec->checked = d.flags & CW_EXEC_CHECKED || exec->context->checked;
     pthread_mutex_init(&exec->lock, NULL);
     cw_ledger_init(&exec->ledger);
     const cw_status status = cw_graph_blame(instantiate(exec), graph);
@@ -120,4 +128,18 @@ cw_status cw_exec_get(cw_exec *exec, cw_value input, cw_value *out) {
     CW_REQUIRE(out);
     CW_LOCK_IN(exec->context, &exec->lock);
     return cw_graph_blame(cw_inputs_get(&exec->inputs, &exec->program, input, out), exec->graph);
+}
+
+static cw_status draw_exec(cw_exec *exec, cw_document *out) {
+    CW_PIN_CODE(exec->context);
+    CW_LOCK(&exec->lock);
+    return cw_draw_program(&exec->program, exec->graph->name, out);
+}
+
+cw_status cw_exec_write_dot(cw_exec *exec, const char *path) {
+    CW_ENTER();
+    CW_REQUIRE(exec);
+    CW_REQUIRE(path);
+    cw_document document = {0};
+    return cw_document_save(&document, draw_exec(exec, &document), path);
 }

@@ -15,6 +15,8 @@ struct cw_exec {
     cw_object object;
     cw_graph *graph; /* owns the nodes, and keeps alive all that they use */
     cw_context *context;
+    bool checked;
+    atomic_bool warned_of_guards;
 
     pthread_mutex_t lock; /* for the rest */
     cw_program program;
@@ -23,10 +25,14 @@ struct cw_exec {
     cw_payload payload;
     cw_ledger ledger;
 
+    cw_probe *probe; /* of the launch being made, or NULL */
     cw_build *build;
     cw_footprint footprint;
     bool must_rebuild; /* other code or edges are needed, or a failure left these out of step */
 };
+
+/* For one of the program's locals. */
+cw_status cw_exec_make_buffer(const cw_exec *exec, size_t size, cw_buffer **out);
 
 /* Brings the build and the footprint up to date with the inputs and the modules. Hold CW_PIN_CODE
  * and the lock, with the context current. After a failure the next call tries it all again. */

@@ -20,8 +20,7 @@ cw_status cw_job_stage(cw_job *job, cw_context *context, const cw_job *replaced)
         job->staging = cw_retain(replaced->staging);
         return CW_OK;
     }
-    return cw_buffer_create(context, CW_DESC(buffer, .size = size, .flags = CW_BUFFER_HOST),
-                            &job->staging);
+    return cw_buffer_make(context, size, CW_BUFFER_HOST, &job->staging);
 }
 
 static void fill_row(const cw_job *job, unsigned char *row) {

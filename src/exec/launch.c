@@ -1,5 +1,6 @@
 /* Launching an exec, and waiting for it. */
 #include "base/entry.h"
+#include "driver/nvtx.h"
 #include "exec/exec.h"
 #include "module/oversight.h"
 
@@ -19,8 +20,6 @@ static cw_status queue_work(cw_exec *exec, cw_stream *stream, cw_submission *sub
 }
 
 static cw_status submit(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket, aftermath *out) {
-    CW_PIN_CODE(exec->context);
-    CW_LOCK(&exec->lock);
     cw_ledger *ledger = &exec->ledger;
     CW_TRY(cw_inputs_check_set(&exec->inputs, &exec->program));
     CW_TRY(cw_exec_refresh(exec));
@@ -47,6 +46,20 @@ static cw_status submit(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket,
     return CW_OK;
 }
 
+static cw_status launch(cw_exec *exec, cw_stream *stream, cw_probe *probe, cw_ticket *out_ticket,
+                        aftermath *out) {
+    CW_PIN_CODE(exec->context);
+    CW_LOCK(&exec->lock);
+    if (!probe)
+        return submit(exec, stream, out_ticket, out);
+    exec->probe = probe;
+    exec->must_rebuild = true;
+    const cw_status status = submit(exec, stream, out_ticket, out);
+    exec->probe = NULL;
+    exec->must_rebuild = true;
+    return status == CW_OK ? probe->conclude(probe, exec, cw_point_wait(out->point)) : status;
+}
+
 static void *take_garbage(cw_exec *exec) {
     CW_LOCK(&exec->lock);
     return cw_ledger_take_garbage(&exec->ledger);
@@ -62,19 +75,36 @@ static const cw_function *find_suspect(cw_exec *exec) {
     return cw_footprint_suspect(&exec->footprint);
 }
 
-cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket) {
-    CW_ENTER();
-    CW_REQUIRE(exec);
-    CW_USE_DEVICE(exec->context);
-    CW_TRY(cw_stream_choose(exec->context, &stream));
-    aftermath after = {0};
-    CW_TRY(cw_graph_blame(submit(exec, stream, out_ticket, &after), exec->graph));
-
+static void tidy_up(cw_exec *exec, aftermath after) {
     if (after.has_garbage)
         collect_garbage(exec);
     for (; after.suspect; after.suspect = find_suspect(exec))
         cw_oversight_warn(after.suspect);
-    return cw_timeline_pace(after.point, after.cost);
+}
+
+cw_status cw_exec_launch_with(cw_exec *exec, cw_stream *stream, cw_probe *probe,
+                              cw_ticket *out_ticket) {
+    CW_TRY(cw_stream_choose(exec->context, &stream));
+    aftermath after = {0};
+    const cw_status status =
+        cw_graph_blame(launch(exec, stream, probe, out_ticket, &after), exec->graph);
+    if (status == CW_OK) {
+        tidy_up(exec, after);
+        return cw_timeline_pace(after.point, after.cost);
+    }
+    cw_error_keep(true); /* a probe may fail a launch that ran */
+    tidy_up(exec, after);
+    cw_error_keep(false);
+    return status;
+}
+
+cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket) {
+    CW_ENTER();
+    CW_REQUIRE(exec);
+    CW_NVTX_RANGE("launch", exec->graph->name);
+    CW_USE_DEVICE(exec->context);
+    return exec->checked ? cw_exec_launch_checked(exec, stream, out_ticket)
+                         : cw_exec_launch_with(exec, stream, NULL, out_ticket);
 }
 
 static cw_status find_launch(cw_exec *exec, cw_ticket ticket, cw_point *out) {

@@ -32,6 +32,17 @@ static void run_callback(void *data) {
     cw_in_callback = false;
 }
 
+static uint64_t guard_of(const cw_lowering *l) {
+    return l->probe && l->probe->checks ? CW_GUARD_SIZE : 0;
+}
+
+static cw_status lower_alloc(cw_lowering *l, const cw_graph_node *node) {
+    uint64_t block;
+    CW_TRY(cw_emit_alloc(&l->emitter, node->operands->size + 2 * guard_of(l), &block));
+    l->locator.locals[node->operands->as.local->index] = block + guard_of(l);
+    return CW_OK;
+}
+
 static cw_status lower_by_kind(cw_lowering *l, const cw_graph_node *node) {
     cw_emitter *emitter = &l->emitter;
     switch (node->type->kind) {
@@ -46,10 +57,10 @@ static cw_status lower_by_kind(cw_lowering *l, const cw_graph_node *node) {
     case CW_NODE_HOST:
         return cw_emit_host(emitter, run_callback, node->as.user.callback);
     case CW_NODE_ALLOC:
-        return cw_emit_alloc(emitter, node->operands->size,
-                             &l->locator.locals[node->operands->as.local->index]);
+        return lower_alloc(l, node);
     case CW_NODE_FREE:
-        return cw_emit_free(emitter, l->locator.locals[node->operands->as.local->index]);
+        return cw_emit_free(emitter,
+                            l->locator.locals[node->operands->as.local->index] - guard_of(l));
     case CW_NODE_EVENT_RECORD:
     case CW_NODE_EVENT_WAIT:
         return cw_emit_event(emitter, node->as.event->handle, node->type == &cw_event_record_node);

@@ -7,6 +7,7 @@
 #include "exec/emit.h"
 #include "exec/job.h"
 #include "exec/payload.h"
+#include "exec/probe.h"
 
 /* What is remembered of a node from one lowering to the next. */
 typedef struct cw_lowered {
@@ -24,6 +25,7 @@ typedef struct cw_lowered {
 typedef struct cw_lowering {
     const cw_program *program;
     cw_payload *payload;
+    cw_probe *probe;           /* or NULL; only while building */
     cw_locator locator;        /* alloc nodes fill in their addresses */
     cw_stream *capture_stream; /* made when first needed */
     cw_emitter emitter;

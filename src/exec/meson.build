@@ -1,6 +1,7 @@
 sources += files(
   'build.c',
   'call.c',
+  'checked.c',
   'direct.c',
   'emit.c',
   'exec.c',
@@ -16,6 +17,7 @@ sources += files(
   'overlap.c',
   'payload.c',
   'place.c',
+  'profiled.c',
   'recording.c',
   'refresh.c',
 )

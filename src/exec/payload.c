@@ -40,12 +40,9 @@ void cw_payload_free(cw_payload *payload) {
 cw_status cw_payload_share(cw_payload *payload, cw_context *context, cw_node node, size_t size,
                            uint64_t *address) {
     if (!payload->mirror)
-        CW_TRY(cw_buffer_create(context, CW_DESC(buffer, .size = payload->size), &payload->mirror));
+        CW_TRY(cw_buffer_make(context, payload->size, 0, &payload->mirror));
     const cw_range slot = cw_range_at(payload->offsets[node - 1], size);
-    if (!payload->stale.end || slot.begin < payload->stale.begin)
-        payload->stale.begin = slot.begin;
-    if (slot.end > payload->stale.end)
-        payload->stale.end = slot.end;
+    payload->stale = cw_ranges_hull(payload->stale, slot);
     *address = payload->mirror->address + slot.begin;
     return CW_OK;
 }

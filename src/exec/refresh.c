@@ -44,11 +44,16 @@ static cw_status rebuild(cw_exec *exec, cw_plan *plan) {
     CW_TRY(cw_ledger_reserve_garbage(&exec->ledger, 1));
     if (!plan->ends)
         CW_TRY(cw_plan_make(&exec->program, plan));
+    cw_probe *probe = exec->probe;
+    if (probe)
+        CW_TRY(probe->prepare(probe, exec));
     cw_build *build;
-    CW_TRY(
-        cw_build_create(&exec->program, plan, exec->buffers, &exec->payload, exec->build, &build));
+    CW_TRY(cw_build_create(&exec->program, plan, exec->buffers, &exec->payload, probe, exec->build,
+                           &build));
     cw_ledger_retire(&exec->ledger, exec->build);
     exec->build = build;
+    if (probe && probe->arm)
+        CW_TRY(probe->arm(probe, exec));
     CW_TRY(trace_footprint(exec));
     exec->must_rebuild = false;
     return CW_OK;
@@ -136,11 +141,8 @@ static cw_status fit_array(cw_exec *exec, const cw_local *array) {
         return CW_OK;
     CW_TRY(cw_ledger_reserve_garbage(&exec->ledger, 1));
     cw_buffer *larger;
-    CW_TRY_AT(
-        cw_buffer_create(exec->context,
-                         CW_DESC(buffer, .size = size > room + room / 4 ? size : room + room / 4),
-                         &larger),
-        "array '%s'", array->name);
+    CW_TRY_AT(cw_exec_make_buffer(exec, size > room + room / 4 ? size : room + room / 4, &larger),
+              "array '%s'", array->name);
     cw_ledger_retire(&exec->ledger, *buffer);
     *buffer = larger;
     if (exec->build)

@@ -112,6 +112,7 @@ static cw_status add_node(cw_graph *graph, const cw_node_type *type, const void 
     addition added;
     CW_TRY(append_node(graph, type, desc, &added));
     cw_oversight_warn(added.suspect);
+    cw_graph_warn_of_unwritten(graph);
     if (out_node)
         *out_node = added.id;
     if (out_memory) {

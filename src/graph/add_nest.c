@@ -60,6 +60,8 @@ static cw_status add_nest(cw_graph *graph, cw_nest nest, cw_graph *const *bodies
     for (size_t i = 0; i < count; i++)
         cw_program_free(&nest.bodies[i].program);
     free(nest.bodies);
+    if (status == CW_OK)
+        cw_graph_warn_of_unwritten(graph);
     return status;
 }
 

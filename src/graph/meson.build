@@ -10,9 +10,11 @@ sources += files(
   'flow_nodes.c',
   'graph.c',
   'kernel_node.c',
+  'label.c',
   'nest.c',
   'node.c',
   'operand.c',
   'program.c',
+  'unwritten.c',
   'value.c',
 )

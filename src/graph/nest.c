@@ -59,6 +59,7 @@ static cw_status copy_local(nesting *n, const cw_local **local) {
         CW_TRY((*local)->counts ? copy_array(n, *local, name.text, &value)
                                 : cw_program_add_local(n->program, (*local)->kind, name.text,
                                                        (*local)->size, &value));
+        n->program->locals.items[value.index_]->warned = true; /* its own graph has, if need be */
         *copy = n->program->locals.items[value.index_];
     }
     *local = *copy;

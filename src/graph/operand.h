@@ -21,7 +21,11 @@ typedef struct cw_local {
     uint64_t size;
     uint32_t index;
     cw_value_kind kind;
-    cw_node freed_by; /* or 0; under the graph's lock */
+
+    /* Under the graph's lock. */
+    cw_node freed_by; /* or 0 */
+    cw_range written; /* all the offsets that nodes write lie in this */
+    bool warned;      /* of a read before that */
 
     /* Of an array, whose `size` is only the room that it has among the addresses. */
     uint32_t count_count;

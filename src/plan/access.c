@@ -3,9 +3,6 @@
 #include "driver/event.h"
 #include "module/symbol.h"
 
-/* No memory is at address 0. Barriers write this byte and all other nodes read it. */
-static const cw_range everything = {0, 1};
-
 void cw_access_end(cw_access_walk *walk) {
     cw_vec_free(&walk->pointers);
     cw_vec_free(&walk->touches);
@@ -149,5 +146,14 @@ cw_status cw_access_next(cw_access_walk *walk, cw_node id) {
     }
     if (end > id + 1 && walk->touches.count)
         drop_repeats(walk);
-    return walk->has_barriers ? touch(walk, everything, walk->barrier) : CW_OK;
+    return walk->has_barriers ? touch(walk, cw_everything, walk->barrier) : CW_OK;
+}
+
+const cw_variable *cw_next_variable(cw_variable_walk *walk) {
+    const cw_load *load = walk->unit->load;
+    for (; walk->origin < load->catalog.unit_count; walk->origin++, walk->index = 0)
+        if (load->origins[walk->origin].unit == walk->unit &&
+            walk->index < load->catalog.units[walk->origin].code.variables.count)
+            return &load->origins[walk->origin].variables[walk->index++];
+    return NULL;
 }

@@ -9,6 +9,9 @@ typedef struct cw_touch {
     bool writes;
 } cw_touch;
 
+/* No memory is at address 0. Barriers write this byte and all other nodes read it. */
+static const cw_range cw_everything = {0, 1};
+
 /* An address that a constant node has put into a variable. */
 typedef struct cw_stored_pointer {
     const cw_unit *unit;
@@ -26,6 +29,15 @@ typedef struct cw_access_walk {
     CW_VEC(cw_stored_pointer) pointers;
     CW_VEC(cw_touch) touches; /* of the latest node */
 } cw_access_walk;
+
+/* Goes through the variables of a unit. All zeros but `unit` is the start. */
+typedef struct cw_variable_walk {
+    const cw_unit *unit;
+    size_t origin;
+    size_t index;
+} cw_variable_walk;
+
+const cw_variable *cw_next_variable(cw_variable_walk *walk); /* NULL at the end */
 
 /* Starts from all zeros. */
 cw_status cw_access_begin(cw_access_walk *walk, const cw_program *program);

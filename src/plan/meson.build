@@ -5,5 +5,7 @@ sources += files(
   'plan.c',
   'rebind.c',
   'reduce.c',
+  'stray.c',
   'stretches.c',
+  'watchlist.c',
 )

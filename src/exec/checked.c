@@ -1,0 +1,206 @@
+/* Checked launches. A kernel before each node copies the watched memory and paints the guard zones,
+ * and one after it looks for changes that the node had no right to make. */
+#include "exec/exec.h"
+#include "graph/label.h"
+#include "plan/watchlist.h"
+
+enum { BODY, ZONE_BEFORE, ZONE_AFTER, REGIONS_A_SITE };
+
+typedef struct checker {
+    cw_probe probe;
+    cw_buffer_list buffers; /* all of the user's */
+    uint32_t *activities;   /* of each, before the launch */
+    cw_watchlist list;
+    uint64_t largest;   /* of the regions */
+    cw_scratch marker;  /* pinned, so that it can be read after a crash */
+    cw_region *regions; /* the host's copy */
+    cw_label unguarded; /* a buffer that has no guard zones, or "" */
+
+    cw_buffer *memory; /* the verdict, and then these */
+    size_t regions_at;
+    size_t allowed_at;
+    size_t mirrors_at;
+} checker;
+
+static size_t region_count(const checker *c) {
+    return REGIONS_A_SITE * c->list.sites.count;
+}
+
+static cw_status prepare(cw_probe *probe, cw_exec *exec) {
+    checker *c = (checker *)probe;
+    CW_TRY(cw_watchlist_make(&c->list, &exec->program, &c->buffers));
+    c->regions = calloc(region_count(c) + 1, sizeof *c->regions);
+    if (!c->regions)
+        return cw_fail_memory();
+    c->regions_at = sizeof(uint64_t);
+    c->allowed_at = c->regions_at + region_count(c) * sizeof(cw_region);
+    c->mirrors_at = c->allowed_at + c->list.allowed.count * sizeof(cw_range);
+    size_t size = c->mirrors_at;
+    c->largest = CW_GUARD_SIZE;
+    for (size_t i = 0; i < c->list.sites.count; i++) {
+        const cw_range watched = c->list.sites.items[i].watched;
+        size += watched.end - watched.begin;
+        c->largest =
+            watched.end - watched.begin > c->largest ? watched.end - watched.begin : c->largest;
+    }
+    CW_TRY_AT(cw_buffer_make(exec->context, size, 0, &c->memory),
+              "a checked launch copies the memory that it watches");
+    CW_TRY(cw_scratch_take(exec->context, sizeof(cw_node), &c->marker));
+    *(cw_node *)c->marker.bytes = 0;
+    return CW_OK;
+}
+
+static cw_status emit(cw_probe *probe, cw_lowering *l, bool after) {
+    enum { THREADS = 256, BYTES_A_BLOCK = 16 * THREADS, MOST_BLOCKS = 512, MOST_ROWS = 128 };
+    const checker *c = (checker *)probe;
+    const size_t *ends = c->list.ends;
+    const uint64_t base = c->memory->address;
+    cw_watch watch = {.marker = (uintptr_t)c->marker.bytes,
+                      .verdict = base,
+                      .regions = base + c->regions_at,
+                      .region_count = cw_node_is_watched(cw_program_node(l->program, l->id))
+                                          ? region_count(c)
+                                          : 0,
+                      .allowed = base + c->allowed_at + ends[l->id - 1] * sizeof(cw_range),
+                      .allowed_count = ends[l->id] - ends[l->id - 1],
+                      .node = l->id,
+                      .after = after};
+    const uint64_t blocks = watch.region_count ? c->largest / BYTES_A_BLOCK : 1;
+    return cw_lower_builtin(
+        l, CW_BUILTIN_WATCH, &watch, blocks < MOST_BLOCKS ? (uint32_t)blocks : MOST_BLOCKS,
+        watch.region_count < MOST_ROWS ? (uint32_t)watch.region_count + 1 : MOST_ROWS, THREADS);
+}
+
+/* Where the site really begins, or 0 if the device's kernels cannot reach it. */
+static cw_status locate(cw_exec *exec, const cw_site *site, uint64_t *out) {
+    *out = site->whole.begin;
+    if (site->variable)
+        return CW_OK;
+    const cw_operand memory = cw_operand_bind(&exec->program, site->memory);
+    cw_place place;
+    CW_TRY(cw_place_of(&exec->build->lowering.locator, memory, &place));
+    *out = place.residence == CW_PAGEABLE || place.foreign
+               ? 0
+               : *out + (place.address - cw_operand_range(memory).begin);
+    return CW_OK;
+}
+
+static cw_region region_of(const cw_site *site, uint64_t address, cw_range planned) {
+    return (cw_region){.address = address + (planned.begin - site->whole.begin),
+                       .planned = planned.begin,
+                       .size = planned.end - planned.begin,
+                       .born = site->born,
+                       .dead = site->dead,
+                       .stray = {UINT64_MAX, 0}};
+}
+
+static cw_status arm(cw_probe *probe, cw_exec *exec) {
+    checker *c = (checker *)probe;
+    uint64_t mirror = c->memory->address + c->mirrors_at;
+    for (size_t i = 0; i < c->list.sites.count; i++) {
+        const cw_site *site = &c->list.sites.items[i];
+        cw_region *regions = c->regions + REGIONS_A_SITE * i;
+        uint64_t address;
+        CW_TRY(locate(exec, site, &address));
+        if (!address)
+            continue;
+        regions[BODY] = region_of(site, address, site->watched);
+        regions[BODY].mirror = mirror;
+        mirror += regions[BODY].size;
+        if (site->guarded) {
+            regions[ZONE_BEFORE] = region_of(
+                site, address, cw_range_at(site->whole.begin - CW_GUARD_SIZE, CW_GUARD_SIZE));
+            regions[ZONE_AFTER] =
+                region_of(site, address, cw_range_at(site->whole.end, CW_GUARD_SIZE));
+        } else if (site->named &&
+                   cw_operand_bind(&exec->program, site->memory).kind == CW_VALUE_BUFFER) {
+            c->unguarded = cw_label_memory(site->memory);
+        }
+    }
+    CW_TRY(cw_buffer_write(c->memory, c->regions_at, c->regions, c->allowed_at - c->regions_at));
+    return cw_buffer_write(c->memory, c->allowed_at, c->list.allowed.items,
+                           c->mirrors_at - c->allowed_at);
+}
+
+/* Whether another thread had the site in use, so that a change there proves nothing. */
+static bool was_shared(const checker *c, const cw_exec *exec, const cw_site *site) {
+    for (size_t i = 0; i < c->buffers.count; i++) {
+        const cw_buffer *buffer = c->buffers.items[i];
+        if (buffer->address != site->whole.begin)
+            continue;
+        uint32_t expected = c->activities[i];
+        for (size_t k = 0; k < exec->footprint.claims.count; k++)
+            expected += exec->footprint.claims.items[k].usage == &buffer->usage;
+        return atomic_load(&buffer->usage.activity) != expected;
+    }
+    return false;
+}
+
+/* An overrun explains the most, so guard zones come first. */
+static cw_status blame(const checker *c, const cw_exec *exec, cw_node culprit) {
+    for (size_t kind = REGIONS_A_SITE; kind-- > 0;) {
+        for (size_t i = 0; i < c->list.sites.count; i++) {
+            const cw_site *site = &c->list.sites.items[i];
+            const cw_region *region = &c->regions[REGIONS_A_SITE * i + kind];
+            if (region->stray.end && !was_shared(c, exec, site))
+                return cw_fail_stray_write(&exec->program, culprit, site,
+                                           (cw_range){region->planned + region->stray.begin,
+                                                      region->planned + region->stray.end});
+        }
+    }
+    return CW_OK;
+}
+
+static cw_status conclude(cw_probe *probe, cw_exec *exec, cw_status of_wait) {
+    checker *c = (checker *)probe;
+    const cw_node running = *(volatile cw_node *)c->marker.bytes;
+    if (of_wait == CW_E_FAULT && running && running <= exec->program.nodes.count)
+        cw_explain_crash(&exec->program, running);
+    CW_TRY(of_wait);
+    cw_node culprit = 0;
+    CW_TRY(cw_buffer_read(c->memory, 0, &culprit, sizeof culprit));
+    if (!culprit || culprit > exec->program.nodes.count)
+        return CW_OK;
+    CW_TRY(cw_buffer_read(c->memory, c->regions_at, c->regions, c->allowed_at - c->regions_at));
+    return blame(c, exec, culprit);
+}
+
+/* Launches that are still queued would change watched memory. */
+static cw_status wait_for_buffers(checker *c, cw_context *context) {
+    CW_TRY(cw_context_list_buffers(context, &c->buffers));
+    c->activities = calloc(c->buffers.count + 1, sizeof *c->activities);
+    if (!c->activities)
+        return cw_fail_memory();
+    for (size_t i = 0; i < c->buffers.count; i++) {
+        c->activities[i] = atomic_load(&c->buffers.items[i]->usage.activity);
+        CW_TRY(cw_usage_wait(&c->buffers.items[i]->usage));
+    }
+    return CW_OK;
+}
+
+static void free_checker(checker *c, cw_context *context) {
+    cw_release(c->memory);
+    cw_scratch_return(context, c->marker);
+    free(c->regions);
+    cw_watchlist_free(&c->list);
+    free(c->activities);
+    for (size_t i = 0; i < c->buffers.count; i++)
+        cw_release(c->buffers.items[i]);
+    cw_vec_free(&c->buffers);
+}
+
+cw_status cw_exec_launch_checked(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket) {
+    checker c = {
+        .probe = {
+            .checks = true, .prepare = prepare, .emit = emit, .arm = arm, .conclude = conclude}};
+    cw_status status = wait_for_buffers(&c, exec->context);
+    if (status == CW_OK)
+        status = cw_exec_launch_with(exec, stream, &c.probe, out_ticket);
+    free_checker(&c, exec->context);
+    if (status == CW_OK && *c.unguarded.text && !atomic_exchange(&exec->warned_of_guards, true))
+        cw_context_warn(exec->context,
+                        "a checked launch cannot see writes past the ends of %s; create it with "
+                        "CW_BUFFER_GUARDED, or set CW_CHECK=1",
+                        c.unguarded.text);
+    return status;
+}

@@ -1,0 +1,74 @@
+#include "graph/label.h"
+
+#include "driver/buffer.h"
+#include "module/symbol.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+CW_PRINTF(1) static cw_label label(const char *format, ...) {
+    cw_label out;
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(out.text, sizeof out.text, format, args);
+    va_end(args);
+    return out;
+}
+
+static cw_label label_local(const cw_local *local) {
+    const char *kind = local->counts                        ? "array"
+                       : local->kind == CW_VALUE_ALLOCATION ? "allocation"
+                                                            : "buffer";
+    return *local->name ? label("%s '%.200s'", kind, local->name)
+                        : label("unnamed %s %u", kind, local->index + 1);
+}
+
+cw_label cw_label_memory(cw_operand memory) {
+    switch (memory.kind) {
+    case CW_VALUE_INPUT:
+        return label("input '%.200s'", memory.as.input->name);
+    case CW_VALUE_GRAPH_BUFFER:
+    case CW_VALUE_ALLOCATION:
+        return label_local(memory.as.local);
+    case CW_VALUE_VARIABLE:
+        return label("variable '%.200s'", memory.as.symbol->name);
+    case CW_VALUE_BUFFER:
+        return label("the buffer at 0x%" PRIx64, memory.as.buffer->address);
+    case CW_VALUE_NULL:
+        return label("%s", cw_kind_name(memory.kind));
+    default:
+        return label("%s at 0x%" PRIx64, cw_kind_name(memory.kind), memory.as.bits + memory.offset);
+    }
+}
+
+cw_label cw_label_variable(const cw_variable *variable) {
+    cw_arena arena = {0};
+    cw_spelling spelling;
+    cw_error_keep(true);
+    if (cw_demangle(variable->code->symbol, &arena, &spelling) != CW_OK)
+        spelling.name = variable->code->symbol;
+    cw_error_keep(false);
+    const cw_label out = label("variable '%.200s'", spelling.name);
+    cw_arena_free(&arena);
+    return out;
+}
+
+cw_label cw_label_field(const cw_graph_node *node, size_t operand) {
+    size_t args = 0;
+    size_t counts = 0;
+    if (node->type == &cw_kernel_node) {
+        args = cw_kernel_node_function(node)->code->param_count;
+        counts = node->as.kernel.thread_counts;
+    } else if (node->type == &cw_capture_node) {
+        args = node->as.user.arg_count;
+    } else if (node->type != &cw_host_node) {
+        return (cw_label){""};
+    }
+    return operand < args ? label(".args[%zu]", operand)
+                          : label(".uses[%zu]", operand - args - counts);
+}
+
+cw_label cw_label_node(const cw_program *program, cw_node id) {
+    const cw_graph_node *node = cw_program_node(program, id);
+    return label("node %u (%s%s%.200s)", id, node->type->name, *node->name ? " " : "", node->name);
+}

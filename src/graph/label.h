@@ -1,0 +1,25 @@
+/* What messages and pictures call memory. Hold CW_PIN_CODE. */
+#ifndef CW_GRAPH_LABEL_H
+#define CW_GRAPH_LABEL_H
+
+#include "graph/program.h"
+
+/* Long names are cut. */
+typedef struct cw_label {
+    char text[256];
+} cw_label;
+
+/* Of an operand that is not bound: "buffer 'out'", "input 'pixels'", "the buffer at 0x7f30a0000".
+ */
+cw_label cw_label_memory(cw_operand memory);
+
+/* "variable 'fx::gain'". */
+cw_label cw_label_variable(const cw_variable *variable);
+
+/* Where a descriptor gave an operand: ".args[2]" or ".uses[0]", and "" for any other field. */
+cw_label cw_label_field(const cw_graph_node *node, size_t operand);
+
+/* "node 3 (kernel blur)". */
+cw_label cw_label_node(const cw_program *program, cw_node id);
+
+#endif

@@ -1,0 +1,51 @@
+/* What a checked launch watches, and what each node may write there. Addresses are those that
+ * planning sees. Hold CW_PIN_CODE. */
+#ifndef CW_PLAN_WATCHLIST_H
+#define CW_PLAN_WATCHLIST_H
+
+#include "driver/buffer.h"
+#include "graph/program.h"
+
+/* Buffers that no node names are watched until they add up to this. Their guard zones always are.
+ */
+enum { CW_MOST_UNNAMED_BYTES = 256 << 20 };
+
+/* A buffer, an allocation, a variable, or a piece of the caller's memory. */
+typedef struct cw_site {
+    cw_range whole;
+    cw_range
+        watched; /* of pinned memory only what nodes name, as the host may be filling the rest */
+    cw_operand memory;           /* as a node gave it, perhaps as an input; or else */
+    const cw_variable *variable; /* one that a kernel has in its unit */
+    cw_node born;                /* it exists for the nodes between these two */
+    cw_node dead;
+    bool guarded;
+    bool named; /* by a node */
+} cw_site;
+
+typedef struct cw_watchlist {
+    CW_VEC(cw_site) sites; /* sorted, and no two overlap */
+    CW_VEC(cw_range) allowed;
+    size_t *ends; /* node n may write allowed.items[ends[n - 1]] up to allowed.items[ends[n]] */
+} cw_watchlist;
+
+/* Whether the node runs the user's code. No other can write astray. */
+static inline bool cw_node_is_watched(const cw_graph_node *node) {
+    return node->type == &cw_kernel_node || node->type == &cw_capture_node ||
+           node->type == &cw_host_node;
+}
+
+/* Starts from all zeros, and is to be freed even after a failure. */
+cw_status cw_watchlist_make(cw_watchlist *list, const cw_program *program,
+                            const cw_buffer_list *buffers);
+void cw_watchlist_free(cw_watchlist *list);
+
+/* In stray.c. Fails with CW_E_STRAY_WRITE, saying why the node should not have written these bytes,
+ * which lie in the site or in one of its guard zones. */
+cw_status cw_fail_stray_write(const cw_program *program, cw_node id, const cw_site *site,
+                              cw_range bytes);
+
+/* Adds the node, and the memory that it was given, to the message of a crash. */
+void cw_explain_crash(const cw_program *program, cw_node id);
+
+#endif

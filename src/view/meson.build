@@ -1,0 +1,7 @@
+sources += files(
+  'document.c',
+  'dot.c',
+  'profile.c',
+  'reasons.c',
+  'trace.c',
+)

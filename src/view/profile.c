@@ -1,0 +1,90 @@
+#include "view/profile.h"
+
+#include "base/entry.h"
+
+#include <string.h>
+
+static void destroy_profile(cw_object *object) {
+    cw_arena_free(&((cw_profile *)object)->arena);
+}
+
+/* A node that holds others comes before them, even where the clock is too coarse to tell. */
+static int compare_spans(const void *a, const void *b) {
+    const cw_span *x = a;
+    const cw_span *y = b;
+    return x->start != y->start ? cw_compare(x->start, y->start) : cw_compare(x->node, y->node);
+}
+
+static cw_status copy_text(cw_profile *profile, const char *text, const char **out) {
+    *out = cw_arena_text(&profile->arena, text, strlen(text));
+    return *out ? CW_OK : CW_E_NO_MEMORY;
+}
+
+static cw_status fill(cw_profile *profile, const cw_program *program, const char *name,
+                      const cw_span *spans) {
+    const size_t count = profile->span_count;
+    CW_TRY(copy_text(profile, name ? name : "", &profile->name));
+    profile->nodes = cw_arena_alloc(&profile->arena, program->nodes.count, sizeof *profile->nodes);
+    profile->spans = cw_arena_copy(&profile->arena, spans, count * sizeof *spans);
+    if (!profile->nodes || !profile->spans)
+        return CW_E_NO_MEMORY;
+    for (size_t i = 0; i < program->nodes.count; i++) {
+        profile->nodes[i].kind_name = program->nodes.items[i]->type->name;
+        CW_TRY(copy_text(profile, program->nodes.items[i]->name, &profile->nodes[i].name));
+    }
+    qsort(profile->spans, count, sizeof *spans, compare_spans);
+    const uint64_t zero = count ? profile->spans->start : 0;
+    for (cw_span *span = profile->spans; span < profile->spans + count; span++) {
+        span->end = (span->end > span->start ? span->end : span->start) -
+                    zero; /* the clock can be set back */
+        span->start -= zero;
+        profile->end = span->end > profile->end ? span->end : profile->end;
+    }
+    return CW_OK;
+}
+
+cw_status cw_profile_create(const cw_program *program, const char *name, const cw_span *spans,
+                            size_t span_count, size_t lost_count, cw_profile **out) {
+    cw_profile *profile = cw_object_create(sizeof *profile, destroy_profile);
+    if (!profile)
+        return cw_fail_memory();
+    profile->span_count = span_count;
+    profile->lost_count = lost_count;
+    const cw_status status = fill(profile, program, name, spans);
+    return CW_PUBLISH(status, profile, out);
+}
+
+cw_status cw_profile_release(cw_profile *profile) {
+    CW_ENTER();
+    cw_release(profile);
+    return CW_OK;
+}
+
+static double seconds_of(uint64_t nanoseconds) {
+    return (double)nanoseconds / 1e9;
+}
+
+cw_status cw_profile_get_info(const cw_profile *profile, cw_profile_info *info) {
+    CW_ENTER();
+    CW_REQUIRE(profile);
+    const cw_profile_info ours = {.span_count = profile->span_count,
+                                  .lost_count = profile->lost_count,
+                                  .seconds = seconds_of(profile->end)};
+    return cw_export(cw_profile_info, seconds, &ours, info);
+}
+
+cw_status cw_profile_get_span(const cw_profile *profile, size_t index, cw_span_info *info) {
+    CW_ENTER();
+    CW_REQUIRE(profile);
+    if (index >= profile->span_count)
+        return cw_fail(CW_E_INVALID, "there is no span %zu: the profile has %zu", index,
+                       profile->span_count);
+    const cw_span *span = &profile->spans[index];
+    const cw_profiled_node *node = &profile->nodes[span->node - 1];
+    const cw_span_info ours = {.name = node->name,
+                               .kind_name = node->kind_name,
+                               .start = seconds_of(span->start),
+                               .end = seconds_of(span->end),
+                               .node = (cw_node)span->node};
+    return cw_export(cw_span_info, reserved, &ours, info);
+}
