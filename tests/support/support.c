@@ -27,8 +27,9 @@ const char *built(const char *format, ...) {
     const ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - 1);
     cr_assert_gt(length, 0);
     path[length] = '\0';
-    *strrchr(path, '/') = '\0';
-    char *rest = strrchr(path, '/') + 1;
+    char *rest = path; /* the program is in tests/, at any depth */
+    for (char *found = path; (found = strstr(found, "/tests/")); found++)
+        rest = found + 1;
 
     va_list args;
     va_start(args, format);
