@@ -203,20 +203,29 @@ static cw_status send_leading(cw_footprint *footprint, cw_submission *submission
     return batch.count ? cw_batch_flush(&batch) : CW_OK;
 }
 
-cw_status cw_footprint_note_writes(cw_footprint *footprint) {
-    for (size_t i = 0; i < footprint->unnoted.count; i++)
-        CW_TRY(cw_symbol_note_write(footprint->unnoted.items[i].symbol,
-                                    footprint->unnoted.items[i].written));
-    footprint->unnoted.count = 0;
+static cw_status announce_writes(cw_footprint *footprint) {
+    for (; footprint->announced < footprint->unnoted.count; footprint->announced++) {
+        const cw_named_write *write = &footprint->unnoted.items[footprint->announced];
+        CW_TRY(cw_symbol_announce_write(write->symbol, write->written));
+    }
     return CW_OK;
 }
 
+void cw_footprint_settle(cw_footprint *footprint, bool launched) {
+    for (size_t i = 0; i < footprint->announced; i++)
+        cw_symbol_settle_write(footprint->unnoted.items[i].symbol,
+                               footprint->unnoted.items[i].written, launched);
+    footprint->announced = 0;
+    if (launched)
+        footprint->unnoted.count = 0;
+}
+
 cw_status cw_footprint_begin(cw_footprint *footprint, cw_stream *stream, cw_submission *out) {
-    *out = (cw_submission){.stream = stream,
-                           .claims = footprint->claims.items,
-                           .claim_count = footprint->claims.count};
+    *out = (cw_submission){.stream = stream, .claims = footprint->claims.items};
     for (size_t u = 0; u < footprint->units.count; u++)
         footprint->units.items[u].gathered = 0;
+    CW_TRY(announce_writes(footprint));
+    out->claim_count = footprint->claims.count;
     CW_TRY(cw_submission_begin(out));
     CW_TRY(send_leading(footprint, out));
     for (size_t u = 0; u < footprint->units.count; u++) {

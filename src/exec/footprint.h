@@ -28,7 +28,8 @@ typedef struct cw_named_write {
 typedef struct cw_footprint {
     CW_VEC(cw_claim) claims;
     CW_VEC(cw_unit_footprint) units;
-    CW_VEC(cw_named_write) unnoted; /* see cw_footprint_note_writes */
+    CW_VEC(cw_named_write) unnoted; /* see cw_footprint_settle */
+    size_t announced;               /* how many of those the present submission has announced */
     uint64_t signature;             /* a hash of the claims */
 } cw_footprint;
 
@@ -56,15 +57,16 @@ static inline bool cw_footprint_is_outdated(const cw_footprint *footprint) {
 /* Call it when the bytes of leading constants change. */
 void cw_footprint_forget_versions(cw_footprint *footprint);
 
-/* Call it before a submission, so that a reload carries over what that writes. */
-cw_status cw_footprint_note_writes(cw_footprint *footprint);
-
 /* Begins a submission and queues the leading constants. Call cw_submission_end even if it fails. */
 cw_status cw_footprint_begin(cw_footprint *footprint, cw_stream *stream, cw_submission *out);
 
 /* Before ending a submission that failed: puts the constants back, where their values were known.
  */
 void cw_footprint_undo(cw_footprint *footprint, cw_submission *submission);
+
+/* After ending one that may write variables by name, so that a reload carries over what it wrote.
+ */
+void cw_footprint_settle(cw_footprint *footprint, bool launched);
 
 /* As cw_oversight_suspect, for the first unit that has one. */
 const cw_function *cw_footprint_suspect(const cw_footprint *footprint);

@@ -23,7 +23,6 @@ static cw_status submit(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket,
     cw_ledger *ledger = &exec->ledger;
     CW_TRY(cw_inputs_check_set(&exec->inputs, &exec->program));
     CW_TRY(cw_exec_refresh(exec));
-    CW_TRY(cw_footprint_note_writes(&exec->footprint));
     if (out_ticket)
         CW_TRY(cw_ledger_reserve_ticket(ledger));
     cw_timeline_begin(stream, exec->footprint.signature + (uintptr_t)exec);
@@ -34,6 +33,7 @@ static cw_status submit(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket,
     if (status != CW_OK)
         cw_footprint_undo(&exec->footprint, &submission);
     cw_point_store(&ledger->last, cw_submission_end(&submission));
+    cw_footprint_settle(&exec->footprint, status == CW_OK);
     CW_TRY(status);
 
     ledger->latest++;

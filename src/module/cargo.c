@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-static cw_status add_bytes(cw_parcel *parcel, cw_range bytes) {
-    CW_TRY(cw_vec_reserve(&parcel->bytes, 1));
+/* There is room for one range more. */
+static void add_bytes(cw_parcel *parcel, cw_range bytes) {
     cw_range *all = parcel->bytes.items;
     const size_t first = cw_ranges_search(all, parcel->bytes.count, bytes.begin);
     size_t past = first;
@@ -15,7 +15,6 @@ static cw_status add_bytes(cw_parcel *parcel, cw_range bytes) {
         memmove(all + first + 1, all + past, (parcel->bytes.count - past) * sizeof *all);
     all[first] = bytes;
     parcel->bytes.count = parcel->bytes.count + 1 - (past - first);
-    return CW_OK;
 }
 
 static cw_status add_link(cw_parcel *parcel, uint64_t offset, const char *pointee) {
@@ -31,7 +30,12 @@ static cw_status add_link(cw_parcel *parcel, uint64_t offset, const char *pointe
     return CW_OK;
 }
 
-cw_status cw_cargo_add(cw_cargo *cargo, const char *name, cw_written written) {
+static size_t rows_of(cw_written written) {
+    return written.width ? written.height : 0;
+}
+
+/* A parcel with no bytes is not carried, and a link says only what may be so. */
+cw_status cw_cargo_announce(cw_cargo *cargo, const char *name, cw_written written) {
     size_t index = cargo->parcels.count;
     if (!cw_map_get(&cargo->names, name, strlen(name), &index)) {
         CW_TRY(cw_vec_reserve(&cargo->parcels, 1));
@@ -43,9 +47,20 @@ cw_status cw_cargo_add(cw_cargo *cargo, const char *name, cw_written written) {
         CW_TRY(cw_map_put(&cargo->names, copy, strlen(copy), index));
     }
     cw_parcel *parcel = &cargo->parcels.items[index];
-    for (uint64_t row = 0; written.width && row < written.height; row++)
-        CW_TRY(add_bytes(parcel, cw_range_at(written.offset + row * written.pitch, written.width)));
-    return written.pointee ? add_link(parcel, written.offset, written.pointee) : CW_OK;
+    if (written.pointee)
+        CW_TRY(add_link(parcel, written.offset, written.pointee));
+    CW_TRY(cw_vec_reserve(&parcel->bytes, parcel->announced + rows_of(written)));
+    parcel->announced += rows_of(written);
+    return CW_OK;
+}
+
+void cw_cargo_settle(cw_cargo *cargo, const char *name, cw_written written, bool happened) {
+    size_t index = 0;
+    (void)cw_map_get(&cargo->names, name, strlen(name), &index);
+    cw_parcel *parcel = &cargo->parcels.items[index];
+    parcel->announced -= rows_of(written);
+    for (size_t row = 0; happened && row < rows_of(written); row++)
+        add_bytes(parcel, cw_range_at(written.offset + row * written.pitch, written.width));
 }
 
 void cw_parcel_clear(cw_parcel *parcel) {

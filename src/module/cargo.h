@@ -25,6 +25,7 @@ typedef struct cw_link {
 typedef struct cw_parcel {
     char *name;
     CW_VEC(cw_range) bytes; /* offsets: sorted, and no two touch */
+    size_t announced;       /* how many more ranges it has promised room for */
     CW_VEC(cw_link) links;
 } cw_parcel;
 
@@ -34,7 +35,11 @@ typedef struct cw_cargo {
     cw_map names;
 } cw_cargo;
 
-cw_status cw_cargo_add(cw_cargo *cargo, const char *name, cw_written written);
+/* A write is noted in two steps, so that nothing can fail once it is queued and nothing is noted if
+ * it is not. If the first succeeds, the second must follow. */
+cw_status cw_cargo_announce(cw_cargo *cargo, const char *name, cw_written written);
+void cw_cargo_settle(cw_cargo *cargo, const char *name, cw_written written, bool happened);
+
 void cw_cargo_free(cw_cargo *cargo);
 
 /* Forgets all but its name. */

@@ -91,10 +91,15 @@ cw_status cw_symbol_check_writable(const cw_symbol *symbol) {
     return CW_OK;
 }
 
-cw_status cw_symbol_note_write(const cw_symbol *symbol, cw_written written) {
+cw_status cw_symbol_announce_write(const cw_symbol *symbol, cw_written written) {
+    CW_LOCK(&symbol->module->lock);
+    return cw_cargo_announce(&symbol->module->cargo, symbol->asked, written);
+}
+
+void cw_symbol_settle_write(const cw_symbol *symbol, cw_written written, bool happened) {
     cw_module *module = symbol->module;
     CW_LOCK(&module->lock);
-    CW_TRY(cw_cargo_add(&module->cargo, symbol->asked, written));
-    cw_oversight_note_write(module->load, &symbol->found);
-    return CW_OK;
+    cw_cargo_settle(&module->cargo, symbol->asked, written, happened);
+    if (happened)
+        cw_oversight_note_write(module->load, &symbol->found);
 }

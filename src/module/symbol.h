@@ -34,7 +34,9 @@ static inline cw_variable *cw_symbol_copy(const cw_symbol *symbol, size_t copy) 
     return cw_load_variable(symbol->module->load, symbol->found.chosen[copy]);
 }
 
-/* Notes that these bytes of each copy are being written, so that a reload carries them over. */
-cw_status cw_symbol_note_write(const cw_symbol *symbol, cw_written written);
+/* Notes that these bytes of each copy are written, so that a reload carries them over. The steps
+ * are those of cw_cargo_announce, within one CW_PIN_CODE and outside any submission. */
+cw_status cw_symbol_announce_write(const cw_symbol *symbol, cw_written written);
+void cw_symbol_settle_write(const cw_symbol *symbol, cw_written written, bool happened);
 
 #endif

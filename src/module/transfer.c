@@ -79,10 +79,6 @@ static cw_unit *present_unit(const cw_symbol *symbol, size_t copy) {
 
 static cw_status submit(const transfer *t, cw_point *out) {
     const cw_symbol *symbol = t->symbol;
-    CW_PIN_CODE(symbol->module->context);
-    if (t->writes)
-        CW_TRY(cw_symbol_note_write(
-            symbol, (cw_written){.offset = t->offset, .width = t->size, .height = 1}));
     cw_claim *claims = calloc(symbol->count + 1, sizeof *claims);
     if (!claims)
         return cw_fail_memory();
@@ -100,6 +96,17 @@ static cw_status submit(const transfer *t, cw_point *out) {
     return status;
 }
 
+static cw_status submit_and_note(const transfer *t, cw_point *out) {
+    CW_PIN_CODE(t->symbol->module->context);
+    if (!t->writes)
+        return submit(t, out);
+    const cw_written written = {.offset = t->offset, .width = t->size, .height = 1};
+    CW_TRY(cw_symbol_announce_write(t->symbol, written));
+    const cw_status status = submit(t, out);
+    cw_symbol_settle_write(t->symbol, written, status == CW_OK);
+    return status;
+}
+
 /* All transfers share a stream, so this waits for the earlier launches first, on the host. The
  * stream then has to follow only those that race with this call. */
 static cw_status carry_out(const transfer *t) {
@@ -110,7 +117,7 @@ static cw_status carry_out(const transfer *t) {
         CW_TRY(status);
     }
     cw_point point = {0};
-    const cw_status status = submit(t, &point);
+    const cw_status status = submit_and_note(t, &point);
     const cw_status waited = cw_point_wait(point);
     return waited == CW_OK ? status : waited;
 }

@@ -144,8 +144,15 @@ Test(reload, the_source_is_checked_as_in_loading) {
     OK(cw_image_release(image));
 }
 
+static void note_write(const char *name, cw_range bytes) {
+    const cw_written written = {
+        .offset = bytes.begin, .width = bytes.end - bytes.begin, .height = 1};
+    OK(cw_cargo_announce(&module->cargo, name, written));
+    cw_cargo_settle(&module->cargo, name, written, true);
+}
+
 Test(reload, a_written_variable_that_changed_size_draws_one_warning) {
-    OK(cw_cargo_add(&module->cargo, "gain", (cw_written){.width = 4, .height = 1}));
+    note_write("gain", cw_range_at(0, 4));
     OK(reload_with(GAIN));
     SAME_TEXT(warnings, "");
     OK(reload_with(".const .f64 _ZN2fx4gainE;"));
@@ -162,9 +169,7 @@ Test(reload, written_ranges_merge_into_just_the_bytes_written) {
         random = random * 6364136223846793005U + 1;
         const cw_range bytes =
             cw_range_at((random >> 33) % (SIZE - 12), 1 + (random >> 50) % (write % 5 ? 2 : 12));
-        OK(cw_cargo_add(
-            &module->cargo, "table",
-            (cw_written){.offset = bytes.begin, .width = bytes.end - bytes.begin, .height = 1}));
+        note_write("table", bytes);
         memset(written + bytes.begin, true, bytes.end - bytes.begin);
 
         const cw_parcel *parcel = module->cargo.parcels.items;
