@@ -113,8 +113,9 @@ static cw_status record(cw_recording *recording, const cw_callback *callback, CU
         return status == CW_OK ? cw_visit_nodes(recording->graph, classify, recording) : status;
 
     recording->graph = NULL;
-    if (cw_driver_fail(result, "cuStreamEndCapture") == CW_E_FAULT)
-        return CW_E_FAULT;
+    const cw_status ending = cw_driver_fail(result, "cuStreamEndCapture");
+    if (ending == CW_E_FAULT || ending == CW_E_NO_MEMORY)
+        return ending;
     cw_error_prefix(
         "the callback did what cannot be captured. It must not wait, allocate with "
         "cudaMalloc or create handles, and any other stream that it uses must join the given one");
