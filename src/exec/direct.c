@@ -7,6 +7,7 @@
 
 typedef struct direct_launch {
     cw_program program;
+    cw_scope scope; /* entered once, so that this cannot fail after the kernel is queued */
     cw_call call;
     cw_footprint footprint;
     cw_point point; /* all zeros if nothing was queued */
@@ -25,7 +26,7 @@ static cw_status submit(direct_launch *launch, const cw_kernel_desc *desc, cw_st
     CW_TRY(cw_program_add_node(program, &cw_kernel_node, desc));
     const cw_graph_node *node = program->nodes.items[0];
 
-    CW_USE_DEVICE(program->context);
+    CW_TRY(cw_context_enter(program->context, &launch->scope));
     CW_TRY(cw_stream_choose(program->context, &stream));
     if (!cw_node_is_on(program, node))
         return CW_OK;
@@ -51,7 +52,6 @@ static cw_status run(direct_launch *launch, const cw_kernel_desc *desc, cw_strea
     if (!launch->point.stream)
         return CW_OK;
     cw_oversight_warn(cw_footprint_suspect(&launch->footprint));
-    CW_USE_DEVICE(launch->program.context);
     return cw_timeline_pace(launch->point, launch->cost);
 }
 
@@ -85,5 +85,6 @@ cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream) {
     cw_footprint_free(&launch.footprint);
     cw_call_free(&launch.call);
     cw_program_free(&launch.program);
+    cw_context_leave(&launch.scope);
     return status;
 }
