@@ -152,8 +152,10 @@ cw_status cw_driver_fail(CUresult result, const char *call) {
                  text ? text : "no description");
 
     const cw_status status = status_of(result);
-    if (status == CW_E_FAULT)
+    if (status == CW_E_FAULT) {
+        cw_cuda.fault = result;
         cw_error_prefix("device code crashed, and this process cannot use CUDA again");
+    }
     return status;
 }
 

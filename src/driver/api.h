@@ -111,9 +111,10 @@ typedef struct cw_driver {
 #undef CW_SLOT
     uint32_t version;
     uint32_t device_count;
+    _Atomic CUresult fault; /* the device fault that a call has reported, or CUDA_SUCCESS */
 } cw_driver;
 
-/* Filled once, by the first cw_driver_open. */
+/* Filled once, by the first cw_driver_open, but for `fault`. */
 extern cw_driver cw_cuda;
 
 cw_status cw_driver_open(void);

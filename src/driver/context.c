@@ -35,6 +35,8 @@ cw_status cw_context_enter(cw_context *context, cw_scope *scope) {
                        "this needs a GPU, and the context only plans (.plan_for_sm = %u)",
                        context->sm);
     CW_TRY(cw_context_check_fork(context));
+    /* Or a call with nothing to ask the driver, such as a read of pinned memory, would succeed. */
+    CW_TRY(cw_driver_status(cw_cuda.fault, "an earlier call"));
     return cw_driver_status(make_current(context, scope), "cuCtxPushCurrent");
 }
 
