@@ -194,11 +194,9 @@ cw_status cw_emit_event(cw_emitter *emitter, CUevent event, bool records) {
 }
 
 #if CUDA_VERSION >= 12030
-static cw_status add_any(cw_emitter *emitter, CUgraphNodeParams *params, uint32_t shape) {
-    CUgraphNode node;
-    CW_TRY(CW_CU(cuGraphAddNode, &node, emitter->graph, emitter->sources.items, NULL,
-                 emitter->sources.count, params));
-    return added(emitter, node, shape);
+static cw_status add_any(const cw_emitter *emitter, CUgraphNodeParams *params, CUgraphNode *node) {
+    return CW_CU(cuGraphAddNode, node, emitter->graph, emitter->sources.items, NULL,
+                 emitter->sources.count, params);
 }
 #endif
 
@@ -206,17 +204,17 @@ static cw_status add_any(cw_emitter *emitter, CUgraphNodeParams *params, uint32_
 static cw_status move_in(cw_emitter *emitter, cw_recording *recording, uint32_t shape) {
     CW_TRY_AT(cw_feature_require(emitter->context, CW_FEATURE_CAPTURED_ALLOCS),
               "the work allocates memory, as cuBLAS does unless it is given a workspace");
+    CUgraphNode node = NULL;
 #if CUDA_VERSION >= 12090
     CUgraphNodeParams params;
     memset(&params, 0, sizeof params); /* the driver wants every unused byte zero */
     params.type = CU_GRAPH_NODE_TYPE_GRAPH;
     params.graph.graph = recording->graph;
     params.graph.ownership = CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE;
-    CW_TRY(add_any(emitter, &params, shape));
+    CW_TRY(add_any(emitter, &params, &node));
 #endif
-    (void)shape;
     recording->graph = NULL;
-    return CW_OK;
+    return added(emitter, node, shape);
 }
 
 cw_status cw_emit_recording(cw_emitter *emitter, cw_recording *recording) {
@@ -353,9 +351,10 @@ cw_status cw_emit_conditional(cw_emitter *emitter, cw_node_kind kind, uint64_t h
     params.conditional.handle = handle;
     params.conditional.size = body_count;
     params.conditional.ctx = emitter->context->handle;
-    CW_TRY(add_any(emitter, &params, CONDITIONAL));
+    CUgraphNode node;
+    CW_TRY(add_any(emitter, &params, &node));
     *bodies = params.conditional.phGraph_out;
-    return CW_OK;
+    return added(emitter, node, CONDITIONAL);
 }
 #else /* CW_FEATURE_CONDITIONALS is off, so no graph gets this far */
 cw_status cw_emit_handle(cw_emitter *emitter, uint64_t *handle) {
