@@ -205,6 +205,11 @@ static cw_status add_scope(cw_build *build, const cw_build *previous, scope in) 
     return CW_OK;
 }
 
+static cw_status fail_to_switch_off(const cw_build *build) {
+    CW_TRY_AT(build->lowering.emitter.refusal, "switching it off");
+    return cw_fail(CW_E_DRIVER, "the driver cannot switch it off");
+}
+
 /* Only an instantiated graph can have steps switched off. */
 static cw_status switch_nodes_off(cw_build *build) {
     for (cw_node id = 1; id <= build->plan.node_count; id++) {
@@ -216,8 +221,8 @@ static cw_status switch_nodes_off(cw_build *build) {
         CW_TRY(cw_build_update(build, id, &done, &garbage));
         const cw_program *program = build->lowering.program;
         if (!done)
-            return cw_node_blame(cw_fail(CW_E_DRIVER, "the driver cannot switch it off"), program,
-                                 cw_program_node(program, id), id);
+            return cw_node_blame(fail_to_switch_off(build), program, cw_program_node(program, id),
+                                 id);
     }
     return CW_OK;
 }
@@ -280,6 +285,7 @@ cw_status cw_build_update(cw_build *build, cw_node id, bool *done, void **garbag
     emitter->next = built->first_step;
     emitter->end = (size_t)built->first_step + built->step_count;
     emitter->misfit = false;
+    emitter->refusal = CW_OK;
     lowering->locator.known_count = 0;
 
     const cw_status status = cw_lower_node(lowering);

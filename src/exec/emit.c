@@ -29,8 +29,15 @@ static cw_status added(cw_emitter *emitter, CUgraphNode node, uint32_t shape) {
 }
 
 /* What a driver updates in place varies. If there is a real fault, building anew will name it. */
+static void note_refusal(cw_emitter *emitter, cw_status status) {
+    if (status != CW_OK) {
+        emitter->misfit = true;
+        emitter->refusal = status;
+    }
+}
+
 static cw_status updated(cw_emitter *emitter, CUresult result) {
-    emitter->misfit |= result != CUDA_SUCCESS;
+    note_refusal(emitter, cw_driver_status(result, "updating a node"));
     return CW_OK;
 }
 
@@ -46,10 +53,10 @@ static cw_status switch_node(void *data, CUgraphNode node, CUgraphNodeType type)
     return updated(s->emitter, cw_cuda.cuGraphNodeSetEnabled(s->emitter->exec, node, s->on));
 }
 
-static void switch_child(cw_emitter *emitter, CUgraphNode node, bool on) {
+static cw_status switch_child(cw_emitter *emitter, CUgraphNode node, bool on) {
     CUgraph child;
-    emitter->misfit |= cw_cuda.cuGraphChildGraphNodeGetGraph(node, &child) != CUDA_SUCCESS ||
-                       cw_visit_nodes(child, switch_node, &(switching){emitter, on}) != CW_OK;
+    CW_TRY(CW_CU(cuGraphChildGraphNodeGetGraph, node, &child));
+    return cw_visit_nodes(child, switch_node, &(switching){emitter, on});
 }
 
 /* The driver switches kernels and copies. Host and event steps are switched off by giving them
@@ -60,7 +67,7 @@ static void switch_step(cw_emitter *emitter, cw_step *step, bool on) {
         return;
     const uint32_t kind = step->shape & KIND_BITS;
     if (kind == CHILD)
-        switch_child(emitter, step->node, on);
+        note_refusal(emitter, switch_child(emitter, step->node, on));
     else if (kind == KERNEL || kind == COPY)
         (void)updated(emitter, cw_cuda.cuGraphNodeSetEnabled(emitter->exec, step->node, on));
     step->disabled = !on;

@@ -38,7 +38,8 @@ typedef struct cw_emitter {
     CUgraphExec exec;
     size_t next;
     size_t end;
-    bool misfit; /* it cannot be done in place */
+    bool misfit;       /* it cannot be done in place */
+    cw_status refusal; /* CW_OK, unless that is because a call failed and set the message */
 } cw_emitter;
 
 /* In place of all the node's steps: switches them off, or adds an empty one. */
