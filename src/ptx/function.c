@@ -54,7 +54,7 @@ bool cw_ptx_next_function(cw_lexer *lexer, cw_ptx_function *out) {
 }
 
 /* It has no ';': ".loc 1 20 5, function_name $L__info_string0+4, inlined_at 1 30 2". */
-static void skip_location(cw_lexer *lexer) {
+static void skip_location(cw_lexer *lexer, const char *end) {
     do {
         if (cw_lexer_accept(lexer, "function_name"))
             (void)cw_lexer_take(lexer);
@@ -62,14 +62,14 @@ static void skip_location(cw_lexer *lexer) {
             (void)cw_lexer_accept(lexer, "inlined_at");
         while (lexer->token.kind == CW_TOKEN_NUMBER || cw_token_is(lexer->token, "+"))
             (void)cw_lexer_take(lexer);
-    } while (cw_lexer_accept(lexer, ","));
+    } while (lexer->token.text < end && cw_lexer_accept(lexer, ","));
 }
 
 /* Such as .v4, .2d and .L2::256B. */
-static void skip_modifiers(cw_lexer *lexer) {
-    while (lexer->token.text[0] == '.') {
+static void skip_modifiers(cw_lexer *lexer, const char *end) {
+    while (lexer->token.text < end && lexer->token.text[0] == '.') {
         (void)cw_lexer_take(lexer);
-        while (strncmp(lexer->token.text, "::", 2) == 0)
+        while (lexer->token.text < end && strncmp(lexer->token.text, "::", 2) == 0)
             for (int i = 0; i < 3; i++)
                 (void)cw_lexer_take(lexer);
     }
@@ -85,10 +85,10 @@ bool cw_ptx_next_statement(cw_lexer *lexer, const cw_ptx_function *function,
         }
         out->opcode = cw_lexer_take(lexer);
         if (cw_token_is(out->opcode, ".loc")) {
-            skip_location(lexer);
+            skip_location(lexer, function->end);
         } else if (out->opcode.kind != CW_TOKEN_MARK && !cw_lexer_accept(lexer, ":")) {
             out->modifiers = *lexer;
-            skip_modifiers(lexer);
+            skip_modifiers(lexer, function->end);
             out->operands = *lexer;
             while (lexer->token.text < function->end && lexer->token.text[0] != ';')
                 (void)cw_lexer_take(lexer);

@@ -25,8 +25,13 @@ static bool can_be_raised(const cw_code *code) {
 static bool calls_runtime(cw_lexer lexer) {
     while (lexer.token.text[0] == '.')
         (void)cw_lexer_take(&lexer);
-    if (cw_token_is(lexer.token, "(") && cw_lexer_skip_group(&lexer, ')'))
-        (void)cw_lexer_take(&lexer);
+    /* The results have no parentheses of their own, so no text is gone through twice. */
+    if (cw_lexer_accept(&lexer, "(")) {
+        while (lexer.token.kind != CW_TOKEN_END && !cw_token_among(lexer.token, "( )"))
+            (void)cw_lexer_take(&lexer);
+        if (cw_lexer_accept(&lexer, ")"))
+            (void)cw_lexer_take(&lexer);
+    }
     return cw_token_starts_with(lexer.token, "cuda") ||
            cw_token_starts_with(lexer.token, "__cuda") || cw_token_starts_with(lexer.token, "cnp");
 }

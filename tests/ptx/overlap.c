@@ -97,6 +97,17 @@ Test(waits, leave_kernels_that_could_read_too_early) {
 }
 
 /* Whatever the reader accepts is either rewritten or left for the compiler to refuse. */
+Test(rewrites, read_nested_calls_once, .timeout = 60) {
+    enum { CALLS = 200000 };
+    char *ptx = malloc(CALLS * strlen("call(") + 100);
+    char *end = stpcpy(ptx, PTX_HEAD ".entry k() {");
+    for (size_t i = 0; i < CALLS; i++)
+        end = stpcpy(end, "call(");
+    memcpy(end, ";}", sizeof ";}");
+    cr_assert_eq(count_of(overlapped(ptx, NULL), "griddepcontrol.wait"), 1);
+    free(ptx);
+}
+
 Test(rewrites, survive_damaged_functions) {
     static const char marks[] = "{}[]();:,@.<\"\n ";
     const cw_known known = {"table", (const uint8_t[32]){1}, 32};
