@@ -7,12 +7,20 @@ __constant__ int table[3] = {EDITION, EDITION, EDITION};
 __device__ int total = 100 * EDITION;
 __device__ unsigned char ballast[8 << 20]; // so that code left loaded would show
 
-__global__ void frame(int *out) {
-    __nanosleep(20000);
+__device__ void report(int *out) {
     out[0] = EDITION;
     out[1] = gain;
     out[2] = table[1] + ballast[gain & 0xffff];
     out[3] = ++total;
+}
+
+__global__ void frame(int *out) {
+    __nanosleep(20000);
+    report(out);
+}
+
+__global__ void brief_frame(int *out) {
+    report(out);
 }
 
 __constant__ const int *chosen;

@@ -39,6 +39,7 @@ foreach name : [
   'seven',
   'steps',
   'soft_cap',
+  'strays',
   'table',
   'twice',
 ]

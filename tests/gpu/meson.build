@@ -1,8 +1,10 @@
 suites += {
   'gpu': files(
     'capture.c',
+    'checked.c',
     'contexts.c',
     'enabled.c',
+    'endurance.c',
     'events.c',
     'examples.c',
     'fixed.c',
@@ -12,6 +14,7 @@ suites += {
     'loading.c',
     'nodes.c',
     'overlap.c',
+    'profile.c',
     'programs.c',
     'random.c',
     'reload.c',

@@ -19,6 +19,8 @@ static cw_stream *streams[2];
 static uint32_t got[POOLS][WORDS];
 static char failure[1024];
 static uint32_t module_flags;
+static uint32_t exec_flags;
+static bool profiles; /* every other launch */
 
 static bool succeeds(cw_status status) {
     if (status != CW_OK)
@@ -35,7 +37,19 @@ static bool make_exec(cw_exec **exec) {
                 g.parts->graph,
                 CW_DESC(copy, .to = cw_host(got[p], sizeof *got), .from = g.parts->memory[p]),
                 NULL));
-    return ok && succeeds(cw_graph_instantiate(g.parts->graph, NULL, exec));
+    return ok &&
+           succeeds(cw_graph_instantiate(g.parts->graph, CW_DESC(exec, .flags = exec_flags), exec));
+}
+
+static cw_status launch_plain(cw_exec *exec, cw_stream *stream) {
+    return cw_exec_launch(exec, stream, NULL);
+}
+
+static cw_status launch_profiled(cw_exec *exec, cw_stream *stream) {
+    cw_profile *profile;
+    const cw_status status = cw_exec_profile(exec, stream, &profile);
+    OK(cw_profile_release(profile));
+    return status;
 }
 
 static bool queue(cw_exec *exec, unsigned index) {
@@ -51,7 +65,8 @@ static bool queue(cw_exec *exec, unsigned index) {
     return (poke.form == ABSENT ||
             succeeds(cw_symbol_write_at(g.symbols[poke.index - G0], poke.offset * sizeof **got,
                                         &poke.number, sizeof **got))) &&
-           succeeds(cw_exec_launch(exec, streams[launch->stream], NULL));
+           succeeds((profiles && index % 2 ? launch_profiled
+                                           : launch_plain)(exec, streams[launch->stream]));
 }
 
 static bool memory_agrees(cw_exec *exec, const model_launch *launch) {
@@ -143,10 +158,10 @@ Test(random_graphs, empty_loops_never_crash) {
         cr_assert(check_seed(1258) && check_seed(1162));
 }
 
-static void check_seeds(void) {
+static void check_seeds(unsigned usual_count) {
     char *range = getenv("CW_TEST_SEEDS");
     const unsigned first = range ? (unsigned)strtoul(range, &range, 10) : 0;
-    const unsigned last = !range          ? DEVICE_SEEDS - 1
+    const unsigned last = !range          ? usual_count - 1
                           : *range == '-' ? (unsigned)strtoul(range + 1, NULL, 10)
                                           : first;
     unsigned failures = 0;
@@ -156,10 +171,21 @@ static void check_seeds(void) {
 }
 
 Test(random_graphs, equal_program_order_on_the_device) {
-    check_seeds();
+    check_seeds(DEVICE_SEEDS);
 }
 
 Test(random_graphs, equal_program_order_with_overlapped_launches) {
     module_flags = CW_MODULE_OVERLAP_LAUNCHES;
-    check_seeds();
+    check_seeds(DEVICE_SEEDS);
+}
+
+/* No node of theirs writes astray, so none may be blamed. */
+Test(random_graphs, equal_program_order_when_checked) {
+    exec_flags = CW_EXEC_CHECKED;
+    check_seeds(DEVICE_SEEDS / 4);
+}
+
+Test(random_graphs, equal_program_order_when_profiled) {
+    profiles = true;
+    check_seeds(DEVICE_SEEDS / 4);
 }

@@ -11,5 +11,8 @@ suites += {
     'shadow.c',
     'shapes.c',
     'stretches.c',
+    'unwritten.c',
+    'views.c',
+    'watchlist.c',
   ),
 }

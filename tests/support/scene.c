@@ -111,10 +111,18 @@ cw_graph *new_graph(void) {
     return keep(fresh);
 }
 
-cw_exec *instantiate(cw_graph *of) {
+static cw_exec *instantiate_with(cw_graph *of, uint32_t flags) {
     cw_exec *exec;
-    OK(cw_graph_instantiate(of, NULL, &exec));
+    OK(cw_graph_instantiate(of, CW_DESC(exec, .flags = flags), &exec));
     return keep(exec);
+}
+
+cw_exec *instantiate(cw_graph *of) {
+    return instantiate_with(of, 0);
+}
+
+cw_exec *instantiate_checked(cw_graph *of) {
+    return instantiate_with(of, CW_EXEC_CHECKED);
 }
 
 cw_value new_input(cw_graph *of, const char *name, cw_value initial) {

@@ -31,6 +31,7 @@ cw_event *new_event(uint32_t flags);
 cw_symbol *symbol_of(cw_module *module, const char *name);
 cw_graph *new_graph(void);
 cw_exec *instantiate(cw_graph *of);
+cw_exec *instantiate_checked(cw_graph *of);
 
 cw_value new_input(cw_graph *of, const char *name, cw_value initial);
 cw_value graph_buffer(size_t size);

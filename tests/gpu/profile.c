@@ -1,0 +1,86 @@
+/* Profiled launches. The kernels spin on the device's clock, so the least that each takes is known.
+ */
+#include "../support/scene.h"
+
+static cw_profile *profile;
+static cw_profile_info info = {.struct_size = sizeof info};
+
+static void open_strays(void) {
+    open_gpu_scene();
+    mod = load_module("strays.fatbin");
+}
+
+static void close_all(void) {
+    OK(cw_profile_release(profile));
+    close_scene();
+}
+
+TestSuite(profiled, .init = open_strays, .fini = close_all);
+
+static void add_spin(cw_graph *owner, const char *name, cw_value memory, uint32_t nanoseconds) {
+    OK(ADD_TO(owner, kernel, .name = name, .module = mod, .kernel = "spin", ONE_THREAD,
+              .flags = CW_KERNEL_NO_GLOBALS, CW_ARGS(memory, cw_u32(nanoseconds))));
+}
+
+static void take_profile(cw_exec *exec) {
+    OK(cw_profile_release(profile));
+    OK(cw_exec_profile(exec, NULL, &profile));
+    OK(cw_profile_get_info(profile, &info));
+}
+
+static cw_span_info span_at(size_t index) {
+    cw_span_info span = {.struct_size = sizeof span};
+    OK(cw_profile_get_span(profile, index, &span));
+    return span;
+}
+
+Test(profiled, each_node_that_ran_has_its_time) {
+    const cw_value a = graph_buffer(4);
+    OK(ADD(constant, .module = mod, .symbol = "length", .value = cw_u64(1)));
+    add_spin(graph, "long", a, 300000);
+    OK(ADD(fill, .to = a, .enabled = cw_u32(0)));
+    OK(ADD(fill, .to = a));
+    add_spin(graph, NULL, a, 100000);
+    take_profile(instantiate(graph));
+
+    cr_assert(info.span_count == 3 && info.lost_count == 0);
+    const cw_span_info spans[] = {span_at(0), span_at(1), span_at(2)};
+    cr_assert(spans[0].node == 2 && spans[1].node == 4 && spans[2].node == 5);
+    SAME_TEXT(spans[0].name, "long");
+    SAME_TEXT(spans[1].kind_name, "fill");
+    SAME_TEXT(spans[2].name, "spin");
+    cr_assert(spans[0].start == 0 && spans[0].end >= 300e-6 && spans[0].end <= spans[1].start);
+    cr_assert(spans[2].end - spans[2].start >= 100e-6 && spans[2].end == info.seconds);
+    cr_log_info("a spin of 100 us took %.2f", 1e6 * (spans[2].end - spans[2].start));
+}
+
+Test(profiled, it_is_one_launch_among_the_others) {
+    cw_buffer *word = new_buffer(4, 0);
+    mod = load_module("probes.fatbin");
+    const cw_value amount = new_input(graph, "amount", cw_i32(1));
+    add_increment(graph, cw_buf(word), amount);
+    cw_exec *exec = instantiate(graph);
+    OK(cw_exec_launch(exec, NULL, NULL));
+    OK(cw_exec_set(exec, amount, cw_i32(10)));
+    take_profile(exec);
+    take_profile(exec);
+    OK(cw_exec_set(exec, amount, cw_i32(100)));
+    run(exec);
+    cr_assert_eq(read_int(word, 0), 121);
+}
+
+Test(profiled, a_loop_gives_a_span_for_each_pass_until_room_runs_out) {
+    cw_graph *body = new_graph();
+    add_spin(body, "pass", cw_null(), 0);
+    const cw_value limit = new_input(graph, "limit", cw_u32(5));
+    OK(ADD(while, .body = body, .max_iterations = limit));
+    cw_exec *exec = instantiate(graph);
+    take_profile(exec);
+    cr_assert(info.span_count == 6 && span_at(0).node == 1 && span_at(0).end == info.seconds);
+    for (size_t i = 2; i < 6; i++)
+        cr_assert(span_at(i).node == 2 && span_at(i).start >= span_at(i - 1).end);
+
+    OK(cw_exec_set(exec, limit, cw_u32(263000)));
+    take_profile(exec);
+    cr_assert(info.span_count == 262146 && info.lost_count == 263001 - 262146);
+}
