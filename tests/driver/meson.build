@@ -1,2 +1,26 @@
 suites += {'driver': files('common.c', 'process.c', 'versions.c')}
 host += executable('stress', 'stress.c', dependencies: internal_dep)
+
+# A program of its own, since it takes over the allocator.
+wrapped = ['malloc', 'calloc', 'realloc', 'strdup', 'free']
+wrapped += ['cw_arena_alloc', 'cw_arena_copy', 'cw_arena_text', 'cw_vec_grow']
+test(
+  'failures',
+  executable(
+    'test_failures',
+    'common.c',
+    'heap.c',
+    'pieces.c',
+    'scenarios.c',
+    'stage.c',
+    'survey.c',
+    'sweep.c',
+    '../support/scene.c',
+    '../support/support.c',
+    c_args: '-DMODULE_SM=' + module_sm,
+    link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped),
+    dependencies: [criterion, internal_dep, cuda_headers],
+  ),
+  depends: [modules, fake_driver],
+  timeout: 600,
+)

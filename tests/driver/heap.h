@@ -1,0 +1,21 @@
+/* The allocator of a program that is linked with the wrappers of heap.c. It sees the library, the
+ * demangler and the tests, but no shared library. So that every caller meets a failure, each piece
+ * of an arena counts as an allocation, and a vector never has room to spare. */
+#ifndef CW_TESTS_DRIVER_HEAP_H
+#define CW_TESTS_DRIVER_HEAP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* For one thread at a time. All zeros is no trouble. */
+typedef struct heap_trouble {
+    size_t countdown;   /* to the allocation that fails */
+    bool lasts;         /* every later one fails too */
+    const char *struck; /* the first function that failed, or NULL */
+} heap_trouble;
+
+extern heap_trouble shortage;
+
+extern size_t live_blocks;
+
+#endif

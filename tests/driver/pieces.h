@@ -1,0 +1,30 @@
+/* Pieces of graphs for the stage. Every node that the fake driver runs leaves a trace in memory
+ * that a survey shows. */
+#ifndef CW_TESTS_DRIVER_PIECES_H
+#define CW_TESTS_DRIVER_PIECES_H
+
+#include "stage.h"
+
+/* Callbacks. A host node counts in `stage.host_runs`. A capture copies its second argument to its
+ * first, directly or through memory that it allocates. */
+void count_run(void *user);
+int capture_copy(void *user, struct CUstream_st *stream, const cw_value *args);
+int capture_allocation(void *user, struct CUstream_st *stream, const cw_value *args);
+
+/* One int of `stage.results`. */
+cw_value result(size_t index);
+
+/* A graph that stores its input "value" to that int, by way of a buffer of its own. */
+cw_graph *new_body(size_t index);
+
+/* Each adds nodes to `graph`. No two write the same memory. */
+void add_kernels(void);
+void add_constants(void);
+void add_copies(void);
+void add_fills(void);
+void add_scratch(void); /* a buffer, an array and an allocation */
+void add_callbacks(void);
+void add_nests(void);
+void add_everything(void);
+
+#endif

@@ -1,0 +1,269 @@
+#include "sweep.h"
+
+#include "driver/api.h"
+#include "heap.h"
+#include "survey.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct trouble {
+    const char *name;
+    heap_trouble of_heap;
+    fake_trouble of_driver;
+} trouble;
+
+/* One call on one stage. */
+typedef struct trial {
+    cw_status status;
+    const char *struck; /* the function that failed, or NULL if the call ended before it */
+    fake_role role;
+} trial;
+
+static const fake_counts *counts;
+static fake_trouble *driver_trouble;
+static void (*reset_driver)(void);
+static char foreign_context;
+static size_t blocks_before;
+static char place[128]; /* of the failure, for messages */
+
+static void open_driver(void) {
+    /* The pieces need 12.9, and PTX needs a driver as new as the toolkit. */
+    counts = use_fake_driver(CUDA_VERSION > 12090 ? CUDA_VERSION : 12090, NULL);
+    find_driver_function("cw_fake_trouble", (void *)&driver_trouble);
+    find_driver_function("cw_fake_reset", (void *)&reset_driver);
+    OK(cw_driver_open());
+    OK(CW_CU(cuCtxPushCurrent, (CUcontext)&foreign_context));
+}
+
+static void expect_context_unchanged(void) {
+    CUcontext top;
+    CUcontext below;
+    OK(CW_CU(cuCtxPopCurrent, &top));
+    OK(CW_CU(cuCtxGetCurrent, &below));
+    OK(CW_CU(cuCtxPushCurrent, top));
+    cr_assert(top == (CUcontext)&foreign_context && !below, "%s: the context has changed", place);
+}
+
+/* The driver stays in trouble. */
+static trial begin_trial(scenario s, trouble t, size_t nth) {
+    blocks_before = live_blocks;
+    open_stage();
+    s.prepare();
+    const size_t owners = mark_owners();
+    cw_error_set("no message");
+    shortage = t.of_heap;
+    *driver_trouble = t.of_driver;
+    *(t.of_driver.error ? &driver_trouble->countdown : &shortage.countdown) = nth;
+
+    const cw_status status = s.call();
+    const trial result = {status, shortage.struck ? shortage.struck : driver_trouble->struck,
+                          driver_trouble->role};
+    shortage = (heap_trouble){0};
+    driver_trouble->countdown = 0;
+    (void)snprintf(place, sizeof place, "%s %zu (%s)", t.name, nth,
+                   result.struck ? result.struck : "none");
+    cr_assert(result.struck || status == CW_OK, "%s: %s", place, cw_last_error());
+    if (status != CW_OK)
+        disown_since(owners);
+    return result;
+}
+
+/* With no context, a destructor cannot give anything back to the driver. */
+static void end_trial(bool had_context) {
+    close_stage();
+    *driver_trouble = (fake_trouble){0};
+    cw_cuda.fault = CUDA_SUCCESS;
+    expect_context_unchanged();
+    cr_assert_eq(live_blocks, blocks_before, "%s: %zd blocks are left", place,
+                 (ssize_t)(live_blocks - blocks_before));
+    cr_assert(!had_context || !counts->objects, "%s: %zu objects are left", place, counts->objects);
+    cr_assert_eq(counts->retains, 0, "%s: the primary context is left", place);
+    reset_driver();
+}
+
+static void expect_failure(trial t, cw_status status, const char *cause) {
+    cr_assert(t.status == status && strstr(cw_last_error(), cause), "%s: %s: %s", place,
+              cw_status_name(t.status), cw_last_error());
+}
+
+static void report(const char *name, size_t count, size_t survived) {
+    if (getenv("CW_TEST_COUNTS"))
+        cr_log_warn("%s: %s: %zu tried, %zu got over", criterion_current_test->name, name, count,
+                    survived);
+}
+
+/* ---- Failures that pass ---- */
+
+/* What surveys show if the call is not made, and if it succeeds. */
+static survey unchanged;
+static survey changed;
+static survey changed_and_reloaded;
+
+static void take_reference(scenario s, bool calls, bool reloads, survey *out) {
+    (void)snprintf(place, sizeof place, "with no failure");
+    blocks_before = live_blocks;
+    open_stage();
+    s.prepare();
+    if (calls)
+        OK(s.call());
+    take_survey(reloads, out);
+    end_trial(true);
+}
+
+static void expect_same(const survey *got, const survey *wanted, const char *when) {
+    size_t line = 0;
+    for (size_t i = 0; got->text[i] == wanted->text[i]; i++) {
+        if (!got->text[i])
+            return;
+        if (got->text[i] == '\n')
+            line = i + 1;
+    }
+    cr_assert_fail("%s, %s:\n%.*s\nand not\n%.*s", place, when,
+                   (int)strcspn(got->text + line, "\n"), got->text + line,
+                   (int)strcspn(wanted->text + line, "\n"), wanted->text + line);
+}
+
+static void expect_survey(bool reloads, const survey *wanted, const char *when) {
+    static survey got;
+    take_survey(reloads, &got);
+    expect_same(&got, wanted, when);
+}
+
+/* A wait that fails cannot take back the work that it waited for. False if that is what happened.
+ */
+static bool expect_no_change(trial t) {
+    static survey got;
+    take_survey(true, &got);
+    if (t.role == FAKE_WAITS && strcmp(got.text, unchanged.text) != 0) {
+        expect_same(&got, &changed_and_reloaded, "after the wait");
+        return false;
+    }
+    expect_same(&got, &unchanged, "after the failure");
+    return true;
+}
+
+/* How often the planner allocates depends on addresses, so this time the call may not fail. */
+static void expect_retry_to_work(scenario s, trouble t, size_t nth) {
+    if (begin_trial(s, t, nth).status != CW_OK)
+        cr_assert_eq(s.call(), CW_OK, "%s, trying again: %s", place, cw_last_error());
+    expect_survey(false, &changed, "after trying again");
+    end_trial(true);
+}
+
+static size_t fail_each(scenario s, trouble t) {
+    size_t survived = 0;
+    for (size_t nth = 1;; nth++) {
+        const trial tried = begin_trial(s, t, nth);
+        if (tried.status == CW_OK) {
+            expect_survey(false, &changed, "after getting over it");
+            end_trial(tried.role != FAKE_SWITCHES);
+            if (!tried.struck) {
+                report(t.name, nth - 1, survived);
+                return nth - 1;
+            }
+            survived++;
+            continue;
+        }
+        expect_failure(tried, CW_E_NO_MEMORY, t.of_driver.error ? "fake driver" : "host memory");
+        const bool can_retry = expect_no_change(tried);
+        end_trial(true);
+        if (can_retry && !t.of_heap.lasts)
+            expect_retry_to_work(s, t, nth);
+    }
+}
+
+void sweep_failures(scenario s) {
+    open_driver();
+    take_reference(s, false, true, &unchanged);
+    take_reference(s, true, false, &changed);
+    take_reference(s, true, true, &changed_and_reloaded);
+    const size_t count =
+        fail_each(s, (trouble){"allocation", .of_heap.lasts = false}) +
+        fail_each(s, (trouble){"every allocation from", .of_heap.lasts = true}) +
+        fail_each(s, (trouble){"driver call", .of_driver.error = CUDA_ERROR_OUT_OF_MEMORY});
+    cr_assert_gt(count, 0, "the call has nothing that can fail");
+}
+
+/* ---- Faults, which last ---- */
+
+#define FAULTS(call)                                                                  \
+    cr_assert((call) == CW_E_FAULT && strstr(cw_last_error(), "device code crashed"), \
+              "%s: then %s does not tell of the fault", place, #call)
+
+static void expect_the_device_to_be_lost(void) {
+    cw_context *context;
+    cw_stream *stream;
+    cw_event *event;
+    cw_buffer *buffer;
+    cw_module *module;
+    cw_exec *exec;
+    int word = 0;
+    FAULTS(cw_context_wait(ctx));
+    FAULTS(cw_context_create(NULL, &context));
+    FAULTS(cw_stream_create(ctx, NULL, &stream));
+    FAULTS(cw_stream_borrow(ctx, NULL, &stream));
+    FAULTS(cw_stream_wait(stage.stream));
+    FAULTS(cw_stream_wait_event(stage.stream, stage.event));
+    FAULTS(cw_event_create(ctx, NULL, &event));
+    FAULTS(cw_event_record(stage.event, NULL));
+    FAULTS(cw_event_wait(stage.event));
+    FAULTS(cw_event_poll(stage.event, &stage.done));
+    FAULTS(cw_event_elapsed(stage.event, stage.event, &(double){0}));
+    FAULTS(cw_buffer_create(ctx, CW_DESC(buffer, .size = 1), &buffer));
+    FAULTS(cw_buffer_write(stage.results, 0, &word, sizeof word));
+    FAULTS(cw_buffer_read(stage.results, 0, &word, sizeof word));
+    FAULTS(cw_buffer_write(stage.pinned, 0, &word, sizeof word));
+    FAULTS(cw_buffer_read(stage.pinned, 0, &word, sizeof word));
+    FAULTS(cw_module_load_file(ctx, built("modules/fill.cubin"), NULL, &module));
+    FAULTS(cw_module_reload(mod, NULL));
+    FAULTS(cw_symbol_write(stage.first, &word, sizeof word));
+    FAULTS(cw_symbol_read(stage.first, &word, sizeof word));
+    FAULTS(cw_graph_instantiate(graph, NULL, &exec));
+    FAULTS(cw_launch(PROBE("count", ONE_THREAD), NULL));
+    if (!stage.made.exec)
+        return;
+    FAULTS(cw_exec_launch(stage.made.exec, NULL, NULL));
+    FAULTS(cw_exec_wait(stage.made.exec, 0));
+    FAULTS(cw_exec_poll(stage.made.exec, 0, &stage.done));
+}
+
+/* The fault may strike once the work is queued, in a call that the library can do without. Then it
+ * also gets over any other failure there, and sweep_failures has checked the result. */
+static void expect_dispensable(scenario s, trouble t, size_t nth) {
+    t.of_driver.error = CUDA_ERROR_OUT_OF_MEMORY;
+    t.of_driver.lasts = false;
+    cr_assert_eq(begin_trial(s, t, nth).status, CW_OK, "%s: the fault went untold", place);
+    end_trial(false);
+}
+
+static void fault_at_each(scenario s, const char *name, bool spares_switches) {
+    const trouble t = {name, .of_driver = {.error = CUDA_ERROR_ILLEGAL_ADDRESS,
+                                           .lasts = true,
+                                           .spares_switches = spares_switches}};
+    size_t survived = 0;
+    for (size_t nth = 1;; nth++) {
+        const trial tried = begin_trial(s, t, nth);
+        if (!tried.struck) {
+            end_trial(true);
+            report(name, nth - 1, survived);
+            return;
+        }
+        if (tried.status != CW_OK)
+            expect_failure(tried, CW_E_FAULT, "device code crashed");
+        expect_the_device_to_be_lost();
+        end_trial(spares_switches);
+        if (tried.status == CW_OK) {
+            expect_dispensable(s, t, nth);
+            survived++;
+        }
+    }
+}
+
+void sweep_faults(scenario s) {
+    open_driver();
+    fault_at_each(s, "a fault at driver call", true);
+    fault_at_each(s, "a fault that takes the context at driver call", false);
+}
