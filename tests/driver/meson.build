@@ -1,4 +1,4 @@
-suites += {'driver': files('common.c', 'process.c', 'versions.c')}
+suites += {'driver': files('common.c', 'doctor.c', 'process.c', 'versions.c')}
 host += executable('stress', 'stress.c', dependencies: internal_dep)
 
 # A program of its own, since it takes over the allocator.

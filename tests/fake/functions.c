@@ -209,16 +209,26 @@ static CUresult load_module(module **out, const char *image) {
     return CUDA_SUCCESS;
 }
 
-static CUresult start_link(word option_count, word options, word values, void *link) {
+/* A link fails unless one of its inputs is a cubin, or PTX with no .extern. */
+typedef struct linker {
+    bool is_whole;
+    char cubin[1]; /* an empty string, which dies with the linker */
+} linker;
+
+static CUresult start_link(word option_count, word options, word values, linker **out) {
     (void)option_count, (void)options, (void)values;
-    return fake_create(FAKE_HANDLE, 1, NULL, link);
+    return fake_create(FAKE_HANDLE, sizeof **out, NULL, (void *)out);
 }
 
-/* The cubin is an empty string, which dies with the link. */
-static CUresult finish_link(void *link, void **cubin, size_t *size) {
-    *cubin = link;
-    *size = 1;
+static CUresult add_to_link(linker *to, CUjitInputType type, const char *code) {
+    to->is_whole |= type != CU_JIT_INPUT_PTX || !strstr(code, ".extern ");
     return CUDA_SUCCESS;
+}
+
+static CUresult finish_link(linker *of, void **cubin, size_t *size) {
+    *cubin = of->cubin;
+    *size = sizeof of->cubin;
+    return of->is_whole ? CUDA_SUCCESS : CUDA_ERROR_INVALID_PTX;
 }
 
 static CUresult find_variable(CUdeviceptr *address, size_t *size, module *in) {
@@ -272,7 +282,7 @@ static CUresult launch_kernel(word config, CUfunction function, void *const *arg
     X(cuGetErrorString, INFALLIBLE, describe_error)                   \
     X(cuInit, WORKS, fake_start)                                      \
     X(cuLaunchKernelEx, WORKS, launch_kernel)                         \
-    X(cuLinkAddData, WORKS, fake_do_nothing)                          \
+    X(cuLinkAddData, WORKS, add_to_link)                              \
     X(cuLinkComplete, WORKS, finish_link)                             \
     X(cuLinkCreate, WORKS, start_link)                                \
     X(cuLinkDestroy, FREES, fake_destroy)                             \
