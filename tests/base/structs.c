@@ -28,6 +28,13 @@ Test(structs, a_forgotten_size_is_named) {
           "struct_size is 0", "sizeof(cw_context_desc)");
 }
 
+Test(structs, an_info_that_is_null_is_named) {
+    cw_context *context;
+    OK(cw_context_create(CW_DESC(context, .plan_for_sm = 90), &context));
+    FAILS(cw_context_get_info(context, NULL), CW_E_INVALID, "cw_context_info", "NULL");
+    OK(cw_context_release(context));
+}
+
 Test(structs, a_newer_info_gets_zeros_for_what_is_unknown_here) {
     cw_context *context;
     OK(cw_context_create(CW_DESC(context, .plan_for_sm = 86), &context));
