@@ -19,6 +19,7 @@ solver_graph = declare_dependency(
   dependencies: cuwright_dep,
 )
 examples += executable('conjugate_gradient', 'solver/main.c', dependencies: [solver_graph, libm])
+examples += executable('look_inside', 'solver/look.c', dependencies: solver_graph)
 
 # Built only where cuBLAS, NCCL and MPI are all found.
 mpi = dependency('mpi', required: false, include_type: 'system')

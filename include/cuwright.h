@@ -1002,7 +1002,7 @@ typedef struct cw_profile_info {
 } cw_profile_info;
 
 /* One run of one node. Those that are off have none, nor do subgraphs, allocs, frees, and constants
- * that go ahead of the graph. Reading the clock adds about two microseconds to each. */
+ * that go ahead of the graph. Reading the clock adds about a microsecond to each. */
 typedef struct cw_span_info {
     size_t struct_size;
     const char *name; /* as in cw_node_info */

@@ -3,6 +3,13 @@ template <typename T> __constant__ T scalar[1];
 __constant__ size_t length;
 __constant__ char *remembered;
 
+// nvcc puts the value into the code, so writing it changes nothing.
+__constant__ const float damping = 0.5f;
+
+__global__ void damp(float *value) {
+    *value *= damping;
+}
+
 namespace stats {
 __device__ int calls;
 }

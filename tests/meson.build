@@ -16,6 +16,7 @@ foreach folder : [
   'host',
   'fake',
   'driver',
+  'nvtx',
   'gpu',
   'effects',
 ]

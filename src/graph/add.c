@@ -3,6 +3,7 @@
 #include "graph/graph.h"
 #include "module/oversight.h"
 #include "module/symbol.h"
+#include "module/unread.h"
 
 #include <string.h>
 
@@ -76,8 +77,7 @@ cw_status cw_graph_add_array(cw_graph *graph, const cw_array_desc *desc, cw_valu
 }
 
 /* Keeps track of which copies of a constant are written. Gives a suspect for cw_oversight_warn. */
-static const cw_function *note_copies(const cw_program *program, const cw_graph_node *node) {
-    const cw_symbol *symbol = cw_node_written_symbol(program, node);
+static const cw_function *note_copies(const cw_graph_node *node, const cw_symbol *symbol) {
     if (symbol)
         cw_oversight_note_write(symbol->module->load, &symbol->found);
     return node->type == &cw_kernel_node ? cw_oversight_suspect(cw_kernel_node_function(node))
@@ -88,6 +88,7 @@ typedef struct addition {
     const cw_graph_node *node;
     cw_node id;
     const cw_function *suspect;
+    const cw_symbol *written;
 } addition;
 
 static cw_status append_node(cw_graph *graph, const cw_node_type *type, const void *desc,
@@ -99,7 +100,8 @@ static cw_status append_node(cw_graph *graph, const cw_node_type *type, const vo
     CW_TRY(cw_graph_settle(graph, mark, cw_program_add_node(program, type, desc)));
     out->id = (cw_node)program->nodes.count;
     out->node = cw_program_node(program, out->id);
-    out->suspect = note_copies(program, out->node);
+    out->written = cw_node_written_symbol(program, out->node);
+    out->suspect = note_copies(out->node, out->written);
     if (type == &cw_host_node || type == &cw_capture_node)
         out->node->as.user.callback->taken = true;
     return CW_OK;
@@ -112,6 +114,7 @@ static cw_status add_node(cw_graph *graph, const cw_node_type *type, const void 
     addition added;
     CW_TRY(append_node(graph, type, desc, &added));
     cw_oversight_warn(added.suspect);
+    cw_warn_if_unread(added.written);
     cw_graph_warn_of_unwritten(graph);
     if (out_node)
         *out_node = added.id;

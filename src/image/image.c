@@ -16,6 +16,10 @@ static void destroy(cw_object *object) {
     cw_contents_free(&image->contents);
 }
 
+size_t cw_image_unit_count(const cw_image *image) {
+    return image->contents.units.count;
+}
+
 const char *cw_image_name(const cw_image *image) {
     return image->name;
 }

@@ -10,5 +10,6 @@ cw_status cw_image_scan_file(const char *path, cw_image **out);
 cw_status cw_image_scan_memory(const void *data, size_t size, const char *name, cw_image **out);
 
 const char *cw_image_name(const cw_image *image);
+size_t cw_image_unit_count(const cw_image *image);
 
 #endif

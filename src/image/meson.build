@@ -10,6 +10,7 @@ sources += files(
   'image.c',
   'info.c',
   'linkage.c',
+  'mentions.c',
   'nvinfo.c',
   'ptx.c',
   'ptx_constant.c',

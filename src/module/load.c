@@ -1,8 +1,10 @@
 #include "module/load.h"
 
+#include "driver/nvtx.h"
 #include "image/image.h"
 #include "module/rewrites.h"
 #include "module/unit.h"
+#include "module/unread.h"
 
 #include <string.h>
 
@@ -89,6 +91,7 @@ static cw_status load_images(cw_load *load, cw_image *const *images, size_t coun
     CW_TRY((load->rewritten ? cw_catalog_read_ptx
                             : cw_catalog_read)(images, count, load->context->sm, &load->catalog));
     CW_TRY(arrange_units(load));
+    CW_TRY(cw_load_find_unread(load, images, count));
     CW_TRY(cw_load_fold(load, rewrites));
     if (rewrites->overlap)
         CW_TRY(cw_load_add_waits(load));
@@ -136,6 +139,7 @@ static cw_status load_source(cw_load *load, cw_source source, const char *name) 
 }
 
 cw_status cw_load_create(cw_context *context, cw_source source, const char *name, cw_load **out) {
+    CW_NVTX_RANGE("load", name || !source.paths || !source.count ? name : *source.paths);
     cw_load *load = cw_object_create(sizeof *load, destroy_load);
     if (!load)
         return cw_fail_memory();

@@ -36,6 +36,8 @@ typedef struct cw_variable {
     cw_unit *unit;
     uint64_t address;     /* 0 if the driver cannot find it */
     const uint8_t *fixed; /* its value for good, or NULL */
+    bool unread;          /* it is a constant that the PTX only declares */
+    atomic_bool warned_of_unread;
 
     /* Under the load's lock: what tells a copy that was forgotten. */
     bool written;

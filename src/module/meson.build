@@ -14,5 +14,6 @@ sources += files(
   'symbol.c',
   'transfer.c',
   'unit.c',
+  'unread.c',
   'waits.c',
 )

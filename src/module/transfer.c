@@ -3,6 +3,7 @@
 #include "driver/api.h"
 #include "driver/buffer.h"
 #include "module/symbol.h"
+#include "module/unread.h"
 
 #include <string.h>
 
@@ -165,7 +166,9 @@ static cw_status move(const cw_symbol *symbol, size_t offset, size_t size, const
 cw_status cw_symbol_write_at(cw_symbol *symbol, size_t offset, const void *data, size_t size) {
     CW_ENTER();
     CW_REQUIRE(symbol);
-    return move(symbol, offset, size, data, NULL);
+    CW_TRY(move(symbol, offset, size, data, NULL));
+    cw_warn_if_unread(symbol);
+    return CW_OK;
 }
 
 cw_status cw_symbol_read_at(cw_symbol *symbol, size_t offset, void *data, size_t size) {

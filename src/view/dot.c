@@ -46,7 +46,8 @@ static void draw_node(cw_document *out, const cw_program *program, cw_node id) {
 }
 
 static void open_body(cw_document *out, const cw_graph_node *holder, cw_node first, unsigned body) {
-    cw_document_print(out, "subgraph cluster_%u {\nstyle=\"rounded,dashed\"; label=\"", first);
+    cw_document_print(out, "subgraph cluster_%u {\nstyle=\"rounded,dashed\"; margin=20; label=\"",
+                      first);
     if (holder->type == &cw_switch_node)
         cw_document_print(out, "case %u\";\n", body);
     else

@@ -173,6 +173,11 @@ Test(checked, a_buffer_with_no_guard_zones_draws_one_warning) {
                         "it with CW_BUFFER_GUARDED, or set CW_CHECK=1\n");
 }
 
+Test(checked, a_write_by_symbol_to_a_folded_constant_draws_the_warning) {
+    OK(cw_symbol_write(symbol_of(mod, "damping"), &(float){2}, sizeof(float)));
+    cr_assert(strstr(warnings, "never reads it"), "%s", warnings);
+}
+
 static void *launch_often(void *exec) {
     for (int i = 0; i < 50; i++)
         if (cw_exec_launch(exec, NULL, NULL) != CW_OK)

@@ -34,6 +34,15 @@ Test(programs, conjugate_gradient) {
                             "200 x 200: stopped after 10 passes", "results are right"));
 }
 
+Test(programs, look_inside) {
+    need_gpu();
+    expect_program(
+        LIST("sh", "-c",
+             "cd \"$(mktemp -d)\" && \"$0\" && cat solver.dot solver.json; rm -r \"$PWD\"",
+             built("examples/look_inside")),
+        0, LIST("(kernel set_beta)", "each pass", "\"name\": \"turn\""));
+}
+
 Test(programs, data_parallel_on_every_gpu) {
     need_gpu();
     need_data_parallel();

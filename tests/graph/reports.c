@@ -2,6 +2,7 @@
 #include "../support/scene.h"
 
 #include <cuda.h> /* CUDA_VERSION, which decides what modules/reports.cu has */
+#include <string.h>
 
 static const char *const files[] = {"reports.ptx", "reports.cubin", "reports.fatbin"};
 
@@ -171,4 +172,33 @@ Test(reports, a_body_refuses_pageable_memory_that_is_bound_from_two_levels_up) {
           CW_E_INVALID, "culprit", "body", "pinned");
     void *pinned = cw_buffer_data(new_buffer(4, CW_BUFFER_HOST));
     OK(ADD(subgraph, .graph = looping, CW_BIND({"loop.to", cw_host(pinned, 4)})));
+}
+
+Test(reports, a_write_to_a_constant_that_was_folded_draws_one_warning) {
+    static const char *const with_ptx[] = {"strays.ptx", "strays.fatbin"};
+    for (size_t i = 0; i < 2; i++) {
+        mod = load_module(with_ptx[i]);
+        *warnings = '\0';
+        OK(ADD(constant, .module = mod, .symbol = "length", .value = cw_u64(1)));
+        SAME_TEXT(warnings, "");
+        OK(ADD(constant, .module = mod, .symbol = "damping", .value = cw_f32(1)));
+        cr_assert(strstr(warnings, "'damping' is written, but its PTX never reads it"), "%s",
+                  warnings);
+        *warnings = '\0';
+        OK(ADD(constant, .module = mod, .symbol = "damping", .value = cw_f32(2)));
+        SAME_TEXT(warnings, "");
+    }
+    OK(ADD(constant, .module = load_module("strays.cubin"), .symbol = "damping",
+           .value = cw_f32(1)));
+    SAME_TEXT(warnings, "");
+}
+
+Test(reports, a_header_constant_needs_a_reader_in_only_one_unit) {
+    const char *units[] = {built("modules/solver/stencil.fatbin"),
+                           built("modules/solver/scalars.fatbin")};
+    cw_module *both;
+    OK(cw_module_load_files(ctx, units, 2, NULL, &both));
+    OK(ADD(constant, .module = both, .symbol = "tolerance@*", .value = cw_f64(1)));
+    SAME_TEXT(warnings, "");
+    OK(cw_module_release(both));
 }
