@@ -91,8 +91,9 @@ static cw_status check_segments(const cw_elf *elf) {
                   cw_range_fits(header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr), elf->size));
     for (int i = 0; whole && i < header->e_phnum; i++) {
         GElf_Phdr segment;
-        whole = gelf_getphdr(elf->handle, i, &segment) &&
-                cw_range_fits(segment.p_offset, segment.p_filesz, elf->size);
+        if (!gelf_getphdr(elf->handle, i, &segment))
+            return cw_elf_fail();
+        whole = cw_range_fits(segment.p_offset, segment.p_filesz, elf->size);
     }
     if (!whole)
         return cw_fail(CW_E_BAD_IMAGE, "is cut short: its segments run past its %" PRIu64 " bytes",
@@ -107,8 +108,11 @@ static cw_status note_section(cubin *in, size_t index, const cw_elf_section *sec
         return in->symbols ? cw_elf_get_strings(&in->elf, header->sh_link, &in->symbol_names)
                            : cw_elf_fail();
     }
-    if (header->sh_type == SHT_SYMTAB_SHNDX && !in->symbol_sections)
+    if (header->sh_type == SHT_SYMTAB_SHNDX && !in->symbol_sections) {
         in->symbol_sections = elf_getdata(section->handle, NULL);
+        if (!in->symbol_sections)
+            CW_TRY(cw_elf_check_memory());
+    }
 
     static const char info_prefix[] = ".nv.info.";
     if (header->sh_type == SECTION_INFO &&

@@ -2,6 +2,7 @@
 
 #include "base/entry.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
 
@@ -9,13 +10,20 @@ static void start_libelf(void) {
     (void)elf_version(EV_CURRENT);
 }
 
+/* libelf's own codes are private. */
+cw_status cw_elf_check_memory(void) {
+    return errno == ENOMEM ? cw_fail_memory() : CW_OK;
+}
+
 cw_status cw_elf_fail(void) {
+    CW_TRY(cw_elf_check_memory());
     return cw_fail(CW_E_BAD_IMAGE, "is damaged or cut short: %s", elf_errmsg(-1));
 }
 
 cw_status cw_elf_begin(const cw_reader *reader, Elf **out) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     (void)pthread_once(&once, start_libelf);
+    errno = 0;
     /* ELF_C_READ reads on demand and maps nothing. libelf only writes to memory when told to. */
     *out = reader->memory ? elf_memory((char *)reader->memory, reader->size)
                           : elf_begin(reader->file, ELF_C_READ, NULL);
@@ -63,6 +71,8 @@ cw_status cw_elf_check_section(const cw_elf *elf, const cw_elf_section *section)
 cw_status cw_elf_get_strings(const cw_elf *elf, size_t index, cw_span *out) {
     Elf_Scn *section = elf_getscn(elf->handle, index);
     const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+    if (!data)
+        CW_TRY(cw_elf_check_memory());
     if (!data || !data->d_buf || !data->d_size || ((const char *)data->d_buf)[data->d_size - 1])
         return cw_fail(CW_E_BAD_IMAGE, "is damaged: section %zu is not a string table", index);
     *out = (cw_span){data->d_buf, data->d_size};

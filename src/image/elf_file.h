@@ -34,6 +34,10 @@ cw_status cw_elf_check_section(const cw_elf *elf, const cw_elf_section *section)
 /* A string table that ends in a NUL, so that every offset within it is a string. */
 cw_status cw_elf_get_strings(const cw_elf *elf, size_t index, cw_span *out);
 
+/* After a call of libelf's has failed: fails if that was for lack of memory, and not for the file.
+ */
+cw_status cw_elf_check_memory(void);
+
 /* Reports libelf's latest error. */
 cw_status cw_elf_fail(void);
 

@@ -177,10 +177,11 @@ static cw_status scan_archive(host *in, Elf *archive) {
         CW_TRY(status);
     }
 
-    /* libelf ends at a broken header as it does at the last member. */
+    /* libelf ends at a broken header, or with no memory, as it does at the last member. */
     uint8_t rest[sizeof(struct ar_hdr)];
     if (end >= in->reader->size)
         return CW_OK;
+    CW_TRY(cw_elf_check_memory());
     const size_t size = in->reader->size - end < sizeof rest ? in->reader->size - end : sizeof rest;
     CW_TRY(cw_reader_read(in->reader, end, size, rest));
     if (!cw_span_is_padding((cw_span){rest, size}))

@@ -10,8 +10,16 @@
 #include <limits.h>
 #include <lz4.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 _Static_assert(CW_MAX_TARGET_SIZE <= INT_MAX, "LZ4 counts in int");
+
+static cw_status decompress_zstd(cw_span in, void *out, size_t size) {
+    const size_t result = ZSTD_decompress(out, size, in.data, in.size);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        return cw_fail_memory();
+    return result == size ? CW_OK : cw_fail(CW_E_BAD_IMAGE, "its zstd data is damaged");
+}
 
 static cw_status decompress(const cw_target *target, void *out) {
     const cw_span in = target->stored;
@@ -25,9 +33,7 @@ static cw_status decompress(const cw_target *target, void *out) {
             return cw_fail(CW_E_BAD_IMAGE, "its LZ4 data is damaged");
         break;
     case CW_CODEC_ZSTD:
-        if (ZSTD_decompress(out, target->size, in.data, in.size) != target->size)
-            return cw_fail(CW_E_BAD_IMAGE, "its zstd data is damaged");
-        break;
+        return decompress_zstd(in, out, target->size);
     }
     return CW_OK;
 }

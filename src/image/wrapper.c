@@ -21,9 +21,11 @@ static bool is_linked(cw_span wrappers, uint64_t offset, wrapper *out) {
 static cw_status read_addends(const cw_elf_section *relocations, uint64_t base, cw_span wrappers,
                               cw_addresses *out) {
     Elf_Data *data = elf_getdata(relocations->handle, NULL);
+    if (!data)
+        return cw_elf_check_memory();
     GElf_Rela each;
     wrapper found;
-    for (int i = 0; data && gelf_getrela(data, i, &each); i++)
+    for (int i = 0; gelf_getrela(data, i, &each); i++)
         if (is_linked(wrappers, each.r_offset - base - offsetof(wrapper, fatbin), &found))
             CW_TRY(cw_vec_push(out, (uint64_t)each.r_addend));
     return CW_OK;
