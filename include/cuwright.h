@@ -296,7 +296,7 @@ CW_API cw_status cw_stream_release(cw_stream *stream);
 /* Waits for everything on the stream. */
 CW_API cw_status cw_stream_wait(cw_stream *stream);
 
-/* The CUstream, for work of your own. Launches are refused while you capture it. */
+/* The CUstream, for work of your own. Launches and waits are refused while you capture it. */
 CW_API struct CUstream_st *cw_stream_handle(cw_stream *stream);
 
 /* ---- Events: order between streams ----------------------------------------------------------- */
@@ -933,10 +933,12 @@ CW_API cw_status cw_graph_write_dot(cw_graph *graph, const char *path);
 typedef uint64_t cw_ticket;
 
 enum cw_exec_flag {
-    /* For debugging, and slow. Nodes run one at a time, and cw_exec_launch waits for them, holding
-     * up reloads and other calls on the exec. It names the node and the memory: with
+    /* For debugging, and slow. cw_exec_launch waits for every launch that uses a buffer of the
+     * context, and then runs the nodes one at a time and waits for them. That holds up reloads,
+     * other such launches and other calls on the exec. It names the node and the memory: with
      * CW_E_STRAY_WRITE for a write past either end of a buffer, or to memory that the node gave as
-     * cw_in or not at all, and with CW_E_FAULT for a crash.
+     * cw_in or not at all, and with CW_E_FAULT for a crash. After any failure the nodes may have
+     * run. CUDA work of your own that writes the same memory meanwhile is taken for the node's.
      *
      * CW_CHECK=1 in the environment, when a context is created, gives this to its execs and to
      * cw_launch, and CW_BUFFER_GUARDED to its buffers. */
@@ -989,15 +991,16 @@ CW_API cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream);
  */
 
 /* Makes one launch, which reads the device's clock around each node, and waits for it, holding up
- * reloads and other calls on the exec. It has the usual edges, but is not overlapped or checked.
- * `stream` may be NULL. It fails as cw_exec_launch does, and may then have run. */
+ * what a checked launch does. It has the usual edges, but is not overlapped or checked. It and the
+ * next launch each build a CUgraph. `stream` may be NULL. It fails as cw_exec_launch does, and may
+ * then have run. */
 CW_API cw_status cw_exec_profile(cw_exec *exec, cw_stream *stream, cw_profile **out);
 CW_API cw_status cw_profile_release(cw_profile *profile);
 
 typedef struct cw_profile_info {
     size_t struct_size;
     size_t span_count;
-    size_t lost_count; /* spans left out, because loops made over 262,144 */
+    size_t lost_count; /* spans of nodes in loops, past the first 262,144 */
     double seconds;    /* from the first start to the last end */
 } cw_profile_info;
 

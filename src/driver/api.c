@@ -105,8 +105,11 @@ bool cw_driver_forked(void) {
     return forked;
 }
 
+/* Not in the headers of CUDA 12.0. */
+enum { CALL_REQUIRES_NEWER_DRIVER = 36, CONTAINED = 226, TENSOR_MEMORY_LEAK = 721 };
+
 static cw_status status_of(CUresult result) {
-    switch (result) {
+    switch ((int)result) {
     case CUDA_ERROR_OUT_OF_MEMORY:
         return CW_E_NO_MEMORY;
     case CUDA_ERROR_NO_DEVICE:
@@ -120,8 +123,12 @@ static cw_status status_of(CUresult result) {
     case CUDA_ERROR_JIT_COMPILATION_DISABLED:
         return CW_E_NO_TARGET;
     case CUDA_ERROR_INVALID_PTX:
+    case CUDA_ERROR_INVALID_SOURCE:
         return CW_E_COMPILE;
+    case CUDA_ERROR_CDP_NOT_SUPPORTED:
     case CUDA_ERROR_NOT_SUPPORTED:
+    case CUDA_ERROR_STREAM_CAPTURE_IMPLICIT:
+    case CALL_REQUIRES_NEWER_DRIVER:
         return CW_E_UNSUPPORTED;
     case CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE:
     case CUDA_ERROR_INVALID_CLUSTER_SIZE:
@@ -129,6 +136,7 @@ static cw_status status_of(CUresult result) {
         return CW_E_LIMIT;
     case CUDA_ERROR_ASSERT:
     case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_EXTERNAL_DEVICE:
     case CUDA_ERROR_HARDWARE_STACK_ERROR:
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_ILLEGAL_INSTRUCTION:
@@ -137,6 +145,10 @@ static cw_status status_of(CUresult result) {
     case CUDA_ERROR_LAUNCH_FAILED:
     case CUDA_ERROR_LAUNCH_TIMEOUT:
     case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+    case CUDA_ERROR_NVLINK_UNCORRECTABLE:
+    case CONTAINED:
+    case TENSOR_MEMORY_LEAK:
         return CW_E_FAULT;
     default:
         return CW_E_DRIVER;

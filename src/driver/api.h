@@ -7,6 +7,7 @@
 
 #include <cuda.h>
 #include <cudaTypedefs.h>
+#include <string.h>
 
 /* Each is asked for at the version in the name of its typedef. A name alone would mean another
  * signature under other headers, or on another driver. */
@@ -89,7 +90,8 @@
     X(cuStreamGetCtx, 9020)                              \
     X(cuStreamIsCapturing, 10000)                        \
     X(cuStreamSynchronize, 2000)                         \
-    X(cuStreamWaitEvent, 3020)
+    X(cuStreamWaitEvent, 3020)                           \
+    X(cuThreadExchangeStreamCaptureMode, 10010)
 
 /* These are NULL where the driver lacks them. */
 #if CUDA_VERSION >= 12030
@@ -136,5 +138,15 @@ static inline cw_status cw_driver_status(CUresult result, const char *call) {
 
 /* Calls the driver, and yields a status: CW_CU(cuMemAlloc, &address, size). */
 #define CW_CU(name, ...) cw_driver_status(cw_cuda.name(__VA_ARGS__), #name)
+
+/* The driver may leave anything in an output when it fails. This clears a handle that would then be
+ * kept or destroyed: CW_CU_CREATE(cuGraphCreate, &graph, 0). */
+#define CW_CU_CREATE(name, out, ...) cw_clear_unless_ok(CW_CU(name, out, __VA_ARGS__), out)
+
+static inline cw_status cw_clear_unless_ok(cw_status status, void *handle) {
+    if (status != CW_OK)
+        memset(handle, 0, sizeof(void *));
+    return status;
+}
 
 #endif

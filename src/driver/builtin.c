@@ -10,7 +10,7 @@ static cw_status compile(const cw_context *context, const cw_builtin_source *ker
     (void)snprintf(text, sizeof text, "%s\n.address_size 64\n%s%s%s",
                    waits ? ".version 7.8\n.target sm_90" : ".version 6.0\n.target sm_50",
                    kernel->prologue, waits ? "    griddepcontrol.wait;\n" : "", kernel->rest);
-    return CW_CU(cuModuleLoadDataEx, out, text, 0, NULL, NULL);
+    return CW_CU_CREATE(cuModuleLoadDataEx, out, text, 0, NULL, NULL);
 }
 
 cw_status cw_builtin_get(cw_context *context, cw_builtin builtin, CUfunction *out) {
@@ -23,7 +23,7 @@ cw_status cw_builtin_get(cw_context *context, cw_builtin builtin, CUfunction *ou
     if (!*module)
         CW_TRY_AT(compile(context, source, module), "compiling cuwright's own kernels");
     if (!*function)
-        CW_TRY(CW_CU(cuModuleGetFunction, function, *module, source->name));
+        CW_TRY(CW_CU_CREATE(cuModuleGetFunction, function, *module, source->name));
     *out = *function;
     return CW_OK;
 }

@@ -43,17 +43,16 @@ typedef struct cw_region {
     uint64_t address;
     uint64_t planned; /* its address as planning sees it */
     uint64_t size;
-    uint64_t
-        mirror; /* the address of room for a copy, or 0 for a guard zone, which holds a pattern */
+    uint64_t mirror; /* room for a copy; 0 for a guard zone, which holds a pattern */
     cw_node born;
     cw_node dead;
-    cw_range stray; /* widens to the offsets of the stray writes */
+    cw_range stray;  /* widens to the offsets that the culprit wrote */
+    cw_node culprit; /* the first node with a stray write here, or 0 */
 } cw_region;
 
 /* For any grid. Before a node, it notes what each region holds. After it, it finds what changed. */
 typedef struct cw_watch {
-    uint64_t marker;  /* the address of a cw_node: this one before it, and 0 after */
-    uint64_t verdict; /* likewise: the first with a stray write. Those of others are not noted. */
+    uint64_t marker; /* the address of a cw_node: this one before it, and 0 after */
     uint64_t regions;
     uint64_t region_count;
     uint64_t allowed; /* the address of the planned cw_ranges that the node may write */

@@ -100,20 +100,19 @@ static const cw_builtin_source steer = {
 
 static const cw_builtin_source watch = {
     "watch",
-    ".visible .entry watch(.param .align 8 .b8 p[56])\n"
+    ".visible .entry watch(.param .align 8 .b8 p[48])\n"
     "{\n"
     "    .reg .u32 block, blocks, threads, thread, node, after, born, dead, now, then, culprit;\n"
-    "    .reg .u64 marker, verdict, regions, region_count, allowed, allowed_count;\n"
+    "    .reg .u64 marker, regions, region_count, allowed, allowed_count;\n"
     "    .reg .u64 first, step, r, r_step, region, address, planned, size, mirror, i, j, at, end;\n"
     "    .reg .pred q, is_before, is_guard;\n"
     "    ld.param.u64 marker, [p + 0];\n"
-    "    ld.param.u64 verdict, [p + 8];\n"
-    "    ld.param.u64 regions, [p + 16];\n"
-    "    ld.param.u64 region_count, [p + 24];\n"
-    "    ld.param.u64 allowed, [p + 32];\n"
-    "    ld.param.u64 allowed_count, [p + 40];\n"
-    "    ld.param.u32 node, [p + 48];\n"
-    "    ld.param.u32 after, [p + 52];\n"
+    "    ld.param.u64 regions, [p + 8];\n"
+    "    ld.param.u64 region_count, [p + 16];\n"
+    "    ld.param.u64 allowed, [p + 24];\n"
+    "    ld.param.u64 allowed_count, [p + 32];\n"
+    "    ld.param.u32 node, [p + 40];\n"
+    "    ld.param.u32 after, [p + 44];\n"
     "    setp.eq.u32 is_before, after, 0;\n"
     "    mov.u32 block, %ctaid.x;\n"
     "    mov.u32 blocks, %nctaid.x;\n"
@@ -136,7 +135,7 @@ static const cw_builtin_source watch = {
     "    add.u64 r, r, r_step;\n"
     "    setp.ge.u64 q, r, region_count;\n"
     "    @q ret;\n"
-    "    mad.lo.u64 region, r, 56, regions;\n"
+    "    mad.lo.u64 region, r, 64, regions;\n"
     "    ld.u64 address, [region + 0];\n"
     "    ld.u64 planned, [region + 8];\n"
     "    ld.u64 size, [region + 16];\n"
@@ -179,7 +178,7 @@ static const cw_builtin_source watch = {
     "    @q bra each_byte;\n"
     "    bra each_range;\n"
     "stray:\n"
-    "    atom.global.cas.b32 culprit, [verdict], 0, node;\n"
+    "    atom.global.cas.b32 culprit, [region + 56], 0, node;\n"
     "    setp.eq.u32 q, culprit, 0;\n"
     "    setp.eq.or.u32 q, culprit, node, q;\n"
     "    add.u64 end, i, 1;\n"
@@ -215,12 +214,13 @@ static const cw_builtin_source stamp = {
     "    st.global.u64 [slot + 16], node;\n"
     "}\n"};
 
-_Static_assert(sizeof(cw_write) == 64 && sizeof(cw_steer) == 48 && sizeof(cw_watch) == 56 &&
-                   sizeof(cw_region) == 56 && sizeof(cw_stamp) == 40,
+_Static_assert(sizeof(cw_write) == 64 && sizeof(cw_steer) == 48 && sizeof(cw_watch) == 48 &&
+                   sizeof(cw_region) == 64 && sizeof(cw_stamp) == 40,
                "the PTX has these layouts");
 
-const cw_builtin_source *const cw_builtin_sources[CW_BUILTIN_COUNT] = {[CW_BUILTIN_WRITE] =
-                                                                           &write_rectangle,
-                                                                       [CW_BUILTIN_STEER] = &steer,
-                                                                       [CW_BUILTIN_WATCH] = &watch,
-                                                                       [CW_BUILTIN_STAMP] = &stamp};
+const cw_builtin_source *const cw_builtin_sources[CW_BUILTIN_COUNT] = {
+    [CW_BUILTIN_WRITE] = &write_rectangle,
+    [CW_BUILTIN_STEER] = &steer,
+    [CW_BUILTIN_WATCH] = &watch,
+    [CW_BUILTIN_STAMP] = &stamp,
+};

@@ -10,6 +10,15 @@
 #include <stdio.h>
 #include <string.h>
 
+/* While somebody else captures a stream, CUDA would by default refuse to allocate, free or wait,
+ * and spoil that capture. None of the library's work belongs in it. */
+static void relax_capture(cw_scope *scope) {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    scope->relaxed = cw_cuda.cuThreadExchangeStreamCaptureMode(&mode) == CUDA_SUCCESS &&
+                     mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+    scope->capture_mode = (uint8_t)mode;
+}
+
 static CUresult make_current(cw_context *context, cw_scope *scope) {
     CUcontext current = NULL;
     CUresult result = cw_cuda.cuCtxGetCurrent(&current);
@@ -18,6 +27,8 @@ static CUresult make_current(cw_context *context, cw_scope *scope) {
         scope->pushed = result == CUDA_SUCCESS;
     }
     scope->entered = result == CUDA_SUCCESS;
+    if (scope->entered)
+        relax_capture(scope);
     return result;
 }
 
@@ -50,6 +61,9 @@ cw_scope cw_context_enter_quietly(cw_context *context) {
 
 void cw_context_leave(cw_scope *scope) {
     CUcontext popped;
+    CUstreamCaptureMode mode = scope->capture_mode;
+    if (scope->relaxed)
+        (void)cw_cuda.cuThreadExchangeStreamCaptureMode(&mode);
     if (scope->pushed)
         (void)cw_cuda.cuCtxPopCurrent(&popped);
     if (scope->quiet)
@@ -103,6 +117,7 @@ static void destroy_context(cw_object *object) {
         context->destroy(context->user);
     cw_vec_free(&context->planned_pins);
     pthread_rwlock_destroy(&context->code_lock);
+    pthread_mutex_destroy(&context->probe_lock);
     pthread_mutex_destroy(&context->lock);
 }
 
@@ -186,6 +201,7 @@ cw_status cw_context_create(const cw_context_desc *desc, cw_context **out) {
     if (!context)
         return cw_fail_memory();
     pthread_mutex_init(&context->lock, NULL);
+    pthread_mutex_init(&context->probe_lock, NULL);
     /* Or threads that keep launching would hold a reload off for ever. */
     context->code_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
     const cw_status status =

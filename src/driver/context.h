@@ -31,6 +31,8 @@ struct cw_context {
     void *user;
     void (*destroy)(void *user);
 
+    pthread_mutex_t
+        probe_lock; /* held through a checked or profiled launch; taken before any other */
     pthread_rwlock_t code_lock; /* see CW_PIN_CODE */
 
     pthread_mutex_t lock; /* for what follows */
@@ -56,8 +58,8 @@ cw_status cw_context_check_fork(const cw_context *context);
     CW_LOCK(mutex)
 
 /* Keeps every module of the context on its present code, to the end of the enclosing block. Whoever
- * follows a kernel or a symbol to a unit or an address needs this. Take it before any other lock,
- * and never twice. */
+ * follows a kernel or a symbol to a unit or an address needs this. Take it before any lock but
+ * `probe_lock`, and never twice. */
 #define CW_PIN_CODE(context)                \
     CW_TRY(cw_context_check_fork(context)); \
     CW_LOCK_SHARED(&(context)->code_lock)
@@ -67,6 +69,8 @@ typedef struct cw_scope {
     bool entered;
     bool pushed;
     bool quiet;
+    bool relaxed;
+    uint8_t capture_mode; /* the thread's own CUstreamCaptureMode */
 } cw_scope;
 
 cw_status cw_context_enter(cw_context *context, cw_scope *scope);

@@ -26,8 +26,8 @@ static cw_status new_event(cw_context *context, cw_event **out) {
 
 static cw_status open_event(cw_event *event) {
     CW_USE_DEVICE(event->context);
-    return CW_CU(cuEventCreate, &event->handle,
-                 event->untimed ? CU_EVENT_DISABLE_TIMING : CU_EVENT_DEFAULT);
+    return CW_CU_CREATE(cuEventCreate, &event->handle,
+                        event->untimed ? CU_EVENT_DISABLE_TIMING : CU_EVENT_DEFAULT);
 }
 
 cw_status cw_event_create(cw_context *context, const cw_event_desc *desc, cw_event **out) {
@@ -127,7 +127,7 @@ cw_status cw_event_get_idle(cw_context *context, bool to_record, struct CUevent_
     CW_LOCK(&context->lock);
     CUevent *idle = &context->idle_events[to_record];
     if (!*idle)
-        CW_TRY(CW_CU(cuEventCreate, idle, CU_EVENT_DISABLE_TIMING));
+        CW_TRY(CW_CU_CREATE(cuEventCreate, idle, CU_EVENT_DISABLE_TIMING));
     *out = *idle;
     return CW_OK;
 }

@@ -20,11 +20,12 @@ static cw_status ask_driver(const cw_context *context, unsigned kind, uint64_t a
 
     const bool fits = type && cw_range_fits(address - start, size, extent);
     const bool on_device = type == CU_MEMORYTYPE_DEVICE || managed;
-    *out = (cw_allocation){cw_range_at(start, fits ? extent : 0),
-                           on_device ? CW_ON_DEVICE
-                           : fits    ? CW_PINNED
-                                     : CW_PAGEABLE,
-                           device != context->device || mapped != address};
+    *out =
+        (cw_allocation){cw_range_at(start, fits ? extent : 0),
+                        on_device ? CW_ON_DEVICE
+                        : fits    ? CW_PINNED
+                                  : CW_PAGEABLE,
+                        device != context->device || mapped != address, fits && mapped != address};
 
     if (kind == CW_VALUE_HOST && on_device && !managed)
         return cw_fail(CW_E_INVALID,

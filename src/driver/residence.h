@@ -9,7 +9,8 @@ typedef enum cw_residence { CW_ON_DEVICE, CW_PINNED, CW_PAGEABLE } cw_residence;
 typedef struct cw_allocation {
     cw_range range; /* all of it, or empty if it is pageable or the context only plans */
     cw_residence residence;
-    bool foreign; /* copies can reach it, but this device's kernels may not */
+    bool foreign;  /* copies can reach it, but this device's kernels may not */
+    bool unmapped; /* they surely cannot, at this address */
 } cw_allocation;
 
 /* `kind` is CW_VALUE_DEVICE or CW_VALUE_HOST, and memory that is not what it says is refused. A

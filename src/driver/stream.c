@@ -35,7 +35,7 @@ static cw_status create_stream(cw_context *context, bool inner, int priority, cw
     if (!stream)
         return cw_fail_memory();
     const cw_status status =
-        CW_CU(cuStreamCreateWithPriority, &stream->handle, CU_STREAM_NON_BLOCKING, priority);
+        CW_CU_CREATE(cuStreamCreateWithPriority, &stream->handle, CU_STREAM_NON_BLOCKING, priority);
     return CW_PUBLISH(status, stream, out);
 }
 
@@ -85,10 +85,23 @@ cw_status cw_stream_release(cw_stream *stream) {
     return CW_OK;
 }
 
+/* Captured work does not run now, or only once, so none of the order kept here would hold. And a
+ * wait would spoil the capture. */
+static cw_status refuse_capture(const cw_stream *stream) {
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (atomic_load(&stream->shared))
+        CW_TRY(CW_CU(cuStreamIsCapturing, stream->handle, &capture));
+    if (capture != CU_STREAM_CAPTURE_STATUS_NONE)
+        return cw_fail(CW_E_UNSUPPORTED,
+                       "the stream is being captured, and launches and waits cannot be");
+    return CW_OK;
+}
+
 cw_status cw_stream_wait(cw_stream *stream) {
     CW_ENTER();
     CW_REQUIRE(stream);
     CW_USE_DEVICE(stream->context);
+    CW_TRY(refuse_capture(stream));
     return cw_timeline_drain(stream);
 }
 
@@ -103,19 +116,10 @@ struct CUstream_st *cw_stream_handle(cw_stream *stream) {
     return stream->handle;
 }
 
-/* Captured work does not run now, or only once, so none of the order kept here would hold. */
-static cw_status refuse_capture(const cw_stream *stream) {
-    CUstreamCaptureStatus capture;
-    CW_TRY(CW_CU(cuStreamIsCapturing, stream->handle, &capture));
-    if (capture != CU_STREAM_CAPTURE_STATUS_NONE)
-        return cw_fail(CW_E_UNSUPPORTED, "the stream is being captured, and a launch cannot be");
-    return CW_OK;
-}
-
 cw_status cw_stream_choose(cw_context *context, cw_stream **stream) {
     if (!*stream)
         *stream = context->stream;
     if ((*stream)->context != context)
         return cw_fail(CW_E_INVALID, "the stream belongs to another cw_context");
-    return atomic_load(&(*stream)->shared) ? refuse_capture(*stream) : CW_OK;
+    return refuse_capture(*stream);
 }

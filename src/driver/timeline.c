@@ -132,6 +132,14 @@ cw_status cw_timeline_pace(cw_point point, uint64_t cost) {
                                     : CW_OK;
 }
 
+/* Later, the user may be capturing the stream, and then no mark can be recorded. */
+void cw_timeline_give_up(cw_point point) {
+    cw_error_keep(true);
+    if (atomic_load(&point.stream->shared))
+        cw_point_mark(point);
+    cw_error_keep(false);
+}
+
 cw_status cw_timeline_drain(cw_stream *stream) {
     const uint64_t position = atomic_load(&stream->queued);
     CW_TRY(CW_CU(cuStreamSynchronize, stream->handle));

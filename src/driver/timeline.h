@@ -35,6 +35,9 @@ cw_status cw_timeline_follow(cw_stream *stream, cw_point point);
  * again, but never for that work itself. */
 cw_status cw_timeline_pace(cw_point point, uint64_t cost);
 
+/* Call it in place of that after a failure, which may have queued some of the work. */
+void cw_timeline_give_up(cw_point point);
+
 /* Waits for all the stream's work, the user's own included. */
 cw_status cw_timeline_drain(cw_stream *stream);
 

@@ -52,8 +52,8 @@ typedef struct scope {
 } scope;
 
 static scope open_scope(const cw_build *build, CUgraph graph, cw_node first, cw_node end) {
-    const bool is_line =
-        build->overlaps && cw_plan_is_line(&build->plan, build->lowering.program, first, end);
+    const bool is_line = build->lowering.emitter.overlaps &&
+                         cw_plan_is_line(&build->plan, build->lowering.program, first, end);
     return (scope){.graph = graph,
                    .first = first,
                    .end = end,
@@ -174,6 +174,7 @@ static cw_status close_loop(cw_build *build, cw_node loop, scope body, cw_steer 
     CW_TRY(cw_lower_steer(lowering, &steer));
     (void)note_join(build);
 
+    /* To the place that was kept for it, as the last of the loop's own steps. */
     const cw_built_node *built = &build->nodes[loop - 1];
     cw_step *steps = build->steps.items;
     steps[built->first_step + built->step_count - 1] = steps[--build->steps.count];
@@ -238,13 +239,13 @@ static cw_status assemble(cw_build *build, cw_buffer *const *buffers, const cw_b
         lowering->locator.locals[i] = cw_buffer_address(buffers[i]);
 
     CW_TRY(cw_rebinder_note(&build->rebinder, program));
-    CW_TRY(CW_CU(cuGraphCreate, &build->graph, 0));
-    build->overlaps = !lowering->probe && cw_program_overlaps(program);
+    CW_TRY(CW_CU_CREATE(cuGraphCreate, &build->graph, 0));
+    lowering->emitter.overlaps = !lowering->probe && cw_program_overlaps(program);
     CW_TRY(add_scope(build, previous,
                      open_scope(build, build->graph, 1, (cw_node)program->nodes.count + 1)));
-    CW_TRY(
-        CW_CU(cuGraphInstantiateWithFlags, &build->exec, build->graph,
-              lowering->emitter.prioritised ? CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY : 0));
+    CW_TRY(CW_CU_CREATE(
+        cuGraphInstantiateWithFlags, &build->exec, build->graph,
+        lowering->emitter.prioritised ? CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY : 0));
     lowering->emitter.exec = build->exec;
     return switch_nodes_off(build);
 }

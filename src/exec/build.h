@@ -30,7 +30,6 @@ typedef struct cw_build {
     cw_node latest_source; /* of those in the emitter */
     uint64_t cost;         /* of a launch */
     bool allocates;
-    bool overlaps; /* see cw_program_overlaps */
 } cw_build;
 
 /* Takes over `*plan` and leaves it all zeros. `buffers` has an entry for each of the program's

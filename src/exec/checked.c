@@ -16,8 +16,7 @@ typedef struct checker {
     cw_region *regions; /* the host's copy */
     cw_label unguarded; /* a buffer that has no guard zones, or "" */
 
-    cw_buffer *memory; /* the verdict, and then these */
-    size_t regions_at;
+    cw_buffer *memory; /* the regions, and then these */
     size_t allowed_at;
     size_t mirrors_at;
 } checker;
@@ -26,24 +25,53 @@ static size_t region_count(const checker *c) {
     return REGIONS_A_SITE * c->list.sites.count;
 }
 
+/* Launches that are still queued would change watched memory. */
+static cw_status begin(cw_probe *probe, cw_exec *exec) {
+    checker *c = (checker *)probe;
+    CW_TRY(cw_context_list_buffers(exec->context, &c->buffers));
+    c->activities = calloc(c->buffers.count + 1, sizeof *c->activities);
+    if (!c->activities)
+        return cw_fail_memory();
+    for (size_t i = 0; i < c->buffers.count; i++) {
+        c->activities[i] = atomic_load(&c->buffers.items[i]->usage.activity);
+        CW_TRY(cw_usage_wait(&c->buffers.items[i]->usage));
+    }
+    return CW_OK;
+}
+
+/* The caller's own memory may be where kernels cannot read it. If it is not what it was said to
+ * be, a node that needs it to be says so. */
+static cw_status drop_if_out_of_reach(const cw_program *program, cw_site *site) {
+    const unsigned kind = cw_operand_bind(program, site->memory).kind;
+    if (kind != CW_VALUE_DEVICE && kind != CW_VALUE_HOST)
+        return CW_OK;
+    cw_allocation allocation;
+    const cw_status status = cw_residence_of(program->context, kind, site->watched, &allocation);
+    if (status != CW_OK && status != CW_E_INVALID && status != CW_E_MISMATCH)
+        return status;
+    if (status != CW_OK || allocation.residence == CW_PAGEABLE || allocation.foreign)
+        site->watched.end = site->watched.begin;
+    return CW_OK;
+}
+
 static cw_status prepare(cw_probe *probe, cw_exec *exec) {
     checker *c = (checker *)probe;
     CW_TRY(cw_watchlist_make(&c->list, &exec->program, &c->buffers));
     c->regions = calloc(region_count(c) + 1, sizeof *c->regions);
     if (!c->regions)
         return cw_fail_memory();
-    c->regions_at = sizeof(uint64_t);
-    c->allowed_at = c->regions_at + region_count(c) * sizeof(cw_region);
+    c->allowed_at = region_count(c) * sizeof(cw_region);
     c->mirrors_at = c->allowed_at + c->list.allowed.count * sizeof(cw_range);
-    size_t size = c->mirrors_at;
+    size_t total = c->mirrors_at;
     c->largest = CW_GUARD_SIZE;
     for (size_t i = 0; i < c->list.sites.count; i++) {
-        const cw_range watched = c->list.sites.items[i].watched;
-        size += watched.end - watched.begin;
-        c->largest =
-            watched.end - watched.begin > c->largest ? watched.end - watched.begin : c->largest;
+        cw_site *site = &c->list.sites.items[i];
+        CW_TRY(drop_if_out_of_reach(&exec->program, site));
+        const uint64_t size = site->watched.end - site->watched.begin;
+        total += size;
+        c->largest = size > c->largest ? size : c->largest;
     }
-    CW_TRY_AT(cw_buffer_make(exec->context, size, 0, &c->memory),
+    CW_TRY_AT(cw_buffer_make(exec->context, total + 1, 0, &c->memory),
               "a checked launch copies the memory that it watches");
     CW_TRY(cw_scratch_take(exec->context, sizeof(cw_node), &c->marker));
     *(cw_node *)c->marker.bytes = 0;
@@ -56,8 +84,7 @@ static cw_status emit(cw_probe *probe, cw_lowering *l, bool after) {
     const size_t *ends = c->list.ends;
     const uint64_t base = c->memory->address;
     cw_watch watch = {.marker = (uintptr_t)c->marker.bytes,
-                      .verdict = base,
-                      .regions = base + c->regions_at,
+                      .regions = base,
                       .region_count = cw_node_is_watched(cw_program_node(l->program, l->id))
                                           ? region_count(c)
                                           : 0,
@@ -71,18 +98,12 @@ static cw_status emit(cw_probe *probe, cw_lowering *l, bool after) {
         watch.region_count < MOST_ROWS ? (uint32_t)watch.region_count + 1 : MOST_ROWS, THREADS);
 }
 
-/* Where the site really begins, or 0 if the device's kernels cannot reach it. */
-static cw_status locate(cw_exec *exec, const cw_site *site, uint64_t *out) {
-    *out = site->whole.begin;
-    if (site->variable)
-        return CW_OK;
+/* Where the site really begins. */
+static uint64_t address_of(const cw_exec *exec, const cw_site *site) {
     const cw_operand memory = cw_operand_bind(&exec->program, site->memory);
-    cw_place place;
-    CW_TRY(cw_place_of(&exec->build->lowering.locator, memory, &place));
-    *out = place.residence == CW_PAGEABLE || place.foreign
-               ? 0
-               : *out + (place.address - cw_operand_range(memory).begin);
-    return CW_OK;
+    return cw_kind_is_local(memory.kind)
+               ? exec->build->lowering.locator.locals[memory.as.local->index]
+               : site->whole.begin;
 }
 
 static cw_region region_of(const cw_site *site, uint64_t address, cw_range planned) {
@@ -100,10 +121,8 @@ static cw_status arm(cw_probe *probe, cw_exec *exec) {
     for (size_t i = 0; i < c->list.sites.count; i++) {
         const cw_site *site = &c->list.sites.items[i];
         cw_region *regions = c->regions + REGIONS_A_SITE * i;
-        uint64_t address;
-        CW_TRY(locate(exec, site, &address));
-        if (!address)
-            continue;
+        const uint64_t address = address_of(exec, site);
+        const cw_operand memory = cw_operand_bind(&exec->program, site->memory);
         regions[BODY] = region_of(site, address, site->watched);
         regions[BODY].mirror = mirror;
         mirror += regions[BODY].size;
@@ -112,12 +131,11 @@ static cw_status arm(cw_probe *probe, cw_exec *exec) {
                 site, address, cw_range_at(site->whole.begin - CW_GUARD_SIZE, CW_GUARD_SIZE));
             regions[ZONE_AFTER] =
                 region_of(site, address, cw_range_at(site->whole.end, CW_GUARD_SIZE));
-        } else if (site->named &&
-                   cw_operand_bind(&exec->program, site->memory).kind == CW_VALUE_BUFFER) {
-            c->unguarded = cw_label_memory(site->memory);
         }
+        if (site->named && memory.kind == CW_VALUE_BUFFER && !memory.as.buffer->guard)
+            c->unguarded = cw_label_memory(site->memory);
     }
-    CW_TRY(cw_buffer_write(c->memory, c->regions_at, c->regions, c->allowed_at - c->regions_at));
+    CW_TRY(cw_buffer_write(c->memory, 0, c->regions, c->allowed_at));
     return cw_buffer_write(c->memory, c->allowed_at, c->list.allowed.items,
                            c->mirrors_at - c->allowed_at);
 }
@@ -126,7 +144,7 @@ static cw_status arm(cw_probe *probe, cw_exec *exec) {
 static bool was_shared(const checker *c, const cw_exec *exec, const cw_site *site) {
     for (size_t i = 0; i < c->buffers.count; i++) {
         const cw_buffer *buffer = c->buffers.items[i];
-        if (buffer->address != site->whole.begin)
+        if (!cw_ranges_overlap(cw_range_at(buffer->address, buffer->size), site->whole))
             continue;
         uint32_t expected = c->activities[i];
         for (size_t k = 0; k < exec->footprint.claims.count; k++)
@@ -136,19 +154,29 @@ static bool was_shared(const checker *c, const cw_exec *exec, const cw_site *sit
     return false;
 }
 
-/* An overrun explains the most, so guard zones come first. */
-static cw_status blame(const checker *c, const cw_exec *exec, cw_node culprit) {
-    for (size_t kind = REGIONS_A_SITE; kind-- > 0;) {
-        for (size_t i = 0; i < c->list.sites.count; i++) {
-            const cw_site *site = &c->list.sites.items[i];
-            const cw_region *region = &c->regions[REGIONS_A_SITE * i + kind];
-            if (region->stray.end && !was_shared(c, exec, site))
-                return cw_fail_stray_write(&exec->program, culprit, site,
-                                           (cw_range){region->planned + region->stray.begin,
-                                                      region->planned + region->stray.end});
-        }
+/* Of one node's stray writes, an overrun explains the most. */
+static bool is_more_telling(const cw_region *a, const cw_region *b) {
+    return a->culprit != b->culprit ? a->culprit < b->culprit : !a->mirror && b->mirror;
+}
+
+static cw_status blame(const checker *c, const cw_exec *exec) {
+    const cw_region *worst = NULL;
+    const cw_site *where = NULL;
+    for (size_t i = 0; i < region_count(c); i++) {
+        const cw_region *region = &c->regions[i];
+        const cw_site *site = &c->list.sites.items[i / REGIONS_A_SITE];
+        if (!region->culprit || region->culprit > exec->program.nodes.count ||
+            (worst && !is_more_telling(region, worst)) ||
+            (region->mirror && was_shared(c, exec, site)))
+            continue;
+        worst = region;
+        where = site;
     }
-    return CW_OK;
+    if (!worst)
+        return CW_OK;
+    return cw_fail_stray_write(
+        &exec->program, worst->culprit, where,
+        (cw_range){worst->planned + worst->stray.begin, worst->planned + worst->stray.end});
 }
 
 static cw_status conclude(cw_probe *probe, cw_exec *exec, cw_status of_wait) {
@@ -157,25 +185,8 @@ static cw_status conclude(cw_probe *probe, cw_exec *exec, cw_status of_wait) {
     if (of_wait == CW_E_FAULT && running && running <= exec->program.nodes.count)
         cw_explain_crash(&exec->program, running);
     CW_TRY(of_wait);
-    cw_node culprit = 0;
-    CW_TRY(cw_buffer_read(c->memory, 0, &culprit, sizeof culprit));
-    if (!culprit || culprit > exec->program.nodes.count)
-        return CW_OK;
-    CW_TRY(cw_buffer_read(c->memory, c->regions_at, c->regions, c->allowed_at - c->regions_at));
-    return blame(c, exec, culprit);
-}
-
-/* Launches that are still queued would change watched memory. */
-static cw_status wait_for_buffers(checker *c, cw_context *context) {
-    CW_TRY(cw_context_list_buffers(context, &c->buffers));
-    c->activities = calloc(c->buffers.count + 1, sizeof *c->activities);
-    if (!c->activities)
-        return cw_fail_memory();
-    for (size_t i = 0; i < c->buffers.count; i++) {
-        c->activities[i] = atomic_load(&c->buffers.items[i]->usage.activity);
-        CW_TRY(cw_usage_wait(&c->buffers.items[i]->usage));
-    }
-    return CW_OK;
+    CW_TRY(cw_buffer_read(c->memory, 0, c->regions, c->allowed_at));
+    return blame(c, exec);
 }
 
 static void free_checker(checker *c, cw_context *context) {
@@ -190,12 +201,13 @@ static void free_checker(checker *c, cw_context *context) {
 }
 
 cw_status cw_exec_launch_checked(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket) {
-    checker c = {
-        .probe = {
-            .checks = true, .prepare = prepare, .emit = emit, .arm = arm, .conclude = conclude}};
-    cw_status status = wait_for_buffers(&c, exec->context);
-    if (status == CW_OK)
-        status = cw_exec_launch_with(exec, stream, &c.probe, out_ticket);
+    checker c = {.probe = {.checks = true,
+                           .begin = begin,
+                           .prepare = prepare,
+                           .emit = emit,
+                           .arm = arm,
+                           .conclude = conclude}};
+    const cw_status status = cw_exec_launch_with(exec, stream, &c.probe, out_ticket);
     free_checker(&c, exec->context);
     if (status == CW_OK && *c.unguarded.text && !atomic_exchange(&exec->warned_of_guards, true))
         cw_context_warn(exec->context,

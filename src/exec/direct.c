@@ -43,6 +43,8 @@ static cw_status submit(direct_launch *launch, const cw_kernel_desc *desc, cw_st
     const cw_status status = queue_kernel(launch, stream, &submission);
     launch->point = cw_submission_end(&submission);
     launch->cost = submission.cost;
+    if (status != CW_OK)
+        cw_timeline_give_up(launch->point);
     CW_TRY_AT(status, "kernel %s", node->name);
     return CW_OK;
 }

@@ -136,6 +136,15 @@ cw_status cw_emit_placeholder(cw_emitter *emitter) {
     return cw_vec_push(emitter->steps, (cw_step){.shape = EMPTY});
 }
 
+static cw_status settle_edge(cw_emitter *emitter, const CUDA_KERNEL_NODE_PARAMS *params,
+                             bool has_attributes) {
+    const cw_appetite earlier = emitter->latest;
+    CW_TRY(cw_appetite_of(params, has_attributes, &emitter->latest));
+    if (emitter->edge == CW_EDGE_AFTER_BLOCKS_START && cw_could_overtake(emitter->latest, earlier))
+        emitter->edge = CW_EDGE_AFTER_BLOCKS_END;
+    return CW_OK;
+}
+
 static cw_status add_kernel(cw_emitter *emitter, const CUDA_KERNEL_NODE_PARAMS *params,
                             CUgraphNode *node) {
 #if CUDA_VERSION >= 12030 /* or else CW_FEATURE_OVERLAP is off, and every edge is full */
@@ -160,6 +169,8 @@ cw_status cw_emit_kernel(cw_emitter *emitter, const CUDA_KERNEL_NODE_PARAMS *par
                          const CUlaunchAttribute *attributes, size_t attribute_count) {
     CUgraphNode node;
     if (!emitter->exec) {
+        if (emitter->overlaps)
+            CW_TRY(settle_edge(emitter, params, attribute_count));
         CW_TRY(add_kernel(emitter, params, &node));
         CW_TRY(added(emitter, node, KERNEL));
         for (size_t i = 0; i < attribute_count; i++) {

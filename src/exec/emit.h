@@ -6,6 +6,7 @@
 
 #include "base/vec.h"
 #include "driver/api.h"
+#include "exec/appetite.h"
 #include "exec/place.h"
 #include "exec/recording.h"
 
@@ -30,9 +31,11 @@ typedef struct cw_emitter {
     /* To add: each step follows `sources`, and then takes their place. */
     CUgraph graph;
     CW_VEC(CUgraphNode) sources;
-    cw_edge edge;     /* from the one source to the next step, if that is a kernel */
-    bool joined;      /* such an edge was added */
-    bool prioritised; /* some kernel has a priority of its own */
+    cw_edge edge;       /* from the one source to the next step, if that is a kernel */
+    bool joined;        /* such an edge was added */
+    bool overlaps;      /* see cw_program_overlaps */
+    cw_appetite latest; /* if so, of the last kernel added */
+    bool prioritised;   /* some kernel has a priority of its own */
 
     /* To update steps `next` up to `end`. */
     CUgraphExec exec;

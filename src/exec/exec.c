@@ -2,6 +2,7 @@
 
 #include "base/entry.h"
 #include "driver/nvtx.h"
+#include "graph/label.h"
 #include "view/dot.h"
 
 static void wait_and_free(cw_exec *exec) {
@@ -56,14 +57,12 @@ static cw_status build_first(cw_exec *exec) {
 /* The work then ran once, on some other stream, and would be missing from every launch. */
 static void warn_of_empty_captures(const cw_exec *exec) {
     for (cw_node id = 1; id <= exec->program.nodes.count; id++) {
-        const cw_graph_node *node = cw_program_node(&exec->program, id);
         const cw_recording *recording = exec->build->nodes[id - 1].lowered.recording;
         if (recording && !recording->node_count)
             cw_context_warn(
                 exec->context,
-                "node %u (capture%s%s) does nothing: its callback queued no work on the "
-                "stream that it was given",
-                id, *node->name ? " " : "", node->name);
+                "%s does nothing: its callback queued no work on the stream that it was given",
+                cw_label_node(&exec->program, id).text);
     }
 }
 

@@ -34,7 +34,10 @@ static cw_status submit(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket,
         cw_footprint_undo(&exec->footprint, &submission);
     cw_point_store(&ledger->last, cw_submission_end(&submission));
     cw_footprint_settle(&exec->footprint, status == CW_OK);
-    CW_TRY(status);
+    if (status != CW_OK) {
+        cw_timeline_give_up(ledger->last);
+        return status;
+    }
 
     ledger->latest++;
     if (out_ticket)
@@ -46,18 +49,31 @@ static cw_status submit(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket,
     return CW_OK;
 }
 
-static cw_status launch(cw_exec *exec, cw_stream *stream, cw_probe *probe, cw_ticket *out_ticket,
-                        aftermath *out) {
+static cw_status launch_plain(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket,
+                              aftermath *out) {
     CW_PIN_CODE(exec->context);
     CW_LOCK(&exec->lock);
-    if (!probe)
-        return submit(exec, stream, out_ticket, out);
+    return submit(exec, stream, out_ticket, out);
+}
+
+static cw_status run_probed(cw_exec *exec, cw_stream *stream, cw_probe *probe,
+                            cw_ticket *out_ticket, aftermath *out) {
+    CW_PIN_CODE(exec->context);
+    CW_LOCK(&exec->lock);
     exec->probe = probe;
     exec->must_rebuild = true;
     const cw_status status = submit(exec, stream, out_ticket, out);
     exec->probe = NULL;
     exec->must_rebuild = true;
     return status == CW_OK ? probe->conclude(probe, exec, cw_point_wait(out->point)) : status;
+}
+
+static cw_status launch_probed(cw_exec *exec, cw_stream *stream, cw_probe *probe,
+                               cw_ticket *out_ticket, aftermath *out) {
+    CW_LOCK(&exec->context->probe_lock);
+    if (probe->begin)
+        CW_TRY(probe->begin(probe, exec));
+    return run_probed(exec, stream, probe, out_ticket, out);
 }
 
 static void *take_garbage(cw_exec *exec) {
@@ -86,8 +102,8 @@ cw_status cw_exec_launch_with(cw_exec *exec, cw_stream *stream, cw_probe *probe,
                               cw_ticket *out_ticket) {
     CW_TRY(cw_stream_choose(exec->context, &stream));
     aftermath after = {0};
-    const cw_status status =
-        cw_graph_blame(launch(exec, stream, probe, out_ticket, &after), exec->graph);
+    const cw_status status = probe ? launch_probed(exec, stream, probe, out_ticket, &after)
+                                   : launch_plain(exec, stream, out_ticket, &after);
     if (status == CW_OK) {
         tidy_up(exec, after);
         return cw_timeline_pace(after.point, after.cost);
@@ -95,7 +111,7 @@ cw_status cw_exec_launch_with(cw_exec *exec, cw_stream *stream, cw_probe *probe,
     cw_error_keep(true); /* a probe may fail a launch that ran */
     tidy_up(exec, after);
     cw_error_keep(false);
-    return status;
+    return cw_graph_blame(status, exec->graph);
 }
 
 cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket) {

@@ -95,6 +95,8 @@ static cw_status emit_idle(cw_lowering *l) {
  * near one does not build the graph again and again. */
 static bool suits_kernel(const cw_lowering *l, cw_rect rect) {
     enum { SMALL = 256 << 10, NO_LONGER_SMALL = 2 << 20 };
+    if (rect.height > 1 && (rect.to_pitch > INT32_MAX || rect.from_pitch > INT32_MAX))
+        return true; /* a memcpy cannot */
     if (!l->old.by_kernel)
         return !l->emitter.exec && rect.width * rect.height <= SMALL;
     return rect.height > 1 || rect.width <= NO_LONGER_SMALL;
@@ -171,14 +173,16 @@ cw_status cw_lower_fill(cw_lowering *l, const cw_graph_node *node) {
     const cw_operand value = cw_program_operand(l->program, node, CW_OPERAND_FROM);
     const cw_rect rect = cw_write_node_rect(l->program, node);
     cw_lowered *lowered = l->lowered;
-    lowered->idle = !rect.width;
-    lowered->by_kernel = l->old.by_kernel || node->gated || !lowered->on || lowered->idle ||
-                         value.size == sizeof(uint64_t);
-    if (lowered->idle)
+    lowered->idle = false;
+    if (!rect.width) {
+        lowered->by_kernel = true;
         return emit_idle(l);
+    }
 
     cw_place target;
     CW_TRY_AT(cw_place_of(&l->locator, to, &target), ".to");
+    lowered->by_kernel = l->old.by_kernel || node->gated || !lowered->on || target.unmapped ||
+                         value.size == sizeof(uint64_t);
     if (target.residence == CW_PAGEABLE)
         return emit_host_fill(l, target, value, rect);
     if (lowered->by_kernel)

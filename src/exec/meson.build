@@ -1,4 +1,5 @@
 sources += files(
+  'appetite.c',
   'build.c',
   'call.c',
   'checked.c',

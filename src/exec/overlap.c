@@ -5,7 +5,8 @@
 
 static bool may_overlap(const cw_build *build, cw_node id) {
     const cw_program *program = build->lowering.program;
-    return build->overlaps && cw_node_may_overlap(program, cw_program_node(program, id));
+    return build->lowering.emitter.overlaps &&
+           cw_node_may_overlap(program, cw_program_node(program, id));
 }
 
 bool cw_overlap_begin(cw_build *build, const cw_build *previous, cw_node id) {

@@ -20,7 +20,7 @@ static cw_status place_own_memory(cw_locator *locator, unsigned kind, cw_range r
                                   cw_place *out) {
     cw_allocation allocation;
     CW_TRY(find_allocation(locator, kind, range, &allocation));
-    *out = (cw_place){range.begin, allocation.residence, allocation.foreign};
+    *out = (cw_place){range.begin, allocation.residence, allocation.foreign, allocation.unmapped};
     return CW_OK;
 }
 
@@ -51,6 +51,13 @@ cw_status cw_device_address_of(cw_locator *locator, cw_operand memory, uint64_t 
         return cw_fail(CW_E_INVALID,
                        "device code cannot reach host memory that is not pinned; use a buffer made "
                        "with CW_BUFFER_HOST, or copy the memory to a buffer first");
+    if (place.unmapped)
+        return cw_fail(CW_E_INVALID,
+                       "this device's code cannot reach 0x%" PRIx64
+                       ": it is on another GPU with no peer access, "
+                       "or is host memory that the device has at another address; a copy node can "
+                       "read and write it",
+                       place.address);
     *out = place.address;
     return CW_OK;
 }

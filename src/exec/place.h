@@ -8,7 +8,8 @@
 typedef struct cw_place {
     uint64_t address;
     cw_residence residence;
-    bool foreign; /* as in cw_allocation */
+    bool foreign; /* these two as in cw_allocation */
+    bool unmapped;
 } cw_place;
 
 /* All zeros but `context` is one for a program with no locals. */

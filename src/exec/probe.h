@@ -7,10 +7,12 @@
 
 struct cw_lowering;
 
-/* Its functions are called in this order, under the exec's lock, with the context current. */
+/* Its functions are called in this order, with the context current, and all but the first under
+ * the exec's lock. A context has one such launch at a time. */
 typedef struct cw_probe cw_probe;
 struct cw_probe {
     bool checks; /* nodes run one at a time, and allocations get guard zones */
+    cw_status (*begin)(cw_probe *self, cw_exec *exec); /* may be NULL */
     cw_status (*prepare)(cw_probe *self, cw_exec *exec);
     cw_status (*emit)(cw_probe *self, struct cw_lowering *lowering, bool after);
     cw_status (*arm)(cw_probe *self, cw_exec *exec); /* once it is built; may be NULL */

@@ -7,61 +7,66 @@
 
 enum { SPANS_FOR_LOOPS = 1 << 18 };
 
+/* What the device keeps for each node. The first is for all the nodes in loops. */
+typedef struct tally {
+    uint64_t start;
+    uint64_t count;
+} tally;
+
 typedef struct profiler {
     cw_probe probe;
-    cw_buffer *memory; /* the count of spans, the latest start of each node, and then the spans */
+    cw_buffer *memory; /* the tallies, a span for each node, and then the spans made in loops */
     size_t spans_at;
-    size_t room;
+    size_t loop_room;
     cw_profile *profile;
 } profiler;
+
+static bool is_in_loop(const cw_program *program, const cw_graph_node *node) {
+    while ((node = cw_program_parent(program, node)) && node->type != &cw_while_node)
+        ;
+    return node;
+}
 
 static cw_status prepare(cw_probe *probe, cw_exec *exec) {
     profiler *p = (profiler *)probe;
     const size_t count = exec->program.nodes.count;
-    p->room = count;
     for (size_t i = 0; i < count; i++)
         if (exec->program.nodes.items[i]->type == &cw_while_node)
-            p->room = count + SPANS_FOR_LOOPS;
-    p->spans_at = (1 + count) * sizeof(uint64_t);
-    return cw_buffer_make(exec->context, p->spans_at + p->room * sizeof(cw_span), 0, &p->memory);
+            p->loop_room = SPANS_FOR_LOOPS;
+    p->spans_at = (1 + count) * sizeof(tally);
+    return cw_buffer_make(exec->context, p->spans_at + (count + p->loop_room) * sizeof(cw_span), 0,
+                          &p->memory);
 }
 
 static cw_status emit(cw_probe *probe, cw_lowering *l, bool after) {
     const profiler *p = (profiler *)probe;
+    const bool repeats = is_in_loop(l->program, cw_program_node(l->program, l->id));
     const uint64_t base = p->memory->address;
-    cw_stamp stamp = {.start = base + l->id * sizeof(uint64_t),
-                      .count = base,
-                      .spans = base + p->spans_at,
-                      .room = p->room,
+    cw_stamp stamp = {.start = base + l->id * sizeof(tally) + offsetof(tally, start),
+                      .count =
+                          base + (repeats ? 0 : l->id) * sizeof(tally) + offsetof(tally, count),
+                      .spans = base + p->spans_at +
+                               (repeats ? l->program->nodes.count : l->id - 1) * sizeof(cw_span),
+                      .room = repeats ? p->loop_room : 1,
                       .node = l->id,
                       .after = after};
     return cw_lower_builtin(l, CW_BUILTIN_STAMP, &stamp, 1, 1, 1);
 }
 
-/* A kernel that writes astray may have hit the log. */
-static cw_status check_spans(const cw_span *spans, size_t count, const cw_program *program) {
-    for (size_t i = 0; i < count; i++)
-        if (!spans[i].node || spans[i].node > program->nodes.count)
-            return cw_fail(CW_E_STRAY_WRITE,
-                           "some node wrote over the profile; a checked launch may tell which");
-    return CW_OK;
-}
-
 static cw_status conclude(cw_probe *probe, cw_exec *exec, cw_status of_wait) {
     profiler *p = (profiler *)probe;
     CW_TRY(of_wait);
-    uint64_t made = 0;
-    CW_TRY(cw_buffer_read(p->memory, 0, &made, sizeof made));
-    const size_t count = made < p->room ? made : p->room;
+    tally loops = {0};
+    CW_TRY(cw_buffer_read(p->memory, 0, &loops, sizeof loops));
+    const size_t kept = loops.count < p->loop_room ? loops.count : p->loop_room;
+    const size_t count = exec->program.nodes.count + kept;
     cw_span *spans = calloc(count + 1, sizeof *spans);
     if (!spans)
         return cw_fail_memory();
     cw_status status = cw_buffer_read(p->memory, p->spans_at, spans, count * sizeof *spans);
     if (status == CW_OK)
-        status = check_spans(spans, count, &exec->program);
-    if (status == CW_OK)
-        status = cw_profile_create(&exec->program, exec->graph->name, spans, count, made - count,
-                                   &p->profile);
+        status = cw_profile_create(&exec->program, exec->graph->name, spans, count,
+                                   loops.count - kept, &p->profile);
     free(spans);
     return status;
 }

@@ -67,10 +67,27 @@ static cw_status classify(void *data, CUgraphNode node, CUgraphNodeType type) {
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
     case CU_GRAPH_NODE_TYPE_MEM_FREE:
         recording->allocates = true;
+        recording->unfreed += type == CU_GRAPH_NODE_TYPE_MEM_ALLOC ? 1 : -1;
         break;
+#if CUDA_VERSION >= 12030
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+        return cw_fail(
+            CW_E_CAPTURE,
+            "the work has a conditional node, which CUDA cannot put inside another graph; "
+            "use an if, switch or while node around the capture");
+#endif
     default:
         recording->needs_host = recording->always_runs = true;
     }
+    return CW_OK;
+}
+
+static cw_status examine(cw_recording *recording) {
+    CW_TRY(cw_visit_nodes(recording->graph, classify, recording));
+    if (recording->unfreed)
+        return cw_fail(CW_E_CAPTURE, "the work %s, so it could be launched only once",
+                       recording->unfreed > 0 ? "allocates memory that it does not free"
+                                              : "frees memory that it did not allocate");
     return CW_OK;
 }
 
@@ -95,9 +112,13 @@ static cw_status keep_args(cw_recording *recording, const cw_value *args, size_t
 static cw_status run_callback(const cw_recording *recording, const cw_callback *callback,
                               CUstream stream) {
     CW_TRY(CW_CU(cuCtxPushCurrent, recording->context->handle));
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
+    const bool exchanged = cw_cuda.cuThreadExchangeStreamCaptureMode(&mode) == CUDA_SUCCESS;
     cw_in_callback = true;
     const int result = callback->capture(callback->user, stream, recording->args);
     cw_in_callback = false;
+    if (exchanged)
+        (void)cw_cuda.cuThreadExchangeStreamCaptureMode(&mode);
     CUcontext popped;
     (void)cw_cuda.cuCtxPopCurrent(&popped);
     return result ? cw_fail(CW_E_CAPTURE, "the callback returned %d", result) : CW_OK;
@@ -110,7 +131,7 @@ static cw_status record(cw_recording *recording, const cw_callback *callback, CU
     const cw_status status = run_callback(recording, callback, stream);
     const CUresult result = cw_cuda.cuStreamEndCapture(stream, &recording->graph);
     if (result == CUDA_SUCCESS)
-        return status == CW_OK ? cw_visit_nodes(recording->graph, classify, recording) : status;
+        return status == CW_OK ? examine(recording) : status;
 
     recording->graph = NULL;
     const cw_status ending = cw_driver_fail(result, "cuStreamEndCapture");

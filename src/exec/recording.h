@@ -14,6 +14,7 @@ typedef struct cw_recording {
 
     size_t node_count;
     size_t host_nodes;
+    ptrdiff_t unfreed; /* allocations less frees */
     bool allocates;
     bool needs_host;  /* it has host or event nodes, which cannot be in a body */
     bool always_runs; /* it has those or memsets, which cannot be switched off */

@@ -181,6 +181,11 @@ static inline bool cw_node_has_rect(const cw_graph_node *node) {
            node->operand_count > CW_OPERAND_WIDTH;
 }
 
+/* The first of its operands that reaches into `range`, or NULL. `previous` is NULL, or the one to
+ * search on from. Hold CW_PIN_CODE. */
+const cw_operand *cw_node_find_memory(const cw_program *program, const cw_graph_node *node,
+                                      cw_range range, const cw_operand *previous);
+
 /* The variable that it writes by name, or NULL. */
 const cw_symbol *cw_node_written_symbol(const cw_program *program, const cw_graph_node *node);
 

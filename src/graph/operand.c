@@ -158,6 +158,8 @@ static uint64_t base_of(cw_operand memory) {
 }
 
 cw_range cw_operand_range(cw_operand memory) {
+    if (memory.kind == CW_VALUE_UNSET) /* a slice of it has a size, but no place */
+        return (cw_range){0};
     return cw_range_at(base_of(memory) + memory.offset, memory.size);
 }
 

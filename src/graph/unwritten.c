@@ -11,20 +11,19 @@ typedef struct finding {
 /* NULL unless the operand is a graph buffer or an allocation. */
 static cw_local *local_of(const cw_program *program, cw_operand operand, cw_range *offsets) {
     const cw_operand memory = cw_operand_bind(program, operand);
-    if (memory.kind != CW_VALUE_GRAPH_BUFFER && memory.kind != CW_VALUE_ALLOCATION)
+    if (!cw_kind_is_local(memory.kind))
         return NULL;
     *offsets = cw_range_at(memory.offset, memory.sliced ? memory.size : CW_LARGEST_MEMORY);
     return program->locals.items[memory.as.local->index];
 }
 
-/* Of the operands that are cw_out, or else of those that are cw_inout. */
-static void note_writes(const cw_program *program, const cw_graph_node *node, bool only_written) {
+/* Of the operands with this access. What is not stated is CW_ACCESS_BOTH. */
+static void note_writes(const cw_program *program, const cw_graph_node *node, cw_access access) {
     for (size_t i = 0; i < node->operand_count; i++) {
         const cw_operand operand = node->operands[i];
         cw_range offsets;
         cw_local *local = local_of(program, operand, &offsets);
-        if (local && cw_operand_writes(operand) &&
-            (operand.access == CW_ACCESS_WRITE) == only_written)
+        if (local && (operand.access ? operand.access : CW_ACCESS_BOTH) == access)
             local->written = cw_ranges_hull(local->written, offsets);
     }
 }
@@ -52,7 +51,7 @@ static bool find_next(cw_graph *graph, finding *out) {
         const cw_graph_node *node = program->nodes.items[graph->inspected];
         if (node->type == &cw_alloc_node || node->type == &cw_free_node)
             continue;
-        note_writes(program, node, false);
+        note_writes(program, node, CW_ACCESS_BOTH);
         const cw_operand *read =
             node->type == &cw_constant_node ? NULL : find_early_read(program, node);
         if (read) {
@@ -61,7 +60,7 @@ static bool find_next(cw_graph *graph, finding *out) {
                              memory.kind == CW_VALUE_ALLOCATION};
             return true;
         }
-        note_writes(program, node, true);
+        note_writes(program, node, CW_ACCESS_WRITE);
     }
     return false;
 }

@@ -37,6 +37,10 @@ static inline bool cw_kind_is_memory(unsigned kind) {
     return kind >= CW_VALUE_NULL && kind <= CW_VALUE_UNSET;
 }
 
+static inline bool cw_kind_is_local(unsigned kind) {
+    return kind == CW_VALUE_GRAPH_BUFFER || kind == CW_VALUE_ALLOCATION;
+}
+
 /* 0 for what is not a scalar. */
 size_t cw_kind_size(unsigned kind);
 

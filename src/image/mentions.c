@@ -16,6 +16,11 @@ static cw_status count_in(const char *ptx, const cw_code *code, size_t *counts) 
     }
     for (cw_lexer lexer = cw_lexer_start(ptx); lexer.token.kind != CW_TOKEN_END;) {
         const cw_token token = cw_lexer_take(&lexer);
+        if (cw_token_is(token, ".section")) { /* debugging data */
+            while (lexer.token.kind != CW_TOKEN_END && !cw_token_is(lexer.token, "{"))
+                (void)cw_lexer_take(&lexer);
+            (void)cw_lexer_skip_group(&lexer, '}');
+        }
         size_t index;
         if (token.kind == CW_TOKEN_NAME && cw_map_get(&variables, token.text, token.length, &index))
             counts[index]++;

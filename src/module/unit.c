@@ -66,7 +66,10 @@ static cw_status take_shadow(cw_unit *unit) {
                           unit->constants.items[unit->constants.count - 1].end};
     CUdeviceptr base;
     size_t size;
-    CW_TRY(CW_CU(cuMemGetAddressRange, &base, &size, all.begin));
+    const CUresult result = cw_cuda.cuMemGetAddressRange(&base, &size, all.begin);
+    if (result == CUDA_ERROR_NOT_FOUND || result == CUDA_ERROR_INVALID_VALUE)
+        return CW_OK; /* it is promised only for memory from cuMemAlloc */
+    CW_TRY(cw_driver_status(result, "cuMemGetAddressRange"));
     if (all.end > base + size || all.end - all.begin > CW_CONSTANT_BANK_SIZE ||
         all.end == all.begin)
         return CW_OK;

@@ -49,8 +49,9 @@ static bool take_warning(const cw_symbol *symbol) {
 
 void cw_warn_if_unread(const cw_symbol *symbol) {
     if (symbol && symbol->module->context->log && take_warning(symbol))
-        cw_context_warn(symbol->module->context,
-                        "%s: '%s' is written, but its PTX never reads it. If it is declared const, "
-                        "nvcc has put its initial value into the code; drop the const.",
-                        symbol->module->name, symbol->name);
+        cw_context_warn(
+            symbol->module->context,
+            "%s: '%s' is written, but its PTX never reads it by name. If it is declared const, "
+            "nvcc has put its initial value into the code; drop the const.",
+            symbol->module->name, symbol->name);
 }

@@ -2,25 +2,11 @@
 #include "graph/label.h"
 #include "plan/watchlist.h"
 
-#define NONE SIZE_MAX
-
-/* The first of the node's operands that reaches into `range`, or NONE. */
-static size_t find_operand(const cw_program *program, const cw_graph_node *node, cw_range range,
-                           bool only_read) {
-    for (size_t i = 0; i < node->operand_count; i++) {
-        const cw_operand memory = cw_program_operand(program, node, i);
-        if (cw_kind_is_memory(memory.kind) && cw_ranges_overlap(cw_operand_range(memory), range) &&
-            !(only_read && cw_operand_writes(memory)))
-            return i;
-    }
-    return NONE;
-}
-
-/* By the name that the node has for it, if any. */
-static void append_site(const cw_graph_node *node, size_t operand, const cw_site *site) {
-    if (operand != NONE)
-        cw_error_append("%s (%s)", cw_label_memory(node->operands[operand]).text,
-                        cw_label_field(node, operand).text);
+/* By the name that the node has for it, if `given` is not NULL. */
+static void append_site(const cw_graph_node *node, const cw_operand *given, const cw_site *site) {
+    if (given)
+        cw_error_append("%s (%s)", cw_label_memory(*given).text,
+                        cw_label_field(node, (size_t)(given - node->operands)).text);
     else
         cw_error_append("%s", (site->variable ? cw_label_variable(site->variable)
                                               : cw_label_memory(site->memory))
@@ -33,30 +19,34 @@ static void explain_overrun(const cw_program *program, const cw_graph_node *node
     const uint64_t reach = past ? bytes.end - site->whole.end : site->whole.begin - bytes.begin;
     cw_error_set("it wrote %s%" PRIu64 " byte%s %s of ", reach == CW_GUARD_SIZE ? "at least " : "",
                  reach, cw_plural(reach), past ? "past the end" : "before the start");
-    append_site(node, find_operand(program, node, site->whole, false), site);
+    append_site(node, cw_node_find_memory(program, node, site->whole, NULL), site);
     cw_error_append(", whose size is %" PRIu64, site->whole.end - site->whole.begin);
 }
 
 static void explain_trespass(const cw_program *program, const cw_graph_node *node,
                              const cw_site *site, cw_range bytes) {
     const uint64_t base = site->whole.begin;
-    const size_t read = find_operand(program, node, cw_range_at(bytes.begin, 1), true);
-    const size_t given = read != NONE ? read : find_operand(program, node, site->whole, false);
+    const cw_operand *read = NULL;
+    do
+        read = cw_node_find_memory(program, node, cw_range_at(bytes.begin, 1), read);
+    while (read && cw_operand_writes(*read));
+    const cw_operand *given = read ? read : cw_node_find_memory(program, node, site->whole, NULL);
     cw_error_set("it changed bytes %" PRIu64 " to %" PRIu64 " of ", bytes.begin - base,
                  bytes.end - base - 1);
     append_site(node, given, site);
-    if (read != NONE) {
+    if (read) {
         cw_error_append(", which it was given as cw_in");
-    } else if (given != NONE) {
-        const cw_range slice = cw_operand_range(cw_program_operand(program, node, given));
-        cw_error_append(", and was given only bytes %" PRIu64 " to %" PRIu64, slice.begin - base,
+    } else if (given) {
+        const cw_range slice = cw_operand_range(cw_operand_bind(program, *given));
+        cw_error_append(", where that slice is bytes %" PRIu64 " to %" PRIu64, slice.begin - base,
                         slice.end - base - 1);
     } else if (site->variable && node->type == &cw_kernel_node &&
                site->variable->unit == cw_kernel_node_function(node)->unit) {
         cw_error_append(", although it has CW_KERNEL_NO_GLOBALS");
     } else {
         cw_error_append(
-            ", which it was not given; memory that it reaches through a pointer belongs in .uses");
+            ", which it was not given; memory that it reaches through a pointer belongs in .uses. "
+            "Other work that was writing there meanwhile would look the same");
     }
 }
 

@@ -8,7 +8,8 @@ typedef struct lister {
     const cw_program *program;
     cw_access_walk walk;
     CW_VEC(const cw_unit *) units;
-    cw_range *lives; /* of each local, as node numbers */
+    CW_VEC(cw_range) only_read; /* by the present node */
+    cw_range *lives;            /* of each local, as node numbers */
 } lister;
 
 static cw_site site_of_buffer(cw_buffer *buffer) {
@@ -16,6 +17,15 @@ static cw_site site_of_buffer(cw_buffer *buffer) {
                      .memory = {.kind = CW_VALUE_BUFFER, .as.buffer = buffer, .size = buffer->size},
                      .dead = UINT32_MAX,
                      .guarded = buffer->guard};
+}
+
+/* The host may be filling the rest of a pinned buffer. */
+static cw_range surroundings(const cw_buffer *buffer, cw_range named) {
+    const uint64_t margin = buffer->data ? 0 : CW_GUARD_SIZE;
+    const uint64_t before = named.begin - buffer->address;
+    const uint64_t after = buffer->address + buffer->size - named.end;
+    return (cw_range){named.begin - (before < margin ? before : margin),
+                      named.end + (after < margin ? after : margin)};
 }
 
 static cw_status add_operand(lister *l, cw_operand given) {
@@ -28,7 +38,7 @@ static cw_status add_operand(lister *l, cw_operand given) {
         site = site_of_buffer(memory.as.buffer);
     } else if (memory.kind == CW_VALUE_VARIABLE) {
         site.whole = cw_range_at(range.begin - memory.offset, memory.as.symbol->size);
-    } else if (memory.kind == CW_VALUE_GRAPH_BUFFER || memory.kind == CW_VALUE_ALLOCATION) {
+    } else if (cw_kind_is_local(memory.kind)) {
         const cw_local *local = memory.as.local;
         site.whole = cw_range_at(local->address,
                                  local->counts ? cw_array_size(l->program, local) : local->size);
@@ -38,7 +48,8 @@ static cw_status add_operand(lister *l, cw_operand given) {
         site.born = (cw_node)l->lives[memory.as.local->index].begin;
         site.dead = (cw_node)l->lives[memory.as.local->index].end;
     }
-    site.watched = memory.kind == CW_VALUE_BUFFER && memory.as.buffer->data ? range : site.whole;
+    site.watched =
+        memory.kind == CW_VALUE_BUFFER ? surroundings(memory.as.buffer, range) : site.whole;
     site.memory = given;
     site.named = true;
     return site.whole.begin < site.whole.end ? cw_vec_push(&l->list->sites, site) : CW_OK;
@@ -61,13 +72,29 @@ static cw_status add_unit(lister *l, const cw_unit *unit) {
     return cw_vec_push(&l->units, unit);
 }
 
-/* A node that is ordered against all others may write anything but guard zones. */
-static cw_status add_allowed(lister *l) {
+/* A node that is ordered against all others may write anything but what it says it only reads. */
+static cw_status allow_the_rest(lister *l, const cw_graph_node *node) {
+    l->only_read.count = 0;
+    for (size_t i = 0; i < node->operand_count; i++) {
+        const cw_operand memory = cw_program_operand(l->program, node, i);
+        if (cw_kind_is_memory(memory.kind) && !cw_operand_writes(memory))
+            CW_TRY(cw_vec_push(&l->only_read, cw_operand_range(memory)));
+    }
+    const size_t count = cw_ranges_merge(l->only_read.items, l->only_read.count, 0);
+    for (size_t i = 0; i <= count; i++)
+        CW_TRY(cw_vec_push(&l->list->allowed,
+                           (cw_range){i ? l->only_read.items[i - 1].end : 0,
+                                      i < count ? l->only_read.items[i].begin : UINT64_MAX}));
+    return CW_OK;
+}
+
+static cw_status add_allowed(lister *l, const cw_graph_node *node) {
     cw_watchlist *list = l->list;
     if (l->walk.barrier)
-        return cw_vec_push(&list->allowed, (cw_range){0, UINT64_MAX});
+        CW_TRY(allow_the_rest(l, node));
     for (size_t i = 0; i < l->walk.touches.count; i++)
-        if (l->walk.touches.items[i].writes)
+        if (l->walk.touches.items[i].writes &&
+            !cw_ranges_overlap(l->walk.touches.items[i].range, cw_everything))
             CW_TRY(cw_vec_push(&list->allowed, l->walk.touches.items[i].range));
     return CW_OK;
 }
@@ -83,7 +110,7 @@ static cw_status add_node(lister *l, cw_node id) {
         CW_TRY(add_operand(l, node->operands[i]));
     if (node->type == &cw_kernel_node)
         CW_TRY(add_unit(l, cw_kernel_node_function(node)->unit));
-    return cw_node_is_watched(node) ? add_allowed(l) : CW_OK;
+    return cw_node_is_watched(node) ? add_allowed(l, node) : CW_OK;
 }
 
 static void note_lives(lister *l) {
@@ -96,16 +123,34 @@ static void note_lives(lister *l) {
     }
 }
 
-/* Of those that begin together, the one that says the most comes first. */
+/* Of those that begin together, one that holds the others comes first. */
 static int compare_sites(const void *a, const void *b) {
     const cw_site *x = a;
     const cw_site *y = b;
     if (x->whole.begin != y->whole.begin)
         return cw_compare(x->whole.begin, y->whole.begin);
-    if (x->guarded != y->guarded)
-        return y->guarded - x->guarded;
-    return x->whole.end != y->whole.end ? cw_compare(y->whole.end, x->whole.end)
-                                        : y->named - x->named;
+    if (x->whole.end != y->whole.end)
+        return cw_compare(y->whole.end, x->whole.end);
+    return x->guarded != y->guarded ? y->guarded - x->guarded
+                                    : cw_compare(x->watched.begin, y->watched.begin);
+}
+
+static bool are_apart(cw_range a, cw_range b) {
+    return a.begin < a.end && b.begin < b.end && (a.end < b.begin || b.end < a.begin);
+}
+
+/* False if the two have to be watched apart. */
+static bool absorb(cw_site *first, const cw_site *next) {
+    if (!cw_ranges_overlap(first->whole, next->whole) || are_apart(first->watched, next->watched) ||
+        (first->guarded && !cw_range_holds(first->whole, next->whole)))
+        return false;
+    if (!first->named && next->named && cw_range_holds(next->whole, first->whole)) {
+        first->memory = next->memory;
+        first->named = true;
+    }
+    first->whole = cw_ranges_hull(first->whole, next->whole);
+    first->watched = cw_ranges_hull(first->watched, next->watched);
+    return true;
 }
 
 static void merge_sites(cw_watchlist *list) {
@@ -113,26 +158,27 @@ static void merge_sites(cw_watchlist *list) {
         return;
     cw_site *last = list->sites.items;
     qsort(last, list->sites.count, sizeof *last, compare_sites);
-    for (const cw_site *site = last + 1; site < list->sites.items + list->sites.count; site++) {
-        if (site->whole.begin >= last->whole.end) {
-            *++last = *site;
-        } else if (site->whole.end <= last->whole.end || !last->guarded) {
-            last->whole = cw_ranges_hull(last->whole, site->whole);
-            last->watched = cw_ranges_hull(last->watched, site->watched);
-        }
+    for (cw_site *site = last + 1; site < list->sites.items + list->sites.count; site++) {
+        if (absorb(last, site))
+            continue;
+        site->guarded &= site->whole.begin != last->whole.begin;
+        *++last = *site;
     }
     list->sites.count = (size_t)(last - list->sites.items) + 1;
 }
 
-static void watch_unnamed(cw_watchlist *list) {
-    uint64_t room = CW_MOST_UNNAMED_BYTES;
-    for (size_t i = 0; i < list->sites.count; i++) {
-        cw_site *site = &list->sites.items[i];
-        if (!site->named && !site->memory.as.buffer->data && site->memory.size <= room) {
-            site->watched = site->whole;
-            room -= site->memory.size;
+static cw_status add_buffers(cw_watchlist *list, const cw_buffer_list *buffers) {
+    uint64_t room = CW_MOST_WHOLE_BYTES;
+    for (size_t i = 0; i < buffers->count; i++) {
+        cw_buffer *buffer = buffers->items[i];
+        cw_site site = site_of_buffer(buffer);
+        if (!buffer->data && buffer->size <= room) {
+            site.watched = site.whole;
+            room -= buffer->size;
         }
+        CW_TRY(cw_vec_push(&list->sites, site));
     }
+    return CW_OK;
 }
 
 static cw_status add_nodes(lister *l) {
@@ -156,12 +202,11 @@ cw_status cw_watchlist_make(cw_watchlist *list, const cw_program *program,
     const cw_status status = add_nodes(&l);
     cw_access_end(&l.walk);
     cw_vec_free(&l.units);
+    cw_vec_free(&l.only_read);
     free(l.lives);
     CW_TRY(status);
-    for (size_t i = 0; i < buffers->count; i++)
-        CW_TRY(cw_vec_push(&list->sites, site_of_buffer(buffers->items[i])));
+    CW_TRY(add_buffers(list, buffers));
     merge_sites(list);
-    watch_unnamed(list);
     return CW_OK;
 }
 

@@ -6,25 +6,24 @@
 #include "driver/buffer.h"
 #include "graph/program.h"
 
-/* Buffers that no node names are watched until they add up to this. Their guard zones always are.
+/* Device buffers are watched whole until they add up to this, and then only around what is named.
  */
-enum { CW_MOST_UNNAMED_BYTES = 256 << 20 };
+enum { CW_MOST_WHOLE_BYTES = 256 << 20 };
 
 /* A buffer, an allocation, a variable, or a piece of the caller's memory. */
 typedef struct cw_site {
     cw_range whole;
-    cw_range
-        watched; /* of pinned memory only what nodes name, as the host may be filling the rest */
+    cw_range watched;            /* a part of it, perhaps empty */
     cw_operand memory;           /* as a node gave it, perhaps as an input; or else */
     const cw_variable *variable; /* one that a kernel has in its unit */
     cw_node born;                /* it exists for the nodes between these two */
     cw_node dead;
-    bool guarded;
-    bool named; /* by a node */
+    bool guarded; /* a buffer that is watched in several parts has this in the first */
+    bool named;   /* by a node */
 } cw_site;
 
 typedef struct cw_watchlist {
-    CW_VEC(cw_site) sites; /* sorted, and no two overlap */
+    CW_VEC(cw_site) sites; /* sorted */
     CW_VEC(cw_range) allowed;
     size_t *ends; /* node n may write allowed.items[ends[n - 1]] up to allowed.items[ends[n]] */
 } cw_watchlist;

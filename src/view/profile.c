@@ -20,24 +20,31 @@ static cw_status copy_text(cw_profile *profile, const char *text, const char **o
     return *out ? CW_OK : CW_E_NO_MEMORY;
 }
 
-static cw_status fill(cw_profile *profile, const cw_program *program, const char *name,
-                      const cw_span *spans) {
-    const size_t count = profile->span_count;
-    CW_TRY(copy_text(profile, name ? name : "", &profile->name));
+static cw_status copy_nodes(cw_profile *profile, const cw_program *program) {
     profile->nodes = cw_arena_alloc(&profile->arena, program->nodes.count, sizeof *profile->nodes);
-    profile->spans = cw_arena_copy(&profile->arena, spans, count * sizeof *spans);
-    if (!profile->nodes || !profile->spans)
+    if (!profile->nodes)
         return CW_E_NO_MEMORY;
     for (size_t i = 0; i < program->nodes.count; i++) {
         profile->nodes[i].kind_name = program->nodes.items[i]->type->name;
         CW_TRY(copy_text(profile, program->nodes.items[i]->name, &profile->nodes[i].name));
     }
-    qsort(profile->spans, count, sizeof *spans, compare_spans);
-    const uint64_t zero = count ? profile->spans->start : 0;
-    for (cw_span *span = profile->spans; span < profile->spans + count; span++) {
-        span->end = (span->end > span->start ? span->end : span->start) -
-                    zero; /* the clock can be set back */
+    return CW_OK;
+}
+
+/* A kernel may have written over a span, and the clock can be set back. */
+static cw_status copy_spans(cw_profile *profile, const cw_span *spans, size_t count,
+                            size_t node_count) {
+    profile->spans = cw_arena_alloc(&profile->arena, count, sizeof *spans);
+    if (!profile->spans)
+        return CW_E_NO_MEMORY;
+    for (const cw_span *span = spans; span < spans + count; span++)
+        if (span->node && span->node <= node_count && span->start <= span->end)
+            profile->spans[profile->span_count++] = *span;
+    qsort(profile->spans, profile->span_count, sizeof *spans, compare_spans);
+    const uint64_t zero = profile->span_count ? profile->spans->start : 0;
+    for (cw_span *span = profile->spans; span < profile->spans + profile->span_count; span++) {
         span->start -= zero;
+        span->end -= zero;
         profile->end = span->end > profile->end ? span->end : profile->end;
     }
     return CW_OK;
@@ -48,9 +55,12 @@ cw_status cw_profile_create(const cw_program *program, const char *name, const c
     cw_profile *profile = cw_object_create(sizeof *profile, destroy_profile);
     if (!profile)
         return cw_fail_memory();
-    profile->span_count = span_count;
     profile->lost_count = lost_count;
-    const cw_status status = fill(profile, program, name, spans);
+    cw_status status = copy_text(profile, name ? name : "", &profile->name);
+    if (status == CW_OK)
+        status = copy_nodes(profile, program);
+    if (status == CW_OK)
+        status = copy_spans(profile, spans, span_count, program->nodes.count);
     return CW_PUBLISH(status, profile, out);
 }
 

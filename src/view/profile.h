@@ -27,7 +27,7 @@ struct cw_profile {
     cw_arena arena;
 };
 
-/* Copies what it needs. `name` may be NULL. */
+/* Copies what it needs, and leaves out spans of no node. `name` may be NULL. */
 cw_status cw_profile_create(const cw_program *program, const char *name, const cw_span *spans,
                             size_t span_count, size_t lost_count, cw_profile **out);
 

@@ -4,23 +4,38 @@
 
 #include <string.h>
 
+typedef struct cw_footing footing;
+
+static cw_status add_node(footing *to, cw_node id, const cw_access_walk *walk, bool writes) {
+    const size_t first = to->ends[id - 1];
+    for (size_t i = 0; i < walk->touches.count; i++)
+        if (walk->touches.items[i].writes == writes)
+            CW_TRY(cw_vec_push(&to->ranges, walk->touches.items[i].range));
+    if (to->ranges.count > first)
+        to->ranges.count =
+            first + cw_ranges_merge(to->ranges.items + first, to->ranges.count - first, 0);
+    to->ends[id] = to->ranges.count;
+    return CW_OK;
+}
+
 static cw_status gather(cw_evidence *evidence, cw_access_walk *walk) {
     const cw_program *program = evidence->program;
     CW_TRY(cw_access_begin(walk, program));
     for (cw_node id = 1; id <= program->nodes.count; id++) {
-        if (!cw_node_is_open(cw_program_node(program, id))) {
+        walk->touches.count = 0;
+        if (!cw_node_is_open(cw_program_node(program, id)))
             CW_TRY(cw_access_next(walk, id));
-            CW_TRY(cw_vec_append(&evidence->touches, walk->touches.items, walk->touches.count));
-        }
-        evidence->ends[id] = evidence->touches.count;
+        CW_TRY(add_node(&evidence->reads, id, walk, false));
+        CW_TRY(add_node(&evidence->writes, id, walk, true));
     }
     return CW_OK;
 }
 
 cw_status cw_evidence_gather(cw_evidence *evidence, const cw_program *program) {
     evidence->program = program;
-    evidence->ends = calloc(program->nodes.count + 1, sizeof *evidence->ends);
-    if (!evidence->ends)
+    evidence->reads.ends = calloc(program->nodes.count + 1, sizeof(size_t));
+    evidence->writes.ends = calloc(program->nodes.count + 1, sizeof(size_t));
+    if (!evidence->reads.ends || !evidence->writes.ends)
         return cw_fail_memory();
     cw_access_walk walk = {0};
     const cw_status status = gather(evidence, &walk);
@@ -29,18 +44,18 @@ cw_status cw_evidence_gather(cw_evidence *evidence, const cw_program *program) {
 }
 
 void cw_evidence_free(cw_evidence *evidence) {
-    cw_vec_free(&evidence->touches);
-    free(evidence->ends);
+    cw_vec_free(&evidence->reads.ranges);
+    cw_vec_free(&evidence->writes.ranges);
+    free(evidence->reads.ends);
+    free(evidence->writes.ends);
 }
 
 static bool label_by_node(const cw_program *program, const cw_graph_node *node, cw_range range,
                           cw_label *out) {
-    for (size_t i = 0; i < node->operand_count; i++) {
-        const cw_operand memory = cw_program_operand(program, node, i);
-        if (cw_kind_is_memory(memory.kind) && cw_ranges_overlap(cw_operand_range(memory), range)) {
-            *out = cw_label_memory(node->operands[i]);
-            return true;
-        }
+    const cw_operand *operand = cw_node_find_memory(program, node, range, NULL);
+    if (operand) {
+        *out = cw_label_memory(*operand);
+        return true;
     }
     for (size_t i = 0; node->type == &cw_constant_node && i < node->as.constant.symbol->count;
          i++) {
@@ -91,6 +106,7 @@ typedef struct inquiry {
     cw_node to;
     cw_reason *reasons;
     size_t count;
+    size_t patience; /* how many more conflicts to name, since that takes a search */
 } inquiry;
 
 static void add_conflict(inquiry *q, const char *verb, cw_range shared) {
@@ -104,29 +120,34 @@ static void add_conflict(inquiry *q, const char *verb, cw_range shared) {
     q->reasons[q->count++] = reason;
 }
 
-static void add_conflicts(inquiry *q, bool earlier_writes, bool later_writes, const char *verb) {
-    const cw_touch *touches = q->evidence->touches.items;
-    const size_t *ends = q->evidence->ends;
-    for (size_t i = ends[q->from - 1]; i < ends[q->from]; i++) {
-        for (size_t k = ends[q->to - 1]; touches[i].writes == earlier_writes && k < ends[q->to];
-             k++) {
-            const cw_range a = touches[i].range;
-            const cw_range b = touches[k].range;
-            if (q->count < CW_MOST_REASONS && touches[k].writes == later_writes &&
-                cw_ranges_overlap(a, b))
-                add_conflict(q, verb,
-                             (cw_range){a.begin > b.begin ? a.begin : b.begin,
-                                        a.end < b.end ? a.end : b.end});
+/* Each side skips to the first of its ranges that can meet the other's. */
+static void add_conflicts(inquiry *q, const footing *earlier, const footing *later,
+                          const char *verb) {
+    size_t i = earlier->ends[q->from - 1];
+    size_t k = later->ends[q->to - 1];
+    const size_t i_end = earlier->ends[q->from];
+    const size_t k_end = later->ends[q->to];
+    while (i < i_end && k < k_end && q->patience && q->count < CW_MOST_REASONS) {
+        const cw_range a = earlier->ranges.items[i];
+        const cw_range b = later->ranges.items[k];
+        const cw_range shared = {a.begin > b.begin ? a.begin : b.begin,
+                                 a.end < b.end ? a.end : b.end};
+        if (shared.begin < shared.end) {
+            add_conflict(q, verb, shared);
+            q->patience--;
         }
+        const uint64_t next = (shared.begin > shared.end ? shared.begin : shared.end) + 1;
+        i += cw_ranges_search(earlier->ranges.items + i, i_end - i, next);
+        k += cw_ranges_search(later->ranges.items + k, k_end - k, next);
     }
 }
 
 size_t cw_edge_reasons(const cw_evidence *evidence, cw_node from, cw_node to,
                        cw_reason out[CW_MOST_REASONS]) {
-    inquiry q = {.evidence = evidence, .from = from, .to = to, .reasons = out};
-    add_conflicts(&q, true, false, "reads");
-    add_conflicts(&q, true, true, "also writes");
-    add_conflicts(&q, false, true, "overwrites");
+    inquiry q = {.evidence = evidence, .from = from, .to = to, .reasons = out, .patience = 32};
+    add_conflicts(&q, &evidence->writes, &evidence->reads, "reads");
+    add_conflicts(&q, &evidence->writes, &evidence->writes, "also writes");
+    add_conflicts(&q, &evidence->reads, &evidence->writes, "overwrites");
     if (!q.count)
         out[q.count++] = (cw_reason){.verb = ".after"};
     return q.count;

@@ -8,8 +8,10 @@
 /* What every node of a program touches. */
 typedef struct cw_evidence {
     const cw_program *program;
-    CW_VEC(cw_touch) touches;
-    size_t *ends; /* as in cw_plan */
+    struct cw_footing {
+        CW_VEC(cw_range) ranges; /* each node's are sorted and merged */
+        size_t *ends;            /* as in cw_plan */
+    } reads, writes;
 } cw_evidence;
 
 /* Starts from all zeros, and is to be freed even after a failure. */

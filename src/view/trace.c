@@ -3,6 +3,9 @@
 #include "view/document.h"
 #include "view/profile.h"
 
+/* Rows are threads to the format. One with the number of its process would be called main. */
+enum { FIRST_THREAD = 2 };
+
 /* When each row of the picture is next free. Spans in one row must not overlap. */
 typedef CW_VEC(uint64_t) row_list;
 
@@ -31,13 +34,18 @@ static cw_status add_spans(cw_document *out, const cw_profile *profile, row_list
         CW_TRY(take_row(rows, span, &row));
         cw_document_print(
             out, ",\n{\"ph\": \"X\", \"pid\": 1, \"tid\": %zu, \"cat\": \"%s\", \"name\": \"",
-            row + 1, node->kind_name);
+            row + FIRST_THREAD, node->kind_name);
         cw_document_add_json(out, *node->name ? node->name : node->kind_name);
         cw_document_print(out, "\"");
         add_microseconds(out, "ts", span->start);
         add_microseconds(out, "dur", span->end - span->start);
         cw_document_print(out, ", \"args\": {\"node\": %" PRIu64 "}}", span->node);
     }
+    for (size_t row = 0; row < rows->count; row++)
+        cw_document_print(out,
+                          ",\n{\"ph\": \"M\", \"pid\": 1, \"tid\": %zu, \"name\": \"thread_name\", "
+                          "\"args\": {\"name\": \"nodes\"}}",
+                          row + FIRST_THREAD);
     return CW_OK;
 }
 

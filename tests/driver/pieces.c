@@ -20,10 +20,12 @@ int capture_allocation(void *user, struct CUstream_st *stream, const cw_value *a
     (void)user;
     PFN_cuMemAllocAsync_v11020 allocate;
     find_driver_function("cuMemAllocAsync", (void *)&allocate);
+    PFN_cuMemFreeAsync_v11020 release;
+    find_driver_function("cuMemFreeAsync", (void *)&release);
     CUdeviceptr between;
     return allocate(&between, sizeof(int), stream) ||
            queue_copy(between, args[1].as.address, stream) ||
-           queue_copy(args[0].as.address, between, stream);
+           queue_copy(args[0].as.address, between, stream) || release(between, stream);
 }
 
 cw_value result(size_t index) {

@@ -293,6 +293,34 @@ SCENARIO(poll_exec, launched(add_fills), cw_exec_poll(stage.made.exec, 0, &stage
 SCENARIO(release_exec, launched(add_everything), release_exec())
 /* clang-format on */
 
+/* ---- Looking inside ---- */
+
+/* These launches can fail after they ran, so the graph is one that a second run does not change. */
+static void launched_with(uint32_t flags) {
+    add_kernels();
+    add_scratch();
+    add_nests();
+    OK(cw_graph_instantiate(graph, CW_DESC(exec, .flags = flags), &stage.made.exec));
+    OK(launch(NULL));
+    OK(launch(NULL));
+}
+
+static cw_status profile_and_trace(void) {
+    cw_profile *profile;
+    cw_status status = cw_exec_profile(stage.made.exec, NULL, &profile);
+    if (status == CW_OK)
+        status = cw_profile_write_trace(profile, "/dev/null");
+    (void)cw_profile_release(profile);
+    return status;
+}
+
+/* clang-format off */
+SCENARIO(draw_graph, add_everything(), cw_graph_write_dot(graph, "/dev/null"))
+SCENARIO(draw_exec, launched(add_everything), cw_exec_write_dot(stage.made.exec, "/dev/null"))
+SCENARIO(launch_checked, launched_with(CW_EXEC_CHECKED), launch(NULL))
+SCENARIO(launch_profiled, launched_with(0), profile_and_trace())
+/* clang-format on */
+
 /* ---- Reloading ---- */
 
 static cw_status reload(void) {

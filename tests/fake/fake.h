@@ -53,7 +53,7 @@ FAKE_EXPORT extern fake_trouble cw_fake_trouble;
 /* Frees every object, as the end of the process would. */
 FAKE_EXPORT void cw_fake_reset(void);
 
-/* It also exports cuMemcpyAsync and cuMemAllocAsync, for the callbacks of capture nodes. They take
- * only a stream that is being captured, and are spared any trouble. */
+/* It also exports cuMemcpyAsync, cuMemAllocAsync and cuMemFreeAsync, for the callbacks of capture
+ * nodes. They take only a stream that is being captured, and are spared any trouble. */
 
 #endif

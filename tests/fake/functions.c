@@ -250,6 +250,14 @@ static CUresult describe_function(int *value, CUfunction_attribute attribute) {
     return CUDA_SUCCESS;
 }
 
+static CUresult exchange_mode(CUstreamCaptureMode *mode) {
+    static _Thread_local CUstreamCaptureMode present;
+    const CUstreamCaptureMode old = present;
+    present = *mode;
+    *mode = old;
+    return CUDA_SUCCESS;
+}
+
 static CUresult launch_kernel(word config, CUfunction function, void *const *arguments) {
     (void)config;
     return fake_run(fake_kernel_write(function, arguments));
@@ -304,6 +312,7 @@ static CUresult launch_kernel(word config, CUfunction function, void *const *arg
     X(cuPointerGetAttributes, WORKS, describe_pointer)                \
     X(cuStreamGetCtx, WORKS, find_context)                            \
     X(cuStreamSynchronize, WAITS, fake_do_nothing)                    \
-    X(cuStreamWaitEvent, WORKS, fake_do_nothing)
+    X(cuStreamWaitEvent, WORKS, fake_do_nothing)                      \
+    X(cuThreadExchangeStreamCaptureMode, INFALLIBLE, exchange_mode)
 
 FAKE_TABLE(fake_functions, FUNCTIONS);

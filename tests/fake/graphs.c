@@ -284,6 +284,12 @@ FAKE_EXPORT CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstrea
     return CUDA_SUCCESS;
 }
 
+FAKE_EXPORT CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
+    (void)dptr;
+    return append(&(node *){NULL}, ((stream *)hStream)->capture,
+                  (node){.type = CU_GRAPH_NODE_TYPE_MEM_FREE});
+}
+
 /* ---- The table ---- */
 
 #define FUNCTIONS(X)                                         \

@@ -13,6 +13,8 @@ typedef struct library {
     bool allocates;
     bool calls_host;
     bool waits;
+    bool keeps_memory;
+    bool allocates_at_once;
     int result;
     cw_status nested;
 } library;
@@ -43,9 +45,11 @@ static int copy_across(void *user, CUstream stream, const cw_value *args) {
                          cw_cuda.cuMemcpyDtoDAsync(from, args[1].as.address, size, stream)))
         return -1;
     if (cw_cuda.cuMemcpyDtoDAsync(args[0].as.address, from, size, stream) ||
-        (l->allocates && release(from, stream)) ||
+        (l->allocates && !l->keeps_memory && release(from, stream)) ||
         (l->calls_host && call_host(stream, count_host_call, l)))
         return -1;
+    if (l->allocates_at_once && cw_cuda.cuMemAlloc(&from, size))
+        return -2;
     if (l->waits)
         (void)cw_cuda.cuStreamSynchronize(stream);
     return l->result;
@@ -143,6 +147,12 @@ Test(provoked, a_capture_that_fails_is_named_and_harms_nothing, .init = open_gpu
     OK(cw_exec_set(exec, s.to, word_of(s.out, 1)));
     FAILS(cw_exec_launch(exec, NULL, NULL), CW_E_CAPTURE, "node 2 (capture lib)", "must not wait");
     l.waits = false;
+    l.allocates_at_once = true;
+    FAILS(cw_exec_launch(exec, NULL, NULL), CW_E_CAPTURE, "node 2 (capture lib)", "cudaMalloc");
+    l.allocates_at_once = false;
+    l.allocates = l.keeps_memory = true;
+    FAILS(cw_exec_launch(exec, NULL, NULL), CW_E_CAPTURE, "allocates memory that it does not free");
+    l.allocates = false;
     run(exec);
     SAME_TEXT(ints_of(s.out, 2), "0 101");
 }

@@ -114,7 +114,7 @@ Test(checked, a_write_to_cw_in_is_named) {
 Test(checked, a_write_outside_a_slice_is_named) {
     add_poke(cw_slice(named_buffer("rows", 64), 16, 16), cw_i32(14), 4);
     STRAY(instantiate_checked(graph),
-          "bytes 32 to 33 of buffer 'rows' (.args[0]), and was given only bytes 16 to 31");
+          "bytes 32 to 33 of buffer 'rows' (.args[0]), where that slice is bytes 16 to 31");
 }
 
 Test(checked, memory_reached_through_a_pointer_must_be_declared) {
@@ -178,30 +178,38 @@ Test(checked, a_write_by_symbol_to_a_folded_constant_draws_the_warning) {
     cr_assert(strstr(warnings, "never reads it"), "%s", warnings);
 }
 
+enum { TURNS = 30 };
+
+/* Gives how many launches did not blame node 2. */
 static void *launch_often(void *exec) {
-    for (int i = 0; i < 50; i++)
-        if (cw_exec_launch(exec, NULL, NULL) != CW_OK)
-            return strdup(cw_last_error());
-    return NULL;
+    uintptr_t wrong = 0;
+    for (int i = 0; i < TURNS; i++)
+        wrong += cw_exec_launch(exec, NULL, NULL) != CW_E_STRAY_WRITE ||
+                 !strstr(cw_last_error(), "node 2 ");
+    return (void *)wrong;
 }
 
-Test(checked, threads_that_share_a_buffer_are_not_blamed_for_each_other) {
-    cw_buffer *shared = new_buffer(8, CW_BUFFER_GUARDED);
+Test(checked, other_threads_neither_cause_a_report_nor_hide_one) {
+    cw_buffer *shared = new_buffer(12, CW_BUFFER_GUARDED);
     cw_stream *stream = new_stream();
     OK(ADD_PROBE("spin", .flags = CW_KERNEL_NO_GLOBALS,
                  CW_ARGS(word_of(shared, 0), cw_u32(500000))));
+    add_poke(word_of(shared, 2), cw_i32(4), 1);
     cw_exec *slow = instantiate_checked(graph);
     cw_module *own = load_module("strays.fatbin");
-    pthread_t thread;
-    cr_assert_eq(pthread_create(&thread, NULL, launch_often, slow), 0);
-    void *failure;
-    while (pthread_tryjoin_np(thread, &failure)) {
-        OK(cw_launch(CW_DESC(kernel, .module = own, .kernel = "poke", ONE_THREAD,
-                             CW_ARGS(word_of(shared, 1), cw_i32(0), cw_i32(1))),
-                     stream));
-        OK(cw_stream_wait(stream));
+    pthread_t threads[2];
+    for (size_t i = 0; i < 2; i++)
+        cr_assert_eq(pthread_create(&threads[i], NULL, launch_often, slow), 0);
+    for (size_t i = 0; i < 2; i++) {
+        void *wrong;
+        while (pthread_tryjoin_np(threads[i], &wrong)) {
+            OK(cw_launch(CW_DESC(kernel, .module = own, .kernel = "poke", ONE_THREAD,
+                                 CW_ARGS(word_of(shared, 1), cw_i32(0), cw_i32(1))),
+                         stream));
+            OK(cw_stream_wait(stream));
+        }
+        cr_assert_eq((uintptr_t)wrong, 0);
     }
-    cr_assert_null(failure, "%s", (char *)failure);
 }
 
 /* After a crash every call gives that status, and close_scene releases all. */

@@ -103,9 +103,21 @@ Test(contexts, a_stream_under_capture_is_refused_and_left_alone) {
     OK(cw_exec_launch(exec, stream, NULL));
 
     CUgraph captured;
-    cr_assert_eq(begin(handle, CU_STREAM_CAPTURE_MODE_RELAXED), CUDA_SUCCESS);
+    cr_assert_eq(begin(handle, CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_SUCCESS);
     FAILS(cw_exec_launch(exec, stream, NULL), CW_E_UNSUPPORTED, "captured");
+    FAILS(cw_stream_wait(stream), CW_E_UNSUPPORTED, "captured");
     cr_assert_eq(read_int(out, 0), 6);
+
+    /* Other streams still work, though this is the mode in which CUDA refuses the most. */
+    cw_buffer *other = new_buffer(4, 0);
+    cw_exec *brief;
+    OK(cw_graph_instantiate(graph, NULL, &brief));
+    run(brief);
+    OK(cw_exec_release(brief));
+    cr_assert_eq(read_int(other, 0), 0);
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+    OK(CW_CU(cuThreadExchangeStreamCaptureMode, &mode));
+    cr_assert_eq(mode, CU_STREAM_CAPTURE_MODE_GLOBAL);
     cr_assert_eq(end(handle, &captured), CUDA_SUCCESS);
     OK(CW_CU(cuGraphDestroy, captured));
 }

@@ -209,3 +209,27 @@ Test(inputs, each_exec_has_its_own_values_and_buffers) {
     OK(cw_exec_get(ones, step, &got));
     cr_assert_eq(got.as.i32, 1);
 }
+
+static PFN_cuPointerGetAttributes_v7000 get_attributes;
+
+/* What the driver says of another GPU's memory, with no peer access. */
+static CUresult deny_mapping(unsigned count, CUpointer_attribute *asked, void **answers,
+                             CUdeviceptr address) {
+    const CUresult result = get_attributes(count, asked, answers, address);
+    for (unsigned i = 0; i < count; i++)
+        if (asked[i] == CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
+            *(CUdeviceptr *)answers[i] = 0;
+    return result;
+}
+
+Test(inputs, memory_that_kernels_cannot_reach_is_only_copied_and_filled) {
+    cw_buffer *out = new_buffer(4, 0);
+    const cw_value far = cw_device(cw_buffer_address(out), 4);
+    get_attributes = cw_cuda.cuPointerGetAttributes;
+    cw_cuda.cuPointerGetAttributes = deny_mapping;
+    OK(ADD(fill, .to = far, .value = cw_i32(9)));
+    run(instantiate(graph));
+    cr_assert_eq(read_int(out, 0), 9);
+    FAILS(cw_launch(PROBE("store", ONE_THREAD, CW_ARGS(far, cw_i32(1))), NULL), CW_E_INVALID,
+          ".args[0]", "peer access");
+}

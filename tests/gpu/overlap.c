@@ -14,6 +14,7 @@ enum { NODES = 60, LAUNCHES = 12, SEEDS = 40 };
 static cw_module *plain;
 static cw_module *overlapping;
 static size_t programmatic_edges;
+static size_t earliest_edges; /* of those, the ones that wait only for blocks to start */
 
 #if CUDA_VERSION >= 12030
 static PFN_cuGraphAddNode_v12030 add_node;
@@ -21,6 +22,7 @@ static PFN_cuGraphAddNode_v12030 add_node;
 static CUresult count_edge(CUgraphNode *node, CUgraph owner, const CUgraphNode *sources,
                            const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *params) {
     programmatic_edges += edges && edges->type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+    earliest_edges += edges && edges->from_port == CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER;
     return add_node(node, owner, sources, edges, count, params);
 }
 #endif
@@ -234,6 +236,26 @@ Test(overlapped, edges_are_full_at_joins_and_after_constants) {
     add_pass(cw_u32(1), a, b);
     SAME_TEXT(followers(instantiate(graph)), "2 7");
     cr_assert_eq(programmatic_edges, 2);
+}
+
+Test(overlapped, no_kernel_starts_where_it_could_overtake) {
+    static const struct {
+        uint32_t threads;
+        uint32_t shared_bytes;
+        int32_t priority;
+        size_t earliest_so_far;
+    } line[] = {{64, 0, 0, 0}, {64, 0, 0, 1},  {1024, 100000, 0, 2}, {1024, 0, 0, 2},
+                {32, 0, 0, 2}, {32, 0, -1, 2}, {32, 0, 0, 2},        {32, 16, 0, 3}};
+    const cw_value a = graph_buffer(4);
+    for (size_t i = 0; i < CW_COUNT_OF(line); i++) {
+        OK(ADD(kernel, .module = overlapping, .kernel = "pass@0", .grid = {5000},
+               .block = {line[i].threads}, .shared_bytes = line[i].shared_bytes,
+               .priority = line[i].priority, CW_ARGS(a, cw_null())));
+        earliest_edges = programmatic_edges = 0;
+        run(instantiate(graph));
+        cr_assert(programmatic_edges == i && earliest_edges == line[i].earliest_so_far,
+                  "kernel %zu", i);
+    }
 }
 
 Test(overlapped, no_edge_passes_a_conditional) {

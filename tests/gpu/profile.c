@@ -82,5 +82,6 @@ Test(profiled, a_loop_gives_a_span_for_each_pass_until_room_runs_out) {
 
     OK(cw_exec_set(exec, limit, cw_u32(263000)));
     take_profile(exec);
-    cr_assert(info.span_count == 262146 && info.lost_count == 263001 - 262146);
+    cr_assert(info.span_count == 1 + 262144 && info.lost_count == 263000 - 262144);
+    cr_assert(span_at(0).node == 1 && span_at(0).end == info.seconds);
 }

@@ -202,3 +202,14 @@ Test(reports, a_header_constant_needs_a_reader_in_only_one_unit) {
     SAME_TEXT(warnings, "");
     OK(cw_module_release(both));
 }
+
+Test(reports, debugging_data_is_no_reader) {
+    static const char ptx[] =
+        ".version 7.0\n.target sm_75, debug\n.address_size 64\n.const .u32 k;\n"
+        ".section .debug_info {\n.b64 k\n}\n";
+    cw_module *module;
+    OK(cw_module_load_memory(ctx, ptx, sizeof ptx, NULL, &module));
+    OK(ADD(constant, .module = module, .symbol = "k", .value = cw_u32(1)));
+    OK(cw_module_release(module));
+    cr_assert(strstr(warnings, "never reads it"), "%s", warnings);
+}

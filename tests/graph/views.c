@@ -78,6 +78,13 @@ Test(views, events_and_stored_addresses_are_reasons_too) {
     DRAWN("n4 -> n5 [label=\" also writes buffer 'pointee'\\l\"]");
 }
 
+Test(views, inputs_with_no_value_have_no_edges) {
+    OK(ADD(fill, .to = cw_slice(new_input(graph, "a", cw_unset()), 0, 4)));
+    OK(ADD(fill, .to = cw_slice(new_input(graph, "b", cw_unset()), 0, 4)));
+    draw();
+    cr_assert_null(strstr(text, "->"), "%s", text);
+}
+
 static void add_nested(const char *name) {
     cw_graph *inner = new_graph();
     cw_graph *body = new_graph();
@@ -150,9 +157,9 @@ Test(views, a_profile_is_sorted_and_its_trace_is_json) {
     OK(cw_profile_release(profile));
     json_t *trace = json_load_file(path, 0, NULL);
     json_t *events = json_object_get(trace, "traceEvents");
-    cr_assert_eq(json_array_size(events), 4);
-    expect_event(events, 1, "a\"];}\\ <b>&amp;\\x1b[2J\\xff\n", 1, 0, 2.5);
-    expect_event(events, 2, "fill", 2, 1, 0.25);
-    expect_event(events, 3, "fill", 1, 2.5, 1.5);
+    cr_assert_eq(json_array_size(events), 6);
+    expect_event(events, 1, "a\"];}\\ <b>&amp;\\x1b[2J\\xff\n", 2, 0, 2.5);
+    expect_event(events, 2, "fill", 3, 1, 0.25);
+    expect_event(events, 3, "fill", 2, 2.5, 1.5);
     json_decref(trace);
 }

@@ -44,21 +44,23 @@ static uint64_t watched_in(const cw_buffer *buffer) {
     return site->watched.end - site->watched.begin;
 }
 
-Test(watchlist, has_named_memory_whole_and_other_buffers_within_a_limit) {
-    cw_buffer *named = new_buffer(CW_MOST_UNNAMED_BYTES + 1, 0);
-    cw_buffer *huge = new_buffer(CW_MOST_UNNAMED_BYTES + 1, CW_BUFFER_GUARDED);
+Test(watchlist, has_named_memory_and_whole_buffers_within_a_limit) {
+    cw_buffer *named = new_buffer(CW_MOST_WHOLE_BYTES + 1, 0);
+    cw_buffer *huge = new_buffer(CW_MOST_WHOLE_BYTES + 1, CW_BUFFER_GUARDED);
     cw_buffer *small = new_buffer(100, 0);
     cw_buffer *pinned = new_buffer(64, CW_BUFFER_HOST);
     add_poke(word_of(named, 1));
     add_poke(word_of(pinned, 2));
+    add_poke(word_of(pinned, 4)); /* the host may be filling word 3 */
     add_poke(cw_device(0x1000, 16));
     add_poke(cw_device(0x1008, 16));
     OK(ADD(fill, .to = cw_device(0x2000, 16), .enabled = cw_u32(0)));
     make_list();
-    cr_assert_eq(watched_in(named), named->size);
+    cr_assert_eq(watched_in(named), 8 + CW_GUARD_SIZE);
     cr_assert(watched_in(huge) == 0 && site_at(huge->address)->guarded);
     cr_assert(watched_in(small) == 100 && !site_at(small->address)->guarded);
     cr_assert_eq(watched_in(pinned), 4);
+    cr_assert_eq(site_at(pinned->address)[1].watched.begin, pinned->address + 16);
     cr_assert_eq(site_at(0x1000)->watched.end, 0x1018);
     cr_assert_null(site_at(0x2000));
 }
@@ -83,6 +85,19 @@ Test(watchlist, allows_what_planning_takes_to_be_written) {
                      2 * sizeof(cw_range));
 }
 
+static int capture_nothing(void *user, struct CUstream_st *stream, const cw_value *args) {
+    (void)user, (void)stream, (void)args;
+    return 0;
+}
+
+Test(watchlist, holds_a_node_with_no_uses_to_its_cw_in) {
+    OK(ADD(capture, .callback = capture_nothing, CW_ARGS(cw_in(cw_device(0x1000, 16)))));
+    make_list();
+    cr_assert_eq(list.allowed.count, 2);
+    cr_assert_arr_eq(list.allowed.items, ((cw_range[]){{0, 0x1000}, {0x1010, UINT64_MAX}}),
+                     2 * sizeof(cw_range));
+}
+
 static cw_status stray(cw_node id, uint64_t base, int first, uint64_t count) {
     return cw_fail_stray_write(&graph->program, id, site_at(base),
                                cw_range_at(base + (uint64_t)first, count));
@@ -102,7 +117,7 @@ Test(watchlist, says_why_a_write_is_astray) {
     SAYS(stray(1, base, 800, 8), "node 1 (kernel poke): it wrote 8 bytes past the end of buffer "
                                  "'out' (.args[0]), whose size is 800");
     SAYS(stray(1, base, -CW_GUARD_SIZE, 9), "at least 4096 bytes before the start");
-    SAYS(stray(1, base, 400, 4), "bytes 400 to 403", "given only bytes 0 to 399");
+    SAYS(stray(1, base, 400, 4), "bytes 400 to 403", "that slice is bytes 0 to 399");
     SAYS(stray(2, base, 0, 4), "(.uses[1]), which it was given as cw_in");
     SAYS(stray(3, base, 0, 4), "buffer 'out', which it was not given", ".uses");
     SAYS(stray(3, calls, 0, 4), "variable 'stats::calls', although it has CW_KERNEL_NO_GLOBALS");
