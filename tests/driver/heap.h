@@ -1,6 +1,6 @@
 /* The allocator of a program that is linked with the wrappers of heap.c. It sees the library, the
- * demangler and the tests, but no shared library. So that every caller meets a failure, each piece
- * of an arena counts as an allocation, and a vector never has room to spare. */
+ * tests, the demangler, libelf and Zstandard, but not the C library. So that every caller meets a
+ * failure, each piece of an arena counts as an allocation, and a vector never has room to spare. */
 #ifndef CW_TESTS_DRIVER_HEAP_H
 #define CW_TESTS_DRIVER_HEAP_H
 

@@ -1,9 +1,10 @@
 suites += {'driver': files('common.c', 'doctor.c', 'process.c', 'versions.c')}
 host += executable('stress', 'stress.c', dependencies: internal_dep)
 
-# A program of its own, since it takes over the allocator.
+# A program of its own, since it takes over the allocator. That reaches only static libraries.
 wrapped = ['malloc', 'calloc', 'realloc', 'strdup', 'free']
 wrapped += ['cw_arena_alloc', 'cw_arena_copy', 'cw_arena_text', 'cw_vec_grow']
+static_readers = [dependency('libelf', static: true), dependency('libzstd', static: true)]
 test(
   'failures',
   executable(
@@ -19,7 +20,7 @@ test(
     '../support/support.c',
     c_args: '-DMODULE_SM=' + module_sm,
     link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped),
-    dependencies: [criterion, internal_dep, cuda_headers],
+    dependencies: [criterion, static_readers, internal_dep, cuda_headers],
   ),
   depends: [modules, fake_driver],
   timeout: 600,
