@@ -6,6 +6,10 @@ set -euo pipefail
 build=$(realpath -m "${CW_BUILD_DIR:-$(dirname "${BASH_SOURCE[0]}")/../build}")
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+# The folders of src/ that never call the driver.
+# shellcheck disable=SC2034
+driver_free=(base image names ptx graph plan cli)
+
 say() { printf '%s\n' "$*" >&2; }
 die() { say "$*" && exit 1; }
 have() { command -v "$1" >/dev/null; }
