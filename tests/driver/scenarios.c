@@ -32,7 +32,7 @@ SCENARIO(record_event, NOTHING, cw_event_record(stage.event, stage.stream))
 SCENARIO(follow_event, (launch_store(stage.stream), record_event()),
          cw_stream_wait_event(stage.stream, stage.event))
 SCENARIO(poll_event, record_event(), cw_event_poll(stage.event, &stage.done))
-SCENARIO(time_events, record_event(), cw_event_elapsed(stage.event, stage.event, &(double){0}))
+SCENARIO(time_events, NOTHING, cw_event_elapsed(stage.event, stage.event, &(double){0}))
 SCENARIO(create_buffer, NOTHING,
          cw_buffer_create(ctx, CW_DESC(buffer, .size = 8), &stage.made.buffer))
 SCENARIO(create_pinned_buffer, NOTHING,

@@ -25,6 +25,13 @@ static void say_made(void) {
         !!stage.made.exec, !!stage.made.value.kind, !!stage.made.ticket);
 }
 
+/* The fake driver finds an event pending once after each record. */
+static void say_event(void) {
+    bool done;
+    OK(cw_event_poll(stage.event, &done));
+    say("event recorded: %d\n", !done);
+}
+
 static void say_unit(const cw_image *image, size_t index) {
     cw_unit_info unit = {.struct_size = sizeof unit};
     cw_kernel_info kernel = {.struct_size = sizeof kernel};
@@ -123,6 +130,7 @@ void take_survey(bool reloads, survey *out) {
     next = out->text;
     end = next + sizeof out->text;
     say_made();
+    say_event();
     if (stage.made.image)
         say_image(stage.made.image);
     say_graph();

@@ -153,6 +153,16 @@ static void expect_retry_to_work(scenario s, trouble t, size_t nth) {
     end_trial(true);
 }
 
+/* These order work or shape a launch, which no survey shows. */
+static bool is_indispensable(const char *function) {
+    static const char *const all[] = {"cuFuncSetAttribute", "cuGraphKernelNodeSetAttribute",
+                                      "cuStreamWaitEvent"};
+    for (size_t i = 0; i < sizeof all / sizeof *all; i++)
+        if (strcmp(function, all[i]) == 0)
+            return true;
+    return false;
+}
+
 static size_t fail_each(scenario s, trouble t) {
     size_t survived = 0;
     for (size_t nth = 1;; nth++) {
@@ -164,6 +174,7 @@ static size_t fail_each(scenario s, trouble t) {
                 report(t.name, nth - 1, survived);
                 return nth - 1;
             }
+            cr_assert(!is_indispensable(tried.struck), "%s: the failure went untold", place);
             survived++;
             continue;
         }
