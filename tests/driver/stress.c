@@ -144,10 +144,13 @@ static void launch_shared_exec(worker *w) {
         OK(cw_exec_wait(r.exec, 0));
 }
 
+/* A spelling that is new to the module adds to its tables. */
 static void launch_kernel(worker *w) {
+    char name[256];
+    (void)snprintf(name, sizeof name, "store(int%*s*, int)", (int)pick(w, 200), "");
     cw_buffer *buffer = make_buffer(w, ctx);
     const int number = pick_number(w);
-    OK(cw_launch(CW_DESC(kernel, .module = probes, .kernel = "store", ONE_THREAD,
+    OK(cw_launch(CW_DESC(kernel, .module = probes, .kernel = name, ONE_THREAD,
                          CW_ARGS(cw_buf(buffer), cw_i32(number))),
                  pick_stream(w)));
     EXPECT(read_int(buffer, 0) == number);
@@ -200,8 +203,7 @@ static void build_graphs(worker *w) {
     if (info.node_count < GRAPH_LIMIT) {
         cw_value word;
         OK(cw_graph_add_buffer(graph, NULL, sizeof(int), &word));
-        OK(ADD_TO(graph, kernel, .module = probes,
-                  .kernel = pick(w, 2) ? "store" : "store(int*, int)", ONE_THREAD,
+        OK(ADD_TO(graph, kernel, .module = probes, .kernel = "store", ONE_THREAD,
                   CW_ARGS(word, cw_i32(1))));
     }
     OK(cw_graph_get_edges(graph, NULL, NULL, &(size_t){0}));
