@@ -1,6 +1,5 @@
 /* The calls that sweep.h puts through every failure. A scenario is a name, what to do first, and
- * one call. What the call makes goes into `stage.made`, and survey.c lists what else is looked at.
- */
+ * one call. What the call makes goes into `stage.made`, and survey.c says what is compared. */
 #include "pieces.h"
 #include "sweep.h"
 
@@ -20,27 +19,25 @@ static void launch_store(cw_stream *stream) {
     OK(cw_launch(PROBE("store", ONE_THREAD, CW_ARGS(result(0), cw_i32(1))), stream));
 }
 
-/* clang-format off */
-SCENARIO(create_context, NOTHING, cw_context_create(CW_DESC(context, OWNED), &stage.made.context))
-SCENARIO(create_stream, NOTHING, cw_stream_create(ctx, NULL, &stage.made.stream))
-SCENARIO(borrow_stream, NOTHING, cw_stream_borrow(ctx, NULL, &stage.made.stream))
-SCENARIO(wait_for_stream, launch_store(stage.stream), cw_stream_wait(stage.stream))
-SCENARIO(create_event, NOTHING, cw_event_create(ctx, NULL, &stage.made.event))
+SCENARIO(create_context, NOTHING, cw_context_create(CW_DESC(context, OWNED), &stage.made.context));
+SCENARIO(create_stream, NOTHING, cw_stream_create(ctx, NULL, &stage.made.stream));
+SCENARIO(borrow_stream, NOTHING, cw_stream_borrow(ctx, NULL, &stage.made.stream));
+SCENARIO(wait_for_stream, launch_store(stage.stream), cw_stream_wait(stage.stream));
+SCENARIO(create_event, NOTHING, cw_event_create(ctx, NULL, &stage.made.event));
 SCENARIO(borrow_event, NOTHING,
-         cw_event_borrow(ctx, cw_event_handle(stage.event), &stage.made.event))
-SCENARIO(record_event, NOTHING, cw_event_record(stage.event, stage.stream))
+         cw_event_borrow(ctx, cw_event_handle(stage.event), &stage.made.event));
+SCENARIO(record_event, NOTHING, cw_event_record(stage.event, stage.stream));
 SCENARIO(follow_event, (launch_store(stage.stream), record_event()),
-         cw_stream_wait_event(stage.stream, stage.event))
-SCENARIO(poll_event, record_event(), cw_event_poll(stage.event, &stage.done))
-SCENARIO(time_events, NOTHING, cw_event_elapsed(stage.event, stage.event, &(double){0}))
+         cw_stream_wait_event(stage.stream, stage.event));
+SCENARIO(poll_event, record_event(), cw_event_poll(stage.event, &stage.done));
+SCENARIO(time_events, NOTHING, cw_event_elapsed(stage.event, stage.event, &(double){0}));
 SCENARIO(create_buffer, NOTHING,
-         cw_buffer_create(ctx, CW_DESC(buffer, .size = 8), &stage.made.buffer))
+         cw_buffer_create(ctx, CW_DESC(buffer, .size = 8), &stage.made.buffer));
 SCENARIO(create_pinned_buffer, NOTHING,
          cw_buffer_create(ctx, CW_DESC(buffer, .size = 8, .flags = CW_BUFFER_HOST),
-                          &stage.made.buffer))
-SCENARIO(write_buffer, launch_store(NULL), cw_buffer_write(stage.results, 4, &answer, 4))
-SCENARIO(read_buffer, launch_store(NULL), cw_buffer_read(stage.results, 0, stage.pageable, 8))
-/* clang-format on */
+                          &stage.made.buffer));
+SCENARIO(write_buffer, launch_store(NULL), cw_buffer_write(stage.results, 4, &answer, 4));
+SCENARIO(read_buffer, launch_store(NULL), cw_buffer_read(stage.results, 0, stage.pageable, 8));
 
 /* ---- Images and modules ---- */
 
@@ -68,23 +65,21 @@ static cw_status load_text(void) {
 #define REWRITING(name) \
     CW_DESC(module, CW_FIXED({name, cw_i32(3)}), .flags = CW_MODULE_OVERLAP_LAUNCHES)
 
-/* clang-format off */
-SCENARIO(open_ptx, NOTHING, open_image(MODULE("formats/handwritten.ptx")))
-SCENARIO(open_packed_fatbin, NOTHING, open_image(MODULE("formats/sample_lz4.fatbin")))
-SCENARIO(open_archive, NOTHING, open_image(MODULE("formats/mixed.a")))
-SCENARIO(load_ptx, watch("gain"), load(MODULE("fixed.ptx"), NULL))
-SCENARIO(load_cubin, watch("gain"), load(MODULE("fixed.cubin"), NULL))
-SCENARIO(load_fatbin, watch("gain"), load(MODULE("fixed.fatbin"), NULL))
-SCENARIO(load_library, NOTHING, load(MODULE("formats/linked.so"), NULL))
-SCENARIO(load_memory, watch("k"), load_text())
+SCENARIO(open_ptx, NOTHING, open_image(MODULE("formats/handwritten.ptx")));
+SCENARIO(open_packed_fatbin, NOTHING, open_image(MODULE("formats/sample_lz4.fatbin")));
+SCENARIO(open_archive, NOTHING, open_image(MODULE("formats/mixed.a")));
+SCENARIO(load_ptx, watch("gain"), load(MODULE("fixed.ptx"), NULL));
+SCENARIO(load_cubin, watch("gain"), load(MODULE("fixed.cubin"), NULL));
+SCENARIO(load_fatbin, watch("gain"), load(MODULE("fixed.fatbin"), NULL));
+SCENARIO(load_library, NOTHING, load(MODULE("formats/linked.so"), NULL));
+SCENARIO(load_memory, watch("k"), load_text());
 SCENARIO(load_image, (watch("gain"), OK(open_image(MODULE("fixed.fatbin")))),
-         cw_module_load_images(ctx, &stage.made.image, 1, NULL, &stage.made.module))
+         cw_module_load_images(ctx, &stage.made.image, 1, NULL, &stage.made.module));
 SCENARIO(load_linked, watch("common"),
-         load_all(MODULES("fixed_owner.cubin", "fixed_user.ptx"), NULL))
-SCENARIO(load_rewritten, watch("fx::radius"), load(MODULE("fixed.fatbin"), REWRITING("radius")))
+         load_all(MODULES("fixed_owner.cubin", "fixed_user.ptx"), NULL));
+SCENARIO(load_rewritten, watch("fx::radius"), load(MODULE("fixed.fatbin"), REWRITING("radius")));
 SCENARIO(load_linked_and_rewritten, watch("common"),
-         load_all(MODULES("fixed_owner.ptx", "fixed_user.ptx"), REWRITING("common")))
-/* clang-format on */
+         load_all(MODULES("fixed_owner.ptx", "fixed_user.ptx"), REWRITING("common")));
 
 /* ---- Symbols ---- */
 
@@ -98,14 +93,12 @@ static void write_first(void) {
     OK(cw_symbol_write(stage.first, &answer, sizeof answer));
 }
 
-/* clang-format off */
-SCENARIO(find_symbol, NOTHING, cw_module_find_symbol(mod, "nameless", &stage.made.symbol))
-SCENARIO(write_symbol, launch_store(NULL), cw_symbol_write(stage.first, &answer, 4))
+SCENARIO(find_symbol, NOTHING, cw_module_find_symbol(mod, "nameless", &stage.made.symbol));
+SCENARIO(write_symbol, launch_store(NULL), cw_symbol_write(stage.first, &answer, 4));
 SCENARIO(read_symbol, (write_first(), launch_store(NULL)),
-         cw_symbol_read(stage.first, stage.pageable, 4))
-SCENARIO(write_copies, find_copies(), cw_symbol_write_at(stage.made.symbol, 0, &answer, 4))
-SCENARIO(read_copies, find_copies(), cw_symbol_read(stage.made.symbol, stage.pageable, 8))
-/* clang-format on */
+         cw_symbol_read(stage.first, stage.pageable, 4));
+SCENARIO(write_copies, find_copies(), cw_symbol_write_at(stage.made.symbol, 0, &answer, 4));
+SCENARIO(read_copies, find_copies(), cw_symbol_read(stage.made.symbol, stage.pageable, 8));
 
 /* ---- Building graphs ---- */
 
@@ -137,40 +130,41 @@ static cw_status count_edges(void) {
     return cw_graph_get_edges(graph, NULL, NULL, &count);
 }
 
-/* clang-format off */
 SCENARIO(create_graph, NOTHING,
-         cw_graph_create(ctx, CW_DESC(graph, .name = "named"), &stage.made.graph))
+         cw_graph_create(ctx, CW_DESC(graph, .name = "named"), &stage.made.graph));
 SCENARIO(add_input, NOTHING,
-         cw_graph_add_input(graph, "more", cw_bytes("xyz", 4), &stage.made.value))
-SCENARIO(add_buffer, NOTHING, cw_graph_add_buffer(graph, "more", 8, &stage.made.value))
+         cw_graph_add_input(graph, "more", cw_bytes("xyz", 4), &stage.made.value));
+SCENARIO(add_buffer, NOTHING, cw_graph_add_buffer(graph, "more", 8, &stage.made.value));
 SCENARIO(add_array, NOTHING,
          cw_graph_add_array(graph, CW_DESC(array, .item_size = 4, .counts = {stage.count}),
-                            &stage.made.value))
+                            &stage.made.value));
 SCENARIO(add_kernel, add_fills(),
          ADD_PROBE("store(int*, int)", .name = "put", .enabled = stage.on, CW_AFTER(1),
-                   CW_ARGS(word_of(stage.pinned, 0), cw_bytes("xyz", 4)), CW_USES(result(1))))
-SCENARIO(add_constant, NOTHING, ADD(constant, .module = mod, .symbol = "last", .value = cw_i32(1)))
-SCENARIO(add_copy, NOTHING, ADD(copy, .to = cw_host(stage.pageable, 4), .from = cw_var(stage.first)))
-SCENARIO(add_fill, NOTHING, ADD(fill, .to = cw_buf(stage.pinned), .value = stage.number))
-SCENARIO(add_host, NOTHING, ADD(host, .callback = count_run, OWNED, CW_USES(cw_buf(stage.pinned))))
-SCENARIO(add_alloc, NOTHING, add_alloc())
-SCENARIO(add_free, OK(add_alloc()), ADD(free, .memory = stage.made.value))
-SCENARIO(add_event_record, NOTHING, ADD(event_record, .event = stage.event))
-SCENARIO(add_event_wait, NOTHING, ADD(event_wait, .event = stage.event, CW_USES(result(0))))
+                   CW_ARGS(word_of(stage.pinned, 0), cw_bytes("xyz", 4)), CW_USES(result(1))));
+SCENARIO(add_constant, NOTHING, ADD(constant, .module = mod, .symbol = "last", .value = cw_i32(1)));
+SCENARIO(add_copy, NOTHING,
+         ADD(copy, .to = cw_host(stage.pageable, 4), .from = cw_var(stage.first)));
+SCENARIO(add_fill, NOTHING, ADD(fill, .to = cw_buf(stage.pinned), .value = stage.number));
+SCENARIO(add_host, NOTHING, ADD(host, .callback = count_run, OWNED, CW_USES(cw_buf(stage.pinned))));
+SCENARIO(add_alloc, NOTHING, add_alloc());
+SCENARIO(add_free, OK(add_alloc()), ADD(free, .memory = stage.made.value));
+SCENARIO(add_event_record, NOTHING, ADD(event_record, .event = stage.event));
+SCENARIO(add_event_wait, NOTHING, ADD(event_wait, .event = stage.event, CW_USES(result(0))));
 SCENARIO(add_capture, NOTHING,
-         ADD(capture, .callback = capture_copy, OWNED, CW_ARGS(result(0), word_of(stage.pinned, 0))))
+         ADD(capture, .callback = capture_copy, OWNED,
+             CW_ARGS(result(0), word_of(stage.pinned, 0))));
 SCENARIO(add_subgraph, make_large_body(),
-         ADD(subgraph, .name = "all", .graph = bodies[0], CW_BIND({"number", stage.number})))
+         ADD(subgraph, .name = "all", .graph = bodies[0], CW_BIND({"number", stage.number})));
 SCENARIO(add_if, make_bodies(),
-         ADD(if, .name = "maybe", .condition = result(1), .body = bodies[0], .else_body = bodies[1]))
+         ADD(if, .name = "maybe", .condition = result(1), .body = bodies[0],
+             .else_body = bodies[1]));
 SCENARIO(add_switch, make_bodies(),
          ADD(switch, .condition = stage.count, CW_BODIES(bodies[0], NULL, bodies[1]),
-             CW_BIND({"value", stage.number})))
+             CW_BIND({"value", stage.number})));
 SCENARIO(add_while, make_bodies(),
          ADD(while, .name = "again", .condition = cw_host(cw_buffer_data(stage.pinned), 4),
-             .max_iterations = stage.count, .passes = result(1), .body = bodies[0]))
-SCENARIO(list_edges, add_everything(), count_edges())
-/* clang-format on */
+             .max_iterations = stage.count, .passes = result(1), .body = bodies[0]));
+SCENARIO(list_edges, add_everything(), count_edges());
 
 /* ---- Instantiating, setting and launching ---- */
 
@@ -257,41 +251,39 @@ static cw_status release_exec(void) {
     return cw_exec_release(exec);
 }
 
-/* clang-format off */
-SCENARIO(instantiate, add_everything(), make_exec())
-SCENARIO(instantiate_switched_off, add_switched_off(), make_exec())
+SCENARIO(instantiate, add_everything(), make_exec());
+SCENARIO(instantiate_switched_off, add_switched_off(), make_exec());
 SCENARIO(instantiate_capture_that_allocates,
          OK(ADD(capture, .callback = capture_allocation, CW_ARGS(result(0), result(1)))),
-         make_exec())
-SCENARIO(instantiate_overlapped, add_overlapped(), make_exec())
-SCENARIO(set_bytes, launched(add_kernels), set(stage.bytes, cw_bytes("xyz", 4)))
+         make_exec());
+SCENARIO(instantiate_overlapped, add_overlapped(), make_exec());
+SCENARIO(set_bytes, launched(add_kernels), set(stage.bytes, cw_bytes("xyz", 4)));
 SCENARIO(set_memory, launched(add_kernels),
-         set(stage.memory, cw_device(cw_buffer_address(stage.results) + 120, 4)))
-SCENARIO(launch_first, instantiated(add_everything), launch(NULL))
-SCENARIO(launch_several_units, instantiated(add_copies_of_a_constant), launch(NULL))
-SCENARIO(launch_on_another_stream, launched(add_everything), launch(stage.stream))
+         set(stage.memory, cw_device(cw_buffer_address(stage.results) + 120, 4)));
+SCENARIO(launch_first, instantiated(add_everything), launch(NULL));
+SCENARIO(launch_several_units, instantiated(add_copies_of_a_constant), launch(NULL));
+SCENARIO(launch_on_another_stream, launched(add_everything), launch(stage.stream));
 SCENARIO(launch_on_a_shared_stream, (launched(add_constants), cw_stream_handle(stage.stream)),
-         launch(stage.stream))
+         launch(stage.stream));
 SCENARIO(launch_with_a_ticket, take_tickets(),
-         cw_exec_launch(stage.made.exec, NULL, &stage.made.ticket))
-SCENARIO(launch_far_behind, fall_behind(), launch(NULL))
-SCENARIO(launch_new_number, changed(add_everything, stage.number, cw_i32(8)), launch(NULL))
-SCENARIO(launch_new_bytes, changed(add_everything, stage.bytes, cw_bytes("xyz", 4)), launch(NULL))
-SCENARIO(launch_new_size, changed(add_sized, stage.count, cw_u32(4)), launch(NULL))
+         cw_exec_launch(stage.made.exec, NULL, &stage.made.ticket));
+SCENARIO(launch_far_behind, fall_behind(), launch(NULL));
+SCENARIO(launch_new_number, changed(add_everything, stage.number, cw_i32(8)), launch(NULL));
+SCENARIO(launch_new_bytes, changed(add_everything, stage.bytes, cw_bytes("xyz", 4)), launch(NULL));
+SCENARIO(launch_new_size, changed(add_sized, stage.count, cw_u32(4)), launch(NULL));
 SCENARIO(launch_new_memory, changed(add_kernels, stage.memory, word_of(stage.pinned, 9)),
-         launch(NULL))
-SCENARIO(launch_new_overlap, changed(add_writes, stage.memory, result(8)), launch(NULL))
-SCENARIO(launch_switching_off, changed(add_everything, stage.on, cw_u32(0)), launch(NULL))
+         launch(NULL));
+SCENARIO(launch_new_overlap, changed(add_writes, stage.memory, result(8)), launch(NULL));
+SCENARIO(launch_switching_off, changed(add_everything, stage.on, cw_u32(0)), launch(NULL));
 SCENARIO(launch_switching_on, (launched(add_switched_off), OK(set(stage.on, cw_u32(1)))),
-         launch(NULL))
+         launch(NULL));
 SCENARIO(launch_kernel, (launch_store(NULL), write_first()),
          cw_launch(PROBE("store(int *, int)", ONE_THREAD, CW_ARGS(result(1), cw_bytes("xyz", 4))),
-                   stage.stream))
+                   stage.stream));
 SCENARIO(wait_for_exec, (changed(add_writes, stage.memory, result(8)), OK(launch(NULL))),
-         cw_exec_wait(stage.made.exec, 0))
-SCENARIO(poll_exec, launched(add_fills), cw_exec_poll(stage.made.exec, 0, &stage.done))
-SCENARIO(release_exec, launched(add_everything), release_exec())
-/* clang-format on */
+         cw_exec_wait(stage.made.exec, 0));
+SCENARIO(poll_exec, launched(add_fills), cw_exec_poll(stage.made.exec, 0, &stage.done));
+SCENARIO(release_exec, launched(add_everything), release_exec());
 
 /* ---- Looking inside ---- */
 
@@ -314,12 +306,10 @@ static cw_status profile_and_trace(void) {
     return status;
 }
 
-/* clang-format off */
-SCENARIO(draw_graph, add_everything(), cw_graph_write_dot(graph, "/dev/null"))
-SCENARIO(draw_exec, launched(add_everything), cw_exec_write_dot(stage.made.exec, "/dev/null"))
-SCENARIO(launch_checked, launched_with(CW_EXEC_CHECKED), launch(NULL))
-SCENARIO(launch_profiled, launched_with(0), profile_and_trace())
-/* clang-format on */
+SCENARIO(draw_graph, add_everything(), cw_graph_write_dot(graph, "/dev/null"));
+SCENARIO(draw_exec, launched(add_everything), cw_exec_write_dot(stage.made.exec, "/dev/null"));
+SCENARIO(launch_checked, launched_with(CW_EXEC_CHECKED), launch(NULL));
+SCENARIO(launch_profiled, launched_with(0), profile_and_trace());
 
 /* ---- Reloading ---- */
 
@@ -332,12 +322,10 @@ static void write_copies(void) {
     OK(cw_symbol_write_at(stage.made.symbol, 0, &answer, sizeof answer));
 }
 
-/* clang-format off */
-SCENARIO(reload, launched(add_users_of_code), reload())
-SCENARIO(reload_copies, write_copies(), cw_module_reload(stage.made.module, NULL))
+SCENARIO(reload, launched(add_users_of_code), reload());
+SCENARIO(reload_copies, write_copies(), cw_module_reload(stage.made.module, NULL));
 SCENARIO(reload_linked_and_rewritten,
          (watch("common"),
           OK(load_all(MODULES("fixed_owner.ptx", "fixed_user.ptx"), REWRITING("common")))),
-         cw_module_reload(stage.made.module, NULL))
-SCENARIO(launch_reloaded, (launched(add_users_of_code), OK(reload())), launch(NULL))
-/* clang-format on */
+         cw_module_reload(stage.made.module, NULL));
+SCENARIO(launch_reloaded, (launched(add_users_of_code), OK(reload())), launch(NULL));

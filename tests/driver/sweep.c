@@ -4,7 +4,6 @@
 #include "heap.h"
 #include "survey.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -132,8 +131,7 @@ static void expect_survey(bool reloads, const survey *wanted, const char *when) 
     expect_same(&got, wanted, when);
 }
 
-/* A wait that fails cannot take back the work that it waited for. False if that is what happened.
- */
+/* A failed wait cannot take back the work that it was for. False if that is what happened. */
 static bool expect_no_change(trial t) {
     static survey got;
     take_survey(true, &got);

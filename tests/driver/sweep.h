@@ -20,18 +20,20 @@ void sweep_failures(scenario s);
 void sweep_faults(scenario s);
 
 /* Defines a test of each kind. `preparation` is an expression, and the rest is the call. */
-#define SCENARIO(name, preparation, ...)                         \
-    static void prepare_##name(void) {                           \
-        preparation;                                             \
-    }                                                            \
-    static cw_status call_##name(void) {                         \
-        return __VA_ARGS__;                                      \
-    }                                                            \
-    Test(failures, name) {                                       \
-        sweep_failures((scenario){prepare_##name, call_##name}); \
-    }                                                            \
-    Test(faults, name) {                                         \
-        sweep_faults((scenario){prepare_##name, call_##name});   \
-    }
+#define SCENARIO(name, preparation, ...)   \
+    static void prepare_##name(void) {     \
+        preparation;                       \
+    }                                      \
+    static cw_status call_##name(void) {   \
+        return __VA_ARGS__;                \
+    }                                      \
+    static const scenario scenario_##name; \
+    Test(failures, name) {                 \
+        sweep_failures(scenario_##name);   \
+    }                                      \
+    Test(faults, name) {                   \
+        sweep_faults(scenario_##name);     \
+    }                                      \
+    static const scenario scenario_##name = {prepare_##name, call_##name}
 
 #endif
