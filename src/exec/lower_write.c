@@ -95,8 +95,6 @@ static cw_status emit_idle(cw_lowering *l) {
  * near one does not build the graph again and again. */
 static bool suits_kernel(const cw_lowering *l, cw_rect rect) {
     enum { SMALL = 256 << 10, NO_LONGER_SMALL = 2 << 20 };
-    if (rect.height > 1 && (rect.to_pitch > INT32_MAX || rect.from_pitch > INT32_MAX))
-        return true; /* a memcpy cannot */
     if (!l->old.by_kernel)
         return !l->emitter.exec && rect.width * rect.height <= SMALL;
     return rect.height > 1 || rect.width <= NO_LONGER_SMALL;
