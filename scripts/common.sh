@@ -8,7 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # The folders of src/ that never call the driver.
 # shellcheck disable=SC2034
-driver_free=(base image names ptx graph plan cli)
+driver_free=(base image names ptx graph plan view cli)
 
 say() { printf '%s\n' "$*" >&2; }
 die() { say "$*" && exit 1; }
@@ -69,7 +69,7 @@ fetch_toolkit() {
     local driver # which refuses PTX from a newer toolkit than its own
     driver=$(nvidia-smi 2>/dev/null | sed -nE 's/.*CUDA [A-Z ]*Version: *([0-9.]+).*/\1/p') || true
     [[ $driver =~ ^1[2-9]\. ]] || driver=13.0
-    from_conda_forge "$toolkit/env" cuda-nvcc gxx "cuda-version>=12,<14,<=$driver" || return
+    from_conda_forge "$toolkit/env" cuda-nvcc cuda-nvtx-dev gxx "cuda-version>=12,<14,<=$driver" || return
 
     # A front that names that compiler, so that nobody has to activate the environment.
     mkdir -p "$toolkit/bin"

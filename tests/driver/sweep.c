@@ -236,6 +236,7 @@ static void expect_the_device_to_be_lost(void) {
         return;
     FAULTS(cw_exec_launch(stage.made.exec, NULL, NULL));
     FAULTS(cw_exec_wait(stage.made.exec, 0));
+    FAULTS(cw_exec_profile(stage.made.exec, NULL, &(cw_profile *){NULL}));
     FAULTS(cw_exec_poll(stage.made.exec, 0, &stage.done));
 }
 
