@@ -1,6 +1,8 @@
 /* Visits a node at each use, as the printer will, and stops once that is too much. */
 #include "names/effort.h"
 
+#include "base/vec.h"
+
 #include <stdint.h>
 
 typedef struct demangle_component node;
@@ -66,12 +68,13 @@ static bool is_a(const node *n, enum demangle_component_type type) {
 typedef struct scope {
     const node *arguments;
     size_t longest_pack;
-    const struct scope *outer; /* for the parameters within those arguments */
+    size_t steps[32];    /* of each of the first arguments, once it has been used */
+    struct scope *outer; /* for the parameters within those arguments */
 } scope;
 
 /* Where the printer is. */
 typedef struct place {
-    const scope *scope; /* or NULL */
+    scope *scope; /* or NULL */
     size_t depth;
     size_t repeats;   /* by the pack expansions around it */
     bool substituted; /* it got here through a template parameter */
@@ -93,7 +96,7 @@ static size_t length_of(const node *pack) {
 }
 
 /* Has no arguments if `name` is not a template's. */
-static scope scope_of(const cw_itanium_tree *t, const node *name, const scope *outer) {
+static scope scope_of(const cw_itanium_tree *t, const node *name, scope *outer) {
     while (name && !is_a(name, DEMANGLE_COMPONENT_TEMPLATE) &&
            !is_a(name, DEMANGLE_COMPONENT_QUAL_NAME)) {
         const children c = children_of(t, name);
@@ -108,17 +111,29 @@ static scope scope_of(const cw_itanium_tree *t, const node *name, const scope *o
     return s;
 }
 
+static bool spend(meter *m, size_t steps) {
+    m->steps += steps;
+    return m->steps <= CW_MAX_STEPS;
+}
+
 /* NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it. */
 
 static bool measure(meter *m, const node *n, place at);
 
-static bool measure_argument(meter *m, long number, place at) {
+static bool measure_argument(meter *m, size_t number, place at) {
+    size_t *known = number < CW_COUNT_OF(at.scope->steps) ? &at.scope->steps[number] : &(size_t){0};
+    if (*known)
+        return spend(m, *known * at.repeats);
+
+    const size_t before = m->steps;
     children each = split(at.scope->arguments);
     for (; number > 0 && each.left; number--, m->steps++)
         each = split(each.right);
     at.scope = at.scope->outer;
     at.substituted = true;
-    return measure(m, each.left, at);
+    const bool fits = measure(m, each.left, at);
+    *known = (m->steps - before) / at.repeats;
+    return fits;
 }
 
 /* Where a substitution repeats a `T&`, the printer may go back to the scope of its first use. */
@@ -127,12 +142,9 @@ static bool measure_referent(meter *m, const node *parameter, place at) {
     const size_t before = m->steps;
     if (!measure(m, parameter, at))
         return false;
-    for (size_t i = 0; i < m->referent_count; i++) {
-        if (m->referents[i].parameter == parameter) {
-            m->steps += m->referents[i].steps * at.repeats;
-            return m->steps <= CW_MAX_STEPS;
-        }
-    }
+    for (size_t i = 0; i < m->referent_count; i++)
+        if (m->referents[i].parameter == parameter)
+            return spend(m, m->referents[i].steps * at.repeats);
     if (m->referent_count == MAX_REFERENTS)
         return false;
     m->referents[m->referent_count++] = (referent){parameter, (m->steps - before) / at.repeats};
@@ -145,7 +157,7 @@ static bool measure_function(meter *m, children function, place at) {
         function.right->u.s_binary.left = NULL;
     if (!measure(m, function.left, at))
         return false;
-    const scope inner = scope_of(m->tree, function.left, at.scope);
+    scope inner = scope_of(m->tree, function.left, at.scope);
     if (inner.arguments)
         at.scope = &inner;
     return measure(m, function.right, at);
@@ -153,15 +165,15 @@ static bool measure_function(meter *m, children function, place at) {
 
 static bool measure(meter *m, const node *n, place at) {
     while (n) {
-        m->steps += at.repeats;
-        if (m->steps > CW_MAX_STEPS || ++at.depth > MAX_DEPTH)
+        if (!spend(m, at.repeats) || ++at.depth > MAX_DEPTH)
             return false;
         const children c = children_of(m->tree, n);
         switch (n->type) {
         case DEMANGLE_COMPONENT_TYPED_NAME:
             return measure_function(m, c, at);
         case DEMANGLE_COMPONENT_TEMPLATE_PARAM:
-            return !at.converts && (!at.scope || measure_argument(m, n->u.s_number.number, at));
+            return !at.converts &&
+                   (!at.scope || measure_argument(m, (size_t)n->u.s_number.number, at));
         case DEMANGLE_COMPONENT_PACK_EXPANSION:
             at.repeats *= at.scope ? at.scope->longest_pack : 1;
             break;
