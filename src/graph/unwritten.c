@@ -29,8 +29,8 @@ static void note_writes(const cw_program *program, const cw_graph_node *node, cw
 }
 
 static const cw_operand *find_early_read(const cw_program *program, const cw_graph_node *node) {
-    for (const cw_operand *operand = node->operands; operand < node->operands + node->operand_count;
-         operand++) {
+    for (size_t i = 0; i < node->operand_count; i++) {
+        const cw_operand *operand = &node->operands[i];
         cw_range offsets;
         cw_local *local = local_of(program, *operand, &offsets);
         if (local && !local->warned && !cw_operand_writes(*operand) &&
