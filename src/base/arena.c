@@ -4,18 +4,36 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { ALIGNMENT = 8, FIRST_BLOCK = 1024, LARGEST_BLOCK = 1 << 16 };
+enum { ALIGNMENT = 8, FIRST_BLOCK = 1024, USUAL_BLOCK = 1 << 16, HUGE_PAGE = 2 << 20 };
 
 typedef struct cw_arena_block {
     struct cw_arena_block *older;
     size_t size;
+    size_t total; /* of this and the older ones */
     unsigned char bytes[];
 } cw_arena_block;
 
 static void *out_of_memory(void) {
     (void)cw_fail_memory();
     return NULL;
+}
+
+/* Blocks double at first. After that, at most about a tenth of an arena lies unused. */
+static size_t next_size(const cw_arena_block *newest) {
+    if (!newest)
+        return FIRST_BLOCK;
+    const size_t doubled = newest->size < USUAL_BLOCK / 2 ? 2 * newest->size : USUAL_BLOCK;
+    return newest->total / 8 > doubled ? newest->total / 8 : doubled;
+}
+
+/* Otherwise page faults are a third of the time that a huge graph takes to describe. */
+static void ask_for_huge_pages(cw_arena_block *block) {
+    const size_t skipped = -(uintptr_t)block->bytes % HUGE_PAGE;
+    if (block->size >= skipped + HUGE_PAGE)
+        (void)madvise(block->bytes + skipped, (block->size - skipped) / HUGE_PAGE * HUGE_PAGE,
+                      MADV_HUGEPAGE);
 }
 
 static void *take(cw_arena *arena, size_t count, size_t item_size) {
@@ -25,16 +43,15 @@ static void *take(cw_arena *arena, size_t count, size_t item_size) {
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 
     if (!arena->block || size > arena->block->size - arena->used) {
-        size_t room = arena->block ? 2 * arena->block->size : FIRST_BLOCK;
-        if (room > LARGEST_BLOCK)
-            room = LARGEST_BLOCK;
-        if (room < size)
-            room = size;
+        const size_t usual = next_size(arena->block);
+        const size_t room = size > usual ? size : usual;
         cw_arena_block *block = malloc(sizeof *block + room);
         if (!block)
             return out_of_memory();
         block->older = arena->block;
         block->size = room;
+        block->total = room + (arena->block ? arena->block->total : 0);
+        ask_for_huge_pages(block);
         *arena = (cw_arena){.block = block};
     }
     arena->used += size;

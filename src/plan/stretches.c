@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PAGE_ROOM = 32 };
+enum { PAGE_ROOM = 32, CACHE_LINE = 64 };
 
 typedef union entry {
     struct cw_page *child;
@@ -61,6 +61,12 @@ static void forget_leaves(cw_stretches *all) {
     memset(all->recent, 0, sizeof all->recent);
 }
 
+/* So that the misses of a search in the page come together, and not one after another. */
+static void prefetch(const page *p) {
+    for (size_t at = 0; at < sizeof *p; at += CACHE_LINE)
+        __builtin_prefetch((const char *)p + at);
+}
+
 static const cw_leaf *find_leaf(cw_stretches *all, uint64_t address) {
     cw_leaf *recent = all->recent;
     for (size_t i = 0; i < 2; i++)
@@ -70,6 +76,7 @@ static const cw_leaf *find_leaf(cw_stretches *all, uint64_t address) {
     while (!found.page->is_leaf) {
         const uint32_t at = index_in(found.page, address);
         found = (cw_leaf){found.page->entries[at].child, range_in(found, at)};
+        prefetch(found.page);
     }
     /* The first leaf to be found stays: nodes tend to share one thing, and differ in another. */
     recent += recent->page != NULL;
