@@ -156,9 +156,9 @@ cw_status cw_buffer_write(cw_buffer *buffer, size_t offset, const void *data, si
     CW_USE_DEVICE(buffer->context);
     CW_TRY(cw_usage_wait(&buffer->usage));
     /* On both sides, for a checked launch that begins or ends in between. */
-    atomic_fetch_add(&buffer->usage.activity, 1);
+    cw_usage_note_host_write(&buffer->usage);
     const cw_status status = size ? store(buffer, offset, data, size) : CW_OK;
-    atomic_fetch_add(&buffer->usage.activity, 1);
+    cw_usage_note_host_write(&buffer->usage);
     return status;
 }
 

@@ -10,15 +10,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* While somebody else captures a stream, CUDA would by default refuse to allocate, free or wait,
- * and spoil that capture. None of the library's work belongs in it. */
-static void relax_capture(cw_scope *scope) {
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    scope->relaxed = cw_cuda.cuThreadExchangeStreamCaptureMode(&mode) == CUDA_SUCCESS &&
-                     mode != CU_STREAM_CAPTURE_MODE_RELAXED;
-    scope->capture_mode = (uint8_t)mode;
-}
-
 static CUresult make_current(cw_context *context, cw_scope *scope) {
     CUcontext current = NULL;
     CUresult result = cw_cuda.cuCtxGetCurrent(&current);
@@ -27,8 +18,8 @@ static CUresult make_current(cw_context *context, cw_scope *scope) {
         scope->pushed = result == CUDA_SUCCESS;
     }
     scope->entered = result == CUDA_SUCCESS;
-    if (scope->entered)
-        relax_capture(scope);
+    if (scope->entered && !scope->replays)
+        scope->capture_mode = cw_capture_mode_relax();
     return result;
 }
 
@@ -61,9 +52,7 @@ cw_scope cw_context_enter_quietly(cw_context *context) {
 
 void cw_context_leave(cw_scope *scope) {
     CUcontext popped;
-    CUstreamCaptureMode mode = scope->capture_mode;
-    if (scope->relaxed)
-        (void)cw_cuda.cuThreadExchangeStreamCaptureMode(&mode);
+    cw_capture_mode_restore(&scope->capture_mode);
     if (scope->pushed)
         (void)cw_cuda.cuCtxPopCurrent(&popped);
     if (scope->quiet)

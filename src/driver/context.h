@@ -7,6 +7,7 @@
 #include "base/object.h"
 #include "base/range.h"
 #include "base/vec.h"
+#include "driver/capture_mode.h"
 #include "driver/scratch.h"
 
 struct cw_context {
@@ -69,8 +70,8 @@ typedef struct cw_scope {
     bool entered;
     bool pushed;
     bool quiet;
-    bool relaxed;
-    uint8_t capture_mode; /* the thread's own CUstreamCaptureMode */
+    bool replays;
+    cw_capture_mode capture_mode;
 } cw_scope;
 
 cw_status cw_context_enter(cw_context *context, cw_scope *scope);
@@ -82,8 +83,16 @@ void cw_context_leave(cw_scope *scope);
     __attribute__((cleanup(cw_context_leave))) cw_scope scope_ = {0}; \
     CW_TRY(cw_context_enter(context, &scope_))
 
-/* The same for a destructor, which calls the driver only if `scope.entered`, and leaves the error
- * message alone. It is false when only planning, after a fork, and once the driver has shut down.
+/* The same without CW_IGNORE_CAPTURES, which would be much of what a replay costs. All that a
+ * launch may do besides queueing the graph has its own: updating, uploading, polling and waiting.
+ */
+#define CW_USE_DEVICE_TO_LAUNCH(context)                                            \
+    __attribute__((cleanup(cw_context_leave))) cw_scope scope_ = {.replays = true}; \
+    CW_TRY(cw_context_enter(context, &scope_))
+
+/* CW_USE_DEVICE for a destructor, which calls the driver only if `scope.entered`, and leaves the
+ * error message alone. It is false when only planning, after a fork, and once the driver has shut
+ * down.
  */
 #define CW_USE_DEVICE_IF_ANY(scope, context) \
     __attribute__((cleanup(cw_context_leave))) cw_scope scope = cw_context_enter_quietly(context)

@@ -4,6 +4,7 @@ sources += files(
   'buffer.c',
   'builtin.c',
   'builtin_ptx.c',
+  'capture_mode.c',
   'context.c',
   'event.c',
   'feature.c',

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MARK_INTERVAL = 64, BACKLOG_LIMIT = 896 };
+enum { MARK_INTERVAL = 256, BACKLOG_LIMIT = 896 };
 
 typedef struct cw_mark {
     struct cw_mark *next;
@@ -29,6 +29,7 @@ static void note_done(cw_stream *stream, uint64_t position) {
 }
 
 static cw_status add_spare(cw_stream *stream) {
+    CW_IGNORE_CAPTURES();
     cw_mark *mark = calloc(1, sizeof *mark);
     if (!mark)
         return cw_fail_memory();
@@ -75,6 +76,7 @@ static cw_status find_pending_mark(cw_point point, cw_mark **out) {
     CW_TRY(find_mark(point, out));
     if (!*out)
         return CW_OK;
+    CW_IGNORE_CAPTURES();
     const CUresult result = cw_cuda.cuEventQuery((*out)->event);
     if (result != CUDA_ERROR_NOT_READY) {
         CW_TRY(cw_driver_status(result, "cuEventQuery"));
@@ -88,6 +90,7 @@ static cw_status find_pending_mark(cw_point point, cw_mark **out) {
 static cw_status wait_for(cw_stream *stream, cw_mark *mark) {
     if (!mark)
         return CW_OK;
+    CW_IGNORE_CAPTURES();
     mark->waiters++;
     pthread_mutex_unlock(&stream->lock);
     const cw_status status = CW_CU(cuEventSynchronize, mark->event);
@@ -141,6 +144,7 @@ void cw_timeline_give_up(cw_point point) {
 }
 
 cw_status cw_timeline_drain(cw_stream *stream) {
+    CW_IGNORE_CAPTURES();
     const uint64_t position = atomic_load(&stream->queued);
     CW_TRY(CW_CU(cuStreamSynchronize, stream->handle));
     CW_LOCK(&stream->lock);

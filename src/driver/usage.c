@@ -7,6 +7,16 @@ void cw_usage_init(cw_usage *usage) {
     pthread_mutex_init(&usage->lock, NULL);
 }
 
+uint32_t cw_usage_activity(cw_usage *usage) {
+    CW_LOCK(&usage->lock);
+    return usage->activity;
+}
+
+void cw_usage_note_host_write(cw_usage *usage) {
+    CW_LOCK(&usage->lock);
+    usage->activity++;
+}
+
 static cw_status copy_points(cw_usage *usage, cw_point **points, size_t *count) {
     CW_LOCK(&usage->lock);
     *points = calloc(usage->uses.count + 1, sizeof **points);
@@ -90,7 +100,7 @@ static void note_use(const cw_claim *claim, cw_point point) {
     if (!use)
         return; /* the submission failed before it came to this claim */
     use->last = point;
-    atomic_fetch_add_explicit(&usage->activity, 1, memory_order_relaxed);
+    usage->activity++;
     if (!claim->writing)
         return;
     use->last_write = point.position;
@@ -144,6 +154,7 @@ cw_status cw_submission_prepare_upload(cw_submission *submission, const cw_usage
 
 cw_status cw_submission_upload(cw_submission *submission, const cw_usage *usage, uint64_t address,
                                const void *data, size_t size) {
+    CW_IGNORE_CAPTURES();
     CW_TRY(cw_submission_prepare_upload(submission, usage, size));
     return CW_CU(cuMemcpyHtoDAsync, address, data, size, submission->stream->handle);
 }

@@ -14,10 +14,14 @@ typedef struct cw_use {
 typedef struct cw_usage {
     pthread_mutex_t lock; /* held while work that uses the resource is being queued */
     CW_VEC(cw_use) uses;
-    _Atomic uint32_t activity; /* moves on with each submission, and each write by the host */
+    uint32_t activity;
 } cw_usage;
 
 void cw_usage_init(cw_usage *usage);
+
+/* A number that moves on by one with each submission, and with each write that is noted. */
+uint32_t cw_usage_activity(cw_usage *usage);
+void cw_usage_note_host_write(cw_usage *usage);
 
 /* Waits for the work queued so far. */
 cw_status cw_usage_wait(cw_usage *usage);

@@ -33,7 +33,7 @@ static cw_status begin(cw_probe *probe, cw_exec *exec) {
     if (!c->activities)
         return cw_fail_memory();
     for (size_t i = 0; i < c->buffers.count; i++) {
-        c->activities[i] = atomic_load(&c->buffers.items[i]->usage.activity);
+        c->activities[i] = cw_usage_activity(&c->buffers.items[i]->usage);
         CW_TRY(cw_usage_wait(&c->buffers.items[i]->usage));
     }
     return CW_OK;
@@ -143,13 +143,13 @@ static cw_status arm(cw_probe *probe, cw_exec *exec) {
 /* Whether another thread had the site in use, so that a change there proves nothing. */
 static bool was_shared(const checker *c, const cw_exec *exec, const cw_site *site) {
     for (size_t i = 0; i < c->buffers.count; i++) {
-        const cw_buffer *buffer = c->buffers.items[i];
+        cw_buffer *buffer = c->buffers.items[i];
         if (!cw_ranges_overlap(cw_range_at(buffer->address, buffer->size), site->whole))
             continue;
         uint32_t expected = c->activities[i];
         for (size_t k = 0; k < exec->footprint.claims.count; k++)
             expected += exec->footprint.claims.items[k].usage == &buffer->usage;
-        return atomic_load(&buffer->usage.activity) != expected;
+        return cw_usage_activity(&buffer->usage) != expected;
     }
     return false;
 }
@@ -201,6 +201,7 @@ static void free_checker(checker *c, cw_context *context) {
 }
 
 cw_status cw_exec_launch_checked(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket) {
+    CW_IGNORE_CAPTURES();
     checker c = {.probe = {.checks = true,
                            .begin = begin,
                            .prepare = prepare,

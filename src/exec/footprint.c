@@ -176,11 +176,14 @@ void cw_footprint_forget_versions(cw_footprint *footprint) {
         footprint->units.items[i].version = 0;
 }
 
+static bool may_lack_leading(const cw_unit_footprint *entry) {
+    const cw_shadow *shadow = &entry->unit->shadow;
+    return entry->leading.count && (entry->version != shadow->version || shadow->escaped);
+}
+
 static cw_status gather_leading(cw_unit_footprint *entry, cw_submission *submission,
                                 cw_batch *batch) {
     cw_shadow *shadow = &entry->unit->shadow;
-    if (entry->version == shadow->version && !shadow->escaped)
-        return CW_OK;
     while (entry->gathered < entry->leading.count) {
         const cw_shadow_write copy =
             cw_shadow_gather(shadow, entry->leading.items, entry->leading.count, &entry->gathered);
@@ -194,13 +197,15 @@ static cw_status gather_leading(cw_unit_footprint *entry, cw_submission *submiss
     return CW_OK;
 }
 
-static cw_status send_leading(cw_footprint *footprint, cw_submission *submission) {
+static cw_status send_leading(cw_footprint *footprint, size_t first, cw_submission *submission) {
+    CW_IGNORE_CAPTURES();
     cw_batch batch;
     batch.stream = submission->stream->handle;
     batch.count = 0;
-    for (size_t u = 0; u < footprint->units.count; u++)
-        CW_TRY(gather_leading(&footprint->units.items[u], submission, &batch));
-    return batch.count ? cw_batch_flush(&batch) : CW_OK;
+    for (size_t u = first; u < footprint->units.count; u++)
+        if (may_lack_leading(&footprint->units.items[u]))
+            CW_TRY(gather_leading(&footprint->units.items[u], submission, &batch));
+    return cw_batch_flush(&batch);
 }
 
 static cw_status announce_writes(cw_footprint *footprint) {
@@ -227,7 +232,11 @@ cw_status cw_footprint_begin(cw_footprint *footprint, cw_stream *stream, cw_subm
     CW_TRY(announce_writes(footprint));
     out->claim_count = footprint->claims.count;
     CW_TRY(cw_submission_begin(out));
-    CW_TRY(send_leading(footprint, out));
+    size_t first = 0;
+    while (first < footprint->units.count && !may_lack_leading(&footprint->units.items[first]))
+        first++;
+    if (first < footprint->units.count)
+        CW_TRY(send_leading(footprint, first, out));
     for (size_t u = 0; u < footprint->units.count; u++) {
         const cw_unit_footprint *entry = &footprint->units.items[u];
         for (size_t i = 0; i < entry->doubted.count; i++)

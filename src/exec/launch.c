@@ -105,7 +105,8 @@ cw_status cw_exec_launch_with(cw_exec *exec, cw_stream *stream, cw_probe *probe,
     const cw_status status = probe ? launch_probed(exec, stream, probe, out_ticket, &after)
                                    : launch_plain(exec, stream, out_ticket, &after);
     if (status == CW_OK) {
-        tidy_up(exec, after);
+        if (after.has_garbage || after.suspect)
+            tidy_up(exec, after);
         return cw_timeline_pace(after.point, after.cost);
     }
     cw_error_keep(true); /* a probe may fail a launch that ran */
@@ -118,7 +119,7 @@ cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket
     CW_ENTER();
     CW_REQUIRE(exec);
     CW_NVTX_RANGE("launch", exec->graph->name);
-    CW_USE_DEVICE(exec->context);
+    CW_USE_DEVICE_TO_LAUNCH(exec->context);
     return exec->checked ? cw_exec_launch_checked(exec, stream, out_ticket)
                          : cw_exec_launch_with(exec, stream, NULL, out_ticket);
 }

@@ -112,20 +112,16 @@ static cw_status keep_args(cw_recording *recording, const cw_value *args, size_t
 static cw_status run_callback(const cw_recording *recording, const cw_callback *callback,
                               CUstream stream) {
     CW_TRY(CW_CU(cuCtxPushCurrent, recording->context->handle));
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
-    const bool exchanged = cw_cuda.cuThreadExchangeStreamCaptureMode(&mode) == CUDA_SUCCESS;
+    const cw_capture_mode mode = cw_capture_mode_tighten();
     cw_in_callback = true;
     const int result = callback->capture(callback->user, stream, recording->args);
     cw_in_callback = false;
-    if (exchanged)
-        (void)cw_cuda.cuThreadExchangeStreamCaptureMode(&mode);
+    cw_capture_mode_restore(&mode);
     CUcontext popped;
     (void)cw_cuda.cuCtxPopCurrent(&popped);
     return result ? cw_fail(CW_E_CAPTURE, "the callback returned %d", result) : CW_OK;
 }
 
-/* In this mode CUDA refuses the callback's calls that would run once and not in the graph, and lets
- * other threads do as they like. */
 static cw_status record(cw_recording *recording, const cw_callback *callback, CUstream stream) {
     CW_TRY(CW_CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
     const cw_status status = run_callback(recording, callback, stream);

@@ -150,14 +150,12 @@ static cw_status fit_array(cw_exec *exec, const cw_local *array) {
     return CW_OK;
 }
 
-cw_status cw_exec_refresh(cw_exec *exec) {
-    if (cw_footprint_is_outdated(&exec->footprint)) {
-        exec->must_rebuild = true;
-        for (cw_node id = 1; id <= exec->program.nodes.count; id++) /* variables have moved */
-            CW_TRY(check_node(&exec->program, id));
-    }
-    if (!exec->inputs.stale.count && !exec->must_rebuild)
-        return CW_OK;
+static cw_status refresh(cw_exec *exec, bool reloaded) {
+    CW_IGNORE_CAPTURES();
+    exec->must_rebuild |= reloaded;
+    for (cw_node id = 1; reloaded && id <= exec->program.nodes.count;
+         id++) /* variables have moved */
+        CW_TRY(check_node(&exec->program, id));
     CW_TRY(look_at_stale_nodes(exec));
     for (size_t i = 0;
          (exec->inputs.array_changed || !exec->build) && i < exec->program.locals.count; i++)
@@ -169,4 +167,10 @@ cw_status cw_exec_refresh(cw_exec *exec) {
     if (status == CW_OK)
         cw_inputs_settle(&exec->inputs);
     return status;
+}
+
+cw_status cw_exec_refresh(cw_exec *exec) {
+    const bool reloaded = cw_footprint_is_outdated(&exec->footprint);
+    return reloaded || exec->inputs.stale.count || exec->must_rebuild ? refresh(exec, reloaded)
+                                                                      : CW_OK;
 }

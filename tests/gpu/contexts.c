@@ -110,11 +110,19 @@ Test(contexts, a_stream_under_capture_is_refused_and_left_alone) {
 
     /* Other streams still work, though this is the mode in which CUDA refuses the most. */
     cw_buffer *other = new_buffer(4, 0);
+    const cw_value value = new_input(graph, "changing", cw_i32(0));
+    OK(ADD(constant, .module = load_module("probes.fatbin"), .symbol = "first", .value = value));
+    OK(ADD(copy, .to = cw_buf(other), .from = value));
     cw_exec *brief;
     OK(cw_graph_instantiate(graph, NULL, &brief));
-    run(brief);
+    cw_stream *second = new_stream();
+    for (int i = 0; i < 2000; i++) { /* enough to be paced */
+        OK(cw_exec_set(brief, value, cw_i32(i / 100)));
+        OK(cw_exec_launch(brief, i % 1500 ? NULL : second, i % 7 ? NULL : &(cw_ticket){0}));
+    }
+    OK(cw_exec_wait(brief, 0));
     OK(cw_exec_release(brief));
-    cr_assert_eq(read_int(other, 0), 0);
+    cr_assert_eq(read_int(other, 0), 19);
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
     OK(CW_CU(cuThreadExchangeStreamCaptureMode, &mode));
     cr_assert_eq(mode, CU_STREAM_CAPTURE_MODE_GLOBAL);
