@@ -74,7 +74,8 @@ static cw_status instantiate(cw_exec *exec) {
     CW_TRY(create_buffers(exec));
     CW_TRY(build_first(exec));
     CW_TRY(cw_payload_upload_now(&exec->payload));
-    warn_of_empty_captures(exec);
+    if (cw_program_may_have(&exec->program, CW_NODE_CAPTURE))
+        warn_of_empty_captures(exec);
     return CW_OK;
 }
 

@@ -108,7 +108,8 @@ cw_status cw_footprint_add(cw_footprint *footprint, const cw_program *program,
     const bool as_address = node->type == &cw_kernel_node || node->type == &cw_constant_node ||
                             node->type == &cw_capture_node;
     for (size_t i = 0; i < node->operand_count; i++)
-        CW_TRY(add_operand(footprint, program, node->operands[i], as_address));
+        if (!cw_kind_is_scalar(node->operands[i].kind))
+            CW_TRY(add_operand(footprint, program, node->operands[i], as_address));
     if (node->type == &cw_kernel_node)
         return add_kernel(footprint, node);
 

@@ -25,9 +25,12 @@ static cw_status add_uses(cw_inputs *inputs, const cw_program *program, cw_node 
     const cw_graph_node *node = cw_program_node(program, id);
     if (node->type == &cw_alloc_node || node->type == &cw_free_node)
         return CW_OK;
-    for (size_t i = 0; i < node->operand_count; i++)
-        CW_TRY(node->operands[i].elastic ? add_array_user(inputs, node->operands[i].as.local, id)
-                                         : add_user(inputs, node->operands[i], id));
+    for (size_t i = 0; i < node->operand_count; i++) {
+        if (node->operands[i].elastic)
+            CW_TRY(add_array_user(inputs, node->operands[i].as.local, id));
+        else if (node->operands[i].kind == CW_VALUE_INPUT)
+            CW_TRY(add_user(inputs, node->operands[i], id));
+    }
     for (; node && node->gated; node = cw_program_parent(program, node))
         if (node->enabled)
             CW_TRY(add_user(inputs, *node->enabled, id));
@@ -65,7 +68,7 @@ static cw_status find_input(const cw_program *program, cw_value value, const cw_
         return cw_fail(CW_E_INVALID, "`input` must be what cw_graph_add_input gave, not %s",
                        value.kind == CW_VALUE_INPUT ? "a slice of it" : cw_kind_name(value.kind));
     cw_operand operand;
-    CW_TRY(cw_operand_from(program, value, &operand));
+    CW_TRY(cw_operand_from(program, &value, &operand));
     *out = operand.as.input;
     return CW_OK;
 }

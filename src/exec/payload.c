@@ -25,8 +25,11 @@ cw_status cw_payload_init(cw_payload *payload, const cw_program *program) {
     if (!payload->offsets)
         return cw_fail_memory();
     /* The slots that can change come first, so that one upload of them carries no fixed table. */
-    add_slots(payload, program, true);
-    add_slots(payload, program, false);
+    if (cw_program_may_have(program, CW_NODE_CONSTANT) ||
+        cw_program_may_have(program, CW_NODE_COPY)) {
+        add_slots(payload, program, true);
+        add_slots(payload, program, false);
+    }
     payload->bytes = calloc(payload->size + 1, 1);
     return payload->bytes ? CW_OK : cw_fail_memory();
 }

@@ -30,9 +30,7 @@ static bool is_in_loop(const cw_program *program, const cw_graph_node *node) {
 static cw_status prepare(cw_probe *probe, cw_exec *exec) {
     profiler *p = (profiler *)probe;
     const size_t count = exec->program.nodes.count;
-    for (size_t i = 0; i < count; i++)
-        if (exec->program.nodes.items[i]->type == &cw_while_node)
-            p->loop_room = SPANS_FOR_LOOPS;
+    p->loop_room = cw_program_may_have(&exec->program, CW_NODE_WHILE) ? SPANS_FOR_LOOPS : 0;
     p->spans_at = (1 + count) * sizeof(tally);
     return cw_buffer_make(exec->context, p->spans_at + (count + p->loop_room) * sizeof(cw_span), 0,
                           &p->memory);

@@ -14,7 +14,8 @@ static cw_status describe_alloc(cw_program *program, const void *desc, cw_graph_
     cw_value memory;
     CW_TRY(cw_program_add_local(program, CW_VALUE_ALLOCATION, node->name, d.size, &memory));
     CW_TRY(cw_node_make_room(program, node, 1));
-    return cw_node_take(program, node, cw_out(memory));
+    memory = cw_out(memory);
+    return cw_node_take(program, node, &memory);
 }
 
 static cw_status describe_free(cw_program *program, const void *desc, cw_graph_node *node) {
@@ -27,7 +28,8 @@ static cw_status describe_free(cw_program *program, const void *desc, cw_graph_n
         return cw_fail(CW_E_INVALID, ".memory must be the whole of what an alloc node gave, not %s",
                        d.memory.flags_ & CW_VALUE_SLICED ? "a slice" : cw_kind_name(d.memory.kind));
     CW_TRY(cw_node_make_room(program, node, 1));
-    CW_TRY_AT(cw_node_take(program, node, cw_out(d.memory)), ".memory");
+    d.memory = cw_out(d.memory);
+    CW_TRY_AT(cw_node_take(program, node, &d.memory), ".memory");
     if (!d.name)
         node->name = node->operands->as.local->name;
     /* Last, as nothing can fail from here on. */
@@ -55,7 +57,8 @@ cw_status cw_program_free_leftovers(cw_program *program) {
         const cw_graph_node *kept = cw_arena_copy(&program->arena, &node, sizeof node);
         if (!node.operands || !kept)
             return CW_E_NO_MEMORY;
-        CW_TRY(cw_vec_push(&program->nodes, kept));
+        CW_TRY(cw_vec_reserve(&program->nodes, 1));
+        cw_program_put_node(program, kept);
     }
     return CW_OK;
 }

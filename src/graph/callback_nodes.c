@@ -29,7 +29,7 @@ static cw_status take_operands(cw_program *program, cw_graph_node *node, const c
     node->as.user.arg_count = (uint32_t)arg_count;
     node->barrier = !use_count;
     for (size_t i = 0; i < arg_count; i++)
-        CW_TRY_AT(cw_node_take(program, node, args[i]), ".args[%zu]", i);
+        CW_TRY_AT(cw_node_take(program, node, &args[i]), ".args[%zu]", i);
     return cw_node_take_uses(program, node, uses, use_count);
 }
 

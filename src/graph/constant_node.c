@@ -30,7 +30,7 @@ static cw_status describe_constant(cw_program *program, const void *desc, cw_gra
     node->as.constant.size = d.size ? d.size : symbol->size - d.offset;
 
     CW_TRY(cw_node_make_room(program, node, 1));
-    CW_TRY_AT(cw_node_take(program, node, d.value), ".value");
+    CW_TRY_AT(cw_node_take(program, node, &d.value), ".value");
     const cw_operand value = cw_program_operand(program, node, 0);
     if (cw_operand_width(value) == node->as.constant.size)
         return CW_OK;

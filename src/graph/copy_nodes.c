@@ -22,7 +22,7 @@ static cw_status take_fields(cw_program *program, cw_graph_node *node, fields f)
     }
     CW_TRY(cw_node_make_room(program, node, count));
     CW_TRY_AT(cw_node_take_memory(program, node, f.values[CW_OPERAND_TO]), ".to");
-    CW_TRY_AT(cw_node_take(program, node, f.values[CW_OPERAND_FROM]), "%s",
+    CW_TRY_AT(cw_node_take(program, node, &f.values[CW_OPERAND_FROM]), "%s",
               f.names[CW_OPERAND_FROM]);
     node->operands[CW_OPERAND_TO].access = CW_ACCESS_WRITE;
     node->operands[CW_OPERAND_FROM].access = CW_ACCESS_READ;

@@ -24,7 +24,7 @@ static cw_status describe_subgraph(cw_program *program, const void *desc, cw_gra
 }
 
 static cw_status take_condition(cw_program *program, cw_graph_node *node, cw_value value) {
-    CW_TRY(cw_node_take(program, node, value));
+    CW_TRY(cw_node_take(program, node, &value));
     node->operands[CW_OPERAND_CONDITION].access = CW_ACCESS_READ;
     const unsigned kind = cw_program_operand(program, node, CW_OPERAND_CONDITION).kind;
     if (!cw_kind_is_memory(kind) && !cw_kind_is_integer(kind))
@@ -72,7 +72,7 @@ static cw_status describe_while(cw_program *program, const void *desc, cw_graph_
         ".max_iterations");
     CW_TRY_AT(cw_node_take_memory(program, node, or_else(nest->passes, cw_null())), ".passes");
     node->operands[CW_OPERAND_PASSES].access = CW_ACCESS_WRITE;
-    return cw_node_take(program, node, counter);
+    return cw_node_take(program, node, &counter);
 }
 
 static cw_status check_word(cw_operand memory, const char *field) {

@@ -120,7 +120,7 @@ static cw_status check_argument(const cw_function *kernel, size_t index, cw_oper
                        : "");
 }
 
-static cw_status take_argument(cw_program *program, cw_graph_node *node, cw_value value) {
+static cw_status take_argument(cw_program *program, cw_graph_node *node, const cw_value *value) {
     const size_t index = node->operand_count;
     CW_TRY(cw_node_take(program, node, value));
     return check_argument(cw_kernel_node_function(node), index,
@@ -155,7 +155,7 @@ static cw_status take_operands(cw_program *program, const cw_kernel_desc *desc,
     CW_TRY(cw_node_make_room(program, node,
                              desc->arg_count + node->as.kernel.thread_counts + desc->use_count));
     for (size_t i = 0; i < desc->arg_count; i++)
-        CW_TRY_AT(take_argument(program, node, desc->args[i]), ".args[%zu]", i);
+        CW_TRY_AT(take_argument(program, node, &desc->args[i]), ".args[%zu]", i);
     CW_TRY(take_grid(program, desc, node));
     return cw_node_take_uses(program, node, desc->uses, desc->use_count);
 }
@@ -175,15 +175,42 @@ static cw_status take_options(const cw_program *program, const cw_kernel_desc *d
     return CW_OK;
 }
 
+/* A recent node of the same kernel, for which the program already holds all that it needs. */
+static const cw_graph_node *find_twin(const cw_program *program, const cw_kernel_desc *desc) {
+    enum { RECENT = 4 };
+    for (size_t back = 1;
+         desc->module && desc->kernel && back <= RECENT && back <= program->nodes.count; back++) {
+        const cw_graph_node *node = program->nodes.items[program->nodes.count - back];
+        if (node->type == &cw_kernel_node && desc->module->context == program->context &&
+            cw_kernel_node_function(node)->unit->load == desc->module->load &&
+            strcmp(node->as.kernel.record->asked, desc->kernel) == 0)
+            return node;
+    }
+    return NULL;
+}
+
+static cw_status take_kernel(cw_program *program, const cw_kernel_desc *desc, cw_graph_node *node) {
+    CW_TRY(cw_node_take_module(program, desc->module));
+    if (!desc->kernel)
+        return cw_fail(CW_E_INVALID, ".kernel is NULL");
+    CW_TRY(cw_module_find_kernel(desc->module, desc->kernel, &node->as.kernel.record));
+    return cw_program_adopt(program, node->as.kernel.record);
+}
+
+static bool demands(const cw_graph_node *node, cw_demand demand) {
+    const cw_demand own = cw_kernel_node_demand(node, node->as.kernel.grid);
+    return memcmp(&own, &demand, sizeof own) == 0;
+}
+
 static cw_status describe_kernel(cw_program *program, const void *desc, cw_graph_node *node) {
     cw_kernel_desc d;
     CW_TRY(cw_import(cw_kernel_desc, use_count, &d, desc));
     CW_TRY(cw_node_take_head(program, node, CW_HEAD_OF(d)));
-    CW_TRY(cw_node_take_module(program, d.module));
-    if (!d.kernel)
-        return cw_fail(CW_E_INVALID, ".kernel is NULL");
-    CW_TRY(cw_module_find_kernel(d.module, d.kernel, &node->as.kernel.record));
-    CW_TRY(cw_program_adopt(program, node->as.kernel.record));
+    const cw_graph_node *twin = find_twin(program, &d);
+    if (twin)
+        node->as.kernel.record = twin->as.kernel.record;
+    else
+        CW_TRY(take_kernel(program, &d, node));
     if (!d.name)
         node->name = node->as.kernel.record->name;
 
@@ -194,6 +221,8 @@ static cw_status describe_kernel(cw_program *program, const void *desc, cw_graph
     const cw_demand demand = cw_kernel_node_demand(node, node->as.kernel.grid);
     CW_TRY(cw_function_check(cw_kernel_node_function(node), demand));
     if (!program->serial) /* cw_launch is over before any reload */
+        return CW_OK;
+    if (twin && demands(twin, demand))
         return CW_OK;
     cw_order *order;
     CW_TRY(cw_kernel_order(d.module, node->as.kernel.record, demand, &order));

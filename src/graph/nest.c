@@ -84,7 +84,7 @@ static cw_status take_binding(nesting *n, cw_binding binding) {
     if (find_tie(n, binding.name))
         return cw_fail(CW_E_INVALID, "'%.200s' is bound twice", binding.name);
     tie fresh = {.name = binding.name};
-    CW_TRY(cw_program_take(n->program, binding.value, &fresh.value));
+    CW_TRY(cw_program_take(n->program, &binding.value, &fresh.value));
     return add_tie(n, fresh);
 }
 
@@ -184,7 +184,7 @@ static cw_status copy_node(nesting *n, const cw_graph_node *original) {
     if (cw_node_can_run(program, node))
         CW_TRY(cw_node_check(program, node));
 
-    cw_vec_put(&program->nodes, node);
+    cw_program_put_node(program, node);
     if (node->type == &cw_free_node && node->operands)
         program->locals.items[node->operands->as.local->index]->freed_by =
             (cw_node)program->nodes.count;

@@ -156,7 +156,7 @@ cw_status cw_node_make_room(cw_program *program, cw_graph_node *node, size_t cou
     return node->operands ? CW_OK : CW_E_NO_MEMORY;
 }
 
-cw_status cw_node_take(cw_program *program, cw_graph_node *node, cw_value value) {
+cw_status cw_node_take(cw_program *program, cw_graph_node *node, const cw_value *value) {
     CW_TRY(cw_program_take(program, value, &node->operands[node->operand_count]));
     node->operand_count++;
     return CW_OK;
@@ -169,7 +169,7 @@ cw_status cw_node_take_integer(cw_program *program, cw_graph_node *node, cw_valu
 }
 
 cw_status cw_node_take_memory(cw_program *program, cw_graph_node *node, cw_value value) {
-    CW_TRY(cw_node_take(program, node, value));
+    CW_TRY(cw_node_take(program, node, &value));
     const unsigned kind = cw_program_operand(program, node, node->operand_count - 1).kind;
     if (!cw_kind_is_memory(kind))
         return cw_fail(CW_E_MISMATCH, "memory is needed, not %s", cw_kind_name(kind));

@@ -132,7 +132,7 @@ cw_status cw_node_check_list(const char *field, const void *items, size_t count)
 
 /* Makes room for `count` operands, which the calls below then append. */
 cw_status cw_node_make_room(cw_program *program, cw_graph_node *node, size_t count);
-cw_status cw_node_take(cw_program *program, cw_graph_node *node, cw_value value);
+cw_status cw_node_take(cw_program *program, cw_graph_node *node, const cw_value *value);
 cw_status cw_node_take_integer(cw_program *program, cw_graph_node *node, cw_value value);
 cw_status cw_node_take_memory(cw_program *program, cw_graph_node *node, cw_value value);
 cw_status cw_node_take_uses(cw_program *program, cw_graph_node *node, const cw_value *uses,

@@ -14,14 +14,14 @@ static cw_status fail_slice(uint64_t offset, uint64_t size, uint64_t extent) {
                    size, offset, extent);
 }
 
-static cw_status take_address(cw_value value) {
-    if (!value.as.address && value.size)
+static cw_status take_address(const cw_value *value) {
+    if (!value->as.address && value->size)
         return cw_fail(CW_E_INVALID, "%s of %" PRIu64 " bytes is at address 0",
-                       cw_kind_name(value.kind), value.size);
-    if (!cw_range_fits(value.offset_, value.size, CW_GRAPH_ADDRESSES) ||
-        !cw_range_fits(value.as.address, value.offset_ + value.size, CW_GRAPH_ADDRESSES))
+                       cw_kind_name(value->kind), value->size);
+    if (!cw_range_fits(value->offset_, value->size, CW_GRAPH_ADDRESSES) ||
+        !cw_range_fits(value->as.address, value->offset_ + value->size, CW_GRAPH_ADDRESSES))
         return cw_fail(CW_E_INVALID, "%s of %" PRIu64 " bytes at 0x%" PRIx64 " cannot exist",
-                       cw_kind_name(value.kind), value.size, value.as.address);
+                       cw_kind_name(value->kind), value->size, value->as.address);
     return CW_OK;
 }
 
@@ -47,71 +47,72 @@ static cw_status take_symbol(const cw_program *program, const cw_symbol *symbol)
     return CW_OK;
 }
 
-static cw_status take_graph_value(const cw_program *program, cw_value value, cw_operand *out) {
-    const bool is_input = value.kind == CW_VALUE_INPUT;
-    if (value.as.u64 != program->serial)
-        return cw_fail(CW_E_INVALID, "%s of %s cannot be used here%s", cw_kind_name(value.kind),
+static cw_status take_graph_value(const cw_program *program, const cw_value *value,
+                                  cw_operand *out) {
+    const bool is_input = value->kind == CW_VALUE_INPUT;
+    if (value->as.u64 != program->serial)
+        return cw_fail(CW_E_INVALID, "%s of %s cannot be used here%s", cw_kind_name(value->kind),
                        program->serial ? "another graph" : "a graph",
                        program->serial ? "; a subgraph or a body gets it through an input of its "
                                          "own, which .bind ties to it"
                                        : "");
-    if (value.index_ >= (is_input ? program->inputs.count : program->locals.count))
+    if (value->index_ >= (is_input ? program->inputs.count : program->locals.count))
         return cw_fail(CW_E_INVALID, "%s was added to the graph after this exec was made",
-                       cw_kind_name(value.kind));
+                       cw_kind_name(value->kind));
     if (is_input)
-        out->as.input = program->inputs.items[value.index_];
+        out->as.input = program->inputs.items[value->index_];
     else
-        out->as.local = program->locals.items[value.index_];
+        out->as.local = program->locals.items[value->index_];
     out->elastic = !is_input && out->as.local->counts;
     return CW_OK;
 }
 
-static cw_status take(const cw_program *program, cw_value value, cw_operand *out) {
-    switch (value.kind) {
+static cw_status take(const cw_program *program, const cw_value *value, cw_operand *out) {
+    switch (value->kind) {
     case CW_VALUE_NONE:
         return cw_fail(CW_E_INVALID, "no value was given");
     case CW_VALUE_UNSET:
         return cw_fail(CW_E_INVALID, "only an input can be cw_unset");
     case CW_VALUE_BYTES:
-        if (!value.as.bytes && value.size)
+        if (!value->as.bytes && value->size)
             return cw_fail(CW_E_INVALID, "cw_bytes was given NULL");
-        return cw_check_memory_size(value.size);
+        return cw_check_memory_size(value->size);
     case CW_VALUE_NULL:
     case CW_VALUE_DEVICE:
     case CW_VALUE_HOST:
         return take_address(value);
     case CW_VALUE_BUFFER:
-        return take_buffer(program, value.as.buffer);
+        return take_buffer(program, value->as.buffer);
     case CW_VALUE_VARIABLE:
-        return take_symbol(program, value.as.symbol);
+        return take_symbol(program, value->as.symbol);
     case CW_VALUE_GRAPH_BUFFER:
     case CW_VALUE_ALLOCATION:
     case CW_VALUE_INPUT:
         return take_graph_value(program, value, out);
     default:
-        if (!cw_kind_is_scalar(value.kind) ||
-            (!out->sliced && value.size != cw_kind_size(value.kind)))
+        if (!cw_kind_is_scalar(value->kind) ||
+            (!out->sliced && value->size != cw_kind_size(value->kind)))
             return cw_fail(CW_E_INVALID,
                            "the value was not made by a cw_ function, such as cw_u32(100)");
         return CW_OK;
     }
 }
 
-cw_status cw_operand_from(const cw_program *program, cw_value value, cw_operand *out) {
-    *out = (cw_operand){.kind = (uint8_t)value.kind,
-                        .access = value.flags_ & CW_VALUE_ACCESS_BITS,
-                        .sliced = value.flags_ & CW_VALUE_SLICED,
-                        .as.bits = value.as.u64,
-                        .offset = value.offset_,
-                        .size = value.size};
+cw_status cw_operand_from(const cw_program *program, const cw_value *value, cw_operand *out) {
+    *out = (cw_operand){.kind = (uint8_t)value->kind,
+                        .access = value->flags_ & CW_VALUE_ACCESS_BITS,
+                        .sliced = value->flags_ & CW_VALUE_SLICED,
+                        .as.bits = value->as.u64,
+                        .offset = value->offset_,
+                        .size = value->size};
     CW_TRY(take(program, value, out));
     const unsigned kind =
-        value.kind == CW_VALUE_INPUT ? out->as.input->initial.kind : (unsigned)value.kind;
-    if (value.flags_ && !cw_kind_is_memory(kind))
+        value->kind == CW_VALUE_INPUT ? out->as.input->initial.kind : (unsigned)value->kind;
+    if (value->flags_ && !cw_kind_is_memory(kind))
         return cw_fail(CW_E_MISMATCH, "cw_slice, cw_in, cw_out and cw_inout take memory, not %s",
                        cw_kind_name(kind));
-    if (value.flags_ & CW_VALUE_BAD_SLICE)
-        return fail_slice(value.offset_, value.size, value.extent_);
+    if (value->flags_ & CW_VALUE_BAD_SLICE)
+        return fail_slice(value->offset_, value->size, value->extent_);
     return CW_OK;
 }
 

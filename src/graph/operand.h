@@ -51,7 +51,7 @@ typedef struct cw_operand {
 } cw_operand;
 
 /* Checks a value for use in `program`. The operand borrows the value's bytes, buffer or symbol. */
-cw_status cw_operand_from(const cw_program *program, cw_value value, cw_operand *out);
+cw_status cw_operand_from(const cw_program *program, const cw_value *value, cw_operand *out);
 
 /* The buffer or symbol that an operand needs kept alive, or NULL. */
 static inline void *cw_operand_object(const cw_operand *operand) {

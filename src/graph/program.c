@@ -10,7 +10,9 @@ cw_status cw_program_snapshot(const cw_program *program, cw_program *out) {
     *out = (cw_program){.context = program->context,
                         .serial = program->serial,
                         .local_bytes = program->local_bytes,
-                        .depth = program->depth};
+                        .depth = program->depth,
+                        .kinds = program->kinds,
+                        .has_barriers = program->has_barriers};
     CW_TRY(cw_vec_append(&out->nodes, program->nodes.items, program->nodes.count));
     CW_TRY(cw_vec_append(&out->inputs, program->inputs.items, program->inputs.count));
     CW_TRY(cw_vec_append(&out->values, program->values.items, program->values.count));
@@ -70,7 +72,7 @@ cw_status cw_program_keep(cw_program *program, cw_operand *operand) {
     return object ? cw_program_hold(program, object) : CW_OK;
 }
 
-cw_status cw_program_take(cw_program *program, cw_value value, cw_operand *out) {
+cw_status cw_program_take(cw_program *program, const cw_value *value, cw_operand *out) {
     CW_TRY(cw_operand_from(program, value, out));
     if (out->kind == CW_VALUE_ALLOCATION && out->as.local->freed_by)
         return cw_fail(CW_E_INVALID, "the allocation was freed by node %u",
@@ -79,7 +81,7 @@ cw_status cw_program_take(cw_program *program, cw_value value, cw_operand *out) 
 }
 
 cw_status cw_program_take_integer(const cw_program *program, cw_value value, cw_operand *out) {
-    CW_TRY(cw_operand_from(program, value, out));
+    CW_TRY(cw_operand_from(program, &value, out));
     const unsigned kind = cw_operand_bind(program, *out).kind;
     if (!cw_kind_is_integer(kind))
         return cw_fail(CW_E_MISMATCH, "an integer is needed, not %s", cw_kind_name(kind));
@@ -122,7 +124,7 @@ cw_status cw_program_add_node(cw_program *program, const cw_node_type *type, con
     if (status == CW_OK && cw_node_can_run(program, node))
         status = cw_node_check(program, node);
     if (status == CW_OK)
-        cw_vec_put(&program->nodes, node);
+        cw_program_put_node(program, node);
     else if (program->serial)
         (void)cw_node_blame(status, program, node, (cw_node)program->nodes.count + 1);
     else if (*node->name)
@@ -170,7 +172,7 @@ cw_status cw_program_check_input_value(const cw_program *program, cw_value value
         return cw_fail(CW_E_INVALID, "an input cannot stand for an array");
     if (value.kind == CW_VALUE_INPUT || value.kind == CW_VALUE_ALLOCATION)
         return cw_fail(CW_E_INVALID, "an input cannot stand for %s", cw_kind_name(value.kind));
-    return cw_operand_from(program, value, out);
+    return cw_operand_from(program, &value, out);
 }
 
 cw_status cw_program_add_input(cw_program *program, const char *name, cw_value initial,

@@ -18,6 +18,10 @@ struct cw_program {
     uint64_t local_bytes;
     uint32_t depth; /* of graphs inside graphs */
 
+    /* These let a pass over the nodes be skipped. A failed addition may leave them set. */
+    uint32_t kinds; /* a bit for each cw_node_kind among them */
+    bool has_barriers;
+
     cw_arena arena;      /* for all that the lists point to */
     CW_VEC(void *) held; /* cw_objects */
 };
@@ -63,7 +67,7 @@ void cw_program_rewind(cw_program *program, cw_program_mark mark);
 cw_status cw_program_check_input_value(const cw_program *program, cw_value value, cw_operand *out);
 
 /* Checks a value for a node, and keeps it. */
-cw_status cw_program_take(cw_program *program, cw_value value, cw_operand *out);
+cw_status cw_program_take(cw_program *program, const cw_value *value, cw_operand *out);
 cw_status cw_program_take_integer(const cw_program *program, cw_value value, cw_operand *out);
 
 /* Whether an input takes values of this kind and size. */
@@ -78,6 +82,17 @@ cw_status cw_program_adopt(cw_program *program,
                            void *object); /* and lets go of the caller's reference */
 cw_status cw_program_keep(cw_program *program, cw_operand *operand);
 cw_status cw_program_copy_name(cw_program *program, const char *name, const char **out);
+
+/* To reserved room. */
+static inline void cw_program_put_node(cw_program *program, const cw_graph_node *node) {
+    cw_vec_put(&program->nodes, node);
+    program->kinds |= 1U << node->type->kind;
+    program->has_barriers |= node->barrier;
+}
+
+static inline bool cw_program_may_have(const cw_program *program, cw_node_kind kind) {
+    return program->kinds >> kind & 1;
+}
 
 static inline const cw_graph_node *cw_program_node(const cw_program *program, cw_node id) {
     return program->nodes.items[id - 1];

@@ -104,9 +104,10 @@ static cw_status touch_event(cw_access_walk *walk, const cw_graph_node *node) {
 /* The pointers that one launch stores are still there when the next begins. */
 cw_status cw_access_begin(cw_access_walk *walk, const cw_program *program) {
     walk->program = program;
-    for (size_t i = 0; i < program->nodes.count; i++) {
+    walk->has_barriers = program->has_barriers;
+    for (size_t i = 0; cw_program_may_have(program, CW_NODE_CONSTANT) && i < program->nodes.count;
+         i++) {
         const cw_graph_node *node = program->nodes.items[i];
-        walk->has_barriers |= node->barrier;
         if (node->type == &cw_constant_node &&
             (may_not_run(node) || node->operands->kind != CW_VALUE_ALLOCATION))
             CW_TRY(store_pointers(walk, node, true));

@@ -52,7 +52,7 @@ Test(rebind, a_plan_that_is_said_to_hold_does, .init = open_planned_scene, .fini
         for (int step = 0; step < 50; step++) {
             OK(cw_rebinder_note(&rebinder, program));
             for (size_t count = 1 + random_below(2); count; count--)
-                OK(cw_operand_from(program, draw_memory(buffer),
+                OK(cw_operand_from(program, (cw_value[]){draw_memory(buffer)},
                                    &program->values.items[random_below(INPUTS)]));
             bool holds;
             cw_plan fresh;
