@@ -61,7 +61,7 @@ typedef struct cw_watch {
     uint32_t after;
 } cw_watch;
 
-/* For one thread. Reads the clock before a node, and after it appends a cw_span. */
+/* For one thread. Reads the clock before a node, and after it appends a cw_timing. */
 typedef struct cw_stamp {
     uint64_t start; /* the address of a uint64_t for this node alone */
     uint64_t count; /* the address of the number of spans, which counts on past `room` */

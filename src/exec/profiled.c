@@ -32,8 +32,8 @@ static cw_status prepare(cw_probe *probe, cw_exec *exec) {
     const size_t count = exec->program.nodes.count;
     p->loop_room = cw_program_may_have(&exec->program, CW_NODE_WHILE) ? SPANS_FOR_LOOPS : 0;
     p->spans_at = (1 + count) * sizeof(tally);
-    return cw_buffer_make(exec->context, p->spans_at + (count + p->loop_room) * sizeof(cw_span), 0,
-                          &p->memory);
+    return cw_buffer_make(exec->context, p->spans_at + (count + p->loop_room) * sizeof(cw_timing),
+                          0, &p->memory);
 }
 
 static cw_status emit(cw_probe *probe, cw_lowering *l, bool after) {
@@ -44,7 +44,7 @@ static cw_status emit(cw_probe *probe, cw_lowering *l, bool after) {
                       .count =
                           base + (repeats ? 0 : l->id) * sizeof(tally) + offsetof(tally, count),
                       .spans = base + p->spans_at +
-                               (repeats ? l->program->nodes.count : l->id - 1) * sizeof(cw_span),
+                               (repeats ? l->program->nodes.count : l->id - 1) * sizeof(cw_timing),
                       .room = repeats ? p->loop_room : 1,
                       .node = l->id,
                       .after = after};
@@ -58,7 +58,7 @@ static cw_status conclude(cw_probe *probe, cw_exec *exec, cw_status of_wait) {
     CW_TRY(cw_buffer_read(p->memory, 0, &loops, sizeof loops));
     const size_t kept = loops.count < p->loop_room ? loops.count : p->loop_room;
     const size_t count = exec->program.nodes.count + kept;
-    cw_span *spans = calloc(count + 1, sizeof *spans);
+    cw_timing *spans = calloc(count + 1, sizeof *spans);
     if (!spans)
         return cw_fail_memory();
     cw_status status = cw_buffer_read(p->memory, p->spans_at, spans, count * sizeof *spans);

@@ -10,8 +10,8 @@ static void destroy_profile(cw_object *object) {
 
 /* A node that holds others comes before them, even where the clock is too coarse to tell. */
 static int compare_spans(const void *a, const void *b) {
-    const cw_span *x = a;
-    const cw_span *y = b;
+    const cw_timing *x = a;
+    const cw_timing *y = b;
     return x->start != y->start ? cw_compare(x->start, y->start) : cw_compare(x->node, y->node);
 }
 
@@ -32,17 +32,17 @@ static cw_status copy_nodes(cw_profile *profile, const cw_program *program) {
 }
 
 /* A kernel may have written over a span, and the clock can be set back. */
-static cw_status copy_spans(cw_profile *profile, const cw_span *spans, size_t count,
+static cw_status copy_spans(cw_profile *profile, const cw_timing *spans, size_t count,
                             size_t node_count) {
     profile->spans = cw_arena_alloc(&profile->arena, count, sizeof *spans);
     if (!profile->spans)
         return CW_E_NO_MEMORY;
-    for (const cw_span *span = spans; span < spans + count; span++)
+    for (const cw_timing *span = spans; span < spans + count; span++)
         if (span->node && span->node <= node_count && span->start <= span->end)
             profile->spans[profile->span_count++] = *span;
     qsort(profile->spans, profile->span_count, sizeof *spans, compare_spans);
     const uint64_t zero = profile->span_count ? profile->spans->start : 0;
-    for (cw_span *span = profile->spans; span < profile->spans + profile->span_count; span++) {
+    for (cw_timing *span = profile->spans; span < profile->spans + profile->span_count; span++) {
         span->start -= zero;
         span->end -= zero;
         profile->end = span->end > profile->end ? span->end : profile->end;
@@ -50,7 +50,7 @@ static cw_status copy_spans(cw_profile *profile, const cw_span *spans, size_t co
     return CW_OK;
 }
 
-cw_status cw_profile_create(const cw_program *program, const char *name, const cw_span *spans,
+cw_status cw_profile_create(const cw_program *program, const char *name, const cw_timing *spans,
                             size_t span_count, size_t lost_count, cw_profile **out) {
     cw_profile *profile = cw_object_create(sizeof *profile, destroy_profile);
     if (!profile)
@@ -89,7 +89,7 @@ cw_status cw_profile_get_span(const cw_profile *profile, size_t index, cw_span_i
     if (index >= profile->span_count)
         return cw_fail(CW_E_INVALID, "there is no span %zu: the profile has %zu", index,
                        profile->span_count);
-    const cw_span *span = &profile->spans[index];
+    const cw_timing *span = &profile->spans[index];
     const cw_profiled_node *node = &profile->nodes[span->node - 1];
     const cw_span_info ours = {.name = node->name,
                                .kind_name = node->kind_name,

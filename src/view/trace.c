@@ -9,7 +9,7 @@ enum { FIRST_THREAD = 2 };
 /* When each row of the picture is next free. Spans in one row must not overlap. */
 typedef CW_VEC(uint64_t) row_list;
 
-static cw_status take_row(row_list *rows, const cw_span *span, size_t *out) {
+static cw_status take_row(row_list *rows, const cw_timing *span, size_t *out) {
     size_t row = 0;
     while (row < rows->count && rows->items[row] > span->start)
         row++;
@@ -27,7 +27,7 @@ static void add_microseconds(cw_document *out, const char *key, uint64_t nanosec
 }
 
 static cw_status add_spans(cw_document *out, const cw_profile *profile, row_list *rows) {
-    for (const cw_span *span = profile->spans; span < profile->spans + profile->span_count;
+    for (const cw_timing *span = profile->spans; span < profile->spans + profile->span_count;
          span++) {
         const cw_profiled_node *node = &profile->nodes[span->node - 1];
         size_t row;

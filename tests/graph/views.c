@@ -140,7 +140,7 @@ static void expect_event(json_t *events, size_t index, const char *name, int row
 Test(views, a_profile_is_sorted_and_its_trace_is_json) {
     OK(ADD(fill, .name = HOSTILE, .to = graph_buffer(4)));
     OK(ADD(fill, .to = graph_buffer(4)));
-    const cw_span spans[] = {{7500, 9000, 2}, {5000, 7500, 1}, {6000, 6250, 2}};
+    const cw_timing spans[] = {{7500, 9000, 2}, {5000, 7500, 1}, {6000, 6250, 2}};
     cw_profile *profile;
     OK(cw_profile_create(&graph->program, HOSTILE, spans, 3, 4, &profile));
     close_scene(); /* it refers to nothing */
