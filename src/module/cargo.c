@@ -7,10 +7,8 @@ static void add_bytes(cw_parcel *parcel, cw_range bytes) {
     cw_range *all = parcel->bytes.items;
     const size_t first = cw_ranges_search(all, parcel->bytes.count, bytes.begin);
     size_t past = first;
-    for (; past < parcel->bytes.count && all[past].begin <= bytes.end; past++) {
-        bytes.begin = all[past].begin < bytes.begin ? all[past].begin : bytes.begin;
-        bytes.end = all[past].end > bytes.end ? all[past].end : bytes.end;
-    }
+    for (; past < parcel->bytes.count && all[past].begin <= bytes.end; past++)
+        bytes = cw_ranges_hull(bytes, all[past]);
     if (past != first + 1)
         memmove(all + first + 1, all + past, (parcel->bytes.count - past) * sizeof *all);
     all[first] = bytes;
