@@ -4,8 +4,8 @@
  *
  * Errors       A function returns CW_OK or the kind of failure, and cw_last_error() names the
  *              cause. Nothing prints, aborts or exits. A failed call changes nothing, and leaves
- *              NULL where it would have put a new object. CW_E_FAULT and cw_exec_launch state
- *              the exceptions.
+ *              NULL where it would have put a new object. CW_E_FAULT, CW_EXEC_CHECKED,
+ *              cw_exec_launch and cw_exec_profile state the exceptions.
  * Ownership    Release each object once, in any order: an object keeps alive what it uses.
  *              Releasing NULL does nothing. Letting go of the last use of an exec, a module or a
  *              buffer waits for the launches that need it. Descriptors, names, values and bytes are
@@ -748,8 +748,9 @@ typedef struct cw_event_record_desc {
  * instantiates, or that first launches it switched on. It runs again in a launch for which its
  * values were set anew.
  *
- * Work that allocates is also captured again whenever the exec has to build another CUgraph, and
- * cannot be in a body. Give cuBLAS a workspace, through `args`, to avoid both. */
+ * The work must free what it allocates, and cannot have a conditional node. Work that allocates is
+ * also captured again whenever the exec has to build another CUgraph, and cannot be in a body. Give
+ * cuBLAS a workspace, through `args`, to avoid both. */
 typedef struct cw_capture_desc {
     size_t struct_size;
     const char *name;
@@ -973,7 +974,9 @@ CW_API cw_status cw_exec_get(cw_exec *exec, cw_value input, cw_value *out);
  * streams. It may block while the stream is far behind. `stream` and `out_ticket` may be NULL.
  *
  * If the driver refuses the launch, constants are put back. One whose old value only the device
- * knew, because a node in the middle of a graph had written it, may keep the new value. */
+ * knew, because a node in the middle of a graph had written it, may keep the new value.
+ *
+ * With CW_EXEC_CHECKED it waits for the run, and has more ways to fail. */
 CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket);
 
 /* Wait for, or ask about, a launch and the exec's earlier ones. Ticket 0 means all so far. */
@@ -987,13 +990,12 @@ CW_API cw_status cw_exec_write_dot(cw_exec *exec, const char *path);
  * no value that a graph made. `stream` may be NULL. */
 CW_API cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream);
 
-/* ---- Profiles: where a launch spent its time --------------------------------------------------
- */
+/* ---- Profiles: where a launch spent its time ------------------------------------------------- */
 
-/* Makes one launch, which reads the device's clock around each node, and waits for it, holding up
- * what a checked launch does. It has the usual edges, but is not overlapped or checked. It and the
- * next launch each build a CUgraph. `stream` may be NULL. It fails as cw_exec_launch does, and may
- * then have run. */
+/* Makes one launch, which reads the device's clock around each node, and waits for it. That holds
+ * up reloads, checked and profiled launches, and other calls on the exec. It has the usual edges,
+ * but is not overlapped or checked. It and the next launch each build a CUgraph. `stream` may be
+ * NULL. It fails as cw_exec_launch does, and may then have run. */
 CW_API cw_status cw_exec_profile(cw_exec *exec, cw_stream *stream, cw_profile **out);
 CW_API cw_status cw_profile_release(cw_profile *profile);
 

@@ -32,8 +32,8 @@ struct cw_context {
     void *user;
     void (*destroy)(void *user);
 
-    pthread_mutex_t
-        probe_lock; /* held through a checked or profiled launch; taken before any other */
+    /* Held through a checked or profiled launch, and taken before any other lock. */
+    pthread_mutex_t probe_lock;
     pthread_rwlock_t code_lock; /* see CW_PIN_CODE */
 
     pthread_mutex_t lock; /* for what follows */

@@ -1,7 +1,7 @@
 /* A snapshot of a graph, with values and memory of its own and a build that follows them.
  *
- * Locks are taken in this order: CW_PIN_CODE, an exec's, a module's, those of its claims, a
- * stream's. */
+ * Locks are taken in this order: the context's `probe_lock`, CW_PIN_CODE, an exec's, a module's,
+ * those of its claims, a stream's. */
 #ifndef CW_EXEC_EXEC_H
 #define CW_EXEC_EXEC_H
 

@@ -153,8 +153,8 @@ static cw_status fit_array(cw_exec *exec, const cw_local *array) {
 static cw_status refresh(cw_exec *exec, bool reloaded) {
     CW_IGNORE_CAPTURES();
     exec->must_rebuild |= reloaded;
-    for (cw_node id = 1; reloaded && id <= exec->program.nodes.count;
-         id++) /* variables have moved */
+    /* A reload moves variables. */
+    for (cw_node id = 1; reloaded && id <= exec->program.nodes.count; id++)
         CW_TRY(check_node(&exec->program, id));
     CW_TRY(look_at_stale_nodes(exec));
     for (size_t i = 0;
