@@ -1,7 +1,7 @@
 project(
   'cuwright',
   'c',
-  version: '0.1.0',
+  version: '1.0.0',
   meson_version: '>= 0.61',
   default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'],
 )

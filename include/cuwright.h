@@ -64,6 +64,20 @@ typedef struct cw_profile cw_profile;
     .count = sizeof((type const[]){__VA_ARGS__}) / sizeof(type)
 #endif
 
+/* ---- Versions --------------------------------------------------------------------------------
+ *
+ * A program written for one version builds and runs with every later one of that major number.
+ */
+
+#define CW_VERSION_MAJOR 1
+#define CW_VERSION_MINOR 0
+#define CW_VERSION_PATCH 0
+#define CW_MAKE_VERSION(major, minor, patch) (1000000U * (major) + 1000U * (minor) + (patch))
+#define CW_VERSION CW_MAKE_VERSION(CW_VERSION_MAJOR, CW_VERSION_MINOR, CW_VERSION_PATCH)
+
+/* The CW_VERSION of the library that is running, which may be newer than this header. */
+CW_API uint32_t cw_version(void);
+
 /* ---- Errors ---------------------------------------------------------------------------------- */
 
 typedef enum cw_status {

@@ -6,4 +6,5 @@ sources += files(
   'object.c',
   'range.c',
   'vec.c',
+  'version.c',
 )

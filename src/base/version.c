@@ -1,0 +1,5 @@
+#include "cuwright.h"
+
+uint32_t cw_version(void) {
+    return CW_VERSION;
+}
