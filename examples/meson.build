@@ -45,6 +45,7 @@ if not is_disabler(data_parallel)
   examples += data_parallel
 endif
 
+subdir('guide')
 subdir('python')
 
 # The README's program, as it stands there.
