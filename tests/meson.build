@@ -19,6 +19,7 @@ foreach folder : [
   'nvtx',
   'gpu',
   'effects',
+  'docs',
 ]
   subdir(folder)
 endforeach

@@ -1,4 +1,5 @@
 /* The examples give their results, and refuse their mistakes, from every format. */
+#include "../docs/quotes.h"
 #include "../support/scene.h"
 
 #include <unistd.h>
@@ -20,6 +21,23 @@ Test(examples, readme) {
     need_gpu();
     cr_assert_eq(chdir(built("modules")), 0);
     expect_from("readme", "fatbin", (const char *const[]){"11 ... 11", NULL});
+}
+
+Test(examples, guide) {
+    static const char *const programs[] = {"heat", "heat_cpp"};
+    static const char rod[] = "4 16 32 48 56 48 32 16 4\n";
+    need_gpu();
+    expect_in_guide(rod);
+    for (size_t i = 0; i < 2; i++) {
+        SAME_TEXT(run_guide(programs[i], "examples/guide", "CW_CHECK=0", 0), rod);
+        SAME_TEXT(run_guide(programs[i], "examples/guide", "CW_CHECK=1", 0), rod);
+    }
+}
+
+Test(examples, guide_with_a_stray_write) {
+    need_gpu();
+    run_guide("heat", "tests/docs", "CW_CHECK=0", 0);
+    expect_in_guide(run_guide("heat", "tests/docs", "CW_CHECK=1", 1));
 }
 
 Test(examples, demo) {

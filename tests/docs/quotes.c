@@ -1,0 +1,29 @@
+#include "quotes.h"
+
+#include "../support/support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void expect_in_guide(const char *text) {
+    size_t size;
+    char *page = read_file(built("tests/docs/guide.md"), &size);
+    const char *found = *text ? strstr(page, text) : NULL;
+    const char *end = found ? found + strlen(text) : NULL;
+    const bool shown = found && found[-1] == '\n' && (end[-1] == '\n' || *end == '\n');
+    free(page);
+    cr_assert(shown, "docs/guide.md does not show: %s", text);
+}
+
+const char *run_guide(const char *program, const char *module_folder, const char *setting,
+                      int status) {
+    static const char script[] = "cd \"$(mktemp -d)\" || exit\n"
+                                 "trap 'rm -r \"$PWD\"' EXIT\n"
+                                 "cp \"$1/heat.fatbin\" . && env \"$2\" \"$0\" 0.25 0.5\n"
+                                 "status=$?\n"
+                                 "grep -q 'n2 -> n3' heat.dot && exit $status || exit 99";
+    return expect_program((const char *const[]){"sh", "-c", script,
+                                                built("examples/guide/%s", program),
+                                                built("%s", module_folder), setting, NULL},
+                          status, NULL);
+}
