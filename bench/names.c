@@ -103,7 +103,7 @@ static cw_kernel_info kernel_at(const subject *s, cw_match place) {
 }
 
 static void add_kernel(subject *s, size_t unit, size_t index) {
-    const cw_match place = {.unit = unit, .index = index, .is_kernel = 1};
+    const cw_match place = {.unit = unit, .index = index, .kind = CW_MATCH_KERNEL};
     const cw_kernel_info info = kernel_at(s, place);
     size_t copies;
     if (cw_image_resolve(&s->image, 1, info.signature, NULL, &copies) != CW_OK || copies > 1)

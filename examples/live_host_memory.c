@@ -10,8 +10,9 @@ static void set_all(int *numbers, int value) {
         numbers[i] = value;
 }
 
-static void write_42(void *numbers) {
-    set_all(numbers, 42);
+static void write_42(void *user, const cw_value *args) {
+    (void)user;
+    set_all(args[0].as.pointer, 42);
 }
 
 int main(int argc, char **argv) {
@@ -27,8 +28,8 @@ int main(int argc, char **argv) {
     TRY(cw_module_load_file(ctx, module_path("twice", argc, argv), NULL, &mod));
     TRY(cw_graph_create(ctx, NULL, &graph));
 
-    TRY(cw_graph_add_host(
-        graph, CW_DESC(host, .callback = write_42, .user = numbers, CW_USES(cw_out(array))), NULL));
+    TRY(cw_graph_add_host(graph, CW_DESC(host, .callback = write_42, CW_ARGS(cw_out(array))),
+                          NULL));
     TRY(cw_graph_add_alloc(graph, CW_DESC(alloc, .size = sizeof numbers), &scratch, NULL));
     TRY(cw_graph_add_copy(graph, CW_DESC(copy, .to = scratch, .from = array), NULL));
 

@@ -3,19 +3,29 @@
  * These rules hold for every function and are not repeated.
  *
  * Errors       A function returns CW_OK or the kind of failure, and cw_last_error() names the
- *              cause. Nothing prints, aborts or exits. A failed call changes nothing, and leaves
- *              NULL where it would have put a new object. CW_E_FAULT, CW_EXEC_CHECKED,
- *              cw_exec_launch and cw_exec_profile state the exceptions.
- * Ownership    Release each object once, in any order: an object keeps alive what it uses.
- *              Releasing NULL does nothing. Letting go of the last use of an exec, a module or a
+ *              cause. Nothing prints, aborts or exits. A failed call changes nothing. It leaves
+ *              NULL where it would have put a new object, and its other outputs as they were.
+ *              CW_E_FAULT, CW_EXEC_CHECKED, cw_exec_launch and cw_exec_profile state the
+ * exceptions. Any call may fail with CW_E_NO_MEMORY, and with CW_E_INVALID for a NULL, an index or
+ *              a field that it cannot take. One that uses the GPU may also fail with CW_E_DRIVER,
+ *              CW_E_FAULT or CW_E_FORKED. Functions that return no status cannot fail, and give 0
+ *              or NULL for a NULL object.
+ * Ownership    An object that a call puts in `out` is yours. Release each once, in any order: an
+ *              object keeps alive what it uses. Releasing NULL does nothing, and a release fails
+ *              only in a node's callback. Letting go of the last use of an exec, a module or a
  *              buffer waits for the launches that need it. Descriptors, names, values and bytes are
- *              copied by the call that takes them. Strings that a call returns live as long as the
- *              object that was asked.
- * Descriptors  A *_desc or *_info struct starts with its own size, and zero is the default of every
- *              other field. A descriptor with no required field may be NULL.
- * Threads      Any function may be called from any thread, and leaves that thread's CUDA context as
- *              it found it. Inside the callback of a host or capture node, every function that
- *              returns a status fails with CW_E_IN_CALLBACK.
+ *              copied by the call that takes them. Strings and arrays that a call returns live as
+ *              long as the object that was asked. Objects that are used together must be of one
+ *              context.
+ * Descriptors  A *_desc or *_info struct starts with its own size, which the caller sets, and zero
+ *              is the default of every other field. A list whose count is 0 is left out, so it has
+ *              its default too. A descriptor with no required field may be NULL.
+ * Threads      Any function may be called from any thread, also on an object that other threads are
+ *              using, and leaves that thread's CUDA context as it found it.
+ * Callbacks    They must return: no exception or longjmp may leave them. In that of a host or
+ *              capture node, every function that returns a status fails with CW_E_IN_CALLBACK, the
+ *              releases too. A `destroy` runs once, in the release that lets go of the last use,
+ *              and may call cuwright. It does not run if the call that it was given to fails.
  */
 #ifndef CUWRIGHT_H
 #define CUWRIGHT_H
@@ -67,6 +77,9 @@ typedef struct cw_profile cw_profile;
 /* ---- Versions --------------------------------------------------------------------------------
  *
  * A program written for one version builds and runs with every later one of that major number.
+ * Later ones may add functions, values of any enum, and fields at the end of a *_desc or *_info. An
+ * older library refuses a field or a flag that it does not know with CW_E_UNSUPPORTED, and gives
+ * zeros for the fields of an info that it does not know. Names that end in _ are private.
  */
 
 #define CW_VERSION_MAJOR 1
@@ -99,7 +112,8 @@ typedef enum cw_status {
     CW_E_IN_CALLBACK = 15, /* called from a host or capture node's callback */
     CW_E_FORKED = 16,      /* called in the child of a process that had used the GPU */
     CW_E_CAPTURE = 17,     /* a capture node's callback failed, or did what cannot be captured */
-    CW_E_STRAY_WRITE = 18  /* a checked launch ran, and a node wrote where it should not */
+    CW_E_STRAY_WRITE = 18, /* a checked launch ran, and a node wrote where it should not */
+    CW_STATUS_MAX_ = 0x7fffffff /* not a status: it keeps room for later ones */
 } cw_status;
 
 /* The message of this thread's latest failure, or "". It is UTF-8, may have several lines, and
@@ -131,7 +145,8 @@ typedef struct cw_image_desc {
     uint32_t flags; /* cw_image_flag bits */
 } cw_image_desc;
 
-/* Both fail with CW_E_BAD_IMAGE or CW_E_LIMIT, and with CW_E_NO_TARGET if no unit suits `.sm`. */
+/* Both read an image, and keep nothing of the file or the memory. They fail with CW_E_IO,
+ * CW_E_BAD_IMAGE or CW_E_LIMIT, and with CW_E_NO_TARGET if no unit suits `.sm`. */
 CW_API cw_status cw_image_open_file(const char *path, const cw_image_desc *desc, cw_image **out);
 CW_API cw_status cw_image_open_memory(const void *data, size_t size, const cw_image_desc *desc,
                                       cw_image **out);
@@ -192,7 +207,7 @@ typedef struct cw_variable_info {
     uint32_t relocated; /* 1 if loading puts addresses into the initial value */
 } cw_variable_info;
 
-/* Each fills `info`, whose struct_size the caller sets. Indices start at 0. */
+/* Each fills `info`. Indices start at 0, and run up to the counts in the image's or unit's info. */
 CW_API cw_status cw_image_get_info(const cw_image *image, cw_image_info *info);
 CW_API cw_status cw_image_get_unit(const cw_image *image, size_t unit, cw_unit_info *info);
 CW_API cw_status cw_image_get_target(const cw_image *image, size_t unit, size_t index,
@@ -218,17 +233,20 @@ CW_API cw_status cw_image_get_variable(const cw_image *image, size_t unit, size_
  *    copies into one unit, "dt@heat.cu" or "dt@2.1" picks one.
  */
 
+typedef enum cw_match_kind { CW_MATCH_KERNEL = 1, CW_MATCH_VARIABLE = 2 } cw_match_kind;
+
 /* Where a name was found. This layout is final. */
 typedef struct cw_match {
-    size_t image;     /* among the images given */
-    size_t unit;      /* in that image */
-    size_t index;     /* for cw_image_get_kernel or cw_image_get_variable */
-    size_t is_kernel; /* 1 or 0 */
+    size_t image;  /* among the images given */
+    size_t unit;   /* in that image */
+    size_t index;  /* for cw_image_get_kernel or cw_image_get_variable */
+    uint32_t kind; /* a cw_match_kind */
+    uint32_t reserved;
 } cw_match;
 
 /* Finds each copy of the kernel or variable that `name` would mean in a module of these images.
- * `*count` goes in as the room in `matches`, and comes out as their number. With NULL `matches` it
- * only counts. */
+ * `*count` goes in as the room in `matches`, and comes out as their number, even if too little room
+ * makes the call fail with CW_E_INVALID. With NULL `matches` it only counts. */
 CW_API cw_status cw_image_resolve(cw_image *const *images, size_t image_count, const char *name,
                                   cw_match *matches, size_t *count);
 
@@ -244,20 +262,24 @@ typedef struct cw_driver_info {
  * driver for CUDA 12.0 or later. */
 CW_API cw_status cw_driver_get_info(cw_driver_info *info);
 
+/* Set at most one of `device`, `plan_for_sm` and `borrow`. */
 typedef struct cw_context_desc {
     size_t struct_size;
     uint32_t device; /* use the primary context of this device, as the CUDA runtime does */
     /* Or use no device, and choose code as for this compute capability, such as 90. Everything
-     * works but streams, instantiating, launching and moving data: those are CW_E_NO_DEVICE. */
+     * works but streams, instantiating, launching, recording, waiting and moving data: those are
+     * CW_E_NO_DEVICE. */
     uint32_t plan_for_sm;
     struct CUctx_st *borrow; /* or use this CUcontext, which must outlive every object made here */
-    /* Receives warnings, on the thread of the call that draws them. Default: they are dropped. */
+    /* Receives warnings, on the thread of the call that draws them, and must not call cuwright.
+     * Default: they are dropped. */
     void (*log)(void *user, const char *message);
     void *user;
     void (*destroy)(void *user); /* called once, when `log` can no longer be */
 } cw_context_desc;
 
-/* Fails as cw_driver_get_info does, unless it only plans. */
+/* Makes a context: one GPU, which every other object but an image belongs to. It fails as
+ * cw_driver_get_info does, unless it only plans. */
 CW_API cw_status cw_context_create(const cw_context_desc *desc, cw_context **out);
 CW_API cw_status cw_context_release(cw_context *context);
 
@@ -284,9 +306,11 @@ typedef struct cw_context_info {
     uint32_t features; /* cw_feature bits */
 } cw_context_info;
 
+/* Describes the device, or the one planned for. */
 CW_API cw_status cw_context_get_info(const cw_context *context, cw_context_info *info);
 
-/* Waits for everything on the context's own stream, which is what a NULL stream means. */
+/* Waits for everything on the context's own stream, which is what a NULL stream means where one is
+ * allowed. That stream has no handle: to queue work of your own between launches, make a stream. */
 CW_API cw_status cw_context_wait(cw_context *context);
 
 /* ---- Streams --------------------------------------------------------------------------------- */
@@ -307,10 +331,11 @@ CW_API cw_status cw_stream_borrow(cw_context *context, struct CUstream_st *handl
 /* Does not wait: what was launched on the stream still runs. */
 CW_API cw_status cw_stream_release(cw_stream *stream);
 
-/* Waits for everything on the stream. */
+/* The host waits for everything on the stream. For the context's own, use cw_context_wait. */
 CW_API cw_status cw_stream_wait(cw_stream *stream);
 
-/* The CUstream, for work of your own. Launches and waits are refused while you capture it. */
+/* The CUstream, for work of your own; do not destroy it. While you capture it, launches and waits
+ * fail with CW_E_UNSUPPORTED. */
 CW_API struct CUstream_st *cw_stream_handle(cw_stream *stream);
 
 /* ---- Events: order between streams ----------------------------------------------------------- */
@@ -323,6 +348,7 @@ typedef struct cw_event_desc {
     uint32_t reserved;
 } cw_event_desc;
 
+/* Makes an event that has not been recorded. */
 CW_API cw_status cw_event_create(cw_context *context, const cw_event_desc *desc, cw_event **out);
 
 /* Wraps a CUevent, which must stay valid until this and the graphs that use it are released. */
@@ -343,7 +369,7 @@ CW_API cw_status cw_event_poll(cw_event *event, bool *out_done);
 /* Waits for both events, and gives the time from one to the other. Both need CW_EVENT_TIMING. */
 CW_API cw_status cw_event_elapsed(cw_event *from, cw_event *to, double *out_seconds);
 
-/* The CUevent, for work of your own. */
+/* The CUevent, for work of your own; do not destroy it. NULL if the context only plans. */
 CW_API struct CUevent_st *cw_event_handle(const cw_event *event);
 
 /* ---- Buffers: memory that outlives a graph, or that several share ---------------------------- */
@@ -360,15 +386,17 @@ typedef struct cw_buffer_desc {
     uint32_t reserved;
 } cw_buffer_desc;
 
-/* The memory starts as zeros. Launches on different streams that share it are yours to order. */
+/* Allocates memory, which starts as zeros. Launches on different streams that share it are yours to
+ * order. */
 CW_API cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_buffer **out);
 CW_API cw_status cw_buffer_release(cw_buffer *buffer);
 
-/* Both wait for the earlier launches that were given the buffer, and are done when they return. */
+/* Both wait for the earlier launches that were given the buffer, and are done when they return. A
+ * range that leaves the buffer is CW_E_MISMATCH. */
 CW_API cw_status cw_buffer_write(cw_buffer *buffer, size_t offset, const void *data, size_t size);
 CW_API cw_status cw_buffer_read(cw_buffer *buffer, size_t offset, void *data, size_t size);
 
-CW_API size_t cw_buffer_size(const cw_buffer *buffer);
+CW_API size_t cw_buffer_size(const cw_buffer *buffer);      /* in bytes */
 CW_API uint64_t cw_buffer_address(const cw_buffer *buffer); /* as device code sees it */
 CW_API void *cw_buffer_data(const cw_buffer *buffer);       /* NULL unless CW_BUFFER_HOST */
 
@@ -408,7 +436,8 @@ CW_API cw_status cw_module_load_images(cw_context *context, cw_image *const *ima
                                        const cw_module_desc *desc, cw_module **out);
 CW_API cw_status cw_module_release(cw_module *module);
 
-/* Give one of the four sources. Default: the paths that the code last came from. */
+/* Give one of the four sources: a path, several paths, memory or images. Default: the files that
+ * the code last came from, even if the working directory has changed since. */
 typedef struct cw_reload_desc {
     size_t struct_size;
     const char *path;
@@ -434,7 +463,8 @@ CW_API cw_status cw_module_reload(cw_module *module, const cw_reload_desc *desc)
 
 /* ---- Symbols: a module's __constant__, __device__ and __managed__ variables ------------------ */
 
-/* Finds a variable, or with "name@*" all its copies, which must have one size. */
+/* Finds a variable, or with "name@*" all its copies, which must have one size. See Names for how it
+ * fails. */
 CW_API cw_status cw_module_find_symbol(cw_module *module, const char *name, cw_symbol **out);
 CW_API cw_status cw_symbol_release(cw_symbol *symbol);
 
@@ -448,12 +478,14 @@ typedef struct cw_symbol_info {
     uint32_t reserved;
 } cw_symbol_info;
 
+/* Describes the variable. */
 CW_API cw_status cw_symbol_get_info(const cw_symbol *symbol, cw_symbol_info *info);
-CW_API size_t cw_symbol_size(const cw_symbol *symbol);
+CW_API size_t cw_symbol_size(const cw_symbol *symbol); /* in bytes, of one copy */
 
 /* These come after every earlier launch that uses the variable's unit and before every later one,
  * on any stream, and are done when they return. `size` must be the variable's; the _at forms take
- * any range inside it. Reading several copies fails with CW_E_AMBIGUOUS if they disagree. */
+ * any range inside it; anything else is CW_E_MISMATCH. Reading several copies fails with
+ * CW_E_AMBIGUOUS if they disagree. */
 CW_API cw_status cw_symbol_write(cw_symbol *symbol, const void *data, size_t size);
 CW_API cw_status cw_symbol_write_at(cw_symbol *symbol, size_t offset, const void *data,
                                     size_t size);
@@ -464,7 +496,11 @@ CW_API cw_status cw_symbol_read_at(cw_symbol *symbol, size_t offset, void *data,
  *
  * A value is a scalar, some bytes, memory, or an input that stands for one of those. Memory given
  * to a kernel or a constant node means its address; a copy node moves its contents. Making a value
- * cannot fail and owns nothing: it is checked and copied by the call that takes it.
+ * cannot fail and owns nothing: it is checked and copied by the call that takes it, and what it
+ * points to must last until then. A value that a graph made serves that graph and its execs alone.
+ *
+ * Never give a bare number for a value. C takes `.enabled = 0` or `false` as a field left out, so
+ * that node runs. Write cw_u32(0).
  */
 
 typedef enum cw_value_kind {
@@ -509,9 +545,8 @@ typedef struct cw_value {
         float f32;
         double f64;
         const void *bytes;
-        uint64_t address;
-        void *host;
-        void *pointer; /* `address`, for a library that takes one */
+        uint64_t address; /* of device or host memory */
+        void *pointer;    /* the same */
         cw_buffer *buffer;
         cw_symbol *symbol;
     } as;
@@ -521,6 +556,7 @@ typedef struct cw_value {
     uint64_t spare_;
 } cw_value;
 
+/* Scalars. */
 CW_API cw_value cw_i8(int8_t value);
 CW_API cw_value cw_u8(uint8_t value); /* also for bool */
 CW_API cw_value cw_i16(int16_t value);
@@ -542,6 +578,7 @@ CW_API cw_value cw_null(void);
  * it are not checked, and a launch that would run one is refused. */
 CW_API cw_value cw_unset(void);
 
+/* A buffer's memory. */
 CW_API cw_value cw_buf(cw_buffer *buffer);
 
 /* A variable's memory. The symbol must stand for one copy. */
@@ -554,13 +591,15 @@ CW_API cw_value cw_device(uint64_t address, size_t size);
  * and fills take any; kernels need it pinned, unless CW_FEATURE_PAGEABLE_ARGUMENTS is there. */
 CW_API cw_value cw_host(void *data, size_t size);
 
-/* What a node that runs your code does with memory. The default is cw_inout. Say it where an input
- * is used: on the input's value it has no effect. */
+/* What a node that runs your code does with memory. The default is cw_inout, even for a pointer to
+ * const. Say it where an input is used: on the input's value it has no effect, nor in a copy or a
+ * fill. */
 CW_API cw_value cw_in(cw_value memory);
 CW_API cw_value cw_out(cw_value memory);
 CW_API cw_value cw_inout(cw_value memory);
 
-/* `size` bytes of memory, from `offset` on. */
+/* `size` bytes of memory, from `offset` on; 0 is none. The call that takes a slice that does not
+ * fit fails with CW_E_MISMATCH. */
 CW_API cw_value cw_slice(cw_value memory, size_t offset, size_t size);
 
 /* A value for something that has a name. This layout is final. */
@@ -577,9 +616,9 @@ typedef struct cw_binding {
  *
  * Every node's descriptor starts with the same fields:
  *
- *     name      for messages
+ *     name      for messages, and for the inputs of a graph inside this one
  *     after     earlier nodes that it must follow, although no memory says so
- *     enabled   an integer, usually an input: while it is 0, the node does nothing, and its
+ *     enabled   an integer value or input: while it is 0, the node does nothing, and its
  *               sizes are not checked. Default: it runs. Alloc and free nodes have no such field.
  *
  * Every cw_graph_add_* takes NULL for `out_node`.
@@ -594,6 +633,7 @@ typedef struct cw_graph_desc {
     const char *name; /* for messages */
 } cw_graph_desc;
 
+/* Makes a graph with no nodes. */
 CW_API cw_status cw_graph_create(cw_context *context, const cw_graph_desc *desc, cw_graph **out);
 CW_API cw_status cw_graph_release(cw_graph *graph);
 
@@ -638,8 +678,8 @@ typedef struct cw_kernel_desc {
     const char *kernel; /* required: see Names */
     uint32_t grid[3];   /* in blocks, or clusters under __block_size__; a trailing 0 is 1 */
     uint32_t block[3];  /* required, in threads; a trailing 0 is 1 */
-    /* In place of `grid`: the threads wanted, as integers or inputs, rounded up to whole blocks
-     * and clusters. With a count of 0 the kernel does not run. */
+    /* Required if there is no `grid`: the threads wanted, as integers or inputs, rounded up to
+     * whole blocks and clusters. With a count of 0 the kernel does not run. */
     cw_value threads[3];
     uint32_t cluster[3]; /* in blocks, at most 16 in all; default: as the kernel was built */
     /* Among kernels that are ready, lower runs sooner. Where one node of a graph sets it, the
@@ -648,16 +688,19 @@ typedef struct cw_kernel_desc {
     uint32_t shared_bytes; /* dynamic shared memory, up to the device's limit */
     uint32_t flags;        /* cw_kernel_flag bits */
     /* One for each parameter, of its size. Where a C++ name tells a pointer, an integer and a float
-     * apart, that is checked too. */
+     * apart, that is checked too, but not the sign. Give an address as cw_device: as an integer it
+     * makes no edges. */
     const cw_value *args;
     size_t arg_count;
     /* Memory reached through a pointer in a struct or a constant. Default: whatever the graph's
-     * constant nodes point the unit's variables to. cw_null() alone declares that there is none. */
+     * constant nodes point the unit's variables to. A list takes the place of that default, so it
+     * must name all such memory. cw_null() alone declares that there is none. */
     const cw_value *uses;
     size_t use_count;
 } cw_kernel_desc;
 
-/* Writes a value to a variable, or with "name@*" to each copy. */
+/* Writes a value to a variable of any space, or with "name@*" to each copy. An image does not tell
+ * a variable's type, so only the size is checked. */
 typedef struct cw_constant_desc {
     size_t struct_size;
     const char *name;
@@ -710,13 +753,17 @@ typedef struct cw_host_desc {
     const cw_node *after;
     size_t after_count;
     cw_value enabled;
-    void (*callback)(void *user); /* required */
+    void (*callback)(void *user, const cw_value *args); /* required */
     void *user;
-    /* Called once, when every graph and exec that has the node is released. It is not called if the
-     * add fails. */
+    /* Called once, when every graph and exec that has the node is released. */
     void (*destroy)(void *user);
-    /* The memory it touches, or cw_null() for none. Default: it follows every earlier node and
-     * precedes every later one. */
+    /* The callback gets the values that its own launch saw, in this order, until it returns. Memory
+     * must be the host's. It arrives as `as.pointer` and `size`, and is used as a kernel's would
+     * be. */
+    const cw_value *args;
+    size_t arg_count;
+    /* Other memory that it touches, or cw_null() for none. Default, unlike a kernel's: it follows
+     * every earlier node and precedes every later one. */
     const cw_value *uses;
     size_t use_count;
 } cw_host_desc;
@@ -739,20 +786,31 @@ typedef struct cw_free_desc {
     cw_value memory; /* required: from cw_graph_add_alloc. Later nodes cannot use it. */
 } cw_free_desc;
 
-/* An event_record node records the event. An event_wait node waits for the latest record that was
- * queued before it, on any stream. Within a graph, the nodes of one event keep their order. */
+/* A node that records an event. Within a graph, the nodes of one event keep their order. */
 typedef struct cw_event_record_desc {
     size_t struct_size;
     const char *name;
     const cw_node *after;
     size_t after_count;
     cw_value enabled;
-    cw_event *event; /* required; only a wait may take one of another context */
+    cw_event *event; /* required */
     /* The memory that is handed over. The node is ordered as one that writes it. Default: it
      * follows every earlier node and precedes every later one. */
     const cw_value *uses;
     size_t use_count;
-} cw_event_record_desc, cw_event_wait_desc;
+} cw_event_record_desc;
+
+/* A node that waits for the latest record that was queued before it, on any stream. */
+typedef struct cw_event_wait_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value enabled;
+    cw_event *event;      /* required; it may be another context's */
+    const cw_value *uses; /* as in cw_event_record_desc */
+    size_t use_count;
+} cw_event_wait_desc;
 
 /* Makes what a library such as cuBLAS, cuFFT or NCCL queues on a stream part of the graph.
  *
@@ -778,14 +836,14 @@ typedef struct cw_capture_desc {
      * `size`, and is used as a kernel's would be. */
     const cw_value *args;
     size_t arg_count;
-    /* Other memory that the work touches, or cw_null() for none. Default, unlike a kernel's: it
-     * follows every earlier node and precedes every later one. */
-    const cw_value *uses;
+    const cw_value *uses; /* as in cw_host_desc */
     size_t use_count;
 } cw_capture_desc;
 
-/* They fail with CW_E_NOT_FOUND or CW_E_AMBIGUOUS for a name, CW_E_MISMATCH for a value that does
- * not fit its place, and CW_E_LIMIT for a launch shape that the device cannot run. */
+/* Each adds a node, as its descriptor says, after the others. They fail with CW_E_NOT_FOUND or
+ * CW_E_AMBIGUOUS for a name, CW_E_MISMATCH for a value that does not fit its place, CW_E_LIMIT for
+ * a launch shape that the device cannot run, and CW_E_UNSUPPORTED for a cw_feature that it lacks.
+ */
 CW_API cw_status cw_graph_add_kernel(cw_graph *graph, const cw_kernel_desc *desc,
                                      cw_node *out_node);
 CW_API cw_status cw_graph_add_constant(cw_graph *graph, const cw_constant_desc *desc,
@@ -809,10 +867,10 @@ CW_API cw_status cw_graph_add_capture(cw_graph *graph, const cw_capture_desc *de
  * copied as it stands, whole or not at all, with buffers of its own, and may then be released.
  *
  * `bind` ties its inputs to values of their type, from the graph that takes it. Each other input
- * becomes an input of that graph, with the node's name in front: "blur1.radius". Bodies of one node
- * share the inputs that have one name, which must then have one initial value. `after` and
- * `enabled` hold for every node inside, and a later node whose `after` names this one follows them
- * all. It cannot name a node inside a body.
+ * becomes an input of that graph, with the node's name in front if it has one: "blur1.radius".
+ * Bodies of one node share the inputs that have one name, which must then have one initial value.
+ * `after` and `enabled` hold for every node inside, and a later node whose `after` names this one
+ * follows them all. It cannot name a node inside a body.
  *
  * The device decides which bodies run, so a body cannot hold host, alloc, free or event nodes, or
  * use host memory that is not pinned. Those are refused with CW_E_INVALID.
@@ -875,8 +933,9 @@ typedef struct cw_while_desc {
     cw_value passes;
 } cw_while_desc;
 
-/* They fail with CW_E_NOT_FOUND or CW_E_MISMATCH for a binding, and with CW_E_INVALID if the graph
- * already has an input of a name that they bring. */
+/* Each adds a node and the nodes inside it. They fail with CW_E_NOT_FOUND or CW_E_MISMATCH for a
+ * binding, with CW_E_INVALID if the graph already has an input of a name that they bring, and with
+ * CW_E_UNSUPPORTED for a cw_feature that the device lacks. */
 CW_API cw_status cw_graph_add_subgraph(cw_graph *graph, const cw_subgraph_desc *desc,
                                        cw_node *out_node);
 CW_API cw_status cw_graph_add_if(cw_graph *graph, const cw_if_desc *desc, cw_node *out_node);
@@ -928,19 +987,24 @@ typedef struct cw_input_info {
     uint32_t reserved;
 } cw_input_info;
 
-CW_API cw_status cw_graph_get_info(cw_graph *graph, cw_graph_info *info);
-CW_API cw_status cw_graph_get_node(cw_graph *graph, cw_node node, cw_node_info *info);
-CW_API cw_status cw_graph_get_input(cw_graph *graph, size_t index, cw_input_info *info);
-CW_API cw_status cw_graph_find_input(cw_graph *graph, const char *name, cw_value *out);
+/* Each fills `info`. Inputs are numbered from 0, in the order added. */
+CW_API cw_status cw_graph_get_info(const cw_graph *graph, cw_graph_info *info);
+CW_API cw_status cw_graph_get_node(const cw_graph *graph, cw_node node, cw_node_info *info);
+CW_API cw_status cw_graph_get_input(const cw_graph *graph, size_t index, cw_input_info *info);
 
-/* Lists the edges, for the inputs' initial values, sorted by `to` and then by `from`. `*count` goes
- * in as the room in each array, and comes out as the number of edges. With NULL arrays it only
- * counts. No edge leaves a body, and a subgraph's edges are those of its nodes. */
-CW_API cw_status cw_graph_get_edges(cw_graph *graph, cw_node *from, cw_node *to, size_t *count);
+/* Gives the input of exactly this name, or fails with CW_E_NOT_FOUND. */
+CW_API cw_status cw_graph_find_input(const cw_graph *graph, const char *name, cw_value *out);
+
+/* Lists the edges, for the inputs' initial values, sorted by `to` and then by `from`. `*count` is
+ * as in cw_image_resolve, and with NULL arrays it only counts. An edge that others imply is left
+ * out, even one from `after`. No edge leaves a body, and a subgraph's edges are those of its nodes.
+ */
+CW_API cw_status cw_graph_get_edges(const cw_graph *graph, cw_node *from, cw_node *to,
+                                    size_t *count);
 
 /* Writes the nodes and those edges to a file, for Graphviz, with the reason for each edge. Fails
  * with CW_E_IO. */
-CW_API cw_status cw_graph_write_dot(cw_graph *graph, const char *path);
+CW_API cw_status cw_graph_write_dot(const cw_graph *graph, const char *path);
 
 /* ---- Execs: graphs ready to run -------------------------------------------------------------- */
 
@@ -966,26 +1030,34 @@ typedef struct cw_exec_desc {
     uint32_t reserved;
 } cw_exec_desc;
 
-/* Makes an exec of the nodes added so far. The graph can still grow, and be instantiated again. */
+/* Makes an exec of the nodes added so far, with the inputs' initial values. The graph can still
+ * grow and be instantiated again, or be released: its inputs go on serving the exec. Checks that
+ * need the device are made here, and fail as those of cw_graph_add_* do; a capture fails with
+ * CW_E_CAPTURE. */
 CW_API cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exec **out);
 
 /* Waits for the exec's launches first. */
 CW_API cw_status cw_exec_release(cw_exec *exec);
 
-/* The graph that it was made of, for listing and finding inputs. It lives as long as the exec, and
- * is not yours to release. */
-CW_API cw_graph *cw_exec_graph(const cw_exec *exec);
+/* The graph that it was made of, with any later additions, for listing and finding inputs. It lives
+ * as long as the exec. */
+CW_API const cw_graph *cw_exec_graph(const cw_exec *exec);
 
 /* Changes every use of an input, from the next launch on. Fails with CW_E_MISMATCH for a value of
- * another type. What depends on several inputs, such as a copy's sizes, is checked at launch. */
+ * another type. What depends on several inputs, such as a copy's sizes, is checked at launch.
+ * Threads that share an exec share its values, and need a lock of their own to set and launch as
+ * one step. */
 CW_API cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value);
 
 /* Reads an input. Bytes, buffers and symbols in `*out` are the exec's, until the input is set. */
-CW_API cw_status cw_exec_get(cw_exec *exec, cw_value input, cw_value *out);
+CW_API cw_status cw_exec_get(const cw_exec *exec, cw_value input, cw_value *out);
 
 /* Queues one run, which sees the values set at this call however long it waits. Launches of one
  * exec run one after another, as do launches that would race on a module's variables, on whichever
  * streams. It may block while the stream is far behind. `stream` and `out_ticket` may be NULL.
+ *
+ * It fails as cw_graph_instantiate does if the new values do not fit their nodes, and with
+ * CW_E_INVALID for an input that is still cw_unset().
  *
  * If the driver refuses the launch, constants are put back. One whose old value only the device
  * knew, because a node in the middle of a graph had written it, may keep the new value.
@@ -993,12 +1065,13 @@ CW_API cw_status cw_exec_get(cw_exec *exec, cw_value input, cw_value *out);
  * With CW_EXEC_CHECKED it waits for the run, and has more ways to fail. */
 CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket);
 
-/* Wait for, or ask about, a launch and the exec's earlier ones. Ticket 0 means all so far. */
+/* Wait for, or ask about, a launch and the exec's earlier ones. Ticket 0 means all so far. A crash
+ * of device code mostly shows here, as CW_E_FAULT. */
 CW_API cw_status cw_exec_wait(cw_exec *exec, cw_ticket ticket);
 CW_API cw_status cw_exec_poll(cw_exec *exec, cw_ticket ticket, bool *out_done);
 
 /* As cw_graph_write_dot, for the inputs' present values. */
-CW_API cw_status cw_exec_write_dot(cw_exec *exec, const char *path);
+CW_API cw_status cw_exec_write_dot(const cw_exec *exec, const char *path);
 
 /* Queues one kernel with no graph, checked and ordered as a node would be. It takes no `after`, and
  * no value that a graph made. `stream` may be NULL. */
@@ -1021,7 +1094,8 @@ typedef struct cw_profile_info {
 } cw_profile_info;
 
 /* One run of one node. Those that are off have none, nor do subgraphs, allocs, frees, and constants
- * that go ahead of the graph. Reading the clock adds about a microsecond to each. */
+ * that follow no node, which are sent before the graph starts. Reading the clock adds about a
+ * microsecond to each. */
 typedef struct cw_span_info {
     size_t struct_size;
     const char *name; /* as in cw_node_info */
@@ -1032,7 +1106,7 @@ typedef struct cw_span_info {
     uint32_t reserved;
 } cw_span_info;
 
-/* Spans are sorted by their start. */
+/* Each fills `info`. Spans are numbered from 0, in the order of their starts. */
 CW_API cw_status cw_profile_get_info(const cw_profile *profile, cw_profile_info *info);
 CW_API cw_status cw_profile_get_span(const cw_profile *profile, size_t index, cw_span_info *info);
 

@@ -111,6 +111,8 @@ const char *cw_status_name(cw_status status) {
         NAME(CW_E_FORKED);
         NAME(CW_E_CAPTURE);
         NAME(CW_E_STRAY_WRITE);
+    case CW_STATUS_MAX_:
+        break;
     }
 #undef NAME
     return "unknown status";

@@ -16,7 +16,7 @@ static cw_cli_exit print_matches(cw_image *const *images, size_t image_count, co
     const cw_status status = cw_image_resolve(images, image_count, name, matches, &count);
     for (size_t i = 0; status == CW_OK && i < count; i++) {
         const cw_match at = matches[i];
-        puts(cw_cli_plain(at.is_kernel
+        puts(cw_cli_plain(at.kind == CW_MATCH_KERNEL
                               ? cw_cli_kernel(images[at.image], at.unit, at.index).symbol
                               : cw_cli_variable(images[at.image], at.unit, at.index).symbol));
     }

@@ -23,7 +23,7 @@ static cw_status add_array_user(cw_inputs *inputs, const cw_local *array, cw_nod
 
 static cw_status add_uses(cw_inputs *inputs, const cw_program *program, cw_node id) {
     const cw_graph_node *node = cw_program_node(program, id);
-    if (node->type == &cw_alloc_node || node->type == &cw_free_node)
+    if (cw_node_is_alloc_or_free(node))
         return CW_OK;
     for (size_t i = 0; i < node->operand_count; i++) {
         if (node->operands[i].elastic)

@@ -1,9 +1,13 @@
 #include "exec/job.h"
 
+#include "base/entry.h"
+
 #include <string.h>
 
 static void destroy_job(cw_object *object) {
-    cw_release(((cw_job *)object)->staging);
+    const cw_job *job = (cw_job *)object;
+    cw_release(job->staging);
+    free(job->args);
 }
 
 cw_status cw_job_create(cw_rect rect, cw_job **out) {
@@ -32,6 +36,11 @@ static void fill_row(const cw_job *job, unsigned char *row) {
 
 void cw_job_run(void *job) {
     const cw_job *self = job;
+    if (self->callback) {
+        cw_in_callback = true;
+        self->callback->run(self->callback->user, self->args);
+        cw_in_callback = false;
+    }
     for (size_t row = 0; row < self->rect.height; row++) {
         unsigned char *to = self->to + row * self->rect.to_pitch;
         if (self->from)

@@ -1,4 +1,4 @@
-/* Copies and fills that the host does, from a host step.
+/* What a host step does: a copy, a fill, or a call of the user's.
  *
  * The driver reads a memcpy node's pageable source when the graph is launched, before the nodes
  * ahead of it have run. So pageable memory is touched only by a job, and reaches the device through
@@ -18,6 +18,9 @@ typedef struct cw_job {
     uint64_t pattern;
     size_t pattern_size;
     cw_buffer *staging; /* or NULL */
+
+    const cw_callback *callback; /* or NULL; the exec keeps it alive */
+    cw_value *args;              /* from cw_arguments_copy */
 } cw_job;
 
 cw_status cw_job_create(cw_rect rect, cw_job **out);

@@ -1,6 +1,5 @@
 #include "exec/lower.h"
 
-#include "base/entry.h"
 #include "driver/event.h"
 
 static cw_status lower_kernel(cw_lowering *l, const cw_graph_node *node) {
@@ -23,13 +22,6 @@ cw_status cw_lower_builtin(cw_lowering *l, cw_builtin builtin, void *argument, u
                                       .kernelParams = &argument};
     CW_TRY(cw_builtin_get(l->program->context, builtin, &params.func));
     return cw_emit_kernel(&l->emitter, &params, NULL, 0);
-}
-
-static void run_callback(void *data) {
-    const cw_callback *callback = data;
-    cw_in_callback = true;
-    callback->run(callback->user);
-    cw_in_callback = false;
 }
 
 static uint64_t guard_of(const cw_lowering *l) {
@@ -55,7 +47,7 @@ static cw_status lower_by_kind(cw_lowering *l, const cw_graph_node *node) {
     case CW_NODE_FILL:
         return cw_lower_fill(l, node);
     case CW_NODE_HOST:
-        return cw_emit_host(emitter, run_callback, node->as.user.callback);
+        return cw_lower_host(l, node);
     case CW_NODE_ALLOC:
         return lower_alloc(l, node);
     case CW_NODE_FREE:
@@ -110,6 +102,6 @@ void cw_lowering_free(cw_lowering *lowering) {
     free(lowering->locator.locals);
     cw_release(lowering->capture_stream);
     cw_call_free(&lowering->call);
-    cw_vec_free(&lowering->capture_args);
+    cw_vec_free(&lowering->callback_args);
     cw_vec_free(&lowering->emitter.sources);
 }

@@ -30,7 +30,7 @@ typedef struct cw_lowering {
     cw_stream *capture_stream; /* made when first needed */
     cw_emitter emitter;
     cw_call call;
-    CW_VEC(cw_value) capture_args;
+    CW_VEC(cw_value) callback_args;
 
     /* Of the present node. */
     cw_node id;
@@ -52,7 +52,8 @@ cw_status cw_lower_constant(cw_lowering *l, const cw_graph_node *node);
 cw_status cw_lower_copy(cw_lowering *l, const cw_graph_node *node);
 cw_status cw_lower_fill(cw_lowering *l, const cw_graph_node *node);
 
-/* In lower_capture.c. */
+/* In lower_callback.c. */
+cw_status cw_lower_host(cw_lowering *l, const cw_graph_node *node);
 cw_status cw_lower_capture(cw_lowering *l, const cw_graph_node *node);
 
 /* In lower_flow.c. */

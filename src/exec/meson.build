@@ -1,5 +1,6 @@
 sources += files(
   'appetite.c',
+  'arguments.c',
   'build.c',
   'call.c',
   'checked.c',
@@ -12,7 +13,7 @@ sources += files(
   'launch.c',
   'ledger.c',
   'lower.c',
-  'lower_capture.c',
+  'lower_callback.c',
   'lower_flow.c',
   'lower_write.c',
   'overlap.c',

@@ -2,15 +2,14 @@
 
 #include "base/entry.h"
 #include "driver/stream.h"
-
-#include <string.h>
+#include "exec/arguments.h"
 
 static void destroy_recording(cw_object *object) {
     cw_recording *recording = (cw_recording *)object;
     CW_USE_DEVICE_IF_ANY(scope, recording->context);
     if (scope.entered && recording->graph)
         (void)cw_cuda.cuGraphDestroy(recording->graph);
-    cw_arena_free(&recording->arena);
+    free(recording->args);
 }
 
 typedef CW_VEC(CUgraphNode) node_list;
@@ -91,23 +90,6 @@ static cw_status examine(cw_recording *recording) {
     return CW_OK;
 }
 
-static cw_status keep_args(cw_recording *recording, const cw_value *args, size_t count) {
-    if (!count)
-        return CW_OK;
-    recording->args = cw_arena_copy(&recording->arena, args, count * sizeof *args);
-    if (!recording->args)
-        return CW_E_NO_MEMORY;
-    for (size_t i = 0; i < count; i++) {
-        if (args[i].kind != CW_VALUE_BYTES)
-            continue;
-        recording->args[i].as.bytes =
-            cw_arena_copy(&recording->arena, args[i].as.bytes, args[i].size);
-        if (!recording->args[i].as.bytes)
-            return CW_E_NO_MEMORY;
-    }
-    return CW_OK;
-}
-
 /* The callback gets a place of its own on the stack of contexts, in case it calls cudaSetDevice. */
 static cw_status run_callback(const cw_recording *recording, const cw_callback *callback,
                               CUstream stream) {
@@ -145,19 +127,8 @@ cw_status cw_recording_create(const cw_graph_node *node, const cw_value *args, c
     if (!recording)
         return cw_fail_memory();
     recording->context = stream->context;
-    cw_status status = keep_args(recording, args, node->as.user.arg_count);
+    cw_status status = cw_arguments_copy(args, node->as.user.arg_count, &recording->args);
     if (status == CW_OK)
         status = record(recording, node->as.user.callback, stream->handle);
     return CW_PUBLISH(status, recording, out);
-}
-
-bool cw_recording_has_args(const cw_recording *recording, const cw_value *args, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        const cw_value *own = &recording->args[i];
-        if (own->kind != args[i].kind || own->size != args[i].size ||
-            (own->kind == CW_VALUE_BYTES ? memcmp(own->as.bytes, args[i].as.bytes, own->size) != 0
-                                         : own->as.u64 != args[i].as.u64))
-            return false;
-    }
-    return true;
 }

@@ -9,8 +9,7 @@ typedef struct cw_recording {
     cw_object object;
     cw_context *context; /* the exec keeps this alive */
     CUgraph graph;       /* NULL once a build has taken it, as it must if it allocates */
-    cw_value *args;      /* with their bytes */
-    cw_arena arena;
+    cw_value *args;      /* from cw_arguments_copy */
 
     size_t node_count;
     size_t host_nodes;
@@ -23,8 +22,6 @@ typedef struct cw_recording {
 /* Runs the node's callback on `stream`, which is idle. The context must be current. */
 cw_status cw_recording_create(const cw_graph_node *node, const cw_value *args, cw_stream *stream,
                               cw_recording **out);
-
-bool cw_recording_has_args(const cw_recording *recording, const cw_value *args, size_t count);
 
 /* Calls `visit` for each node of a CUgraph and of its children, until one fails. */
 cw_status cw_visit_nodes(CUgraph graph,

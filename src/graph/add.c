@@ -102,7 +102,7 @@ static cw_status append_node(cw_graph *graph, const cw_node_type *type, const vo
     out->node = cw_program_node(program, out->id);
     out->written = cw_node_written_symbol(program, out->node);
     out->suspect = note_copies(out->node, out->written);
-    if (type == &cw_host_node || type == &cw_capture_node)
+    if (cw_node_has_callback(out->node))
         out->node->as.user.callback->taken = true;
     return CW_OK;
 }

@@ -1,5 +1,6 @@
 /* The nodes that call the user's code: host and capture. */
 #include "base/entry.h"
+#include "driver/buffer.h"
 #include "graph/program.h"
 
 static void destroy_callback(cw_object *object) {
@@ -39,7 +40,22 @@ static cw_status describe_host(cw_program *program, const void *desc, cw_graph_n
     CW_TRY(cw_node_take_head(program, node, CW_HEAD_OF(d)));
     CW_TRY(take_callback(program, node, d.callback, d.user, d.destroy));
     node->as.user.callback->run = d.callback;
-    return take_operands(program, node, NULL, 0, d.uses, d.use_count);
+    return take_operands(program, node, d.args, d.arg_count, d.uses, d.use_count);
+}
+
+static cw_status check_host(const cw_program *program, const cw_graph_node *node) {
+    for (size_t i = 0; i < node->as.user.arg_count; i++) {
+        const cw_operand arg = cw_program_operand(program, node, i);
+        const bool on_host = arg.kind == CW_VALUE_NULL || arg.kind == CW_VALUE_HOST ||
+                             (arg.kind == CW_VALUE_BUFFER && arg.as.buffer->data);
+        if (cw_kind_is_memory(arg.kind) && !on_host)
+            return cw_fail(
+                CW_E_MISMATCH,
+                ".args[%zu] is on the device, where the callback cannot reach it; copy it "
+                "to cw_host memory, or use a buffer made with CW_BUFFER_HOST",
+                i);
+    }
+    return CW_OK;
 }
 
 static cw_status describe_capture(cw_program *program, const void *desc, cw_graph_node *node) {
@@ -51,6 +67,7 @@ static cw_status describe_capture(cw_program *program, const void *desc, cw_grap
     return take_operands(program, node, d.args, d.arg_count, d.uses, d.use_count);
 }
 
-const cw_node_type cw_host_node = {.kind = CW_NODE_HOST, .name = "host", .describe = describe_host};
+const cw_node_type cw_host_node = {
+    .kind = CW_NODE_HOST, .name = "host", .describe = describe_host, .check = check_host};
 const cw_node_type cw_capture_node = {
     .kind = CW_NODE_CAPTURE, .name = "capture", .describe = describe_capture, .fits_body = true};

@@ -59,9 +59,9 @@ cw_label cw_label_field(const cw_graph_node *node, size_t operand) {
     if (node->type == &cw_kernel_node) {
         args = cw_kernel_node_function(node)->code->param_count;
         counts = node->as.kernel.thread_counts;
-    } else if (node->type == &cw_capture_node) {
+    } else if (cw_node_has_callback(node)) {
         args = node->as.user.arg_count;
-    } else if (node->type != &cw_host_node) {
+    } else {
         return (cw_label){""};
     }
     return operand < args ? label(".args[%zu]", operand)

@@ -7,7 +7,7 @@
 enum { LONGEST_LIST = 1 << 24 };
 
 bool cw_node_is_on(const cw_program *program, const cw_graph_node *node) {
-    if (node->type == &cw_alloc_node || node->type == &cw_free_node)
+    if (cw_node_is_alloc_or_free(node))
         return true;
     for (; node && node->gated; node = cw_program_parent(program, node)) {
         uint64_t value = 1;
@@ -93,7 +93,7 @@ const cw_operand *cw_node_find_memory(const cw_program *program, const cw_graph_
 const cw_symbol *cw_node_written_symbol(const cw_program *program, const cw_graph_node *node) {
     if (node->type == &cw_constant_node)
         return node->as.constant.symbol;
-    if (node->type != &cw_copy_node && node->type != &cw_fill_node)
+    if (!cw_node_is_copy_or_fill(node))
         return NULL;
     const cw_operand to = cw_program_operand(program, node, CW_OPERAND_TO);
     return to.kind == CW_VALUE_VARIABLE ? to.as.symbol : NULL;

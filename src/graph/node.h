@@ -8,10 +8,10 @@
 /* A node's operands are, by its kind:
  *
  *     kernel        the arguments, the thread counts, then the uses
- *     capture       the arguments, then the uses
+ *     host, capture the arguments, then the uses
  *     constant      the value
  *     copy, fill    the first list below; without a rectangle, only its first two
- *     host, event   the uses
+ *     event         the uses
  *     alloc, free   the allocation
  *     if, switch    the condition
  *     while         the second list below
@@ -29,7 +29,7 @@ enum { CW_OPERAND_CONDITION, CW_OPERAND_LIMIT, CW_OPERAND_PASSES, CW_OPERAND_COU
 /* The user's function and data, which all copies of a host or capture node share. */
 typedef struct cw_callback {
     cw_object object;
-    void (*run)(void *user);
+    void (*run)(void *user, const cw_value *args);
     int (*capture)(void *user, struct CUstream_st *stream, const cw_value *args);
     void *user;
     void (*destroy)(void *user);
@@ -93,6 +93,25 @@ typedef struct cw_node_type {
 extern const cw_node_type cw_kernel_node, cw_constant_node, cw_copy_node, cw_fill_node,
     cw_host_node, cw_capture_node, cw_alloc_node, cw_free_node, cw_event_record_node,
     cw_event_wait_node, cw_subgraph_node, cw_if_node, cw_switch_node, cw_while_node;
+
+/* Kinds that go together. */
+
+static inline bool cw_node_is_copy_or_fill(const cw_graph_node *node) {
+    return node->type == &cw_copy_node || node->type == &cw_fill_node;
+}
+
+static inline bool cw_node_is_alloc_or_free(const cw_graph_node *node) {
+    return node->type == &cw_alloc_node || node->type == &cw_free_node;
+}
+
+static inline bool cw_node_is_event(const cw_graph_node *node) {
+    return node->type == &cw_event_record_node || node->type == &cw_event_wait_node;
+}
+
+/* It has `as.user`. */
+static inline bool cw_node_has_callback(const cw_graph_node *node) {
+    return node->type == &cw_host_node || node->type == &cw_capture_node;
+}
 
 /* A subgraph is only its nodes, and takes no part in the order itself unless it has none. */
 static inline bool cw_node_is_open(const cw_graph_node *node) {
@@ -177,8 +196,7 @@ cw_rect cw_write_node_rect(const cw_program *program, const cw_graph_node *node)
 /* For any node. */
 
 static inline bool cw_node_has_rect(const cw_graph_node *node) {
-    return (node->type == &cw_copy_node || node->type == &cw_fill_node) &&
-           node->operand_count > CW_OPERAND_WIDTH;
+    return cw_node_is_copy_or_fill(node) && node->operand_count > CW_OPERAND_WIDTH;
 }
 
 /* The first of its operands that reaches into `range`, or NULL. `previous` is NULL, or the one to

@@ -49,7 +49,7 @@ static bool find_next(cw_graph *graph, finding *out) {
     const cw_program *program = &graph->program;
     for (; graph->inspected < program->nodes.count; graph->inspected++) {
         const cw_graph_node *node = program->nodes.items[graph->inspected];
-        if (node->type == &cw_alloc_node || node->type == &cw_free_node)
+        if (cw_node_is_alloc_or_free(node))
             continue;
         note_writes(program, node, CW_ACCESS_BOTH);
         const cw_operand *read =

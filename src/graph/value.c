@@ -84,7 +84,7 @@ cw_value cw_device(uint64_t address, size_t size) {
 }
 
 cw_value cw_host(void *data, size_t size) {
-    return (cw_value){.kind = CW_VALUE_HOST, .as.host = data, .size = size};
+    return (cw_value){.kind = CW_VALUE_HOST, .as.pointer = data, .size = size};
 }
 
 cw_value cw_value_of_graph(cw_value_kind kind, uint64_t serial, size_t index, uint64_t size) {

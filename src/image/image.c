@@ -180,9 +180,9 @@ static cw_status from_memory(const void *data, size_t size, const char *name,
                   out);
 }
 
-cw_status cw_image_scan_file(const char *path, cw_image **out) {
+cw_status cw_image_scan_file(const char *path, const char *name, cw_image **out) {
     *out = NULL;
-    return from_file(path, NULL, NULL, out);
+    return from_file(path, name, NULL, out);
 }
 
 cw_status cw_image_scan_memory(const void *data, size_t size, const char *name, cw_image **out) {

@@ -6,7 +6,7 @@
 
 /* As cw_image_open_*, but they only find the units and targets, and unpack nothing. `name` may be
  * NULL. Release the image with cw_release. */
-cw_status cw_image_scan_file(const char *path, cw_image **out);
+cw_status cw_image_scan_file(const char *path, const char *name, cw_image **out);
 cw_status cw_image_scan_memory(const void *data, size_t size, const char *name, cw_image **out);
 
 const char *cw_image_name(const cw_image *image);

@@ -22,10 +22,11 @@ static cw_status find(cw_names *names, cw_image *const *images, const char *name
         const cw_name_entry *entry = found.chosen[i];
         while (entry->unit - first_unit >= images[image]->unit_count)
             first_unit += images[image++]->unit_count;
-        matches[i] = (cw_match){.image = image,
-                                .unit = entry->unit - first_unit,
-                                .index = entry->index,
-                                .is_kernel = entry->kind == CW_NAME_KERNEL};
+        matches[i] =
+            (cw_match){.image = image,
+                       .unit = entry->unit - first_unit,
+                       .index = entry->index,
+                       .kind = entry->kind == CW_NAME_KERNEL ? CW_MATCH_KERNEL : CW_MATCH_VARIABLE};
     }
     return CW_OK;
 }

@@ -73,7 +73,8 @@ struct cw_load {
     cw_object object;
     cw_context *context;
     const char *name;
-    const char *const *paths; /* NULL unless it came from files */
+    const char **paths;  /* as given; NULL unless it came from files */
+    const char **places; /* where those led, from the working directory of that time */
     size_t path_count;
     cw_catalog catalog;
     cw_origin *origins; /* one for each unit of the catalog */
@@ -89,6 +90,7 @@ struct cw_load {
 /* `count` paths or images, or else `count` bytes of data. */
 typedef struct cw_source {
     const char *const *paths;
+    const char *const *places; /* NULL, or what to open in place of `paths` */
     cw_image *const *images;
     const void *data;
     size_t count;

@@ -120,7 +120,7 @@ static cw_status touch_node(cw_access_walk *walk, const cw_graph_node *node) {
         return touch_copies(walk, node);
     if (node->type == &cw_kernel_node)
         CW_TRY(touch_unit(walk, node));
-    if (node->type == &cw_event_record_node || node->type == &cw_event_wait_node)
+    if (cw_node_is_event(node))
         CW_TRY(touch_event(walk, node));
     return touch_operands(walk, node);
 }

@@ -26,7 +26,7 @@ bool cw_program_overlaps(const cw_program *program) {
 bool cw_node_may_overlap(const cw_program *program, const cw_graph_node *node) {
     if (!cw_node_can_run(program, node) || may_write_constants(program, node))
         return false;
-    if (node->type == &cw_copy_node || node->type == &cw_fill_node)
+    if (cw_node_is_copy_or_fill(node))
         return cw_write_node_rect(program, node).width;
     uint32_t grid[3];
     return waits(node) && !node->as.kernel.cooperative &&

@@ -116,10 +116,11 @@ bool cw_plan_equal(const cw_plan *a, const cw_plan *b) {
 }
 
 static cw_status list_edges(const cw_plan *plan, cw_node *from, cw_node *to, size_t *count) {
-    if (from && *count < plan->sources.count)
-        return cw_fail(CW_E_INVALID, "the graph has %zu edges, and *count gives room for %zu",
-                       plan->sources.count, *count);
+    const size_t room = from ? *count : SIZE_MAX;
     *count = plan->sources.count;
+    if (room < *count)
+        return cw_fail(CW_E_INVALID, "the graph has %zu edges, and *count gives room for %zu",
+                       *count, room);
     for (cw_node node = 1; from && node <= plan->node_count; node++) {
         for (size_t i = 0; i < cw_plan_source_count(plan, node); i++) {
             *from++ = cw_plan_source(plan, node, i);
@@ -129,14 +130,14 @@ static cw_status list_edges(const cw_plan *plan, cw_node *from, cw_node *to, siz
     return CW_OK;
 }
 
-cw_status cw_graph_get_edges(cw_graph *graph, cw_node *from, cw_node *to, size_t *count) {
+cw_status cw_graph_get_edges(const cw_graph *graph, cw_node *from, cw_node *to, size_t *count) {
     CW_ENTER();
     CW_REQUIRE(graph);
     CW_REQUIRE(count);
     if (!from != !to)
         return cw_fail(CW_E_INVALID, "give both `from` and `to`, or neither");
     CW_PIN_CODE(graph->program.context);
-    CW_LOCK(&graph->lock);
+    CW_LOCK(cw_graph_lock(graph));
     cw_plan plan;
     CW_TRY(cw_plan_make(&graph->program, &plan));
     const cw_status status = list_edges(&plan, from, to, count);

@@ -30,8 +30,7 @@ typedef struct cw_watchlist {
 
 /* Whether the node runs the user's code. No other can write astray. */
 static inline bool cw_node_is_watched(const cw_graph_node *node) {
-    return node->type == &cw_kernel_node || node->type == &cw_capture_node ||
-           node->type == &cw_host_node;
+    return node->type == &cw_kernel_node || cw_node_has_callback(node);
 }
 
 /* Starts from all zeros, and is to be freed even after a failure. */

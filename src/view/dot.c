@@ -11,8 +11,7 @@
 static const char *colour_of(const cw_graph_node *node) {
     if (node->type == &cw_kernel_node || node->type == &cw_capture_node)
         return "#d5e8c8";
-    if (node->type == &cw_constant_node || node->type == &cw_copy_node ||
-        node->type == &cw_fill_node)
+    if (node->type == &cw_constant_node || cw_node_is_copy_or_fill(node))
         return "#d3e3f4";
     return node->type->conditional ? "#fbe9b7" : "#e8e8e8";
 }
@@ -131,13 +130,13 @@ cw_status cw_draw_program(const cw_program *program, const char *name, cw_docume
     return status;
 }
 
-static cw_status draw_graph(cw_graph *graph, cw_document *out) {
+static cw_status draw_graph(const cw_graph *graph, cw_document *out) {
     CW_PIN_CODE(graph->program.context);
-    CW_LOCK(&graph->lock);
+    CW_LOCK(cw_graph_lock(graph));
     return cw_draw_program(&graph->program, graph->name, out);
 }
 
-cw_status cw_graph_write_dot(cw_graph *graph, const char *path) {
+cw_status cw_graph_write_dot(const cw_graph *graph, const char *path) {
     CW_ENTER();
     CW_REQUIRE(graph);
     CW_REQUIRE(path);

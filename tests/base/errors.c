@@ -53,3 +53,8 @@ Test(errors, each_status_has_a_name) {
     for (cw_status status = CW_E_INVALID; status <= CW_E_STRAY_WRITE; status++)
         cr_assert_eq(strncmp(cw_status_name(status), "CW_E_", 5), 0, "status %d has none", status);
 }
+
+Test(errors, the_library_has_the_headers_version) {
+    cr_assert_eq(cw_version(), CW_VERSION);
+    cr_assert_lt(CW_MAKE_VERSION(1, 999, 999), CW_MAKE_VERSION(2, 0, 0));
+}

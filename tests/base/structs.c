@@ -6,6 +6,7 @@
 _Static_assert(sizeof(cw_value) == 48 && offsetof(cw_value, as) == 8 &&
                    offsetof(cw_value, size) == 16,
                "cw_value is final");
+_Static_assert(sizeof(cw_status) == 4, "it crosses the ABI");
 _Static_assert(sizeof(cw_param) == 8 && sizeof(cw_match) == 32, "these are final");
 
 Test(structs, a_newer_descriptor_works_until_it_sets_a_new_field) {

@@ -114,7 +114,8 @@ static void add_wrong_nodes(void) {
     refused(ADD(while, .body = body, .max_iterations = cw_u32(2)));
 }
 
-static void call_back(void *user) {
+static void call_back(void *user, const cw_value *args) {
+    (void)args;
     (void)user;
     refused(cw_context_wait(ctx));
 }

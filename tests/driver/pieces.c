@@ -1,7 +1,7 @@
 #include "pieces.h"
 
-void count_run(void *user) {
-    (void)user;
+void count_run(void *user, const cw_value *args) {
+    (void)user, (void)args;
     stage.host_runs++;
 }
 
@@ -103,7 +103,7 @@ void add_scratch(void) {
 }
 
 void add_callbacks(void) {
-    OK(ADD(host, .callback = count_run, OWNED, .enabled = stage.on));
+    OK(ADD(host, .callback = count_run, OWNED, .enabled = stage.on, CW_ARGS(stage.bytes)));
     OK(ADD(capture, .callback = capture_copy, OWNED, .enabled = stage.on,
            CW_ARGS(result(17), stage.memory, stage.bytes)));
     OK(ADD(capture, .callback = capture_allocation, OWNED, CW_ARGS(result(18), result(31))));

@@ -7,7 +7,7 @@
 
 /* Callbacks. A host node counts in `stage.host_runs`. A capture copies its second argument to its
  * first, directly or through memory that it allocates. */
-void count_run(void *user);
+void count_run(void *user, const cw_value *args);
 int capture_copy(void *user, struct CUstream_st *stream, const cw_value *args);
 int capture_allocation(void *user, struct CUstream_st *stream, const cw_value *args);
 

@@ -86,7 +86,8 @@ static int read_int(cw_buffer *buffer, size_t index) {
     return value;
 }
 
-static void count_run(void *count) {
+static void count_run(void *count, const cw_value *args) {
+    (void)args;
     ++*(unsigned *)count;
 }
 

@@ -30,10 +30,6 @@ static void open_driver(int version, const char *missing, uint32_t features) {
 #define ADD_WHILE() ADD(while, .name = "again", .condition = flag, .body = body)
 #define ADD_SWITCH() ADD(switch, .name = "pick", .condition = flag, CW_BODIES(body, body))
 
-static void do_nothing(void *user) {
-    (void)user;
-}
-
 static int queue_nothing(void *user, struct CUstream_st *stream, const cw_value *args) {
     (void)user;
     (void)stream;

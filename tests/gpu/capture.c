@@ -175,7 +175,7 @@ static int check_values(void *right, CUstream stream, const cw_value *args) {
     (void)stream;
     *(bool *)right = args[0].kind == CW_VALUE_F32 && args[0].as.f32 == 2.5F && args[1].size == 3 &&
                      strcmp(args[1].as.bytes, "ab") == 0 && args[2].kind == CW_VALUE_NULL &&
-                     args[3].kind == CW_VALUE_HOST && *(int *)args[3].as.host == 5;
+                     args[3].kind == CW_VALUE_HOST && *(int *)args[3].as.pointer == 5;
     return 0;
 }
 

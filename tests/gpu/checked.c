@@ -137,7 +137,8 @@ Test(checked, a_kernel_that_claims_no_globals_is_held_to_it) {
     STRAY(instantiate_checked(graph), "node 2 ", "variable 'stats::calls'", "CW_KERNEL_NO_GLOBALS");
 }
 
-static void scribble(void *memory) {
+static void scribble(void *memory, const cw_value *args) {
+    (void)args;
     ++*(char *)memory;
 }
 

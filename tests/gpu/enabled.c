@@ -3,7 +3,8 @@
 
 TestSuite(enabled, .init = open_gpu_scene, .fini = close_scene);
 
-static void count_call(void *calls) {
+static void count_call(void *calls, const cw_value *args) {
+    (void)args;
     ++*(int *)calls;
 }
 

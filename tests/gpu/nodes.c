@@ -94,7 +94,8 @@ Test(nodes, large_fills_of_every_width) {
 
 enum { LARGE = 1 << 20 };
 
-static void count_up(void *numbers) {
+static void count_up(void *numbers, const cw_value *args) {
+    (void)args;
     for (int i = 0; i < LARGE; i++)
         ((int *)numbers)[i]++;
 }
@@ -121,6 +122,48 @@ Test(nodes, large_pageable_memory_is_live_in_queued_launches) {
     free(numbers);
 }
 
+typedef struct letter {
+    int64_t number;
+    char text[9];
+} letter;
+
+static void file_letter(void *user, const cw_value *args) {
+    (void)user;
+    const letter *sent = args[1].as.bytes;
+    *(int *)args[2].as.pointer = args[0].as.i32 + (int)sent->number + sent->text[8];
+}
+
+Test(nodes, a_host_node_gets_the_values_of_its_own_launch) {
+    int pageable = 0;
+    cw_buffer *pinned = new_buffer(sizeof(int[3]), CW_BUFFER_HOST);
+    letter sent = {0};
+    const cw_value number = new_input(graph, "number", cw_i32(0));
+    const cw_value bytes = new_input(graph, "letter", cw_bytes(&sent, sizeof sent));
+    const cw_value slot = new_input(graph, "slot", cw_unset());
+    OK(ADD(host, .callback = file_letter, CW_ARGS(number, bytes, cw_out(slot))));
+    cw_exec *exec = instantiate(graph);
+    count_builds();
+    OK(cw_exec_set(exec, slot, word_of(pinned, 0)));
+    run(exec);
+    close_gate(NULL);
+    for (int i = 0; i < 4; i++) {
+        sent = (letter){.number = INT64_C(10) * (i + 1), .text[8] = 1};
+        OK(cw_exec_set(exec, number, cw_i32(100 * (i + 1))));
+        OK(cw_exec_set(exec, bytes, cw_bytes(&sent, sizeof sent)));
+        OK(cw_exec_set(exec, slot,
+                       i < 3 ? word_of(pinned, (size_t)i) : cw_host(&pageable, sizeof pageable)));
+        OK(cw_exec_launch(exec, NULL, NULL));
+    }
+    open_gate();
+    OK(cw_exec_wait(exec, 0));
+    SAME_TEXT(ints_of(pinned, 3), "111 221 331");
+    cr_assert_eq(pageable, 441);
+    cr_assert_eq(builds, 0);
+
+    OK(cw_exec_set(exec, slot, cw_buf(new_buffer(4, 0))));
+    FAILS(cw_exec_launch(exec, NULL, NULL), CW_E_MISMATCH, ".args[2] is on the device");
+}
+
 typedef struct tally {
     int calls;
     int calls_when_destroyed;
@@ -128,7 +171,8 @@ typedef struct tally {
     cw_status nested;
 } tally;
 
-static void count_call(void *user) {
+static void count_call(void *user, const cw_value *args) {
+    (void)args;
     tally *t = user;
     t->calls++;
     t->nested = cw_context_wait(ctx);

@@ -23,14 +23,14 @@ static void set_bytes(cw_value memory, const unsigned char *bytes) {
     if (memory.kind == CW_VALUE_BUFFER)
         OK(cw_buffer_write(memory.as.buffer, 0, bytes, SIZE));
     else
-        memcpy(memory.as.host, bytes, SIZE);
+        memcpy(memory.as.pointer, bytes, SIZE);
 }
 
 static bool holds(cw_value memory, const unsigned char *bytes) {
     static unsigned char got[SIZE];
     if (memory.kind == CW_VALUE_BUFFER)
         OK(cw_buffer_read(memory.as.buffer, 0, got, SIZE));
-    return memcmp(memory.kind == CW_VALUE_BUFFER ? got : memory.as.host, bytes, SIZE) == 0;
+    return memcmp(memory.kind == CW_VALUE_BUFFER ? got : memory.as.pointer, bytes, SIZE) == 0;
 }
 
 static const unsigned char zeros[SIZE];

@@ -218,6 +218,18 @@ Test(checks, nodes_can_be_listed) {
     FAILS(ADD(fill, .name = long_name, .to = graph_buffer(4)), CW_E_LIMIT, "4096");
 }
 
+Test(checks, a_host_node_takes_no_device_memory) {
+    int word;
+    OK(ADD(host, .callback = do_nothing,
+           CW_ARGS(cw_f32(1), cw_null(), cw_host(&word, sizeof word),
+                   cw_buf(new_buffer(4, CW_BUFFER_HOST)), new_input(graph, "later", cw_unset()))));
+    const cw_value on_device[] = {graph_buffer(4), cw_buf(new_buffer(4, 0)), cw_device(4096, 4),
+                                  new_input(graph, "now", cw_device(4096, 4))};
+    for (size_t i = 0; i < sizeof on_device / sizeof *on_device; i++)
+        FAILS(ADD(host, .callback = do_nothing, CW_ARGS(cw_i8(0), on_device[i])), CW_E_MISMATCH,
+              ".args[1] is on the device", "CW_BUFFER_HOST");
+}
+
 Test(checks, callbacks_are_destroyed_once_and_only_if_taken) {
     int destroyed = 0;
     cw_context *context;
@@ -231,8 +243,8 @@ Test(checks, callbacks_are_destroyed_once_and_only_if_taken) {
     OK(cw_context_release(context));
 #define HOST(...) ADD(host, .user = &destroyed, .destroy = count_call, __VA_ARGS__)
     FAILS(HOST(.callback = NULL), CW_E_INVALID, ".callback");
-    FAILS(HOST(.callback = count_call, CW_USES(cw_i32(1))), CW_E_MISMATCH, ".uses[0]");
-    OK(HOST(.callback = count_call));
+    FAILS(HOST(.callback = do_nothing, CW_USES(cw_i32(1))), CW_E_MISMATCH, ".uses[0]");
+    OK(HOST(.callback = do_nothing));
     cr_assert_eq(destroyed, 0);
     OK(cw_graph_release(graph));
     cr_assert_eq(destroyed, 2);

@@ -17,10 +17,6 @@ static void add(cw_value out, cw_value in) {
     OK(ADD_PROBE("add", PURE, CW_ARGS(cw_out(out), cw_in(in), cw_i32(1), cw_u32(1))));
 }
 
-static void do_nothing(void *user) {
-    (void)user;
-}
-
 Test(edges, readers_run_side_by_side_between_writers) {
     const cw_value a = graph_buffer(4);
     OK(ADD(fill, .to = a));
@@ -126,6 +122,7 @@ Test(edges, too_little_room_is_refused) {
     cw_node node;
     size_t count = 0;
     FAILS(cw_graph_get_edges(graph, &node, &node, &count), CW_E_INVALID, "1 edges", "room for 0");
+    cr_assert_eq(count, 1);
     FAILS(cw_graph_get_edges(graph, &node, NULL, &count), CW_E_INVALID, "both");
 }
 

@@ -38,10 +38,6 @@ static cw_graph *stage(int level) {
     return inner;
 }
 
-static void do_nothing(void *user) {
-    (void)user;
-}
-
 Test(nesting, inputs_that_are_not_bound_get_the_nodes_name) {
     cw_graph *middle = new_graph();
     OK(ADD_TO(middle, subgraph, .name = "blur", .graph = stage(1)));

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static cw_module *module;
 
@@ -38,6 +39,18 @@ TestSuite(reload, .init = open_module, .fini = close_module);
 static cw_status add_scale(cw_graph *owner) {
     return ADD_TO(owner, kernel, .module = module, .kernel = "scale", .grid = {1}, .block = {256},
                   CW_ARGS(cw_null(), cw_i32(1)));
+}
+
+Test(reload, a_relative_path_outlasts_the_working_directory) {
+    cw_module *relative;
+    cr_assert_eq(chdir(built("modules")), 0);
+    OK(cw_module_load_file(ctx, "./fill.ptx", NULL, &relative));
+    (void)symbol_of(relative, "level<double>@./fill.ptx");
+    cr_assert_eq(chdir("/"), 0);
+    OK(cw_module_reload(relative, NULL));
+    OK(cw_module_reload(relative, NULL));
+    FAILS(cw_module_reload(relative, CW_DESC(reload, .path = "./fill.ptx")), CW_E_IO, "./fill.ptx");
+    OK(cw_module_release(relative));
 }
 
 Test(reload, a_kernel_in_use_has_to_stay_as_it_is) {

@@ -96,10 +96,6 @@ Test(reports, an_undefined_extern_constant_is_named_in_every_format) {
 
 /* ---- What a body cannot hold ---- */
 
-static void do_nothing(void *user) {
-    (void)user;
-}
-
 static cw_graph *inside_subgraph(cw_graph *inner) {
     cw_graph *outer = new_graph();
     OK(cw_graph_add_subgraph(outer, CW_DESC(subgraph, .name = "wrapper", .graph = inner), NULL));

@@ -34,10 +34,6 @@ static void draw(void) {
 
 #define DRAWN(part) cr_assert_not_null(strstr(text, part), "%s is not in\n%s", part, text)
 
-static void do_nothing(void *user) {
-    (void)user;
-}
-
 Test(views, each_edge_has_its_reason) {
     cw_value a;
     cw_value b;

@@ -65,10 +65,6 @@ Test(watchlist, has_named_memory_and_whole_buffers_within_a_limit) {
     cr_assert_null(site_at(0x2000));
 }
 
-static void do_nothing(void *user) {
-    (void)user;
-}
-
 Test(watchlist, allows_what_planning_takes_to_be_written) {
     cw_value scratch;
     OK(cw_graph_add_alloc(graph, CW_DESC(alloc, .size = 64), &scratch, NULL));

@@ -21,7 +21,7 @@ cw_status read_inputs(const char *const *inputs, uint32_t sm, cw_catalog *out) {
         (void)snprintf(name, sizeof name, "text%zu", count);
         status = strpbrk(input, "\r\n")
                      ? cw_image_scan_memory(input, strlen(input), name, &images[count])
-                     : cw_image_scan_file(fixture(input), &images[count]);
+                     : cw_image_scan_file(fixture(input), NULL, &images[count]);
     }
     if (status == CW_OK)
         status = cw_catalog_read(images, count, sm, out);

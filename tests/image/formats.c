@@ -182,7 +182,7 @@ Test(formats, public_questions) {
     cw_kernel_info kernel = {.struct_size = sizeof kernel};
     OK(cw_image_resolve(&image, 1, "fill<double>", &match, &count));
     OK(cw_image_get_kernel(image, match.unit, match.index, &kernel));
-    cr_assert_eq(match.is_kernel, 1);
+    cr_assert_eq(match.kind, CW_MATCH_KERNEL);
     cr_assert_str_eq(kernel.name, "fx::fill<double>");
     cr_assert_str_eq(kernel.signature, "fx::fill<double>(double*, unsigned int)");
     cr_assert(kernel.param_count == 2 && kernel.params[1].offset == 8);
@@ -190,7 +190,7 @@ Test(formats, public_questions) {
     cw_variable_info variable = {.struct_size = sizeof variable};
     OK(cw_image_resolve(&image, 1, "gain", &match, &count));
     OK(cw_image_get_variable(image, match.unit, match.index, &variable));
-    cr_assert_eq(match.is_kernel, 0);
+    cr_assert_eq(match.kind, CW_MATCH_VARIABLE);
     cr_assert_str_eq(variable.name, "fx::gain");
     cr_assert(variable.size == 4 && variable.initial_size == 4);
     cr_assert(variable.space == CW_SPACE_CONSTANT && *(const float *)variable.initial == 3);

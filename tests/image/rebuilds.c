@@ -35,7 +35,7 @@ Test(rebuilds, an_open_image_needs_its_file_no_more) {
     for (size_t i = 0; i < CW_COUNT_OF(files); i++) {
         const scratch_file file = copy_of(files[i]);
         cw_image *image;
-        OK(cw_image_scan_file(file.path, &image));
+        OK(cw_image_scan_file(file.path, NULL, &image));
         cr_assert_eq(ftruncate(file.descriptor, 0) | close(file.descriptor), 0);
         expect_sample(image);
     }
@@ -75,13 +75,13 @@ Test(rebuilds, a_file_written_to_while_it_is_read_is_refused, .timeout = 120) {
     cr_assert_eq(pthread_create(&thread, NULL, keep_touching, &w), 0);
     cw_image *image;
     cw_status status;
-    while ((status = cw_image_scan_file(w.file.path, &image)) == CW_OK)
+    while ((status = cw_image_scan_file(w.file.path, NULL, &image)) == CW_OK)
         OK(cw_image_release(image));
     FAILS(status, CW_E_IO, w.file.path, "changed while it was being read");
     w.stop = true;
     cr_assert_eq(pthread_join(thread, NULL), 0);
 
-    OK(cw_image_scan_file(w.file.path, &image));
+    OK(cw_image_scan_file(w.file.path, NULL, &image));
     expect_sample(image);
     close(w.file.descriptor);
 }

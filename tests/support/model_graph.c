@@ -73,25 +73,15 @@ static cw_value pattern_of(const adding *a) {
     }
 }
 
-typedef struct stirring {
-    uint32_t *words;
-    unsigned count;
-    uint32_t salt;
-} stirring;
-
-static void stir(void *user) {
-    const stirring *s = user;
-    model_stir(s->words, s->count, s->salt);
+static void stir(void *user, const cw_value *args) {
+    (void)user;
+    model_stir(args[0].as.pointer, (unsigned)(args[0].size / word), args[1].as.u32);
 }
 
 static cw_status add_host(const adding *a) {
-    const operand to = a->node->fields[TO];
-    uint32_t *words = to.index == PINNED ? cw_buffer_data(a->owner->pinned) : a->owner->pageable;
-    stirring *s = malloc(sizeof *s);
-    cr_assert_not_null(s);
-    *s = (stirring){words + to.offset, to.count, a->node->fields[SCALAR].number};
-    return ADD_NODE(a, host, .callback = stir, .user = s, .destroy = free, .uses = &a->fields[TO],
-                    .use_count = !a->node->barrier);
+    const cw_value nothing = cw_null();
+    return ADD_NODE(a, host, .callback = stir, CW_ARGS(a->fields[TO], a->fields[SCALAR]),
+                    .uses = &nothing, .use_count = !a->node->barrier);
 }
 
 static int queue_fill(void *user, struct CUstream_st *stream, const cw_value *args) {
@@ -105,12 +95,12 @@ static int queue_fill(void *user, struct CUstream_st *stream, const cw_value *ar
 static cw_status add_event(const adding *a) {
     cw_event *event;
     TRY(cw_event_create(a->owner->context, NULL, &event));
-    const cw_event_record_desc *desc =
-        CW_DESC(event_record, COMMON(a), .event = event, .uses = &a->fields[TO],
-                .use_count = !a->node->barrier);
+#define EVENT(kind) \
+    CW_DESC(kind, COMMON(a), .event = event, .uses = &a->fields[TO], .use_count = !a->node->barrier)
     TRY(a->node->kind == CW_NODE_EVENT_WAIT
-            ? cw_graph_add_event_wait(a->names->graph, desc, NULL)
-            : cw_graph_add_event_record(a->names->graph, desc, NULL));
+            ? cw_graph_add_event_wait(a->names->graph, EVENT(event_wait), NULL)
+            : cw_graph_add_event_record(a->names->graph, EVENT(event_record), NULL));
+#undef EVENT
     return cw_event_release(event);
 }
 

@@ -157,6 +157,10 @@ void add_increment(cw_graph *owner, cw_value word, cw_value amount) {
                            NULL));
 }
 
+void do_nothing(void *user, const cw_value *args) {
+    (void)user, (void)args;
+}
+
 cw_value word_of(cw_buffer *buffer, size_t index) {
     return cw_slice(cw_buf(buffer), index * sizeof(int), sizeof(int));
 }

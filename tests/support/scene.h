@@ -47,6 +47,9 @@ cw_value graph_buffer(size_t size);
 /* Adds a kernel that adds `amount` to the int in `word`. */
 void add_increment(cw_graph *owner, cw_value word, cw_value amount);
 
+/* For a host node. */
+void do_nothing(void *user, const cw_value *args);
+
 /* One int of a buffer. */
 cw_value word_of(cw_buffer *buffer, size_t index);
 
