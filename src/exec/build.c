@@ -49,7 +49,18 @@ typedef struct scope {
     cw_node end;
     cw_node fence; /* its latest node that nothing may pass, or 0 */
     cw_edge edge;  /* between kernels that overlap */
+    bool repeats;  /* it is a loop's body */
 } scope;
+
+/* What the nodes that the next step follows have in common. The emitter has their steps. */
+typedef struct sources {
+    cw_node latest;
+    uint8_t depth; /* the greatest */
+} sources;
+
+/* The kernels that each pass of a loop runs, one after another, before the one that steers. See
+ * "Shapes that are avoided" in docs/architecture.md. */
+enum { LOOP_DEPTH = 2 };
 
 static scope open_scope(const cw_build *build, CUgraph graph, cw_node first, cw_node end) {
     const bool is_line = build->lowering.emitter.overlaps &&
@@ -60,46 +71,46 @@ static scope open_scope(const cw_build *build, CUgraph graph, cw_node first, cw_
                    .edge = is_line ? CW_EDGE_AFTER_BLOCKS_START : CW_EDGE_AFTER_BLOCKS_END};
 }
 
-static cw_status follow(cw_build *build, cw_node source) {
+static cw_status follow(cw_build *build, sources *from, cw_node source) {
     cw_built_node *built = &build->nodes[source - 1];
     built->followed = true;
     if (!built->last)
         return CW_OK;
-    build->latest_source = source;
+    from->latest = source;
+    from->depth = built->depth > from->depth ? built->depth : from->depth;
     return cw_vec_push(&build->lowering.emitter.sources, built->last);
 }
 
-/* For a kernel that waits, whose sources have been gathered. */
-static cw_edge edge_in(const cw_build *build, const scope *in) {
-    const bool joins = build->lowering.emitter.sources.count == 1 &&
-                       cw_overlap_can_lead(build, build->latest_source);
+/* For a kernel that waits. */
+static cw_edge edge_in(const cw_build *build, const scope *in, sources from) {
+    const bool joins =
+        build->lowering.emitter.sources.count == 1 && cw_overlap_can_lead(build, from.latest);
     return joins ? in->edge : CW_EDGE_FULL;
 }
 
-/* Gives whether the step that was added came by a programmatic edge. */
-static bool note_join(cw_build *build) {
-    const bool joined = build->lowering.emitter.joined;
+/* Gives whether a programmatic edge leads to `step`, which need not exist. */
+static bool note_join(cw_build *build, sources from, size_t step) {
+    const bool joined = step < build->steps.count && build->steps.items[step].joined;
     if (joined)
-        build->nodes[build->latest_source - 1].overlap.leads = true;
-    build->lowering.emitter.joined = false;
+        build->nodes[from.latest - 1].overlap.leads = true;
     return joined;
 }
 
 /* Each conditional is a fence: it follows all before it, and all after it follow it. See "Shapes
  * that are avoided" in docs/architecture.md. */
-static cw_status gather_sources(cw_build *build, const scope *in, cw_node id) {
+static cw_status gather_sources(cw_build *build, const scope *in, cw_node id, sources *out) {
     const cw_program *program = build->lowering.program;
     cw_emitter *emitter = &build->lowering.emitter;
     emitter->sources.count = 0;
     for (size_t i = 0; i < cw_plan_source_count(&build->plan, id); i++)
         if (cw_plan_source(&build->plan, id, i) > in->fence)
-            CW_TRY(follow(build, cw_plan_source(&build->plan, id, i)));
+            CW_TRY(follow(build, out, cw_plan_source(&build->plan, id, i)));
     if (cw_program_node(program, id)->type->conditional)
         for (cw_node earlier = in->fence ? cw_program_skip(program, in->fence) : in->first;
              earlier < id; earlier++)
             if (!build->nodes[earlier - 1].followed)
-                CW_TRY(follow(build, earlier));
-    return in->fence && !emitter->sources.count ? follow(build, in->fence) : CW_OK;
+                CW_TRY(follow(build, out, earlier));
+    return in->fence && !emitter->sources.count ? follow(build, out, in->fence) : CW_OK;
 }
 
 /* Kernels, copies and fills share one entry of the driver's queue. Other steps take their own. */
@@ -108,24 +119,44 @@ static uint64_t cost_of(const cw_graph_node *node, const cw_lowered *lowered) {
         return CW_COST_HOST_NODE;
     if (lowered->recording)
         return lowered->recording->host_nodes * CW_COST_HOST_NODE;
-    const bool is_event = node->type == &cw_event_record_node || node->type == &cw_event_wait_node;
-    return is_event || (node->type->conditional && !node->in_body) ? CW_COST_CALL : 0;
+    return cw_node_is_event(node) || (node->type->conditional && !node->in_body) ? CW_COST_CALL : 0;
 }
 
 static cw_status add_probe(cw_build *build, const cw_graph_node *node, bool after) {
     cw_lowering *lowering = &build->lowering;
     if (!lowering->probe || lowering->lowered->leads || node->type == &cw_subgraph_node ||
-        node->type == &cw_alloc_node || node->type == &cw_free_node ||
-        !cw_node_can_run(lowering->program, node))
+        cw_node_is_alloc_or_free(node) || !cw_node_can_run(lowering->program, node))
         return CW_OK;
     return lowering->probe->emit(lowering->probe, lowering, after);
+}
+
+/* A switch on the loop itself, or further out, stops the passes too. */
+static bool is_gated_in_loop(const cw_program *program, const cw_graph_node *node) {
+    if (node->enabled)
+        return true;
+    while ((node = cw_program_parent(program, node))->type != &cw_while_node)
+        if (node->enabled)
+            return true;
+    return false;
+}
+
+/* For a node of a loop's body, once lowered. Only a kernel that runs in every pass counts. */
+static void note_depth(cw_build *build, const cw_build *previous, cw_node id, sources from) {
+    cw_built_node *built = &build->nodes[id - 1];
+    built->was_idle = built->lowered.idle || (previous && previous->nodes[id - 1].was_idle);
+    built->counted =
+        from.depth < LOOP_DEPTH && !built->was_idle && built->step_count &&
+        cw_step_is_kernel(build->steps.items[built->first_step]) &&
+        !is_gated_in_loop(build->lowering.program, cw_program_node(build->lowering.program, id));
+    built->depth = from.depth + built->counted;
 }
 
 static cw_status add_node(cw_build *build, const cw_build *previous, const scope *in, cw_node id) {
     cw_lowering *lowering = &build->lowering;
     const cw_graph_node *node = cw_program_node(lowering->program, id);
     cw_built_node *built = &build->nodes[id - 1];
-    CW_TRY(gather_sources(build, in, id));
+    sources from = {0};
+    CW_TRY(gather_sources(build, in, id, &from));
     lowering->emitter.graph = in->graph;
 
     built->lowered.leads = can_lead(build, node, id);
@@ -133,13 +164,15 @@ static cw_status add_node(cw_build *build, const cw_build *previous, const scope
     lowering->lowered = &built->lowered;
     lowering->old = previous ? previous->nodes[id - 1].lowered : (cw_lowered){0};
     lowering->emitter.edge =
-        cw_overlap_begin(build, previous, id) ? edge_in(build, in) : CW_EDGE_FULL;
+        cw_overlap_begin(build, previous, id) ? edge_in(build, in, from) : CW_EDGE_FULL;
     CW_TRY(add_probe(build, node, false));
     built->first_step = (uint32_t)build->steps.count;
     CW_TRY(cw_lower_node(lowering));
 
-    built->overlap.follows = note_join(build);
+    built->overlap.follows = note_join(build, from, built->first_step);
     built->step_count = (uint32_t)build->steps.count - built->first_step;
+    if (in->repeats)
+        note_depth(build, previous, id, from);
     CW_TRY(add_probe(build, node, true));
     built->last = built->step_count ? *lowering->emitter.sources.items : NULL;
     const cw_recording *recording = built->lowered.recording;
@@ -148,31 +181,23 @@ static cw_status add_node(cw_build *build, const cw_build *previous, const scope
     return CW_OK;
 }
 
-static bool has_work(const cw_build *build, scope body) {
-    for (cw_node id = body.first; id < body.end; id++) {
-        const cw_built_node *built = &build->nodes[id - 1];
-        if (built->lowered.on && !built->lowered.idle && built->step_count &&
-            !cw_step_is_empty(build->steps.items[built->first_step]))
-            return true;
-    }
-    return false;
-}
-
-/* Adds the steering kernel after the nodes of the body that nothing else follows. It must not be
- * the only kernel there, so a body with no work gets one that does nothing. */
+/* Adds the steering kernel after the nodes of the body that nothing else follows, and after as many
+ * kernels that do nothing as the body lacks in depth. */
 static cw_status close_loop(cw_build *build, cw_node loop, scope body, cw_steer steer) {
     cw_lowering *lowering = &build->lowering;
     lowering->emitter.sources.count = 0;
+    sources from = {0};
     for (cw_node id = body.first; id < body.end;
          id = cw_program_next_in_scope(lowering->program, id))
         if (!build->nodes[id - 1].followed)
-            CW_TRY(follow(build, id));
+            CW_TRY(follow(build, &from, id));
     lowering->emitter.graph = body.graph;
-    lowering->emitter.edge = edge_in(build, &body);
-    if (!has_work(build, body))
+    lowering->emitter.edge = edge_in(build, &body, from);
+    const size_t first_step = build->steps.count;
+    for (unsigned depth = from.depth; depth < LOOP_DEPTH; depth++)
         CW_TRY(cw_lower_builtin(lowering, CW_BUILTIN_WRITE, &(cw_write){0}, 1, 1, 1));
     CW_TRY(cw_lower_steer(lowering, &steer));
-    (void)note_join(build);
+    (void)note_join(build, from, first_step);
 
     /* To the place that was kept for it, as the last of the loop's own steps. */
     const cw_built_node *built = &build->nodes[loop - 1];
@@ -198,6 +223,7 @@ static cw_status add_scope(cw_build *build, const cw_build *previous, scope in) 
         while (body.end < cw_program_skip(program, id)) {
             body = open_scope(build, graphs[cw_program_node(program, body.end)->body], body.end,
                               cw_program_body_end(program, body.end));
+            body.repeats = node->type == &cw_while_node;
             CW_TRY(add_scope(build, previous, body));
         }
         if (node->type == &cw_while_node)
@@ -290,7 +316,8 @@ cw_status cw_build_update(cw_build *build, cw_node id, bool *done, void **garbag
     lowering->locator.known_count = 0;
 
     const cw_status status = cw_lower_node(lowering);
-    *done = !emitter->misfit && emitter->next == emitter->end;
+    *done = !emitter->misfit && emitter->next == emitter->end &&
+            !(built->counted && built->lowered.idle);
     /* After a failure the steps may point to the old or the new, but the node is updated again, or
      * the build replaced, before they next run. */
     *garbage = lowering->old.job ? (void *)lowering->old.job : lowering->old.recording;

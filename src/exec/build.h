@@ -15,6 +15,11 @@ typedef struct cw_built_node {
     bool followed;
     cw_overlap overlap;
     cw_lowered lowered;
+
+    /* In a loop's body. */
+    uint8_t depth; /* the kernels in a row that surely run in each pass, up to this node */
+    bool counted;  /* it is one of them, so having nothing to do costs a new build */
+    bool was_idle; /* in this build or an earlier one, so it is not counted again */
 } cw_built_node;
 
 typedef struct cw_build {
@@ -27,8 +32,7 @@ typedef struct cw_build {
     cw_built_node *nodes;
     cw_step_list steps;
     cw_lowering lowering;
-    cw_node latest_source; /* of those in the emitter */
-    uint64_t cost;         /* of a launch */
+    uint64_t cost; /* of a launch */
     bool allocates;
 } cw_build;
 

@@ -13,19 +13,16 @@ enum { KIND_BITS = 0xff, TWO_DIMENSIONS = 1 << 24, IMMUTABLE = 1 << 25, ALWAYS_R
 #define PLACE(emitter, node) \
     &(node), (emitter)->graph, (emitter)->sources.items, (emitter)->sources.count
 
-bool cw_step_is_empty(cw_step step) {
-    return step.shape == EMPTY;
-}
-
 bool cw_step_is_kernel(cw_step step) {
     return step.shape == KERNEL;
 }
 
 static cw_status added(cw_emitter *emitter, CUgraphNode node, uint32_t shape) {
+    const bool joined = shape == KERNEL && emitter->edge != CW_EDGE_FULL;
     emitter->edge = CW_EDGE_FULL;
     emitter->sources.count = 0;
     CW_TRY(cw_vec_push(&emitter->sources, node));
-    return cw_vec_push(emitter->steps, (cw_step){.node = node, .shape = shape});
+    return cw_vec_push(emitter->steps, (cw_step){.node = node, .shape = shape, .joined = joined});
 }
 
 /* What a driver updates in place varies. If there is a real fault, building anew will name it. */
@@ -153,7 +150,6 @@ static cw_status add_kernel(cw_emitter *emitter, const CUDA_KERNEL_NODE_PARAMS *
                                                        ? CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER
                                                        : CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
                                       .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
-        emitter->joined = true;
         CUgraphNodeParams any;
         _Static_assert(sizeof any.kernel == sizeof *params, "one layout, under two names");
         memset(&any, 0, sizeof any);

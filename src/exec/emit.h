@@ -14,11 +14,11 @@ typedef struct cw_step {
     CUgraphNode node;
     uint32_t shape; /* what an update cannot change */
     bool disabled;
+    bool joined; /* it follows its one source by a programmatic edge */
 } cw_step;
 
 typedef CW_VEC(cw_step) cw_step_list;
 
-bool cw_step_is_empty(cw_step step);
 bool cw_step_is_kernel(cw_step step);
 
 /* When a kernel may start, if it follows one other. Unless the edge is full, it has to wait. */
@@ -32,7 +32,6 @@ typedef struct cw_emitter {
     CUgraph graph;
     CW_VEC(CUgraphNode) sources;
     cw_edge edge;       /* from the one source to the next step, if that is a kernel */
-    bool joined;        /* such an edge was added */
     bool overlaps;      /* see cw_program_overlaps */
     cw_appetite latest; /* if so, of the last kernel added */
     bool prioritised;   /* some kernel has a priority of its own */
