@@ -77,6 +77,10 @@ char *cw_arena_text(cw_arena *arena, const char *text, size_t length) {
     return copy;
 }
 
+char *cw_arena_string(cw_arena *arena, const char *string) {
+    return cw_arena_text(arena, string, strlen(string));
+}
+
 void cw_arena_rewind(cw_arena *arena, cw_arena earlier) {
     while (arena->block != earlier.block) {
         cw_arena_block *older = arena->block->older;

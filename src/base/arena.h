@@ -13,6 +13,7 @@ typedef struct cw_arena {
 void *cw_arena_alloc(cw_arena *arena, size_t count, size_t item_size); /* zeroed */
 void *cw_arena_copy(cw_arena *arena, const void *data, size_t size);
 char *cw_arena_text(cw_arena *arena, const char *text, size_t length); /* adds a NUL */
+char *cw_arena_string(cw_arena *arena, const char *string);
 
 /* Frees what was allocated since `earlier` was copied from `*arena`. */
 void cw_arena_rewind(cw_arena *arena, cw_arena earlier);

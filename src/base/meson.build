@@ -2,6 +2,7 @@ sources += files(
   'arena.c',
   'entry.c',
   'error.c',
+  'kind.c',
   'map.c',
   'object.c',
   'range.c',

@@ -1,4 +1,4 @@
-#include "cuwright.h"
+#include <cuwright.h>
 
 uint32_t cw_version(void) {
     return CW_VERSION;

@@ -149,4 +149,12 @@ static inline cw_status cw_clear_unless_ok(cw_status status, void *handle) {
     return status;
 }
 
+static inline cw_status
+cw_driver_function_attribute(CUfunction function, CUfunction_attribute attribute, uint32_t *out) {
+    int value = 0;
+    CW_TRY(CW_CU(cuFuncGetAttribute, &value, attribute, function));
+    *out = (uint32_t)value;
+    return CW_OK;
+}
+
 #endif

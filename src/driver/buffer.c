@@ -23,24 +23,19 @@ static void free_memory(cw_buffer *buffer) {
 static void link_buffer(cw_buffer *buffer) {
     cw_context *context = buffer->context;
     CW_LOCK(&context->lock);
-    buffer->next = context->buffers;
-    if (buffer->next)
-        buffer->next->link = &buffer->next;
-    buffer->link = &context->buffers;
-    context->buffers = buffer;
+    LIST_INSERT_HEAD(&context->buffers, buffer, link);
 }
 
 static void unlink_buffer(cw_buffer *buffer) {
     CW_LOCK(&buffer->context->lock);
-    if (buffer->link)
-        *buffer->link = buffer->next;
-    if (buffer->next)
-        buffer->next->link = buffer->link;
+    if (buffer->link.le_prev)
+        LIST_REMOVE(buffer, link);
 }
 
 cw_status cw_context_list_buffers(cw_context *context, cw_buffer_list *out) {
     CW_LOCK(&context->lock);
-    for (cw_buffer *buffer = context->buffers; buffer; buffer = buffer->next) {
+    for (cw_buffer *buffer = LIST_FIRST(&context->buffers); buffer;
+         buffer = LIST_NEXT(buffer, link)) {
         CW_TRY(cw_vec_reserve(out, 1));
         size_t references =
             atomic_load(&buffer->object.references); /* 0 if it is being destroyed */

@@ -16,8 +16,8 @@ struct cw_buffer {
     void *data;   /* the same address, for host memory; else NULL */
     cw_usage usage;
 
-    cw_buffer *next;  /* in the context's list, under its lock */
-    cw_buffer **link; /* what points to this one; NULL for one of the library's own */
+    /* In the context's list, under its lock. All zeros for one of the library's own. */
+    LIST_ENTRY(cw_buffer) link;
 };
 
 /* Makes one of the library's own. */

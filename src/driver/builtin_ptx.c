@@ -1,6 +1,20 @@
 /* The code of the kernels in builtin.h. */
 #include "driver/builtin.h"
 
+/* Threads stride along x, from `first` by `step`, and blocks along y, from `y` by `y`_step. */
+#define PLACE_IN_GRID(y)                               \
+    "    mov.u32 block, %ctaid.x;\n"                   \
+    "    mov.u32 blocks, %nctaid.x;\n"                 \
+    "    mov.u32 threads, %ntid.x;\n"                  \
+    "    mov.u32 thread, %tid.x;\n"                    \
+    "    cvt.u64.u32 first, thread;\n"                 \
+    "    mad.wide.u32 first, block, threads, first;\n" \
+    "    mul.wide.u32 step, blocks, threads;\n"        \
+    "    mov.u32 block, %ctaid.y;\n"                   \
+    "    mov.u32 blocks, %nctaid.y;\n"                 \
+    "    cvt.u64.u32 " y ", block;\n"                  \
+    "    cvt.u64.u32 " y "_step, blocks;\n"
+
 static const cw_builtin_source write_rectangle = {
     "write",
     ".visible .entry write(.param .align 8 .b8 p[64])\n"
@@ -25,18 +39,7 @@ static const cw_builtin_source write_rectangle = {
     "    setp.eq.u64 st4, size, 4;\n"
     "    and.pred ld4, st4, copies;\n"
     "    setp.eq.u64 st8, size, 8;\n"
-    "    and.pred ld8, st8, copies;\n"
-    "    mov.u32 block, %ctaid.x;\n"
-    "    mov.u32 blocks, %nctaid.x;\n"
-    "    mov.u32 threads, %ntid.x;\n"
-    "    mov.u32 thread, %tid.x;\n"
-    "    cvt.u64.u32 first, thread;\n"
-    "    mad.wide.u32 first, block, threads, first;\n"
-    "    mul.wide.u32 step, blocks, threads;\n"
-    "    mov.u32 block, %ctaid.y;\n"
-    "    mov.u32 blocks, %nctaid.y;\n"
-    "    cvt.u64.u32 row, block;\n"
-    "    cvt.u64.u32 row_step, blocks;\n",
+    "    and.pred ld8, st8, copies;\n" PLACE_IN_GRID("row"),
     "each_row:\n"
     "    setp.ge.u64 finished, row, rows;\n"
     "    @finished ret;\n"
@@ -113,18 +116,7 @@ static const cw_builtin_source watch = {
     "    ld.param.u64 allowed_count, [p + 32];\n"
     "    ld.param.u32 node, [p + 40];\n"
     "    ld.param.u32 after, [p + 44];\n"
-    "    setp.eq.u32 is_before, after, 0;\n"
-    "    mov.u32 block, %ctaid.x;\n"
-    "    mov.u32 blocks, %nctaid.x;\n"
-    "    mov.u32 threads, %ntid.x;\n"
-    "    mov.u32 thread, %tid.x;\n"
-    "    cvt.u64.u32 first, thread;\n"
-    "    mad.wide.u32 first, block, threads, first;\n"
-    "    mul.wide.u32 step, blocks, threads;\n"
-    "    mov.u32 block, %ctaid.y;\n"
-    "    mov.u32 blocks, %nctaid.y;\n"
-    "    cvt.u64.u32 r, block;\n"
-    "    cvt.u64.u32 r_step, blocks;\n",
+    "    setp.eq.u32 is_before, after, 0;\n" PLACE_IN_GRID("r"),
     "    or.b64 i, first, r;\n"
     "    setp.eq.u64 q, i, 0;\n"
     "    selp.u32 now, node, 0, is_before;\n"

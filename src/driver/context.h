@@ -10,6 +10,8 @@
 #include "driver/capture_mode.h"
 #include "driver/scratch.h"
 
+#include <sys/queue.h>
+
 struct cw_context {
     cw_object object;
     struct CUctx_st *handle; /* NULL if it only plans */
@@ -36,8 +38,8 @@ struct cw_context {
     pthread_mutex_t probe_lock;
     pthread_rwlock_t code_lock; /* see CW_PIN_CODE */
 
-    pthread_mutex_t lock; /* for what follows */
-    cw_buffer *buffers;   /* the first of the user's; they are not the context's to release */
+    pthread_mutex_t lock;           /* for what follows */
+    LIST_HEAD(, cw_buffer) buffers; /* the user's; they are not the context's to release */
     uint64_t planned_bytes;
     CW_VEC(cw_range) planned_pins; /* its CW_BUFFER_HOST buffers, if it only plans */
     struct {

@@ -1,25 +1,24 @@
 #include "exec/appetite.h"
 
-static cw_status raise_to(uint32_t *need, CUfunction function, CUfunction_attribute attribute) {
-    int value = 0;
-    CW_TRY(CW_CU(cuFuncGetAttribute, &value, attribute, function));
-    *need = (uint32_t)value > *need ? (uint32_t)value : *need;
-    return CW_OK;
+static uint32_t at_least(uint32_t floor, uint32_t value) {
+    return value > floor ? value : floor;
 }
 
 /* Below these floors, a multiprocessor runs out of threads or of blocks first. */
 cw_status cw_appetite_of(const CUDA_KERNEL_NODE_PARAMS *params, bool has_attributes,
                          cw_appetite *out) {
     enum { FEW_REGISTERS = 32, LITTLE_SHARED = 2048 };
-    uint32_t cluster = 0;
+    uint32_t registers, shared_bytes, cluster;
+    CW_TRY(cw_driver_function_attribute(params->func, CU_FUNC_ATTRIBUTE_NUM_REGS, &registers));
+    CW_TRY(cw_driver_function_attribute(params->func, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                                        &shared_bytes));
+    CW_TRY(cw_driver_function_attribute(params->func, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+                                        &cluster));
     *out = (cw_appetite){.threads = params->blockDimX * params->blockDimY * params->blockDimZ,
-                         .registers = FEW_REGISTERS};
-    CW_TRY(raise_to(&out->registers, params->func, CU_FUNC_ATTRIBUTE_NUM_REGS));
-    CW_TRY(raise_to(&out->shared_bytes, params->func, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
-    CW_TRY(raise_to(&cluster, params->func, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH));
-    out->shared_bytes += params->sharedMemBytes;
-    out->shared_bytes = out->shared_bytes > LITTLE_SHARED ? out->shared_bytes : LITTLE_SHARED;
-    out->unusual = has_attributes || cluster;
+                         .registers = at_least(FEW_REGISTERS, registers),
+                         .shared_bytes =
+                             at_least(LITTLE_SHARED, shared_bytes + params->sharedMemBytes),
+                         .unusual = has_attributes || cluster};
     return CW_OK;
 }
 

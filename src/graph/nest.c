@@ -173,7 +173,7 @@ static cw_status copy_node(nesting *n, const cw_graph_node *original) {
                        holder->type->name);
 
     /* Not held to the limit on names, which a kernel's or a symbol's own name may exceed. */
-    node->name = cw_arena_text(&program->arena, original->name, strlen(original->name));
+    node->name = cw_arena_string(&program->arena, original->name);
     if (!node->name)
         return CW_E_NO_MEMORY;
     cw_operand *enabled;

@@ -2,7 +2,7 @@
 #ifndef CW_GRAPH_VALUE_H
 #define CW_GRAPH_VALUE_H
 
-#include <cuwright.h>
+#include "base/kind.h"
 
 typedef enum cw_access {
     CW_ACCESS_UNSTATED = 0, /* as CW_ACCESS_BOTH */
@@ -24,27 +24,5 @@ enum {
 /* Inputs, graph buffers and allocations have their graph's serial number in `as.u64`, and their
  * place in it in `index_`. */
 cw_value cw_value_of_graph(cw_value_kind kind, uint64_t serial, size_t index, uint64_t size);
-
-static inline bool cw_kind_is_integer(unsigned kind) {
-    return kind >= CW_VALUE_I8 && kind <= CW_VALUE_U64;
-}
-
-static inline bool cw_kind_is_scalar(unsigned kind) {
-    return kind >= CW_VALUE_I8 && kind <= CW_VALUE_F64;
-}
-
-static inline bool cw_kind_is_memory(unsigned kind) {
-    return kind >= CW_VALUE_NULL && kind <= CW_VALUE_UNSET;
-}
-
-static inline bool cw_kind_is_local(unsigned kind) {
-    return kind == CW_VALUE_GRAPH_BUFFER || kind == CW_VALUE_ALLOCATION;
-}
-
-/* 0 for what is not a scalar. */
-size_t cw_kind_size(unsigned kind);
-
-/* For messages: "a cw_f64", "device memory". */
-const char *cw_kind_name(unsigned kind);
 
 #endif

@@ -5,12 +5,8 @@
 #include "image/linkage.h"
 #include "image/record.h"
 
-static const char *copy_text(cw_catalog *catalog, const char *text) {
-    return cw_arena_text(&catalog->arena, text, strlen(text));
-}
-
 static cw_status add_units(cw_catalog *catalog, const cw_image *image, uint32_t sm) {
-    const char *file = copy_text(catalog, image->name);
+    const char *file = cw_arena_string(&catalog->arena, image->name);
     const size_t in_use = cw_contents_in_use(&image->contents, sm);
     bool empty = true;
     size_t symbol_count = 0;
@@ -21,8 +17,8 @@ static cw_status add_units(cw_catalog *catalog, const cw_image *image, uint32_t 
         cw_catalog_unit *unit = &catalog->units[catalog->unit_count++];
         *unit = (cw_catalog_unit){
             .file = file,
-            .source = stored->source ? copy_text(catalog, stored->source) : NULL,
-            .targets = copy_text(catalog, targets.text),
+            .source = stored->source ? cw_arena_string(&catalog->arena, stored->source) : NULL,
+            .targets = cw_arena_string(&catalog->arena, targets.text),
             .usable = target || i >= in_use,
             .spare = i >= in_use,
         };

@@ -5,18 +5,18 @@
 #include "image/image_private.h"
 
 static cw_status keep_ptx(cw_image_unit *unit, uint32_t sm, cw_arena *arena, bool *has_ptx) {
+    *has_ptx = cw_target_choose_ptx(unit, sm);
+    if (!*has_ptx)
+        return CW_OK;
     cw_target *targets = cw_arena_alloc(arena, unit->target_count, sizeof *targets);
     if (!targets)
         return CW_E_NO_MEMORY;
-    cw_image_unit view = *unit;
-    view.targets = targets;
-    view.target_count = 0;
+    size_t count = 0;
     for (size_t i = 0; i < unit->target_count; i++)
         if (unit->targets[i].format == CW_FORMAT_PTX)
-            targets[view.target_count++] = unit->targets[i];
-    *has_ptx = cw_target_choose(&view, sm);
-    if (*has_ptx)
-        *unit = view;
+            targets[count++] = unit->targets[i];
+    unit->targets = targets;
+    unit->target_count = count;
     return CW_OK;
 }
 

@@ -132,7 +132,7 @@ static cw_status describe(cw_image *image, const cw_reader *reader, uint32_t sm)
 /* With no `wanted`, it only scans. */
 static cw_status fill(cw_image *image, cw_reader *reader, const char *name,
                       const cw_image_desc *wanted) {
-    image->name = cw_arena_text(&image->contents.arena, name, strlen(name));
+    image->name = cw_arena_string(&image->contents.arena, name);
     if (!image->name)
         return CW_E_NO_MEMORY;
     reader->in_place = wanted && wanted->flags & CW_IMAGE_DESCRIBE_ONLY;

@@ -29,20 +29,12 @@ static cw_status count_in(const char *ptx, const cw_code *code, size_t *counts) 
     return CW_OK;
 }
 
-static const cw_target *newest_ptx(const cw_image_unit *unit, uint32_t sm) {
-    const cw_target *best = NULL;
-    for (const cw_target *each = unit->targets; each < unit->targets + unit->target_count; each++)
-        if (each->format == CW_FORMAT_PTX && each->sm <= sm && (!best || each->sm > best->sm))
-            best = each;
-    return best;
-}
-
 /* PTX that cannot be read is no reason to refuse a good cubin. */
 cw_status cw_count_mentions(const cw_image *image, size_t unit, uint32_t sm, const cw_code *code,
                             size_t *counts) {
     if (code->format == CW_FORMAT_PTX)
         return count_in(code->bytes, code, counts);
-    const cw_target *target = newest_ptx(&image->contents.units.items[unit], sm);
+    const cw_target *target = cw_target_choose_ptx(&image->contents.units.items[unit], sm);
     if (!target || target->size > LARGEST_EXTRA_PTX)
         return CW_OK;
     cw_code ptx = {0};

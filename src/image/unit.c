@@ -53,14 +53,23 @@ static uint64_t rank(const cw_target *target, uint32_t sm) {
     return cubin << (sm ? 63 : 2) | (uint64_t)target->sm << 3 | target->reach;
 }
 
-const cw_target *cw_target_choose(const cw_image_unit *unit, uint32_t sm) {
+static const cw_target *choose(const cw_image_unit *unit, uint32_t sm, bool only_ptx) {
     const cw_target *best = NULL;
     for (size_t i = 0; i < unit->target_count; i++) {
         const cw_target *target = &unit->targets[i];
-        if (suits(target, sm) && (!best || rank(target, sm) > rank(best, sm)))
+        if ((!only_ptx || target->format == CW_FORMAT_PTX) && suits(target, sm) &&
+            (!best || rank(target, sm) > rank(best, sm)))
             best = target;
     }
     return best;
+}
+
+const cw_target *cw_target_choose(const cw_image_unit *unit, uint32_t sm) {
+    return choose(unit, sm, false);
+}
+
+const cw_target *cw_target_choose_ptx(const cw_image_unit *unit, uint32_t sm) {
+    return choose(unit, sm, true);
 }
 
 size_t cw_contents_in_use(const cw_contents *contents, uint32_t sm) {

@@ -52,6 +52,7 @@ size_t cw_contents_in_use(const cw_contents *contents, uint32_t sm);
 
 /* The best target for a GPU, or NULL. With `sm` 0, the newest that can be read. */
 const cw_target *cw_target_choose(const cw_image_unit *unit, uint32_t sm);
+const cw_target *cw_target_choose_ptx(const cw_image_unit *unit, uint32_t sm);
 
 /* The distinct names of some units' targets, for messages: "sm_100, compute_100". */
 typedef struct cw_target_list {

@@ -30,20 +30,15 @@ cw_status cw_load_find_function(cw_load *load, const char *name, cw_function **o
     return CW_OK;
 }
 
-static cw_status get_attribute(CUfunction handle, CUfunction_attribute attribute, uint32_t *out) {
-    int value = 0;
-    CW_TRY(CW_CU(cuFuncGetAttribute, &value, attribute, handle));
-    *out = (uint32_t)value;
-    return CW_OK;
-}
-
 static cw_status open_function(cw_function *function) {
     CUfunction handle;
     CW_TRY(CW_CU(cuModuleGetFunction, &handle, function->unit->handle, function->code->symbol));
-    CW_TRY(get_attribute(handle, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &function->max_threads));
-    CW_TRY(get_attribute(handle, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &function->static_shared));
-    CW_TRY(get_attribute(handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                         &function->dynamic_shared));
+    CW_TRY(cw_driver_function_attribute(handle, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                                        &function->max_threads));
+    CW_TRY(cw_driver_function_attribute(handle, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                                        &function->static_shared));
+    CW_TRY(cw_driver_function_attribute(handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                        &function->dynamic_shared));
     function->handle = handle;
     return CW_OK;
 }

@@ -79,7 +79,7 @@ static void warn_of_skipped_units(const cw_load *load) {
 }
 
 static cw_status keep_text(cw_load *load, const char *text, const char **out) {
-    *out = cw_arena_text(&load->arena, text, strlen(text));
+    *out = cw_arena_string(&load->arena, text);
     return *out ? CW_OK : CW_E_NO_MEMORY;
 }
 

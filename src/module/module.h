@@ -17,7 +17,7 @@ struct cw_module {
     pthread_mutex_t lock; /* for what follows; taken before a load's */
     CW_VEC(struct cw_kernel *) kernels;
     cw_map kernel_names;
-    cw_symbol *symbols; /* the first of those that exist; they are not the module's to release */
+    LIST_HEAD(, cw_symbol) symbols; /* all that exist; they are not the module's to release */
     cw_cargo cargo;
 };
 

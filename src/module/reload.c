@@ -98,7 +98,8 @@ static cw_status match(reload *r) {
                       kernel->asked);
         CW_TRY(cw_vec_push(&r->functions, function));
     }
-    for (const cw_symbol *symbol = module->symbols; symbol; symbol = symbol->next) {
+    for (const cw_symbol *symbol = LIST_FIRST(&module->symbols); symbol;
+         symbol = LIST_NEXT(symbol, link)) {
         cw_name_result found;
         CW_TRY_AT(match_symbol(r->load, symbol, &found), "a graph or a symbol needs '%s'",
                   symbol->asked);
@@ -144,8 +145,8 @@ static cw_status swap(reload *r) {
 
     for (size_t i = 0; i < r->functions.count; i++)
         module->kernels.items[i]->function = r->functions.items[i];
-    cw_symbol *symbol = module->symbols;
-    for (size_t i = 0; i < r->variables.count; i++, symbol = symbol->next)
+    cw_symbol *symbol = LIST_FIRST(&module->symbols);
+    for (size_t i = 0; i < r->variables.count; i++, symbol = LIST_NEXT(symbol, link))
         symbol->found = r->variables.items[i];
     r->replaced = module->load;
     r->replaced->superseded = true;

@@ -1,18 +1,17 @@
 #include "module/rewrites.h"
 
 #include "base/entry.h"
+#include "base/kind.h"
 #include "driver/feature.h"
-
-#include <string.h>
 
 static cw_status check_value(const cw_value *value) {
     if (value->kind == CW_VALUE_F32 || value->kind == CW_VALUE_F64)
         return cw_fail(CW_E_MISMATCH, "a float cannot be fixed, since folding it changes rounding; "
                                       "write it with cw_symbol_write or a constant node");
-    const bool is_integer = value->kind >= CW_VALUE_I8 && value->kind <= CW_VALUE_U64;
+    const bool is_integer = cw_kind_is_integer(value->kind);
     if ((!is_integer && value->kind != CW_VALUE_BYTES) || value->flags_)
         return cw_fail(CW_E_MISMATCH, "the value must be an integer, or cw_bytes of integers");
-    if (is_integer && value->size != 1U << (value->kind - CW_VALUE_I8) / 2)
+    if (is_integer && value->size != cw_kind_size(value->kind))
         return cw_fail(CW_E_INVALID, "the value was not made by a cw_ function");
     if (!is_integer && !value->as.bytes)
         return cw_fail(CW_E_INVALID, "cw_bytes was given NULL");
@@ -28,7 +27,7 @@ static cw_status take_fixed(cw_rewrites *rewrites, const cw_binding *given, size
     CW_TRY_AT(check_value(value), "fixed constant '%.200s'", given->name);
     const void *bytes = value->kind == CW_VALUE_BYTES ? value->as.bytes : &value->as;
     cw_fixed *fixed = &rewrites->fixed[index];
-    fixed->name = cw_arena_text(&rewrites->arena, given->name, strlen(given->name));
+    fixed->name = cw_arena_string(&rewrites->arena, given->name);
     fixed->bytes = cw_arena_copy(&rewrites->arena, bytes, value->size);
     fixed->size = value->size;
     return fixed->name && fixed->bytes ? CW_OK : CW_E_NO_MEMORY;

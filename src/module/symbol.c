@@ -7,18 +7,12 @@
 
 static void join_list(cw_symbol *symbol) {
     CW_LOCK(&symbol->module->lock);
-    symbol->link = &symbol->module->symbols;
-    symbol->next = *symbol->link;
-    if (symbol->next)
-        symbol->next->link = &symbol->next;
-    *symbol->link = symbol;
+    LIST_INSERT_HEAD(&symbol->module->symbols, symbol, link);
 }
 
 static void leave_list(cw_symbol *symbol) {
     CW_LOCK(&symbol->module->lock);
-    *symbol->link = symbol->next;
-    if (symbol->next)
-        symbol->next->link = symbol->link;
+    LIST_REMOVE(symbol, link);
 }
 
 /* After a fork the lock may never be free again, and nothing reads the list any more. */

@@ -18,8 +18,7 @@ struct cw_symbol {
     cw_space space;
     bool fixed; /* some copy is */
 
-    cw_symbol *next;  /* in the module's list, under its lock */
-    cw_symbol **link; /* what points to this one */
+    LIST_ENTRY(cw_symbol) link; /* in the module's list, under its lock */
     char asked[];
 };
 

@@ -53,7 +53,7 @@ static cw_status split_selector(cw_search *s, const cw_name_table *table) {
 
 /* What a file holds, or cw_demangle prints, can be asked for however odd it is. */
 static cw_status parse_name(cw_search *s, const cw_name_table *table) {
-    char *plain = cw_arena_text(&s->arena, s->name, strlen(s->name));
+    char *plain = cw_arena_string(&s->arena, s->name);
     if (!plain)
         return CW_E_NO_MEMORY;
     cw_spelling decorations = {0};

@@ -2,8 +2,6 @@
 
 #include "base/entry.h"
 
-#include <string.h>
-
 static void destroy_profile(cw_object *object) {
     cw_arena_free(&((cw_profile *)object)->arena);
 }
@@ -16,7 +14,7 @@ static int compare_spans(const void *a, const void *b) {
 }
 
 static cw_status copy_text(cw_profile *profile, const char *text, const char **out) {
-    *out = cw_arena_text(&profile->arena, text, strlen(text));
+    *out = cw_arena_string(&profile->arena, text);
     return *out ? CW_OK : CW_E_NO_MEMORY;
 }
 

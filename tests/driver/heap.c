@@ -47,6 +47,7 @@ WRAP(strdup, (const char *text), (text), no_block, true)
 WRAP(cw_arena_alloc, (cw_arena * to, size_t count, size_t size), (to, count, size), no_piece, false)
 WRAP(cw_arena_copy, (cw_arena * to, const void *data, size_t size), (to, data, size), no_piece,
      false)
+WRAP(cw_arena_string, (cw_arena * to, const char *string), (to, string), no_piece, false)
 WRAP(cw_arena_text, (cw_arena * to, const char *text, size_t size), (to, text, size), no_piece,
      false)
 

@@ -11,7 +11,8 @@ enum { INPUTS = 3, WORDS = 64, NODES = 8 };
 /* Two or three words of a buffer, or of a unit's variables by their address. */
 static cw_value draw_memory(cw_buffer *buffer) {
     if (random_below(12) == 0) {
-        const cw_operand counter = {.kind = CW_VALUE_VARIABLE, .as.symbol = mod->symbols};
+        const cw_operand counter = {.kind = CW_VALUE_VARIABLE,
+                                    .as.symbol = LIST_FIRST(&mod->symbols)};
         return cw_device(cw_operand_range(counter).begin, 8);
     }
     return cw_slice(cw_buf(buffer), sizeof(uint32_t) * random_below(WORDS - 2),

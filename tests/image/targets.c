@@ -33,6 +33,9 @@ Test(targets, rules) {
     expect_choice(unit, 121, "compute_120f");
     expect_choice(unit, 130, "compute_86");
     expect_choice(unit, 0, "compute_120f");
+    cr_assert_null(cw_target_choose_ptx(unit, 80));
+    cr_assert_str_eq(cw_target_choose_ptx(unit, 90)->name, "compute_86");
+    cr_assert_str_eq(cw_target_choose_ptx(unit, 111)->name, "compute_86");
     cw_contents_free(&contents);
 }
 
