@@ -25,6 +25,7 @@ typedef struct host {
     cw_map linked_ids;
     cw_addresses results; /* of the device links in the object being read */
     bool linked_unnamed;  /* a device link has run, although no id says so */
+    bool offloading;      /* it has code that only clang's linker wrapper reads */
 } host;
 
 static cw_status locate(const host *in, const cw_elf *elf, const cw_elf_section *section,
@@ -118,6 +119,7 @@ static cw_status scan_object(host *in, Elf *handle, uint64_t size, const char *m
             CW_TRY(keep_section(in, &elf, &section, &ids));
         if (strcmp(section.name, ".nvFatBinSegment") == 0)
             wrappers = section;
+        in->offloading |= strcmp(section.name, ".llvm.offloading") == 0;
         const bool unlinked = strcmp(section.name, "__nv_relfatbin") == 0;
         if (!unlinked && strcmp(section.name, ".nv_fatbin") != 0)
             continue;
@@ -220,6 +222,10 @@ static cw_status set_aside_linked(host *in) {
 static cw_status scan(host *in, Elf *handle) {
     const bool archive = elf_kind(handle) == ELF_K_AR;
     CW_TRY(archive ? scan_archive(in, handle) : scan_object(in, handle, in->reader->size, NULL));
+    if (!in->contents->units.count && in->offloading)
+        return cw_fail(CW_E_BAD_IMAGE,
+                       "has its device code in .llvm.offloading, which is not read; link it with "
+                       "clang++ --offload-link, or compile it with --no-offload-new-driver");
     if (!in->contents->units.count)
         return cw_fail(CW_E_BAD_IMAGE,
                        "is a host %s with no device code: it has no .nv_fatbin section, which "

@@ -28,6 +28,12 @@ static bool is_compilers(const char *symbol) {
            (strchr(symbol, '$') && strstr(symbol, "_$_"));
 }
 
+/* Unless it optimises, clang leaves these empty objects behind. */
+static bool is_built_in(const cw_code_variable *variable) {
+    static const char *const names[] = {"threadIdx", "blockIdx", "blockDim", "gridDim"};
+    return variable->size == 1 && matches_any(variable->symbol, names, CW_COUNT_OF(names));
+}
+
 static bool is_drivers(const char *symbol) {
     static const char *const patterns[] = {
         "vprintf",
@@ -64,7 +70,7 @@ cw_status cw_record_symbol(cw_code *code, const char *text, size_t length, const
 }
 
 cw_status cw_record_variable(cw_code *code, cw_code_variable variable) {
-    if (is_compilers(variable.symbol))
+    if (is_compilers(variable.symbol) || is_built_in(&variable))
         return CW_OK;
     const uint8_t *initial = variable.initial;
     while (variable.initial_size && initial[variable.initial_size - 1] == 0)

@@ -99,10 +99,16 @@ cw_status cw_demangle_next(const char *symbol, cw_expansion *so_far, cw_arena *a
                            cw_spelling *out) {
     const char *bare = cw_skip_static_prefix(symbol);
     const char *own = cw_starts_with(bare, "_Z") ? symbol : bare;
-    *out = (cw_spelling){.name = own, .signature = own, .internal = bare != symbol};
+    const char *suffix = cw_find_static_suffix(bare);
+    *out = (cw_spelling){.name = own,
+                         .signature = own,
+                         .internal = bare != symbol || *suffix || cw_is_marked_static(bare)};
+    const char *mangled = *suffix ? cw_arena_text(arena, bare, (size_t)(suffix - bare)) : bare;
+    if (!mangled)
+        return CW_E_NO_MEMORY;
 
     cw_demangled demangled;
-    cw_status status = cw_itanium_demangle(bare, &demangled);
+    cw_status status = cw_itanium_demangle(mangled, &demangled);
     if (status == CW_OK && demangled.text.count > 0)
         status = keep(demangled.text.items, demangled.is_function, arena, out);
     cw_vec_free(&demangled.text);

@@ -2,6 +2,8 @@
 
 #include "names/itanium.h"
 
+enum { SUFFIX_WORD = sizeof "__static__" - 1 };
+
 static const char *read_length(const char *at, size_t *out) {
     for (*out = 0; cw_is_digit(*at) && *out < CW_MAX_MANGLED; at++)
         *out = *out * 10 + (size_t)(*at - '0');
@@ -24,6 +26,26 @@ const char *cw_skip_static_prefix(const char *symbol) {
     return id.length ? id.start + id.length + 1 : symbol;
 }
 
+/* The id is one hash in hexadecimal, or two with a `_` between. */
+static cw_text id_in_suffix(const char *symbol) {
+    enum { SHORTEST = 8, LONGEST = 32 };
+    const size_t size = cw_starts_with(symbol, "_Z") ? strlen(symbol) : 0;
+    for (size_t length = SHORTEST; length <= LONGEST && length + SUFFIX_WORD < size; length++) {
+        const char *id = symbol + size - length;
+        if (id[strspn(id, "0123456789abcdef_")])
+            break;
+        if (cw_starts_with(id - SUFFIX_WORD, "__static__") ||
+            cw_starts_with(id - SUFFIX_WORD, "__intern__"))
+            return (cw_text){id, length};
+    }
+    return (cw_text){"", 0};
+}
+
+const char *cw_find_static_suffix(const char *symbol) {
+    const cw_text id = id_in_suffix(symbol);
+    return id.length ? id.start - SUFFIX_WORD : symbol + strlen(symbol);
+}
+
 /* From a mangled scope, "<n><word><id>" with n characters after the number. */
 static cw_text id_in_scope(const char *symbol, const char *word) {
     const char *scope = cw_starts_with(symbol, "_Z") ? strstr(symbol, word) : NULL;
@@ -40,8 +62,22 @@ static cw_text id_in_scope(const char *symbol, const char *word) {
 }
 
 cw_text cw_module_id_of(const char *symbol) {
-    const cw_text id = id_in_prefix(symbol);
+    cw_text id = id_in_prefix(symbol);
+    if (!id.length)
+        id = id_in_suffix(symbol);
     return id.length ? id : id_in_scope(symbol, "_INTERNAL");
+}
+
+bool cw_is_marked_static(const char *symbol) {
+    if (!cw_starts_with(symbol, "_ZN"))
+        return cw_starts_with(symbol, "_ZL");
+    const char *at = symbol + strlen("_ZN");
+    while (cw_is_digit(*at)) { /* a namespace */
+        size_t length;
+        at = read_length(at, &length);
+        at += strnlen(at, length);
+    }
+    return *at == 'L';
 }
 
 cw_text cw_module_id_file(cw_text id) {

@@ -50,7 +50,9 @@ static bool are_from_one_file(const row *a, const row *b) {
         return false;
     if (a->module_id.length)
         return cw_text_equal(a->module_id, b->module_id);
-    return b->entry->one_file || cw_skip_static_prefix(b->entry->symbol) == b->entry->symbol;
+    const char *symbol = b->entry->symbol;
+    return b->entry->one_file ||
+           (cw_skip_static_prefix(symbol) == symbol && !*cw_find_static_suffix(symbol));
 }
 
 static bool share_a_file(const row *rows, size_t count) {

@@ -35,6 +35,7 @@ Test(ptx, in_the_manner_of_triton_and_clang) {
     expect_summary(PTX_HEAD ".extern .shared .align 16 .b8 global_smem[];\n"
                             ".extern .func __assertfail(.param .b64 m) .noreturn;\n"
                             ".extern .global .align 1 .b8 blockIdx[1];\n"
+                            ".global .align 1 .b8 threadIdx[1];\n"
                             ".global .align 1 .b8 _$_str[2] = {65, 0};\n"
                             ".visible .entry add(.param .u64 .ptr .global .align 1 x,\n"
                             "                    .param .u32 n)\n"

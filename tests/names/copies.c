@@ -63,6 +63,22 @@ Test(copies, different_sizes_refuse_a_star) {
     LISTS("dt@*", CW_E_MISMATCH, 0, 1);
 }
 
+Test(copies, clangs_hash_tells_the_files_of_a_device_link_apart) {
+    INDEX(VARIABLE("dt"), VARIABLE("_ZL2dt__static__1111111111111111"),
+          VARIABLE("_ZL2dt__static__2222222222222222"));
+    FINDS("dt@*", 0, 1, 2);
+    LISTS("dt", CW_E_AMBIGUOUS, 0, 1, 2);
+}
+
+Test(copies, clangs_static_template_kernels_are_not_interchangeable) {
+    INDEX(KERNEL("_ZL1aIiEvv"), KERNEL("_ZL1aIiEvv", .unit = 1), KERNEL("_ZN2nsL1bIiEEvv"),
+          KERNEL("_ZN2nsL1bIiEEvv", .unit = 1), KERNEL("_ZN1L1cIiEEvv"),
+          KERNEL("_ZN1L1cIiEEvv", .unit = 1));
+    LISTS("a<int>", CW_E_AMBIGUOUS, 0, 1);
+    LISTS("b<int>", CW_E_AMBIGUOUS, 2, 3);
+    FINDS("L::c<int>", 4);
+}
+
 Test(copies, raw_symbols_may_differ_or_repeat) {
     INDEX(VARIABLE("_ZN" INTERNAL_S "2ns2stE"), VARIABLE("_ZN" INTERNAL_T "2ns2stE", .unit = 1),
           VARIABLE("_ZN" INTERNAL_S "2ns2stE", .unit = 2));

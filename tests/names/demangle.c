@@ -28,6 +28,8 @@ static const struct row {
     {"_ZN" INTERNAL_S "2ns2stE", "ns::st", NULL},
     {"_ZN" INTERNAL_S ANONYMOUS_S "2anE", "an", NULL},
     {"_ZN11my_INTERNAL1xE", "my_INTERNAL::x", NULL},
+    {"_ZN2nsL2stE", "ns::st", NULL}, /* clang's */
+    {"_ZL3kstPi", "kst", "(int*)"},
     {"_Z3kstPi", "kst", "(int*)"},
     {"_ZN2ns3kstEPi", "ns::kst", "(int*)"},
     {"_ZN" ANONYMOUS_S "3kanEPi", "kan", "(int*)"},
@@ -84,6 +86,20 @@ Test(demangle, relocatable_statics_are_spelt_the_same) {
         (void)snprintf(symbol, sizeof symbol, STATIC_S "%s", rows[i].symbol);
         check_row(&rows[i], symbol);
     }
+}
+
+Test(demangle, clangs_relocatable_statics_are_spelt_the_same) {
+    static const struct row clangs[] = {
+        {"_ZL5steps__static__8ea47d95240dc77b", "steps", NULL},
+        {"_ZN2fxL4tapsE__static__ea47d95240dc77b", "fx::taps", NULL},
+        {"_ZN12_GLOBAL__N_16hiddenE__static__8ea47d95240dc77b", "hidden", NULL},
+        {"_ZL5localPic__intern__8ea47d95240dc77b", "local", "(int*, char)"},
+        {"_ZL5localPic__intern__a86169fe00_059a4aa7", "local", "(int*, char)"},
+        {"n__static__8ea47d95240dc77b", "n__static__8ea47d95240dc77b", NULL},
+        {"_ZL14n__static__abc", "n__static__abc", NULL},
+    };
+    for (size_t i = 0; i < CW_COUNT_OF(clangs); i++)
+        check_row(&clangs[i], clangs[i].symbol);
 }
 
 Test(demangle, what_cannot_be_read_is_its_own_name) {
