@@ -2,12 +2,26 @@ project(
   'cuwright',
   'c',
   version: '1.0.0',
+  license: 'MIT',
   meson_version: '>= 0.61',
-  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'],
+  # A subproject that named a default_library would not follow its parent's.
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'] + (
+    meson.is_subproject() ? [] : ['default_library=both']
+  ),
 )
 
 cc = meson.get_compiler('c')
 fs = import('fs')
+
+version = meson.project_version().split('.')
+public_header = fs.read('include/cuwright.h')
+foreach part, number : {'MAJOR': version[0], 'MINOR': version[1], 'PATCH': version[2]}
+  assert(
+    public_header.contains('#define CW_VERSION_@0@ @1@\n'.format(part, number)),
+    'meson.build says @0@, but CW_VERSION_@1@ in include/cuwright.h is not @2@'.format(
+      meson.project_version(), part, number),
+  )
+endforeach
 
 add_project_arguments(
   '-D_GNU_SOURCE',
@@ -64,13 +78,29 @@ libdl = cc.find_library('dl', required: false)
 libm = cc.find_library('m', required: false)
 public_include = include_directories('include')
 
-install_headers('include/cuwright.h')
 subdir('src')
+if not meson.is_subproject()
+  subdir('packaging')
+endif
 
-extras = get_option('extras').require(nvcc.found(), error_message: 'nvcc was not found')
-if extras.allowed() and (extras.enabled() or not meson.is_subproject())
+# A parent project gets the library alone, unless it asks for more.
+cli_option = get_option('cli').disable_auto_if(meson.is_subproject())
+cli_wanted = dependency('jansson', required: cli_option).found()
+if cli_wanted
+  subdir('src/cli')
+endif
+
+extras = get_option('extras').disable_auto_if(meson.is_subproject())
+extras = extras.require(nvcc.found(), error_message: 'nvcc was not found')
+extras = extras.require(cli_wanted, error_message: 'the tests need the command, and so Jansson')
+if extras.allowed()
   subdir('modules')
   subdir('examples')
   subdir('bench')
   subdir('tests')
 endif
+
+summary(
+  {'CUDA headers': cuda_root, 'Command': cli_wanted, 'Extras': extras.allowed()},
+  bool_yn: true,
+)

@@ -3,6 +3,7 @@
 
 set -euo pipefail
 
+called_from=$PWD
 build=$(realpath -m "${CW_BUILD_DIR:-$(dirname "${BASH_SOURCE[0]}")/../build}")
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -92,11 +93,17 @@ toolkit (https://developer.nvidia.com/cuda-downloads), or install micromamba, ma
 run this again to get one from conda-forge."
 }
 
+# What the library needs, and any more pairs as for `need`.
+need_for_library() {
+    need gcc gcc stdio.h libc6-dev meson meson ninja ninja-build pkg-config pkg-config \
+        libelf.h libelf-dev lz4.h liblz4-dev zstd.h libzstd-dev libiberty/ansidecl.h libiberty-dev \
+        "$@"
+}
+
 # Gets what is missing and configures $build. The arguments go to Meson.
 configure() {
-    need gcc gcc stdio.h libc6-dev g++ g++ meson meson ninja ninja-build pkg-config pkg-config \
-        libelf.h libelf-dev lz4.h liblz4-dev zstd.h libzstd-dev jansson.h libjansson-dev \
-        libiberty/ansidecl.h libiberty-dev criterion/criterion.h libcriterion-dev png.h libpng-dev
+    need_for_library g++ g++ jansson.h libjansson-dev criterion/criterion.h libcriterion-dev \
+        png.h libpng-dev
     find_toolkit
 
     local sm options=(-Dtoolkit="$toolkit" -Dextras=enabled)
@@ -114,4 +121,30 @@ build_all() {
     configure "$@"
     say "Building in $build"
     quietly ninja -C "$build"
+}
+
+# Sets $scratch to a folder outside the checkout, which goes when the script ends.
+make_scratch() {
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+}
+
+# Prints the first block of C in page $1.
+first_program() {
+    awk '/^```/ && inside { exit } inside; /^```c$/ { inside = 1 }' "$1"
+}
+
+# For a script whose only option is --keep DIR. Makes that folder and sets $keep, or leaves it empty.
+take_keep() {
+    keep=''
+    (($#)) || return 0
+    [[ $# == 2 && $1 == --keep ]] || die "usage: $0 [--keep DIR]"
+    keep=$(cd "$called_from" && mkdir -p "$2" && realpath "$2")
+}
+
+# Copies to $keep/lib the libraries that these programs need, and that a bare host may lack.
+keep_libraries() {
+    mkdir -p "$keep/lib"
+    ldd "$@" | awk '$1 ~ /^lib(cuwright|elf|lz4|zstd|z|lzma|bz2)\.so/ { print $3 }' | sort -u |
+        xargs cp -L -t "$keep/lib"
 }

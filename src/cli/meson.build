@@ -4,7 +4,7 @@ cli = executable(
   files('doctor.c', 'images.c', 'inspect.c', 'main.c', 'output.c', 'resolve.c'),
   c_args: '-DCW_CLI_VERSION="@0@"'.format(meson.project_version()),
   include_directories: public_include,
-  link_with: libraries.get_static_lib(),
+  link_with: static_lib,
   dependencies: dependency('jansson'),
   install: true,
 )
