@@ -93,11 +93,19 @@ endif
 extras = get_option('extras').disable_auto_if(meson.is_subproject())
 extras = extras.require(nvcc.found(), error_message: 'nvcc was not found')
 extras = extras.require(cli_wanted, error_message: 'the tests need the command, and so Jansson')
+extras = extras.require(wants_shared, error_message: 'the tests need the shared library')
 if extras.allowed()
   subdir('modules')
   subdir('examples')
   subdir('bench')
   subdir('tests')
+
+  # Scripts build these against other copies. Here they get the warnings, and flags for clang-tidy.
+  static_library(
+    'scripted',
+    files('tests/packaging/host.c', 'tests/packaging/plugin.c', 'tests/toolchains/read.c'),
+    include_directories: public_include,
+  )
 endif
 
 summary(

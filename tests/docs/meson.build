@@ -9,7 +9,7 @@ test(
   find_program('check.py'),
   args: [
     ['--build', meson.global_build_root()],
-    ['--library', libraries.get_shared_lib()],
+    ['--library', shared_lib],
     compilers,
   ],
   timeout: 600,

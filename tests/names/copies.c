@@ -76,7 +76,7 @@ Test(copies, clangs_static_template_kernels_are_not_interchangeable) {
           KERNEL("_ZN1L1cIiEEvv", .unit = 1));
     LISTS("a<int>", CW_E_AMBIGUOUS, 0, 1);
     LISTS("b<int>", CW_E_AMBIGUOUS, 2, 3);
-    FINDS("L::c<int>", 4);
+    FINDS("L::c<int>", 4, 5);
 }
 
 Test(copies, raw_symbols_may_differ_or_repeat) {
