@@ -134,9 +134,13 @@ def check(description, new, folder):
     take_out_new_enumerators(old, new)
     take_out_new_fields(old, new)
     write(new, folder / "new.abi")
-    report = subprocess.run(["abidiff", "--no-default-suppression", "--harmless", "--no-added-syms",
-                             description, folder / "new.abi"], stdout=subprocess.PIPE, text=True)
-    if report.returncode:
+    command = ["abidiff", "--no-default-suppression", "--harmless", "--no-added-syms", description,
+               folder / "new.abi"]
+    full = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    if full.returncode:
+        # This names each cause once, not with all that it reaches, but overlooks some.
+        brief = subprocess.run([*command, "--leaf-changes-only"], stdout=subprocess.PIPE, text=True)
+        report = brief if brief.returncode else full
         fail(report.stdout + f"The library breaks the interface in {description}.")
 
 

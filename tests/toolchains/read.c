@@ -70,7 +70,7 @@ static cw_match resolve(cw_image *image, const char *name) {
 static void check_variable(cw_image *image, const struct variable *wanted) {
     const cw_match match = resolve(image, wanted->asked);
     cw_variable_info info = {.struct_size = sizeof info};
-    CHECK(!match.is_kernel);
+    CHECK(match.kind == CW_MATCH_VARIABLE);
     OK(cw_image_get_variable(image, match.unit, match.index, &info));
     CHECK(strcmp(info.name, wanted->name) == 0);
     CHECK(info.size == wanted->size && info.space == wanted->space);
@@ -83,7 +83,7 @@ static void check_variable(cw_image *image, const struct variable *wanted) {
 static void check_kernel(cw_image *image, const struct kernel *wanted) {
     const cw_match match = resolve(image, wanted->asked);
     cw_kernel_info info = {.struct_size = sizeof info};
-    CHECK(match.is_kernel);
+    CHECK(match.kind == CW_MATCH_KERNEL);
     OK(cw_image_get_kernel(image, match.unit, match.index, &info));
     CHECK(strcmp(info.signature, wanted->signature) == 0);
     CHECK(info.param_count == wanted->param_count);
