@@ -15,9 +15,15 @@ typedef struct cw_cli_request {
     const char *name; /* for resolve */
     const char *const *files;
     size_t file_count;
+    const char *const *filters;
+    size_t filter_count;
     uint32_t sm;
+    bool full;
     bool json;
 } cw_cli_request;
+
+/* Does what the arguments ask, by one of the three that follow. */
+cw_cli_exit cw_cli_run(const char *const *arguments, size_t count);
 
 cw_cli_exit cw_cli_inspect(const cw_cli_request *request);
 cw_cli_exit cw_cli_resolve(const cw_cli_request *request);
@@ -30,6 +36,16 @@ _Noreturn void cw_cli_out_of_memory(void);
 /* `text` with control characters, and bytes that are not UTF-8, as \xNN. Names and paths come from
  * strangers, so each goes through this. The result lasts until the next call. */
 const char *cw_cli_plain(const char *text);
+
+/* The columns that these bytes take on a terminal, once they are plain. */
+size_t cw_cli_width(const char *text, size_t length);
+
+/* "s", unless `count` is 1. */
+const char *cw_cli_plural(size_t count);
+
+/* Sends out what was printed, so that a message comes after it. Returns the errno of the first
+ * flush that failed, or 0. */
+int cw_cli_flush(void);
 
 /* Writes the library's latest error to standard error. */
 cw_cli_exit cw_cli_report(void);

@@ -43,6 +43,28 @@ static void print_reason(const char *reason) {
     }
 }
 
+/* Starts a row of a table of two columns, whose widest label takes `width`. */
+static void print_label(const char *label, size_t width) {
+    const int padding = (int)(width - cw_cli_width(label, strlen(label)));
+    printf("  %s:%*s ", cw_cli_plain(label), padding, "");
+}
+
+static size_t widen(size_t width, const char *label) {
+    const size_t needed = cw_cli_width(label, strlen(label));
+    return needed > width ? needed : width;
+}
+
+static void print_features(uint32_t present) {
+    const size_t count = sizeof features / sizeof *features;
+    size_t width = 0;
+    for (size_t i = 0; i < count; i++)
+        width = widen(width, features[i].name);
+    for (size_t i = 0; i < count; i++) {
+        print_label(features[i].name, width);
+        puts(present & features[i].bit ? "yes" : "no");
+    }
+}
+
 /* Whether an earlier target of the image has this name. */
 static bool seen_before(const cw_image *image, size_t unit, size_t index) {
     const char *name = cw_cli_target(image, unit, index);
@@ -65,7 +87,7 @@ static void describe_file(const char *path) {
         return;
     }
     const size_t unit_count = cw_cli_unit_count(image);
-    printf("readable, %zu unit%s, targets", unit_count, unit_count == 1 ? "" : "s");
+    printf("readable, %zu unit%s, targets", unit_count, cw_cli_plural(unit_count));
     size_t listed = 0;
     for (size_t u = 0; u < unit_count; u++)
         for (size_t t = 0; listed <= MOST_LISTED && t < cw_cli_unit(image, u).target_count; t++)
@@ -130,9 +152,12 @@ static bool try_files(cw_context *context, const cw_cli_request *request) {
     }
     char *joint_reason = try_together(context, request, verdicts);
 
+    size_t width = 0;
+    for (size_t i = 0; i < request->file_count; i++)
+        width = widen(width, request->files[i]);
     bool all_load = true;
     for (size_t i = 0; i < request->file_count; i++) {
-        printf("  %s: ", cw_cli_plain(request->files[i]));
+        print_label(request->files[i], width);
         if (!verdicts[i].reason) {
             printf("loads\n");
         } else if (verdicts[i].together) {
@@ -165,8 +190,7 @@ static cw_cli_exit try_device(uint32_t device, const cw_cli_request *request) {
     } else {
         printf("%s, sm_%" PRIu32 ", %zu MiB\n", cw_cli_plain(info.device_name), info.sm,
                info.memory_size >> 20);
-        for (size_t i = 0; i < sizeof features / sizeof *features; i++)
-            printf("  %s: %s\n", features[i].name, info.features & features[i].bit ? "yes" : "no");
+        print_features(info.features);
         result = try_files(context, request) ? CW_CLI_DONE : CW_CLI_BAD_INPUT;
     }
     (void)cw_context_release(context);
@@ -181,7 +205,7 @@ cw_cli_exit cw_cli_doctor(const cw_cli_request *request) {
     else
         printf("driver: CUDA %" PRIu32 ".%" PRIu32 ", %" PRIu32 " device%s\n",
                driver.version / 1000, driver.version % 1000 / 10, driver.device_count,
-               driver.device_count == 1 ? "" : "s");
+               cw_cli_plural(driver.device_count));
     for (size_t i = 0; i < request->file_count; i++)
         describe_file(request->files[i]);
 
@@ -192,7 +216,7 @@ cw_cli_exit cw_cli_doctor(const cw_cli_request *request) {
         if (result == CW_CLI_NO_GPU || found == CW_CLI_BAD_INPUT)
             result = found;
     }
-    (void)fflush(stdout);
+    (void)cw_cli_flush();
     if (result == CW_CLI_NO_GPU)
         (void)fprintf(stderr, "cuwright: %s\n", reason ? reason : "no device can be used");
     else if (result == CW_CLI_BAD_INPUT)

@@ -1,10 +1,31 @@
 # Linked to the static library, so that an installed copy runs wherever it is put.
 cli = executable(
   'cuwright',
-  files('doctor.c', 'images.c', 'inspect.c', 'main.c', 'output.c', 'resolve.c'),
-  c_args: '-DCW_CLI_VERSION="@0@"'.format(meson.project_version()),
+  files(
+    'arguments.c',
+    'doctor.c',
+    'images.c',
+    'inspect.c',
+    'json.c',
+    'listing.c',
+    'main.c',
+    'output.c',
+    'resolve.c',
+    'rows.c',
+    'shorten.c',
+    'table.c',
+    'usage.c',
+  ),
   include_directories: public_include,
   link_with: static_lib,
   dependencies: dependency('jansson'),
   install: true,
+)
+
+install_man(
+  configure_file(
+    input: 'cuwright.1.in',
+    output: 'cuwright.1',
+    configuration: {'VERSION': meson.project_version()},
+  ),
 )

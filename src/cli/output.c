@@ -1,8 +1,10 @@
 #include "cli.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
 void cw_cli_out_of_memory(void) {
     (void)fputs("cuwright: out of memory\n", stderr);
@@ -74,6 +76,37 @@ const char *cw_cli_plain(const char *text) {
         text += length ? length : 1;
     }
     return result;
+}
+
+/* 1 where the C library does not know. */
+static size_t character_width(const char *text, size_t length) {
+    wchar_t character;
+    const bool known = mbrtowc(&character, text, length, &(mbstate_t){0}) == length;
+    const int width = known ? wcwidth(character) : -1;
+    return width < 0 ? 1 : (size_t)width;
+}
+
+size_t cw_cli_width(const char *text, size_t length) {
+    if (is_all_printable_ascii((const unsigned char *)text, length))
+        return length;
+    size_t width = 0;
+    for (size_t at = 0; at < length;) {
+        const size_t size = printable((const unsigned char *)text + at);
+        width += size ? character_width(text + at, size) : strlen("\\xff");
+        at += size ? size : 1;
+    }
+    return width;
+}
+
+const char *cw_cli_plural(size_t count) {
+    return count == 1 ? "" : "s";
+}
+
+int cw_cli_flush(void) {
+    static int error;
+    if (fflush(stdout) != 0 && !error)
+        error = errno;
+    return error;
 }
 
 cw_cli_exit cw_cli_report(void) {

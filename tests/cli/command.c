@@ -1,65 +1,13 @@
 /* The cuwright command, run as a user runs it. */
-#include "../support/support.h"
+#include "run.h"
 
 #include <fcntl.h>
 #include <jansson.h>
-#include <spawn.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-enum { DONE, BAD_INPUT, USAGE, NO_GPU };
-
-/* Of the latest run. */
-static char out[1 << 16];
-static char err[1 << 16];
-
-static void collect(int file, char *text, size_t size) {
-    const ssize_t length = pread(file, text, size - 1, 0);
-    text[length > 0 ? length : 0] = '\0';
-    close(file);
-}
-
-static int run_into(int out_file, const char *const *args) {
-    const int err_file = memfd_create("err", 0);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, out_file, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, err_file, STDERR_FILENO);
-    pid_t child;
-    int status = 0;
-    cr_assert_eq(
-        posix_spawn(&child, built("src/cli/cuwright"), &actions, NULL, (char **)args, environ), 0);
-    cr_assert_eq(waitpid(child, &status, 0), child);
-    posix_spawn_file_actions_destroy(&actions);
-    collect(out_file, out, sizeof out);
-    collect(err_file, err, sizeof err);
-    cr_assert(WIFEXITED(status), "%s", err);
-    return WEXITSTATUS(status);
-}
-
-#define ARGS(...) ((const char *const[]){"cuwright", __VA_ARGS__, NULL})
-#define RUN(wanted, ...) \
-    cr_assert_eq(run_into(memfd_create("out", 0), ARGS(__VA_ARGS__)), wanted, "%s%s", out, err)
-#define HAS(text, part) cr_assert_not_null(strstr(text, part), "\"%s\" is not in:\n%s", part, text)
-
-static void enter_fixtures(void) {
-    cr_assert_eq(chdir(built("modules/formats")), 0);
-}
 
 TestSuite(command, .init = enter_fixtures);
-
-Test(command, help_and_version) {
-    RUN(DONE, "--help");
-    HAS(out, "usage: cuwright inspect FILE...");
-    RUN(DONE, "inspect", "-h");
-    HAS(out, "usage:");
-    RUN(DONE, "--version");
-    cr_assert(strncmp(out, "cuwright ", 9) == 0 && strchr(out, '.') && !*err);
-}
 
 Test(command, wrong_usage) {
 #define MISUSE(message, ...)  \
@@ -75,19 +23,13 @@ Test(command, wrong_usage) {
     MISUSE("a value must follow --sm", "inspect", "sample.ptx", "--sm");
     MISUSE("not 9.0", "inspect", "sample.ptx", "--sm", "9.0");
     MISUSE("not 4294967386", "inspect", "sample.ptx", "--sm=4294967386");
-    MISUSE("--json does not go with resolve", "resolve", "gain", "sample.ptx", "--json");
-    MISUSE("--sm does not go with doctor", "doctor", "--sm", "90");
-}
-
-Test(command, inspect) {
-    RUN(DONE, "inspect", "sample.cubin", "unlinked.a", "--sm", "sm_90");
-    HAS(out, "unit 0: sample.cubin\n  targets  [sm_90]\n");
-    HAS(out, "  kernel   fx::fill<double>(double*, unsigned int)\n"
-             "           symbol _ZN2fx4fillIdEEvPT_j\n"
-             "           params 8 at 0, 4 at 8\n");
-    HAS(out, "  constant fx::gain, 4 bytes\n");
-    HAS(out, "unit 2: unlinked.a (owner.o), relocatable\n");
-    cr_assert_str_empty(err);
+    MISUSE("no option --js\n", "inspect", "sample.ptx", "--js");
+    MISUSE("no option --frob", "--version", "--frob");
+    MISUSE("no value goes with --json", "inspect", "sample.ptx", "--json=no");
+    MISUSE("a value must follow --filter", "inspect", "--filter", "", "sample.ptx");
+    MISUSE("does not take --json\nTry 'cuwright resolve --help'.\n", "resolve", "gain",
+           "sample.ptx", "--json");
+    MISUSE("does not take --sm", "doctor", "--sm", "90");
 }
 
 static void expect_member(const json_t *array, const char *wanted_text) {
@@ -131,6 +73,23 @@ Test(command, inspect_as_json) {
     json_decref(root);
 }
 
+Test(command, json_is_filtered_and_never_shortened) {
+    cr_assert_eq(setenv("COLUMNS", "20", 1), 0);
+    RUN(DONE, "inspect", "--json", "unlinked.a", "sample.ptx", "--filter=fill");
+    json_t *root = json_loads(out, 0, NULL);
+    int index = 0;
+    const char *signature = "";
+    cr_assert_eq(json_unpack(root, "{s[{si s[{ss}!] s[!]}!]}", "units", "index", &index, "kernels",
+                             "signature", &signature, "variables"),
+                 0, "%s", out);
+    cr_assert_eq(index, 2);
+    cr_assert_str_eq(signature, "fx::fill<double>(double*, unsigned int)");
+    json_decref(root);
+
+    RUN(BAD_INPUT, "inspect", "--json", "sample.ptx", "--filter=absent");
+    cr_assert_str_eq(out, "{\n  \"units\": []\n}\n");
+}
+
 Test(command, every_bad_file_is_reported_and_nothing_is_listed) {
     RUN(BAD_INPUT, "inspect", "--json", "--sm", "80", "absent", "user.ptx", "sample.cubin", "--",
         "-x");
@@ -160,6 +119,8 @@ Test(command, names_stay_text) {
 
     RUN(BAD_INPUT, "inspect", path);
     cr_assert_null(strpbrk(err, "\x1b\xff\x9b"));
+    RUN(BAD_INPUT, "inspect", "sample.ptx", "--filter", path);
+    HAS(err, shown);
     RUN(USAGE, path);
     HAS(err, shown);
 }
@@ -169,7 +130,22 @@ Test(command, a_failed_write_is_a_failure) {
     HAS(err, "cannot write to standard output");
     cr_assert_eq(run_into(open("/dev/full", O_WRONLY), ARGS("inspect", "--json", "half_linked.a")),
                  BAD_INPUT);
-    HAS(err, "cannot write to standard output");
+    HAS(err, "cannot write to standard output: No space left");
+}
+
+static int run_into_closed_pipe(void (*on_signal)(int)) {
+    int ends[2];
+    cr_assert_eq(pipe(ends), 0);
+    close(ends[0]);
+    cr_assert_neq(signal(SIGPIPE, on_signal), SIG_ERR);
+    return run_into(ends[1], ARGS("inspect", "sample.ptx"));
+}
+
+Test(command, a_closed_pipe_ends_it) {
+    cr_assert_eq(run_into_closed_pipe(SIG_DFL), -SIGPIPE);
+    cr_assert_str_empty(err);
+    cr_assert_eq(run_into_closed_pipe(SIG_IGN), BAD_INPUT);
+    HAS(err, "cannot write to standard output: Broken pipe\n");
 }
 
 Test(command, resolve) {
@@ -210,10 +186,10 @@ Test(command, doctor_on_this_machine) {
     HAS(out, "device 0: ");
     HAS(out, "  managed variables: ");
     RUN(DONE, "doctor", "user.ptx", "owner.ptx");
-    HAS(out, "  user.ptx: loads together with the other files");
+    HAS(out, "  user.ptx:  loads together with the other files");
     HAS(out, "  owner.ptx: loads\n");
     RUN(BAD_INPUT, "doctor", "absent", "user.ptx", "sample_75.ptx");
-    HAS(out, "  absent: does not load\n");
-    HAS(out, "  user.ptx: does not load\n    user.ptx: needs sim::");
+    HAS(out, "  absent:        does not load\n");
+    HAS(out, "  user.ptx:      does not load\n    user.ptx: needs sim::");
     HAS(out, "  sample_75.ptx: loads\n");
 }

@@ -1,1 +1,1 @@
-suites += {'cli': files('command.c')}
+suites += {'cli': files('command.c', 'help.c', 'run.c', 'table.c')}

@@ -18,13 +18,13 @@ Test(doctor, a_file_that_loads_is_no_failure) {
 
 Test(doctor, a_file_for_another_gpu_is_told_apart_from_the_rest) {
     expect_program(DOCTOR(built("modules/formats/sample_75.cubin"), built("modules/fill.ptx")), 1,
-                   LIST("sample_75.cubin: does not load\n", "sm_90", "fill.ptx: loads\n",
-                        "not every file loads"));
+                   LIST("sample_75.cubin: does not load\n", "sm_90",
+                        "fill.ptx:                loads\n", "not every file loads"));
 }
 
 Test(doctor, a_unit_that_needs_another_loads_with_it) {
     expect_program(DOCTOR(USER, OWNER), 0,
-                   LIST("fixed_user.ptx: loads together with the other files, but not alone\n",
+                   LIST("fixed_user.ptx:  loads together with the other files, but not alone\n",
                         "fixed_owner.ptx: loads\n"));
 }
 

@@ -156,16 +156,18 @@ Test(versions, the_doctor_lists_every_feature) {
     use_fake_driver(12000, NULL);
     expect_doctor("driver: CUDA 12.0, 1 device\n"
                   "device 0: Fake GPU, sm_90, 1024 MiB\n"
-                  "  alloc nodes: yes\n"
-                  "  managed variables: yes\n"
-                  "  pageable arguments: no\n"
-                  "  clusters: yes\n"
-                  "  cooperative launches: yes\n"
-                  "  if and while nodes: no\n");
+                  "  alloc nodes:                  yes\n"
+                  "  managed variables:            yes\n"
+                  "  pageable arguments:           no\n"
+                  "  clusters:                     yes\n"
+                  "  cooperative launches:         yes\n"
+                  "  if and while nodes:           no\n");
     use_fake_driver(12040, NULL);
-    expect_doctor("  if and while nodes: yes\n  switch nodes and else bodies: no\n");
+    expect_doctor("  if and while nodes:           yes\n"
+                  "  switch nodes and else bodies: no\n");
     use_fake_driver(12080, NULL);
-    expect_doctor("  switch nodes and else bodies: yes\n  captures that allocate: no\n");
+    expect_doctor("  switch nodes and else bodies: yes\n"
+                  "  captures that allocate:       no\n");
     use_fake_driver(12090, NULL);
-    expect_doctor("  captures that allocate: yes\n");
+    expect_doctor("  captures that allocate:       yes\n");
 }
