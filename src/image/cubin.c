@@ -146,7 +146,10 @@ static cw_status read_sections(cubin *in) {
 }
 
 static cw_status read_relocations(cubin *in) {
-    for (size_t i = 1; i < in->elf.section_count; i++) {
+    bool any_bytes = false;
+    for (size_t i = 0; i < CW_COUNT_OF(in->data); i++)
+        any_bytes |= in->data[i].bytes != NULL;
+    for (size_t i = 1; any_bytes && i < in->elf.section_count; i++) {
         cw_elf_section section;
         CW_TRY(cw_elf_get_section(&in->elf, i, &section));
         const GElf_Word type = section.header.sh_type;

@@ -62,9 +62,13 @@ static cw_span options_of(cw_span header, uint32_t offset) {
     return text_at(header, text);
 }
 
-static cw_status add_entry(const entry_header *entry, cw_extent start, container *out) {
-    CW_TRY(cw_vec_reserve(&out->header, entry->header_size));
-    CW_TRY(cw_extent_read(start, entry->header_size, out->header.items));
+/* `out->header` has the first `known` bytes of the entry. */
+static cw_status add_entry(const entry_header *entry, cw_extent start, size_t known,
+                           container *out) {
+    if (entry->header_size > known) {
+        CW_TRY(cw_vec_reserve(&out->header, entry->header_size));
+        CW_TRY(cw_extent_read(start, entry->header_size, out->header.items));
+    }
     const cw_span header = {out->header.items, entry->header_size};
     const cw_extent payload = cw_extent_after(start, entry->header_size);
     cw_target target = {
@@ -113,14 +117,17 @@ static cw_status add_entry(const entry_header *entry, cw_extent start, container
 }
 
 static cw_status read_entries(cw_extent entries, container *out) {
+    enum { USUAL_HEADER = 256 }; /* with its texts, so that one read serves */
+    CW_TRY(cw_vec_reserve(&out->header, USUAL_HEADER));
     while (entries.size) {
+        const size_t known = entries.size < USUAL_HEADER ? entries.size : USUAL_HEADER;
+        CW_TRY(cw_extent_read(entries, known, out->header.items));
         entry_header entry = {0};
-        if (entries.size >= sizeof entry)
-            CW_TRY(cw_extent_read(entries, sizeof entry, &entry));
+        (void)cw_span_peek((cw_span){out->header.items, known}, &entry, sizeof entry);
         if (entry.header_size < sizeof entry ||
             !cw_range_fits(entry.header_size, entry.payload_size, entries.size))
             return cw_fail(CW_E_BAD_IMAGE, "a fatbin is damaged: an entry does not fit in it");
-        CW_TRY(add_entry(&entry, entries, out));
+        CW_TRY(add_entry(&entry, entries, known, out));
         entries = cw_extent_after(entries, entry.header_size + entry.payload_size);
     }
     return CW_OK;
