@@ -1,6 +1,5 @@
 #include "cli.h"
 
-#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,9 +9,6 @@ int main(int argc, char **argv) {
     static char buffer[1 << 16];
     if (!isatty(STDOUT_FILENO))
         (void)setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
-
-    /* For the widths of characters. Names are UTF-8, whatever the user's locale is. */
-    (void)setlocale(LC_CTYPE, "C.UTF-8");
 
     cw_cli_exit result = cw_cli_run((const char *const *)argv + 1, argc ? (size_t)argc - 1 : 0);
 

@@ -1,6 +1,7 @@
 #include "cli.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,6 +81,12 @@ const char *cw_cli_plain(const char *text) {
 
 /* 1 where the C library does not know. */
 static size_t character_width(const char *text, size_t length) {
+    /* Names are UTF-8, whatever the user's locale is. */
+    static bool locale_is_set;
+    if (!locale_is_set)
+        (void)setlocale(LC_CTYPE, "C.UTF-8");
+    locale_is_set = true;
+
     wchar_t character;
     const bool known = mbrtowc(&character, text, length, &(mbstate_t){0}) == length;
     const int width = known ? wcwidth(character) : -1;

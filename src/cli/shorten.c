@@ -53,6 +53,11 @@ static char mark_of(const piece *of) {
     return of->text[of->length];
 }
 
+/* With its mark, and the space after a comma. */
+static size_t width_of(const piece *of) {
+    return cw_cli_width(of->text, of->length) + (mark_of(of) == ',' ? 2 : 1);
+}
+
 /* A cast, and "(anonymous namespace)", are part of the text. */
 static size_t text_length(const char *text) {
     static const char marks[] = "<>(),";
@@ -66,20 +71,36 @@ static size_t text_length(const char *text) {
     return length;
 }
 
+/* Whether `at` starts the parameters of a template, and they end the name. */
+static bool starts_last_list(const char *name, size_t length, const char *at, const piece *opener) {
+    return opener && !opener->opener && at - name >= 2 && at[-2] == '>' && at[-1] == '(' &&
+           !strchr(at, '(') && name[length - 1] == ')';
+}
+
 /* `items` has room for a piece for each byte, and for the NUL. */
 static pieces split(const char *name, const bool *needed, piece *items) {
     pieces all = {.items = items};
     const piece *opener = NULL;
+    const size_t length = strlen(name);
+    const bool *const flags_end = needed + length + 1;
+    const bool *flag = memchr(needed, true, (size_t)(flags_end - needed)); /* the next one */
     bool owed = false; /* an empty piece cannot show a difference, so the next one does */
     for (const char *at = name;; at++) {
-        const char *start = at;
         const bool after_closer = at > name && is_closer(at[-1]);
         at += *at == ' ' && (!after_closer || is_closer(at[1]));
         piece *each = &all.items[all.count++];
         *each = (piece){.text = at, .opener = opener};
-        each->length = after_closer && *at == '(' ? 0 : text_length(at);
+        /* A template's parameters are half of its pieces, and are seldom needed. */
+        if (!flag && starts_last_list(name, length, at, opener))
+            each->length = (size_t)(name + length - 1 - at);
+        else
+            each->length = after_closer && *at == '(' ? 0 : text_length(at);
         at += each->length;
-        owed |= memchr(needed + (start - name), true, (size_t)(at - start) + 1) != NULL;
+        const bool *const after = needed + (at - name) + 1;
+        if (flag && flag < after) {
+            owed = true;
+            flag = memchr(after, true, (size_t)(flags_end - after));
+        }
         each->needed = owed || !opener;
         owed &= !each->length;
         if (!*at)
@@ -104,7 +125,7 @@ static size_t join(pieces all, const piece *limit, char *result) {
     for (const piece *each = all.items; each < all.items + all.count; each++) {
         const char mark = mark_of(each);
         const bool shown = is_shown(each, limit);
-        if ((each->length || is_opener(mark)) && (shown || !in_gap)) {
+        if ((shown || !in_gap) && (each->length || is_opener(mark))) {
             out = owes_comma ? stpcpy(out, ", ") : out;
             out = shown ? mempcpy(out, each->text, each->length) : stpcpy(out, "...");
             in_gap = !shown;
@@ -127,7 +148,7 @@ static size_t most_to_show(pieces all, size_t room) {
     size_t width = 0;
     for (size_t i = 0; i < all.count; i++) {
         const piece *each = &all.items[i];
-        width += cw_cli_width(each->text, each->length) + (mark_of(each) == ',' ? 2 : 1);
+        width += width_of(each);
         if (width > room || (is_template && !each->opener && mark_of(each) == '('))
             return i;
         is_template |= !each->opener && mark_of(each) == '<';
@@ -143,13 +164,17 @@ char *cw_cli_shorten(const char *name, const bool *needed, size_t room) {
         cw_cli_out_of_memory();
     const pieces all = split(name, needed, items);
 
-    /* Each step back leaves out one more piece. */
-    for (size_t count = most_to_show(all, room);
-         cw_cli_width(result, join(all, items + count, result)) > room;) {
-        while (count && items[count - 1].needed)
-            count--;
-        if (!count--)
+    /* The gaps take room too, so this may need a few rounds. */
+    for (size_t count = most_to_show(all, room);;) {
+        const size_t width = cw_cli_width(result, join(all, items + count, result));
+        if (width <= room || !count)
             break;
+        for (size_t saved = 0; count && saved < width - room;) {
+            const piece *each = &items[--count];
+            saved += each->needed ? 0 : width_of(each);
+            if (!each->needed && is_opener(mark_of(each)))
+                break; /* its closer goes too, which may be enough */
+        }
     }
     free(items);
     return result;

@@ -55,6 +55,12 @@ static table lay_out(const cw_cli_request *request, const cw_cli_listing *listin
     return out;
 }
 
+/* A character has at most 4 bytes, so the longest names need no measuring. */
+static bool fits(const char *name, size_t room) {
+    const size_t length = strlen(name);
+    return length / 4 <= room && cw_cli_width(name, length) <= room;
+}
+
 /* It still shows how it differs from the other rows, and what the filters found in it. */
 static void print_shortened(table *in, const cw_cli_row *row) {
     bool *needed = cw_cli_alloc(row->length + 1, sizeof *needed);
@@ -81,7 +87,7 @@ static void print_shortened(table *in, const cw_cli_row *row) {
 static void print_row(table *in, const char *kind, size_t size, const cw_cli_row *row,
                       const char *symbol) {
     printf("  %-*s %*zu  ", KIND_WIDTH, kind, in->size_width, size);
-    if (in->request->full || cw_cli_width(row->name, strlen(row->name)) <= in->room)
+    if (in->request->full || fits(row->name, in->room))
         puts(cw_cli_plain(row->name));
     else
         print_shortened(in, row);
