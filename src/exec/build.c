@@ -88,14 +88,6 @@ static cw_edge edge_in(const cw_build *build, const scope *in, sources from) {
     return joins ? in->edge : CW_EDGE_FULL;
 }
 
-/* Gives whether a programmatic edge leads to `step`, which need not exist. */
-static bool note_join(cw_build *build, sources from, size_t step) {
-    const bool joined = step < build->steps.count && build->steps.items[step].joined;
-    if (joined)
-        build->nodes[from.latest - 1].overlap.leads = true;
-    return joined;
-}
-
 /* Each conditional is a fence: it follows all before it, and all after it follow it. See "Shapes
  * that are avoided" in docs/architecture.md. */
 static cw_status gather_sources(cw_build *build, const scope *in, cw_node id, sources *out) {
@@ -169,8 +161,10 @@ static cw_status add_node(cw_build *build, const cw_build *previous, const scope
     built->first_step = (uint32_t)build->steps.count;
     CW_TRY(cw_lower_node(lowering));
 
-    built->overlap.follows = note_join(build, from, built->first_step);
     built->step_count = (uint32_t)build->steps.count - built->first_step;
+    built->overlap.follows = built->step_count && build->steps.items[built->first_step].joined;
+    if (built->overlap.follows)
+        build->nodes[from.latest - 1].overlap.leads = true;
     if (in->repeats)
         note_depth(build, previous, id, from);
     CW_TRY(add_probe(build, node, true));
@@ -182,7 +176,8 @@ static cw_status add_node(cw_build *build, const cw_build *previous, const scope
 }
 
 /* Adds the steering kernel after the nodes of the body that nothing else follows, and after as many
- * kernels that do nothing as the body lacks in depth. */
+ * kernels that do nothing as the body lacks in depth. It must not start early, so edges are full.
+ */
 static cw_status close_loop(cw_build *build, cw_node loop, scope body, cw_steer steer) {
     cw_lowering *lowering = &build->lowering;
     lowering->emitter.sources.count = 0;
@@ -192,12 +187,10 @@ static cw_status close_loop(cw_build *build, cw_node loop, scope body, cw_steer 
         if (!build->nodes[id - 1].followed)
             CW_TRY(follow(build, &from, id));
     lowering->emitter.graph = body.graph;
-    lowering->emitter.edge = edge_in(build, &body, from);
-    const size_t first_step = build->steps.count;
+    lowering->emitter.edge = CW_EDGE_FULL;
     for (unsigned depth = from.depth; depth < LOOP_DEPTH; depth++)
         CW_TRY(cw_lower_builtin(lowering, CW_BUILTIN_WRITE, &(cw_write){0}, 1, 1, 1));
     CW_TRY(cw_lower_steer(lowering, &steer));
-    (void)note_join(build, from, first_step);
 
     /* To the place that was kept for it, as the last of the loop's own steps. */
     const cw_built_node *built = &build->nodes[loop - 1];

@@ -46,7 +46,8 @@ static cw_status describe_host(cw_program *program, const void *desc, cw_graph_n
 static cw_status check_host(const cw_program *program, const cw_graph_node *node) {
     for (size_t i = 0; i < node->as.user.arg_count; i++) {
         const cw_operand arg = cw_program_operand(program, node, i);
-        const bool on_host = arg.kind == CW_VALUE_NULL || arg.kind == CW_VALUE_HOST ||
+        const bool on_host = arg.kind == CW_VALUE_NULL || arg.kind == CW_VALUE_UNSET ||
+                             arg.kind == CW_VALUE_HOST ||
                              (arg.kind == CW_VALUE_BUFFER && arg.as.buffer->data);
         if (cw_kind_is_memory(arg.kind) && !on_host)
             return cw_fail(

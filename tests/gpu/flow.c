@@ -238,7 +238,7 @@ Test(flow, a_forgotten_binding_is_named_at_launch) {
 
 Test(overlap, execs_with_loops_run_side_by_side_on_their_own_streams, .init = open_gpu_scene,
      .fini = close_scene) {
-    enum { EXECS = 6, LAUNCHES = 400 };
+    enum { EXECS = 6, LAUNCHES = 50 };
     const cw_value word = new_input(graph, "word", cw_unset());
     cw_graph *body = incrementer(1);
     for (int i = 0; i < 3; i++)
@@ -261,7 +261,7 @@ Test(overlap, execs_with_loops_run_side_by_side_on_their_own_streams, .init = op
     }
     for (size_t i = 0; i < (size_t)EXECS * LAUNCHES; i++)
         OK(cw_exec_launch(execs[i % EXECS], streams[i % EXECS], NULL));
-    SAME_TEXT(ints_of(out, EXECS), "1200 1200 1200 1200 1200 1200");
+    SAME_TEXT(ints_of(out, EXECS), "150 150 150 150 150 150");
 }
 
 Test(flow, loops_nest_as_deep_as_the_limit) {

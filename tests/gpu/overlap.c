@@ -316,8 +316,35 @@ Test(overlapped, small_copies_and_loop_bodies_take_part) {
     OK(ADD(fill, .to = a, .value = cw_i32(7)));
     OK(ADD(while, .body = body, .max_iterations = cw_u32(3)));
     SAME_TEXT(followers(instantiate(graph)), "4");
-    cr_assert_eq(programmatic_edges, 2); /* the other is into the steering kernel */
+    cr_assert_eq(programmatic_edges, 1); /* none into the steering kernel */
     SAME_TEXT(ints_of(b, 1), "7");
+}
+
+/* With a programmatic edge into the steering kernel, this crashes driver 580 every time. */
+Test(overlapped, loops_run_side_by_side_on_their_own_streams) {
+    if (!(ctx->features & CW_FEATURE_CONDITIONALS))
+        cr_skip_test("needs CUDA 12.4");
+    enum { EXECS = 6, EACH = 50 };
+    cw_graph *body = new_graph();
+    const cw_value word = new_input(body, "word", cw_unset());
+    for (int i = 0; i < 2; i++)
+        OK(ADD_TO(body, kernel, .module = overlapping, .kernel = "pass@0", ONE_THREAD,
+                  CW_ARGS(word, cw_null())));
+    const cw_value passes = new_input(graph, "passes", cw_unset());
+    for (uint32_t limit = 0; limit < 5; limit++)
+        OK(ADD(while, .body = body, .max_iterations = cw_u32(limit), .passes = passes,
+               CW_BIND({"word", passes})));
+    cw_buffer *out = new_buffer(sizeof(int[EXECS]), 0);
+    cw_exec *execs[EXECS];
+    cw_stream *streams[EXECS];
+    for (size_t i = 0; i < EXECS; i++) {
+        execs[i] = instantiate(graph);
+        streams[i] = new_stream();
+        OK(cw_exec_set(execs[i], passes, word_of(out, i)));
+    }
+    for (size_t i = 0; i < (size_t)EXECS * EACH; i++)
+        OK(cw_exec_launch(execs[i % EXECS], streams[i % EXECS], NULL));
+    SAME_TEXT(ints_of(out, EXECS), "4 4 4 4 4 4");
 }
 
 Test(overlapped, a_kernel_joins_when_it_first_has_work) {
