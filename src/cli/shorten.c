@@ -102,7 +102,7 @@ static pieces split(const char *name, const bool *needed, piece *items) {
             flag = memchr(after, true, (size_t)(flags_end - after));
         }
         each->needed = owed || !opener;
-        owed &= !each->length;
+        owed &= !each->length && opener;
         if (!*at)
             return all;
         if (is_opener(*at))

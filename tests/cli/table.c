@@ -168,6 +168,12 @@ Test(table, shortened_names_keep_their_differences) {
     HAS(out, "6 names are shortened");
 }
 
+Test(table, a_list_that_ends_sooner_needs_no_parameters) {
+    set_room(1);
+    RUN(DONE, "inspect", ptx_of(KERNEL("_Z1kI1AIiEEvPfi") KERNEL("_Z1kI1AIiEdEvPfi")));
+    HAS(out, ROW("k<...>(...)") ROW("k<..., double>(...)"));
+}
+
 Test(table, namespaces_stay_where_nothing_else_differs) {
     set_room(1);
     RUN(DONE, "inspect",
