@@ -6,17 +6,17 @@
  *              cause. Nothing prints, aborts or exits. A failed call changes nothing. It leaves
  *              NULL where it would have put a new object, and its other outputs as they were.
  *              CW_E_FAULT, CW_EXEC_CHECKED, cw_exec_launch and cw_exec_profile state the
- * exceptions. Any call may fail with CW_E_NO_MEMORY, and with CW_E_INVALID for a NULL, an index or
- *              a field that it cannot take. One that uses the GPU may also fail with CW_E_DRIVER,
- *              CW_E_FAULT or CW_E_FORKED. Functions that return no status cannot fail, and give 0
- *              or NULL for a NULL object.
+ *              exceptions. Any call may fail with CW_E_NO_MEMORY, and with CW_E_INVALID for a NULL,
+ *              an index or a field that it cannot take. One that uses the GPU may also fail with
+ *              CW_E_DRIVER, CW_E_FAULT or CW_E_FORKED. Functions that return no status cannot fail,
+ *              and give 0 or NULL for a NULL object.
  * Ownership    An object that a call puts in `out` is yours. Release each once, in any order: an
  *              object keeps alive what it uses. Releasing NULL does nothing, and a release fails
  *              only in a node's callback. Letting go of the last use of an exec, a module or a
  *              buffer waits for the launches that need it. Descriptors, names, values and bytes are
  *              copied by the call that takes them. Strings and arrays that a call returns live as
  *              long as the object that was asked. Objects that are used together must be of one
- *              context.
+ *              context, but for an event that is waited for.
  * Descriptors  A *_desc or *_info struct starts with its own size, which the caller sets, and zero
  *              is the default of every other field. A list whose count is 0 is left out, so it has
  *              its default too. A descriptor with no required field may be NULL.
@@ -381,8 +381,9 @@ enum cw_buffer_flag {
 
 typedef struct cw_buffer_desc {
     size_t struct_size;
-    size_t size;    /* required */
-    uint32_t flags; /* cw_buffer_flag bits */
+    const char *name; /* for messages; default: its address */
+    size_t size;      /* required */
+    uint32_t flags;   /* cw_buffer_flag bits */
     uint32_t reserved;
 } cw_buffer_desc;
 
@@ -618,8 +619,8 @@ typedef struct cw_binding {
  *
  *     name      for messages, and for the inputs of a graph inside this one
  *     after     earlier nodes that it must follow, although no memory says so
- *     enabled   an integer value or input: while it is 0, the node does nothing, and its
- *               sizes are not checked. Default: it runs. Alloc and free nodes have no such field.
+ *     enabled   an integer value or input: while it is 0, the node does nothing, and its sizes
+ *               are not checked. Default: it runs. Alloc and free nodes have no such field.
  *
  * Every cw_graph_add_* takes NULL for `out_node`.
  */
@@ -842,8 +843,7 @@ typedef struct cw_capture_desc {
 
 /* Each adds a node, as its descriptor says, after the others. They fail with CW_E_NOT_FOUND or
  * CW_E_AMBIGUOUS for a name, CW_E_MISMATCH for a value that does not fit its place, CW_E_LIMIT for
- * a launch shape that the device cannot run, and CW_E_UNSUPPORTED for a cw_feature that it lacks.
- */
+ * a launch shape that the device cannot run, and CW_E_UNSUPPORTED for a missing cw_feature. */
 CW_API cw_status cw_graph_add_kernel(cw_graph *graph, const cw_kernel_desc *desc,
                                      cw_node *out_node);
 CW_API cw_status cw_graph_add_constant(cw_graph *graph, const cw_constant_desc *desc,
@@ -997,8 +997,7 @@ CW_API cw_status cw_graph_find_input(const cw_graph *graph, const char *name, cw
 
 /* Lists the edges, for the inputs' initial values, sorted by `to` and then by `from`. `*count` is
  * as in cw_image_resolve, and with NULL arrays it only counts. An edge that others imply is left
- * out, even one from `after`. No edge leaves a body, and a subgraph's edges are those of its nodes.
- */
+ * out, even one from `after`. No edge leaves a body, and a subgraph has those of its nodes. */
 CW_API cw_status cw_graph_get_edges(const cw_graph *graph, cw_node *from, cw_node *to,
                                     size_t *count);
 

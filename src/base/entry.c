@@ -47,3 +47,10 @@ cw_status cw_check_bits(const char *field, uint64_t bits, uint64_t known) {
                        field, bits & ~known);
     return CW_OK;
 }
+
+cw_status cw_check_name(const char *name) {
+    if (strnlen(name, CW_LONGEST_NAME + 1) > CW_LONGEST_NAME)
+        return cw_fail(CW_E_LIMIT, "the name '%.40s...' is over the limit of %d bytes", name,
+                       CW_LONGEST_NAME);
+    return CW_OK;
+}

@@ -53,6 +53,10 @@ cw_status cw_export_sized(const char *type, size_t first_size, const void *ours,
 /* Refuses bits outside `known`, in flags or in a reserved field: a later release may use them. */
 cw_status cw_check_bits(const char *field, uint64_t bits, uint64_t known);
 
+/* Refuses a name for a graph, a node, an input or a buffer that is longer than this. */
+enum { CW_LONGEST_NAME = 4096 };
+cw_status cw_check_name(const char *name);
+
 /* Whether [offset, offset + size) lies within `total` bytes. */
 static inline bool cw_range_fits(uint64_t offset, uint64_t size, uint64_t total) {
     return offset <= total && size <= total - offset;

@@ -84,11 +84,14 @@ static cw_status allocate_memory(cw_buffer *buffer, bool host) {
     return cw_timeline_drain(stream);
 }
 
-cw_status cw_buffer_make(cw_context *context, size_t size, uint32_t flags, cw_buffer **out) {
+static cw_status make(cw_context *context, const char *name, size_t size, uint32_t flags,
+                      cw_buffer **out) {
+    CW_TRY(cw_check_name(name));
     CW_TRY_AT(cw_check_memory_size(size), "buffer");
-    cw_buffer *buffer = cw_object_create(sizeof *buffer, destroy_buffer);
+    cw_buffer *buffer = cw_object_create(sizeof *buffer + strlen(name) + 1, destroy_buffer);
     if (!buffer)
         return cw_fail_memory();
+    (void)stpcpy(buffer->name, name);
     buffer->context = cw_retain(context);
     buffer->size = size;
     buffer->guard = flags & CW_BUFFER_GUARDED ? CW_GUARD_SIZE : 0;
@@ -101,6 +104,10 @@ cw_status cw_buffer_make(cw_context *context, size_t size, uint32_t flags, cw_bu
     return CW_PUBLISH(status, buffer, out);
 }
 
+cw_status cw_buffer_make(cw_context *context, size_t size, uint32_t flags, cw_buffer **out) {
+    return make(context, "", size, flags, out);
+}
+
 cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_buffer **out) {
     CW_ENTER_CREATE(out);
     CW_REQUIRE(context);
@@ -108,8 +115,8 @@ cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_b
     CW_TRY(cw_import(cw_buffer_desc, reserved, &d, desc));
     CW_TRY(cw_check_bits(".flags", d.flags, CW_BUFFER_HOST | CW_BUFFER_GUARDED));
     CW_TRY(cw_check_bits(".reserved", d.reserved, 0));
-    CW_TRY(
-        cw_buffer_make(context, d.size, d.flags | (context->checked ? CW_BUFFER_GUARDED : 0), out));
+    const uint32_t flags = d.flags | (context->checked ? CW_BUFFER_GUARDED : 0);
+    CW_TRY(make(context, d.name ? d.name : "", d.size, flags, out));
     link_buffer(*out);
     return CW_OK;
 }

@@ -18,6 +18,7 @@ struct cw_buffer {
 
     /* In the context's list, under its lock. All zeros for one of the library's own. */
     LIST_ENTRY(cw_buffer) link;
+    char name[]; /* or "" */
 };
 
 /* Makes one of the library's own. */

@@ -33,7 +33,9 @@ cw_label cw_label_memory(cw_operand memory) {
     case CW_VALUE_VARIABLE:
         return label("variable '%.200s'", memory.as.symbol->name);
     case CW_VALUE_BUFFER:
-        return label("the buffer at 0x%" PRIx64, memory.as.buffer->address);
+        return *memory.as.buffer->name
+                   ? label("buffer '%.200s'", memory.as.buffer->name)
+                   : label("the buffer at 0x%" PRIx64, memory.as.buffer->address);
     case CW_VALUE_NULL:
         return label("%s", cw_kind_name(memory.kind));
     default:

@@ -1,5 +1,7 @@
 #include "graph/nest.h"
 
+#include "base/entry.h"
+
 #include <stdio.h>
 #include <string.h>
 

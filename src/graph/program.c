@@ -89,11 +89,8 @@ cw_status cw_program_take_integer(const cw_program *program, cw_value value, cw_
 }
 
 cw_status cw_program_copy_name(cw_program *program, const char *name, const char **out) {
-    const size_t length = strnlen(name, CW_LONGEST_NAME + 1);
-    if (length > CW_LONGEST_NAME)
-        return cw_fail(CW_E_LIMIT, "the name '%.40s...' is over the limit of %d bytes", name,
-                       CW_LONGEST_NAME);
-    const char *copy = cw_arena_text(&program->arena, name, length);
+    CW_TRY(cw_check_name(name));
+    const char *copy = cw_arena_string(&program->arena, name);
     if (!copy)
         return CW_E_NO_MEMORY;
     *out = copy;

@@ -5,8 +5,6 @@
 
 #include "graph/node.h"
 
-enum { CW_LONGEST_NAME = 4096 };
-
 struct cw_program {
     cw_context *context; /* its owner keeps this alive */
     uint64_t serial;     /* in the values that it hands out; 0 if it has none */

@@ -216,6 +216,9 @@ Test(checks, nodes_can_be_listed) {
     static char long_name[5000];
     memset(long_name, 'n', sizeof long_name - 1);
     FAILS(ADD(fill, .name = long_name, .to = graph_buffer(4)), CW_E_LIMIT, "4096");
+    cw_buffer *buffer;
+    FAILS(cw_buffer_create(ctx, CW_DESC(buffer, .name = long_name, .size = 4), &buffer), CW_E_LIMIT,
+          "4096");
 }
 
 Test(checks, a_host_node_takes_no_device_memory) {

@@ -34,6 +34,16 @@ static void draw(void) {
 
 #define DRAWN(part) cr_assert_not_null(strstr(text, part), "%s is not in\n%s", part, text)
 
+Test(views, a_buffer_goes_by_its_name) {
+    cw_buffer *rod;
+    OK(cw_buffer_create(ctx, CW_DESC(buffer, .name = "rod", .size = 4), &rod));
+    OK(ADD(fill, .to = cw_buf(rod)));
+    OK(ADD(fill, .to = cw_buf(rod)));
+    OK(cw_buffer_release(rod));
+    draw();
+    DRAWN("also writes buffer 'rod'");
+}
+
 Test(views, each_edge_has_its_reason) {
     cw_value a;
     cw_value b;
