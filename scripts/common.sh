@@ -142,9 +142,9 @@ take_keep() {
     keep=$(cd "$called_from" && mkdir -p "$2" && realpath "$2")
 }
 
-# Copies to $keep/lib the libraries that these programs need, and that a bare host may lack.
+# Copies to $keep/lib the libraries that these programs need, but for the C and C++ runtimes.
 keep_libraries() {
     mkdir -p "$keep/lib"
-    ldd "$@" | awk '$1 ~ /^lib(cuwright|elf|lz4|zstd|z|lzma|bz2)\.so/ { print $3 }' | sort -u |
-        xargs cp -L -t "$keep/lib"
+    ldd "$@" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|pthread|rt|anl|resolv|stdc\+\+|gcc_s)\.so/ {
+        print $3 }' | sort -u | xargs cp -L -t "$keep/lib"
 }
