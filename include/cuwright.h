@@ -6,10 +6,10 @@
  *              cause. Nothing prints, aborts or exits. A failed call changes nothing. It leaves
  *              NULL where it would have put a new object, and its other outputs as they were.
  *              CW_E_FAULT, CW_EXEC_CHECKED, cw_exec_launch and cw_exec_profile state the
- *              exceptions. Any call may fail with CW_E_NO_MEMORY, and with CW_E_INVALID for a NULL,
- *              an index or a field that it cannot take. One that uses the GPU may also fail with
- *              CW_E_DRIVER, CW_E_FAULT or CW_E_FORKED. Functions that return no status cannot fail,
- *              and give 0 or NULL for a NULL object.
+ *              exceptions. Any call may fail with CW_E_NO_MEMORY or CW_E_LIMIT, and with
+ *              CW_E_INVALID for a NULL, an index or a field that it cannot take. One that uses the
+ *              GPU may also fail with CW_E_DRIVER, CW_E_FAULT or CW_E_FORKED. Functions that return
+ *              no status cannot fail, and give 0 or NULL for a NULL object.
  * Ownership    An object that a call puts in `out` is yours. Release each once, in any order: an
  *              object keeps alive what it uses. Releasing NULL does nothing, and a release fails
  *              only in a node's callback. Letting go of the last use of an exec, a module or a
@@ -18,8 +18,8 @@
  *              long as the object that was asked. Objects that are used together must be of one
  *              context, but for an event that is waited for.
  * Descriptors  A *_desc or *_info struct starts with its own size, which the caller sets, and zero
- *              is the default of every other field. A list whose count is 0 is left out, so it has
- *              its default too. A descriptor with no required field may be NULL.
+ *              is the default of every other field. A descriptor with no required field may be
+ *              NULL.
  * Threads      Any function may be called from any thread, also on an object that other threads are
  *              using, and leaves that thread's CUDA context as it found it.
  * Callbacks    They must return: no exception or longjmp may leave them. In that of a host or
@@ -267,8 +267,8 @@ typedef struct cw_context_desc {
     size_t struct_size;
     uint32_t device; /* use the primary context of this device, as the CUDA runtime does */
     /* Or use no device, and choose code as for this compute capability, such as 90. Everything
-     * works but streams, instantiating, launching, recording, waiting and moving data: those are
-     * CW_E_NO_DEVICE. */
+     * works but streams, instantiating, launching, borrowing, recording, waiting and moving data:
+     * those are CW_E_NO_DEVICE. */
     uint32_t plan_for_sm;
     struct CUctx_st *borrow; /* or use this CUcontext, which must outlive every object made here */
     /* Receives warnings, on the thread of the call that draws them, and must not call cuwright.
@@ -622,7 +622,7 @@ typedef struct cw_binding {
  *     enabled   an integer value or input: while it is 0, the node does nothing, and its sizes
  *               are not checked. Default: it runs. Alloc and free nodes have no such field.
  *
- * Every cw_graph_add_* takes NULL for `out_node`.
+ * A list whose count is 0 has its default. Every cw_graph_add_* takes NULL for `out_node`.
  */
 
 /* Nodes are numbered from 1, in the order added. Those inside a subgraph or a body follow the node
@@ -756,7 +756,7 @@ typedef struct cw_host_desc {
     cw_value enabled;
     void (*callback)(void *user, const cw_value *args); /* required */
     void *user;
-    /* Called once, when every graph and exec that has the node is released. */
+    /* Called once, when every graph that has the node is released, and every exec of those. */
     void (*destroy)(void *user);
     /* The callback gets the values that its own launch saw, in this order, until it returns. Memory
      * must be the host's. It arrives as `as.pointer` and `size`, and is used as a kernel's would
@@ -808,7 +808,7 @@ typedef struct cw_event_wait_desc {
     const cw_node *after;
     size_t after_count;
     cw_value enabled;
-    cw_event *event;      /* required; it may be another context's */
+    cw_event *event;      /* required; it may be another context's, if that has a GPU */
     const cw_value *uses; /* as in cw_event_record_desc */
     size_t use_count;
 } cw_event_wait_desc;
@@ -996,8 +996,9 @@ CW_API cw_status cw_graph_get_input(const cw_graph *graph, size_t index, cw_inpu
 CW_API cw_status cw_graph_find_input(const cw_graph *graph, const char *name, cw_value *out);
 
 /* Lists the edges, for the inputs' initial values, sorted by `to` and then by `from`. `*count` is
- * as in cw_image_resolve, and with NULL arrays it only counts. An edge that others imply is left
- * out, even one from `after`. No edge leaves a body, and a subgraph has those of its nodes. */
+ * as in cw_image_resolve, and with NULL arrays it only counts. Edges that others imply are left
+ * out, even those from `after`, though a very tangled graph keeps a few. No edge leaves a body, and
+ * a subgraph's edges are those of its nodes. */
 CW_API cw_status cw_graph_get_edges(const cw_graph *graph, cw_node *from, cw_node *to,
                                     size_t *count);
 
@@ -1092,9 +1093,9 @@ typedef struct cw_profile_info {
     double seconds;    /* from the first start to the last end */
 } cw_profile_info;
 
-/* One run of one node. Those that are off have none, nor do subgraphs, allocs, frees, and constants
- * that follow no node, which are sent before the graph starts. Reading the clock adds about a
- * microsecond to each. */
+/* One run of one node. Those that are off have none, nor do subgraphs, allocs and frees. A constant
+ * node that follows no other may be sent before the graph starts, and then has none either. Reading
+ * the clock adds about a microsecond to each. */
 typedef struct cw_span_info {
     size_t struct_size;
     const char *name; /* as in cw_node_info */

@@ -124,11 +124,11 @@ static cw_status add_probe(cw_build *build, const cw_graph_node *node, bool afte
 
 /* A switch on the loop itself, or further out, stops the passes too. */
 static bool is_gated_in_loop(const cw_program *program, const cw_graph_node *node) {
-    if (node->enabled)
-        return true;
-    while ((node = cw_program_parent(program, node))->type != &cw_while_node)
+    do {
         if (node->enabled)
             return true;
+        node = cw_program_parent(program, node);
+    } while (node && node->type != &cw_while_node);
     return false;
 }
 
@@ -309,8 +309,9 @@ cw_status cw_build_update(cw_build *build, cw_node id, bool *done, void **garbag
     lowering->locator.known_count = 0;
 
     const cw_status status = cw_lower_node(lowering);
-    *done = !emitter->misfit && emitter->next == emitter->end &&
-            !(built->counted && built->lowered.idle);
+    const bool shortens_pass =
+        built->counted && built->lowered.on && build->steps.items[built->first_step].disabled;
+    *done = !emitter->misfit && emitter->next == emitter->end && !shortens_pass;
     /* After a failure the steps may point to the old or the new, but the node is updated again, or
      * the build replaced, before they next run. */
     *garbage = lowering->old.job ? (void *)lowering->old.job : lowering->old.recording;

@@ -18,7 +18,7 @@ typedef struct cw_lowered {
     bool on;         /* and none of its inputs is unset */
     bool rebound; /* its memory was set since it was last on, perhaps to a new allocation at the old
                      address */
-    bool idle;    /* it is a kernel, a copy or a fill with nothing to do */
+    bool idle;    /* it has nothing to do, but steps that could do it */
     bool by_kernel; /* it is a copy or a fill that a kernel of the library's does */
 } cw_lowered;
 

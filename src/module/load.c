@@ -6,10 +6,6 @@
 #include "module/unit.h"
 #include "module/unread.h"
 
-#include <limits.h>
-#include <string.h>
-#include <unistd.h>
-
 static void unload_units(cw_load *load) {
     CW_USE_DEVICE_IF_ANY(scope, load->context);
     for (size_t i = 0; i < load->unit_count; i++)
@@ -105,31 +101,22 @@ static cw_status load_images(cw_load *load, cw_image *const *images, size_t coun
     return CW_OK;
 }
 
-/* If the working directory has no name, the path stays as it is. */
-static cw_status keep_place(cw_load *load, const char *path, const char **out) {
-    char place[2 * PATH_MAX];
-    if (*path == '/' || strlen(path) >= PATH_MAX || !getcwd(place, PATH_MAX))
-        return keep_text(load, path, out);
-    (void)stpcpy(stpcpy(place + strlen(place), place[1] ? "/" : ""), path);
-    return keep_text(load, strlen(place) < PATH_MAX ? place : path, out);
-}
-
 static cw_status scan(cw_load *load, cw_source source, const char *name, cw_image **images) {
     if (source.data)
         return cw_image_scan_memory(source.data, source.count, name, images);
-    load->paths = cw_arena_alloc(&load->arena, source.count, sizeof *load->paths);
-    load->places = cw_arena_alloc(&load->arena, source.count, sizeof *load->places);
-    if (!load->paths || !load->places)
+    const char **paths = cw_arena_alloc(&load->arena, source.count, sizeof *paths);
+    if (!paths)
         return CW_E_NO_MEMORY;
+    load->paths = paths;
     load->path_count = source.count;
+    CW_TRY(cw_directory_keep(source.directory, &load->arena, &load->directory));
     for (size_t i = 0; i < source.count; i++) {
-        const char *path = source.paths[i];
-        if (!path)
+        if (!source.paths[i])
             return cw_fail(CW_E_INVALID, "a path is NULL");
-        const char *place = source.places ? source.places[i] : path;
-        CW_TRY(keep_text(load, path, &load->paths[i]));
-        CW_TRY(keep_place(load, place, &load->places[i]));
-        CW_TRY(cw_image_scan_file(place, strcmp(place, path) != 0 ? path : NULL, &images[i]));
+        CW_TRY(keep_text(load, source.paths[i], &paths[i]));
+        const char *place;
+        CW_TRY(cw_directory_find(&load->directory, paths[i], &load->arena, &place));
+        CW_TRY(cw_image_scan_file(place, place == paths[i] ? NULL : paths[i], &images[i]));
     }
     return CW_OK;
 }

@@ -5,6 +5,7 @@
 
 #include "driver/usage.h"
 #include "image/catalog.h"
+#include "module/directory.h"
 #include "module/shadow.h"
 #include "names/demangle.h"
 
@@ -73,9 +74,9 @@ struct cw_load {
     cw_object object;
     cw_context *context;
     const char *name;
-    const char **paths;  /* as given; NULL unless it came from files */
-    const char **places; /* where those led, from the working directory of that time */
+    const char *const *paths; /* NULL unless it came from files */
     size_t path_count;
+    cw_directory directory; /* where they start */
     cw_catalog catalog;
     cw_origin *origins; /* one for each unit of the catalog */
     cw_unit *units;
@@ -90,7 +91,7 @@ struct cw_load {
 /* `count` paths or images, or else `count` bytes of data. */
 typedef struct cw_source {
     const char *const *paths;
-    const char *const *places; /* NULL, or what to open in place of `paths` */
+    const cw_directory *directory; /* where they start; NULL for the working directory */
     cw_image *const *images;
     const void *data;
     size_t count;

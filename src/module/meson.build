@@ -2,6 +2,7 @@ sources += files(
   'cargo.c',
   'carry.c',
   'compile.c',
+  'directory.c',
   'fixed.c',
   'function.c',
   'kernel.c',

@@ -169,7 +169,8 @@ static cw_status replace(reload *r, cw_load *old, cw_source source) {
         if (!old->paths)
             return cw_fail(CW_E_INVALID,
                            "it did not come from files, so give .path, .data or .images");
-        source = (cw_source){.paths = old->paths, .places = old->places, .count = old->path_count};
+        source = (cw_source){
+            .paths = old->paths, .directory = &old->directory, .count = old->path_count};
     }
     source.rewrites = &module->rewrites;
     CW_TRY(cw_load_create(module->context, source, module->name, &r->load));

@@ -238,7 +238,6 @@ Test(flow, a_forgotten_binding_is_named_at_launch) {
 
 Test(overlap, execs_with_loops_run_side_by_side_on_their_own_streams, .init = open_gpu_scene,
      .fini = close_scene) {
-    enum { EXECS = 6, LAUNCHES = 50 };
     const cw_value word = new_input(graph, "word", cw_unset());
     cw_graph *body = incrementer(1);
     for (int i = 0; i < 3; i++)
@@ -250,18 +249,7 @@ Test(overlap, execs_with_loops_run_side_by_side_on_their_own_streams, .init = op
               .enabled = new_input(idle, "on", cw_u8(1))));
     OK(ADD(while, .max_iterations = cw_u8(3), .body = idle, CW_BIND({"on", on})));
     OK(ADD(while, .max_iterations = cw_u8(3), .body = new_graph()));
-    cw_buffer *out = new_buffer(sizeof(int[EXECS]), 0);
-    cw_exec *execs[EXECS];
-    cw_stream *streams[EXECS];
-    for (size_t i = 0; i < EXECS; i++) {
-        execs[i] = instantiate(graph);
-        streams[i] = new_stream();
-        OK(cw_exec_set(execs[i], word, word_of(out, i)));
-        OK(cw_exec_set(execs[i], on, cw_u8(i % 2)));
-    }
-    for (size_t i = 0; i < (size_t)EXECS * LAUNCHES; i++)
-        OK(cw_exec_launch(execs[i % EXECS], streams[i % EXECS], NULL));
-    SAME_TEXT(ints_of(out, EXECS), "150 150 150 150 150 150");
+    SAME_TEXT(run_side_by_side(word, on), "150 150 150 150 150 150");
 }
 
 Test(flow, loops_nest_as_deep_as_the_limit) {

@@ -320,11 +320,10 @@ Test(overlapped, small_copies_and_loop_bodies_take_part) {
     SAME_TEXT(ints_of(b, 1), "7");
 }
 
-/* With a programmatic edge into the steering kernel, this crashes driver 580 every time. */
+/* With a programmatic edge into the steering kernel, loops like these crash driver 580. */
 Test(overlapped, loops_run_side_by_side_on_their_own_streams) {
     if (!(ctx->features & CW_FEATURE_CONDITIONALS))
         cr_skip_test("needs CUDA 12.4");
-    enum { EXECS = 6, EACH = 50 };
     cw_graph *body = new_graph();
     const cw_value word = new_input(body, "word", cw_unset());
     for (int i = 0; i < 2; i++)
@@ -334,17 +333,7 @@ Test(overlapped, loops_run_side_by_side_on_their_own_streams) {
     for (uint32_t limit = 0; limit < 5; limit++)
         OK(ADD(while, .body = body, .max_iterations = cw_u32(limit), .passes = passes,
                CW_BIND({"word", passes})));
-    cw_buffer *out = new_buffer(sizeof(int[EXECS]), 0);
-    cw_exec *execs[EXECS];
-    cw_stream *streams[EXECS];
-    for (size_t i = 0; i < EXECS; i++) {
-        execs[i] = instantiate(graph);
-        streams[i] = new_stream();
-        OK(cw_exec_set(execs[i], passes, word_of(out, i)));
-    }
-    for (size_t i = 0; i < (size_t)EXECS * EACH; i++)
-        OK(cw_exec_launch(execs[i % EXECS], streams[i % EXECS], NULL));
-    SAME_TEXT(ints_of(out, EXECS), "4 4 4 4 4 4");
+    SAME_TEXT(run_side_by_side(passes, (cw_value){0}), "4 4 4 4 4 4");
 }
 
 Test(overlapped, a_kernel_joins_when_it_first_has_work) {

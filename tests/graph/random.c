@@ -147,7 +147,7 @@ Test(random_graphs, the_seeds_for_the_device_reach_every_feature) {
         model_write_script(&m, &script, &tally);
     }
     model_tally_expect(&tally, FEATURES, 10);
-    for (cw_node_kind kind = CW_NODE_KERNEL; kind <= CW_NODE_WHILE; kind++)
+    for (cw_node_kind kind = CW_NODE_KERNEL; (int)kind < NODE_KINDS; kind++)
         if (kind != CW_NODE_ALLOC && kind != CW_NODE_FREE)
             cr_expect_geq(tally.toggled[kind], 10, "kind %d was toggled %u times", kind,
                           tally.toggled[kind]);

@@ -53,6 +53,21 @@ Test(reload, a_relative_path_outlasts_the_working_directory) {
     OK(cw_module_release(relative));
 }
 
+Test(reload, the_working_directory_may_be_renamed) {
+    char before[] = "/tmp/cuwright-XXXXXX";
+    char after[] = "/tmp/cuwright-XXXXXX";
+    cr_assert(mkdtemp(before) && mkdtemp(after) && chdir(before) == 0);
+    cr_assert_eq(symlink(built("modules/fill.ptx"), "x.ptx"), 0);
+    cw_module *relative;
+    OK(cw_module_load_file(ctx, "x.ptx", NULL, &relative));
+    cr_assert_eq(rename(before, after), 0);
+    OK(cw_module_reload(relative, NULL));
+    cr_assert_eq(chdir("/"), 0);
+    OK(cw_module_reload(relative, NULL));
+    OK(cw_module_release(relative));
+    cr_assert(chdir(after) == 0 && unlink("x.ptx") == 0 && rmdir(after) == 0);
+}
+
 Test(reload, a_kernel_in_use_has_to_stay_as_it_is) {
     OK(add_scale(graph));
     FAILS(reload_with(GAIN), CW_E_NOT_FOUND, "not reloaded: fx: ", "a graph needs kernel 'scale'");

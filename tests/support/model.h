@@ -1,6 +1,7 @@
 /* Seeded random graphs, and an interpreter for them that shares no code with the library.
  *
  *     model.c          makes a model: graphs as a user would describe them (see model_draft.h)
+ *     model_nodes.c    draws its nodes, kind by kind; model_operands.c draws their operands
  *     model_expand.c   puts in the inputs' values and the nested graphs, which gives a program
  *     model_run.c      runs a program
  *     model_script.c   makes a series of launches, with inputs changed between them

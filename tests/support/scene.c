@@ -165,6 +165,23 @@ cw_value word_of(cw_buffer *buffer, size_t index) {
     return cw_slice(cw_buf(buffer), index * sizeof(int), sizeof(int));
 }
 
+const char *run_side_by_side(cw_value word, cw_value on) {
+    enum { EXECS = 6, LAUNCHES = 50 };
+    cw_buffer *out = new_buffer(sizeof(int[EXECS]), 0);
+    cw_exec *execs[EXECS];
+    cw_stream *streams[EXECS];
+    for (size_t i = 0; i < EXECS; i++) {
+        execs[i] = instantiate(graph);
+        streams[i] = new_stream();
+        OK(cw_exec_set(execs[i], word, word_of(out, i)));
+        if (on.kind != CW_VALUE_NONE)
+            OK(cw_exec_set(execs[i], on, cw_u8(i % 2)));
+    }
+    for (size_t i = 0; i < (size_t)EXECS * LAUNCHES; i++)
+        OK(cw_exec_launch(execs[i % EXECS], streams[i % EXECS], NULL));
+    return ints_of(out, EXECS);
+}
+
 atomic_uint builds;
 static PFN_cuGraphCreate_v10000 create_graph;
 

@@ -63,6 +63,10 @@ extern atomic_uint builds;
 /* Launches and waits. */
 void run(cw_exec *exec);
 
+/* Launches six execs of the graph 50 times each, on streams of their own. Each has one int for the
+ * input `word`, and 0 or 1 in turn for the cw_u8 input `on`, if that is given. Gives the ints. */
+const char *run_side_by_side(cw_value word, cw_value on);
+
 int read_int(cw_buffer *buffer, size_t index);
 
 /* The buffer's first ints, as "1 2 3". */
