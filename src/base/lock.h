@@ -9,9 +9,11 @@
 #define CW_LOCK(mutex) \
     __attribute__((cleanup(cw_unlock), unused)) pthread_mutex_t *const locked_ = cw_lock(mutex)
 
-static inline pthread_mutex_t *cw_lock(pthread_mutex_t *mutex) {
-    pthread_mutex_lock(mutex);
-    return mutex;
+/* It takes a const one, since those who only read an object need its lock too. */
+static inline pthread_mutex_t *cw_lock(const pthread_mutex_t *mutex) {
+    pthread_mutex_t *held = (pthread_mutex_t *)mutex;
+    pthread_mutex_lock(held);
+    return held;
 }
 
 static inline void cw_unlock(pthread_mutex_t *const *mutex) {

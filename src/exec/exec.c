@@ -122,22 +122,17 @@ cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value) {
     return cw_graph_blame(status, exec->graph);
 }
 
-/* Those who only read an exec need its lock too. */
-static pthread_mutex_t *lock_of(const cw_exec *exec) {
-    return (pthread_mutex_t *)&exec->lock;
-}
-
 cw_status cw_exec_get(const cw_exec *exec, cw_value input, cw_value *out) {
     CW_ENTER();
     CW_REQUIRE(exec);
     CW_REQUIRE(out);
-    CW_LOCK_IN(exec->context, lock_of(exec));
+    CW_LOCK_IN(exec->context, &exec->lock);
     return cw_graph_blame(cw_inputs_get(&exec->inputs, &exec->program, input, out), exec->graph);
 }
 
 static cw_status draw_exec(const cw_exec *exec, cw_document *out) {
     CW_PIN_CODE(exec->context);
-    CW_LOCK(lock_of(exec));
+    CW_LOCK(&exec->lock);
     return cw_draw_program(&exec->program, exec->graph->name, out);
 }
 

@@ -51,7 +51,7 @@ cw_status cw_graph_settle(cw_graph *graph, cw_program_mark mark, cw_status statu
 cw_status cw_graph_get_info(const cw_graph *graph, cw_graph_info *info) {
     CW_ENTER();
     CW_REQUIRE(graph);
-    CW_LOCK_IN(graph->program.context, cw_graph_lock(graph));
+    CW_LOCK_IN(graph->program.context, &graph->lock);
     const cw_graph_info ours = {.node_count = graph->program.nodes.count,
                                 .input_count = graph->program.inputs.count};
     return cw_export(cw_graph_info, input_count, &ours, info);
@@ -60,7 +60,7 @@ cw_status cw_graph_get_info(const cw_graph *graph, cw_graph_info *info) {
 cw_status cw_graph_get_node(const cw_graph *graph, cw_node node, cw_node_info *info) {
     CW_ENTER();
     CW_REQUIRE(graph);
-    CW_LOCK_IN(graph->program.context, cw_graph_lock(graph));
+    CW_LOCK_IN(graph->program.context, &graph->lock);
     if (!node || node > graph->program.nodes.count)
         return cw_fail(CW_E_INVALID, "there is no node %u: the graph has %zu, numbered from 1",
                        node, graph->program.nodes.count);
@@ -77,7 +77,7 @@ cw_status cw_graph_get_node(const cw_graph *graph, cw_node node, cw_node_info *i
 cw_status cw_graph_get_input(const cw_graph *graph, size_t index, cw_input_info *info) {
     CW_ENTER();
     CW_REQUIRE(graph);
-    CW_LOCK_IN(graph->program.context, cw_graph_lock(graph));
+    CW_LOCK_IN(graph->program.context, &graph->lock);
     if (index >= graph->program.inputs.count)
         return cw_fail(CW_E_INVALID, "there is no input %zu: the graph has %zu", index,
                        graph->program.inputs.count);
@@ -94,7 +94,7 @@ cw_status cw_graph_find_input(const cw_graph *graph, const char *name, cw_value 
     CW_REQUIRE(graph);
     CW_REQUIRE(name);
     CW_REQUIRE(out);
-    CW_LOCK_IN(graph->program.context, cw_graph_lock(graph));
+    CW_LOCK_IN(graph->program.context, &graph->lock);
     size_t index;
     if (!cw_map_get(&graph->input_names, name, strlen(name), &index))
         return cw_graph_blame(cw_program_fail_no_input(&graph->program, name), graph);

@@ -14,11 +14,6 @@ struct cw_graph {
     cw_node inspected; /* how many nodes cw_graph_warn_of_unwritten has seen */
 };
 
-/* Those who only read a graph need its lock too. */
-static inline pthread_mutex_t *cw_graph_lock(const cw_graph *owner) {
-    return (pthread_mutex_t *)&owner->lock;
-}
-
 /* Puts the graph's name, if it has one, in front of the error message, and yields `status`. */
 cw_status cw_graph_blame(cw_status status, const cw_graph *graph);
 

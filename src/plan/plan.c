@@ -137,7 +137,7 @@ cw_status cw_graph_get_edges(const cw_graph *graph, cw_node *from, cw_node *to, 
     if (!from != !to)
         return cw_fail(CW_E_INVALID, "give both `from` and `to`, or neither");
     CW_PIN_CODE(graph->program.context);
-    CW_LOCK(cw_graph_lock(graph));
+    CW_LOCK(&graph->lock);
     cw_plan plan;
     CW_TRY(cw_plan_make(&graph->program, &plan));
     const cw_status status = list_edges(&plan, from, to, count);

@@ -132,7 +132,7 @@ cw_status cw_draw_program(const cw_program *program, const char *name, cw_docume
 
 static cw_status draw_graph(const cw_graph *graph, cw_document *out) {
     CW_PIN_CODE(graph->program.context);
-    CW_LOCK(cw_graph_lock(graph));
+    CW_LOCK(&graph->lock);
     return cw_draw_program(&graph->program, graph->name, out);
 }
 
