@@ -1,17 +1,11 @@
 /* Describes a model to the library. */
 #include "model_graph.h"
 
+#include "base/error.h"
 #include "scene.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define TRY(call)                         \
-    do {                                  \
-        const cw_status status_ = (call); \
-        if (status_ != CW_OK)             \
-            return status_;               \
-    } while (0)
 
 static const size_t word = sizeof(uint32_t);
 
@@ -94,12 +88,12 @@ static int queue_fill(void *user, struct CUstream_st *stream, const cw_value *ar
 /* Each node has an event of its own. */
 static cw_status add_event(const adding *a) {
     cw_event *event;
-    TRY(cw_event_create(a->owner->context, NULL, &event));
+    CW_TRY(cw_event_create(a->owner->context, NULL, &event));
 #define EVENT(kind) \
     CW_DESC(kind, COMMON(a), .event = event, .uses = &a->fields[TO], .use_count = !a->node->barrier)
-    TRY(a->node->kind == CW_NODE_EVENT_WAIT
-            ? cw_graph_add_event_wait(a->names->graph, EVENT(event_wait), NULL)
-            : cw_graph_add_event_record(a->names->graph, EVENT(event_record), NULL));
+    CW_TRY(a->node->kind == CW_NODE_EVENT_WAIT
+               ? cw_graph_add_event_wait(a->names->graph, EVENT(event_wait), NULL)
+               : cw_graph_add_event_record(a->names->graph, EVENT(event_record), NULL));
 #undef EVENT
     return cw_event_release(event);
 }
@@ -126,10 +120,10 @@ static cw_status find_brought(const adding *a, const model_part *part, const mod
             continue;
         const model_input *input = &part->inputs[call->values[i].index];
         cw_input_info info = {.struct_size = sizeof info};
-        TRY(cw_graph_find_input(a->names->graph, input->name,
-                                &a->names->inputs[call->values[i].index]));
+        CW_TRY(cw_graph_find_input(a->names->graph, input->name,
+                                   &a->names->inputs[call->values[i].index]));
         for (size_t at = 0; input->role == WITNESS; at++) {
-            TRY(cw_graph_get_input(a->names->graph, at, &info));
+            CW_TRY(cw_graph_get_input(a->names->graph, at, &info));
             if (strcmp(info.name, input->name) == 0) {
                 a->names->memory[input->initial.index] = info.initial;
                 break;
@@ -151,25 +145,25 @@ static cw_status add_container(const adding *a, const model_part *part) {
     size_t count = 0;
     for (unsigned b = 0; b < n->body_count; b++) {
         if (n->bodies[b]) {
-            TRY(build_part(a->owner, n->bodies[b]->part, &bodies[b]));
+            CW_TRY(build_part(a->owner, n->bodies[b]->part, &bodies[b]));
             count = add_bindings(a, n->bodies[b], bind, count);
         }
     }
 #define BOUND .bind = bind, .bind_count = count
     if (n->kind == CW_NODE_SUBGRAPH)
-        TRY(ADD_NODE(a, subgraph, BOUND, .graph = bodies[0]));
+        CW_TRY(ADD_NODE(a, subgraph, BOUND, .graph = bodies[0]));
     else if (n->kind == CW_NODE_IF)
-        TRY(ADD_NODE(a, if, BOUND, .condition = f[CONDITION], .body = bodies[0],
-                     .else_body = bodies[1]));
+        CW_TRY(ADD_NODE(a, if, BOUND, .condition = f[CONDITION], .body = bodies[0],
+                        .else_body = bodies[1]));
     else if (n->kind == CW_NODE_SWITCH)
-        TRY(ADD_NODE(a, switch, BOUND, .condition = f[CONDITION], .bodies = bodies,
-                     .body_count = n->body_count));
+        CW_TRY(ADD_NODE(a, switch, BOUND, .condition = f[CONDITION], .bodies = bodies,
+                        .body_count = n->body_count));
     else
-        TRY(ADD_NODE(a, while, BOUND, .condition = f[CONDITION], .body = bodies[0],
-                     .max_iterations = f[LIMIT], .passes = f[PASSES]));
+        CW_TRY(ADD_NODE(a, while, BOUND, .condition = f[CONDITION], .body = bodies[0],
+                        .max_iterations = f[LIMIT], .passes = f[PASSES]));
     for (unsigned b = 0; b < n->body_count; b++)
         if (n->bodies[b])
-            TRY(find_brought(a, part, n->bodies[b]));
+            CW_TRY(find_brought(a, part, n->bodies[b]));
     return CW_OK;
 }
 
@@ -220,22 +214,22 @@ static cw_status add_own_values(const model_graph *g, const model_part *part, mo
         names->memory[p] = cw_var(g->symbols[p - G0]);
     for (unsigned i = 0; i < part->own_inputs; i++)
         if (part->inputs[i].role == WITNESS)
-            TRY(cw_graph_add_buffer(names->graph, part->inputs[i].name, WORDS * word,
-                                    &names->memory[part->inputs[i].initial.index]));
+            CW_TRY(cw_graph_add_buffer(names->graph, part->inputs[i].name, WORDS * word,
+                                       &names->memory[part->inputs[i].initial.index]));
     for (unsigned i = 0; i < part->own_inputs; i++)
-        TRY(cw_graph_add_input(names->graph, part->inputs[i].name,
-                               model_graph_value(names, part->inputs[i].initial),
-                               &names->inputs[i]));
+        CW_TRY(cw_graph_add_input(names->graph, part->inputs[i].name,
+                                  model_graph_value(names, part->inputs[i].initial),
+                                  &names->inputs[i]));
     return CW_OK;
 }
 
 static cw_status build_part(model_graph *g, const model_part *part, cw_graph **out) {
     model_names *names = &g->parts[part - g->model->parts];
     if (!names->graph) {
-        TRY(cw_graph_create(g->context, NULL, &names->graph));
-        TRY(add_own_values(g, part, names));
+        CW_TRY(cw_graph_create(g->context, NULL, &names->graph));
+        CW_TRY(add_own_values(g, part, names));
         for (unsigned i = 0; i < part->node_count; i++)
-            TRY(add_node(g, part, &part->nodes[i]));
+            CW_TRY(add_node(g, part, &part->nodes[i]));
     }
     *out = names->graph;
     return CW_OK;
@@ -255,7 +249,7 @@ cw_status model_graph_build(model_graph *g, const model *m) {
     cw_graph *top;
     release_graphs(g, 0);
     g->model = m;
-    TRY(build_part(g, m->parts, &top));
+    CW_TRY(build_part(g, m->parts, &top));
     release_graphs(g, 1);
     return CW_OK;
 }
