@@ -5,11 +5,12 @@
  * Errors       A function returns CW_OK or the kind of failure, and cw_last_error() names the
  *              cause. Nothing prints, aborts or exits. A failed call changes nothing. It leaves
  *              NULL where it would have put a new object, and its other outputs as they were.
- *              CW_E_FAULT, CW_EXEC_CHECKED, cw_exec_launch and cw_exec_profile state the
- *              exceptions. Any call may fail with CW_E_NO_MEMORY or CW_E_LIMIT, and with
- *              CW_E_INVALID for a NULL, an index or a field that it cannot take. One that uses the
- *              GPU may also fail with CW_E_DRIVER, CW_E_FAULT or CW_E_FORKED. Functions that return
- *              no status cannot fail, and give 0 or NULL for a NULL object.
+ *              CW_E_FAULT, CW_EXEC_CHECKED, cw_exec_launch, cw_exec_profile and the calls that take
+ *              a `*count` state the exceptions. Any call may fail with CW_E_NO_MEMORY or
+ *              CW_E_LIMIT, and with CW_E_INVALID for a NULL, an index or a field that it cannot
+ *              take. One that uses the GPU may also fail with CW_E_DRIVER, CW_E_FAULT or
+ *              CW_E_FORKED. Functions that return no status cannot fail, and give 0 or NULL for a
+ *              NULL object.
  * Ownership    An object that a call puts in `out` is yours. Release each once, in any order: an
  *              object keeps alive what it uses. Releasing NULL does nothing, and a release fails
  *              only in a node's callback. Letting go of the last use of an exec, a module or a
@@ -1089,7 +1090,7 @@ CW_API cw_status cw_profile_release(cw_profile *profile);
 typedef struct cw_profile_info {
     size_t struct_size;
     size_t span_count;
-    size_t lost_count; /* spans of nodes in loops, past the first 262,144 */
+    size_t lost_count; /* spans of nodes in loops, past the most that a profile keeps */
     double seconds;    /* from the first start to the last end */
 } cw_profile_info;
 
