@@ -5,7 +5,7 @@
 #include "exec/exec.h"
 
 static cw_status apply(cw_exec *exec) {
-    CW_PIN_CODE(exec->context);
+    CW_LOCK_CODE(exec->context);
     CW_LOCK(&exec->lock);
     return cw_exec_refresh(exec);
 }

@@ -9,7 +9,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # The folders of src/ that never call the driver.
 # shellcheck disable=SC2034
-driver_free=(base image names ptx graph plan view cli)
+driver_free=(base image names ptx graph plan debug cli)
 
 say() { printf '%s\n' "$*" >&2; }
 die() { say "$*" && exit 1; }

@@ -1,5 +1,5 @@
 sources = []
-foreach folder : ['base', 'names', 'image', 'ptx', 'driver', 'module', 'graph', 'plan', 'view', 'exec']
+foreach folder : ['base', 'names', 'image', 'ptx', 'driver', 'module', 'graph', 'plan', 'debug', 'exec']
   subdir(folder)
 endforeach
 

@@ -3,15 +3,15 @@
 #include "base/entry.h"
 #include "base/range.h"
 #include "driver/api.h"
-#include "driver/residence.h"
+#include "driver/memory_kind.h"
 
 #include <string.h>
 
 static void free_memory(cw_buffer *buffer) {
     CW_USE_DEVICE_IF_ANY(scope, buffer->context);
-    cw_usage_destroy(&buffer->usage, scope.entered);
+    cw_hazards_destroy(&buffer->hazards, scope.entered);
     if (!buffer->context->handle) {
-        cw_residence_unpin(buffer->context, buffer->address);
+        cw_memory_forget_pinned(buffer->context, buffer->address);
         free(buffer->data);
     } else if (scope.entered && buffer->data) {
         (void)cw_cuda.cuMemFreeHost((char *)buffer->data - buffer->guard);
@@ -62,7 +62,7 @@ static cw_status plan_memory(cw_buffer *buffer, bool host) {
     buffer->data = calloc(1, buffer->size);
     buffer->address = (uintptr_t)buffer->data;
     return buffer->data
-               ? cw_residence_pin(buffer->context, cw_range_at(buffer->address, buffer->size))
+               ? cw_memory_plan_pinned(buffer->context, cw_range_at(buffer->address, buffer->size))
                : cw_fail_memory();
 }
 
@@ -81,7 +81,7 @@ static cw_status allocate_memory(cw_buffer *buffer, bool host) {
     buffer->address = block + buffer->guard;
     cw_stream *stream = buffer->context->transfers;
     CW_TRY(CW_CU(cuMemsetD8Async, block, 0, room, stream->handle));
-    return cw_timeline_drain(stream);
+    return cw_timeline_synchronize(stream);
 }
 
 static cw_status make(cw_context *context, const char *name, size_t size, uint32_t flags,
@@ -95,7 +95,7 @@ static cw_status make(cw_context *context, const char *name, size_t size, uint32
     buffer->context = cw_retain(context);
     buffer->size = size;
     buffer->guard = flags & CW_BUFFER_GUARDED ? CW_GUARD_SIZE : 0;
-    cw_usage_init(&buffer->usage);
+    cw_hazards_init(&buffer->hazards);
     const bool host = flags & CW_BUFFER_HOST;
     const cw_status status =
         context->handle ? allocate_memory(buffer, host) : plan_memory(buffer, host);
@@ -138,7 +138,7 @@ cw_status cw_check_transfer(size_t offset, const void *data, size_t size, uint64
 
 cw_status cw_download(cw_context *context, void *data, uint64_t address, size_t size) {
     CW_TRY(CW_CU(cuMemcpyDtoHAsync, data, address, size, context->transfers->handle));
-    return cw_timeline_drain(context->transfers);
+    return cw_timeline_synchronize(context->transfers);
 }
 
 static cw_status store(cw_buffer *buffer, size_t offset, const void *data, size_t size) {
@@ -148,7 +148,7 @@ static cw_status store(cw_buffer *buffer, size_t offset, const void *data, size_
     }
     cw_stream *stream = buffer->context->transfers;
     CW_TRY(CW_CU(cuMemcpyHtoDAsync, buffer->address + offset, data, size, stream->handle));
-    return cw_timeline_drain(stream);
+    return cw_timeline_synchronize(stream);
 }
 
 cw_status cw_buffer_write(cw_buffer *buffer, size_t offset, const void *data, size_t size) {
@@ -156,11 +156,11 @@ cw_status cw_buffer_write(cw_buffer *buffer, size_t offset, const void *data, si
     CW_REQUIRE(buffer);
     CW_TRY_AT(cw_check_transfer(offset, data, size, buffer->size), "buffer");
     CW_USE_DEVICE(buffer->context);
-    CW_TRY(cw_usage_wait(&buffer->usage));
+    CW_TRY(cw_hazards_wait(&buffer->hazards));
     /* On both sides, for a checked launch that begins or ends in between. */
-    cw_usage_note_host_write(&buffer->usage);
+    cw_hazards_note_host_write(&buffer->hazards);
     const cw_status status = size ? store(buffer, offset, data, size) : CW_OK;
-    cw_usage_note_host_write(&buffer->usage);
+    cw_hazards_note_host_write(&buffer->hazards);
     return status;
 }
 
@@ -169,7 +169,7 @@ cw_status cw_buffer_read(cw_buffer *buffer, size_t offset, void *data, size_t si
     CW_REQUIRE(buffer);
     CW_TRY_AT(cw_check_transfer(offset, data, size, buffer->size), "buffer");
     CW_USE_DEVICE(buffer->context);
-    CW_TRY(cw_usage_wait(&buffer->usage));
+    CW_TRY(cw_hazards_wait(&buffer->hazards));
     if (!size)
         return CW_OK;
     if (!buffer->data)

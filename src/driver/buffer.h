@@ -2,7 +2,7 @@
 #ifndef CW_DRIVER_BUFFER_H
 #define CW_DRIVER_BUFFER_H
 
-#include "driver/usage.h"
+#include "driver/hazard.h"
 
 /* Of the zone on each side of guarded memory. */
 enum { CW_GUARD_SIZE = 4096 };
@@ -14,7 +14,7 @@ struct cw_buffer {
     size_t size;
     size_t guard; /* CW_GUARD_SIZE or 0 */
     void *data;   /* the same address, for host memory; else NULL */
-    cw_usage usage;
+    cw_hazards hazards;
 
     /* In the context's list, under its lock. All zeros for one of the library's own. */
     LIST_ENTRY(cw_buffer) link;

@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static CUresult make_current(cw_context *context, cw_scope *scope) {
+static CUresult make_current(cw_context *context, cw_context_scope *scope) {
     CUcontext current = NULL;
     CUresult result = cw_cuda.cuCtxGetCurrent(&current);
     if (result == CUDA_SUCCESS && current != context->handle) {
@@ -31,7 +31,7 @@ cw_status cw_context_check_fork(const cw_context *context) {
     return cw_context_forked(context) ? cw_driver_open() : CW_OK;
 }
 
-cw_status cw_context_enter(cw_context *context, cw_scope *scope) {
+cw_status cw_context_enter(cw_context *context, cw_context_scope *scope) {
     if (!context->handle)
         return cw_fail(CW_E_NO_DEVICE,
                        "this needs a GPU, and the context only plans (.plan_for_sm = %u)",
@@ -42,15 +42,15 @@ cw_status cw_context_enter(cw_context *context, cw_scope *scope) {
     return cw_driver_status(make_current(context, scope), "cuCtxPushCurrent");
 }
 
-cw_scope cw_context_enter_quietly(cw_context *context) {
-    cw_scope scope = {.quiet = true};
+cw_context_scope cw_context_enter_quietly(cw_context *context) {
+    cw_context_scope scope = {.quiet = true};
     cw_error_keep(true);
     if (context->handle && !cw_driver_forked())
         (void)make_current(context, &scope);
     return scope;
 }
 
-void cw_context_leave(cw_scope *scope) {
+void cw_context_leave(cw_context_scope *scope) {
     CUcontext popped;
     cw_capture_mode_restore(&scope->capture_mode);
     if (scope->pushed)
@@ -106,7 +106,7 @@ static void destroy_context(cw_object *object) {
         context->destroy(context->user);
     cw_vec_free(&context->planned_pins);
     pthread_rwlock_destroy(&context->code_lock);
-    pthread_mutex_destroy(&context->probe_lock);
+    pthread_mutex_destroy(&context->instrument_lock);
     pthread_mutex_destroy(&context->lock);
 }
 
@@ -121,7 +121,7 @@ static uint32_t shared_limit_of(uint32_t sm) {
     return sm < 90 || sm / 10 == 12 ? 99 << 10 : 227 << 10;
 }
 
-static cw_status outline_device(cw_context *context, uint32_t sm) {
+static cw_status plan_device(cw_context *context, uint32_t sm) {
     if (sm < 50 || sm > 999)
         return cw_fail(CW_E_INVALID, ".plan_for_sm is %u; write compute capability 9.0 as 90", sm);
     (void)snprintf(context->device_name, sizeof context->device_name, "a planned sm_%u", sm);
@@ -190,11 +190,11 @@ cw_status cw_context_create(const cw_context_desc *desc, cw_context **out) {
     if (!context)
         return cw_fail_memory();
     pthread_mutex_init(&context->lock, NULL);
-    pthread_mutex_init(&context->probe_lock, NULL);
+    pthread_mutex_init(&context->instrument_lock, NULL);
     /* Or threads that keep launching would hold a reload off for ever. */
     context->code_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
     const cw_status status =
-        d.plan_for_sm ? outline_device(context, d.plan_for_sm) : attach_device(context, &d);
+        d.plan_for_sm ? plan_device(context, d.plan_for_sm) : attach_device(context, &d);
     if (status == CW_OK) {
         context->log = d.log;
         context->user = d.user;

@@ -35,8 +35,8 @@ struct cw_context {
     void (*destroy)(void *user);
 
     /* Held through a checked or profiled launch, and taken before any other lock. */
-    pthread_mutex_t probe_lock;
-    pthread_rwlock_t code_lock; /* see CW_PIN_CODE */
+    pthread_mutex_t instrument_lock;
+    pthread_rwlock_t code_lock; /* see CW_LOCK_CODE */
 
     pthread_mutex_t lock;           /* for what follows */
     LIST_HEAD(, cw_buffer) buffers; /* the user's; they are not the context's to release */
@@ -63,41 +63,42 @@ cw_status cw_context_check_fork(const cw_context *context);
 /* Keeps every module of the context on its present code, to the end of the enclosing block. Whoever
  * follows a kernel or a symbol to a unit or an address needs this. Take it before any lock but
  * `probe_lock`, and never twice. */
-#define CW_PIN_CODE(context)                \
+#define CW_LOCK_CODE(context)               \
     CW_TRY(cw_context_check_fork(context)); \
     CW_LOCK_SHARED(&(context)->code_lock)
 
 /* Remembers how to give the thread its own CUDA context back. */
-typedef struct cw_scope {
+typedef struct cw_context_scope {
     bool entered;
     bool pushed;
     bool quiet;
     bool replays;
     cw_capture_mode capture_mode;
-} cw_scope;
+} cw_context_scope;
 
-cw_status cw_context_enter(cw_context *context, cw_scope *scope);
-cw_scope cw_context_enter_quietly(cw_context *context);
-void cw_context_leave(cw_scope *scope);
+cw_status cw_context_enter(cw_context *context, cw_context_scope *scope);
+cw_context_scope cw_context_enter_quietly(cw_context *context);
+void cw_context_leave(cw_context_scope *scope);
 
 /* Makes the context current to the end of the enclosing block, or returns why it cannot be. */
-#define CW_USE_DEVICE(context)                                        \
-    __attribute__((cleanup(cw_context_leave))) cw_scope scope_ = {0}; \
+#define CW_USE_DEVICE(context)                                                \
+    __attribute__((cleanup(cw_context_leave))) cw_context_scope scope_ = {0}; \
     CW_TRY(cw_context_enter(context, &scope_))
 
 /* The same without CW_IGNORE_CAPTURES, which would be much of what a replay costs. All that a
  * launch may do besides queueing the graph has its own: updating, uploading, polling and waiting.
  */
-#define CW_USE_DEVICE_TO_LAUNCH(context)                                            \
-    __attribute__((cleanup(cw_context_leave))) cw_scope scope_ = {.replays = true}; \
+#define CW_USE_DEVICE_TO_LAUNCH(context)                                                    \
+    __attribute__((cleanup(cw_context_leave))) cw_context_scope scope_ = {.replays = true}; \
     CW_TRY(cw_context_enter(context, &scope_))
 
 /* CW_USE_DEVICE for a destructor, which calls the driver only if `scope.entered`, and leaves the
  * error message alone. It is false when only planning, after a fork, and once the driver has shut
  * down.
  */
-#define CW_USE_DEVICE_IF_ANY(scope, context) \
-    __attribute__((cleanup(cw_context_leave))) cw_scope scope = cw_context_enter_quietly(context)
+#define CW_USE_DEVICE_IF_ANY(scope, context)                            \
+    __attribute__((cleanup(cw_context_leave))) cw_context_scope scope = \
+        cw_context_enter_quietly(context)
 
 /* An address for memory that a context which only plans pretends to have. */
 cw_status cw_context_plan_memory(cw_context *context, uint64_t size, uint64_t *address);

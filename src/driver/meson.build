@@ -8,10 +8,10 @@ sources += files(
   'context.c',
   'event.c',
   'feature.c',
+  'hazard.c',
+  'memory_kind.c',
   'nvtx.c',
-  'residence.c',
   'scratch.c',
   'stream.c',
   'timeline.c',
-  'usage.c',
 )

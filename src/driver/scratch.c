@@ -13,11 +13,11 @@ static cw_scratch swap_spare(cw_context *context, cw_scratch scratch) {
     return spare;
 }
 
-cw_status cw_scratch_take(cw_context *context, size_t size, cw_scratch *out) {
+cw_status cw_scratch_acquire(cw_context *context, size_t size, cw_scratch *out) {
     *out = swap_spare(context, (cw_scratch){0});
     if (out->size >= size)
         return CW_OK;
-    cw_scratch_return(context, *out);
+    cw_scratch_release(context, *out);
     *out = (cw_scratch){0};
     void *bytes;
     CW_TRY(CW_CU(cuMemHostAlloc, &bytes, cw_round_up(size, SIZE_STEP), CU_MEMHOSTALLOC_DEVICEMAP));
@@ -25,7 +25,7 @@ cw_status cw_scratch_take(cw_context *context, size_t size, cw_scratch *out) {
     return CW_OK;
 }
 
-void cw_scratch_return(cw_context *context, cw_scratch scratch) {
+void cw_scratch_release(cw_context *context, cw_scratch scratch) {
     if (scratch.bytes && scratch.size <= LARGEST_KEPT)
         scratch = swap_spare(context, scratch);
     if (scratch.bytes)

@@ -10,9 +10,9 @@ typedef struct cw_scratch {
     size_t size;
 } cw_scratch;
 
-cw_status cw_scratch_take(cw_context *context, size_t size, cw_scratch *out);
+cw_status cw_scratch_acquire(cw_context *context, size_t size, cw_scratch *out);
 
 /* The context keeps one for next time, since freeing pinned memory waits for the whole device. */
-void cw_scratch_return(cw_context *context, cw_scratch scratch);
+void cw_scratch_release(cw_context *context, cw_scratch scratch);
 
 #endif

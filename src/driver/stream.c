@@ -79,7 +79,7 @@ cw_status cw_stream_release(cw_stream *stream) {
     if (stream && stream->borrowed) {
         CW_USE_DEVICE_IF_ANY(scope, stream->context);
         if (scope.entered)
-            cw_timeline_mark_end(stream);
+            cw_timeline_record_end(stream);
     }
     cw_release(stream);
     return CW_OK;
@@ -102,7 +102,7 @@ cw_status cw_stream_wait(cw_stream *stream) {
     CW_REQUIRE(stream);
     CW_USE_DEVICE(stream->context);
     CW_TRY(refuse_capture(stream));
-    return cw_timeline_drain(stream);
+    return cw_timeline_synchronize(stream);
 }
 
 struct CUstream_st *cw_stream_handle(cw_stream *stream) {
@@ -111,7 +111,7 @@ struct CUstream_st *cw_stream_handle(cw_stream *stream) {
     if (!atomic_exchange(&stream->shared, true) && !cw_in_callback) {
         CW_USE_DEVICE_IF_ANY(scope, stream->context);
         if (scope.entered)
-            cw_timeline_mark_end(stream);
+            cw_timeline_record_end(stream);
     }
     return stream->handle;
 }

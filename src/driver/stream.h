@@ -14,14 +14,14 @@ struct cw_stream {
 
     /* Positions, as timeline.h explains them. */
     _Atomic uint64_t queued;
-    _Atomic uint64_t marked; /* of the newest mark */
+    _Atomic uint64_t recorded; /* of the newest mark */
     _Atomic uint64_t done;
     _Atomic uint64_t signature; /* of the latest work */
 
     pthread_mutex_t lock; /* for the marks */
-    struct cw_mark *oldest;
-    struct cw_mark *newest;
-    struct cw_mark *spare;
+    struct cw_timeline_event *oldest;
+    struct cw_timeline_event *newest;
+    struct cw_timeline_event *spare;
 };
 
 cw_status cw_stream_create_inner(cw_context *context, cw_stream **out);

@@ -36,8 +36,8 @@ static bool can_lead(const cw_build *build, const cw_graph_node *node, cw_node i
         return false;
     const cw_symbol *symbol = node->as.constant.symbol;
     for (size_t i = 0; i < symbol->count; i++)
-        if (!cw_shadow_covers(&cw_symbol_copy(symbol, i)->unit->shadow,
-                              cw_constant_node_range(node, i)))
+        if (!cw_constant_cache_covers(&cw_symbol_copy(symbol, i)->unit->constant_cache,
+                                      cw_constant_node_range(node, i)))
             return false;
     return true;
 }
@@ -205,7 +205,7 @@ static cw_status add_scope(cw_build *build, const cw_build *previous, scope in) 
     const bool one_at_a_time = build->lowering.probe && build->lowering.probe->checks;
     for (cw_node id = in.first; id < in.end; id = cw_program_next_in_scope(program, id)) {
         const cw_graph_node *node = cw_program_node(program, id);
-        CW_TRY(cw_node_blame(add_node(build, previous, &in, id), program, node, id));
+        CW_TRY(cw_node_prefix_error(add_node(build, previous, &in, id), program, node, id));
         if (node->type->conditional || (one_at_a_time && build->nodes[id - 1].last))
             in.fence = id;
         if (!node->type->conditional)
@@ -241,8 +241,8 @@ static cw_status switch_nodes_off(cw_build *build) {
         CW_TRY(cw_build_update(build, id, &done, &garbage));
         const cw_program *program = build->lowering.program;
         if (!done)
-            return cw_node_blame(fail_to_switch_off(build), program, cw_program_node(program, id),
-                                 id);
+            return cw_node_prefix_error(fail_to_switch_off(build), program,
+                                        cw_program_node(program, id), id);
     }
     return CW_OK;
 }
@@ -319,5 +319,6 @@ cw_status cw_build_update(cw_build *build, cw_node id, bool *done, void **garbag
         cw_release(*garbage);
         *garbage = NULL;
     }
-    return cw_node_blame(status, lowering->program, cw_program_node(lowering->program, id), id);
+    return cw_node_prefix_error(status, lowering->program, cw_program_node(lowering->program, id),
+                                id);
 }

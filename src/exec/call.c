@@ -42,8 +42,8 @@ cw_status cw_call_prepare(cw_call *call, const cw_program *program, const cw_gra
     CW_TRY(gather_arguments(call, program, node, locator));
     const uint16_t *block = node->as.kernel.block;
     CUfunction function;
-    CW_TRY(cw_function_prepare(node->as.kernel.record->function, cw_kernel_node_demand(node, grid),
-                               &function));
+    CW_TRY(cw_function_prepare(node->as.kernel.record->function,
+                               cw_kernel_node_requirements(node, grid), &function));
     gather_attributes(call, node);
 
     call->params = (CUDA_KERNEL_NODE_PARAMS){.func = function,

@@ -1,8 +1,8 @@
 /* Checked launches. A kernel before each node copies the watched memory and paints the guard zones,
  * and one after it looks for changes that the node had no right to make. */
+#include "debug/checked_regions.h"
 #include "exec/exec.h"
 #include "graph/label.h"
-#include "plan/watchlist.h"
 
 enum { BODY, ZONE_BEFORE, ZONE_AFTER, REGIONS_A_SITE };
 
@@ -10,7 +10,7 @@ typedef struct checker {
     cw_probe probe;
     cw_buffer_list buffers; /* all of the user's */
     uint32_t *activities;   /* of each, before the launch */
-    cw_watchlist list;
+    cw_checked_regions list;
     uint64_t largest;   /* of the regions */
     cw_scratch marker;  /* pinned, so that it can be read after a crash */
     cw_region *regions; /* the host's copy */
@@ -33,30 +33,30 @@ static cw_status begin(cw_probe *probe, cw_exec *exec) {
     if (!c->activities)
         return cw_fail_memory();
     for (size_t i = 0; i < c->buffers.count; i++) {
-        c->activities[i] = cw_usage_activity(&c->buffers.items[i]->usage);
-        CW_TRY(cw_usage_wait(&c->buffers.items[i]->usage));
+        c->activities[i] = cw_hazards_activity(&c->buffers.items[i]->hazards);
+        CW_TRY(cw_hazards_wait(&c->buffers.items[i]->hazards));
     }
     return CW_OK;
 }
 
 /* The caller's own memory may be where kernels cannot read it. If it is not what it was said to
  * be, a node that needs it to be says so. */
-static cw_status drop_if_out_of_reach(const cw_program *program, cw_site *site) {
+static cw_status drop_if_out_of_reach(const cw_program *program, cw_checked_memory *site) {
     const unsigned kind = cw_operand_bind(program, site->memory).kind;
     if (kind != CW_VALUE_DEVICE && kind != CW_VALUE_HOST)
         return CW_OK;
-    cw_allocation allocation;
-    const cw_status status = cw_residence_of(program->context, kind, site->watched, &allocation);
+    cw_memory_info allocation;
+    const cw_status status = cw_memory_query(program->context, kind, site->watched, &allocation);
     if (status != CW_OK && status != CW_E_INVALID && status != CW_E_MISMATCH)
         return status;
-    if (status != CW_OK || allocation.residence == CW_PAGEABLE || allocation.foreign)
+    if (status != CW_OK || allocation.memory_kind == CW_MEMORY_PAGEABLE || allocation.foreign)
         site->watched.end = site->watched.begin;
     return CW_OK;
 }
 
 static cw_status prepare(cw_probe *probe, cw_exec *exec) {
     checker *c = (checker *)probe;
-    CW_TRY(cw_watchlist_make(&c->list, &exec->program, &c->buffers));
+    CW_TRY(cw_checked_regions_make(&c->list, &exec->program, &c->buffers));
     c->regions = calloc(region_count(c) + 1, sizeof *c->regions);
     if (!c->regions)
         return cw_fail_memory();
@@ -65,7 +65,7 @@ static cw_status prepare(cw_probe *probe, cw_exec *exec) {
     size_t total = c->mirrors_at;
     c->largest = CW_GUARD_SIZE;
     for (size_t i = 0; i < c->list.sites.count; i++) {
-        cw_site *site = &c->list.sites.items[i];
+        cw_checked_memory *site = &c->list.sites.items[i];
         CW_TRY(drop_if_out_of_reach(&exec->program, site));
         const uint64_t size = site->watched.end - site->watched.begin;
         total += size;
@@ -73,7 +73,7 @@ static cw_status prepare(cw_probe *probe, cw_exec *exec) {
     }
     CW_TRY_AT(cw_buffer_make(exec->context, total + 1, 0, &c->memory),
               "a checked launch copies the memory that it watches");
-    CW_TRY(cw_scratch_take(exec->context, sizeof(cw_node), &c->marker));
+    CW_TRY(cw_scratch_acquire(exec->context, sizeof(cw_node), &c->marker));
     *(cw_node *)c->marker.bytes = 0;
     return CW_OK;
 }
@@ -85,7 +85,7 @@ static cw_status emit(cw_probe *probe, cw_lowering *l, bool after) {
     const uint64_t base = c->memory->address;
     cw_watch watch = {.marker = (uintptr_t)c->marker.bytes,
                       .regions = base,
-                      .region_count = cw_node_is_watched(cw_program_node(l->program, l->id))
+                      .region_count = cw_node_runs_user_code(cw_program_node(l->program, l->id))
                                           ? region_count(c)
                                           : 0,
                       .allowed = base + c->allowed_at + ends[l->id - 1] * sizeof(cw_range),
@@ -99,14 +99,14 @@ static cw_status emit(cw_probe *probe, cw_lowering *l, bool after) {
 }
 
 /* Where the site really begins. */
-static uint64_t address_of(const cw_exec *exec, const cw_site *site) {
+static uint64_t address_of(const cw_exec *exec, const cw_checked_memory *site) {
     const cw_operand memory = cw_operand_bind(&exec->program, site->memory);
     return cw_kind_is_local(memory.kind)
                ? exec->build->lowering.locator.locals[memory.as.local->index]
                : site->whole.begin;
 }
 
-static cw_region region_of(const cw_site *site, uint64_t address, cw_range planned) {
+static cw_region region_of(const cw_checked_memory *site, uint64_t address, cw_range planned) {
     return (cw_region){.address = address + (planned.begin - site->whole.begin),
                        .planned = planned.begin,
                        .size = planned.end - planned.begin,
@@ -119,7 +119,7 @@ static cw_status arm(cw_probe *probe, cw_exec *exec) {
     checker *c = (checker *)probe;
     uint64_t mirror = c->memory->address + c->mirrors_at;
     for (size_t i = 0; i < c->list.sites.count; i++) {
-        const cw_site *site = &c->list.sites.items[i];
+        const cw_checked_memory *site = &c->list.sites.items[i];
         cw_region *regions = c->regions + REGIONS_A_SITE * i;
         const uint64_t address = address_of(exec, site);
         const cw_operand memory = cw_operand_bind(&exec->program, site->memory);
@@ -141,15 +141,15 @@ static cw_status arm(cw_probe *probe, cw_exec *exec) {
 }
 
 /* Whether another thread had the site in use, so that a change there proves nothing. */
-static bool was_shared(const checker *c, const cw_exec *exec, const cw_site *site) {
+static bool was_shared(const checker *c, const cw_exec *exec, const cw_checked_memory *site) {
     for (size_t i = 0; i < c->buffers.count; i++) {
         cw_buffer *buffer = c->buffers.items[i];
         if (!cw_ranges_overlap(cw_range_at(buffer->address, buffer->size), site->whole))
             continue;
         uint32_t expected = c->activities[i];
-        for (size_t k = 0; k < exec->footprint.claims.count; k++)
-            expected += exec->footprint.claims.items[k].usage == &buffer->usage;
-        return cw_usage_activity(&buffer->usage) != expected;
+        for (size_t k = 0; k < exec->footprint.uses.count; k++)
+            expected += exec->footprint.uses.items[k].hazards == &buffer->hazards;
+        return cw_hazards_activity(&buffer->hazards) != expected;
     }
     return false;
 }
@@ -161,10 +161,10 @@ static bool is_more_telling(const cw_region *a, const cw_region *b) {
 
 static cw_status blame(const checker *c, const cw_exec *exec) {
     const cw_region *worst = NULL;
-    const cw_site *where = NULL;
+    const cw_checked_memory *where = NULL;
     for (size_t i = 0; i < region_count(c); i++) {
         const cw_region *region = &c->regions[i];
-        const cw_site *site = &c->list.sites.items[i / REGIONS_A_SITE];
+        const cw_checked_memory *site = &c->list.sites.items[i / REGIONS_A_SITE];
         if (!region->culprit || region->culprit > exec->program.nodes.count ||
             (worst && !is_more_telling(region, worst)) ||
             (region->mirror && was_shared(c, exec, site)))
@@ -191,9 +191,9 @@ static cw_status conclude(cw_probe *probe, cw_exec *exec, cw_status of_wait) {
 
 static void free_checker(checker *c, cw_context *context) {
     cw_release(c->memory);
-    cw_scratch_return(context, c->marker);
+    cw_scratch_release(context, c->marker);
     free(c->regions);
-    cw_watchlist_free(&c->list);
+    cw_checked_regions_free(&c->list);
     free(c->activities);
     for (size_t i = 0; i < c->buffers.count; i++)
         cw_release(c->buffers.items[i]);

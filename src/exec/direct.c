@@ -3,14 +3,14 @@
 #include "driver/nvtx.h"
 #include "exec/call.h"
 #include "exec/footprint.h"
-#include "module/oversight.h"
+#include "module/warnings.h"
 
 typedef struct direct_launch {
     cw_program program;
-    cw_scope scope; /* entered once, so that this cannot fail after the kernel is queued */
+    cw_context_scope scope; /* entered once, so that this cannot fail after the kernel is queued */
     cw_call call;
     cw_footprint footprint;
-    cw_point point; /* all zeros if nothing was queued */
+    cw_fence fence; /* all zeros if nothing was queued */
     uint64_t cost;
 } direct_launch;
 
@@ -22,7 +22,7 @@ static cw_status queue_kernel(direct_launch *launch, cw_stream *stream, cw_submi
 
 static cw_status submit(direct_launch *launch, const cw_kernel_desc *desc, cw_stream *stream) {
     cw_program *program = &launch->program;
-    CW_PIN_CODE(program->context);
+    CW_LOCK_CODE(program->context);
     CW_TRY(cw_program_add_node(program, &cw_kernel_node, desc));
     const cw_graph_node *node = program->nodes.items[0];
 
@@ -41,20 +41,20 @@ static cw_status submit(direct_launch *launch, const cw_kernel_desc *desc, cw_st
     cw_timeline_begin(stream, launch->footprint.signature);
     cw_submission submission;
     const cw_status status = queue_kernel(launch, stream, &submission);
-    launch->point = cw_submission_end(&submission);
+    launch->fence = cw_submission_end(&submission);
     launch->cost = submission.cost;
     if (status != CW_OK)
-        cw_timeline_give_up(launch->point);
+        cw_timeline_abandon(launch->fence);
     CW_TRY_AT(status, "kernel %s", node->name);
     return CW_OK;
 }
 
 static cw_status run(direct_launch *launch, const cw_kernel_desc *desc, cw_stream *stream) {
     CW_TRY(submit(launch, desc, stream));
-    if (!launch->point.stream)
+    if (!launch->fence.stream)
         return CW_OK;
-    cw_oversight_warn(cw_footprint_suspect(&launch->footprint));
-    return cw_timeline_pace(launch->point, launch->cost);
+    cw_warn_of_unwritten_copies(cw_footprint_suspect(&launch->footprint));
+    return cw_timeline_throttle(launch->fence, launch->cost);
 }
 
 static cw_status run_as_graph(cw_context *context, const cw_kernel_desc *desc, cw_stream *stream) {

@@ -249,7 +249,7 @@ cw_status cw_emit_recording(cw_emitter *emitter, cw_recording *recording) {
 }
 
 static CUmemorytype memory_type(cw_place place) {
-    return place.residence == CW_ON_DEVICE ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+    return place.memory_kind == CW_MEMORY_DEVICE ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
 }
 
 static bool is_same_copy(const CUDA_MEMCPY3D *a, const CUDA_MEMCPY3D *b) {
@@ -277,7 +277,7 @@ cw_status cw_emit_copy(cw_emitter *emitter, cw_place to, cw_place from, cw_rect 
                                   .Height = rect.height,
                                   .Depth = 1};
     const uint32_t shape =
-        COPY | to.residence << 8 | from.residence << 16 | (flat ? 0 : TWO_DIMENSIONS);
+        COPY | to.memory_kind << 8 | from.memory_kind << 16 | (flat ? 0 : TWO_DIMENSIONS);
     CUcontext context = emitter->context->handle;
     CUgraphNode node;
     if (!emitter->exec) {
@@ -305,7 +305,7 @@ cw_status cw_emit_memset(cw_emitter *emitter, cw_place to, uint32_t pattern, uin
                                             .elementSize = size,
                                             .width = rect.width / size,
                                             .height = rect.height};
-    const uint32_t shape = MEMSET | ALWAYS_RUNS | to.residence << 8 | (flat ? 0 : TWO_DIMENSIONS);
+    const uint32_t shape = MEMSET | ALWAYS_RUNS | to.memory_kind << 8 | (flat ? 0 : TWO_DIMENSIONS);
     CUcontext context = emitter->context->handle;
     CUgraphNode node;
     if (!emitter->exec) {

@@ -1,13 +1,13 @@
 #include "exec/exec.h"
 
 #include "base/entry.h"
+#include "debug/dot.h"
 #include "driver/nvtx.h"
 #include "graph/label.h"
-#include "view/dot.h"
 
 static void wait_and_free(cw_exec *exec) {
     CW_USE_DEVICE_IF_ANY(scope, exec->context);
-    cw_ledger_free(&exec->ledger, scope.entered);
+    cw_launch_log_free(&exec->log, scope.entered);
     cw_release(exec->build);
     cw_footprint_free(&exec->footprint);
     cw_payload_free(&exec->payload);
@@ -49,7 +49,7 @@ static cw_status create_buffers(cw_exec *exec) {
 }
 
 static cw_status build_first(cw_exec *exec) {
-    CW_PIN_CODE(exec->context);
+    CW_LOCK_CODE(exec->context);
     exec->must_rebuild = true;
     return cw_exec_refresh(exec);
 }
@@ -95,8 +95,8 @@ cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exe
     exec->context = graph->program.context;
     exec->checked = d.flags & CW_EXEC_CHECKED || exec->context->checked;
     pthread_mutex_init(&exec->lock, NULL);
-    cw_ledger_init(&exec->ledger);
-    const cw_status status = cw_graph_blame(instantiate(exec), graph);
+    cw_launch_log_init(&exec->log);
+    const cw_status status = cw_graph_prefix_error(instantiate(exec), graph);
     return CW_PUBLISH(status, exec, out);
 }
 
@@ -119,7 +119,7 @@ cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value) {
     const cw_status status = cw_inputs_set(&exec->inputs, &exec->program, &input, &value, &garbage);
     pthread_mutex_unlock(&exec->lock);
     cw_release(garbage);
-    return cw_graph_blame(status, exec->graph);
+    return cw_graph_prefix_error(status, exec->graph);
 }
 
 cw_status cw_exec_get(const cw_exec *exec, cw_value input, cw_value *out) {
@@ -127,11 +127,12 @@ cw_status cw_exec_get(const cw_exec *exec, cw_value input, cw_value *out) {
     CW_REQUIRE(exec);
     CW_REQUIRE(out);
     CW_LOCK_IN(exec->context, &exec->lock);
-    return cw_graph_blame(cw_inputs_get(&exec->inputs, &exec->program, input, out), exec->graph);
+    return cw_graph_prefix_error(cw_inputs_get(&exec->inputs, &exec->program, input, out),
+                                 exec->graph);
 }
 
 static cw_status draw_exec(const cw_exec *exec, cw_document *out) {
-    CW_PIN_CODE(exec->context);
+    CW_LOCK_CODE(exec->context);
     CW_LOCK(&exec->lock);
     return cw_draw_program(&exec->program, exec->graph->name, out);
 }

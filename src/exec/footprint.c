@@ -2,47 +2,47 @@
 
 #include "driver/batch.h"
 #include "driver/buffer.h"
-#include "module/oversight.h"
 #include "module/symbol.h"
+#include "module/warnings.h"
 
 /* Neighbouring nodes mostly claim the same, and what is left out here need not be sorted. */
-static cw_status claim(cw_footprint *footprint, cw_usage *usage, cw_claim_mode mode) {
+static cw_status use(cw_footprint *footprint, cw_hazards *hazards, cw_use_mode mode) {
     enum { RECENT = 8 };
-    for (size_t back = 1; back <= RECENT && back <= footprint->claims.count; back++) {
-        const cw_claim *earlier = &footprint->claims.items[footprint->claims.count - back];
-        if (earlier->usage == usage && earlier->mode >= mode)
+    for (size_t back = 1; back <= RECENT && back <= footprint->uses.count; back++) {
+        const cw_resource_use *earlier = &footprint->uses.items[footprint->uses.count - back];
+        if (earlier->hazards == hazards && earlier->mode >= mode)
             return CW_OK;
     }
-    return cw_vec_push(&footprint->claims, (cw_claim){.usage = usage, .mode = mode});
+    return cw_vec_push(&footprint->uses, (cw_resource_use){.hazards = hazards, .mode = mode});
 }
 
 static cw_status claim_unit(cw_footprint *footprint, cw_unit *unit, bool writes,
                             cw_unit_footprint **out) {
-    CW_TRY(claim(footprint, &unit->usage, writes ? CW_CLAIM_WRITE : CW_CLAIM_READ));
+    CW_TRY(use(footprint, &unit->hazards, writes ? CW_RESOURCE_WRITE : CW_RESOURCE_READ));
     size_t at = 0;
     while (at < footprint->units.count && footprint->units.items[at].unit != unit)
         at++;
     if (at == footprint->units.count) {
         CW_TRY(cw_vec_push(&footprint->units, (cw_unit_footprint){.unit = unit}));
-        cw_retain(unit->load);
+        cw_retain(unit->generation);
     }
     *out = &footprint->units.items[at];
     return CW_OK;
 }
 
 static cw_status claim_variable(cw_footprint *footprint, cw_unit *unit, cw_range range, bool writes,
-                                cw_doubt doubt) {
+                                cw_validity validity) {
     cw_unit_footprint *entry;
     CW_TRY(claim_unit(footprint, unit, writes, &entry));
-    if (doubt == CW_DOUBT_NONE || !cw_shadow_covers(&unit->shadow, range))
+    if (validity == CW_CACHE_VALID || !cw_constant_cache_covers(&unit->constant_cache, range))
         return CW_OK;
-    return cw_vec_push(&entry->doubted, (cw_doubted_range){range, doubt});
+    return cw_vec_push(&entry->invalidated, (cw_doubted_range){range, validity});
 }
 
 static cw_status add_operand(cw_footprint *footprint, const cw_program *program, cw_operand operand,
                              bool as_address) {
     if (operand.kind == CW_VALUE_BUFFER)
-        return claim(footprint, &operand.as.buffer->usage, CW_CLAIM_KEEP);
+        return use(footprint, &operand.as.buffer->hazards, CW_RESOURCE_KEEP);
     if (operand.kind == CW_VALUE_INPUT)
         operand = cw_operand_bind(program, operand);
     if (operand.kind != CW_VALUE_VARIABLE)
@@ -52,9 +52,9 @@ static cw_status add_operand(cw_footprint *footprint, const cw_program *program,
     if (as_address)
         return claim_variable(footprint, variable->unit,
                               cw_range_at(variable->address, variable->code->size), writes,
-                              CW_DOUBT_FOR_GOOD);
+                              CW_CACHE_VOLATILE);
     return claim_variable(footprint, variable->unit, cw_operand_range(operand), writes,
-                          writes ? CW_DOUBT_UNTIL_WRITTEN : CW_DOUBT_NONE);
+                          writes ? CW_CACHE_STALE : CW_CACHE_VALID);
 }
 
 static cw_status add_kernel(cw_footprint *footprint, const cw_graph_node *node) {
@@ -78,9 +78,9 @@ static cw_status add_constant(cw_footprint *footprint, const cw_graph_node *node
             CW_TRY(claim_unit(footprint, unit, false, &entry));
             if (on)
                 CW_TRY(cw_vec_push(&entry->leading,
-                                   (cw_shadow_write){.range = range, .data = leading}));
+                                   (cw_constant_write){.range = range, .data = leading}));
         } else {
-            CW_TRY(claim_variable(footprint, unit, range, true, CW_DOUBT_UNTIL_WRITTEN));
+            CW_TRY(claim_variable(footprint, unit, range, true, CW_CACHE_STALE));
         }
     }
     return CW_OK;
@@ -122,30 +122,31 @@ cw_status cw_footprint_add(cw_footprint *footprint, const cw_program *program,
 }
 
 static int compare_writes(const void *a, const void *b) {
-    return cw_compare(((const cw_shadow_write *)a)->range.begin,
-                      ((const cw_shadow_write *)b)->range.begin);
+    return cw_compare(((const cw_constant_write *)a)->range.begin,
+                      ((const cw_constant_write *)b)->range.begin);
 }
 
 static void sort_claims(cw_footprint *footprint) {
-    footprint->claims.count = cw_claims_sort(footprint->claims.items, footprint->claims.count);
+    footprint->uses.count = cw_resource_uses_sort(footprint->uses.items, footprint->uses.count);
     footprint->signature = 0;
-    for (size_t i = 0; i < footprint->claims.count; i++)
+    for (size_t i = 0; i < footprint->uses.count; i++)
         footprint->signature =
-            footprint->signature * 1000003 + (uintptr_t)footprint->claims.items[i].usage;
+            footprint->signature * 1000003 + (uintptr_t)footprint->uses.items[i].hazards;
 }
 
 cw_status cw_footprint_bind(cw_footprint *footprint, const cw_inputs *inputs) {
-    CW_TRY(cw_vec_reserve(&footprint->claims, inputs->count));
+    CW_TRY(cw_vec_reserve(&footprint->uses, inputs->count));
     size_t kept = 0;
-    for (size_t i = 0; i < footprint->claims.count; i++)
-        if (footprint->claims.items[i].mode != CW_CLAIM_BOUND)
-            footprint->claims.items[kept++] = footprint->claims.items[i];
-    footprint->claims.count = kept;
+    for (size_t i = 0; i < footprint->uses.count; i++)
+        if (footprint->uses.items[i].mode != CW_RESOURCE_BOUND)
+            footprint->uses.items[kept++] = footprint->uses.items[i];
+    footprint->uses.count = kept;
     for (size_t i = 0; i < inputs->count; i++) {
         const cw_setting *setting = &inputs->settings[i];
         if (setting->value.kind == CW_VALUE_BUFFER && setting->users.count)
-            cw_vec_put(&footprint->claims, (cw_claim){.usage = &setting->value.as.buffer->usage,
-                                                      .mode = CW_CLAIM_BOUND});
+            cw_vec_put(&footprint->uses,
+                       (cw_resource_use){.hazards = &setting->value.as.buffer->hazards,
+                                         .mode = CW_RESOURCE_BOUND});
     }
     sort_claims(footprint);
     return CW_OK;
@@ -156,7 +157,7 @@ void cw_footprint_seal(cw_footprint *footprint) {
     for (size_t i = 0; i < footprint->units.count; i++) {
         cw_unit_footprint *entry = &footprint->units.items[i];
         if (entry->leading.count)
-            qsort(entry->leading.items, entry->leading.count, sizeof(cw_shadow_write),
+            qsort(entry->leading.items, entry->leading.count, sizeof(cw_constant_write),
                   compare_writes);
     }
 }
@@ -164,11 +165,11 @@ void cw_footprint_seal(cw_footprint *footprint) {
 void cw_footprint_free(cw_footprint *footprint) {
     for (size_t i = 0; i < footprint->units.count; i++) {
         cw_vec_free(&footprint->units.items[i].leading);
-        cw_vec_free(&footprint->units.items[i].doubted);
-        cw_release(footprint->units.items[i].unit->load);
+        cw_vec_free(&footprint->units.items[i].invalidated);
+        cw_release(footprint->units.items[i].unit->generation);
     }
     cw_vec_free(&footprint->units);
-    cw_vec_free(&footprint->claims);
+    cw_vec_free(&footprint->uses);
     cw_vec_free(&footprint->unnoted);
 }
 
@@ -178,23 +179,24 @@ void cw_footprint_forget_versions(cw_footprint *footprint) {
 }
 
 static bool may_lack_leading(const cw_unit_footprint *entry) {
-    const cw_shadow *shadow = &entry->unit->shadow;
-    return entry->leading.count && (entry->version != shadow->version || shadow->escaped);
+    const cw_constant_cache *constant_cache = &entry->unit->constant_cache;
+    return entry->leading.count &&
+           (entry->version != constant_cache->version || constant_cache->escaped);
 }
 
 static cw_status gather_leading(cw_unit_footprint *entry, cw_submission *submission,
                                 cw_batch *batch) {
-    cw_shadow *shadow = &entry->unit->shadow;
+    cw_constant_cache *constant_cache = &entry->unit->constant_cache;
     while (entry->gathered < entry->leading.count) {
-        const cw_shadow_write copy =
-            cw_shadow_gather(shadow, entry->leading.items, entry->leading.count, &entry->gathered);
+        const cw_constant_write copy = cw_constant_cache_gather(
+            constant_cache, entry->leading.items, entry->leading.count, &entry->gathered);
         const size_t size = copy.range.end - copy.range.begin;
         if (!size)
             continue;
-        CW_TRY(cw_submission_prepare_upload(submission, &entry->unit->usage, size));
+        CW_TRY(cw_submission_prepare_upload(submission, &entry->unit->hazards, size));
         CW_TRY(cw_batch_add(batch, copy.range.begin, copy.data, size));
     }
-    entry->version = shadow->version;
+    entry->version = constant_cache->version;
     return CW_OK;
 }
 
@@ -210,28 +212,28 @@ static cw_status send_leading(cw_footprint *footprint, size_t first, cw_submissi
 }
 
 static cw_status announce_writes(cw_footprint *footprint) {
-    for (; footprint->announced < footprint->unnoted.count; footprint->announced++) {
-        const cw_named_write *write = &footprint->unnoted.items[footprint->announced];
-        CW_TRY(cw_symbol_announce_write(write->symbol, write->written));
+    for (; footprint->reserved < footprint->unnoted.count; footprint->reserved++) {
+        const cw_named_write *write = &footprint->unnoted.items[footprint->reserved];
+        CW_TRY(cw_symbol_reserve_write(write->symbol, write->written));
     }
     return CW_OK;
 }
 
 void cw_footprint_settle(cw_footprint *footprint, bool launched) {
-    for (size_t i = 0; i < footprint->announced; i++)
-        cw_symbol_settle_write(footprint->unnoted.items[i].symbol,
+    for (size_t i = 0; i < footprint->reserved; i++)
+        cw_symbol_commit_write(footprint->unnoted.items[i].symbol,
                                footprint->unnoted.items[i].written, launched);
-    footprint->announced = 0;
+    footprint->reserved = 0;
     if (launched)
         footprint->unnoted.count = 0;
 }
 
 cw_status cw_footprint_begin(cw_footprint *footprint, cw_stream *stream, cw_submission *out) {
-    *out = (cw_submission){.stream = stream, .claims = footprint->claims.items};
+    *out = (cw_submission){.stream = stream, .uses = footprint->uses.items};
     for (size_t u = 0; u < footprint->units.count; u++)
         footprint->units.items[u].gathered = 0;
     CW_TRY(announce_writes(footprint));
-    out->claim_count = footprint->claims.count;
+    out->use_count = footprint->uses.count;
     CW_TRY(cw_submission_begin(out));
     size_t first = 0;
     while (first < footprint->units.count && !may_lack_leading(&footprint->units.items[first]))
@@ -240,22 +242,23 @@ cw_status cw_footprint_begin(cw_footprint *footprint, cw_stream *stream, cw_subm
         CW_TRY(send_leading(footprint, first, out));
     for (size_t u = 0; u < footprint->units.count; u++) {
         const cw_unit_footprint *entry = &footprint->units.items[u];
-        for (size_t i = 0; i < entry->doubted.count; i++)
-            cw_shadow_doubt(&entry->unit->shadow, entry->doubted.items[i].range,
-                            entry->doubted.items[i].doubt);
+        for (size_t i = 0; i < entry->invalidated.count; i++)
+            cw_constant_cache_invalidate(&entry->unit->constant_cache,
+                                         entry->invalidated.items[i].range,
+                                         entry->invalidated.items[i].validity);
     }
     return CW_OK;
 }
 
 /* The write may or may not have been sent. One that cannot be taken back is made sure of. */
-static void take_back(cw_unit *unit, cw_submission *submission, cw_shadow_write write) {
+static void take_back(cw_unit *unit, cw_submission *submission, cw_constant_write write) {
     if (write.undoable) {
-        write = cw_shadow_inverse(&unit->shadow, write);
-        cw_shadow_store(&unit->shadow, write);
+        write = cw_constant_cache_inverse(&unit->constant_cache, write);
+        cw_constant_cache_store(&unit->constant_cache, write);
     }
-    if (cw_submission_upload(submission, &unit->usage, write.range.begin, write.data,
+    if (cw_submission_upload(submission, &unit->hazards, write.range.begin, write.data,
                              write.range.end - write.range.begin) != CW_OK)
-        cw_shadow_doubt(&unit->shadow, write.range, CW_DOUBT_UNTIL_WRITTEN);
+        cw_constant_cache_invalidate(&unit->constant_cache, write.range, CW_CACHE_STALE);
 }
 
 void cw_footprint_undo(cw_footprint *footprint, cw_submission *submission) {
@@ -269,8 +272,8 @@ void cw_footprint_undo(cw_footprint *footprint, cw_submission *submission) {
 }
 
 const cw_function *cw_footprint_suspect(const cw_footprint *footprint) {
-    const cw_function *suspect = NULL;
-    for (size_t i = 0; !suspect && i < footprint->units.count; i++)
-        suspect = cw_oversight_suspect(footprint->units.items[i].function);
-    return suspect;
+    const cw_function *pending = NULL;
+    for (size_t i = 0; !pending && i < footprint->units.count; i++)
+        pending = cw_pending_warning(footprint->units.items[i].function);
+    return pending;
 }

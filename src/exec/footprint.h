@@ -7,16 +7,16 @@
 
 typedef struct cw_doubted_range {
     cw_range range;
-    cw_doubt doubt;
+    cw_validity validity;
 } cw_doubted_range;
 
 typedef struct cw_unit_footprint {
     cw_unit *unit;
-    const cw_function *function;      /* one that runs in it, or NULL */
-    CW_VEC(cw_shadow_write) leading;  /* constants to write ahead of the launch */
-    CW_VEC(cw_doubted_range) doubted; /* constants whose value is unknown after it */
-    uint64_t version;                 /* of the shadow when it last held all of `leading`, or 0 */
-    size_t gathered; /* how many of `leading` the present submission has gone through */
+    const cw_function *function;          /* one that runs in it, or NULL */
+    CW_VEC(cw_constant_write) leading;    /* constants to write ahead of the launch */
+    CW_VEC(cw_doubted_range) invalidated; /* constants whose value is unknown after it */
+    uint64_t version; /* of the shadow when it last held all of `leading`, or 0 */
+    size_t gathered;  /* how many of `leading` the present submission has gone through */
 } cw_unit_footprint;
 
 typedef struct cw_named_write {
@@ -26,10 +26,10 @@ typedef struct cw_named_write {
 
 /* It keeps the code of its units loaded, and nothing else alive. All zeros is an empty one. */
 typedef struct cw_footprint {
-    CW_VEC(cw_claim) claims;
+    CW_VEC(cw_resource_use) uses;
     CW_VEC(cw_unit_footprint) units;
     CW_VEC(cw_named_write) unnoted; /* see cw_footprint_settle */
-    size_t announced;               /* how many of those the present submission has announced */
+    size_t reserved;                /* how many of those the present submission has announced */
     uint64_t signature;             /* a hash of the claims */
 } cw_footprint;
 
@@ -49,7 +49,7 @@ void cw_footprint_free(cw_footprint *footprint);
 /* Whether a reload has replaced any of its units. */
 static inline bool cw_footprint_is_outdated(const cw_footprint *footprint) {
     for (size_t i = 0; i < footprint->units.count; i++)
-        if (footprint->units.items[i].unit->load->superseded)
+        if (footprint->units.items[i].unit->generation->superseded)
             return true;
     return false;
 }
@@ -68,7 +68,7 @@ void cw_footprint_undo(cw_footprint *footprint, cw_submission *submission);
  */
 void cw_footprint_settle(cw_footprint *footprint, bool launched);
 
-/* As cw_oversight_suspect, for the first unit that has one. */
+/* As cw_pending_warning, for the first unit that has one. */
 const cw_function *cw_footprint_suspect(const cw_footprint *footprint);
 
 #endif

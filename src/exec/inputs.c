@@ -1,6 +1,6 @@
 #include "exec/inputs.h"
 
-#include "driver/residence.h"
+#include "driver/memory_kind.h"
 
 #include <string.h>
 
@@ -26,12 +26,12 @@ static cw_status add_uses(cw_inputs *inputs, const cw_program *program, cw_node 
     if (cw_node_is_alloc_or_free(node))
         return CW_OK;
     for (size_t i = 0; i < node->operand_count; i++) {
-        if (node->operands[i].elastic)
+        if (node->operands[i].is_array)
             CW_TRY(add_array_user(inputs, node->operands[i].as.local, id));
         else if (node->operands[i].kind == CW_VALUE_INPUT)
             CW_TRY(add_user(inputs, node->operands[i], id));
     }
-    for (; node && node->gated; node = cw_program_parent(program, node))
+    for (; node && node->has_enable; node = cw_program_parent(program, node))
         if (node->enabled)
             CW_TRY(add_user(inputs, *node->enabled, id));
     return CW_OK;
@@ -79,8 +79,8 @@ static cw_status check_value(const cw_program *program, const cw_input *input, c
     CW_TRY(cw_input_check_type(input, value.kind, value.size));
     if ((value.kind != CW_VALUE_DEVICE && value.kind != CW_VALUE_HOST) || !value.size)
         return CW_OK;
-    cw_allocation allocation;
-    return cw_residence_of(program->context, value.kind, cw_operand_range(*out), &allocation);
+    cw_memory_info allocation;
+    return cw_memory_query(program->context, value.kind, cw_operand_range(*out), &allocation);
 }
 
 /* The caller's own memory is never the same: it may have been freed and allocated again. */
@@ -174,10 +174,10 @@ cw_status cw_inputs_check_set(const cw_inputs *inputs, const cw_program *program
         for (size_t u = 0; setting->value.kind == CW_VALUE_UNSET && u < setting->users.count; u++) {
             const cw_graph_node *node = cw_program_node(program, setting->users.items[u]);
             if (cw_node_is_on(program, node))
-                return cw_node_blame(cw_fail(CW_E_INVALID,
-                                             "input '%s' has no value yet; bind it or set it",
-                                             program->inputs.items[i]->name),
-                                     program, node, setting->users.items[u]);
+                return cw_node_prefix_error(
+                    cw_fail(CW_E_INVALID, "input '%s' has no value yet; bind it or set it",
+                            program->inputs.items[i]->name),
+                    program, node, setting->users.items[u]);
         }
     }
     return CW_OK;

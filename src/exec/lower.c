@@ -59,7 +59,7 @@ static cw_status lower_by_kind(cw_lowering *l, const cw_graph_node *node) {
     case CW_NODE_CAPTURE:
         return cw_lower_capture(l, node);
     case CW_NODE_SUBGRAPH:
-        return cw_node_is_open(node) ? CW_OK : cw_emit_nothing(emitter);
+        return cw_node_is_inlined(node) ? CW_OK : cw_emit_nothing(emitter);
     case CW_NODE_IF:
     case CW_NODE_SWITCH:
     case CW_NODE_WHILE:

@@ -10,11 +10,11 @@ static cw_status resolve(cw_lowering *l, const cw_graph_node *node, cw_operand o
         return CW_OK;
     cw_place place;
     CW_TRY(cw_place_of(&l->locator, operand, &place));
-    const bool on_device = node->type == &cw_capture_node && place.residence == CW_ON_DEVICE;
+    const bool on_device = node->type == &cw_capture_node && place.memory_kind == CW_MEMORY_DEVICE;
     out->kind = on_device ? CW_VALUE_DEVICE : CW_VALUE_HOST;
     out->as.address = place.address;
     /* A captured copy would read it at launch, before the nodes ahead of this one had run. */
-    if (node->type == &cw_capture_node && place.residence == CW_PAGEABLE)
+    if (node->type == &cw_capture_node && place.memory_kind == CW_MEMORY_PAGEABLE)
         return cw_fail(CW_E_INVALID, "captured work cannot use host memory that is not pinned; use "
                                      "a buffer made with CW_BUFFER_HOST");
     return CW_OK;

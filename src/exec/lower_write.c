@@ -6,7 +6,7 @@
 #include <string.h>
 
 static cw_status share_slot(cw_lowering *l, size_t size, cw_place *out) {
-    *out = (cw_place){.residence = CW_ON_DEVICE};
+    *out = (cw_place){.memory_kind = CW_MEMORY_DEVICE};
     return cw_payload_share(l->payload, l->program->context, l->id, size, &out->address);
 }
 
@@ -25,7 +25,7 @@ cw_status cw_lower_constant(cw_lowering *l, const cw_graph_node *node) {
         return cw_emit_same(&l->emitter);
     for (size_t i = 0; i < node->as.constant.symbol->count; i++) {
         const cw_place to = {.address = cw_constant_node_range(node, i).begin,
-                             .residence = CW_ON_DEVICE};
+                             .memory_kind = CW_MEMORY_DEVICE};
         CW_TRY(cw_emit_copy(&l->emitter, to, slot, (cw_rect){size, 1, size, size}));
     }
     return CW_OK;
@@ -33,7 +33,7 @@ cw_status cw_lower_constant(cw_lowering *l, const cw_graph_node *node) {
 
 static cw_status stage(const cw_lowering *l, cw_job *job, cw_place *out) {
     CW_TRY(cw_job_stage(job, l->program->context, l->old.job));
-    *out = (cw_place){.address = job->staging->address, .residence = CW_PINNED};
+    *out = (cw_place){.address = job->staging->address, .memory_kind = CW_MEMORY_PINNED};
     return CW_OK;
 }
 
@@ -45,12 +45,12 @@ static cw_status emit_host_step(cw_lowering *l, cw_job *job, cw_place to, cw_pla
 
 /* Runs a job, through staging memory if one side is on the device. */
 static cw_status emit_job(cw_lowering *l, cw_job *job, cw_place to, cw_place from) {
-    if (to.residence != CW_ON_DEVICE && from.residence != CW_ON_DEVICE)
+    if (to.memory_kind != CW_MEMORY_DEVICE && from.memory_kind != CW_MEMORY_DEVICE)
         return emit_host_step(l, job, to, from);
     cw_place staging;
     CW_TRY(stage(l, job, &staging));
     cw_rect rect = job->rect;
-    if (to.residence == CW_ON_DEVICE) {
+    if (to.memory_kind == CW_MEMORY_DEVICE) {
         job->rect.to_pitch = rect.from_pitch = rect.width;
         CW_TRY(emit_host_step(l, job, staging, from));
         return cw_emit_copy(&l->emitter, to, staging, rect);
@@ -127,9 +127,10 @@ cw_status cw_lower_copy(cw_lowering *l, const cw_graph_node *node) {
         CW_TRY(share_slot(l, from.size, &source));
     }
 
-    const bool on_host = target.residence != CW_ON_DEVICE && source.residence != CW_ON_DEVICE;
-    const bool direct = target.residence != CW_PAGEABLE && source.residence != CW_PAGEABLE &&
-                        (!on_host || node->in_body);
+    const bool on_host =
+        target.memory_kind != CW_MEMORY_DEVICE && source.memory_kind != CW_MEMORY_DEVICE;
+    const bool direct = target.memory_kind != CW_MEMORY_PAGEABLE &&
+                        source.memory_kind != CW_MEMORY_PAGEABLE && (!on_host || node->in_body);
     const bool kernel_may =
         direct && !target.foreign && !source.foreign && !cw_operand_is_constant_memory(to);
     if (rect.height > 1 && l->old.rebound && !(kernel_may && l->old.by_kernel))
@@ -179,9 +180,9 @@ cw_status cw_lower_fill(cw_lowering *l, const cw_graph_node *node) {
 
     cw_place target;
     CW_TRY_AT(cw_place_of(&l->locator, to, &target), ".to");
-    lowered->by_kernel = l->old.by_kernel || node->gated || !lowered->on || target.unmapped ||
+    lowered->by_kernel = l->old.by_kernel || node->has_enable || !lowered->on || target.unmapped ||
                          value.size == sizeof(uint64_t);
-    if (target.residence == CW_PAGEABLE)
+    if (target.memory_kind == CW_MEMORY_PAGEABLE)
         return emit_host_fill(l, target, value, rect);
     if (lowered->by_kernel)
         return (cw_operand_is_constant_memory(to) || target.foreign

@@ -11,7 +11,7 @@ sources += files(
   'inputs.c',
   'job.c',
   'launch.c',
-  'ledger.c',
+  'launch_log.c',
   'lower.c',
   'lower_callback.c',
   'lower_flow.c',

@@ -1,14 +1,14 @@
-/* Where memory really is, and who can reach it. Hold CW_PIN_CODE. */
+/* Where memory really is, and who can reach it. Hold CW_LOCK_CODE. */
 #ifndef CW_EXEC_PLACE_H
 #define CW_EXEC_PLACE_H
 
-#include "driver/residence.h"
+#include "driver/memory_kind.h"
 #include "graph/operand.h"
 
 typedef struct cw_place {
     uint64_t address;
-    cw_residence residence;
-    bool foreign; /* these two as in cw_allocation */
+    cw_memory_kind memory_kind;
+    bool foreign; /* these two as in cw_memory_info */
     bool unmapped;
 } cw_place;
 
@@ -18,7 +18,7 @@ typedef struct cw_locator {
     uint64_t *locals; /* the address of each of the program's */
 
     /* What the driver last said of cw_device memory. Forget it before the caller can free any. */
-    cw_allocation known[8];
+    cw_memory_info known[8];
     size_t known_count;
 } cw_locator;
 

@@ -1,9 +1,9 @@
 /* Profiled launches. A kernel on each side of a node reads the device's clock: events would do, but
  * a body cannot hold them. */
 #include "base/entry.h"
+#include "debug/profile.h"
 #include "driver/nvtx.h"
 #include "exec/exec.h"
-#include "view/profile.h"
 
 enum { SPANS_FOR_LOOPS = 1 << 18 };
 

@@ -23,13 +23,13 @@ static void replace_footprint(cw_exec *exec, cw_footprint fresh) {
     const cw_footprint *old = &exec->footprint;
     for (size_t i = 0; i < old->units.count; i++)
         if (!has_unit(&fresh, old->units.items[i].unit))
-            cw_ledger_retire(&exec->ledger, cw_retain(old->units.items[i].unit->load));
+            cw_launch_log_retire(&exec->log, cw_retain(old->units.items[i].unit->generation));
     cw_footprint_free(&exec->footprint);
     exec->footprint = fresh;
 }
 
 static cw_status trace_footprint(cw_exec *exec) {
-    CW_TRY(cw_ledger_reserve_garbage(&exec->ledger, exec->footprint.units.count));
+    CW_TRY(cw_launch_log_reserve_garbage(&exec->log, exec->footprint.units.count));
     cw_footprint fresh = {0};
     const cw_status status = trace_nodes(exec, &fresh);
     if (status == CW_OK)
@@ -41,7 +41,7 @@ static cw_status trace_footprint(cw_exec *exec) {
 
 static cw_status rebuild(cw_exec *exec, cw_plan *plan) {
     exec->must_rebuild = true;
-    CW_TRY(cw_ledger_reserve_garbage(&exec->ledger, 1));
+    CW_TRY(cw_launch_log_reserve_garbage(&exec->log, 1));
     if (!plan->ends)
         CW_TRY(cw_plan_make(&exec->program, plan));
     cw_probe *probe = exec->probe;
@@ -50,7 +50,7 @@ static cw_status rebuild(cw_exec *exec, cw_plan *plan) {
     cw_build *build;
     CW_TRY(cw_build_create(&exec->program, plan, exec->buffers, &exec->payload, probe, exec->build,
                            &build));
-    cw_ledger_retire(&exec->ledger, exec->build);
+    cw_launch_log_retire(&exec->log, exec->build);
     exec->build = build;
     if (probe && probe->arm)
         CW_TRY(probe->arm(probe, exec));
@@ -62,7 +62,7 @@ static cw_status rebuild(cw_exec *exec, cw_plan *plan) {
 /* Whether the node now writes other bytes of the same variable. */
 static bool changes_named_write(const cw_exec *exec, cw_node id) {
     const cw_graph_node *node = cw_program_node(&exec->program, id);
-    if ((!node->gated && !cw_node_has_rect(node) && !exec->inputs.memory_changed) ||
+    if ((!node->has_enable && !cw_node_has_rect(node) && !exec->inputs.memory_changed) ||
         !cw_node_written_symbol(&exec->program, node))
         return false;
     return cw_node_has_rect(node) ||
@@ -71,10 +71,10 @@ static bool changes_named_write(const cw_exec *exec, cw_node id) {
 
 static cw_status update_node(cw_exec *exec, cw_node id, bool *done) {
     exec->inputs.footprint_changed |= changes_named_write(exec, id);
-    CW_TRY(cw_ledger_reserve_garbage(&exec->ledger, 1));
+    CW_TRY(cw_launch_log_reserve_garbage(&exec->log, 1));
     void *garbage;
     const cw_status status = cw_build_update(exec->build, id, done, &garbage);
-    cw_ledger_retire(&exec->ledger, garbage);
+    cw_launch_log_retire(&exec->log, garbage);
     return status;
 }
 
@@ -115,7 +115,7 @@ static cw_status update_or_rebuild(cw_exec *exec, cw_plan *plan) {
 static cw_status check_node(const cw_program *program, cw_node id) {
     const cw_graph_node *node = cw_program_node(program, id);
     return cw_node_can_run(program, node)
-               ? cw_node_blame(cw_node_check(program, node), program, node, id)
+               ? cw_node_prefix_error(cw_node_check(program, node), program, node, id)
                : CW_OK;
 }
 
@@ -125,7 +125,7 @@ static cw_status look_at_stale_nodes(cw_exec *exec) {
         const cw_graph_node *node = cw_program_node(&exec->program, id);
         const bool rebound = exec->inputs.staleness[id] == CW_NEW_MEMORY;
         exec->build->nodes[id - 1].lowered.rebound |= rebound;
-        if (rebound || node->gated || node->type->check)
+        if (rebound || node->has_enable || node->type->check)
             CW_TRY(check_node(&exec->program, id));
         exec->must_rebuild |= !cw_overlap_holds(exec->build, id);
     }
@@ -139,11 +139,11 @@ static cw_status fit_array(cw_exec *exec, const cw_local *array) {
     const uint64_t room = cw_buffer_size(*buffer);
     if (size <= room)
         return CW_OK;
-    CW_TRY(cw_ledger_reserve_garbage(&exec->ledger, 1));
+    CW_TRY(cw_launch_log_reserve_garbage(&exec->log, 1));
     cw_buffer *larger;
     CW_TRY_AT(cw_exec_make_buffer(exec, size > room + room / 4 ? size : room + room / 4, &larger),
               "array '%s'", array->name);
-    cw_ledger_retire(&exec->ledger, *buffer);
+    cw_launch_log_retire(&exec->log, *buffer);
     *buffer = larger;
     if (exec->build)
         exec->build->lowering.locator.locals[array->index] = larger->address;

@@ -1,9 +1,8 @@
 /* The functions that add inputs, buffers and single nodes to a graph. */
 #include "base/entry.h"
 #include "graph/graph.h"
-#include "module/oversight.h"
 #include "module/symbol.h"
-#include "module/unread.h"
+#include "module/warnings.h"
 
 #include <string.h>
 
@@ -28,7 +27,7 @@ cw_status cw_graph_add_input(cw_graph *graph, const char *name, cw_value initial
     CW_REQUIRE(out);
     CW_LOCK_IN(graph->program.context, &graph->lock);
     const cw_program_mark mark = cw_program_get_mark(&graph->program);
-    return cw_graph_settle(graph, mark, add_input(graph, name, initial, out));
+    return cw_graph_finish_addition(graph, mark, add_input(graph, name, initial, out));
 }
 
 cw_status cw_graph_add_buffer(cw_graph *graph, const char *name, size_t size, cw_value *out) {
@@ -42,7 +41,7 @@ cw_status cw_graph_add_buffer(cw_graph *graph, const char *name, size_t size, cw
         cw_program_add_local(&graph->program, CW_VALUE_GRAPH_BUFFER, name, size, out);
     if (status != CW_OK)
         cw_error_prefix("buffer '%.100s'", name);
-    return cw_graph_settle(graph, mark, status);
+    return cw_graph_finish_addition(graph, mark, status);
 }
 
 static cw_status add_array(cw_program *program, const cw_array_desc *desc, cw_value *out) {
@@ -53,7 +52,8 @@ static cw_status add_array(cw_program *program, const cw_array_desc *desc, cw_va
     if (!counts)
         return CW_E_NO_MEMORY;
     for (size_t i = 0; i < given; i++)
-        CW_TRY_AT(cw_program_take_integer(program, desc->counts[i], &counts[i]), ".counts[%zu]", i);
+        CW_TRY_AT(cw_program_import_integer(program, desc->counts[i], &counts[i]), ".counts[%zu]",
+                  i);
     cw_value array;
     CW_TRY(cw_program_add_array(program, desc->name, desc->item_size, counts, given, &array));
     CW_TRY(cw_array_check(program, program->locals.items[array.index_], 0));
@@ -73,35 +73,35 @@ cw_status cw_graph_add_array(cw_graph *graph, const cw_array_desc *desc, cw_valu
     const cw_status status = add_array(&graph->program, &d, out);
     if (status != CW_OK)
         cw_error_prefix("array '%.100s'", d.name);
-    return cw_graph_settle(graph, mark, status);
+    return cw_graph_finish_addition(graph, mark, status);
 }
 
-/* Keeps track of which copies of a constant are written. Gives a suspect for cw_oversight_warn. */
+/* Keeps track of which copies of a constant are written. Gives a suspect for
+ * cw_warn_of_unwritten_copies. */
 static const cw_function *note_copies(const cw_graph_node *node, const cw_symbol *symbol) {
     if (symbol)
-        cw_oversight_note_write(symbol->module->load, &symbol->found);
-    return node->type == &cw_kernel_node ? cw_oversight_suspect(cw_kernel_node_function(node))
-                                         : NULL;
+        cw_warnings_note_write(symbol->module->generation, &symbol->found);
+    return node->type == &cw_kernel_node ? cw_pending_warning(cw_kernel_node_function(node)) : NULL;
 }
 
 typedef struct addition {
     const cw_graph_node *node;
     cw_node id;
-    const cw_function *suspect;
+    const cw_function *pending;
     const cw_symbol *written;
 } addition;
 
 static cw_status append_node(cw_graph *graph, const cw_node_type *type, const void *desc,
                              addition *out) {
     cw_program *program = &graph->program;
-    CW_PIN_CODE(program->context);
+    CW_LOCK_CODE(program->context);
     CW_LOCK(&graph->lock);
     const cw_program_mark mark = cw_program_get_mark(program);
-    CW_TRY(cw_graph_settle(graph, mark, cw_program_add_node(program, type, desc)));
+    CW_TRY(cw_graph_finish_addition(graph, mark, cw_program_add_node(program, type, desc)));
     out->id = (cw_node)program->nodes.count;
     out->node = cw_program_node(program, out->id);
     out->written = cw_node_written_symbol(program, out->node);
-    out->suspect = note_copies(out->node, out->written);
+    out->pending = note_copies(out->node, out->written);
     if (cw_node_has_callback(out->node))
         out->node->as.user.callback->taken = true;
     return CW_OK;
@@ -113,7 +113,7 @@ static cw_status add_node(cw_graph *graph, const cw_node_type *type, const void 
         return cw_fail(CW_E_INVALID, "cw_graph_add_%s: graph is NULL", type->name);
     addition added;
     CW_TRY(append_node(graph, type, desc, &added));
-    cw_oversight_warn(added.suspect);
+    cw_warn_of_unwritten_copies(added.pending);
     cw_warn_if_unread(added.written);
     cw_graph_warn_of_unwritten(graph);
     if (out_node)

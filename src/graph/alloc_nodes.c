@@ -7,29 +7,29 @@
 static cw_status describe_alloc(cw_program *program, const void *desc, cw_graph_node *node) {
     cw_alloc_desc d;
     CW_TRY(cw_import(cw_alloc_desc, size, &d, desc));
-    CW_TRY(cw_node_take_head(
+    CW_TRY(cw_node_set_head(
         program, node,
         (cw_node_head){.name = d.name, .after = d.after, .after_count = d.after_count}));
     CW_TRY(cw_feature_require(program->context, CW_FEATURE_ALLOC_NODES));
     cw_value memory;
     CW_TRY(cw_program_add_local(program, CW_VALUE_ALLOCATION, node->name, d.size, &memory));
-    CW_TRY(cw_node_make_room(program, node, 1));
+    CW_TRY(cw_node_reserve_operands(program, node, 1));
     memory = cw_out(memory);
-    return cw_node_take(program, node, &memory);
+    return cw_node_add_operand(program, node, &memory);
 }
 
 static cw_status describe_free(cw_program *program, const void *desc, cw_graph_node *node) {
     cw_free_desc d;
     CW_TRY(cw_import(cw_free_desc, memory, &d, desc));
-    CW_TRY(cw_node_take_head(
+    CW_TRY(cw_node_set_head(
         program, node,
         (cw_node_head){.name = d.name, .after = d.after, .after_count = d.after_count}));
     if (d.memory.kind != CW_VALUE_ALLOCATION || d.memory.flags_ & CW_VALUE_SLICED)
         return cw_fail(CW_E_INVALID, ".memory must be the whole of what an alloc node gave, not %s",
                        d.memory.flags_ & CW_VALUE_SLICED ? "a slice" : cw_kind_name(d.memory.kind));
-    CW_TRY(cw_node_make_room(program, node, 1));
+    CW_TRY(cw_node_reserve_operands(program, node, 1));
     d.memory = cw_out(d.memory);
-    CW_TRY_AT(cw_node_take(program, node, &d.memory), ".memory");
+    CW_TRY_AT(cw_node_add_operand(program, node, &d.memory), ".memory");
     if (!d.name)
         node->name = node->operands->as.local->name;
     /* Last, as nothing can fail from here on. */

@@ -46,7 +46,7 @@ cw_status cw_program_add_array(cw_program *program, const char *name, uint64_t i
     array->item_size = item_size;
     array->counts = counts;
     array->count_count = count_count;
-    value.flags_ = CW_VALUE_ELASTIC;
+    value.flags_ = CW_VALUE_ARRAY;
     value.size = 0;
     *out = value;
     return CW_OK;

@@ -26,18 +26,18 @@ static cw_status take_operands(cw_program *program, cw_graph_node *node, const c
                                size_t arg_count, const cw_value *uses, size_t use_count) {
     CW_TRY(cw_node_check_list("args", args, arg_count));
     CW_TRY(cw_node_check_list("uses", uses, use_count));
-    CW_TRY(cw_node_make_room(program, node, arg_count + use_count));
+    CW_TRY(cw_node_reserve_operands(program, node, arg_count + use_count));
     node->as.user.arg_count = (uint32_t)arg_count;
     node->barrier = !use_count;
     for (size_t i = 0; i < arg_count; i++)
-        CW_TRY_AT(cw_node_take(program, node, &args[i]), ".args[%zu]", i);
-    return cw_node_take_uses(program, node, uses, use_count);
+        CW_TRY_AT(cw_node_add_operand(program, node, &args[i]), ".args[%zu]", i);
+    return cw_node_add_uses(program, node, uses, use_count);
 }
 
 static cw_status describe_host(cw_program *program, const void *desc, cw_graph_node *node) {
     cw_host_desc d;
     CW_TRY(cw_import(cw_host_desc, use_count, &d, desc));
-    CW_TRY(cw_node_take_head(program, node, CW_HEAD_OF(d)));
+    CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
     CW_TRY(take_callback(program, node, d.callback, d.user, d.destroy));
     node->as.user.callback->run = d.callback;
     return take_operands(program, node, d.args, d.arg_count, d.uses, d.use_count);
@@ -62,7 +62,7 @@ static cw_status check_host(const cw_program *program, const cw_graph_node *node
 static cw_status describe_capture(cw_program *program, const void *desc, cw_graph_node *node) {
     cw_capture_desc d;
     CW_TRY(cw_import(cw_capture_desc, use_count, &d, desc));
-    CW_TRY(cw_node_take_head(program, node, CW_HEAD_OF(d)));
+    CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
     CW_TRY(take_callback(program, node, d.callback, d.user, d.destroy));
     node->as.user.callback->capture = d.callback;
     return take_operands(program, node, d.args, d.arg_count, d.uses, d.use_count);

@@ -5,7 +5,7 @@
 
 static cw_status take_symbol(cw_program *program, const cw_constant_desc *desc,
                              cw_graph_node *node) {
-    CW_TRY(cw_node_take_module(program, desc->module));
+    CW_TRY(cw_node_hold_module(program, desc->module));
     if (!desc->symbol)
         return cw_fail(CW_E_INVALID, ".symbol is NULL");
     CW_TRY(cw_symbol_create(desc->module, desc->symbol, &node->as.constant.symbol));
@@ -16,7 +16,7 @@ static cw_status take_symbol(cw_program *program, const cw_constant_desc *desc,
 static cw_status describe_constant(cw_program *program, const void *desc, cw_graph_node *node) {
     cw_constant_desc d;
     CW_TRY(cw_import(cw_constant_desc, size, &d, desc));
-    CW_TRY(cw_node_take_head(program, node, CW_HEAD_OF(d)));
+    CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
     CW_TRY(take_symbol(program, &d, node));
     const cw_symbol *symbol = node->as.constant.symbol;
     if (!d.name)
@@ -29,8 +29,8 @@ static cw_status describe_constant(cw_program *program, const void *desc, cw_gra
     node->as.constant.offset = d.offset;
     node->as.constant.size = d.size ? d.size : symbol->size - d.offset;
 
-    CW_TRY(cw_node_make_room(program, node, 1));
-    CW_TRY_AT(cw_node_take(program, node, &d.value), ".value");
+    CW_TRY(cw_node_reserve_operands(program, node, 1));
+    CW_TRY_AT(cw_node_add_operand(program, node, &d.value), ".value");
     const cw_operand value = cw_program_operand(program, node, 0);
     if (cw_operand_width(value) == node->as.constant.size)
         return CW_OK;

@@ -20,14 +20,14 @@ static cw_status take_fields(cw_program *program, cw_graph_node *node, fields f)
         else if (i >= CW_OPERAND_TO_PITCH)
             f.values[i] = f.values[CW_OPERAND_WIDTH];
     }
-    CW_TRY(cw_node_make_room(program, node, count));
-    CW_TRY_AT(cw_node_take_memory(program, node, f.values[CW_OPERAND_TO]), ".to");
-    CW_TRY_AT(cw_node_take(program, node, &f.values[CW_OPERAND_FROM]), "%s",
+    CW_TRY(cw_node_reserve_operands(program, node, count));
+    CW_TRY_AT(cw_node_add_memory(program, node, f.values[CW_OPERAND_TO]), ".to");
+    CW_TRY_AT(cw_node_add_operand(program, node, &f.values[CW_OPERAND_FROM]), "%s",
               f.names[CW_OPERAND_FROM]);
     node->operands[CW_OPERAND_TO].access = CW_ACCESS_WRITE;
     node->operands[CW_OPERAND_FROM].access = CW_ACCESS_READ;
     for (size_t i = CW_OPERAND_WIDTH; i < count; i++)
-        CW_TRY_AT(cw_node_take_integer(program, node, f.values[i]), "%s", f.names[i]);
+        CW_TRY_AT(cw_node_add_integer(program, node, f.values[i]), "%s", f.names[i]);
     return CW_OK;
 }
 
@@ -88,7 +88,7 @@ static cw_status check_side(const cw_program *program, const cw_graph_node *node
 static cw_status describe_copy(cw_program *program, const void *desc, cw_graph_node *node) {
     cw_copy_desc d;
     CW_TRY(cw_import(cw_copy_desc, from_pitch, &d, desc));
-    CW_TRY(cw_node_take_head(program, node, CW_HEAD_OF(d)));
+    CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
     return take_fields(
         program, node,
         (fields){{d.to, d.from, d.width, d.height, d.to_pitch, d.from_pitch}, copy_names});
@@ -128,7 +128,7 @@ static cw_status check_copy(const cw_program *program, const cw_graph_node *node
 static cw_status describe_fill(cw_program *program, const void *desc, cw_graph_node *node) {
     cw_fill_desc d;
     CW_TRY(cw_import(cw_fill_desc, pitch, &d, desc));
-    CW_TRY(cw_node_take_head(program, node, CW_HEAD_OF(d)));
+    CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
     if (d.value.kind == CW_VALUE_NONE)
         d.value = cw_u8(0);
     CW_TRY(take_fields(program, node,

@@ -15,8 +15,8 @@ static cw_status take_event(cw_program *program, cw_graph_node *node, cw_event *
     node->barrier = !use_count;
 
     CW_TRY(cw_node_check_list("uses", uses, use_count));
-    CW_TRY(cw_node_make_room(program, node, use_count));
-    CW_TRY(cw_node_take_uses(program, node, uses, use_count));
+    CW_TRY(cw_node_reserve_operands(program, node, use_count));
+    CW_TRY(cw_node_add_uses(program, node, uses, use_count));
     for (size_t i = 0; i < node->operand_count; i++)
         node->operands[i].access = CW_ACCESS_BOTH;
     return CW_OK;
@@ -25,14 +25,14 @@ static cw_status take_event(cw_program *program, cw_graph_node *node, cw_event *
 static cw_status describe_record(cw_program *program, const void *desc, cw_graph_node *node) {
     cw_event_record_desc d;
     CW_TRY(cw_import(cw_event_record_desc, use_count, &d, desc));
-    CW_TRY(cw_node_take_head(program, node, CW_HEAD_OF(d)));
+    CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
     return take_event(program, node, d.event, d.uses, d.use_count);
 }
 
 static cw_status describe_wait(cw_program *program, const void *desc, cw_graph_node *node) {
     cw_event_wait_desc d;
     CW_TRY(cw_import(cw_event_wait_desc, use_count, &d, desc));
-    CW_TRY(cw_node_take_head(program, node, CW_HEAD_OF(d)));
+    CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
     return take_event(program, node, d.event, d.uses, d.use_count);
 }
 

@@ -1,15 +1,15 @@
 /* The nodes that hold others: subgraph, if, switch and while. nest.c copies what they hold. */
 #include "driver/feature.h"
-#include "graph/nest.h"
+#include "graph/inline.h"
 
 enum { DEEPEST = 64 };
 
 static cw_status describe_subgraph(cw_program *program, const void *desc, cw_graph_node *node) {
-    const cw_nest *nest = desc;
-    CW_TRY(cw_node_take_head(program, node, nest->head));
+    const cw_inline_desc *nested = desc;
+    CW_TRY(cw_node_set_head(program, node, nested->head));
     size_t inner_count = 0;
-    for (size_t i = 0; i < nest->body_count; i++) {
-        const cw_program *body = &nest->bodies[i].program;
+    for (size_t i = 0; i < nested->body_count; i++) {
+        const cw_program *body = &nested->bodies[i].program;
         if (body->context && body->context != program->context)
             return cw_fail(CW_E_INVALID, "it was given a graph of another cw_context");
         if (body->depth >= DEEPEST)
@@ -19,12 +19,12 @@ static cw_status describe_subgraph(cw_program *program, const void *desc, cw_gra
     }
     CW_TRY(cw_program_reserve_nodes(program, 1 + inner_count));
     node->inner_count = (uint32_t)inner_count;
-    node->as.body_count = (uint32_t)nest->body_count;
+    node->as.body_count = (uint32_t)nested->body_count;
     return CW_OK;
 }
 
 static cw_status take_condition(cw_program *program, cw_graph_node *node, cw_value value) {
-    CW_TRY(cw_node_take(program, node, &value));
+    CW_TRY(cw_node_add_operand(program, node, &value));
     node->operands[CW_OPERAND_CONDITION].access = CW_ACCESS_READ;
     const unsigned kind = cw_program_operand(program, node, CW_OPERAND_CONDITION).kind;
     if (!cw_kind_is_memory(kind) && !cw_kind_is_integer(kind))
@@ -33,13 +33,13 @@ static cw_status take_condition(cw_program *program, cw_graph_node *node, cw_val
 }
 
 static cw_status describe_choice(cw_program *program, const void *desc, cw_graph_node *node) {
-    const cw_nest *nest = desc;
-    CW_TRY(describe_subgraph(program, nest, node));
+    const cw_inline_desc *nested = desc;
+    CW_TRY(describe_subgraph(program, nested, node));
     CW_TRY(cw_feature_require(program->context, CW_FEATURE_CONDITIONALS));
-    if (node->type == &cw_switch_node || nest->body_count > 1)
+    if (node->type == &cw_switch_node || nested->body_count > 1)
         CW_TRY(cw_feature_require(program->context, CW_FEATURE_SWITCH));
-    CW_TRY(cw_node_make_room(program, node, 1));
-    CW_TRY_AT(take_condition(program, node, nest->condition), ".condition");
+    CW_TRY(cw_node_reserve_operands(program, node, 1));
+    CW_TRY_AT(take_condition(program, node, nested->condition), ".condition");
     return CW_OK;
 }
 
@@ -50,29 +50,29 @@ static cw_value or_else(cw_value value, cw_value fallback) {
 /* A loop counts in memory of its own, so that a body which writes `passes` cannot lose its limit.
  */
 static cw_status describe_while(cw_program *program, const void *desc, cw_graph_node *node) {
-    const cw_nest *nest = desc;
-    CW_TRY(describe_subgraph(program, nest, node));
+    const cw_inline_desc *nested = desc;
+    CW_TRY(describe_subgraph(program, nested, node));
     CW_TRY(cw_feature_require(program->context, CW_FEATURE_CONDITIONALS));
-    if (nest->condition.kind == CW_VALUE_NONE && nest->max_iterations.kind == CW_VALUE_NONE)
+    if (nested->condition.kind == CW_VALUE_NONE && nested->max_iterations.kind == CW_VALUE_NONE)
         return cw_fail(CW_E_INVALID, "it needs a .condition, .max_iterations or both");
 
     cw_value counter = cw_null();
-    if (nest->max_iterations.kind != CW_VALUE_NONE || nest->passes.kind != CW_VALUE_NONE)
+    if (nested->max_iterations.kind != CW_VALUE_NONE || nested->passes.kind != CW_VALUE_NONE)
         CW_TRY(cw_program_add_local(program, CW_VALUE_GRAPH_BUFFER, node->name, sizeof(uint64_t),
                                     &counter));
-    CW_TRY(cw_node_make_room(program, node, CW_OPERAND_COUNTER + 1));
-    CW_TRY_AT(take_condition(program, node, or_else(nest->condition, cw_u32(1))), ".condition");
+    CW_TRY(cw_node_reserve_operands(program, node, CW_OPERAND_COUNTER + 1));
+    CW_TRY_AT(take_condition(program, node, or_else(nested->condition, cw_u32(1))), ".condition");
     const cw_operand condition = cw_program_operand(program, node, CW_OPERAND_CONDITION);
-    if (nest->max_iterations.kind == CW_VALUE_NONE && !cw_kind_is_memory(condition.kind))
+    if (nested->max_iterations.kind == CW_VALUE_NONE && !cw_kind_is_memory(condition.kind))
         return cw_fail(
             CW_E_INVALID,
             "no pass can change a .condition that is not memory, so it needs .max_iterations");
     CW_TRY_AT(
-        cw_node_take_integer(program, node, or_else(nest->max_iterations, cw_u64(UINT64_MAX))),
+        cw_node_add_integer(program, node, or_else(nested->max_iterations, cw_u64(UINT64_MAX))),
         ".max_iterations");
-    CW_TRY_AT(cw_node_take_memory(program, node, or_else(nest->passes, cw_null())), ".passes");
+    CW_TRY_AT(cw_node_add_memory(program, node, or_else(nested->passes, cw_null())), ".passes");
     node->operands[CW_OPERAND_PASSES].access = CW_ACCESS_WRITE;
-    return cw_node_take(program, node, &counter);
+    return cw_node_add_operand(program, node, &counter);
 }
 
 static cw_status check_word(cw_operand memory, const char *field) {

@@ -36,16 +36,16 @@ cw_status cw_graph_release(cw_graph *graph) {
     return CW_OK;
 }
 
-cw_status cw_graph_blame(cw_status status, const cw_graph *graph) {
+cw_status cw_graph_prefix_error(cw_status status, const cw_graph *graph) {
     if (status != CW_OK && graph->name)
         cw_error_prefix("graph %s", graph->name);
     return status;
 }
 
-cw_status cw_graph_settle(cw_graph *graph, cw_program_mark mark, cw_status status) {
+cw_status cw_graph_finish_addition(cw_graph *graph, cw_program_mark mark, cw_status status) {
     if (status != CW_OK)
         cw_program_rewind(&graph->program, mark);
-    return cw_graph_blame(status, graph);
+    return cw_graph_prefix_error(status, graph);
 }
 
 cw_status cw_graph_get_info(const cw_graph *graph, cw_graph_info *info) {
@@ -97,7 +97,7 @@ cw_status cw_graph_find_input(const cw_graph *graph, const char *name, cw_value 
     CW_LOCK_IN(graph->program.context, &graph->lock);
     size_t index;
     if (!cw_map_get(&graph->input_names, name, strlen(name), &index))
-        return cw_graph_blame(cw_program_fail_no_input(&graph->program, name), graph);
+        return cw_graph_prefix_error(cw_program_fail_no_input(&graph->program, name), graph);
     *out = cw_graph_input_value(graph, index);
     return CW_OK;
 }

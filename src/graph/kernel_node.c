@@ -73,16 +73,18 @@ uint32_t cw_kernel_node_cluster(const cw_graph_node *node, size_t side) {
     return built ? built : given ? given : 1;
 }
 
-cw_demand cw_kernel_node_demand(const cw_graph_node *node, const uint32_t grid[3]) {
+cw_launch_requirements cw_kernel_node_requirements(const cw_graph_node *node,
+                                                   const uint32_t grid[3]) {
     const uint64_t blocks = node->as.kernel.cooperative ? (uint64_t)grid[0] * grid[1] * grid[2] : 0;
     const uint16_t *block = node->as.kernel.block;
-    return (cw_demand){.threads = (uint32_t)block[0] * block[1] * block[2],
-                       .shared_bytes = node->as.kernel.shared_bytes,
-                       .cluster_blocks = !has_clusters(node) ? 1
-                                                             : cw_kernel_node_cluster(node, 0) *
-                                                                   cw_kernel_node_cluster(node, 1) *
-                                                                   cw_kernel_node_cluster(node, 2),
-                       .cooperating_blocks = blocks < UINT32_MAX ? (uint32_t)blocks : UINT32_MAX};
+    return (cw_launch_requirements){
+        .threads = (uint32_t)block[0] * block[1] * block[2],
+        .shared_bytes = node->as.kernel.shared_bytes,
+        .cluster_blocks = !has_clusters(node)
+                              ? 1
+                              : cw_kernel_node_cluster(node, 0) * cw_kernel_node_cluster(node, 1) *
+                                    cw_kernel_node_cluster(node, 2),
+        .cooperating_blocks = blocks < UINT32_MAX ? (uint32_t)blocks : UINT32_MAX};
 }
 
 static cw_status take_grid(cw_program *program, const cw_kernel_desc *desc, cw_graph_node *node) {
@@ -92,7 +94,7 @@ static cw_status take_grid(cw_program *program, const cw_kernel_desc *desc, cw_g
         return cw_fail(CW_E_INVALID, has_grid ? "both .grid and .threads are given"
                                               : "it needs .grid, above 0, or .threads");
     for (size_t i = 0; i < counts; i++)
-        CW_TRY_AT(cw_node_take_integer(program, node, desc->threads[i]), ".threads[%zu]", i);
+        CW_TRY_AT(cw_node_add_integer(program, node, desc->threads[i]), ".threads[%zu]", i);
     return counts ? CW_OK : take_sides("grid", desc->grid, widest_grid, node->as.kernel.grid);
 }
 
@@ -122,7 +124,7 @@ static cw_status check_argument(const cw_function *kernel, size_t index, cw_oper
 
 static cw_status take_argument(cw_program *program, cw_graph_node *node, const cw_value *value) {
     const size_t index = node->operand_count;
-    CW_TRY(cw_node_take(program, node, value));
+    CW_TRY(cw_node_add_operand(program, node, value));
     return check_argument(cw_kernel_node_function(node), index,
                           cw_program_operand(program, node, index));
 }
@@ -152,12 +154,12 @@ static cw_status take_operands(cw_program *program, const cw_kernel_desc *desc,
         if (desc->threads[i].kind != CW_VALUE_NONE)
             node->as.kernel.thread_counts = i + 1;
 
-    CW_TRY(cw_node_make_room(program, node,
-                             desc->arg_count + node->as.kernel.thread_counts + desc->use_count));
+    CW_TRY(cw_node_reserve_operands(
+        program, node, desc->arg_count + node->as.kernel.thread_counts + desc->use_count));
     for (size_t i = 0; i < desc->arg_count; i++)
         CW_TRY_AT(take_argument(program, node, &desc->args[i]), ".args[%zu]", i);
     CW_TRY(take_grid(program, desc, node));
-    return cw_node_take_uses(program, node, desc->uses, desc->use_count);
+    return cw_node_add_uses(program, node, desc->uses, desc->use_count);
 }
 
 static cw_status take_options(const cw_program *program, const cw_kernel_desc *desc,
@@ -182,7 +184,7 @@ static const cw_graph_node *find_twin(const cw_program *program, const cw_kernel
          desc->module && desc->kernel && back <= RECENT && back <= program->nodes.count; back++) {
         const cw_graph_node *node = program->nodes.items[program->nodes.count - back];
         if (node->type == &cw_kernel_node && desc->module->context == program->context &&
-            cw_kernel_node_function(node)->unit->load == desc->module->load &&
+            cw_kernel_node_function(node)->unit->generation == desc->module->generation &&
             strcmp(node->as.kernel.record->asked, desc->kernel) == 0)
             return node;
     }
@@ -190,22 +192,22 @@ static const cw_graph_node *find_twin(const cw_program *program, const cw_kernel
 }
 
 static cw_status take_kernel(cw_program *program, const cw_kernel_desc *desc, cw_graph_node *node) {
-    CW_TRY(cw_node_take_module(program, desc->module));
+    CW_TRY(cw_node_hold_module(program, desc->module));
     if (!desc->kernel)
         return cw_fail(CW_E_INVALID, ".kernel is NULL");
     CW_TRY(cw_module_find_kernel(desc->module, desc->kernel, &node->as.kernel.record));
     return cw_program_adopt(program, node->as.kernel.record);
 }
 
-static bool demands(const cw_graph_node *node, cw_demand demand) {
-    const cw_demand own = cw_kernel_node_demand(node, node->as.kernel.grid);
-    return memcmp(&own, &demand, sizeof own) == 0;
+static bool demands(const cw_graph_node *node, cw_launch_requirements requirements) {
+    const cw_launch_requirements own = cw_kernel_node_requirements(node, node->as.kernel.grid);
+    return memcmp(&own, &requirements, sizeof own) == 0;
 }
 
 static cw_status describe_kernel(cw_program *program, const void *desc, cw_graph_node *node) {
     cw_kernel_desc d;
     CW_TRY(cw_import(cw_kernel_desc, use_count, &d, desc));
-    CW_TRY(cw_node_take_head(program, node, CW_HEAD_OF(d)));
+    CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
     const cw_graph_node *twin = find_twin(program, &d);
     if (twin)
         node->as.kernel.record = twin->as.kernel.record;
@@ -218,15 +220,16 @@ static cw_status describe_kernel(cw_program *program, const void *desc, cw_graph
     CW_TRY(take_block(&d, node));
     CW_TRY(take_cluster(program, &d, node));
     CW_TRY(take_operands(program, &d, node));
-    const cw_demand demand = cw_kernel_node_demand(node, node->as.kernel.grid);
-    CW_TRY(cw_function_check(cw_kernel_node_function(node), demand));
+    const cw_launch_requirements requirements =
+        cw_kernel_node_requirements(node, node->as.kernel.grid);
+    CW_TRY(cw_function_check(cw_kernel_node_function(node), requirements));
     if (!program->serial) /* cw_launch is over before any reload */
         return CW_OK;
-    if (twin && demands(twin, demand))
+    if (twin && demands(twin, requirements))
         return CW_OK;
-    cw_order *order;
-    CW_TRY(cw_kernel_order(d.module, node->as.kernel.record, demand, &order));
-    return cw_program_adopt(program, order);
+    cw_requirements_record *record;
+    CW_TRY(cw_kernel_require(d.module, node->as.kernel.record, requirements, &record));
+    return cw_program_adopt(program, record);
 }
 
 static cw_status side_for_threads(const cw_program *program, const cw_graph_node *node, size_t side,

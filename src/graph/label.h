@@ -1,4 +1,4 @@
-/* What messages and pictures call memory. For variables and fields, hold CW_PIN_CODE. */
+/* What messages and pictures call memory. For variables and fields, hold CW_LOCK_CODE. */
 #ifndef CW_GRAPH_LABEL_H
 #define CW_GRAPH_LABEL_H
 

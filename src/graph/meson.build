@@ -1,6 +1,6 @@
 sources += files(
   'add.c',
-  'add_nest.c',
+  'add_inline.c',
   'alloc_nodes.c',
   'array.c',
   'callback_nodes.c',
@@ -9,9 +9,9 @@ sources += files(
   'event_nodes.c',
   'flow_nodes.c',
   'graph.c',
+  'inline.c',
   'kernel_node.c',
   'label.c',
-  'nest.c',
   'node.c',
   'operand.c',
   'program.c',

@@ -1,6 +1,6 @@
 #include "graph/node.h"
 
-#include "driver/residence.h"
+#include "driver/memory_kind.h"
 #include "graph/program.h"
 #include "module/symbol.h"
 
@@ -9,7 +9,7 @@ enum { LONGEST_LIST = 1 << 24 };
 bool cw_node_is_on(const cw_program *program, const cw_graph_node *node) {
     if (cw_node_is_alloc_or_free(node))
         return true;
-    for (; node && node->gated; node = cw_program_parent(program, node)) {
+    for (; node && node->has_enable; node = cw_program_parent(program, node)) {
         uint64_t value = 1;
         if (node->enabled)
             (void)cw_operand_count(cw_operand_bind(program, *node->enabled), &value);
@@ -36,9 +36,9 @@ static cw_status check_pinned(const cw_program *program, cw_operand operand) {
     const cw_operand memory = cw_operand_bind(program, operand);
     if (memory.kind != CW_VALUE_HOST || !memory.size)
         return CW_OK;
-    cw_allocation allocation;
-    CW_TRY(cw_residence_of(program->context, memory.kind, cw_operand_range(memory), &allocation));
-    if (allocation.residence != CW_PAGEABLE)
+    cw_memory_info allocation;
+    CW_TRY(cw_memory_query(program->context, memory.kind, cw_operand_range(memory), &allocation));
+    if (allocation.memory_kind != CW_MEMORY_PAGEABLE)
         return CW_OK;
     cw_error_set("a conditional body cannot use pageable host memory, only pinned; use a buffer "
                  "made with CW_BUFFER_HOST");
@@ -71,8 +71,8 @@ cw_status cw_node_check(const cw_program *program, const cw_graph_node *node) {
     return node->type->check ? node->type->check(program, node) : CW_OK;
 }
 
-cw_status cw_node_blame(cw_status status, const cw_program *program, const cw_graph_node *node,
-                        cw_node id) {
+cw_status cw_node_prefix_error(cw_status status, const cw_program *program,
+                               const cw_graph_node *node, cw_node id) {
     for (; status != CW_OK && node; id = node->parent, node = cw_program_parent(program, node))
         cw_error_prefix("node %u (%s%s%s)", id, node->type->name, *node->name ? " " : "",
                         node->name);
@@ -129,13 +129,13 @@ static cw_status take_after(cw_program *program, cw_graph_node *node, const cw_n
 
 static cw_status take_enabled(cw_program *program, cw_graph_node *node, cw_value value) {
     cw_operand operand;
-    CW_TRY(cw_program_take_integer(program, value, &operand));
+    CW_TRY(cw_program_import_integer(program, value, &operand));
     node->enabled = cw_arena_copy(&program->arena, &operand, sizeof operand);
-    node->gated = true;
+    node->has_enable = true;
     return node->enabled ? CW_OK : CW_E_NO_MEMORY;
 }
 
-cw_status cw_node_take_head(cw_program *program, cw_graph_node *node, cw_node_head head) {
+cw_status cw_node_set_head(cw_program *program, cw_graph_node *node, cw_node_head head) {
     if (head.name)
         CW_TRY(cw_program_copy_name(program, head.name, &node->name));
     if (head.enabled.kind != CW_VALUE_NONE)
@@ -143,7 +143,7 @@ cw_status cw_node_take_head(cw_program *program, cw_graph_node *node, cw_node_he
     return take_after(program, node, head.after, head.after_count);
 }
 
-cw_status cw_node_take_module(cw_program *program, cw_module *module) {
+cw_status cw_node_hold_module(cw_program *program, cw_module *module) {
     if (!module)
         return cw_fail(CW_E_INVALID, ".module is NULL");
     if (module->context != program->context)
@@ -151,34 +151,34 @@ cw_status cw_node_take_module(cw_program *program, cw_module *module) {
     return cw_program_hold(program, module);
 }
 
-cw_status cw_node_make_room(cw_program *program, cw_graph_node *node, size_t count) {
+cw_status cw_node_reserve_operands(cw_program *program, cw_graph_node *node, size_t count) {
     node->operands = cw_arena_alloc(&program->arena, count, sizeof *node->operands);
     return node->operands ? CW_OK : CW_E_NO_MEMORY;
 }
 
-cw_status cw_node_take(cw_program *program, cw_graph_node *node, const cw_value *value) {
-    CW_TRY(cw_program_take(program, value, &node->operands[node->operand_count]));
+cw_status cw_node_add_operand(cw_program *program, cw_graph_node *node, const cw_value *value) {
+    CW_TRY(cw_program_import(program, value, &node->operands[node->operand_count]));
     node->operand_count++;
     return CW_OK;
 }
 
-cw_status cw_node_take_integer(cw_program *program, cw_graph_node *node, cw_value value) {
-    CW_TRY(cw_program_take_integer(program, value, &node->operands[node->operand_count]));
+cw_status cw_node_add_integer(cw_program *program, cw_graph_node *node, cw_value value) {
+    CW_TRY(cw_program_import_integer(program, value, &node->operands[node->operand_count]));
     node->operand_count++;
     return CW_OK;
 }
 
-cw_status cw_node_take_memory(cw_program *program, cw_graph_node *node, cw_value value) {
-    CW_TRY(cw_node_take(program, node, &value));
+cw_status cw_node_add_memory(cw_program *program, cw_graph_node *node, cw_value value) {
+    CW_TRY(cw_node_add_operand(program, node, &value));
     const unsigned kind = cw_program_operand(program, node, node->operand_count - 1).kind;
     if (!cw_kind_is_memory(kind))
         return cw_fail(CW_E_MISMATCH, "memory is needed, not %s", cw_kind_name(kind));
     return CW_OK;
 }
 
-cw_status cw_node_take_uses(cw_program *program, cw_graph_node *node, const cw_value *uses,
-                            size_t count) {
+cw_status cw_node_add_uses(cw_program *program, cw_graph_node *node, const cw_value *uses,
+                           size_t count) {
     for (size_t i = 0; i < count; i++)
-        CW_TRY_AT(cw_node_take_memory(program, node, uses[i]), ".uses[%zu]", i);
+        CW_TRY_AT(cw_node_add_memory(program, node, uses[i]), ".uses[%zu]", i);
     return CW_OK;
 }

@@ -49,8 +49,8 @@ typedef struct cw_graph_node {
     cw_node parent;
     uint32_t inner_count;
     uint16_t body;
-    bool in_body; /* of a conditional, at any depth */
-    bool gated;   /* it, or a node that holds it, has `enabled` */
+    bool in_body;    /* of a conditional, at any depth */
+    bool has_enable; /* it, or a node that holds it, has `enabled` */
 
     bool barrier; /* it is ordered against every other node */
     union {
@@ -82,7 +82,8 @@ typedef struct cw_graph_node {
 typedef struct cw_node_type {
     cw_node_kind kind;
     const char *name;
-    /* Fills a node from the kind's own cw_*_desc, or for one that holds others from a cw_nest. */
+    /* Fills a node from the kind's own cw_*_desc, or for one that holds others from a
+     * cw_inline_desc. */
     cw_status (*describe)(cw_program *program, const void *desc, cw_graph_node *node);
     /* Checks what depends on inputs, when the node is added and when they have changed. */
     cw_status (*check)(const cw_program *program, const cw_graph_node *node);
@@ -114,7 +115,7 @@ static inline bool cw_node_has_callback(const cw_graph_node *node) {
 }
 
 /* A subgraph is only its nodes, and takes no part in the order itself unless it has none. */
-static inline bool cw_node_is_open(const cw_graph_node *node) {
+static inline bool cw_node_is_inlined(const cw_graph_node *node) {
     return node->type == &cw_subgraph_node && node->inner_count;
 }
 
@@ -129,8 +130,8 @@ cw_status cw_node_check(const cw_program *program, const cw_graph_node *node);
 
 /* Puts "node 3 (kernel blur)" in front of the error message, and the same for the nodes that hold
  * it. Yields `status`. */
-cw_status cw_node_blame(cw_status status, const cw_program *program, const cw_graph_node *node,
-                        cw_node id);
+cw_status cw_node_prefix_error(cw_status status, const cw_program *program,
+                               const cw_graph_node *node, cw_node id);
 
 /* For the `describe` functions. */
 
@@ -145,17 +146,17 @@ typedef struct cw_node_head {
 #define CW_HEAD_OF(desc) \
     ((cw_node_head){(desc).name, (desc).after, (desc).after_count, (desc).enabled})
 
-cw_status cw_node_take_head(cw_program *program, cw_graph_node *node, cw_node_head head);
-cw_status cw_node_take_module(cw_program *program, cw_module *module);
+cw_status cw_node_set_head(cw_program *program, cw_graph_node *node, cw_node_head head);
+cw_status cw_node_hold_module(cw_program *program, cw_module *module);
 cw_status cw_node_check_list(const char *field, const void *items, size_t count);
 
 /* Makes room for `count` operands, which the calls below then append. */
-cw_status cw_node_make_room(cw_program *program, cw_graph_node *node, size_t count);
-cw_status cw_node_take(cw_program *program, cw_graph_node *node, const cw_value *value);
-cw_status cw_node_take_integer(cw_program *program, cw_graph_node *node, cw_value value);
-cw_status cw_node_take_memory(cw_program *program, cw_graph_node *node, cw_value value);
-cw_status cw_node_take_uses(cw_program *program, cw_graph_node *node, const cw_value *uses,
-                            size_t count);
+cw_status cw_node_reserve_operands(cw_program *program, cw_graph_node *node, size_t count);
+cw_status cw_node_add_operand(cw_program *program, cw_graph_node *node, const cw_value *value);
+cw_status cw_node_add_integer(cw_program *program, cw_graph_node *node, cw_value value);
+cw_status cw_node_add_memory(cw_program *program, cw_graph_node *node, cw_value value);
+cw_status cw_node_add_uses(cw_program *program, cw_graph_node *node, const cw_value *uses,
+                           size_t count);
 
 /* For kernel nodes. */
 
@@ -171,7 +172,8 @@ static inline bool cw_kernel_node_has_uses(const cw_graph_node *node) {
 /* One side of a cluster, in blocks, whether the node or the kernel sets it. */
 uint32_t cw_kernel_node_cluster(const cw_graph_node *node, size_t side);
 
-cw_demand cw_kernel_node_demand(const cw_graph_node *node, const uint32_t grid[3]);
+cw_launch_requirements cw_kernel_node_requirements(const cw_graph_node *node,
+                                                   const uint32_t grid[3]);
 
 /* The grid for the inputs' present values. A side is 0 if there is nothing to run. */
 cw_status cw_kernel_node_grid(const cw_program *program, const cw_graph_node *node,
@@ -200,7 +202,7 @@ static inline bool cw_node_has_rect(const cw_graph_node *node) {
 }
 
 /* The first of its operands that reaches into `range`, or NULL. `previous` is NULL, or the one to
- * search on from. Hold CW_PIN_CODE. */
+ * search on from. Hold CW_LOCK_CODE. */
 const cw_operand *cw_node_find_memory(const cw_program *program, const cw_graph_node *node,
                                       cw_range range, const cw_operand *previous);
 

@@ -63,7 +63,7 @@ static cw_status take_graph_value(const cw_program *program, const cw_value *val
         out->as.input = program->inputs.items[value->index_];
     else
         out->as.local = program->locals.items[value->index_];
-    out->elastic = !is_input && out->as.local->counts;
+    out->is_array = !is_input && out->as.local->counts;
     return CW_OK;
 }
 
@@ -117,7 +117,7 @@ cw_status cw_operand_from(const cw_program *program, const cw_value *value, cw_o
 }
 
 cw_status cw_operand_check_binding(const cw_program *program, cw_operand operand) {
-    if (operand.elastic) {
+    if (operand.is_array) {
         CW_TRY_AT(cw_array_check(program, operand.as.local, operand.offset + operand.size),
                   "array '%s'", operand.as.local->name);
     } else if (operand.kind == CW_VALUE_INPUT && operand.sliced) {
@@ -132,7 +132,7 @@ cw_status cw_operand_check_binding(const cw_program *program, cw_operand operand
 cw_status cw_operand_substitute(cw_operand *operand, cw_operand value) {
     value.access = operand->access;
     if (operand->sliced) {
-        const bool open_ended = (value.kind == CW_VALUE_INPUT || value.elastic) && !value.sliced;
+        const bool open_ended = (value.kind == CW_VALUE_INPUT || value.is_array) && !value.sliced;
         if (!open_ended && !cw_range_fits(operand->offset, operand->size, value.size))
             CW_TRY_AT(fail_slice(operand->offset, operand->size, value.size), "input '%s'",
                       operand->as.input->name);

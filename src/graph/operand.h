@@ -35,9 +35,9 @@ typedef struct cw_local {
 
 typedef struct cw_operand {
     uint8_t kind;   /* a cw_value_kind */
-    uint8_t access; /* a cw_access */
+    uint8_t access; /* a cw_access_mode */
     bool sliced;
-    bool elastic; /* it is an array */
+    bool is_array; /* it is an array */
     union {
         uint64_t bits; /* a scalar, in its first bytes; or the address of device or host memory */
         const void *bytes;
@@ -70,7 +70,7 @@ cw_status cw_operand_substitute(cw_operand *operand, cw_operand value);
 
 bool cw_operand_equal(const cw_operand *a, const cw_operand *b);
 
-/* Of memory, as planning sees it. Hold CW_PIN_CODE. */
+/* Of memory, as planning sees it. Hold CW_LOCK_CODE. */
 cw_range cw_operand_range(cw_operand memory);
 
 /* Kernels must not store there. */
@@ -88,6 +88,21 @@ static inline uint64_t cw_operand_width(cw_operand operand) {
 /* The bytes of a scalar or of cw_bytes. */
 static inline const void *cw_operand_data(const cw_operand *operand) {
     return operand->kind == CW_VALUE_BYTES ? operand->as.bytes : &operand->as.bits;
+}
+
+/* As an argument or in a constant, an operand is cw_operand_width bytes, some of which may be the
+ * addresses of memory. Each reference names one such address. */
+typedef struct cw_reference {
+    uint64_t offset; /* of the address, within the operand's bytes */
+    cw_operand memory;
+} cw_reference;
+
+static inline size_t cw_operand_reference_count(const cw_operand *operand) {
+    return cw_kind_is_memory(operand->kind);
+}
+
+static inline cw_reference cw_operand_reference(const cw_operand *operand, size_t index) {
+    return (cw_reference){.offset = index * sizeof(uint64_t), .memory = *operand};
 }
 
 /* An integer's value. False if it is negative. */

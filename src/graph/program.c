@@ -72,7 +72,7 @@ cw_status cw_program_keep(cw_program *program, cw_operand *operand) {
     return object ? cw_program_hold(program, object) : CW_OK;
 }
 
-cw_status cw_program_take(cw_program *program, const cw_value *value, cw_operand *out) {
+cw_status cw_program_import(cw_program *program, const cw_value *value, cw_operand *out) {
     CW_TRY(cw_operand_from(program, value, out));
     if (out->kind == CW_VALUE_ALLOCATION && out->as.local->freed_by)
         return cw_fail(CW_E_INVALID, "the allocation was freed by node %u",
@@ -80,7 +80,7 @@ cw_status cw_program_take(cw_program *program, const cw_value *value, cw_operand
     return cw_program_keep(program, out);
 }
 
-cw_status cw_program_take_integer(const cw_program *program, cw_value value, cw_operand *out) {
+cw_status cw_program_import_integer(const cw_program *program, cw_value value, cw_operand *out) {
     CW_TRY(cw_operand_from(program, &value, out));
     const unsigned kind = cw_operand_bind(program, *out).kind;
     if (!cw_kind_is_integer(kind))
@@ -123,7 +123,7 @@ cw_status cw_program_add_node(cw_program *program, const cw_node_type *type, con
     if (status == CW_OK)
         cw_program_put_node(program, node);
     else if (program->serial)
-        (void)cw_node_blame(status, program, node, (cw_node)program->nodes.count + 1);
+        (void)cw_node_prefix_error(status, program, node, (cw_node)program->nodes.count + 1);
     else if (*node->name)
         cw_error_prefix("%s %s", type->name, node->name);
     return status;
@@ -165,7 +165,7 @@ cw_status cw_program_check_input_value(const cw_program *program, cw_value value
         *out = (cw_operand){.kind = CW_VALUE_UNSET};
         return CW_OK;
     }
-    if (value.flags_ & CW_VALUE_ELASTIC)
+    if (value.flags_ & CW_VALUE_ARRAY)
         return cw_fail(CW_E_INVALID, "an input cannot stand for an array");
     if (value.kind == CW_VALUE_INPUT || value.kind == CW_VALUE_ALLOCATION)
         return cw_fail(CW_E_INVALID, "an input cannot stand for %s", cw_kind_name(value.kind));

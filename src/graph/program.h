@@ -65,8 +65,8 @@ void cw_program_rewind(cw_program *program, cw_program_mark mark);
 cw_status cw_program_check_input_value(const cw_program *program, cw_value value, cw_operand *out);
 
 /* Checks a value for a node, and keeps it. */
-cw_status cw_program_take(cw_program *program, const cw_value *value, cw_operand *out);
-cw_status cw_program_take_integer(const cw_program *program, cw_value value, cw_operand *out);
+cw_status cw_program_import(cw_program *program, const cw_value *value, cw_operand *out);
+cw_status cw_program_import_integer(const cw_program *program, cw_value value, cw_operand *out);
 
 /* Whether an input takes values of this kind and size. */
 cw_status cw_input_check_type(const cw_input *input, unsigned kind, uint64_t size);
@@ -117,7 +117,7 @@ cw_node cw_program_body_end(const cw_program *program, cw_node first);
 
 /* Puts an input's present value in its place, and gives an array its present size. */
 static inline cw_operand cw_operand_bind(const cw_program *program, cw_operand operand) {
-    if (operand.elastic && !operand.sliced)
+    if (operand.is_array && !operand.sliced)
         operand.size = cw_array_size(program, operand.as.local);
     if (operand.kind != CW_VALUE_INPUT)
         return operand;

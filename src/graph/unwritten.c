@@ -18,7 +18,8 @@ static cw_local *local_of(const cw_program *program, cw_operand operand, cw_rang
 }
 
 /* Of the operands with this access. What is not stated is CW_ACCESS_BOTH. */
-static void note_writes(const cw_program *program, const cw_graph_node *node, cw_access access) {
+static void note_writes(const cw_program *program, const cw_graph_node *node,
+                        cw_access_mode access) {
     for (size_t i = 0; i < node->operand_count; i++) {
         const cw_operand operand = node->operands[i];
         cw_range offsets;

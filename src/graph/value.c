@@ -56,7 +56,7 @@ cw_value cw_value_of_graph(cw_value_kind kind, uint64_t serial, size_t index, ui
         .kind = (uint16_t)kind, .index_ = (uint32_t)index, .as.u64 = serial, .size = size};
 }
 
-static cw_value with_access(cw_value memory, cw_access access) {
+static cw_value with_access(cw_value memory, cw_access_mode access) {
     memory.flags_ = (uint16_t)((memory.flags_ & ~(unsigned)CW_VALUE_ACCESS_BITS) | access);
     return memory;
 }
@@ -77,7 +77,7 @@ cw_value cw_slice(cw_value memory, size_t offset, size_t size) {
     if (memory.flags_ & CW_VALUE_BAD_SLICE)
         return memory;
     /* The size of an input or an array is known only in an exec. */
-    const bool open_ended = (memory.kind == CW_VALUE_INPUT || memory.flags_ & CW_VALUE_ELASTIC) &&
+    const bool open_ended = (memory.kind == CW_VALUE_INPUT || memory.flags_ & CW_VALUE_ARRAY) &&
                             !(memory.flags_ & CW_VALUE_SLICED);
     const uint64_t extent = open_ended ? UINT64_MAX : memory.size;
     if (cw_range_fits(offset, size, extent)) {

@@ -4,12 +4,12 @@
 
 #include "base/kind.h"
 
-typedef enum cw_access {
+typedef enum cw_access_mode {
     CW_ACCESS_UNSTATED = 0, /* as CW_ACCESS_BOTH */
     CW_ACCESS_READ = 1,
     CW_ACCESS_WRITE = 2,
     CW_ACCESS_BOTH = 3
-} cw_access;
+} cw_access_mode;
 
 /* cw_value.flags_ */
 enum {
@@ -18,7 +18,7 @@ enum {
     /* cw_slice cannot fail, so it leaves the evidence for whoever takes the value: `size` bytes at
      * `offset_` were asked of `extent_`. */
     CW_VALUE_BAD_SLICE = 8,
-    CW_VALUE_ELASTIC = 16 /* an array, whose size follows inputs */
+    CW_VALUE_ARRAY = 16 /* an array, whose size follows inputs */
 };
 
 /* Inputs, graph buffers and allocations have their graph's serial number in `as.u64`, and their

@@ -30,8 +30,8 @@ static cw_status fail_with_log(CUresult result, const char *call, const jit_log 
     return length && (status == CW_E_DRIVER || status == CW_E_BAD_IMAGE) ? CW_E_COMPILE : status;
 }
 
-static cw_status explain(CUresult result, const char *call, const jit_log *log, const cw_load *load,
-                         const cw_catalog_unit *source) {
+static cw_status explain(CUresult result, const char *call, const jit_log *log,
+                         const cw_generation *generation, const cw_catalog_unit *source) {
     if (result == CUDA_SUCCESS)
         return CW_OK;
     const uint32_t major = cw_cuda.version / 1000;
@@ -42,11 +42,11 @@ static cw_status explain(CUresult result, const char *call, const jit_log *log, 
                        "%u.%u. Update the driver, build with nvcc %u.%u or older, or add a cubin: "
                        "-gencode arch=compute_%u,code=sm_%u%s",
                        source->file, source->code.ptx_version / 10, source->code.ptx_version % 10,
-                       major, minor, major, minor, load->context->sm, load->context->sm,
-                       load->rewritten ? ", and load with no .fixed and no overlap" : "");
+                       major, minor, major, minor, generation->context->sm, generation->context->sm,
+                       generation->rewritten ? ", and load with no .fixed and no overlap" : "");
     const cw_status status = fail_with_log(result, call, log);
     cw_error_prefix("%s: %s code on %s (sm_%u, CUDA %u.%u)", source->file, source->code.target,
-                    load->context->device_name, load->context->sm, major, minor);
+                    generation->context->device_name, generation->context->sm, major, minor);
     return status;
 }
 
@@ -56,31 +56,31 @@ static cw_status load_alone(cw_unit *unit, const cw_catalog_unit *source) {
     CUmodule handle;
     const CUresult result = cw_cuda.cuModuleLoadDataEx(
         &handle, source->code.bytes, CW_COUNT_OF(log.options), log.options, log.values);
-    CW_TRY(explain(result, "cuModuleLoadDataEx", &log, unit->load, source));
+    CW_TRY(explain(result, "cuModuleLoadDataEx", &log, unit->generation, source));
     unit->handle = handle;
     return CW_OK;
 }
 
 static cw_status link_and_load(cw_unit *unit, CUlinkState link, const jit_log *log) {
-    const cw_load *load = unit->load;
-    for (size_t i = 0; i < load->catalog.unit_count; i++) {
-        const cw_catalog_unit *source = &load->catalog.units[i];
+    const cw_generation *generation = unit->generation;
+    for (size_t i = 0; i < generation->catalog.unit_count; i++) {
+        const cw_catalog_unit *source = &generation->catalog.units[i];
         if (!source->linked)
             continue;
         const CUjitInputType type =
             source->code.format == CW_FORMAT_PTX ? CU_JIT_INPUT_PTX : CU_JIT_INPUT_CUBIN;
         const CUresult result = cw_cuda.cuLinkAddData(
             link, type, source->code.bytes, source->code.size, source->file, 0, NULL, NULL);
-        CW_TRY(explain(result, "cuLinkAddData", log, load, source));
+        CW_TRY(explain(result, "cuLinkAddData", log, generation, source));
     }
 
     void *cubin; /* dies with `link` */
     size_t size;
     const CUresult result = cw_cuda.cuLinkComplete(link, &cubin, &size);
     if (result != CUDA_SUCCESS)
-        CW_TRY_AT(fail_with_log(result, "cuLinkComplete", log), "linking %s", load->name);
+        CW_TRY_AT(fail_with_log(result, "cuLinkComplete", log), "linking %s", generation->name);
     CUmodule handle;
-    CW_TRY_AT(CW_CU(cuModuleLoadDataEx, &handle, cubin, 0, NULL, NULL), "%s", load->name);
+    CW_TRY_AT(CW_CU(cuModuleLoadDataEx, &handle, cubin, 0, NULL, NULL), "%s", generation->name);
     unit->handle = handle;
     return CW_OK;
 }
@@ -97,8 +97,8 @@ static cw_status load_linked(cw_unit *unit) {
 
 cw_status cw_unit_compile(cw_unit *unit) {
     size_t first = 0;
-    while (unit->load->origins[first].unit != unit)
+    while (unit->generation->source_units[first].unit != unit)
         first++;
-    const cw_catalog_unit *source = &unit->load->catalog.units[first];
+    const cw_catalog_unit *source = &unit->generation->catalog.units[first];
     return source->linked ? load_linked(unit) : load_alone(unit, source);
 }

@@ -2,7 +2,7 @@
 #ifndef CW_MODULE_COMPILE_H
 #define CW_MODULE_COMPILE_H
 
-#include "module/load.h"
+#include "module/generation.h"
 
 /* Sets `unit->handle`. The context must be current. */
 cw_status cw_unit_compile(cw_unit *unit);

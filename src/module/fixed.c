@@ -1,17 +1,18 @@
 /* Fixed constants: finding them, folding them into the units that can name them, and writing them.
  */
 #include "driver/api.h"
-#include "module/oversight.h"
 #include "module/rewrites.h"
+#include "module/warnings.h"
 #include "ptx/fold.h"
 
-static cw_status fix_copy(cw_load *load, const cw_name_entry *copy, const cw_fixed *fixed) {
-    cw_variable *variable = cw_load_variable(load, copy);
-    const cw_catalog_unit *source = &load->catalog.units[copy->unit];
+static cw_status fix_copy(cw_generation *generation, const cw_name_entry *copy,
+                          const cw_fixed *fixed) {
+    cw_variable *variable = cw_generation_variable(generation, copy);
+    const cw_catalog_unit *source = &generation->catalog.units[copy->unit];
     if (variable->code->space != CW_SPACE_CONSTANT)
         return cw_fail(CW_E_INVALID, "it is not a __constant__, so kernels may write it");
     if (source->code.format != CW_FORMAT_PTX)
-        return cw_fail_no_ptx(load, source);
+        return cw_fail_no_ptx(generation, source);
     if (cw_ptx_declares_float(&source->code, copy->symbol))
         return cw_fail(CW_E_MISMATCH, "it is a float, and folding that changes rounding; write it "
                                       "with cw_symbol_write or a constant node");
@@ -20,16 +21,16 @@ static cw_status fix_copy(cw_load *load, const cw_name_entry *copy, const cw_fix
                        cw_plural(copy->size), fixed->size);
     if (variable->fixed)
         return cw_fail(CW_E_INVALID, "an earlier name in .fixed means the same constant");
-    variable->fixed = cw_arena_copy(&load->arena, fixed->bytes, fixed->size);
+    variable->fixed = cw_arena_copy(&generation->arena, fixed->bytes, fixed->size);
     return variable->fixed ? CW_OK : CW_E_NO_MEMORY;
 }
 
-static cw_status fix(cw_load *load, const cw_fixed *fixed) {
+static cw_status fix(cw_generation *generation, const cw_fixed *fixed) {
     cw_name_result found;
-    CW_TRY(cw_load_find(load, fixed->name, CW_NAME_VARIABLE, &found));
+    CW_TRY(cw_generation_find(generation, fixed->name, CW_NAME_VARIABLE, &found));
     for (size_t i = 0; i < found.chosen_count; i++)
-        CW_TRY_AT(fix_copy(load, found.chosen[i], fixed), "%s", load->name);
-    cw_oversight_note_write(load, &found);
+        CW_TRY_AT(fix_copy(generation, found.chosen[i], fixed), "%s", generation->name);
+    cw_warnings_note_write(generation, &found);
     return CW_OK;
 }
 
@@ -37,10 +38,12 @@ typedef CW_VEC(cw_known) known_list;
 
 /* Linking makes some of a unit's constants common to all linked units. No private variable shares a
  * symbol with one of those, or it could not have been found. */
-static cw_status list_known(const cw_load *load, size_t unit, bool common, known_list *out) {
-    const cw_catalog_unit *source = &load->catalog.units[unit];
-    for (size_t i = 0; load->origins[unit].unit && i < source->code.variables.count; i++) {
-        const cw_variable *variable = &load->origins[unit].variables[i];
+static cw_status list_known(const cw_generation *generation, size_t unit, bool common,
+                            known_list *out) {
+    const cw_catalog_unit *source = &generation->catalog.units[unit];
+    for (size_t i = 0; generation->source_units[unit].unit && i < source->code.variables.count;
+         i++) {
+        const cw_variable *variable = &generation->source_units[unit].variables[i];
         const cw_code_variable *code = variable->code;
         if (variable->fixed && common == (source->linked && code->linkage != CW_LINKAGE_LOCAL))
             CW_TRY(cw_vec_push(out, (cw_known){code->symbol, variable->fixed, code->size}));
@@ -48,16 +51,16 @@ static cw_status list_known(const cw_load *load, size_t unit, bool common, known
     return CW_OK;
 }
 
-static cw_status fold_unit(cw_load *load, cw_catalog_unit *source, const cw_known *known,
-                           size_t count) {
+static cw_status fold_unit(cw_generation *generation, cw_catalog_unit *source,
+                           const cw_known *known, size_t count) {
     cw_unfolded unfolded;
     CW_TRY(cw_ptx_fold(&source->code, known, count, &unfolded));
     if (!unfolded.count)
         return CW_OK;
     cw_spelling first;
-    CW_TRY(cw_demangle(unfolded.first, &load->arena, &first));
+    CW_TRY(cw_demangle(unfolded.first, &generation->arena, &first));
     cw_context_warn(
-        load->context,
+        generation->context,
         "%s: fixed constants are not folded into %zu function%s, starting with %s, "
         "since float results could change. Approximate math, as in expf, prevents it; "
         "so does a product that feeds a sum or a product, unless nvcc is given -fmad=false.",
@@ -65,27 +68,27 @@ static cw_status fold_unit(cw_load *load, cw_catalog_unit *source, const cw_know
     return CW_OK;
 }
 
-static cw_status fold_units(cw_load *load, known_list *known) {
-    for (size_t i = 0; i < load->catalog.unit_count; i++)
-        CW_TRY(list_known(load, i, true, known));
+static cw_status fold_units(cw_generation *generation, known_list *known) {
+    for (size_t i = 0; i < generation->catalog.unit_count; i++)
+        CW_TRY(list_known(generation, i, true, known));
     const size_t common_count = known->count;
-    for (size_t i = 0; i < load->catalog.unit_count; i++) {
-        cw_catalog_unit *source = &load->catalog.units[i];
+    for (size_t i = 0; i < generation->catalog.unit_count; i++) {
+        cw_catalog_unit *source = &generation->catalog.units[i];
         known->count = common_count;
-        CW_TRY(list_known(load, i, false, known));
+        CW_TRY(list_known(generation, i, false, known));
         const size_t first = source->linked ? 0 : common_count;
         if (source->code.format == CW_FORMAT_PTX && first < known->count)
-            CW_TRY(fold_unit(load, source, known->items + first, known->count - first));
+            CW_TRY(fold_unit(generation, source, known->items + first, known->count - first));
     }
     return CW_OK;
 }
 
-cw_status cw_load_fold(cw_load *load, const cw_rewrites *rewrites) {
+cw_status cw_generation_fold(cw_generation *generation, const cw_rewrites *rewrites) {
     for (size_t i = 0; i < rewrites->fixed_count; i++)
-        CW_TRY_AT(fix(load, &rewrites->fixed[i]), "fixed constant '%.200s'",
+        CW_TRY_AT(fix(generation, &rewrites->fixed[i]), "fixed constant '%.200s'",
                   rewrites->fixed[i].name);
     known_list known = {0};
-    const cw_status status = rewrites->fixed_count ? fold_units(load, &known) : CW_OK;
+    const cw_status status = rewrites->fixed_count ? fold_units(generation, &known) : CW_OK;
     cw_vec_free(&known);
     return status;
 }
@@ -98,26 +101,26 @@ static cw_status write_variable(const cw_variable *variable, cw_stream *stream) 
 }
 
 cw_status cw_unit_write_fixed(const cw_unit *unit) {
-    const cw_load *load = unit->load;
+    const cw_generation *generation = unit->generation;
     bool wrote = false;
-    for (size_t u = 0; u < load->catalog.unit_count; u++) {
-        if (load->origins[u].unit != unit)
+    for (size_t u = 0; u < generation->catalog.unit_count; u++) {
+        if (generation->source_units[u].unit != unit)
             continue;
-        for (size_t i = 0; i < load->catalog.units[u].code.variables.count; i++) {
-            const cw_variable *variable = &load->origins[u].variables[i];
+        for (size_t i = 0; i < generation->catalog.units[u].code.variables.count; i++) {
+            const cw_variable *variable = &generation->source_units[u].variables[i];
             if (!variable->fixed)
                 continue;
-            CW_TRY_AT(write_variable(variable, load->context->transfers), "fixed constant %s",
+            CW_TRY_AT(write_variable(variable, generation->context->transfers), "fixed constant %s",
                       variable->code->symbol);
             wrote = true;
         }
     }
-    return wrote ? cw_timeline_drain(load->context->transfers) : CW_OK;
+    return wrote ? cw_timeline_synchronize(generation->context->transfers) : CW_OK;
 }
 
-bool cw_load_has_fixed(const cw_load *load, const cw_name_result *found) {
+bool cw_generation_has_fixed(const cw_generation *generation, const cw_name_result *found) {
     for (size_t i = 0; i < found->chosen_count; i++)
-        if (cw_load_variable(load, found->chosen[i])->fixed)
+        if (cw_generation_variable(generation, found->chosen[i])->fixed)
             return true;
     return false;
 }

@@ -2,30 +2,32 @@
 
 #include "driver/api.h"
 
-static cw_status describe(cw_load *load, cw_function *function, const char *name) {
-    CW_LOCK(&load->lock);
+static cw_status describe(cw_generation *generation, cw_function *function, const char *name) {
+    CW_LOCK(&generation->lock);
     if (function->name)
         return CW_OK;
     const cw_code_kernel *code = function->code;
-    cw_param_type *types = cw_arena_alloc(&load->arena, code->param_count, sizeof *types);
+    cw_param_type *types = cw_arena_alloc(&generation->arena, code->param_count, sizeof *types);
     if (!types)
         return CW_E_NO_MEMORY;
-    CW_TRY(cw_demangle_params(code->symbol, &load->arena, types, code->param_count));
+    CW_TRY(cw_demangle_params(code->symbol, &generation->arena, types, code->param_count));
     function->types = types;
     function->name = name;
     return CW_OK;
 }
 
-cw_status cw_load_find_function(cw_load *load, const char *name, cw_function **out) {
+cw_status cw_generation_find_function(cw_generation *generation, const char *name,
+                                      cw_function **out) {
     cw_name_result found;
-    CW_TRY(cw_load_find(load, name, CW_NAME_KERNEL, &found));
+    CW_TRY(cw_generation_find(generation, name, CW_NAME_KERNEL, &found));
     if (found.every && found.chosen_count > 1)
         return cw_fail(CW_E_AMBIGUOUS,
                        "%s: '%s' has %zu copies, and a launch runs one; pick it, as in '%s%s'",
-                       load->name, name, found.chosen_count, found.name,
+                       generation->name, name, found.chosen_count, found.name,
                        cw_name_selector(&found, found.chosen[0]).text);
-    cw_function *function = &load->origins[found.chosen[0]->unit].functions[found.chosen[0]->index];
-    CW_TRY(describe(load, function, found.name));
+    cw_function *function =
+        &generation->source_units[found.chosen[0]->unit].functions[found.chosen[0]->index];
+    CW_TRY(describe(generation, function, found.name));
     *out = function;
     return CW_OK;
 }
@@ -43,28 +45,30 @@ static cw_status open_function(cw_function *function) {
     return CW_OK;
 }
 
-cw_status cw_function_check(const cw_function *function, cw_demand demand) {
+cw_status cw_function_check(const cw_function *function, cw_launch_requirements requirements) {
     const uint32_t bound = function->code->max_threads;
-    if (bound && demand.threads > bound)
+    if (bound && requirements.threads > bound)
         return cw_fail(CW_E_LIMIT, "a block has %u threads, and __launch_bounds__ allows %u",
-                       demand.threads, bound);
+                       requirements.threads, bound);
     return CW_OK;
 }
 
 /* Allowances belong to the function and not to a node, so they only ever grow. */
-static cw_status allow(cw_function *function, cw_demand demand, uint32_t shared_limit) {
+static cw_status allow(cw_function *function, cw_launch_requirements requirements,
+                       uint32_t shared_limit) {
     enum { PORTABLE_CLUSTER = 8 };
-    if (demand.shared_bytes > function->dynamic_shared) {
-        if ((uint64_t)demand.shared_bytes + function->static_shared > shared_limit)
+    if (requirements.shared_bytes > function->dynamic_shared) {
+        if ((uint64_t)requirements.shared_bytes + function->static_shared > shared_limit)
             return cw_fail(CW_E_LIMIT,
                            "%u dynamic and %u static bytes of shared memory are over the device's "
                            "limit of %u",
-                           demand.shared_bytes, function->static_shared, shared_limit);
+                           requirements.shared_bytes, function->static_shared, shared_limit);
         CW_TRY(CW_CU(cuFuncSetAttribute, function->handle,
-                     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)demand.shared_bytes));
-        function->dynamic_shared = demand.shared_bytes;
+                     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                     (int)requirements.shared_bytes));
+        function->dynamic_shared = requirements.shared_bytes;
     }
-    if (demand.cluster_blocks > PORTABLE_CLUSTER && !function->wide_clusters) {
+    if (requirements.cluster_blocks > PORTABLE_CLUSTER && !function->wide_clusters) {
         CW_TRY(CW_CU(cuFuncSetAttribute, function->handle,
                      CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
         function->wide_clusters = true;
@@ -73,28 +77,29 @@ static cw_status allow(cw_function *function, cw_demand demand, uint32_t shared_
 }
 
 /* Blocks that wait for others which cannot start would hang the device. */
-static cw_status check_all_fit(const cw_function *function, cw_demand demand) {
+static cw_status check_all_fit(const cw_function *function, cw_launch_requirements requirements) {
     int each = 0;
     CW_TRY(CW_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &each, function->handle,
-                 (int)demand.threads, demand.shared_bytes));
-    const uint32_t room = (uint32_t)each * function->unit->load->context->multiprocessors;
-    if (demand.cooperating_blocks > room)
+                 (int)requirements.threads, requirements.shared_bytes));
+    const uint32_t room = (uint32_t)each * function->unit->generation->context->multiprocessors;
+    if (requirements.cooperating_blocks > room)
         return cw_fail(
             CW_E_LIMIT,
             "a cooperative launch runs all its %u blocks at once, and the device has room for %u",
-            demand.cooperating_blocks, room);
+            requirements.cooperating_blocks, room);
     return CW_OK;
 }
 
-cw_status cw_function_prepare(cw_function *function, cw_demand demand, struct CUfunc_st **out) {
-    cw_load *load = function->unit->load;
-    CW_LOCK(&load->lock);
+cw_status cw_function_prepare(cw_function *function, cw_launch_requirements requirements,
+                              struct CUfunc_st **out) {
+    cw_generation *generation = function->unit->generation;
+    CW_LOCK(&generation->lock);
     if (!function->handle)
         CW_TRY(open_function(function));
-    if (demand.threads > function->max_threads)
+    if (requirements.threads > function->max_threads)
         return cw_fail(CW_E_LIMIT, "a block has %u threads, and the kernel's registers allow %u",
-                       demand.threads, function->max_threads);
-    CW_TRY(allow(function, demand, load->context->shared_limit));
+                       requirements.threads, function->max_threads);
+    CW_TRY(allow(function, requirements, generation->context->shared_limit));
     *out = function->handle;
-    return demand.cooperating_blocks ? check_all_fit(function, demand) : CW_OK;
+    return requirements.cooperating_blocks ? check_all_fit(function, requirements) : CW_OK;
 }

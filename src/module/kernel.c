@@ -4,9 +4,9 @@
 
 static void destroy_kernel(cw_object *object) {
     cw_kernel *kernel = (cw_kernel *)object;
-    for (size_t i = 0; i < kernel->orders.count; i++)
-        cw_release(kernel->orders.items[i]);
-    cw_vec_free(&kernel->orders);
+    for (size_t i = 0; i < kernel->requirements.count; i++)
+        cw_release(kernel->requirements.items[i]);
+    cw_vec_free(&kernel->requirements);
     free(kernel->name);
 }
 
@@ -38,7 +38,7 @@ cw_status cw_module_find_kernel(cw_module *module, const char *name, cw_kernel *
     const bool known = cw_map_get(&module->kernel_names, name, length, &index);
     if (!known || !module->kernels.items[index]->function) {
         cw_function *function;
-        CW_TRY(cw_load_find_function(module->load, name, &function));
+        CW_TRY(cw_generation_find_function(module->generation, name, &function));
         if (!known)
             CW_TRY(add_kernel(module, name, length));
         CW_TRY(attach(module->kernels.items[index], function));
@@ -48,25 +48,26 @@ cw_status cw_module_find_kernel(cw_module *module, const char *name, cw_kernel *
 }
 
 /* Takes an order for the same demand, or else one that is not in use, or else a new one. */
-cw_status cw_kernel_order(cw_module *module, cw_kernel *kernel, cw_demand demand, cw_order **out) {
+cw_status cw_kernel_require(cw_module *module, cw_kernel *kernel,
+                            cw_launch_requirements requirements, cw_requirements_record **out) {
     CW_LOCK(&module->lock);
-    cw_order *order = NULL;
-    for (size_t i = kernel->orders.count; i-- > 0;) {
-        cw_order *candidate = kernel->orders.items[i];
-        const bool same = memcmp(&candidate->demand, &demand, sizeof demand) == 0;
+    cw_requirements_record *record = NULL;
+    for (size_t i = kernel->requirements.count; i-- > 0;) {
+        cw_requirements_record *candidate = kernel->requirements.items[i];
+        const bool same = memcmp(&candidate->requirements, &requirements, sizeof requirements) == 0;
         if (same || !cw_in_use(&candidate->object))
-            order = candidate;
+            record = candidate;
         if (same)
             break;
     }
-    if (!order) {
-        CW_TRY(cw_vec_reserve(&kernel->orders, 1));
-        order = cw_object_create(sizeof *order, NULL);
-        if (!order)
+    if (!record) {
+        CW_TRY(cw_vec_reserve(&kernel->requirements, 1));
+        record = cw_object_create(sizeof *record, NULL);
+        if (!record)
             return cw_fail_memory();
-        cw_vec_put(&kernel->orders, order);
+        cw_vec_put(&kernel->requirements, record);
     }
-    order->demand = demand;
-    *out = cw_retain(order);
+    record->requirements = requirements;
+    *out = cw_retain(record);
     return CW_OK;
 }

@@ -10,8 +10,8 @@ static void destroy_module(cw_object *object) {
         cw_release(module->kernels.items[i]);
     cw_vec_free(&module->kernels);
     cw_map_free(&module->kernel_names);
-    cw_cargo_free(&module->cargo);
-    cw_release(module->load);
+    cw_write_log_free(&module->write_log);
+    cw_release(module->generation);
     cw_rewrites_free(&module->rewrites);
     free(module->name);
     pthread_mutex_destroy(&module->lock);
@@ -19,10 +19,10 @@ static void destroy_module(cw_object *object) {
 }
 
 static cw_status load_first(cw_module *module, cw_source source, const cw_module_desc *desc) {
-    CW_TRY(cw_rewrites_take(&module->rewrites, module->context, desc));
+    CW_TRY(cw_rewrites_init(&module->rewrites, module->context, desc));
     source.rewrites = &module->rewrites;
-    CW_TRY(cw_load_create(module->context, source, desc->name, &module->load));
-    module->name = strdup(module->load->name);
+    CW_TRY(cw_generation_create(module->context, source, desc->name, &module->generation));
+    module->name = strdup(module->generation->name);
     return module->name ? CW_OK : cw_fail_memory();
 }
 

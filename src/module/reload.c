@@ -1,19 +1,19 @@
 /* cw_module_reload: loading new code beside the old, holding it to what is in use, and pointing the
  * module's kernels and symbols to it. */
 #include "base/entry.h"
-#include "module/carry.h"
 #include "module/kernel.h"
+#include "module/migrate.h"
 #include "module/symbol.h"
 
 #include <string.h>
 
 typedef struct reload {
     cw_module *module;
-    cw_load *load; /* the new code */
-    cw_load *replaced;
+    cw_generation *generation; /* the new code */
+    cw_generation *replaced;
     CW_VEC(cw_function *) functions;  /* in it, for each of the module's kernels, or NULL */
     CW_VEC(cw_name_result) variables; /* and for each of its symbols */
-    cw_name_list misfits;
+    cw_name_list not_migrated;
 } reload;
 
 static cw_status compare_parameter(const cw_function *old, const cw_function *fresh, size_t index) {
@@ -51,26 +51,28 @@ static cw_status compare_names(const char *was, const char *is) {
                : cw_fail(CW_E_MISMATCH, "that meant %s, and would now mean %s", was, is);
 }
 
-static cw_status match_kernel(cw_load *load, const cw_kernel *kernel, cw_function **out) {
-    CW_TRY(cw_load_find_function(load, kernel->asked, out));
+static cw_status match_kernel(cw_generation *generation, const cw_kernel *kernel,
+                              cw_function **out) {
+    CW_TRY(cw_generation_find_function(generation, kernel->asked, out));
     CW_TRY(compare_names(kernel->name, (*out)->name));
     CW_TRY(compare_functions(kernel->function, *out));
-    for (size_t i = 0; i < kernel->orders.count; i++) {
-        const cw_order *order = kernel->orders.items[i];
-        if (!cw_in_use(&order->object))
+    for (size_t i = 0; i < kernel->requirements.count; i++) {
+        const cw_requirements_record *record = kernel->requirements.items[i];
+        if (!cw_in_use(&record->object))
             continue;
-        CW_TRY(cw_function_check(*out, order->demand));
+        CW_TRY(cw_function_check(*out, record->requirements));
         struct CUfunc_st *handle;
-        if (load->context->handle)
-            CW_TRY(cw_function_prepare(*out, order->demand, &handle));
+        if (generation->context->handle)
+            CW_TRY(cw_function_prepare(*out, record->requirements, &handle));
     }
     return CW_OK;
 }
 
-static cw_status match_symbol(cw_load *load, const cw_symbol *symbol, cw_name_result *out) {
-    CW_TRY(cw_load_find_variable(load, symbol->asked, out));
+static cw_status match_symbol(cw_generation *generation, const cw_symbol *symbol,
+                              cw_name_result *out) {
+    CW_TRY(cw_generation_find_variable(generation, symbol->asked, out));
     CW_TRY(compare_names(symbol->name, out->name));
-    const cw_code_variable *code = cw_load_variable(load, out->chosen[0])->code;
+    const cw_code_variable *code = cw_generation_variable(generation, out->chosen[0])->code;
     if (code->size != symbol->size)
         return cw_fail(CW_E_MISMATCH, "it was %" PRIu64 " bytes, and is now %" PRIu64, symbol->size,
                        code->size);
@@ -80,7 +82,7 @@ static cw_status match_symbol(cw_load *load, const cw_symbol *symbol, cw_name_re
     if (code->space != symbol->space)
         return cw_fail(CW_E_MISMATCH,
                        "it has moved between __constant__, __device__ and __managed__");
-    if (cw_load_has_fixed(load, out) != symbol->fixed)
+    if (cw_generation_has_fixed(generation, out) != symbol->fixed)
         return cw_fail(CW_E_MISMATCH, "it is %s a fixed constant",
                        symbol->fixed ? "no longer" : "now");
     return CW_OK;
@@ -94,14 +96,14 @@ static cw_status match(reload *r) {
         const cw_kernel *kernel = module->kernels.items[i];
         cw_function *function = NULL;
         if (cw_in_use(&kernel->object))
-            CW_TRY_AT(match_kernel(r->load, kernel, &function), "a graph needs kernel '%s'",
+            CW_TRY_AT(match_kernel(r->generation, kernel, &function), "a graph needs kernel '%s'",
                       kernel->asked);
         CW_TRY(cw_vec_push(&r->functions, function));
     }
     for (const cw_symbol *symbol = LIST_FIRST(&module->symbols); symbol;
          symbol = LIST_NEXT(symbol, link)) {
         cw_name_result found;
-        CW_TRY_AT(match_symbol(r->load, symbol, &found), "a graph or a symbol needs '%s'",
+        CW_TRY_AT(match_symbol(r->generation, symbol, &found), "a graph or a symbol needs '%s'",
                   symbol->asked);
         CW_TRY(cw_vec_push(&r->variables, found));
     }
@@ -126,14 +128,14 @@ static void warm_up(const reload *r) {
     for (const char *name; (name = next_in_use(r->module, &index));) {
         cw_function *function;
         struct CUfunc_st *handle;
-        if (cw_load_find_function(r->load, name, &function) == CW_OK)
-            (void)cw_function_prepare(function, (cw_demand){0}, &handle);
+        if (cw_generation_find_function(r->generation, name, &function) == CW_OK)
+            (void)cw_function_prepare(function, (cw_launch_requirements){0}, &handle);
     }
 }
 
-static bool has_cargo(cw_module *module) {
+static bool has_writes(cw_module *module) {
     CW_LOCK(&module->lock);
-    return module->cargo.parcels.count;
+    return module->write_log.variables.count;
 }
 
 static cw_status swap(reload *r) {
@@ -141,29 +143,30 @@ static cw_status swap(reload *r) {
     CW_LOCK_ALONE(&module->context->code_lock);
     CW_LOCK(&module->lock);
     CW_TRY(match(r));
-    CW_TRY(cw_cargo_carry(&module->cargo, module->load, r->load, &r->misfits));
+    CW_TRY(cw_write_log_migrate(&module->write_log, module->generation, r->generation,
+                                &r->not_migrated));
 
     for (size_t i = 0; i < r->functions.count; i++)
         module->kernels.items[i]->function = r->functions.items[i];
     cw_symbol *symbol = LIST_FIRST(&module->symbols);
     for (size_t i = 0; i < r->variables.count; i++, symbol = LIST_NEXT(symbol, link))
         symbol->found = r->variables.items[i];
-    r->replaced = module->load;
+    r->replaced = module->generation;
     r->replaced->superseded = true;
-    module->load = cw_retain(r->load);
+    module->generation = cw_retain(r->generation);
     return CW_OK;
 }
 
-static cw_status swap_on_device(reload *r, cw_load *old) {
+static cw_status swap_on_device(reload *r, cw_generation *old) {
     CW_USE_DEVICE(r->module->context);
     warm_up(r);
     /* The cargo shares a stream with all transfers, which must not be kept waiting. */
-    for (size_t i = 0; has_cargo(r->module) && i < old->unit_count; i++)
-        CW_TRY(cw_usage_wait(&old->units[i].usage));
+    for (size_t i = 0; has_writes(r->module) && i < old->unit_count; i++)
+        CW_TRY(cw_hazards_wait(&old->units[i].hazards));
     return swap(r);
 }
 
-static cw_status replace(reload *r, cw_load *old, cw_source source) {
+static cw_status replace(reload *r, cw_generation *old, cw_source source) {
     cw_module *module = r->module;
     if (!source.paths && !source.images && !source.data) {
         if (!old->paths)
@@ -173,13 +176,13 @@ static cw_status replace(reload *r, cw_load *old, cw_source source) {
             .paths = old->paths, .directory = &old->directory, .count = old->path_count};
     }
     source.rewrites = &module->rewrites;
-    CW_TRY(cw_load_create(module->context, source, module->name, &r->load));
+    CW_TRY(cw_generation_create(module->context, source, module->name, &r->generation));
     CW_TRY(module->context->handle ? swap_on_device(r, old) : swap(r));
-    for (size_t i = 0; i < r->misfits.count; i++)
+    for (size_t i = 0; i < r->not_migrated.count; i++)
         cw_context_warn(module->context,
                         "%s: what was written to '%s' is not carried over, since in the new code "
                         "that name is ambiguous or fixed, or means another variable or size",
-                        module->name, r->misfits.items[i]);
+                        module->name, r->not_migrated.items[i]);
     return CW_OK;
 }
 
@@ -199,9 +202,9 @@ static cw_status take_source(const cw_reload_desc *desc, cw_source *out) {
     return CW_OK;
 }
 
-static cw_status get_load(cw_module *module, cw_load **out) {
-    CW_PIN_CODE(module->context);
-    *out = cw_retain(module->load);
+static cw_status get_generation(cw_module *module, cw_generation **out) {
+    CW_LOCK_CODE(module->context);
+    *out = cw_retain(module->generation);
     return CW_OK;
 }
 
@@ -210,17 +213,17 @@ cw_status cw_module_reload(cw_module *module, const cw_reload_desc *desc) {
     CW_REQUIRE(module);
     cw_reload_desc d;
     cw_source source;
-    cw_load *old;
+    cw_generation *old;
     CW_TRY(cw_import(cw_reload_desc, image_count, &d, desc));
     CW_TRY(take_source(&d, &source));
-    CW_TRY(get_load(module, &old));
+    CW_TRY(get_generation(module, &old));
 
     reload r = {.module = module};
     const cw_status status = replace(&r, old, source);
     cw_vec_free(&r.functions);
     cw_vec_free(&r.variables);
-    cw_vec_free(&r.misfits);
-    cw_release(r.load);
+    cw_vec_free(&r.not_migrated);
+    cw_release(r.generation);
     cw_release(r.replaced);
     cw_release(old);
     if (status != CW_OK && strncmp(cw_last_error(), module->name, strlen(module->name)) != 0)

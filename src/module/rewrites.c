@@ -33,7 +33,7 @@ static cw_status take_fixed(cw_rewrites *rewrites, const cw_binding *given, size
     return fixed->name && fixed->bytes ? CW_OK : CW_E_NO_MEMORY;
 }
 
-cw_status cw_rewrites_take(cw_rewrites *out, const cw_context *context,
+cw_status cw_rewrites_init(cw_rewrites *out, const cw_context *context,
                            const cw_module_desc *desc) {
     enum { MOST_FIXED = 1 << 20 };
     CW_TRY(cw_check_bits(".flags", desc->flags, CW_MODULE_OVERLAP_LAUNCHES));
@@ -64,10 +64,11 @@ void cw_rewrites_free(cw_rewrites *rewrites) {
     cw_arena_free(&rewrites->arena);
 }
 
-cw_status cw_fail_no_ptx(const cw_load *load, const cw_catalog_unit *unit) {
-    const uint32_t sm = load->context->sm;
+cw_status cw_fail_no_ptx(const cw_generation *generation, const cw_catalog_unit *unit) {
+    const uint32_t sm = generation->context->sm;
     return cw_fail(CW_E_NO_TARGET,
                    "only PTX can be rewritten, and unit %zu (%s, with %s) has none for sm_%u; "
                    "build it with nvcc -gencode=arch=compute_%u,code=compute_%u",
-                   (size_t)(unit - load->catalog.units), unit->file, unit->targets, sm, sm, sm);
+                   (size_t)(unit - generation->catalog.units), unit->file, unit->targets, sm, sm,
+                   sm);
 }

@@ -2,7 +2,7 @@
 #ifndef CW_MODULE_REWRITES_H
 #define CW_MODULE_REWRITES_H
 
-#include "module/load.h"
+#include "module/generation.h"
 
 typedef struct cw_fixed {
     const char *name;
@@ -18,7 +18,7 @@ struct cw_rewrites {
 };
 
 /* Checks and copies. `*out` starts as zeros, and is to be freed even after a failure. */
-cw_status cw_rewrites_take(cw_rewrites *out, const cw_context *context, const cw_module_desc *desc);
+cw_status cw_rewrites_init(cw_rewrites *out, const cw_context *context, const cw_module_desc *desc);
 void cw_rewrites_free(cw_rewrites *rewrites);
 
 static inline bool cw_rewrites_need_ptx(const cw_rewrites *rewrites) {
@@ -26,16 +26,17 @@ static inline bool cw_rewrites_need_ptx(const cw_rewrites *rewrites) {
 }
 
 /* These take a load that has its records, and whose code the driver has not seen. */
-cw_status cw_load_fold(cw_load *load, const cw_rewrites *rewrites); /* in fixed.c */
-cw_status cw_load_add_waits(cw_load *load);                         /* in waits.c */
+cw_status cw_generation_fold(cw_generation *generation,
+                             const cw_rewrites *rewrites);    /* in fixed.c */
+cw_status cw_generation_add_waits(cw_generation *generation); /* in waits.c */
 
 /* Gives the fixed constants of a unit their values on the device. The context must be current. */
 cw_status cw_unit_write_fixed(const cw_unit *unit);
 
 /* Whether any chosen copy is fixed. */
-bool cw_load_has_fixed(const cw_load *load, const cw_name_result *found);
+bool cw_generation_has_fixed(const cw_generation *generation, const cw_name_result *found);
 
 /* Fails with CW_E_NO_TARGET, saying how to get PTX for the unit. */
-cw_status cw_fail_no_ptx(const cw_load *load, const cw_catalog_unit *unit);
+cw_status cw_fail_no_ptx(const cw_generation *generation, const cw_catalog_unit *unit);
 
 #endif

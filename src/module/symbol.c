@@ -1,7 +1,7 @@
 #include "module/symbol.h"
 
 #include "base/entry.h"
-#include "module/oversight.h"
+#include "module/warnings.h"
 
 #include <string.h>
 
@@ -25,8 +25,9 @@ static void destroy_symbol(cw_object *object) {
 
 cw_status cw_symbol_create(cw_module *module, const char *name, cw_symbol **out) {
     cw_name_result found;
-    CW_TRY(cw_load_find_variable(module->load, name, &found));
-    const cw_code_variable *code = cw_load_variable(module->load, found.chosen[0])->code;
+    CW_TRY(cw_generation_find_variable(module->generation, name, &found));
+    const cw_code_variable *code =
+        cw_generation_variable(module->generation, found.chosen[0])->code;
     cw_symbol *symbol = cw_object_create(sizeof *symbol + strlen(name) + strlen(found.name) +
                                              strlen(code->symbol) + 3,
                                          destroy_symbol);
@@ -43,7 +44,7 @@ cw_status cw_symbol_create(cw_module *module, const char *name, cw_symbol **out)
     symbol->size = code->size;
     symbol->count = found.chosen_count;
     symbol->space = code->space;
-    symbol->fixed = cw_load_has_fixed(module->load, &found);
+    symbol->fixed = cw_generation_has_fixed(module->generation, &found);
     join_list(symbol);
     *out = symbol;
     return CW_OK;
@@ -53,7 +54,7 @@ cw_status cw_module_find_symbol(cw_module *module, const char *name, cw_symbol *
     CW_ENTER_CREATE(out);
     CW_REQUIRE(module);
     CW_REQUIRE(name);
-    CW_PIN_CODE(module->context);
+    CW_LOCK_CODE(module->context);
     return cw_symbol_create(module, name, out);
 }
 
@@ -85,15 +86,15 @@ cw_status cw_symbol_check_writable(const cw_symbol *symbol) {
     return CW_OK;
 }
 
-cw_status cw_symbol_announce_write(const cw_symbol *symbol, cw_written written) {
+cw_status cw_symbol_reserve_write(const cw_symbol *symbol, cw_written written) {
     CW_LOCK(&symbol->module->lock);
-    return cw_cargo_announce(&symbol->module->cargo, symbol->asked, written);
+    return cw_write_log_reserve(&symbol->module->write_log, symbol->asked, written);
 }
 
-void cw_symbol_settle_write(const cw_symbol *symbol, cw_written written, bool happened) {
+void cw_symbol_commit_write(const cw_symbol *symbol, cw_written written, bool happened) {
     cw_module *module = symbol->module;
     CW_LOCK(&module->lock);
-    cw_cargo_settle(&module->cargo, symbol->asked, written, happened);
+    cw_write_log_commit(&module->write_log, symbol->asked, written, happened);
     if (happened)
-        cw_oversight_note_write(module->load, &symbol->found);
+        cw_warnings_note_write(module->generation, &symbol->found);
 }

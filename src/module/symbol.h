@@ -7,7 +7,7 @@
 struct cw_symbol {
     cw_object object;
     cw_module *module;
-    cw_name_result found; /* in the present code; under CW_PIN_CODE */
+    cw_name_result found; /* in the present code; under CW_LOCK_CODE */
 
     /* What no reload changes. The strings are in `asked`, after its end. */
     const char *name;
@@ -25,17 +25,17 @@ struct cw_symbol {
 /* Refuses a fixed constant. */
 cw_status cw_symbol_check_writable(const cw_symbol *symbol);
 
-/* For all that follows, hold CW_PIN_CODE. */
+/* For all that follows, hold CW_LOCK_CODE. */
 
 cw_status cw_symbol_create(cw_module *module, const char *name, cw_symbol **out);
 
 static inline cw_variable *cw_symbol_copy(const cw_symbol *symbol, size_t copy) {
-    return cw_load_variable(symbol->module->load, symbol->found.chosen[copy]);
+    return cw_generation_variable(symbol->module->generation, symbol->found.chosen[copy]);
 }
 
 /* Notes that these bytes of each copy are written, so that a reload carries them over. The steps
- * are those of cw_cargo_announce, within one CW_PIN_CODE and outside any submission. */
-cw_status cw_symbol_announce_write(const cw_symbol *symbol, cw_written written);
-void cw_symbol_settle_write(const cw_symbol *symbol, cw_written written, bool happened);
+ * are those of cw_write_log_reserve, within one CW_LOCK_CODE and outside any submission. */
+cw_status cw_symbol_reserve_write(const cw_symbol *symbol, cw_written written);
+void cw_symbol_commit_write(const cw_symbol *symbol, cw_written written, bool happened);
 
 #endif

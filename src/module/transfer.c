@@ -3,7 +3,7 @@
 #include "driver/api.h"
 #include "driver/buffer.h"
 #include "module/symbol.h"
-#include "module/unread.h"
+#include "module/warnings.h"
 
 #include <string.h>
 
@@ -20,8 +20,8 @@ static cw_range range_of(const transfer *t, size_t copy) {
     return cw_range_at(cw_symbol_copy(t->symbol, copy)->address + t->offset, t->size);
 }
 
-static cw_shadow *shadow_of(const transfer *t, size_t copy) {
-    return &cw_symbol_copy(t->symbol, copy)->unit->shadow;
+static cw_constant_cache *cache_of(const transfer *t, size_t copy) {
+    return &cw_symbol_copy(t->symbol, copy)->unit->constant_cache;
 }
 
 static cw_status download(const transfer *t, cw_submission *submission, size_t copy, size_t slot) {
@@ -43,7 +43,7 @@ static cw_status queue_reads(const transfer *t, cw_submission *submission) {
 static void take_back(const transfer *t, cw_submission *submission, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (upload(t, submission, i, i + 1) != CW_OK)
-            cw_shadow_doubt(shadow_of(t, i), range_of(t, i), CW_DOUBT_UNTIL_WRITTEN);
+            cw_constant_cache_invalidate(cache_of(t, i), range_of(t, i), CW_CACHE_STALE);
 }
 
 /* The new bytes are in the first slot. The others get the old bytes of each copy but the last, so
@@ -60,8 +60,8 @@ static cw_status queue_writes(const transfer *t, cw_submission *submission) {
         }
     }
     for (size_t i = 0; i < count; i++)
-        cw_shadow_store(shadow_of(t, i),
-                        (cw_shadow_write){.range = range_of(t, i), .data = t->bytes});
+        cw_constant_cache_store(cache_of(t, i),
+                                (cw_constant_write){.range = range_of(t, i), .data = t->bytes});
     return CW_OK;
 }
 
@@ -74,37 +74,37 @@ static cw_status queue_copies(const transfer *t, cw_submission *submission) {
 static cw_unit *present_unit(const cw_symbol *symbol, size_t copy) {
     CW_LOCK_SHARED(&symbol->module->context->code_lock);
     cw_unit *unit = cw_symbol_copy(symbol, copy)->unit;
-    cw_retain(unit->load);
+    cw_retain(unit->generation);
     return unit;
 }
 
-static cw_status submit(const transfer *t, cw_point *out) {
+static cw_status submit(const transfer *t, cw_fence *out) {
     const cw_symbol *symbol = t->symbol;
-    cw_claim *claims = calloc(symbol->count + 1, sizeof *claims);
-    if (!claims)
+    cw_resource_use *uses = calloc(symbol->count + 1, sizeof *uses);
+    if (!uses)
         return cw_fail_memory();
     for (size_t i = 0; i < symbol->count; i++)
-        claims[i] = (cw_claim){.usage = &cw_symbol_copy(symbol, i)->unit->usage,
-                               .mode = t->writes ? CW_CLAIM_WRITE : CW_CLAIM_READ};
+        uses[i] = (cw_resource_use){.hazards = &cw_symbol_copy(symbol, i)->unit->hazards,
+                                    .mode = t->writes ? CW_RESOURCE_WRITE : CW_RESOURCE_READ};
 
     cw_submission submission = {.stream = symbol->module->context->transfers,
-                                .claims = claims,
-                                .claim_count = cw_claims_sort(claims, symbol->count),
+                                .uses = uses,
+                                .use_count = cw_resource_uses_sort(uses, symbol->count),
                                 .cost = CW_COST_CALL};
     const cw_status status = queue_copies(t, &submission);
     *out = cw_submission_end(&submission);
-    free(claims);
+    free(uses);
     return status;
 }
 
-static cw_status submit_and_note(const transfer *t, cw_point *out) {
-    CW_PIN_CODE(t->symbol->module->context);
+static cw_status submit_and_note(const transfer *t, cw_fence *out) {
+    CW_LOCK_CODE(t->symbol->module->context);
     if (!t->writes)
         return submit(t, out);
     const cw_written written = {.offset = t->offset, .width = t->size, .height = 1};
-    CW_TRY(cw_symbol_announce_write(t->symbol, written));
+    CW_TRY(cw_symbol_reserve_write(t->symbol, written));
     const cw_status status = submit(t, out);
-    cw_symbol_settle_write(t->symbol, written, status == CW_OK);
+    cw_symbol_commit_write(t->symbol, written, status == CW_OK);
     return status;
 }
 
@@ -113,13 +113,13 @@ static cw_status submit_and_note(const transfer *t, cw_point *out) {
 static cw_status carry_out(const transfer *t) {
     for (size_t i = 0; i < t->symbol->count; i++) {
         cw_unit *unit = present_unit(t->symbol, i);
-        const cw_status status = cw_usage_wait(&unit->usage);
-        cw_release(unit->load);
+        const cw_status status = cw_hazards_wait(&unit->hazards);
+        cw_release(unit->generation);
         CW_TRY(status);
     }
-    cw_point point = {0};
-    const cw_status status = submit_and_note(t, &point);
-    const cw_status waited = cw_point_wait(point);
+    cw_fence fence = {0};
+    const cw_status status = submit_and_note(t, &fence);
+    const cw_status waited = cw_fence_wait(fence);
     return waited == CW_OK ? status : waited;
 }
 
@@ -129,7 +129,7 @@ static cw_status write_copies(const transfer *t, const void *data) {
 }
 
 static cw_status fail_disagreement(const cw_symbol *symbol, size_t copy) {
-    CW_PIN_CODE(symbol->module->context);
+    CW_LOCK_CODE(symbol->module->context);
     return cw_fail(CW_E_AMBIGUOUS, "'%s%s' and '%s%s' hold different values; read each",
                    symbol->name, cw_name_selector(&symbol->found, symbol->found.chosen[0]).text,
                    symbol->name, cw_name_selector(&symbol->found, symbol->found.chosen[copy]).text);
@@ -156,10 +156,10 @@ static cw_status move(const cw_symbol *symbol, size_t offset, size_t size, const
     if (!size || !(from || to))
         return CW_OK;
     cw_scratch scratch;
-    CW_TRY(cw_scratch_take(context, symbol->count * size, &scratch));
+    CW_TRY(cw_scratch_acquire(context, symbol->count * size, &scratch));
     const transfer t = {symbol, offset, size, from != NULL, scratch.bytes};
     const cw_status status = from ? write_copies(&t, from) : read_copies(&t, to);
-    cw_scratch_return(context, scratch);
+    cw_scratch_release(context, scratch);
     return status;
 }
 

@@ -2,7 +2,7 @@
 #ifndef CW_MODULE_UNIT_H
 #define CW_MODULE_UNIT_H
 
-#include "module/load.h"
+#include "module/generation.h"
 
 /* In a context that only plans, it makes up addresses. */
 cw_status cw_unit_load(cw_unit *unit);

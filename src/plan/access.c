@@ -5,11 +5,12 @@
 
 void cw_access_end(cw_access_walk *walk) {
     cw_vec_free(&walk->pointers);
-    cw_vec_free(&walk->touches);
+    cw_vec_free(&walk->accesses);
 }
 
-static cw_status touch(cw_access_walk *walk, cw_range range, bool writes) {
-    return range.begin < range.end ? cw_vec_push(&walk->touches, (cw_touch){range, writes}) : CW_OK;
+static cw_status add_access(cw_access_walk *walk, cw_range range, bool writes) {
+    return range.begin < range.end ? cw_vec_push(&walk->accesses, (cw_access){range, writes})
+                                   : CW_OK;
 }
 
 static cw_status touch_operands(cw_access_walk *walk, const cw_graph_node *node) {
@@ -18,7 +19,7 @@ static cw_status touch_operands(cw_access_walk *walk, const cw_graph_node *node)
             continue;
         const cw_operand operand = cw_program_operand(walk->program, node, i);
         if (cw_kind_is_memory(operand.kind))
-            CW_TRY(touch(walk, cw_operand_range(operand), cw_operand_writes(operand)));
+            CW_TRY(add_access(walk, cw_operand_range(operand), cw_operand_writes(operand)));
     }
     return CW_OK;
 }
@@ -26,9 +27,9 @@ static cw_status touch_operands(cw_access_walk *walk, const cw_graph_node *node)
 static cw_status touch_unit(cw_access_walk *walk, const cw_graph_node *node) {
     const cw_unit *unit = cw_kernel_node_function(node)->unit;
     for (size_t i = 0; i < unit->constants.count; i++)
-        CW_TRY(touch(walk, unit->constants.items[i], false));
+        CW_TRY(add_access(walk, unit->constants.items[i], false));
     for (size_t i = 0; node->as.kernel.touches_globals && i < unit->globals.count; i++)
-        CW_TRY(touch(walk, unit->globals.items[i], true));
+        CW_TRY(add_access(walk, unit->globals.items[i], true));
     if (cw_kernel_node_has_uses(node))
         return CW_OK;
     for (size_t i = 0; i < walk->pointers.count; i++) {
@@ -36,14 +37,14 @@ static cw_status touch_unit(cw_access_walk *walk, const cw_graph_node *node) {
         if (pointer->unit != unit)
             continue;
         walk->barrier |= pointer->unsure;
-        CW_TRY(touch(walk, pointer->target.range, pointer->target.writes));
+        CW_TRY(add_access(walk, pointer->target.range, pointer->target.writes));
     }
     return CW_OK;
 }
 
 static int compare_touches(const void *a, const void *b) {
-    const cw_touch *x = a;
-    const cw_touch *y = b;
+    const cw_access *x = a;
+    const cw_access *y = b;
     if (x->range.begin != y->range.begin)
         return cw_compare(x->range.begin, y->range.begin);
     return x->range.end != y->range.end ? cw_compare(x->range.end, y->range.end)
@@ -66,7 +67,7 @@ static cw_status store_pointer(cw_access_walk *walk, cw_stored_pointer pointer) 
 }
 
 static bool may_not_run(const cw_graph_node *node) {
-    return node->in_body || node->gated;
+    return node->in_body || node->has_enable;
 }
 
 /* `earlier` is true for what an earlier launch left. */
@@ -90,7 +91,7 @@ static cw_status store_pointers(cw_access_walk *walk, const cw_graph_node *node,
 /* Storing an address does not touch the memory there. The kernels that follow may. */
 static cw_status touch_copies(cw_access_walk *walk, const cw_graph_node *node) {
     for (size_t i = 0; i < node->as.constant.symbol->count; i++)
-        CW_TRY(touch(walk, cw_constant_node_range(node, i), true));
+        CW_TRY(add_access(walk, cw_constant_node_range(node, i), true));
     return may_not_run(node) ? CW_OK : store_pointers(walk, node, false);
 }
 
@@ -98,7 +99,7 @@ static cw_status touch_copies(cw_access_walk *walk, const cw_graph_node *node) {
 static cw_status touch_event(cw_access_walk *walk, const cw_graph_node *node) {
     const cw_event *event = node->as.event;
     const uintptr_t address = event->handle ? (uintptr_t)event->handle : (uintptr_t)event;
-    return touch(walk, cw_range_at(address, 1), node->type == &cw_event_record_node);
+    return add_access(walk, cw_range_at(address, 1), node->type == &cw_event_record_node);
 }
 
 /* The pointers that one launch stores are still there when the next begins. */
@@ -127,17 +128,17 @@ static cw_status touch_node(cw_access_walk *walk, const cw_graph_node *node) {
 
 /* The nodes of a body mostly touch the same few things. */
 static void drop_repeats(cw_access_walk *walk) {
-    cw_touch *touches = walk->touches.items;
-    qsort(touches, walk->touches.count, sizeof *touches, compare_touches);
+    cw_access *accesses = walk->accesses.items;
+    qsort(accesses, walk->accesses.count, sizeof *accesses, compare_touches);
     size_t last = 0;
-    for (size_t i = 1; i < walk->touches.count; i++)
-        if (compare_touches(&touches[last], &touches[i]))
-            touches[++last] = touches[i];
-    walk->touches.count = last + 1;
+    for (size_t i = 1; i < walk->accesses.count; i++)
+        if (compare_touches(&accesses[last], &accesses[i]))
+            accesses[++last] = accesses[i];
+    walk->accesses.count = last + 1;
 }
 
 cw_status cw_access_next(cw_access_walk *walk, cw_node id) {
-    walk->touches.count = 0;
+    walk->accesses.count = 0;
     walk->barrier = false;
     const cw_node end = cw_program_skip(walk->program, id);
     for (cw_node inner = id; inner < end; inner++) {
@@ -145,16 +146,16 @@ cw_status cw_access_next(cw_access_walk *walk, cw_node id) {
         walk->barrier |= node->barrier;
         CW_TRY(touch_node(walk, node));
     }
-    if (end > id + 1 && walk->touches.count)
+    if (end > id + 1 && walk->accesses.count)
         drop_repeats(walk);
-    return walk->has_barriers ? touch(walk, cw_everything, walk->barrier) : CW_OK;
+    return walk->has_barriers ? add_access(walk, cw_everything, walk->barrier) : CW_OK;
 }
 
 const cw_variable *cw_next_variable(cw_variable_walk *walk) {
-    const cw_load *load = walk->unit->load;
-    for (; walk->origin < load->catalog.unit_count; walk->origin++, walk->index = 0)
-        if (load->origins[walk->origin].unit == walk->unit &&
-            walk->index < load->catalog.units[walk->origin].code.variables.count)
-            return &load->origins[walk->origin].variables[walk->index++];
+    const cw_generation *generation = walk->unit->generation;
+    for (; walk->source_unit < generation->catalog.unit_count; walk->source_unit++, walk->index = 0)
+        if (generation->source_units[walk->source_unit].unit == walk->unit &&
+            walk->index < generation->catalog.units[walk->source_unit].code.variables.count)
+            return &generation->source_units[walk->source_unit].variables[walk->index++];
     return NULL;
 }

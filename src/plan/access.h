@@ -4,10 +4,10 @@
 
 #include "graph/program.h"
 
-typedef struct cw_touch {
+typedef struct cw_access {
     cw_range range; /* never empty */
     bool writes;
-} cw_touch;
+} cw_access;
 
 /* No memory is at address 0. Barriers write this byte and all other nodes read it. */
 static const cw_range cw_everything = {0, 1};
@@ -16,7 +16,7 @@ static const cw_range cw_everything = {0, 1};
 typedef struct cw_stored_pointer {
     const cw_unit *unit;
     uint64_t place;
-    cw_touch target;
+    cw_access target;
     bool lasting; /* its node may run never or again, so it counts throughout, beside any other */
     bool unsure;  /* it may still be what an earlier launch stored, for another value of an input */
 } cw_stored_pointer;
@@ -27,13 +27,13 @@ typedef struct cw_access_walk {
     bool has_barriers;
     bool barrier; /* the latest node is one */
     CW_VEC(cw_stored_pointer) pointers;
-    CW_VEC(cw_touch) touches; /* of the latest node */
+    CW_VEC(cw_access) accesses; /* of the latest node */
 } cw_access_walk;
 
 /* Goes through the variables of a unit. All zeros but `unit` is the start. */
 typedef struct cw_variable_walk {
     const cw_unit *unit;
-    size_t origin;
+    size_t source_unit;
     size_t index;
 } cw_variable_walk;
 

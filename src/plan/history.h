@@ -4,19 +4,19 @@
 #define CW_PLAN_HISTORY_H
 
 #include "base/vec.h"
-#include "plan/stretches.h"
+#include "plan/interval_map.h"
 
 typedef CW_VEC(cw_node) cw_node_list;
 
 /* Cells never change, so the halves of a split stretch can share their list. */
-typedef struct cw_reader {
+typedef struct cw_reader_link {
     cw_node node;
     uint32_t older;
-} cw_reader;
+} cw_reader_link;
 
 typedef struct cw_history {
-    cw_stretches stretches;
-    CW_VEC(cw_reader) readers; /* a stretch has the index of its newest, or 0 */
+    cw_interval_map intervals;
+    CW_VEC(cw_reader_link) readers; /* a stretch has the index of its newest, or 0 */
 } cw_history;
 
 /* Starts from all zeros. */

@@ -1,11 +1,9 @@
 sources += files(
   'access.c',
   'history.c',
+  'interval_map.c',
   'overlap.c',
   'plan.c',
   'rebind.c',
   'reduce.c',
-  'stray.c',
-  'stretches.c',
-  'watchlist.c',
 )

@@ -45,7 +45,7 @@ bool cw_plan_is_line(const cw_plan *plan, const cw_program *program, cw_node fir
     cw_node previous = 0;
     for (cw_node id = first; id < end; id = cw_program_next_in_scope(program, id)) {
         const cw_graph_node *node = cw_program_node(program, id);
-        if (cw_node_is_open(node) ||
+        if (cw_node_is_inlined(node) ||
             (node->type == &cw_constant_node && !cw_plan_source_count(plan, id)))
             continue;
         if (previous && !node->type->conditional && !follows(plan, id, previous))

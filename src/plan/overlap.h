@@ -8,7 +8,7 @@
 
 #include "plan/plan.h"
 
-/* For all three, hold CW_PIN_CODE. */
+/* For all three, hold CW_LOCK_CODE. */
 
 /* Whether any of its kernels was rewritten to wait. */
 bool cw_program_overlaps(const cw_program *program);

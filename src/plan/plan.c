@@ -20,7 +20,7 @@ static cw_status follow(planner *p, const cw_node *after, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const cw_node end = cw_program_skip(p->program, after[i]);
         for (cw_node id = after[i]; id < end; id = cw_program_next_in_scope(p->program, id))
-            if (!cw_node_is_open(cw_program_node(p->program, id)))
+            if (!cw_node_is_inlined(cw_program_node(p->program, id)))
                 CW_TRY(cw_vec_push(&p->candidates, id));
     }
     return CW_OK;
@@ -33,7 +33,7 @@ static cw_status follow_for_subgraphs(planner *p, const cw_graph_node *node) {
         latest = p->candidates.items[i] > latest ? p->candidates.items[i] : latest;
     while (node->parent > latest) {
         node = cw_program_node(p->program, node->parent);
-        if (!cw_node_is_open(node))
+        if (!cw_node_is_inlined(node))
             break;
         CW_TRY(follow(p, node->after, node->after_count));
     }
@@ -43,23 +43,24 @@ static cw_status follow_for_subgraphs(planner *p, const cw_graph_node *node) {
 static cw_status plan_node(planner *p, cw_history *history, cw_node id) {
     const cw_graph_node *node = cw_program_node(p->program, id);
     p->candidates.count = 0;
-    if (cw_node_is_open(node))
+    if (cw_node_is_inlined(node))
         return cw_reducer_add(&p->reducer, p->plan, &p->candidates);
 
     CW_TRY(cw_access_next(&p->walk, id));
-    const cw_touch *touches = p->walk.touches.items;
-    const size_t count = p->walk.touches.count;
+    const cw_access *accesses = p->walk.accesses.items;
+    const size_t count = p->walk.accesses.count;
     CW_TRY(follow(p, node->after, node->after_count));
     for (size_t i = 0; i < count; i++)
-        CW_TRY(cw_history_conflicts(history, touches[i].range, touches[i].writes, &p->candidates));
+        CW_TRY(
+            cw_history_conflicts(history, accesses[i].range, accesses[i].writes, &p->candidates));
     CW_TRY(follow_for_subgraphs(p, node));
     CW_TRY(cw_reducer_add(&p->reducer, p->plan, &p->candidates));
 
     const size_t sources = cw_plan_source_count(p->plan, id);
     const cw_node latest_source = sources ? cw_plan_source(p->plan, id, sources - 1) : 0;
     for (size_t i = 0; i < count; i++)
-        CW_TRY(touches[i].writes ? cw_history_write(history, touches[i].range, id)
-                                 : cw_history_read(history, touches[i].range, id, latest_source));
+        CW_TRY(accesses[i].writes ? cw_history_write(history, accesses[i].range, id)
+                                  : cw_history_read(history, accesses[i].range, id, latest_source));
     return CW_OK;
 }
 
@@ -136,7 +137,7 @@ cw_status cw_graph_get_edges(const cw_graph *graph, cw_node *from, cw_node *to, 
     CW_REQUIRE(count);
     if (!from != !to)
         return cw_fail(CW_E_INVALID, "give both `from` and `to`, or neither");
-    CW_PIN_CODE(graph->program.context);
+    CW_LOCK_CODE(graph->program.context);
     CW_LOCK(&graph->lock);
     cw_plan plan;
     CW_TRY(cw_plan_make(&graph->program, &plan));

@@ -94,7 +94,7 @@ Test(modules, a_constant_that_a_device_link_cut_off_is_refused) {
     OK(cw_module_load_file(hopper, built("modules/formats/both.o"), NULL, &mod));
     OK(cw_context_release(hopper));
     cr_assert_eq(info_of(mod, "mixed@right.cu").size, 4);
-    const cw_code *code = &mod->load->catalog.units[0].code;
+    const cw_code *code = &mod->generation->catalog.units[0].code;
     bool cut_off = false;
     for (size_t i = 0; i < code->variables.count; i++)
         cut_off |= code->variables.items[i].cut_off;

@@ -175,8 +175,8 @@ Test(reload, the_source_is_checked_as_in_loading) {
 static void note_write(const char *name, cw_range bytes) {
     const cw_written written = {
         .offset = bytes.begin, .width = bytes.end - bytes.begin, .height = 1};
-    OK(cw_cargo_announce(&module->cargo, name, written));
-    cw_cargo_settle(&module->cargo, name, written, true);
+    OK(cw_write_log_reserve(&module->write_log, name, written));
+    cw_write_log_commit(&module->write_log, name, written, true);
 }
 
 Test(reload, a_written_variable_that_changed_size_draws_one_warning) {
@@ -200,7 +200,7 @@ Test(reload, written_ranges_merge_into_just_the_bytes_written) {
         note_write("table", bytes);
         memset(written + bytes.begin, true, bytes.end - bytes.begin);
 
-        const cw_parcel *parcel = module->cargo.parcels.items;
+        const cw_dirty_variable *parcel = module->write_log.variables.items;
         size_t runs = 0;
         for (size_t at = 0; at < SIZE; at++) {
             if (!written[at])

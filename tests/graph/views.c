@@ -1,7 +1,7 @@
 /* The DOT of a plan, and the trace of a profile. */
 #include "../support/scene.h"
+#include "debug/profile.h"
 #include "graph/graph.h"
-#include "view/profile.h"
 
 #include <jansson.h>
 #include <stdio.h>

@@ -1,0 +1,218 @@
+#include "debug/checked_regions.h"
+
+#include "module/symbol.h"
+#include "plan/access.h"
+
+typedef struct lister {
+    cw_checked_regions *list;
+    const cw_program *program;
+    cw_access_walk walk;
+    CW_VEC(const cw_unit *) units;
+    CW_VEC(cw_range) only_read; /* by the present node */
+    cw_range *lives;            /* of each local, as node numbers */
+} lister;
+
+static cw_checked_memory site_of_buffer(cw_buffer *buffer) {
+    return (cw_checked_memory){
+        .whole = cw_range_at(buffer->address, buffer->size),
+        .memory = {.kind = CW_VALUE_BUFFER, .as.buffer = buffer, .size = buffer->size},
+        .dead = UINT32_MAX,
+        .guarded = buffer->guard};
+}
+
+/* The host may be filling the rest of a pinned buffer. */
+static cw_range surroundings(const cw_buffer *buffer, cw_range named) {
+    const uint64_t margin = buffer->data ? 0 : CW_GUARD_SIZE;
+    const uint64_t before = named.begin - buffer->address;
+    const uint64_t after = buffer->address + buffer->size - named.end;
+    return (cw_range){named.begin - (before < margin ? before : margin),
+                      named.end + (after < margin ? after : margin)};
+}
+
+static cw_status add_operand(lister *l, cw_operand given) {
+    const cw_operand memory = cw_operand_bind(l->program, given);
+    if (!cw_kind_is_memory(memory.kind))
+        return CW_OK;
+    const cw_range range = cw_operand_range(memory);
+    cw_checked_memory site = {.whole = range, .dead = UINT32_MAX};
+    if (memory.kind == CW_VALUE_BUFFER) {
+        site = site_of_buffer(memory.as.buffer);
+    } else if (memory.kind == CW_VALUE_VARIABLE) {
+        site.whole = cw_range_at(range.begin - memory.offset, memory.as.symbol->size);
+    } else if (cw_kind_is_local(memory.kind)) {
+        const cw_local *local = memory.as.local;
+        site.whole = cw_range_at(local->address,
+                                 local->counts ? cw_array_size(l->program, local) : local->size);
+        site.guarded = true;
+    }
+    if (memory.kind == CW_VALUE_ALLOCATION) {
+        site.born = (cw_node)l->lives[memory.as.local->index].begin;
+        site.dead = (cw_node)l->lives[memory.as.local->index].end;
+    }
+    site.watched =
+        memory.kind == CW_VALUE_BUFFER ? surroundings(memory.as.buffer, range) : site.whole;
+    site.memory = given;
+    site.named = true;
+    return site.whole.begin < site.whole.end ? cw_vec_push(&l->list->sites, site) : CW_OK;
+}
+
+static cw_status add_unit(lister *l, const cw_unit *unit) {
+    for (size_t i = 0; i < l->units.count; i++)
+        if (l->units.items[i] == unit)
+            return CW_OK;
+    cw_variable_walk walk = {.unit = unit};
+    for (const cw_variable *variable; (variable = cw_next_variable(&walk));) {
+        const cw_range whole = cw_range_at(variable->address, variable->code->size);
+        if (variable->address && variable->code->size && variable->code->space != CW_SPACE_CONSTANT)
+            CW_TRY(cw_vec_push(&l->list->sites, (cw_checked_memory){.whole = whole,
+                                                                    .watched = whole,
+                                                                    .variable = variable,
+                                                                    .dead = UINT32_MAX,
+                                                                    .named = true}));
+    }
+    return cw_vec_push(&l->units, unit);
+}
+
+/* A node that is ordered against all others may write anything but what it says it only reads. */
+static cw_status allow_the_rest(lister *l, const cw_graph_node *node) {
+    l->only_read.count = 0;
+    for (size_t i = 0; i < node->operand_count; i++) {
+        const cw_operand memory = cw_program_operand(l->program, node, i);
+        if (cw_kind_is_memory(memory.kind) && !cw_operand_writes(memory))
+            CW_TRY(cw_vec_push(&l->only_read, cw_operand_range(memory)));
+    }
+    const size_t count = cw_ranges_merge(l->only_read.items, l->only_read.count, 0);
+    for (size_t i = 0; i <= count; i++)
+        CW_TRY(cw_vec_push(&l->list->allowed,
+                           (cw_range){i ? l->only_read.items[i - 1].end : 0,
+                                      i < count ? l->only_read.items[i].begin : UINT64_MAX}));
+    return CW_OK;
+}
+
+static cw_status add_allowed(lister *l, const cw_graph_node *node) {
+    cw_checked_regions *list = l->list;
+    if (l->walk.barrier)
+        CW_TRY(allow_the_rest(l, node));
+    for (size_t i = 0; i < l->walk.accesses.count; i++)
+        if (l->walk.accesses.items[i].writes &&
+            !cw_ranges_overlap(l->walk.accesses.items[i].range, cw_everything))
+            CW_TRY(cw_vec_push(&list->allowed, l->walk.accesses.items[i].range));
+    return CW_OK;
+}
+
+static cw_status add_node(lister *l, cw_node id) {
+    const cw_graph_node *node = cw_program_node(l->program, id);
+    if (cw_node_is_inlined(node))
+        return CW_OK;
+    CW_TRY(cw_access_next(&l->walk, id));
+    if (!cw_node_can_run(l->program, node))
+        return CW_OK;
+    for (size_t i = 0; i < node->operand_count; i++)
+        CW_TRY(add_operand(l, node->operands[i]));
+    if (node->type == &cw_kernel_node)
+        CW_TRY(add_unit(l, cw_kernel_node_function(node)->unit));
+    return cw_node_runs_user_code(node) ? add_allowed(l, node) : CW_OK;
+}
+
+static void note_lives(lister *l) {
+    for (cw_node id = 1; id <= l->program->nodes.count; id++) {
+        const cw_graph_node *node = cw_program_node(l->program, id);
+        if (node->type == &cw_alloc_node)
+            l->lives[node->operands->as.local->index] = (cw_range){id, UINT32_MAX};
+        else if (node->type == &cw_free_node)
+            l->lives[node->operands->as.local->index].end = id;
+    }
+}
+
+/* Of those that begin together, one that holds the others comes first. */
+static int compare_sites(const void *a, const void *b) {
+    const cw_checked_memory *x = a;
+    const cw_checked_memory *y = b;
+    if (x->whole.begin != y->whole.begin)
+        return cw_compare(x->whole.begin, y->whole.begin);
+    if (x->whole.end != y->whole.end)
+        return cw_compare(y->whole.end, x->whole.end);
+    return x->guarded != y->guarded ? y->guarded - x->guarded
+                                    : cw_compare(x->watched.begin, y->watched.begin);
+}
+
+static bool are_apart(cw_range a, cw_range b) {
+    return a.begin < a.end && b.begin < b.end && (a.end < b.begin || b.end < a.begin);
+}
+
+/* False if the two have to be watched apart. */
+static bool absorb(cw_checked_memory *first, const cw_checked_memory *next) {
+    if (!cw_ranges_overlap(first->whole, next->whole) || are_apart(first->watched, next->watched) ||
+        (first->guarded && !cw_range_holds(first->whole, next->whole)))
+        return false;
+    if (!first->named && next->named && cw_range_holds(next->whole, first->whole)) {
+        first->memory = next->memory;
+        first->named = true;
+    }
+    first->whole = cw_ranges_hull(first->whole, next->whole);
+    first->watched = cw_ranges_hull(first->watched, next->watched);
+    return true;
+}
+
+static void merge_sites(cw_checked_regions *list) {
+    if (!list->sites.count)
+        return;
+    cw_checked_memory *last = list->sites.items;
+    qsort(last, list->sites.count, sizeof *last, compare_sites);
+    for (cw_checked_memory *site = last + 1; site < list->sites.items + list->sites.count; site++) {
+        if (absorb(last, site))
+            continue;
+        site->guarded &= site->whole.begin != last->whole.begin;
+        *++last = *site;
+    }
+    list->sites.count = (size_t)(last - list->sites.items) + 1;
+}
+
+static cw_status add_buffers(cw_checked_regions *list, const cw_buffer_list *buffers) {
+    uint64_t room = CW_MOST_WHOLE_BYTES;
+    for (size_t i = 0; i < buffers->count; i++) {
+        cw_buffer *buffer = buffers->items[i];
+        cw_checked_memory site = site_of_buffer(buffer);
+        if (!buffer->data && buffer->size <= room) {
+            site.watched = site.whole;
+            room -= buffer->size;
+        }
+        CW_TRY(cw_vec_push(&list->sites, site));
+    }
+    return CW_OK;
+}
+
+static cw_status add_nodes(lister *l) {
+    const size_t count = l->program->nodes.count;
+    l->list->ends = calloc(count + 1, sizeof *l->list->ends);
+    l->lives = calloc(l->program->locals.count + 1, sizeof *l->lives);
+    if (!l->list->ends || !l->lives)
+        return cw_fail_memory();
+    note_lives(l);
+    CW_TRY(cw_access_begin(&l->walk, l->program));
+    for (cw_node id = 1; id <= count; id++) {
+        CW_TRY(add_node(l, id));
+        l->list->ends[id] = l->list->allowed.count;
+    }
+    return CW_OK;
+}
+
+cw_status cw_checked_regions_make(cw_checked_regions *list, const cw_program *program,
+                                  const cw_buffer_list *buffers) {
+    lister l = {.list = list, .program = program};
+    const cw_status status = add_nodes(&l);
+    cw_access_end(&l.walk);
+    cw_vec_free(&l.units);
+    cw_vec_free(&l.only_read);
+    free(l.lives);
+    CW_TRY(status);
+    CW_TRY(add_buffers(list, buffers));
+    merge_sites(list);
+    return CW_OK;
+}
+
+void cw_checked_regions_free(cw_checked_regions *list) {
+    cw_vec_free(&list->sites);
+    cw_vec_free(&list->allowed);
+    free(list->ends);
+}

@@ -1,0 +1,64 @@
+#include "debug/document.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { LONGEST_LABEL = 160 };
+
+static void append(cw_document *document, const char *text, size_t length) {
+    document->out_of_memory |= cw_vec_append(&document->text, text, length) != CW_OK;
+}
+
+void cw_document_print(cw_document *document, const char *format, ...) {
+    char text[256];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    append(document, text, strlen(text));
+}
+
+/* The two formats quote alike, except that Graphviz also reads entities such as &lt;. */
+static void add_quoted(cw_document *document, const char *text, bool for_dot) {
+    char printable[CW_MESSAGE_SIZE];
+    cw_escape(printable, for_dot ? LONGEST_LABEL : sizeof printable, text);
+    for (const char *at = printable; *at; at++) {
+        if (*at == '"' || *at == '\\' || *at == '\n')
+            cw_document_print(document, "\\%c", *at == '\n' ? 'n' : *at);
+        else if (*at == '&' && for_dot)
+            cw_document_print(document, "&amp;");
+        else
+            append(document, at, 1);
+    }
+}
+
+void cw_document_add_json(cw_document *document, const char *text) {
+    add_quoted(document, text, false);
+}
+
+void cw_document_add_dot(cw_document *document, const char *text) {
+    add_quoted(document, text, true);
+}
+
+static cw_status write_file(const cw_document *document, const char *path) {
+    if (document->out_of_memory)
+        return cw_fail_memory();
+    FILE *file = fopen(path, "we");
+    bool written =
+        file && fwrite(document->text.items, 1, document->text.count, file) == document->text.count;
+    if (file)
+        written &= fclose(file) == 0;
+    char reason[128];
+    return written ? CW_OK
+                   : cw_fail(CW_E_IO, "cannot write %s: %s", path,
+                             strerror_r(errno, reason, sizeof reason));
+}
+
+cw_status cw_document_save(cw_document *document, cw_status status, const char *path) {
+    if (status == CW_OK)
+        status = write_file(document, path);
+    cw_vec_free(&document->text);
+    return status;
+}

@@ -1,0 +1,23 @@
+/* A text file, put together in memory first. All zeros is an empty one. */
+#ifndef CW_DEBUG_DOCUMENT_H
+#define CW_DEBUG_DOCUMENT_H
+
+#include "base/error.h"
+#include "base/vec.h"
+
+typedef struct cw_document {
+    CW_VEC(char) text;
+    bool out_of_memory; /* cw_document_save says so */
+} cw_document;
+
+/* For markup, of up to 255 bytes. */
+void cw_document_print(cw_document *document, const char *format, ...) CW_PRINTF(2);
+
+/* For a user's text, inside a quoted string. DOT's is cut to fit a picture. */
+void cw_document_add_json(cw_document *document, const char *text);
+void cw_document_add_dot(cw_document *document, const char *text);
+
+/* Writes the file if `status` is CW_OK, frees the document, and yields a status. */
+cw_status cw_document_save(cw_document *document, cw_status status, const char *path);
+
+#endif

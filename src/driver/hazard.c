@@ -1,0 +1,169 @@
+#include "driver/hazard.h"
+
+#include "base/range.h"
+#include "driver/api.h"
+
+void cw_hazards_init(cw_hazards *hazards) {
+    pthread_mutex_init(&hazards->lock, NULL);
+}
+
+uint32_t cw_hazards_activity(cw_hazards *hazards) {
+    CW_LOCK(&hazards->lock);
+    return hazards->activity;
+}
+
+void cw_hazards_note_host_write(cw_hazards *hazards) {
+    CW_LOCK(&hazards->lock);
+    hazards->activity++;
+}
+
+static cw_status copy_fences(cw_hazards *hazards, cw_fence **fences, size_t *count) {
+    CW_LOCK(&hazards->lock);
+    *fences = calloc(hazards->streams.count + 1, sizeof **fences);
+    if (!*fences)
+        return cw_fail_memory();
+    *count = hazards->streams.count;
+    for (size_t i = 0; i < *count; i++)
+        cw_fence_store(&(*fences)[i], hazards->streams.items[i].last);
+    return CW_OK;
+}
+
+cw_status cw_hazards_wait(cw_hazards *hazards) {
+    cw_fence *fences;
+    size_t count = 0;
+    cw_status status = copy_fences(hazards, &fences, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (status == CW_OK)
+            status = cw_fence_wait(fences[i]);
+        cw_fence_store(&fences[i], (cw_fence){0});
+    }
+    free(fences);
+    return status;
+}
+
+void cw_hazards_destroy(cw_hazards *hazards, bool driver_is_there) {
+    for (size_t i = 0; i < hazards->streams.count; i++) {
+        cw_fence *last = &hazards->streams.items[i].last;
+        if (driver_is_there)
+            (void)cw_fence_wait(*last);
+        cw_fence_store(last, (cw_fence){0});
+    }
+    cw_vec_free(&hazards->streams);
+    pthread_mutex_destroy(&hazards->lock);
+}
+
+static cw_stream_use *find_use(cw_hazards *hazards, const cw_stream *stream) {
+    for (size_t i = 0; i < hazards->streams.count; i++)
+        if (hazards->streams.items[i].last.stream == stream)
+            return &hazards->streams.items[i];
+    return NULL;
+}
+
+static void drop_use(cw_hazards *hazards, size_t index) {
+    cw_fence_store(&hazards->streams.items[index].last, (cw_fence){0});
+    hazards->streams.items[index] = hazards->streams.items[--hazards->streams.count];
+}
+
+/* Makes sure of an entry for the stream, so that nothing can fail once work is queued. Finished
+ * entries go before the list grows, or a program that keeps making streams would grow for ever. */
+static cw_status add_use(cw_hazards *hazards, cw_stream *stream) {
+    if (find_use(hazards, stream))
+        return CW_OK;
+    if (hazards->streams.count == hazards->streams.capacity) {
+        for (size_t i = hazards->streams.count; i-- > 0;) {
+            bool passed;
+            CW_TRY(cw_fence_poll(hazards->streams.items[i].last, &passed));
+            if (passed)
+                drop_use(hazards, i);
+        }
+    }
+    CW_TRY(cw_vec_reserve(&hazards->streams, 1));
+    cw_vec_put(&hazards->streams, (cw_stream_use){.last.stream = cw_retain(stream)});
+    return CW_OK;
+}
+
+static cw_status follow_uses(cw_stream *stream, cw_resource_use *use, bool to_write) {
+    const cw_hazards *hazards = use->hazards;
+    for (size_t i = 0; i < hazards->streams.count; i++) {
+        cw_fence fence = hazards->streams.items[i].last;
+        if (!to_write)
+            fence.position = hazards->streams.items[i].last_write;
+        CW_TRY(cw_timeline_wait_for(stream, fence));
+    }
+    use->writing = to_write;
+    return CW_OK;
+}
+
+static void note_use(const cw_resource_use *use, cw_fence fence) {
+    cw_hazards *hazards = use->hazards;
+    cw_stream_use *entry = find_use(hazards, fence.stream);
+    if (!entry)
+        return; /* the submission failed before it came to this claim */
+    entry->last = fence;
+    hazards->activity++;
+    if (!use->writing)
+        return;
+    entry->last_write = fence.position;
+    /* A write has followed every other use, so it now stands for them. */
+    for (size_t i = hazards->streams.count; i-- > 0;)
+        if (hazards->streams.items[i].last.stream != fence.stream)
+            drop_use(hazards, i);
+}
+
+static int compare_uses(const void *a, const void *b) {
+    return cw_compare((uintptr_t)((const cw_resource_use *)a)->hazards,
+                      (uintptr_t)((const cw_resource_use *)b)->hazards);
+}
+
+size_t cw_resource_uses_sort(cw_resource_use *uses, size_t count) {
+    if (count < 2)
+        return count;
+    qsort(uses, count, sizeof *uses, compare_uses);
+    size_t last = 0;
+    for (size_t i = 1; i < count; i++) {
+        if (uses[i].hazards != uses[last].hazards)
+            uses[++last] = uses[i];
+        else if (uses[i].mode > uses[last].mode)
+            uses[last].mode = uses[i].mode;
+    }
+    return last + 1;
+}
+
+cw_status cw_submission_begin(cw_submission *submission) {
+    for (size_t i = 0; i < submission->use_count; i++) {
+        pthread_mutex_lock(&submission->uses[i].hazards->lock);
+        submission->uses[i].writing = false;
+    }
+    for (size_t i = 0; i < submission->use_count; i++) {
+        cw_resource_use *use = &submission->uses[i];
+        CW_TRY(add_use(use->hazards, submission->stream));
+        if (use->mode >= CW_RESOURCE_READ)
+            CW_TRY(follow_uses(submission->stream, use, use->mode == CW_RESOURCE_WRITE));
+    }
+    return CW_OK;
+}
+
+cw_status cw_submission_prepare_upload(cw_submission *submission, const cw_hazards *hazards,
+                                       size_t size) {
+    for (size_t i = 0; hazards && i < submission->use_count; i++)
+        if (submission->uses[i].hazards == hazards && !submission->uses[i].writing)
+            CW_TRY(follow_uses(submission->stream, &submission->uses[i], true));
+    submission->cost += CW_COST_CALL + size / CW_UPLOAD_BYTES_PER_COST;
+    return CW_OK;
+}
+
+cw_status cw_submission_upload(cw_submission *submission, const cw_hazards *hazards,
+                               uint64_t address, const void *data, size_t size) {
+    CW_IGNORE_CAPTURES();
+    CW_TRY(cw_submission_prepare_upload(submission, hazards, size));
+    return CW_CU(cuMemcpyHtoDAsync, address, data, size, submission->stream->handle);
+}
+
+cw_fence cw_submission_end(cw_submission *submission) {
+    const cw_fence fence = cw_timeline_advance(submission->stream, submission->cost);
+    for (size_t i = 0; i < submission->use_count; i++) {
+        note_use(&submission->uses[i], fence);
+        pthread_mutex_unlock(&submission->uses[i].hazards->lock);
+    }
+    return fence;
+}

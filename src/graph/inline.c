@@ -1,0 +1,268 @@
+#include "graph/inline.h"
+
+#include "base/entry.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* What the bodies' inputs of one name stand for. */
+typedef struct binding {
+    const char *name;
+    cw_operand value;          /* in the program that takes them */
+    const cw_operand *initial; /* in the first body that has it, or NULL if it is bound */
+    bool used;
+} binding;
+
+typedef struct inliner {
+    cw_program *program;
+    const cw_map *input_names;
+    cw_node id;               /* of the node that holds the rest */
+    CW_VEC(binding) bindings; /* the bindings come first */
+    cw_map binding_names;
+
+    /* Of the present body. */
+    const cw_program *body;
+    uint16_t body_index;
+    cw_node offset;                  /* from its nodes' ids to their copies' */
+    CW_VEC(cw_operand) inputs;       /* what each stands for */
+    CW_VEC(const cw_local *) locals; /* their copies, made when first needed */
+} inliner;
+
+/* "blur1.radius". Names that come out too long are refused when they are copied. */
+typedef struct full_name {
+    char text[2 * CW_LONGEST_NAME + 2];
+} full_name;
+
+static void prefix_name(const inliner *n, const char *name, full_name *out) {
+    const char *prefix = cw_program_node(n->program, n->id)->name;
+    (void)snprintf(out->text, sizeof out->text, "%s%s%s", prefix, *prefix && *name ? "." : "",
+                   name);
+}
+
+static cw_status copy_array(inliner *n, const cw_local *array, const char *name, cw_value *out) {
+    cw_operand *counts =
+        cw_arena_copy(&n->program->arena, array->counts, array->count_count * sizeof *counts);
+    if (!counts)
+        return CW_E_NO_MEMORY;
+    for (size_t i = 0; i < array->count_count; i++)
+        if (counts[i].kind == CW_VALUE_INPUT)
+            counts[i] = n->inputs.items[counts[i].as.input->index];
+    return cw_program_add_array(n->program, name, array->item_size, counts, array->count_count,
+                                out);
+}
+
+static cw_status copy_local(inliner *n, const cw_local **local) {
+    const cw_local **copy = &n->locals.items[(*local)->index];
+    if (!*copy) {
+        full_name name;
+        prefix_name(n, (*local)->name, &name);
+        name.text[CW_LONGEST_NAME] = '\0'; /* it is only for messages */
+        cw_value value;
+        CW_TRY((*local)->counts ? copy_array(n, *local, name.text, &value)
+                                : cw_program_add_local(n->program, (*local)->kind, name.text,
+                                                       (*local)->size, &value));
+        n->program->locals.items[value.index_]->warned = true; /* its own graph has, if need be */
+        *copy = n->program->locals.items[value.index_];
+    }
+    *local = *copy;
+    return CW_OK;
+}
+
+static binding *find_binding(const inliner *n, const char *name) {
+    size_t index;
+    return n->bindings.count && cw_map_get(&n->binding_names, name, strlen(name), &index)
+               ? &n->bindings.items[index]
+               : NULL;
+}
+
+static cw_status add_binding(inliner *n, binding fresh) {
+    CW_TRY(cw_map_put(&n->binding_names, fresh.name, strlen(fresh.name), n->bindings.count));
+    return cw_vec_push(&n->bindings, fresh);
+}
+
+static cw_status take_binding(inliner *n, cw_binding given) {
+    if (!given.name)
+        return cw_fail(CW_E_INVALID, ".name is NULL");
+    if (find_binding(n, given.name))
+        return cw_fail(CW_E_INVALID, "'%.200s' is bound twice", given.name);
+    binding fresh = {.name = given.name};
+    CW_TRY(cw_program_import(n->program, &given.value, &fresh.value));
+    return add_binding(n, fresh);
+}
+
+/* Makes an input of the program out of one that is not bound. */
+static cw_status pass_input_on(inliner *n, const cw_input *input) {
+    full_name name;
+    prefix_name(n, input->name, &name);
+    size_t taken;
+    if (cw_map_get(n->input_names, name.text, strlen(name.text), &taken))
+        return cw_fail(
+            CW_E_INVALID,
+            "the graph already has an input '%s'; bind this one, or give the node another .name",
+            name.text);
+    const cw_operand *initial = &n->body->values.items[input->index];
+    cw_value value = input->initial;
+    if (value.kind == CW_VALUE_GRAPH_BUFFER) {
+        const cw_local *local = initial->as.local;
+        CW_TRY(copy_local(n, &local));
+        value.as.u64 = n->program->serial;
+        value.index_ = local->index;
+    }
+    CW_TRY(cw_program_add_input(n->program, name.text, value, n->id));
+    const cw_operand fresh = {.kind = CW_VALUE_INPUT,
+                              .as.input = n->program->inputs.items[n->program->inputs.count - 1]};
+    return add_binding(n, (binding){.name = input->name, .value = fresh, .initial = initial});
+}
+
+static cw_status bind_input(inliner *n, const cw_input *input) {
+    const binding *found = find_binding(n, input->name);
+    if (!found) {
+        CW_TRY(pass_input_on(n, input));
+        found = &n->bindings.items[n->bindings.count - 1];
+    }
+    const cw_operand value = cw_operand_bind(n->program, found->value);
+    CW_TRY(cw_input_check_type(input, value.kind, value.size));
+    if (found->initial && !cw_operand_equal(found->initial, &n->body->values.items[input->index]))
+        return cw_fail(CW_E_MISMATCH, "an earlier body gives it another initial value; bind it");
+    return cw_vec_push(&n->inputs, found->value);
+}
+
+static cw_status translate(inliner *n, cw_operand *operand) {
+    if (operand->kind == CW_VALUE_INPUT)
+        return cw_operand_substitute(operand, n->inputs.items[operand->as.input->index]);
+    if (operand->kind == CW_VALUE_GRAPH_BUFFER || operand->kind == CW_VALUE_ALLOCATION)
+        return copy_local(n, &operand->as.local);
+    return operand->kind == CW_VALUE_BYTES ? cw_program_keep(n->program, operand) : CW_OK;
+}
+
+static cw_status copy_operands(inliner *n, const cw_operand *operands, size_t count,
+                               cw_operand **out) {
+    *out = count ? cw_arena_copy(&n->program->arena, operands, count * sizeof *operands) : NULL;
+    if (count && !*out)
+        return CW_E_NO_MEMORY;
+    for (size_t i = 0; i < count; i++)
+        CW_TRY(translate(n, &(*out)[i]));
+    return CW_OK;
+}
+
+static cw_status copy_after(inliner *n, cw_graph_node *node) {
+    if (!node->after_count)
+        return CW_OK;
+    cw_node *after =
+        cw_arena_copy(&n->program->arena, node->after, node->after_count * sizeof *after);
+    if (!after)
+        return CW_E_NO_MEMORY;
+    for (size_t i = 0; i < node->after_count; i++)
+        after[i] += n->offset;
+    node->after = after;
+    return CW_OK;
+}
+
+static cw_status copy_node(inliner *n, const cw_graph_node *original) {
+    cw_program *program = n->program;
+    cw_graph_node *node = cw_arena_copy(&program->arena, original, sizeof *node);
+    if (!node)
+        return CW_E_NO_MEMORY;
+    const cw_graph_node *holder = cw_program_node(program, n->id);
+    node->parent = original->parent ? original->parent + n->offset : n->id;
+    node->body = original->parent ? original->body : n->body_index;
+    node->in_body |= holder->type->conditional;
+    node->has_enable |= holder->has_enable;
+    if (node->in_body && !node->type->fits_body)
+        return cw_fail(CW_E_INVALID,
+                       "a conditional body cannot hold host, alloc, free or event nodes; add it "
+                       "before or after the %s node",
+                       holder->type->name);
+
+    /* Not held to the limit on names, which a kernel's or a symbol's own name may exceed. */
+    node->name = cw_arena_string(&program->arena, original->name);
+    if (!node->name)
+        return CW_E_NO_MEMORY;
+    cw_operand *enabled;
+    CW_TRY(copy_operands(n, original->enabled, original->enabled != NULL, &enabled));
+    node->enabled = enabled;
+    CW_TRY(copy_operands(n, original->operands, original->operand_count, &node->operands));
+    CW_TRY(copy_after(n, node));
+    if (cw_node_can_run(program, node))
+        CW_TRY(cw_node_check(program, node));
+
+    cw_program_put_node(program, node);
+    if (node->type == &cw_free_node && node->operands)
+        program->locals.items[node->operands->as.local->index]->freed_by =
+            (cw_node)program->nodes.count;
+    return CW_OK;
+}
+
+static cw_status copy_body(inliner *n) {
+    const cw_program *body = n->body;
+    n->offset = (cw_node)n->program->nodes.count;
+    n->inputs.count = n->locals.count = 0;
+    for (size_t i = 0; i < body->locals.count; i++)
+        CW_TRY(cw_vec_push(&n->locals, NULL));
+    for (size_t i = 0; i < body->held.count; i++)
+        CW_TRY(cw_program_hold(n->program, body->held.items[i]));
+    for (size_t i = 0; i < body->inputs.count; i++)
+        CW_TRY_AT(bind_input(n, body->inputs.items[i]), "input '%s'", body->inputs.items[i]->name);
+    for (cw_node id = 1; id <= body->nodes.count; id++) {
+        const cw_graph_node *node = cw_program_node(body, id);
+        CW_TRY(cw_node_prefix_error(copy_node(n, node), body, node, id));
+    }
+    return CW_OK;
+}
+
+static cw_status blame_body(cw_status status, const cw_inline_desc *nested, size_t index) {
+    if (status != CW_OK && nested->bodies[index].name)
+        cw_error_prefix("graph %s", nested->bodies[index].name);
+    if (status != CW_OK && nested->type == &cw_switch_node)
+        cw_error_prefix(".bodies[%zu]", index);
+    else if (status != CW_OK)
+        cw_error_prefix(nested->type == &cw_subgraph_node ? ".graph"
+                        : index                           ? ".else_body"
+                                                          : ".body");
+    return status;
+}
+
+/* Before the nodes are copied, since a misspelt name is the cause of whatever they would lack. */
+static cw_status check_bindings_known(inliner *n, const cw_inline_desc *nested) {
+    const cw_program *richest = &nested->bodies->program;
+    for (size_t b = 0; b < nested->body_count; b++) {
+        const cw_program *body = &nested->bodies[b].program;
+        richest = body->inputs.count > richest->inputs.count ? body : richest;
+        for (size_t i = 0; i < body->inputs.count; i++) {
+            binding *bound = find_binding(n, body->inputs.items[i]->name);
+            if (bound)
+                bound->used = true;
+        }
+    }
+    for (size_t i = 0; i < n->bindings.count; i++)
+        if (!n->bindings.items[i].used)
+            CW_TRY_AT(cw_program_fail_no_input(richest, n->bindings.items[i].name), ".bind[%zu]",
+                      i);
+    return CW_OK;
+}
+
+static cw_status copy_bodies(inliner *n, const cw_inline_desc *nested) {
+    CW_TRY(cw_node_check_list("bind", nested->bind, nested->bind_count));
+    for (size_t i = 0; i < nested->bind_count; i++)
+        CW_TRY_AT(take_binding(n, nested->bind[i]), ".bind[%zu]", i);
+    CW_TRY(check_bindings_known(n, nested));
+    for (size_t i = 0; i < nested->body_count; i++) {
+        n->body = &nested->bodies[i].program;
+        n->body_index = (uint16_t)i;
+        CW_TRY(blame_body(copy_body(n), nested, i));
+    }
+    return CW_OK;
+}
+
+cw_status cw_program_inline(cw_program *program, const cw_map *input_names,
+                            const cw_inline_desc *nested) {
+    CW_TRY(cw_program_add_node(program, nested->type, nested));
+    inliner n = {
+        .program = program, .input_names = input_names, .id = (cw_node)program->nodes.count};
+    const cw_status status = copy_bodies(&n, nested);
+    cw_vec_free(&n.bindings);
+    cw_map_free(&n.binding_names);
+    cw_vec_free(&n.inputs);
+    cw_vec_free(&n.locals);
+    return cw_node_prefix_error(status, program, cw_program_node(program, n.id), n.id);
+}

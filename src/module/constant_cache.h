@@ -1,0 +1,55 @@
+/* The host's copy of a unit's constants, as they will be once the queued work has run. With it,
+ * neighbouring writes travel as one copy, and writes that change nothing stay behind. Both are done
+ * only over bytes whose value is known. */
+#ifndef CW_MODULE_CONSTANT_CACHE_H
+#define CW_MODULE_CONSTANT_CACHE_H
+
+#include "base/range.h"
+
+/* All zeros is a shadow of nothing. Ranges outside a shadow are ignored. */
+typedef struct cw_constant_cache {
+    cw_range range;
+    unsigned char *bytes;
+    unsigned char *states; /* a cw_validity for each byte */
+    size_t invalid_count;  /* how many of those are not CW_CACHE_VALID: nearly always 0 */
+    uint64_t version;      /* changes with either, and is never 0 */
+    bool escaped; /* some doubt is for good, so the device may change while the version does not */
+    unsigned char *replaced; /* what `bytes` held before cw_constant_cache_gather */
+} cw_constant_cache;
+
+typedef enum cw_validity {
+    CW_CACHE_VALID,
+    CW_CACHE_STALE,   /* the device wrote it */
+    CW_CACHE_VOLATILE /* its address got out, so anything may write it */
+} cw_validity;
+
+typedef struct cw_constant_write {
+    cw_range range;
+    const void *data;
+    bool undoable; /* cw_constant_cache_gather stored it, over known bytes */
+} cw_constant_write;
+
+/* Every byte starts as known: the caller fills `bytes`. */
+cw_status cw_constant_cache_init(cw_constant_cache *cache, cw_range range);
+void cw_constant_cache_free(cw_constant_cache *cache);
+
+bool cw_constant_cache_covers(const cw_constant_cache *cache, cw_range range);
+
+/* The bytes there if all are known, or else NULL. */
+const void *cw_constant_cache_peek(const cw_constant_cache *cache, cw_range range);
+
+/* Notes a write that the caller sends itself. */
+void cw_constant_cache_store(cw_constant_cache *cache, cw_constant_write write);
+
+void cw_constant_cache_invalidate(cw_constant_cache *cache, cw_range range, cw_validity validity);
+
+/* Takes writes, which are covered, sorted and disjoint, from `*next` on, and stores as many as can
+ * travel together. Gives the one copy that carries them; its range is empty when none is left. */
+cw_constant_write cw_constant_cache_gather(cw_constant_cache *cache, cw_constant_write *writes,
+                                           size_t count, size_t *next);
+
+/* The write that takes back an undoable one. */
+cw_constant_write cw_constant_cache_inverse(const cw_constant_cache *cache,
+                                            cw_constant_write write);
+
+#endif

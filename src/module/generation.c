@@ -1,0 +1,203 @@
+#include "module/generation.h"
+
+#include "driver/nvtx.h"
+#include "image/image.h"
+#include "module/rewrites.h"
+#include "module/unit.h"
+#include "module/warnings.h"
+
+static void unload_units(cw_generation *generation) {
+    CW_USE_DEVICE_IF_ANY(scope, generation->context);
+    for (size_t i = 0; i < generation->unit_count; i++)
+        cw_unit_destroy(&generation->units[i], scope.entered);
+}
+
+static void destroy_generation(cw_object *object) {
+    cw_generation *generation = (cw_generation *)object;
+    unload_units(generation);
+    cw_catalog_free(&generation->catalog);
+    cw_arena_free(&generation->arena);
+    pthread_mutex_destroy(&generation->lock);
+    cw_release(generation->context);
+}
+
+static cw_unit *add_unit(cw_generation *generation) {
+    cw_unit *unit = &generation->units[generation->unit_count++];
+    unit->generation = generation;
+    cw_hazards_init(&unit->hazards);
+    return unit;
+}
+
+static cw_status add_records(cw_generation *generation, size_t index, cw_unit *unit) {
+    const cw_code *code = &generation->catalog.units[index].code;
+    cw_source_unit *source_unit = &generation->source_units[index];
+    source_unit->unit = unit;
+    source_unit->functions =
+        cw_arena_alloc(&generation->arena, code->kernels.count, sizeof(cw_function));
+    source_unit->variables =
+        cw_arena_alloc(&generation->arena, code->variables.count, sizeof(cw_variable));
+    if (!source_unit->functions || !source_unit->variables)
+        return CW_E_NO_MEMORY;
+    for (size_t i = 0; i < code->kernels.count; i++)
+        source_unit->functions[i] = (cw_function){.code = &code->kernels.items[i], .unit = unit};
+    for (size_t i = 0; i < code->variables.count; i++)
+        source_unit->variables[i] = (cw_variable){.code = &code->variables.items[i], .unit = unit};
+    return CW_OK;
+}
+
+/* Decides which CUmodule each unit of the catalog goes into. nvcc leaves many that hold nothing. */
+static cw_status arrange_units(cw_generation *generation) {
+    const size_t count = generation->catalog.unit_count;
+    generation->source_units =
+        cw_arena_alloc(&generation->arena, count, sizeof *generation->source_units);
+    generation->units = cw_arena_alloc(&generation->arena, count, sizeof *generation->units);
+    if (!generation->source_units || !generation->units)
+        return CW_E_NO_MEMORY;
+
+    cw_unit *linked = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const cw_catalog_unit *source = &generation->catalog.units[i];
+        if (source->linked) {
+            linked = linked ? linked : add_unit(generation);
+            CW_TRY(add_records(generation, i, linked));
+        } else if (source->code.kernels.count || source->code.variables.count) {
+            CW_TRY(add_records(generation, i, add_unit(generation)));
+        }
+    }
+    return CW_OK;
+}
+
+static void warn_of_skipped_units(const cw_generation *generation) {
+    for (size_t i = 0; i < generation->catalog.unit_count; i++) {
+        const cw_catalog_unit *source = &generation->catalog.units[i];
+        if (!source->usable)
+            cw_context_warn(generation->context,
+                            "%s: unit %zu is left out: it has %s, and nothing for sm_%u",
+                            source->file, i, source->targets, generation->context->sm);
+    }
+}
+
+static cw_status keep_text(cw_generation *generation, const char *text, const char **out) {
+    *out = cw_arena_string(&generation->arena, text);
+    return *out ? CW_OK : CW_E_NO_MEMORY;
+}
+
+static cw_status load_images(cw_generation *generation, cw_image *const *images, size_t count,
+                             const char *name, const cw_rewrites *rewrites) {
+    for (size_t i = 0; i < count; i++)
+        if (!images[i])
+            return cw_fail(CW_E_INVALID, "images[%zu] is NULL", i);
+    CW_TRY(keep_text(generation, name ? name : cw_image_name(*images), &generation->name));
+    generation->rewritten = cw_rewrites_need_ptx(rewrites);
+    CW_TRY((generation->rewritten ? cw_catalog_read_ptx : cw_catalog_read)(
+        images, count, generation->context->sm, &generation->catalog));
+    CW_TRY(arrange_units(generation));
+    CW_TRY(cw_generation_find_unread(generation, images, count));
+    CW_TRY(cw_generation_fold(generation, rewrites));
+    if (rewrites->overlap)
+        CW_TRY(cw_generation_add_waits(generation));
+    for (size_t i = 0; i < generation->unit_count; i++)
+        CW_TRY(cw_unit_load(&generation->units[i]));
+    for (size_t i = 0; i < generation->catalog.unit_count; i++)
+        cw_code_drop_bytes(&generation->catalog.units[i].code);
+    warn_of_skipped_units(generation);
+    return CW_OK;
+}
+
+static cw_status scan(cw_generation *generation, cw_source source, const char *name,
+                      cw_image **images) {
+    if (source.data)
+        return cw_image_scan_memory(source.data, source.count, name, images);
+    const char **paths = cw_arena_alloc(&generation->arena, source.count, sizeof *paths);
+    if (!paths)
+        return CW_E_NO_MEMORY;
+    generation->paths = paths;
+    generation->path_count = source.count;
+    CW_TRY(cw_directory_keep(source.directory, &generation->arena, &generation->directory));
+    for (size_t i = 0; i < source.count; i++) {
+        if (!source.paths[i])
+            return cw_fail(CW_E_INVALID, "a path is NULL");
+        CW_TRY(keep_text(generation, source.paths[i], &paths[i]));
+        const char *place;
+        CW_TRY(cw_directory_find(&generation->directory, paths[i], &generation->arena, &place));
+        CW_TRY(cw_image_scan_file(place, place == paths[i] ? NULL : paths[i], &images[i]));
+    }
+    return CW_OK;
+}
+
+static cw_status load_source(cw_generation *generation, cw_source source, const char *name) {
+    if (!source.data && !source.count)
+        return cw_fail(CW_E_INVALID, "a module needs at least one file or image");
+    if (source.images)
+        return load_images(generation, source.images, source.count, name, source.rewrites);
+    const size_t count = source.data ? 1 : source.count;
+    cw_image **images = calloc(count, sizeof *images);
+    if (!images)
+        return cw_fail_memory();
+    cw_status status = scan(generation, source, name, images);
+    if (status == CW_OK)
+        status = load_images(generation, images, count, name, source.rewrites);
+    for (size_t i = 0; i < count; i++)
+        cw_release(images[i]);
+    free((void *)images);
+    return status;
+}
+
+cw_status cw_generation_create(cw_context *context, cw_source source, const char *name,
+                               cw_generation **out) {
+    CW_NVTX_RANGE("load", name || !source.paths || !source.count ? name : *source.paths);
+    cw_generation *generation = cw_object_create(sizeof *generation, destroy_generation);
+    if (!generation)
+        return cw_fail_memory();
+    generation->context = cw_retain(context);
+    pthread_mutex_init(&generation->lock, NULL);
+    const cw_status status = load_source(generation, source, name);
+    return CW_PUBLISH(status, generation, out);
+}
+
+/* A name may be missing for a reason that the names alone do not show. */
+static void explain_absence(const cw_generation *generation, cw_name_kind kind) {
+    size_t kernels = 0;
+    size_t skipped = 0;
+    for (size_t i = 0; i < generation->catalog.unit_count; i++) {
+        kernels += generation->catalog.units[i].code.kernels.count;
+        skipped += !generation->catalog.units[i].usable;
+    }
+    if (skipped)
+        cw_error_append("\n%zu of its units had no code for sm_%u, and went unloaded.", skipped,
+                        generation->context->sm);
+    else if (kind == CW_NAME_KERNEL && !kernels)
+        cw_error_append(
+            "\nThe module has no kernels at all. A template is compiled only if it is "
+            "instantiated, and a device link removes the kernels that host code does not "
+            "launch, unless nvcc is given -Xnvlink --ignore-host-info.");
+}
+
+cw_status cw_generation_find(cw_generation *generation, const char *name, cw_name_kind kind,
+                             cw_name_result *out) {
+    const cw_status status = cw_names_find(generation->catalog.names, name, kind, out);
+    if (status == CW_E_NOT_FOUND)
+        explain_absence(generation, kind);
+    if (status != CW_OK)
+        cw_error_prefix("%s", generation->name);
+    return status;
+}
+
+static cw_status check_present(const cw_variable *variable) {
+    if (variable->code->cut_off)
+        return cw_fail(CW_E_BAD_IMAGE,
+                       "nvcc's device link ended the constants' section before this one, so it has "
+                       "no memory; load the objects that went into the link instead");
+    if (!variable->address)
+        return cw_fail(CW_E_NOT_FOUND, "it is in the image, but the driver cannot find it");
+    return CW_OK;
+}
+
+cw_status cw_generation_find_variable(cw_generation *generation, const char *name,
+                                      cw_name_result *out) {
+    CW_TRY(cw_generation_find(generation, name, CW_NAME_VARIABLE, out));
+    for (size_t i = 0; i < out->chosen_count; i++)
+        CW_TRY_AT(check_present(cw_generation_variable(generation, out->chosen[i])), "%s: '%s%s'",
+                  generation->name, out->name, cw_name_selector(out, out->chosen[i]).text);
+    return CW_OK;
+}

@@ -1,0 +1,118 @@
+/* One generation of a module's code, as records that graphs can refer to with or without a GPU. It
+ * lasts while it is the module's present code, and while an exec may still run it. */
+#ifndef CW_MODULE_GENERATION_H
+#define CW_MODULE_GENERATION_H
+
+#include "driver/hazard.h"
+#include "image/catalog.h"
+#include "module/constant_cache.h"
+#include "module/directory.h"
+#include "names/demangle.h"
+
+typedef struct cw_generation cw_generation;
+typedef struct cw_rewrites cw_rewrites;
+
+/* One CUmodule: a unit of an image, or all those that were linked together. */
+typedef struct cw_unit {
+    cw_generation *generation;
+    struct CUmod_st *handle;
+
+    /* Where its variables are, with neighbours merged. */
+    CW_VEC(cw_range) constants;
+    CW_VEC(cw_range) globals;
+
+    cw_hazards hazards;
+    cw_constant_cache constant_cache; /* under the usage's lock */
+    atomic_bool has_pending_warning;  /* see cw_variable.oversight */
+} cw_unit;
+
+/* One copy of a constant was written, and another was left out. */
+typedef struct cw_unwritten_copy {
+    cw_name_result found;
+    const cw_name_entry *left_out; /* NULL if that has not happened */
+} cw_unwritten_copy;
+
+typedef struct cw_variable {
+    const cw_code_variable *code;
+    cw_unit *unit;
+    uint64_t address;     /* 0 if the driver cannot find it */
+    const uint8_t *fixed; /* its value for good, or NULL */
+    bool unread;          /* it is a constant that the PTX only declares */
+    atomic_bool warned_of_unread;
+
+    /* Under the load's lock: what tells a copy that was forgotten. */
+    bool written;
+    bool warned;
+    cw_unwritten_copy unwritten_copy;
+} cw_variable;
+
+typedef struct cw_function {
+    const cw_code_kernel *code;
+    cw_unit *unit;
+    bool waits; /* it was rewritten for overlapped launches */
+
+    /* Set when it is first looked up. */
+    const char *name;
+    const cw_param_type *types;
+
+    /* Set when it is first used on the device, under the load's lock. */
+    struct CUfunc_st *handle;
+    uint32_t max_threads;
+    uint32_t static_shared;
+    uint32_t dynamic_shared; /* the most that it has been allowed so far */
+    bool wide_clusters;      /* it has been allowed more than the portable 8 blocks */
+} cw_function;
+
+/* Where the records of a catalog's unit are. */
+typedef struct cw_source_unit {
+    cw_unit *unit; /* NULL if nothing of it is loaded */
+    cw_function *functions;
+    cw_variable *variables;
+} cw_source_unit;
+
+struct cw_generation {
+    cw_object object;
+    cw_context *context;
+    const char *name;
+    const char *const *paths; /* NULL unless it came from files */
+    size_t path_count;
+    cw_directory directory; /* where they start */
+    cw_catalog catalog;
+    cw_source_unit *source_units; /* one for each unit of the catalog */
+    cw_unit *units;
+    size_t unit_count;
+    bool rewritten;
+    bool superseded; /* by a reload; under CW_LOCK_CODE */
+
+    pthread_mutex_t lock;
+    cw_arena arena; /* under the lock, once loaded */
+};
+
+/* `count` paths or images, or else `count` bytes of data. */
+typedef struct cw_source {
+    const char *const *paths;
+    const cw_directory *directory; /* where they start; NULL for the working directory */
+    cw_image *const *images;
+    const void *data;
+    size_t count;
+    const cw_rewrites *rewrites; /* required */
+} cw_source;
+
+/* `name` may be NULL, for the first image's. */
+cw_status cw_generation_create(cw_context *context, cw_source source, const char *name,
+                               cw_generation **out);
+
+/* cw_names_find, with messages that know the load. */
+cw_status cw_generation_find(cw_generation *generation, const char *name, cw_name_kind kind,
+                             cw_name_result *out);
+
+/* The same for a variable, whose chosen copies must all have memory. */
+cw_status cw_generation_find_variable(cw_generation *generation, const char *name,
+                                      cw_name_result *out);
+
+static inline cw_variable *cw_generation_variable(const cw_generation *generation,
+                                                  const cw_name_entry *entry) {
+    return &generation->source_units[entry->unit].variables[entry->index];
+}
+
+#endif

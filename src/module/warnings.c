@@ -1,0 +1,115 @@
+#include "module/warnings.h"
+
+#include "image/image.h"
+#include "image/mentions.h"
+#include "module/symbol.h"
+
+void cw_warnings_note_write(cw_generation *generation, const cw_name_result *found) {
+    CW_LOCK(&generation->lock);
+    for (size_t i = 0; i < found->chosen_count; i++)
+        cw_generation_variable(generation, found->chosen[i])->written = true;
+    for (size_t i = 0; i < found->copy_count; i++) {
+        cw_variable *copy = cw_generation_variable(generation, found->copies[i]);
+        if (!copy->written && !copy->unwritten_copy.left_out &&
+            copy->code->space == CW_SPACE_CONSTANT) {
+            copy->unwritten_copy = (cw_unwritten_copy){*found, found->copies[i]};
+            atomic_store(&copy->unit->has_pending_warning, true);
+        }
+    }
+}
+
+const cw_function *cw_pending_warning(const cw_function *function) {
+    if (!function || !atomic_load(&function->unit->has_pending_warning))
+        return NULL;
+    cw_retain(function->unit->generation);
+    return function;
+}
+
+static const cw_unwritten_copy *next_unwritten_copy(cw_unit *unit) {
+    cw_generation *generation = unit->generation;
+    CW_LOCK(&generation->lock);
+    for (size_t u = 0; u < generation->catalog.unit_count; u++) {
+        if (generation->source_units[u].unit != unit)
+            continue;
+        for (size_t i = 0; i < generation->catalog.units[u].code.variables.count; i++) {
+            cw_variable *copy = &generation->source_units[u].variables[i];
+            if (copy->unwritten_copy.left_out && !copy->written && !copy->warned) {
+                copy->warned = true;
+                return &copy->unwritten_copy;
+            }
+        }
+    }
+    atomic_store(&unit->has_pending_warning, false);
+    return NULL;
+}
+
+void cw_warn_of_unwritten_copies(const cw_function *pending) {
+    if (!pending)
+        return;
+    for (const cw_unwritten_copy *unwritten_copy;
+         (unwritten_copy = next_unwritten_copy(pending->unit));) {
+        const cw_name_result *found = &unwritten_copy->found;
+        cw_context_warn(pending->unit->generation->context,
+                        "kernel %s runs beside '%s%s' (%s), which was never written, although its "
+                        "copy '%s%s' was. To write every copy, use '%s@*'.",
+                        pending->name, found->name,
+                        cw_name_selector(found, unwritten_copy->left_out).text,
+                        unwritten_copy->left_out->file, found->name,
+                        cw_name_selector(found, found->chosen[0]).text, found->name);
+    }
+    cw_release(pending->unit->generation);
+}
+
+/* Another unit may read what a linked one exports. */
+static bool can_be_judged(const cw_catalog_unit *source, const cw_code_variable *variable) {
+    return variable->space == CW_SPACE_CONSTANT &&
+           (!source->linked || variable->linkage == CW_LINKAGE_LOCAL);
+}
+
+static cw_status find_in_unit(cw_generation *generation, size_t index, const cw_image *image,
+                              size_t unit) {
+    const cw_catalog_unit *source = &generation->catalog.units[index];
+    const size_t count = source->code.variables.count;
+    bool any = false;
+    for (size_t i = 0; i < count; i++)
+        any |= can_be_judged(source, &source->code.variables.items[i]);
+    if (!any)
+        return CW_OK;
+    size_t *mentions = calloc(count, sizeof *mentions);
+    if (!mentions)
+        return cw_fail_memory();
+    const cw_status status =
+        cw_count_mentions(image, unit, generation->context->sm, &source->code, mentions);
+    for (size_t i = 0; i < count; i++) {
+        cw_variable *variable = &generation->source_units[index].variables[i];
+        variable->unread = mentions[i] == 1 && can_be_judged(source, variable->code);
+    }
+    free(mentions);
+    return status;
+}
+
+cw_status cw_generation_find_unread(cw_generation *generation, cw_image *const *images,
+                                    size_t count) {
+    for (size_t i = 0, index = 0; generation->context->log && i < count; i++)
+        for (size_t unit = 0; unit < cw_image_unit_count(images[i]); unit++)
+            CW_TRY(find_in_unit(generation, index++, images[i], unit));
+    return CW_OK;
+}
+
+/* Writing the wrong one of several copies has a warning of its own: see oversight.h. */
+static bool take_warning(const cw_symbol *symbol) {
+    CW_LOCK_SHARED(&symbol->module->context->code_lock);
+    for (size_t i = 0; i < symbol->found.copy_count; i++)
+        if (!cw_generation_variable(symbol->module->generation, symbol->found.copies[i])->unread)
+            return false;
+    return !atomic_exchange(&cw_symbol_copy(symbol, 0)->warned_of_unread, true);
+}
+
+void cw_warn_if_unread(const cw_symbol *symbol) {
+    if (symbol && symbol->module->context->log && take_warning(symbol))
+        cw_context_warn(
+            symbol->module->context,
+            "%s: '%s' is written, but its PTX never reads it by name. If it is declared const, "
+            "nvcc has put its initial value into the code; drop the const.",
+            symbol->module->name, symbol->name);
+}

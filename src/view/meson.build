@@ -1,7 +1,0 @@
-sources += files(
-  'document.c',
-  'dot.c',
-  'profile.c',
-  'reasons.c',
-  'trace.c',
-)
