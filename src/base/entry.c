@@ -54,3 +54,7 @@ cw_status cw_check_name(const char *name) {
                        CW_LONGEST_NAME);
     return CW_OK;
 }
+
+uint32_t cw_version(void) {
+    return CW_VERSION;
+}

@@ -7,5 +7,4 @@ sources += files(
   'object.c',
   'range.c',
   'vec.c',
-  'version.c',
 )

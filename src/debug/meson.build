@@ -5,5 +5,4 @@ sources += files(
   'dot.c',
   'profile.c',
   'reasons.c',
-  'trace.c',
 )

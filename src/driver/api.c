@@ -14,10 +14,9 @@ cw_driver cw_cuda;
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static char why_not[512]; /* empty if the driver is usable */
-static bool forked;
 
 static void note_fork(void) {
-    forked = true;
+    cw_process_forked = true;
 }
 
 /* ISO C has no cast from void * to a function pointer. */
@@ -93,16 +92,10 @@ static void open_once(void) {
 }
 
 cw_status cw_driver_open(void) {
-    if (forked)
-        return cw_fail(CW_E_FORKED,
-                       "this process was forked after its parent had used the GPU, and "
-                       "CUDA does not survive that; fork first, or exec in the child");
+    if (cw_process_forked)
+        return cw_fail_forked();
     pthread_once(&once, open_once);
     return *why_not ? cw_fail(CW_E_NO_DEVICE, "%s", why_not) : CW_OK;
-}
-
-bool cw_driver_forked(void) {
-    return forked;
 }
 
 /* Not in the headers of CUDA 12.0. */

@@ -3,7 +3,7 @@
 #ifndef CW_DRIVER_API_H
 #define CW_DRIVER_API_H
 
-#include "base/error.h"
+#include "driver/current.h"
 
 #include <cuda.h>
 #include <cudaTypedefs.h>
@@ -120,9 +120,6 @@ typedef struct cw_driver {
 extern cw_driver cw_cuda;
 
 cw_status cw_driver_open(void);
-
-/* CUDA does not survive fork, and the child must not call it at all. */
-bool cw_driver_forked(void);
 
 /* Sets the message for a failure of the driver's function `call`, and gives its status. */
 cw_status cw_driver_fail(CUresult result, const char *call);

@@ -3,7 +3,6 @@
 #include "base/entry.h"
 #include "base/range.h"
 #include "driver/api.h"
-#include "driver/memory_kind.h"
 
 #include <string.h>
 
@@ -11,7 +10,7 @@ static void free_memory(cw_buffer *buffer) {
     CW_USE_DEVICE_IF_ANY(scope, buffer->context);
     cw_hazards_destroy(&buffer->hazards, scope.entered);
     if (!buffer->context->handle) {
-        cw_memory_forget_pinned(buffer->context, buffer->address);
+        cw_context_forget_pinned(buffer->context, buffer->address);
         free(buffer->data);
     } else if (scope.entered && buffer->data) {
         (void)cw_cuda.cuMemFreeHost((char *)buffer->data - buffer->guard);
@@ -62,7 +61,7 @@ static cw_status plan_memory(cw_buffer *buffer, bool host) {
     buffer->data = calloc(1, buffer->size);
     buffer->address = (uintptr_t)buffer->data;
     return buffer->data
-               ? cw_memory_plan_pinned(buffer->context, cw_range_at(buffer->address, buffer->size))
+               ? cw_context_plan_pinned(buffer->context, cw_range_at(buffer->address, buffer->size))
                : cw_fail_memory();
 }
 
@@ -188,4 +187,32 @@ uint64_t cw_buffer_address(const cw_buffer *buffer) {
 
 void *cw_buffer_data(const cw_buffer *buffer) {
     return buffer ? buffer->data : NULL;
+}
+
+enum { SIZE_STEP = 64 << 10, LARGEST_KEPT = 16 << 20 };
+
+static cw_scratch swap_spare(cw_context *context, cw_scratch scratch) {
+    CW_LOCK(&context->lock);
+    const cw_scratch spare = context->spare;
+    context->spare = scratch;
+    return spare;
+}
+
+cw_status cw_scratch_acquire(cw_context *context, size_t size, cw_scratch *out) {
+    *out = swap_spare(context, (cw_scratch){0});
+    if (out->size >= size)
+        return CW_OK;
+    cw_scratch_release(context, *out);
+    *out = (cw_scratch){0};
+    void *bytes;
+    CW_TRY(CW_CU(cuMemHostAlloc, &bytes, cw_round_up(size, SIZE_STEP), CU_MEMHOSTALLOC_DEVICEMAP));
+    *out = (cw_scratch){bytes, cw_round_up(size, SIZE_STEP)};
+    return CW_OK;
+}
+
+void cw_scratch_release(cw_context *context, cw_scratch scratch) {
+    if (scratch.bytes && scratch.size <= LARGEST_KEPT)
+        scratch = swap_spare(context, scratch);
+    if (scratch.bytes)
+        (void)cw_cuda.cuMemFreeHost(scratch.bytes);
 }

@@ -36,4 +36,12 @@ cw_status cw_check_transfer(size_t offset, const void *data, size_t size, uint64
  * current. */
 cw_status cw_download(cw_context *context, void *data, uint64_t address, size_t size);
 
+/* Pinned memory for a transfer that is queued under a lock: with pageable memory the driver would
+ * wait for the stream right there. The context must be current. */
+
+cw_status cw_scratch_acquire(cw_context *context, size_t size, cw_scratch *out);
+
+/* The context keeps one for next time, since freeing pinned memory waits for the whole device. */
+void cw_scratch_release(cw_context *context, cw_scratch scratch);
+
 #endif

@@ -1,4 +1,7 @@
-/* One device, or the outline of one. */
+/* The context record: the properties of one device, real or planned, and the user's log.
+ *
+ * The layers that need no driver may call everything here. No function of context.c names a driver
+ * function; device.c creates contexts and makes them current. */
 #ifndef CW_DRIVER_CONTEXT_H
 #define CW_DRIVER_CONTEXT_H
 
@@ -7,41 +10,63 @@
 #include "base/object.h"
 #include "base/range.h"
 #include "base/vec.h"
-#include "driver/capture_mode.h"
-#include "driver/scratch.h"
 
 #include <sys/queue.h>
 
+typedef enum cw_memory_kind {
+    CW_MEMORY_DEVICE,
+    CW_MEMORY_PINNED,
+    CW_MEMORY_PAGEABLE
+} cw_memory_kind;
+
+typedef struct cw_memory_info {
+    cw_range range; /* the whole allocation; empty if it is pageable or the context only plans */
+    cw_memory_kind memory_kind;
+    bool foreign;  /* copies can reach it, but this device's kernels may be unable to */
+    bool unmapped; /* this device's kernels certainly cannot reach it at this address */
+} cw_memory_info;
+
+/* A block of pinned memory: see cw_scratch_acquire. */
+typedef struct cw_scratch {
+    void *bytes;
+    size_t size;
+} cw_scratch;
+
+enum { CW_FEATURE_COUNT = 9 };
+
 struct cw_context {
     cw_object object;
-    struct CUctx_st *handle; /* NULL if it only plans */
+    struct CUctx_st *handle; /* NULL if the context only plans */
     int device;
     bool primary; /* `handle` is a primary context that we retained */
+    bool checked; /* CW_CHECK is set */
 
     char device_name[256];
     size_t memory_size;
     uint32_t sm;
-    uint32_t features;
     uint32_t multiprocessors;
     uint32_t shared_limit; /* the most shared memory that a block can opt into */
+    uint32_t features;
+    char feature_errors[CW_FEATURE_COUNT][320]; /* why a feature is missing, by its bit number */
 
-    bool checked; /* CW_CHECK is set */
+    /* Answers cw_memory_query from the driver. NULL if the context only plans. */
+    cw_status (*query_memory)(cw_context *self, unsigned kind, cw_range range, cw_memory_info *out);
 
     cw_stream *stream;    /* what a NULL stream means */
-    cw_stream *transfers; /* for the reads and writes that callers wait for */
+    cw_stream *transfers; /* for synchronous reads and writes */
 
     void (*log)(void *user, const char *message);
     void *user;
     void (*destroy)(void *user);
 
-    /* Held through a checked or profiled launch, and taken before any other lock. */
+    /* Held throughout a checked or profiled launch, and locked before any other lock. */
     pthread_mutex_t instrument_lock;
-    pthread_rwlock_t code_lock; /* see CW_LOCK_CODE */
+    pthread_rwlock_t code_lock; /* see CW_LOCK_CODE in module/generation.h */
 
-    pthread_mutex_t lock;           /* for what follows */
-    LIST_HEAD(, cw_buffer) buffers; /* the user's; they are not the context's to release */
+    pthread_mutex_t lock;           /* protects the fields below */
+    LIST_HEAD(, cw_buffer) buffers; /* the user's buffers; the list holds no references */
     uint64_t planned_bytes;
-    CW_VEC(cw_range) planned_pins; /* its CW_BUFFER_HOST buffers, if it only plans */
+    CW_VEC(cw_range) planned_pins; /* the CW_BUFFER_HOST buffers of a context that only plans */
     struct {
         struct CUmod_st *module;
         struct CUfunc_st *function;
@@ -50,60 +75,37 @@ struct cw_context {
     cw_scratch spare;
 };
 
-/* True, or a failure, in the child of a process that had used the GPU. */
-bool cw_context_forked(const cw_context *context);
-cw_status cw_context_check_fork(const cw_context *context);
+/* CUDA does not survive fork. This is set in the child of a process that had opened the driver. */
+extern bool cw_process_forked;
+cw_status cw_fail_forked(void);
 
-/* CW_LOCK for a mutex of one of the context's objects. After a fork, a thread that no longer exists
- * may hold it. */
+static inline bool cw_context_forked(const cw_context *context) {
+    return context->handle && cw_process_forked;
+}
+
+static inline cw_status cw_context_check_fork(const cw_context *context) {
+    return cw_context_forked(context) ? cw_fail_forked() : CW_OK;
+}
+
+/* CW_LOCK for the mutex of one of the context's objects. It fails after a fork, when a thread that
+ * no longer exists may hold the mutex. */
 #define CW_LOCK_IN(context, mutex)          \
     CW_TRY(cw_context_check_fork(context)); \
     CW_LOCK(mutex)
 
-/* Keeps every module of the context on its present code, to the end of the enclosing block. Whoever
- * follows a kernel or a symbol to a unit or an address needs this. Take it before any lock but
- * `probe_lock`, and never twice. */
-#define CW_LOCK_CODE(context)               \
-    CW_TRY(cw_context_check_fork(context)); \
-    CW_LOCK_SHARED(&(context)->code_lock)
+/* Fails with CW_E_UNSUPPORTED, saying what is missing, unless the context has the feature. */
+cw_status cw_feature_require(const cw_context *context, enum cw_feature feature);
 
-/* Remembers how to give the thread its own CUDA context back. */
-typedef struct cw_context_scope {
-    bool entered;
-    bool pushed;
-    bool quiet;
-    bool replays;
-    cw_capture_mode capture_mode;
-} cw_context_scope;
+/* Classifies the caller's memory, and fails if it does not match `kind`, which is CW_VALUE_DEVICE
+ * or CW_VALUE_HOST. A context that only plans knows of no pinned memory but its own buffers. */
+cw_status cw_memory_query(cw_context *context, unsigned kind, cw_range range, cw_memory_info *out);
 
-cw_status cw_context_enter(cw_context *context, cw_context_scope *scope);
-cw_context_scope cw_context_enter_quietly(cw_context *context);
-void cw_context_leave(cw_context_scope *scope);
-
-/* Makes the context current to the end of the enclosing block, or returns why it cannot be. */
-#define CW_USE_DEVICE(context)                                                \
-    __attribute__((cleanup(cw_context_leave))) cw_context_scope scope_ = {0}; \
-    CW_TRY(cw_context_enter(context, &scope_))
-
-/* The same without CW_IGNORE_CAPTURES, which would be much of what a replay costs. All that a
- * launch may do besides queueing the graph has its own: updating, uploading, polling and waiting.
- */
-#define CW_USE_DEVICE_TO_LAUNCH(context)                                                    \
-    __attribute__((cleanup(cw_context_leave))) cw_context_scope scope_ = {.replays = true}; \
-    CW_TRY(cw_context_enter(context, &scope_))
-
-/* CW_USE_DEVICE for a destructor, which calls the driver only if `scope.entered`, and leaves the
- * error message alone. It is false when only planning, after a fork, and once the driver has shut
- * down.
- */
-#define CW_USE_DEVICE_IF_ANY(scope, context)                            \
-    __attribute__((cleanup(cw_context_leave))) cw_context_scope scope = \
-        cw_context_enter_quietly(context)
-
-/* An address for memory that a context which only plans pretends to have. */
+/* For a context that only plans: reserves a made-up device address, and tracks pinned memory. */
 cw_status cw_context_plan_memory(cw_context *context, uint64_t size, uint64_t *address);
+cw_status cw_context_plan_pinned(cw_context *context, cw_range range);
+void cw_context_forget_pinned(cw_context *context, uint64_t address);
 
-/* Calls the user's log. Hold no lock. */
+/* Calls the user's log. The caller must hold no lock. */
 void cw_context_warn(const cw_context *context, const char *format, ...) CW_PRINTF(2);
 
 #endif

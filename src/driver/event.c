@@ -2,7 +2,7 @@
 
 #include "base/entry.h"
 #include "driver/api.h"
-#include "driver/timeline.h"
+#include "driver/stream.h"
 
 static void close_event(cw_event *event) {
     CW_USE_DEVICE_IF_ANY(scope, event->context);

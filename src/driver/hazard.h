@@ -4,7 +4,7 @@
 #define CW_DRIVER_HAZARD_H
 
 #include "base/vec.h"
-#include "driver/timeline.h"
+#include "driver/stream.h"
 
 typedef struct cw_stream_use {
     cw_fence last;

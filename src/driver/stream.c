@@ -2,7 +2,226 @@
 
 #include "base/entry.h"
 #include "driver/api.h"
-#include "driver/timeline.h"
+
+#include <stdlib.h>
+
+enum { EVENT_INTERVAL = 256, BACKLOG_LIMIT = 896 };
+
+typedef struct cw_timeline_event {
+    struct cw_timeline_event *next;
+    CUevent handle;
+    uint64_t position;
+    uint32_t waiters; /* it cannot be recorded again while a thread waits for it */
+} cw_timeline_event;
+
+/* Down to wait_for, the caller holds the stream's lock. */
+
+static void note_done(cw_stream *stream, uint64_t position) {
+    if (position > atomic_load(&stream->done))
+        atomic_store(&stream->done, position);
+    while (stream->oldest && stream->oldest->position <= position && !stream->oldest->waiters) {
+        cw_timeline_event *event = stream->oldest;
+        stream->oldest = event->next;
+        event->next = stream->spare;
+        stream->spare = event;
+    }
+    if (!stream->oldest)
+        stream->newest = NULL;
+}
+
+static cw_status add_spare(cw_stream *stream) {
+    CW_IGNORE_CAPTURES();
+    cw_timeline_event *event = calloc(1, sizeof *event);
+    if (!event)
+        return cw_fail_memory();
+    const cw_status status = CW_CU(cuEventCreate, &event->handle, CU_EVENT_DISABLE_TIMING);
+    if (status == CW_OK)
+        stream->spare = event;
+    else
+        free(event);
+    return status;
+}
+
+static cw_status record_event(cw_stream *stream, cw_timeline_event **out) {
+    if (!stream->spare)
+        CW_TRY(add_spare(stream));
+    cw_timeline_event *event = stream->spare;
+    event->position = atomic_load(&stream->queued); /* read first: all of this is queued already */
+    CW_TRY(CW_CU(cuEventRecord, event->handle, stream->handle));
+
+    stream->spare = event->next;
+    event->next = NULL;
+    *(stream->newest ? &stream->newest->next : &stream->oldest) = event;
+    stream->newest = event;
+    atomic_store(&stream->recorded, event->position);
+    *out = event;
+    return CW_OK;
+}
+
+/* The first mark that covers `point`, recorded now if need be, or NULL if the point has passed. */
+static cw_status find_event(cw_fence fence, cw_timeline_event **out) {
+    cw_stream *stream = fence.stream;
+    *out = NULL;
+    if (cw_fence_passed(fence))
+        return CW_OK;
+    if (!stream->newest || stream->newest->position < fence.position)
+        return record_event(stream, out);
+    *out = stream->newest->position == fence.position ? stream->newest : stream->oldest;
+    while ((*out)->position < fence.position)
+        *out = (*out)->next;
+    return CW_OK;
+}
+
+/* As find_mark, but it asks the driver whether the mark has passed. */
+static cw_status find_pending_event(cw_fence fence, cw_timeline_event **out) {
+    CW_TRY(find_event(fence, out));
+    if (!*out)
+        return CW_OK;
+    CW_IGNORE_CAPTURES();
+    const CUresult result = cw_cuda.cuEventQuery((*out)->handle);
+    if (result != CUDA_ERROR_NOT_READY) {
+        CW_TRY(cw_driver_status(result, "cuEventQuery"));
+        note_done(fence.stream, (*out)->position);
+        *out = NULL;
+    }
+    return CW_OK;
+}
+
+/* Lets go of the lock while it waits. */
+static cw_status wait_for(cw_stream *stream, cw_timeline_event *event) {
+    if (!event)
+        return CW_OK;
+    CW_IGNORE_CAPTURES();
+    event->waiters++;
+    pthread_mutex_unlock(&stream->lock);
+    const cw_status status = CW_CU(cuEventSynchronize, event->handle);
+    pthread_mutex_lock(&stream->lock);
+    event->waiters--;
+    if (status == CW_OK)
+        note_done(stream, event->position);
+    return status;
+}
+
+void cw_timeline_begin(cw_stream *stream, uint64_t signature) {
+    if (atomic_load(&stream->signature) == signature)
+        return;
+    atomic_store(&stream->signature, signature);
+    cw_fence_record((cw_fence){stream, atomic_load(&stream->queued)});
+}
+
+cw_fence cw_timeline_advance(cw_stream *stream, uint64_t cost) {
+    return (cw_fence){stream, atomic_fetch_add(&stream->queued, cost) + cost};
+}
+
+cw_status cw_timeline_wait_for(cw_stream *stream, cw_fence fence) {
+    if (fence.stream == stream || cw_fence_passed(fence))
+        return CW_OK;
+    CW_LOCK(&fence.stream->lock);
+    cw_timeline_event *event;
+    CW_TRY(find_pending_event(fence, &event));
+    if (event) {
+        CW_TRY(CW_CU(cuStreamWaitEvent, stream->handle, event->handle, 0));
+        (void)cw_timeline_advance(stream, CW_COST_CALL);
+    }
+    return CW_OK;
+}
+
+cw_status cw_timeline_throttle(cw_fence fence, uint64_t cost) {
+    cw_stream *stream = fence.stream;
+    if (atomic_load(&stream->shared) ||
+        fence.position >= atomic_load(&stream->recorded) + EVENT_INTERVAL)
+        cw_fence_record(fence);
+    const uint64_t allowed = 2 * cost < BACKLOG_LIMIT ? BACKLOG_LIMIT - cost : cost;
+    return fence.position > allowed ? cw_fence_wait((cw_fence){stream, fence.position - allowed})
+                                    : CW_OK;
+}
+
+/* Later, the user may be capturing the stream, and then no mark can be recorded. */
+void cw_timeline_abandon(cw_fence fence) {
+    cw_error_keep(true);
+    if (atomic_load(&fence.stream->shared))
+        cw_fence_record(fence);
+    cw_error_keep(false);
+}
+
+cw_status cw_timeline_synchronize(cw_stream *stream) {
+    CW_IGNORE_CAPTURES();
+    const uint64_t position = atomic_load(&stream->queued);
+    CW_TRY(CW_CU(cuStreamSynchronize, stream->handle));
+    CW_LOCK(&stream->lock);
+    note_done(stream, position);
+    return CW_OK;
+}
+
+static cw_status record_fence(cw_fence fence) {
+    CW_LOCK(&fence.stream->lock);
+    cw_timeline_event *event;
+    return find_event(fence, &event);
+}
+
+void cw_timeline_record_end(cw_stream *stream) {
+    const cw_fence end = {stream, atomic_load(&stream->queued)};
+    if (record_fence(end) == CW_OK)
+        return;
+    (void)cw_timeline_synchronize(stream); /* if this fails too, the work will never run */
+    CW_LOCK(&stream->lock);
+    note_done(stream, end.position);
+}
+
+static void free_events(cw_timeline_event *event, bool driver_is_there) {
+    while (event) {
+        cw_timeline_event *next = event->next;
+        if (driver_is_there)
+            (void)cw_cuda.cuEventDestroy(event->handle);
+        free(event);
+        event = next;
+    }
+}
+
+void cw_timeline_free(cw_stream *stream, bool driver_is_there) {
+    free_events(stream->oldest, driver_is_there);
+    free_events(stream->spare, driver_is_there);
+}
+
+void cw_fence_record(cw_fence fence) {
+    (void)record_fence(fence); /* on failure, whoever waits tries again */
+}
+
+/* False if no mark could be recorded. */
+static bool wait_by_event(cw_fence fence, cw_status *status) {
+    CW_LOCK(&fence.stream->lock);
+    cw_timeline_event *event;
+    if (find_event(fence, &event) != CW_OK)
+        return false;
+    *status = wait_for(fence.stream, event);
+    return true;
+}
+
+/* Destructors rely on this wait, so it has to work with no memory left for a mark. */
+cw_status cw_fence_wait(cw_fence fence) {
+    cw_status status = CW_OK;
+    if (cw_fence_passed(fence) || wait_by_event(fence, &status))
+        return status;
+    return cw_timeline_synchronize(fence.stream);
+}
+
+cw_status cw_fence_poll(cw_fence fence, bool *passed) {
+    cw_timeline_event *event = NULL;
+    if (!cw_fence_passed(fence)) {
+        CW_LOCK(&fence.stream->lock);
+        CW_TRY(find_pending_event(fence, &event));
+    }
+    *passed = !event;
+    return CW_OK;
+}
+
+void cw_fence_store(cw_fence *place, cw_fence fence) {
+    if (place->stream != fence.stream) {
+        cw_retain(fence.stream);
+        cw_release(place->stream);
+    }
+    *place = fence;
+}
 
 static void close_stream(cw_stream *stream) {
     CW_USE_DEVICE_IF_ANY(scope, stream->context);

@@ -1,7 +1,7 @@
 #include "exec/emit.h"
 
+#include "driver/context.h"
 #include "driver/event.h"
-#include "driver/feature.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "exec/inputs.h"
 
-#include "driver/memory_kind.h"
+#include "driver/context.h"
 
 #include <string.h>
 

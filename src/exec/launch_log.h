@@ -4,7 +4,7 @@
 #define CW_EXEC_LAUNCH_LOG_H
 
 #include "base/vec.h"
-#include "driver/timeline.h"
+#include "driver/stream.h"
 
 typedef struct cw_launch_log_entry {
     cw_fence fence;

@@ -2,7 +2,7 @@
 #ifndef CW_EXEC_PLACE_H
 #define CW_EXEC_PLACE_H
 
-#include "driver/memory_kind.h"
+#include "driver/context.h"
 #include "graph/operand.h"
 
 typedef struct cw_place {

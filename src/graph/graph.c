@@ -1,6 +1,9 @@
 #include "graph/graph.h"
 
 #include "base/entry.h"
+#include "graph/inline.h"
+#include "module/symbol.h"
+#include "module/warnings.h"
 
 #include <string.h>
 
@@ -100,4 +103,294 @@ cw_status cw_graph_find_input(const cw_graph *graph, const char *name, cw_value 
         return cw_graph_prefix_error(cw_program_fail_no_input(&graph->program, name), graph);
     *out = cw_graph_input_value(graph, index);
     return CW_OK;
+}
+
+/* The functions that add inputs, buffers and single nodes to a graph. */
+
+static cw_status add_input(cw_graph *graph, const char *name, cw_value initial, cw_value *out) {
+    size_t index;
+    if (!*name)
+        return cw_fail(CW_E_INVALID, "an input needs a name");
+    if (cw_map_get(&graph->input_names, name, strlen(name), &index))
+        return cw_fail(CW_E_INVALID, "there already is an input '%s'", name);
+    index = graph->program.inputs.count;
+    CW_TRY_AT(cw_program_add_input(&graph->program, name, initial, 0), "input '%.100s'", name);
+    CW_TRY(cw_map_put(&graph->input_names, graph->program.inputs.items[index]->name, strlen(name),
+                      index));
+    *out = cw_graph_input_value(graph, index);
+    return CW_OK;
+}
+
+cw_status cw_graph_add_input(cw_graph *graph, const char *name, cw_value initial, cw_value *out) {
+    CW_ENTER();
+    CW_REQUIRE(graph);
+    CW_REQUIRE(name);
+    CW_REQUIRE(out);
+    CW_LOCK_IN(graph->program.context, &graph->lock);
+    const cw_program_mark mark = cw_program_get_mark(&graph->program);
+    return cw_graph_finish_addition(graph, mark, add_input(graph, name, initial, out));
+}
+
+cw_status cw_graph_add_buffer(cw_graph *graph, const char *name, size_t size, cw_value *out) {
+    CW_ENTER();
+    CW_REQUIRE(graph);
+    CW_REQUIRE(out);
+    name = name ? name : "";
+    CW_LOCK_IN(graph->program.context, &graph->lock);
+    const cw_program_mark mark = cw_program_get_mark(&graph->program);
+    const cw_status status =
+        cw_program_add_local(&graph->program, CW_VALUE_GRAPH_BUFFER, name, size, out);
+    if (status != CW_OK)
+        cw_error_prefix("buffer '%.100s'", name);
+    return cw_graph_finish_addition(graph, mark, status);
+}
+
+static cw_status add_array(cw_program *program, const cw_array_desc *desc, cw_value *out) {
+    uint32_t given = CW_COUNT_OF(desc->counts);
+    while (given > 1 && desc->counts[given - 1].kind == CW_VALUE_NONE)
+        given--;
+    cw_operand *counts = cw_arena_alloc(&program->arena, given, sizeof *counts);
+    if (!counts)
+        return CW_E_NO_MEMORY;
+    for (size_t i = 0; i < given; i++)
+        CW_TRY_AT(cw_program_import_integer(program, desc->counts[i], &counts[i]), ".counts[%zu]",
+                  i);
+    cw_value array;
+    CW_TRY(cw_program_add_array(program, desc->name, desc->item_size, counts, given, &array));
+    CW_TRY(cw_array_check(program, program->locals.items[array.index_], 0));
+    *out = array;
+    return CW_OK;
+}
+
+cw_status cw_graph_add_array(cw_graph *graph, const cw_array_desc *desc, cw_value *out) {
+    CW_ENTER();
+    CW_REQUIRE(graph);
+    CW_REQUIRE(out);
+    cw_array_desc d;
+    CW_TRY(cw_import(cw_array_desc, counts, &d, desc));
+    d.name = d.name ? d.name : "";
+    CW_LOCK_IN(graph->program.context, &graph->lock);
+    const cw_program_mark mark = cw_program_get_mark(&graph->program);
+    const cw_status status = add_array(&graph->program, &d, out);
+    if (status != CW_OK)
+        cw_error_prefix("array '%.100s'", d.name);
+    return cw_graph_finish_addition(graph, mark, status);
+}
+
+/* Keeps track of which copies of a constant are written. Gives a suspect for
+ * cw_warn_of_unwritten_copies. */
+static const cw_function *note_copies(const cw_graph_node *node, const cw_symbol *symbol) {
+    if (symbol)
+        cw_warnings_note_write(symbol->module->generation, &symbol->found);
+    return node->type == &cw_kernel_node ? cw_pending_warning(cw_kernel_node_function(node)) : NULL;
+}
+
+typedef struct addition {
+    const cw_graph_node *node;
+    cw_node id;
+    const cw_function *pending;
+    const cw_symbol *written;
+} addition;
+
+static cw_status append_node(cw_graph *graph, const cw_node_type *type, const void *desc,
+                             addition *out) {
+    cw_program *program = &graph->program;
+    CW_LOCK_CODE(program->context);
+    CW_LOCK(&graph->lock);
+    const cw_program_mark mark = cw_program_get_mark(program);
+    CW_TRY(cw_graph_finish_addition(graph, mark, cw_program_add_node(program, type, desc)));
+    out->id = (cw_node)program->nodes.count;
+    out->node = cw_program_node(program, out->id);
+    out->written = cw_node_written_symbol(program, out->node);
+    out->pending = note_copies(out->node, out->written);
+    if (cw_node_has_callback(out->node))
+        out->node->as.user.callback->taken = true;
+    return CW_OK;
+}
+
+static cw_status add_node(cw_graph *graph, const cw_node_type *type, const void *desc,
+                          cw_value *out_memory, cw_node *out_node) {
+    if (!graph)
+        return cw_fail(CW_E_INVALID, "cw_graph_add_%s: graph is NULL", type->name);
+    addition added;
+    CW_TRY(append_node(graph, type, desc, &added));
+    cw_warn_of_unwritten_copies(added.pending);
+    cw_warn_if_unread(added.written);
+    cw_graph_warn_of_unwritten(graph);
+    if (out_node)
+        *out_node = added.id;
+    if (out_memory) {
+        const cw_local *local = added.node->operands->as.local;
+        *out_memory =
+            cw_value_of_graph(local->kind, graph->program.serial, local->index, local->size);
+    }
+    return CW_OK;
+}
+
+cw_status cw_graph_add_kernel(cw_graph *graph, const cw_kernel_desc *desc, cw_node *out_node) {
+    CW_ENTER();
+    return add_node(graph, &cw_kernel_node, desc, NULL, out_node);
+}
+
+cw_status cw_graph_add_constant(cw_graph *graph, const cw_constant_desc *desc, cw_node *out_node) {
+    CW_ENTER();
+    return add_node(graph, &cw_constant_node, desc, NULL, out_node);
+}
+
+cw_status cw_graph_add_copy(cw_graph *graph, const cw_copy_desc *desc, cw_node *out_node) {
+    CW_ENTER();
+    return add_node(graph, &cw_copy_node, desc, NULL, out_node);
+}
+
+cw_status cw_graph_add_fill(cw_graph *graph, const cw_fill_desc *desc, cw_node *out_node) {
+    CW_ENTER();
+    return add_node(graph, &cw_fill_node, desc, NULL, out_node);
+}
+
+cw_status cw_graph_add_host(cw_graph *graph, const cw_host_desc *desc, cw_node *out_node) {
+    CW_ENTER();
+    return add_node(graph, &cw_host_node, desc, NULL, out_node);
+}
+
+cw_status cw_graph_add_alloc(cw_graph *graph, const cw_alloc_desc *desc, cw_value *out_memory,
+                             cw_node *out_node) {
+    CW_ENTER();
+    CW_REQUIRE(out_memory);
+    return add_node(graph, &cw_alloc_node, desc, out_memory, out_node);
+}
+
+cw_status cw_graph_add_free(cw_graph *graph, const cw_free_desc *desc, cw_node *out_node) {
+    CW_ENTER();
+    return add_node(graph, &cw_free_node, desc, NULL, out_node);
+}
+
+cw_status cw_graph_add_event_record(cw_graph *graph, const cw_event_record_desc *desc,
+                                    cw_node *out_node) {
+    CW_ENTER();
+    return add_node(graph, &cw_event_record_node, desc, NULL, out_node);
+}
+
+cw_status cw_graph_add_event_wait(cw_graph *graph, const cw_event_wait_desc *desc,
+                                  cw_node *out_node) {
+    CW_ENTER();
+    return add_node(graph, &cw_event_wait_node, desc, NULL, out_node);
+}
+
+cw_status cw_graph_add_capture(cw_graph *graph, const cw_capture_desc *desc, cw_node *out_node) {
+    CW_ENTER();
+    return add_node(graph, &cw_capture_node, desc, NULL, out_node);
+}
+
+/* The functions that add graphs to a graph. */
+
+enum { MOST_BODIES = 4096 };
+
+#define INLINE_DESC_OF(its_type, desc)          \
+    ((cw_inline_desc){.type = &(its_type),      \
+                      .head = CW_HEAD_OF(desc), \
+                      .bind = (desc).bind,      \
+                      .bind_count = (desc).bind_count})
+
+/* One graph is locked at a time, so graphs can be added to each other, or to themselves. */
+static cw_status take_body(cw_graph *graph, cw_body *out) {
+    CW_LOCK_IN(graph->program.context, &graph->lock);
+    out->name = graph->name;
+    CW_TRY(cw_program_snapshot(&graph->program, &out->program));
+    for (size_t i = 0; i < graph->program.held.count; i++)
+        CW_TRY(cw_program_hold(&out->program, graph->program.held.items[i]));
+    return CW_OK;
+}
+
+static cw_status name_inputs(cw_graph *graph, size_t first) {
+    const cw_program *program = &graph->program;
+    CW_TRY(cw_map_reserve(&graph->input_names, program->inputs.count - first));
+    for (size_t i = first; i < program->inputs.count; i++) {
+        const char *name = program->inputs.items[i]->name;
+        CW_TRY(cw_map_put(&graph->input_names, name, strlen(name), i));
+    }
+    return CW_OK;
+}
+
+static cw_status append_inlined(cw_graph *graph, const cw_inline_desc *nested, cw_node *out_node) {
+    CW_LOCK_CODE(graph->program.context);
+    CW_LOCK(&graph->lock);
+    const cw_program_mark mark = cw_program_get_mark(&graph->program);
+    cw_status status = cw_program_inline(&graph->program, &graph->input_names, nested);
+    if (status == CW_OK)
+        status = name_inputs(graph, mark.inputs);
+    if (status == CW_OK && out_node)
+        *out_node = (cw_node)mark.nodes + 1;
+    return cw_graph_finish_addition(graph, mark, status);
+}
+
+static cw_status add_inlined(cw_graph *graph, cw_inline_desc nested, cw_graph *const *bodies,
+                             size_t count, cw_node *out_node) {
+    nested.bodies = calloc(count, sizeof *nested.bodies);
+    if (!nested.bodies)
+        return cw_fail_memory();
+    nested.body_count = count;
+    cw_status status = CW_OK;
+    for (size_t i = 0; status == CW_OK && i < count; i++)
+        if (bodies[i])
+            status = take_body(bodies[i], &nested.bodies[i]);
+    if (status == CW_OK)
+        status = append_inlined(graph, &nested, out_node);
+    for (size_t i = 0; i < count; i++)
+        cw_program_free(&nested.bodies[i].program);
+    free(nested.bodies);
+    if (status == CW_OK)
+        cw_graph_warn_of_unwritten(graph);
+    return status;
+}
+
+cw_status cw_graph_add_subgraph(cw_graph *graph, const cw_subgraph_desc *desc, cw_node *out_node) {
+    CW_ENTER();
+    CW_REQUIRE(graph);
+    cw_subgraph_desc d;
+    CW_TRY(cw_import(cw_subgraph_desc, graph, &d, desc));
+    if (!d.graph)
+        return cw_fail_null(".graph");
+    return add_inlined(graph, INLINE_DESC_OF(cw_subgraph_node, d), &d.graph, 1, out_node);
+}
+
+cw_status cw_graph_add_if(cw_graph *graph, const cw_if_desc *desc, cw_node *out_node) {
+    CW_ENTER();
+    CW_REQUIRE(graph);
+    cw_if_desc d;
+    CW_TRY(cw_import(cw_if_desc, else_body, &d, desc));
+    if (!d.body)
+        return cw_fail_null(".body");
+    cw_inline_desc nested = INLINE_DESC_OF(cw_if_node, d);
+    nested.condition = d.condition;
+    cw_graph *const bodies[] = {d.body, d.else_body};
+    return add_inlined(graph, nested, bodies, d.else_body ? 2 : 1, out_node);
+}
+
+cw_status cw_graph_add_switch(cw_graph *graph, const cw_switch_desc *desc, cw_node *out_node) {
+    CW_ENTER();
+    CW_REQUIRE(graph);
+    cw_switch_desc d;
+    CW_TRY(cw_import(cw_switch_desc, body_count, &d, desc));
+    if (!d.bodies || !d.body_count)
+        return cw_fail(CW_E_INVALID, "a switch node needs .bodies");
+    if (d.body_count > MOST_BODIES)
+        return cw_fail(CW_E_LIMIT, "a switch node has %zu bodies, and the limit is %d",
+                       d.body_count, MOST_BODIES);
+    cw_inline_desc nested = INLINE_DESC_OF(cw_switch_node, d);
+    nested.condition = d.condition;
+    return add_inlined(graph, nested, d.bodies, d.body_count, out_node);
+}
+
+cw_status cw_graph_add_while(cw_graph *graph, const cw_while_desc *desc, cw_node *out_node) {
+    CW_ENTER();
+    CW_REQUIRE(graph);
+    cw_while_desc d;
+    CW_TRY(cw_import(cw_while_desc, passes, &d, desc));
+    if (!d.body)
+        return cw_fail_null(".body");
+    cw_inline_desc nested = INLINE_DESC_OF(cw_while_node, d);
+    nested.condition = d.condition;
+    nested.max_iterations = d.max_iterations;
+    nested.passes = d.passes;
+    return add_inlined(graph, nested, &d.body, 1, out_node);
 }

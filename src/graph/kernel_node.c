@@ -1,6 +1,5 @@
 /* Kernel nodes: their arguments against the image, and their shape against CUDA's limits. */
 #include "base/entry.h"
-#include "driver/feature.h"
 #include "graph/program.h"
 
 #include <string.h>

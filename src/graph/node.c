@@ -1,6 +1,5 @@
 #include "graph/node.h"
 
-#include "driver/memory_kind.h"
 #include "graph/program.h"
 #include "module/symbol.h"
 

@@ -103,17 +103,13 @@ static cw_status write_variable(const cw_variable *variable, cw_stream *stream) 
 cw_status cw_unit_write_fixed(const cw_unit *unit) {
     const cw_generation *generation = unit->generation;
     bool wrote = false;
-    for (size_t u = 0; u < generation->catalog.unit_count; u++) {
-        if (generation->source_units[u].unit != unit)
+    for (size_t i = 0; i < unit->variable_count; i++) {
+        const cw_variable *variable = &unit->variables[i];
+        if (!variable->fixed)
             continue;
-        for (size_t i = 0; i < generation->catalog.units[u].code.variables.count; i++) {
-            const cw_variable *variable = &generation->source_units[u].variables[i];
-            if (!variable->fixed)
-                continue;
-            CW_TRY_AT(write_variable(variable, generation->context->transfers), "fixed constant %s",
-                      variable->code->symbol);
-            wrote = true;
-        }
+        CW_TRY_AT(write_variable(variable, generation->context->transfers), "fixed constant %s",
+                  variable->code->symbol);
+        wrote = true;
     }
     return wrote ? cw_timeline_synchronize(generation->context->transfers) : CW_OK;
 }

@@ -1,10 +1,51 @@
 #include "module/generation.h"
 
+#include "driver/current.h"
 #include "driver/nvtx.h"
 #include "image/image.h"
 #include "module/rewrites.h"
-#include "module/unit.h"
 #include "module/warnings.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_working(const cw_directory *directory) {
+    struct stat here;
+    return stat(".", &here) == 0 && here.st_dev == directory->device &&
+           here.st_ino == directory->inode;
+}
+
+/* Records `earlier`, or the working directory if `earlier` is NULL or is that same directory, which
+ * may have been renamed. */
+static cw_status record_directory(const cw_directory *earlier, cw_arena *arena, cw_directory *out) {
+    char path[PATH_MAX];
+    struct stat here;
+    cw_directory kept = {0};
+    if (earlier && !is_working(earlier))
+        kept = *earlier;
+    else if (stat(".", &here) == 0)
+        kept = (cw_directory){getcwd(path, sizeof path), here.st_dev, here.st_ino};
+    *out = (cw_directory){.path = kept.path ? cw_arena_string(arena, kept.path) : NULL,
+                          .device = kept.device,
+                          .inode = kept.inode};
+    return kept.path && !out->path ? CW_E_NO_MEMORY : CW_OK;
+}
+
+/* Gives the path to open for one that starts in `directory`: the path itself, where possible. */
+static cw_status resolve_path(const cw_directory *directory, const char *path, cw_arena *arena,
+                              const char **out) {
+    *out = path;
+    if (*path == '/' || !directory->path || is_working(directory))
+        return CW_OK;
+    char *whole = cw_arena_alloc(arena, strlen(directory->path) + strlen(path) + sizeof "/", 1);
+    if (!whole)
+        return CW_E_NO_MEMORY;
+    (void)stpcpy(stpcpy(stpcpy(whole, directory->path), "/"), path);
+    *out = whole;
+    return CW_OK;
+}
 
 static void unload_units(cw_generation *generation) {
     CW_USE_DEVICE_IF_ANY(scope, generation->context);
@@ -21,27 +62,31 @@ static void destroy_generation(cw_object *object) {
     cw_release(generation->context);
 }
 
-static cw_unit *add_unit(cw_generation *generation) {
+/* Adds a unit with room for that many variables. Returns NULL if memory runs out. */
+static cw_unit *add_unit(cw_generation *generation, const cw_catalog_unit *source,
+                         size_t variables) {
     cw_unit *unit = &generation->units[generation->unit_count++];
     unit->generation = generation;
+    unit->source = source;
     cw_hazards_init(&unit->hazards);
-    return unit;
+    unit->variables = cw_arena_alloc(&generation->arena, variables, sizeof *unit->variables);
+    return unit->variables ? unit : NULL;
 }
 
 static cw_status add_records(cw_generation *generation, size_t index, cw_unit *unit) {
-    const cw_code *code = &generation->catalog.units[index].code;
-    cw_source_unit *source_unit = &generation->source_units[index];
-    source_unit->unit = unit;
-    source_unit->functions =
-        cw_arena_alloc(&generation->arena, code->kernels.count, sizeof(cw_function));
-    source_unit->variables =
-        cw_arena_alloc(&generation->arena, code->variables.count, sizeof(cw_variable));
-    if (!source_unit->functions || !source_unit->variables)
+    const cw_catalog_unit *source = &generation->catalog.units[index];
+    const cw_code *code = &source->code;
+    cw_function *functions =
+        cw_arena_alloc(&generation->arena, code->kernels.count, sizeof *functions);
+    if (!unit || !functions)
         return CW_E_NO_MEMORY;
+    generation->source_units[index] =
+        (cw_source_unit){unit, functions, unit->variables + unit->variable_count};
     for (size_t i = 0; i < code->kernels.count; i++)
-        source_unit->functions[i] = (cw_function){.code = &code->kernels.items[i], .unit = unit};
+        functions[i] = (cw_function){.code = &code->kernels.items[i], .unit = unit};
     for (size_t i = 0; i < code->variables.count; i++)
-        source_unit->variables[i] = (cw_variable){.code = &code->variables.items[i], .unit = unit};
+        unit->variables[unit->variable_count++] =
+            (cw_variable){.code = &code->variables.items[i], .file = source->file, .unit = unit};
     return CW_OK;
 }
 
@@ -54,14 +99,19 @@ static cw_status arrange_units(cw_generation *generation) {
     if (!generation->source_units || !generation->units)
         return CW_E_NO_MEMORY;
 
+    size_t linked_variables = 0;
+    for (size_t i = 0; i < count; i++)
+        if (generation->catalog.units[i].linked)
+            linked_variables += generation->catalog.units[i].code.variables.count;
     cw_unit *linked = NULL;
     for (size_t i = 0; i < count; i++) {
         const cw_catalog_unit *source = &generation->catalog.units[i];
         if (source->linked) {
-            linked = linked ? linked : add_unit(generation);
+            linked = linked ? linked : add_unit(generation, source, linked_variables);
             CW_TRY(add_records(generation, i, linked));
         } else if (source->code.kernels.count || source->code.variables.count) {
-            CW_TRY(add_records(generation, i, add_unit(generation)));
+            CW_TRY(add_records(generation, i,
+                               add_unit(generation, source, source->code.variables.count)));
         }
     }
     return CW_OK;
@@ -113,13 +163,13 @@ static cw_status scan(cw_generation *generation, cw_source source, const char *n
         return CW_E_NO_MEMORY;
     generation->paths = paths;
     generation->path_count = source.count;
-    CW_TRY(cw_directory_keep(source.directory, &generation->arena, &generation->directory));
+    CW_TRY(record_directory(source.directory, &generation->arena, &generation->directory));
     for (size_t i = 0; i < source.count; i++) {
         if (!source.paths[i])
             return cw_fail(CW_E_INVALID, "a path is NULL");
         CW_TRY(keep_text(generation, source.paths[i], &paths[i]));
         const char *place;
-        CW_TRY(cw_directory_find(&generation->directory, paths[i], &generation->arena, &place));
+        CW_TRY(resolve_path(&generation->directory, paths[i], &generation->arena, &place));
         CW_TRY(cw_image_scan_file(place, place == paths[i] ? NULL : paths[i], &images[i]));
     }
     return CW_OK;

@@ -6,8 +6,16 @@
 #include "driver/hazard.h"
 #include "image/catalog.h"
 #include "module/constant_cache.h"
-#include "module/directory.h"
 #include "names/demangle.h"
+
+#include <sys/types.h>
+
+/* Keeps every module of the context on its current generation, to the end of the enclosing block.
+ * It is needed to follow a kernel or a symbol to a unit or an address. Lock it before any lock but
+ * `instrument_lock`, and never twice. */
+#define CW_LOCK_CODE(context)               \
+    CW_TRY(cw_context_check_fork(context)); \
+    CW_LOCK_SHARED(&(context)->code_lock)
 
 typedef struct cw_generation cw_generation;
 typedef struct cw_rewrites cw_rewrites;
@@ -16,6 +24,9 @@ typedef struct cw_rewrites cw_rewrites;
 typedef struct cw_unit {
     cw_generation *generation;
     struct CUmod_st *handle;
+    const cw_catalog_unit *source; /* the first, if several are linked */
+    struct cw_variable *variables; /* those of all its source units, in order */
+    size_t variable_count;
 
     /* Where its variables are, with neighbours merged. */
     CW_VEC(cw_range) constants;
@@ -34,6 +45,7 @@ typedef struct cw_unwritten_copy {
 
 typedef struct cw_variable {
     const cw_code_variable *code;
+    const char *file; /* for messages */
     cw_unit *unit;
     uint64_t address;     /* 0 if the driver cannot find it */
     const uint8_t *fixed; /* its value for good, or NULL */
@@ -69,6 +81,14 @@ typedef struct cw_source_unit {
     cw_function *functions;
     cw_variable *variables;
 } cw_source_unit;
+
+/* The directory in which relative paths start, so that a reload finds the same files after chdir.
+ */
+typedef struct cw_directory {
+    const char *path; /* NULL if it has no name */
+    dev_t device;
+    ino_t inode;
+} cw_directory;
 
 struct cw_generation {
     cw_object object;
@@ -109,6 +129,12 @@ cw_status cw_generation_find(cw_generation *generation, const char *name, cw_nam
 /* The same for a variable, whose chosen copies must all have memory. */
 cw_status cw_generation_find_variable(cw_generation *generation, const char *name,
                                       cw_name_result *out);
+
+/* Loads a unit and locates its variables. A context that only plans makes up their addresses. */
+cw_status cw_unit_load(cw_unit *unit);
+
+/* Waits for the launches that use the unit, and unloads it. */
+void cw_unit_destroy(cw_unit *unit, bool driver_is_there);
 
 static inline cw_variable *cw_generation_variable(const cw_generation *generation,
                                                   const cw_name_entry *entry) {

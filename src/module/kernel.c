@@ -1,12 +1,117 @@
 #include "module/kernel.h"
 
+#include "driver/api.h"
+
 #include <string.h>
+
+static cw_status describe(cw_generation *generation, cw_function *function, const char *name) {
+    CW_LOCK(&generation->lock);
+    if (function->name)
+        return CW_OK;
+    const cw_code_kernel *code = function->code;
+    cw_param_type *types = cw_arena_alloc(&generation->arena, code->param_count, sizeof *types);
+    if (!types)
+        return CW_E_NO_MEMORY;
+    CW_TRY(cw_demangle_params(code->symbol, &generation->arena, types, code->param_count));
+    function->types = types;
+    function->name = name;
+    return CW_OK;
+}
+
+cw_status cw_generation_find_function(cw_generation *generation, const char *name,
+                                      cw_function **out) {
+    cw_name_result found;
+    CW_TRY(cw_generation_find(generation, name, CW_NAME_KERNEL, &found));
+    if (found.every && found.chosen_count > 1)
+        return cw_fail(CW_E_AMBIGUOUS,
+                       "%s: '%s' has %zu copies, and a launch runs one; pick it, as in '%s%s'",
+                       generation->name, name, found.chosen_count, found.name,
+                       cw_name_selector(&found, found.chosen[0]).text);
+    cw_function *function =
+        &generation->source_units[found.chosen[0]->unit].functions[found.chosen[0]->index];
+    CW_TRY(describe(generation, function, found.name));
+    *out = function;
+    return CW_OK;
+}
+
+static cw_status open_function(cw_function *function) {
+    CUfunction handle;
+    CW_TRY(CW_CU(cuModuleGetFunction, &handle, function->unit->handle, function->code->symbol));
+    CW_TRY(cw_driver_function_attribute(handle, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                                        &function->max_threads));
+    CW_TRY(cw_driver_function_attribute(handle, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                                        &function->static_shared));
+    CW_TRY(cw_driver_function_attribute(handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                        &function->dynamic_shared));
+    function->handle = handle;
+    return CW_OK;
+}
+
+cw_status cw_function_check(const cw_function *function, cw_launch_requirements requirements) {
+    const uint32_t bound = function->code->max_threads;
+    if (bound && requirements.threads > bound)
+        return cw_fail(CW_E_LIMIT, "a block has %u threads, and __launch_bounds__ allows %u",
+                       requirements.threads, bound);
+    return CW_OK;
+}
+
+/* Allowances belong to the function and not to a node, so they only ever grow. */
+static cw_status allow(cw_function *function, cw_launch_requirements requirements,
+                       uint32_t shared_limit) {
+    enum { PORTABLE_CLUSTER = 8 };
+    if (requirements.shared_bytes > function->dynamic_shared) {
+        if ((uint64_t)requirements.shared_bytes + function->static_shared > shared_limit)
+            return cw_fail(CW_E_LIMIT,
+                           "%u dynamic and %u static bytes of shared memory are over the device's "
+                           "limit of %u",
+                           requirements.shared_bytes, function->static_shared, shared_limit);
+        CW_TRY(CW_CU(cuFuncSetAttribute, function->handle,
+                     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                     (int)requirements.shared_bytes));
+        function->dynamic_shared = requirements.shared_bytes;
+    }
+    if (requirements.cluster_blocks > PORTABLE_CLUSTER && !function->wide_clusters) {
+        CW_TRY(CW_CU(cuFuncSetAttribute, function->handle,
+                     CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
+        function->wide_clusters = true;
+    }
+    return CW_OK;
+}
+
+/* Blocks that wait for others which cannot start would hang the device. */
+static cw_status check_all_fit(const cw_function *function, cw_launch_requirements requirements) {
+    int each = 0;
+    CW_TRY(CW_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &each, function->handle,
+                 (int)requirements.threads, requirements.shared_bytes));
+    const uint32_t room = (uint32_t)each * function->unit->generation->context->multiprocessors;
+    if (requirements.cooperating_blocks > room)
+        return cw_fail(
+            CW_E_LIMIT,
+            "a cooperative launch runs all its %u blocks at once, and the device has room for %u",
+            requirements.cooperating_blocks, room);
+    return CW_OK;
+}
+
+cw_status cw_function_prepare(cw_function *function, cw_launch_requirements requirements,
+                              struct CUfunc_st **out) {
+    cw_generation *generation = function->unit->generation;
+    CW_LOCK(&generation->lock);
+    if (!function->handle)
+        CW_TRY(open_function(function));
+    if (requirements.threads > function->max_threads)
+        return cw_fail(CW_E_LIMIT, "a block has %u threads, and the kernel's registers allow %u",
+                       requirements.threads, function->max_threads);
+    CW_TRY(allow(function, requirements, generation->context->shared_limit));
+    *out = function->handle;
+    return requirements.cooperating_blocks ? check_all_fit(function, requirements) : CW_OK;
+}
 
 static void destroy_kernel(cw_object *object) {
     cw_kernel *kernel = (cw_kernel *)object;
     for (size_t i = 0; i < kernel->requirements.count; i++)
         cw_release(kernel->requirements.items[i]);
     cw_vec_free(&kernel->requirements);
+    cw_map_free(&kernel->requirements_index);
     free(kernel->name);
 }
 
@@ -47,27 +152,46 @@ cw_status cw_module_find_kernel(cw_module *module, const char *name, cw_kernel *
     return CW_OK;
 }
 
-/* Takes an order for the same demand, or else one that is not in use, or else a new one. */
+static cw_status index_requirements(cw_kernel *kernel, size_t i) {
+    const cw_launch_requirements *key = &kernel->requirements.items[i]->requirements;
+    return cw_map_put(&kernel->requirements_index, key, sizeof *key, i);
+}
+
+/* Frees the records that no graph uses. It runs again when the list has doubled, so the cost for
+ * each record is constant. If indexing fails, the only harm is that a record may be made twice. */
+static cw_status prune_requirements(cw_kernel *kernel) {
+    cw_map_free(&kernel->requirements_index);
+    size_t kept = 0;
+    for (size_t i = 0; i < kernel->requirements.count; i++) {
+        cw_requirements_record *record = kernel->requirements.items[i];
+        if (cw_in_use(&record->object))
+            kernel->requirements.items[kept++] = record;
+        else
+            cw_release(record);
+    }
+    kernel->requirements.count = kept;
+    kernel->prune_at = 2 * kept + 8;
+    for (size_t i = 0; i < kept; i++)
+        CW_TRY(index_requirements(kernel, i));
+    return CW_OK;
+}
+
 cw_status cw_kernel_require(cw_module *module, cw_kernel *kernel,
                             cw_launch_requirements requirements, cw_requirements_record **out) {
     CW_LOCK(&module->lock);
-    cw_requirements_record *record = NULL;
-    for (size_t i = kernel->requirements.count; i-- > 0;) {
-        cw_requirements_record *candidate = kernel->requirements.items[i];
-        const bool same = memcmp(&candidate->requirements, &requirements, sizeof requirements) == 0;
-        if (same || !cw_in_use(&candidate->object))
-            record = candidate;
-        if (same)
-            break;
-    }
-    if (!record) {
+    size_t index;
+    if (!cw_map_get(&kernel->requirements_index, &requirements, sizeof requirements, &index)) {
+        if (kernel->requirements.count >= kernel->prune_at)
+            CW_TRY(prune_requirements(kernel));
         CW_TRY(cw_vec_reserve(&kernel->requirements, 1));
-        record = cw_object_create(sizeof *record, NULL);
+        cw_requirements_record *record = cw_object_create(sizeof *record, NULL);
         if (!record)
             return cw_fail_memory();
+        record->requirements = requirements;
+        index = kernel->requirements.count;
         cw_vec_put(&kernel->requirements, record);
+        CW_TRY(index_requirements(kernel, index));
     }
-    record->requirements = requirements;
-    *out = cw_retain(record);
+    *out = cw_retain(kernel->requirements.items[index]);
     return CW_OK;
 }

@@ -1,9 +1,29 @@
-/* A kernel as graphs know it: a name, and the function that it means in the present code. */
+/* A load's kernels. Each is described on first use, since a library may have thousands. */
 #ifndef CW_MODULE_KERNEL_H
 #define CW_MODULE_KERNEL_H
 
-#include "module/function.h"
 #include "module/module.h"
+
+/* The function lives as long as the load. */
+cw_status cw_generation_find_function(cw_generation *generation, const char *name,
+                                      cw_function **out);
+
+/* What a launch asks of a function. */
+typedef struct cw_launch_requirements {
+    uint32_t threads; /* in a block */
+    uint32_t shared_bytes;
+    uint32_t cluster_blocks;
+    uint32_t cooperating_blocks; /* 0 unless it is cooperative */
+} cw_launch_requirements;
+
+/* Checks what the image tells, with no GPU. */
+cw_status cw_function_check(const cw_function *function, cw_launch_requirements requirements);
+
+/* Gives the CUfunction, ready for that. The context must be current. */
+cw_status cw_function_prepare(cw_function *function, cw_launch_requirements requirements,
+                              struct CUfunc_st **out);
+
+/* A kernel as graphs know it: a name, and the function that it means in the present code. */
 
 /* A demand that some nodes make of a kernel, so that code which cannot meet it is not swapped in.
  */
@@ -16,7 +36,12 @@ typedef struct cw_kernel {
     cw_object object;
     char *name;            /* in full */
     cw_function *function; /* under CW_LOCK_CODE; a reload leaves it NULL if it is not in use */
-    CW_VEC(cw_requirements_record *) requirements; /* under the module's lock */
+
+    /* Under the module's lock. */
+    CW_VEC(cw_requirements_record *) requirements;
+    cw_map requirements_index;
+    size_t prune_at; /* the count at which unused records are next freed */
+
     char asked[];
 } cw_kernel;
 

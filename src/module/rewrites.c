@@ -2,7 +2,7 @@
 
 #include "base/entry.h"
 #include "base/kind.h"
-#include "driver/feature.h"
+#include "driver/context.h"
 
 static cw_status check_value(const cw_value *value) {
     if (value->kind == CW_VALUE_F32 || value->kind == CW_VALUE_F64)

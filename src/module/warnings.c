@@ -28,15 +28,11 @@ const cw_function *cw_pending_warning(const cw_function *function) {
 static const cw_unwritten_copy *next_unwritten_copy(cw_unit *unit) {
     cw_generation *generation = unit->generation;
     CW_LOCK(&generation->lock);
-    for (size_t u = 0; u < generation->catalog.unit_count; u++) {
-        if (generation->source_units[u].unit != unit)
-            continue;
-        for (size_t i = 0; i < generation->catalog.units[u].code.variables.count; i++) {
-            cw_variable *copy = &generation->source_units[u].variables[i];
-            if (copy->unwritten_copy.left_out && !copy->written && !copy->warned) {
-                copy->warned = true;
-                return &copy->unwritten_copy;
-            }
+    for (size_t i = 0; i < unit->variable_count; i++) {
+        cw_variable *copy = &unit->variables[i];
+        if (copy->unwritten_copy.left_out && !copy->written && !copy->warned) {
+            copy->warned = true;
+            return &copy->unwritten_copy;
         }
     }
     atomic_store(&unit->has_pending_warning, false);

@@ -152,10 +152,5 @@ cw_status cw_access_next(cw_access_walk *walk, cw_node id) {
 }
 
 const cw_variable *cw_next_variable(cw_variable_walk *walk) {
-    const cw_generation *generation = walk->unit->generation;
-    for (; walk->source_unit < generation->catalog.unit_count; walk->source_unit++, walk->index = 0)
-        if (generation->source_units[walk->source_unit].unit == walk->unit &&
-            walk->index < generation->catalog.units[walk->source_unit].code.variables.count)
-            return &generation->source_units[walk->source_unit].variables[walk->index++];
-    return NULL;
+    return walk->index < walk->unit->variable_count ? &walk->unit->variables[walk->index++] : NULL;
 }

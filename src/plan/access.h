@@ -33,7 +33,6 @@ typedef struct cw_access_walk {
 /* Goes through the variables of a unit. All zeros but `unit` is the start. */
 typedef struct cw_variable_walk {
     const cw_unit *unit;
-    size_t source_unit;
     size_t index;
 } cw_variable_walk;
 

@@ -1,6 +1,7 @@
 /* Copy and fill nodes, and their rectangles. */
 #include "base/entry.h"
 #include "graph/program.h"
+#include "module/symbol.h"
 
 /* A copy's or a fill's values, and what its descriptor calls them. */
 typedef struct fields {
@@ -165,3 +166,118 @@ const cw_node_type cw_fill_node = {.kind = CW_NODE_FILL,
                                    .describe = describe_fill,
                                    .check = check_fill,
                                    .fits_body = true};
+
+/* Constant nodes. */
+
+static cw_status take_symbol(cw_program *program, const cw_constant_desc *desc,
+                             cw_graph_node *node) {
+    CW_TRY(cw_node_hold_module(program, desc->module));
+    if (!desc->symbol)
+        return cw_fail(CW_E_INVALID, ".symbol is NULL");
+    CW_TRY(cw_symbol_create(desc->module, desc->symbol, &node->as.constant.symbol));
+    CW_TRY(cw_program_adopt(program, node->as.constant.symbol));
+    return cw_symbol_check_writable(node->as.constant.symbol);
+}
+
+static cw_status describe_constant(cw_program *program, const void *desc, cw_graph_node *node) {
+    cw_constant_desc d;
+    CW_TRY(cw_import(cw_constant_desc, size, &d, desc));
+    CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
+    CW_TRY(take_symbol(program, &d, node));
+    const cw_symbol *symbol = node->as.constant.symbol;
+    if (!d.name)
+        node->name = symbol->name;
+
+    if (!cw_range_fits(d.offset, d.size ? d.size : 1, symbol->size))
+        return cw_fail(CW_E_MISMATCH,
+                       ".offset %zu and .size %zu leave the variable's %" PRIu64 " bytes", d.offset,
+                       d.size, symbol->size);
+    node->as.constant.offset = d.offset;
+    node->as.constant.size = d.size ? d.size : symbol->size - d.offset;
+
+    CW_TRY(cw_node_reserve_operands(program, node, 1));
+    CW_TRY_AT(cw_node_add_operand(program, node, &d.value), ".value");
+    const cw_operand value = cw_program_operand(program, node, 0);
+    if (cw_operand_width(value) == node->as.constant.size)
+        return CW_OK;
+    cw_error_set("the %s is %" PRIu64 " bytes, and .value is %s of %" PRIu64,
+                 d.offset || d.size ? "range" : "variable", node->as.constant.size,
+                 cw_kind_is_memory(value.kind) ? "an address" : cw_kind_name(value.kind),
+                 cw_operand_width(value));
+    if (cw_kind_is_memory(value.kind))
+        cw_error_append("; to write what the memory holds, use cw_bytes, or copy it to cw_var");
+    else if (!d.size && value.size < node->as.constant.size)
+        cw_error_append("; to write a part, give .offset and .size");
+    return CW_E_MISMATCH;
+}
+
+cw_range cw_constant_node_range(const cw_graph_node *node, size_t copy) {
+    return cw_range_at(cw_symbol_copy(node->as.constant.symbol, copy)->address +
+                           node->as.constant.offset,
+                       node->as.constant.size);
+}
+
+const cw_node_type cw_constant_node = {
+    .kind = CW_NODE_CONSTANT, .name = "constant", .describe = describe_constant, .fits_body = true};
+
+/* Alloc and free nodes. Both count as writing the whole allocation, which puts its every use
+ * between them. */
+
+static cw_status describe_alloc(cw_program *program, const void *desc, cw_graph_node *node) {
+    cw_alloc_desc d;
+    CW_TRY(cw_import(cw_alloc_desc, size, &d, desc));
+    CW_TRY(cw_node_set_head(
+        program, node,
+        (cw_node_head){.name = d.name, .after = d.after, .after_count = d.after_count}));
+    CW_TRY(cw_feature_require(program->context, CW_FEATURE_ALLOC_NODES));
+    cw_value memory;
+    CW_TRY(cw_program_add_local(program, CW_VALUE_ALLOCATION, node->name, d.size, &memory));
+    CW_TRY(cw_node_reserve_operands(program, node, 1));
+    memory = cw_out(memory);
+    return cw_node_add_operand(program, node, &memory);
+}
+
+static cw_status describe_free(cw_program *program, const void *desc, cw_graph_node *node) {
+    cw_free_desc d;
+    CW_TRY(cw_import(cw_free_desc, memory, &d, desc));
+    CW_TRY(cw_node_set_head(
+        program, node,
+        (cw_node_head){.name = d.name, .after = d.after, .after_count = d.after_count}));
+    if (d.memory.kind != CW_VALUE_ALLOCATION || d.memory.flags_ & CW_VALUE_SLICED)
+        return cw_fail(CW_E_INVALID, ".memory must be the whole of what an alloc node gave, not %s",
+                       d.memory.flags_ & CW_VALUE_SLICED ? "a slice" : cw_kind_name(d.memory.kind));
+    CW_TRY(cw_node_reserve_operands(program, node, 1));
+    d.memory = cw_out(d.memory);
+    CW_TRY_AT(cw_node_add_operand(program, node, &d.memory), ".memory");
+    if (!d.name)
+        node->name = node->operands->as.local->name;
+    /* Last, as nothing can fail from here on. */
+    program->locals.items[d.memory.index_]->freed_by = (cw_node)program->nodes.count + 1;
+    return CW_OK;
+}
+
+const cw_node_type cw_alloc_node = {
+    .kind = CW_NODE_ALLOC, .name = "alloc", .describe = describe_alloc};
+const cw_node_type cw_free_node = {.kind = CW_NODE_FREE, .name = "free", .describe = describe_free};
+
+cw_status cw_program_free_leftovers(cw_program *program) {
+    for (size_t i = 0; i < program->locals.count; i++) {
+        const cw_local *local = program->locals.items[i];
+        if (local->kind != CW_VALUE_ALLOCATION || local->freed_by)
+            continue;
+        const cw_operand memory = {
+            .kind = CW_VALUE_ALLOCATION, .as.local = local, .size = local->size};
+        const cw_graph_node node = {.type = &cw_free_node,
+                                    .name = local->name,
+                                    .operands =
+                                        cw_arena_copy(&program->arena, &memory, sizeof memory),
+                                    .operand_count = 1,
+                                    .barrier = true};
+        const cw_graph_node *kept = cw_arena_copy(&program->arena, &node, sizeof node);
+        if (!node.operands || !kept)
+            return CW_E_NO_MEMORY;
+        CW_TRY(cw_vec_reserve(&program->nodes, 1));
+        cw_program_put_node(program, kept);
+    }
+    return CW_OK;
+}

@@ -1,0 +1,260 @@
+/* Creating and destroying a context, and filling its record from the device or from a planned
+ * compute capability. */
+#include "base/entry.h"
+#include "driver/api.h"
+#include "driver/stream.h"
+
+#include <stdio.h>
+
+typedef struct rule {
+    const char *name;
+    enum cw_feature feature;
+    CUdevice_attribute attribute; /* that the device must have, or 0 */
+    uint32_t version;             /* that the driver and our headers must have, or 0 */
+    uint32_t from_sm;             /* where there is no attribute, or no device to ask */
+} rule;
+
+static const rule rules[] = {
+    {"alloc nodes", CW_FEATURE_ALLOC_NODES, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 0, 0},
+    {"managed variables", CW_FEATURE_MANAGED_VARIABLES, CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 0, 0},
+    {"pageable arguments", CW_FEATURE_PAGEABLE_ARGUMENTS,
+     CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 0, UINT32_MAX},
+    {"clusters", CW_FEATURE_CLUSTERS, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 0, 90},
+    {"cooperative launches", CW_FEATURE_COOPERATIVE, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 0, 60},
+    /* 12.3 has the nodes, but no copies or fills in their bodies. */
+    {"conditional nodes", CW_FEATURE_CONDITIONALS, 0, 12040, 0},
+    {"switch nodes and else bodies", CW_FEATURE_SWITCH, 0, 12080, 0},
+    {"captures that allocate", CW_FEATURE_CAPTURED_ALLOCS, 0, 12090, 0},
+    {"overlapped launches", CW_FEATURE_OVERLAP, 0, 12030, 90},
+};
+
+/* The name of a function that the feature calls and the driver lacks, or NULL. */
+static const char *missing_function(const rule *r) {
+#if CUDA_VERSION >= 12030
+    if (r->version && !cw_cuda.cuGraphAddNode)
+        return "cuGraphAddNode";
+    if (r->feature & (CW_FEATURE_CONDITIONALS | CW_FEATURE_SWITCH) &&
+        !cw_cuda.cuGraphConditionalHandleCreate)
+        return "cuGraphConditionalHandleCreate";
+#endif
+    (void)r;
+    return NULL;
+}
+
+_Static_assert(CW_COUNT_OF(rules) == CW_FEATURE_COUNT, "every feature needs a rule");
+
+static void explain_missing_feature(cw_context *context, const rule *r) {
+    char *text = context->feature_errors[__builtin_ctz(r->feature)];
+    const size_t size = sizeof *context->feature_errors;
+    if (!r->version || context->sm < r->from_sm) {
+        (void)snprintf(text, size, "%s has no %s", context->device_name, r->name);
+        return;
+    }
+    const size_t used = (size_t)snprintf(text, size, "%s need CUDA %u.%u, and ", r->name,
+                                         r->version / 1000, r->version % 1000 / 10);
+    if (cw_cuda.version < r->version)
+        (void)snprintf(text + used, size - used, "the driver runs %u.%u; update it",
+                       cw_cuda.version / 1000, cw_cuda.version % 1000 / 10);
+    else if (CUDA_VERSION < r->version)
+        (void)snprintf(text + used, size - used,
+                       "cuwright was built with the headers of %d.%d; build it with newer ones",
+                       CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10);
+    else
+        (void)snprintf(text + used, size - used, "this driver lacks %s", missing_function(r));
+}
+
+static cw_status detect_features(cw_context *context) {
+    for (const rule *r = rules; r < rules + CW_COUNT_OF(rules); r++) {
+        int present = context->sm >= r->from_sm;
+        if (context->handle && r->attribute)
+            CW_TRY(CW_CU(cuDeviceGetAttribute, &present, r->attribute, context->device));
+        else if (context->handle && present)
+            present =
+                cw_cuda.version >= r->version && CUDA_VERSION >= r->version && !missing_function(r);
+        if (present)
+            context->features |= r->feature;
+        else
+            explain_missing_feature(context, r);
+    }
+    return CW_OK;
+}
+
+static cw_status query_memory(cw_context *context, unsigned kind, cw_range range,
+                              cw_memory_info *out) {
+    CW_USE_DEVICE(context);
+    const uint64_t address = range.begin;
+    const uint64_t size = range.end - range.begin;
+    unsigned type = 0; /* stays 0 for memory that CUDA does not know */
+    unsigned managed = 0;
+    CUdeviceptr start = 0;
+    size_t extent = 0;
+    int device = -1;
+    CUdeviceptr mapped = 0;
+    CUpointer_attribute attributes[] = {
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,   CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
+    void *answers[] = {&type, &managed, &start, &extent, &device, &mapped};
+    CW_TRY(CW_CU(cuPointerGetAttributes, CW_COUNT_OF(attributes), attributes, answers, address));
+
+    const bool fits = type && cw_range_fits(address - start, size, extent);
+    const bool on_device = type == CU_MEMORYTYPE_DEVICE || managed;
+    *out =
+        (cw_memory_info){cw_range_at(start, fits ? extent : 0),
+                         on_device ? CW_MEMORY_DEVICE
+                         : fits    ? CW_MEMORY_PINNED
+                                   : CW_MEMORY_PAGEABLE,
+                         device != context->device || mapped != address, fits && mapped != address};
+
+    if (kind == CW_VALUE_HOST && on_device && !managed)
+        return cw_fail(CW_E_INVALID,
+                       "cw_host was given 0x%" PRIx64 ", which is device memory; use cw_device",
+                       address);
+    if (kind == CW_VALUE_DEVICE && !type)
+        return cw_fail(CW_E_INVALID,
+                       "cw_device was given 0x%" PRIx64
+                       ", which CUDA did not allocate or has freed; for host memory, use cw_host",
+                       address);
+    if (!fits && (on_device || kind == CW_VALUE_DEVICE))
+        return cw_fail(CW_E_MISMATCH,
+                       "%" PRIu64 " bytes at 0x%" PRIx64 " run %" PRIu64
+                       " past the end of their allocation",
+                       size, address, address + size - (uint64_t)start - extent);
+    return CW_OK;
+}
+
+static void free_caches(cw_context *context) {
+    CW_USE_DEVICE_IF_ANY(scope, context);
+    if (!scope.entered)
+        return;
+    for (size_t i = 0; i < CW_COUNT_OF(context->builtins); i++)
+        if (context->builtins[i].module)
+            (void)cw_cuda.cuModuleUnload(context->builtins[i].module);
+    for (size_t i = 0; i < CW_COUNT_OF(context->idle_events); i++)
+        if (context->idle_events[i])
+            (void)cw_cuda.cuEventDestroy(context->idle_events[i]);
+    if (context->spare.bytes)
+        (void)cw_cuda.cuMemFreeHost(context->spare.bytes);
+}
+
+static void destroy_context(cw_object *object) {
+    cw_context *context = (cw_context *)object;
+    cw_release(context->stream);
+    cw_release(context->transfers);
+    free_caches(context);
+    if (context->primary && !cw_process_forked)
+        (void)cw_cuda.cuDevicePrimaryCtxRelease(context->device);
+    if (context->destroy)
+        context->destroy(context->user);
+    cw_vec_free(&context->planned_pins);
+    pthread_rwlock_destroy(&context->code_lock);
+    pthread_mutex_destroy(&context->instrument_lock);
+    pthread_mutex_destroy(&context->lock);
+}
+
+/* From the CUDA programming guide's table of compute capabilities. */
+static uint32_t shared_limit_of(uint32_t sm) {
+    if (sm == 70 || sm == 72)
+        return 96 << 10;
+    if (sm < 80)
+        return sm == 75 ? 64 << 10 : 48 << 10;
+    if (sm == 80 || sm == 87)
+        return 163 << 10;
+    return sm < 90 || sm / 10 == 12 ? 99 << 10 : 227 << 10;
+}
+
+static cw_status plan_device(cw_context *context, uint32_t sm) {
+    if (sm < 50 || sm > 999)
+        return cw_fail(CW_E_INVALID, ".plan_for_sm is %u; write compute capability 9.0 as 90", sm);
+    (void)snprintf(context->device_name, sizeof context->device_name, "a planned sm_%u", sm);
+    context->sm = sm;
+    context->shared_limit = shared_limit_of(sm);
+    return detect_features(context);
+}
+
+static cw_status get_attribute(CUdevice device, CUdevice_attribute attribute, uint32_t *out) {
+    int value = 0;
+    CW_TRY(CW_CU(cuDeviceGetAttribute, &value, attribute, device));
+    *out = (uint32_t)value;
+    return CW_OK;
+}
+
+static cw_status describe_device(cw_context *context) {
+    CW_TRY(CW_CU(cuCtxGetDevice, &context->device));
+    const CUdevice device = context->device;
+    uint32_t major;
+    uint32_t minor;
+    CW_TRY(get_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major));
+    CW_TRY(get_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor));
+    context->sm = 10 * major + minor;
+    CW_TRY(
+        get_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &context->multiprocessors));
+    CW_TRY(get_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+                         &context->shared_limit));
+    CW_TRY(CW_CU(cuDeviceTotalMem, &context->memory_size, device));
+    CW_TRY(CW_CU(cuDeviceGetName, context->device_name, sizeof context->device_name, device));
+    return detect_features(context);
+}
+
+static cw_status retain_primary(cw_context *context, uint32_t ordinal) {
+    if (ordinal >= cw_cuda.device_count)
+        return cw_fail(CW_E_NO_DEVICE, "there is no device %u: the driver sees %u", ordinal,
+                       cw_cuda.device_count);
+    CW_TRY(CW_CU(cuDeviceGet, &context->device, (int)ordinal));
+    CW_TRY(CW_CU(cuDevicePrimaryCtxRetain, &context->handle, context->device));
+    context->primary = true;
+    return CW_OK;
+}
+
+static cw_status attach_device(cw_context *context, const cw_context_desc *desc) {
+    const char *check = getenv("CW_CHECK");
+    context->checked = check && *check && strcmp(check, "0") != 0;
+    CW_TRY(cw_driver_open());
+    if (desc->borrow)
+        context->handle = desc->borrow;
+    else
+        CW_TRY(retain_primary(context, desc->device));
+
+    CW_USE_DEVICE(context);
+    context->query_memory = query_memory;
+    CW_TRY(describe_device(context));
+    CW_TRY(cw_stream_create_inner(context, &context->stream));
+    return cw_stream_create_inner(context, &context->transfers);
+}
+
+cw_status cw_context_create(const cw_context_desc *desc, cw_context **out) {
+    CW_ENTER_CREATE(out);
+    cw_context_desc d;
+    CW_TRY(cw_import(cw_context_desc, destroy, &d, desc));
+    if ((d.device != 0) + (d.plan_for_sm != 0) + (d.borrow != NULL) > 1)
+        return cw_fail(CW_E_INVALID, "set only one of .device, .plan_for_sm and .borrow");
+
+    cw_context *context = cw_object_create(sizeof *context, destroy_context);
+    if (!context)
+        return cw_fail_memory();
+    pthread_mutex_init(&context->lock, NULL);
+    pthread_mutex_init(&context->instrument_lock, NULL);
+    /* Or threads that keep launching would hold a reload off for ever. */
+    context->code_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+    const cw_status status =
+        d.plan_for_sm ? plan_device(context, d.plan_for_sm) : attach_device(context, &d);
+    if (status == CW_OK) {
+        context->log = d.log;
+        context->user = d.user;
+        context->destroy = d.destroy;
+    }
+    return CW_PUBLISH(status, context, out);
+}
+
+cw_status cw_context_release(cw_context *context) {
+    CW_ENTER();
+    cw_release(context);
+    return CW_OK;
+}
+
+cw_status cw_context_wait(cw_context *context) {
+    CW_ENTER();
+    CW_REQUIRE(context);
+    CW_USE_DEVICE(context);
+    return cw_stream_wait(context->stream);
+}
