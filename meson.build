@@ -106,6 +106,16 @@ if extras.allowed()
     files('tests/packaging/host.c', 'tests/packaging/plugin.c', 'tests/toolchains/read.c'),
     include_directories: public_include,
   )
+elif not meson.is_subproject()
+  # `meson test` checks what was built, and shows that the test suites were not.
+  if cli_wanted
+    test('command', cli, args: ['resolve', 'shaped', files('modules/formats/handwritten.ptx')])
+  endif
+  test(
+    'all other tests (configure with -Dextras=enabled)',
+    find_program('sh'),
+    args: ['-c', '[ "$CW_REQUIRE_GPU" = 1 ] && exit 1; exit 77'],
+  )
 endif
 
 summary(
