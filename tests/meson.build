@@ -56,3 +56,5 @@ foreach name, suite_sources : suites
     timeout: 600,
   )
 endforeach
+
+subdir('abi')
