@@ -24,8 +24,12 @@ foreach folder : [
   subdir(folder)
 endforeach
 
+gpu_main = files('support/gpu_main.c')
+suites += {'gpu': suites['gpu'] + gpu_main}
+
 support = static_library(
   'support',
+  'support/count_builds.c',
   'support/model.c',
   'support/model_expand.c',
   'support/model_graph.c',

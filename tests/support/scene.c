@@ -1,8 +1,5 @@
 #include "scene.h"
 
-#include "base/object.h"
-#include "driver/api.h"
-
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,14 +10,39 @@ cw_module *mod;
 cw_graph *graph;
 char warnings[4096];
 
-static void *made[256];
+/* One member is set. */
+typedef struct object {
+    cw_context *context;
+    cw_module *module;
+    cw_buffer *buffer;
+    cw_stream *stream;
+    cw_event *event;
+    cw_symbol *symbol;
+    cw_graph *graph;
+    cw_exec *exec;
+} object;
+
+static object made[256];
 static size_t made_count;
 static cw_buffer *gate;
 
-static void *keep(void *object) {
+static object keep(object fresh) {
     cr_assert_lt(made_count, sizeof made / sizeof *made);
-    made[made_count++] = object;
-    return object;
+    made[made_count++] = fresh;
+    return fresh;
+}
+
+#define KEEP(member, pointer) keep((object){.member = (pointer)}).member
+
+static void release(object each) {
+    (void)cw_context_release(each.context);
+    (void)cw_module_release(each.module);
+    (void)cw_buffer_release(each.buffer);
+    (void)cw_stream_release(each.stream);
+    (void)cw_event_release(each.event);
+    (void)cw_symbol_release(each.symbol);
+    (void)cw_graph_release(each.graph);
+    (void)cw_exec_release(each.exec);
 }
 
 void need_gpu(void) {
@@ -47,7 +69,7 @@ static void note_warning(void *user, const char *message) {
 
 void open_scene(uint32_t plan_for_sm) {
     OK(cw_context_create(CW_DESC(context, .plan_for_sm = plan_for_sm, .log = note_warning), &ctx));
-    keep(ctx);
+    keep((object){.context = ctx});
     mod = load_module("probes.fatbin");
     graph = new_graph();
 }
@@ -66,8 +88,8 @@ void close_scene(void) {
     if (gate)
         open_gate();
     for (size_t i = 0; i < made_count; i++)
-        cw_release(made[i]);
-    memset((void *)made, 0, sizeof made); /* so that a leak checker can tell */
+        release(made[i]);
+    memset(made, 0, sizeof made); /* so that a leak checker can tell */
     made_count = 0;
     ctx = NULL;
     mod = NULL;
@@ -78,43 +100,43 @@ void close_scene(void) {
 cw_module *load_module(const char *file) {
     cw_module *module;
     OK(cw_module_load_file(ctx, built("modules/%s", file), NULL, &module));
-    return keep(module);
+    return KEEP(module, module);
 }
 
 cw_buffer *new_buffer(size_t size, uint32_t flags) {
     cw_buffer *buffer;
     OK(cw_buffer_create(ctx, CW_DESC(buffer, .size = size, .flags = flags), &buffer));
-    return keep(buffer);
+    return KEEP(buffer, buffer);
 }
 
 cw_stream *new_stream(void) {
     cw_stream *stream;
     OK(cw_stream_create(ctx, NULL, &stream));
-    return keep(stream);
+    return KEEP(stream, stream);
 }
 
 cw_event *new_event(uint32_t flags) {
     cw_event *event;
     OK(cw_event_create(ctx, CW_DESC(event, .flags = flags), &event));
-    return keep(event);
+    return KEEP(event, event);
 }
 
 cw_symbol *symbol_of(cw_module *module, const char *name) {
     cw_symbol *symbol;
     OK(cw_module_find_symbol(module, name, &symbol));
-    return keep(symbol);
+    return KEEP(symbol, symbol);
 }
 
 cw_graph *new_graph(void) {
     cw_graph *fresh;
     OK(cw_graph_create(ctx, NULL, &fresh));
-    return keep(fresh);
+    return KEEP(graph, fresh);
 }
 
 static cw_exec *instantiate_with(cw_graph *of, uint32_t flags) {
     cw_exec *exec;
     OK(cw_graph_instantiate(of, CW_DESC(exec, .flags = flags), &exec));
-    return keep(exec);
+    return KEEP(exec, exec);
 }
 
 cw_exec *instantiate(cw_graph *of) {
@@ -180,19 +202,6 @@ const char *run_side_by_side(cw_value word, cw_value on) {
     for (size_t i = 0; i < (size_t)EXECS * LAUNCHES; i++)
         OK(cw_exec_launch(execs[i % EXECS], streams[i % EXECS], NULL));
     return ints_of(out, EXECS);
-}
-
-atomic_uint builds;
-static PFN_cuGraphCreate_v10000 create_graph;
-
-static CUresult count_build(CUgraph *out, unsigned flags) {
-    builds++;
-    return create_graph(out, flags);
-}
-
-void count_builds(void) {
-    create_graph = cw_cuda.cuGraphCreate;
-    cw_cuda.cuGraphCreate = count_build;
 }
 
 const char *ints_of(cw_buffer *buffer, size_t count) {

@@ -1,0 +1,1121 @@
+/* cuwright: load prebuilt CUDA code, find its constants and kernels by name, and run it as graphs.
+ *
+ * These rules hold for every function and are not repeated.
+ *
+ * Errors       A function returns CW_OK or the kind of failure, and cw_last_error() names the
+ *              cause. Nothing prints, aborts or exits. A failed call changes nothing. It leaves
+ *              NULL where it would have put a new object, and its other outputs as they were.
+ *              CW_E_FAULT, CW_EXEC_CHECKED, cw_exec_launch, cw_exec_profile and the calls that take
+ *              a `*count` state the exceptions. Any call may fail with CW_E_NO_MEMORY or
+ *              CW_E_LIMIT, and with CW_E_INVALID for a NULL, an index or a field that it cannot
+ *              take. One that uses the GPU may also fail with CW_E_DRIVER, CW_E_FAULT or
+ *              CW_E_FORKED. Functions that return no status cannot fail, and give 0 or NULL for a
+ *              NULL object.
+ * Ownership    An object that a call puts in `out` is yours. Release each once, in any order: an
+ *              object keeps alive what it uses. Releasing NULL does nothing, and a release fails
+ *              only in a node's callback. Letting go of the last use of an exec, a module or a
+ *              buffer waits for the launches that need it. Descriptors, names, values and bytes are
+ *              copied by the call that takes them. Strings and arrays that a call returns live as
+ *              long as the object that was asked. Objects that are used together must be of one
+ *              context, but for an event that is waited for.
+ * Descriptors  A *_desc or *_info struct starts with its own size, which the caller sets, and zero
+ *              is the default of every other field. A descriptor with no required field may be
+ *              NULL.
+ * Threads      Any function may be called from any thread, also on an object that other threads are
+ *              using, and leaves that thread's CUDA context as it found it.
+ * Callbacks    They must return: no exception or longjmp may leave them. In that of a host or
+ *              capture node, every function that returns a status fails with CW_E_IN_CALLBACK, the
+ *              releases too. A `destroy` runs once, in the release that lets go of the last use,
+ *              and may call cuwright. It does not run if the call that it was given to fails.
+ */
+#ifndef CUWRIGHT_H
+#define CUWRIGHT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define CW_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct CUctx_st;    /* what a CUcontext points to */
+struct CUevent_st;  /* what a CUevent or a cudaEvent_t points to */
+struct CUstream_st; /* what a CUstream or a cudaStream_t points to */
+
+typedef struct cw_image cw_image;
+typedef struct cw_context cw_context;
+typedef struct cw_stream cw_stream;
+typedef struct cw_event cw_event;
+typedef struct cw_buffer cw_buffer;
+typedef struct cw_module cw_module;
+typedef struct cw_symbol cw_symbol;
+typedef struct cw_graph cw_graph;
+typedef struct cw_exec cw_exec;
+typedef struct cw_profile cw_profile;
+
+/* Conveniences for C. Other languages fill in the structs.
+ *
+ *     cw_graph_add_kernel(graph, CW_DESC(kernel, .module = mod, .kernel = "scale", .grid = {4},
+ *                                        .block = {256}, CW_ARGS(data, cw_f32(2))), NULL);
+ */
+#ifndef __cplusplus
+#define CW_DESC(kind, ...) \
+    (&(cw_##kind##_desc){.struct_size = sizeof(cw_##kind##_desc), __VA_ARGS__})
+#define CW_ARGS(...) CW_LIST_(cw_value, args, arg_count, __VA_ARGS__)
+#define CW_USES(...) CW_LIST_(cw_value, uses, use_count, __VA_ARGS__)
+#define CW_AFTER(...) CW_LIST_(cw_node, after, after_count, __VA_ARGS__)
+#define CW_BIND(...) CW_LIST_(cw_binding, bind, bind_count, __VA_ARGS__)
+#define CW_FIXED(...) CW_LIST_(cw_binding, fixed, fixed_count, __VA_ARGS__)
+#define CW_BODIES(...) CW_LIST_(cw_graph *, bodies, body_count, __VA_ARGS__)
+#define CW_LIST_(type, items, count, ...) \
+    .items = (type const[]){__VA_ARGS__}, \
+    .count = sizeof((type const[]){__VA_ARGS__}) / sizeof(type)
+#endif
+
+/* ---- Versions --------------------------------------------------------------------------------
+ *
+ * A program written for one version builds and runs with every later one of that major number.
+ * Later ones may add functions, values of any enum, and fields at the end of a *_desc or *_info. An
+ * older library refuses a field or a flag that it does not know with CW_E_UNSUPPORTED, and gives
+ * zeros for the fields of an info that it does not know. Names that end in _ are private.
+ */
+
+#define CW_VERSION_MAJOR 1
+#define CW_VERSION_MINOR 0
+#define CW_VERSION_PATCH 0
+#define CW_MAKE_VERSION(major, minor, patch) (1000000U * (major) + 1000U * (minor) + (patch))
+#define CW_VERSION CW_MAKE_VERSION(CW_VERSION_MAJOR, CW_VERSION_MINOR, CW_VERSION_PATCH)
+
+/* The CW_VERSION of the library that is running, which may be newer than this header. */
+CW_API uint32_t cw_version(void);
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+typedef enum cw_status {
+    CW_OK = 0,
+    CW_E_INVALID = 1,      /* an argument breaks a rule stated here */
+    CW_E_NO_MEMORY = 2,    /* on the host or on the device */
+    CW_E_IO = 3,           /* a file cannot be read or written */
+    CW_E_BAD_IMAGE = 4,    /* the bytes are damaged, or are not device code */
+    CW_E_NO_TARGET = 5,    /* the image has no code that this device and driver can run */
+    CW_E_COMPILE = 6,      /* PTX does not compile, or units do not link */
+    CW_E_NOT_FOUND = 7,    /* nothing has this name; the message lists the nearest */
+    CW_E_AMBIGUOUS = 8,    /* several things have this name; the message lists them */
+    CW_E_MISMATCH = 9,     /* a value has the wrong count, size or type for its place */
+    CW_E_LIMIT = 10,       /* past a limit of the library or of the device */
+    CW_E_UNSUPPORTED = 11, /* needs a newer library or driver, or another device */
+    CW_E_NO_DEVICE = 12,   /* no driver, no GPU, or a context that only plans */
+    CW_E_DRIVER = 13,      /* the driver refused for another reason */
+    CW_E_FAULT = 14,       /* device code crashed: CUDA is lost to the process, results with it */
+    CW_E_IN_CALLBACK = 15, /* called from a host or capture node's callback */
+    CW_E_FORKED = 16,      /* called in the child of a process that had used the GPU */
+    CW_E_CAPTURE = 17,     /* a capture node's callback failed, or did what cannot be captured */
+    CW_E_STRAY_WRITE = 18, /* a checked launch ran, and a node wrote where it should not */
+    CW_STATUS_MAX_ = 0x7fffffff /* not a status: it keeps room for later ones */
+} cw_status;
+
+/* The message of this thread's latest failure, or "". It is UTF-8, may have several lines, and
+ * lasts until the thread's next call that returns a status, other than a release. */
+CW_API const char *cw_last_error(void);
+
+/* The name of a status, such as "CW_E_NOT_FOUND". */
+CW_API const char *cw_status_name(cw_status status);
+
+/* ---- Images: what a file holds. No GPU is needed. --------------------------------------------
+ *
+ * An image is PTX, a cubin, a fatbin, or a host executable, library, object or archive that embeds
+ * fatbins. It has units: pieces of device code compiled separately, one for each .cu file. A unit
+ * has targets: the same code built for different GPUs. An image never changes once open.
+ */
+
+enum cw_image_flag {
+    /* Read no target but those described, and keep no code. A large library opens sooner and in far
+     * less memory. Loading the image into a module is CW_E_INVALID. */
+    CW_IMAGE_DESCRIBE_ONLY = 1
+};
+
+typedef struct cw_image_desc {
+    size_t struct_size;
+    const char *name; /* for messages and `name@file` selectors; default: the path */
+    /* Describe the target of each unit that a GPU of this compute capability would run, such as 90.
+     * Default: the newest. A module chooses for its own device, whatever is given here. */
+    uint32_t sm;
+    uint32_t flags; /* cw_image_flag bits */
+} cw_image_desc;
+
+/* Both read an image, and keep nothing of the file or the memory. They fail with CW_E_IO,
+ * CW_E_BAD_IMAGE or CW_E_LIMIT, and with CW_E_NO_TARGET if no unit suits `.sm`. */
+CW_API cw_status cw_image_open_file(const char *path, const cw_image_desc *desc, cw_image **out);
+CW_API cw_status cw_image_open_memory(const void *data, size_t size, const cw_image_desc *desc,
+                                      cw_image **out);
+CW_API cw_status cw_image_release(cw_image *image);
+
+typedef struct cw_image_info {
+    size_t struct_size;
+    const char *name;
+    size_t unit_count;
+} cw_image_info;
+
+typedef struct cw_unit_info {
+    size_t struct_size;
+    const char *source; /* the source file or archive member, or NULL if the image does not say */
+    size_t target_count;
+    size_t target; /* the one described; target_count if none is used, and then the unit is empty */
+    size_t kernel_count;
+    size_t variable_count;
+    uint32_t relocatable; /* 1 if it has to be linked, which loading does */
+    uint32_t reserved;
+} cw_unit_info;
+
+typedef enum cw_format { CW_FORMAT_PTX = 1, CW_FORMAT_CUBIN = 2, CW_FORMAT_LTO = 3 } cw_format;
+
+typedef struct cw_target_info {
+    size_t struct_size;
+    const char *name; /* as nvcc spells it: "sm_90a", "compute_75", "lto_90" */
+    uint32_t format;  /* a cw_format */
+    uint32_t sm;
+} cw_target_info;
+
+/* A kernel parameter's place among the parameter bytes. This layout is final. */
+typedef struct cw_param {
+    uint32_t offset;
+    uint32_t size;
+} cw_param;
+
+typedef struct cw_kernel_info {
+    size_t struct_size;
+    const char *name;      /* "fx::fill<double>" */
+    const char *signature; /* "fx::fill<double>(double*, unsigned int)"; the name if extern "C" */
+    const char *symbol;    /* "_ZN2fx4fillIdEEvPT_j" */
+    const cw_param *params;
+    size_t param_count;
+} cw_kernel_info;
+
+typedef enum cw_space { CW_SPACE_CONSTANT = 1, CW_SPACE_GLOBAL = 2, CW_SPACE_MANAGED = 3 } cw_space;
+
+typedef struct cw_variable_info {
+    size_t struct_size;
+    const char *name;
+    const char *symbol;
+    size_t size;
+    /* The variable starts as these `initial_size` bytes and then zeros. */
+    const void *initial;
+    size_t initial_size;
+    uint32_t space;     /* a cw_space */
+    uint32_t relocated; /* 1 if loading puts addresses into the initial value */
+} cw_variable_info;
+
+/* Each fills `info`. Indices start at 0, and run up to the counts in the image's or unit's info. */
+CW_API cw_status cw_image_get_info(const cw_image *image, cw_image_info *info);
+CW_API cw_status cw_image_get_unit(const cw_image *image, size_t unit, cw_unit_info *info);
+CW_API cw_status cw_image_get_target(const cw_image *image, size_t unit, size_t index,
+                                     cw_target_info *info);
+CW_API cw_status cw_image_get_kernel(const cw_image *image, size_t unit, size_t index,
+                                     cw_kernel_info *info);
+CW_API cw_status cw_image_get_variable(const cw_image *image, size_t unit, size_t index,
+                                       cw_variable_info *info);
+
+/* ---- Names -----------------------------------------------------------------------------------
+ *
+ * Kernels and variables go by the names in their source: "ns::gain", "blur<float, 3>",
+ * "scale(float*, int)". Raw symbols work too.
+ *
+ * 1. An exact spelling wins. Otherwise names are compared as C++: spacing, the place of `const`,
+ *    literal suffixes and the <stdint.h> typedefs make no difference.
+ * 2. A full match wins, and "::gain" asks for nothing else. Failing that, "gain" and "fx::gain"
+ *    find fx::v1::gain if it is the only one.
+ * 3. Several matches are CW_E_AMBIGUOUS, and none is CW_E_NOT_FOUND.
+ * 4. A variable defined in a header has a copy in each unit, so plain "dt" is CW_E_AMBIGUOUS.
+ *    "dt@*" means every copy, and "dt@2" or "dt@solver.fatbin" the copy in one unit. Units are
+ *    numbered from 0, across the images in the order given. Where a device link has put several
+ *    copies into one unit, "dt@heat.cu" or "dt@2.1" picks one.
+ */
+
+typedef enum cw_match_kind { CW_MATCH_KERNEL = 1, CW_MATCH_VARIABLE = 2 } cw_match_kind;
+
+/* Where a name was found. This layout is final. */
+typedef struct cw_match {
+    size_t image;  /* among the images given */
+    size_t unit;   /* in that image */
+    size_t index;  /* for cw_image_get_kernel or cw_image_get_variable */
+    uint32_t kind; /* a cw_match_kind */
+    uint32_t reserved;
+} cw_match;
+
+/* Finds each copy of the kernel or variable that `name` would mean in a module of these images.
+ * `*count` goes in as the room in `matches`, and comes out as their number, even if too little room
+ * makes the call fail with CW_E_INVALID. With NULL `matches` it only counts. */
+CW_API cw_status cw_image_resolve(cw_image *const *images, size_t image_count, const char *name,
+                                  cw_match *matches, size_t *count);
+
+/* ---- Contexts -------------------------------------------------------------------------------- */
+
+typedef struct cw_driver_info {
+    size_t struct_size;
+    uint32_t version; /* the newest CUDA that it runs: 12040 is 12.4 */
+    uint32_t device_count;
+} cw_driver_info;
+
+/* Opens libcuda.so.1 if need be. Fails with CW_E_NO_DEVICE, saying why, if there is no GPU or no
+ * driver for CUDA 12.0 or later. */
+CW_API cw_status cw_driver_get_info(cw_driver_info *info);
+
+/* Set at most one of `device`, `plan_for_sm` and `borrow`. */
+typedef struct cw_context_desc {
+    size_t struct_size;
+    uint32_t device; /* use the primary context of this device, as the CUDA runtime does */
+    /* Or use no device, and choose code as for this compute capability, such as 90. Everything
+     * works but streams, instantiating, launching, borrowing, recording, waiting and moving data:
+     * those are CW_E_NO_DEVICE. */
+    uint32_t plan_for_sm;
+    struct CUctx_st *borrow; /* or use this CUcontext, which must outlive every object made here */
+    /* Receives warnings, on the thread of the call that draws them, and must not call cuwright.
+     * Default: they are dropped. */
+    void (*log)(void *user, const char *message);
+    void *user;
+    void (*destroy)(void *user); /* called once, when `log` can no longer be */
+} cw_context_desc;
+
+/* Makes a context: one GPU, which every other object but an image belongs to. It fails as
+ * cw_driver_get_info does, unless it only plans. */
+CW_API cw_status cw_context_create(const cw_context_desc *desc, cw_context **out);
+CW_API cw_status cw_context_release(cw_context *context);
+
+/* What some devices or drivers lack. A node that needs one is refused when it is added, with
+ * CW_E_UNSUPPORTED. A context that only plans assumes the newest driver. */
+enum cw_feature {
+    CW_FEATURE_ALLOC_NODES = 1,        /* cw_graph_add_alloc */
+    CW_FEATURE_MANAGED_VARIABLES = 2,  /* __managed__ */
+    CW_FEATURE_PAGEABLE_ARGUMENTS = 4, /* kernels can reach host memory that is not pinned */
+    CW_FEATURE_CLUSTERS = 8,           /* cw_kernel_desc.cluster */
+    CW_FEATURE_COOPERATIVE = 16,       /* CW_KERNEL_COOPERATIVE */
+    CW_FEATURE_CONDITIONALS = 32,      /* if and while nodes: CUDA 12.4 */
+    CW_FEATURE_SWITCH = 64,            /* switch nodes and `else_body`: CUDA 12.8 */
+    CW_FEATURE_CAPTURED_ALLOCS = 128,  /* captured work may allocate, as cuBLAS does: CUDA 12.9 */
+    CW_FEATURE_OVERLAP = 256           /* CW_MODULE_OVERLAP_LAUNCHES: sm_90 and CUDA 12.3 */
+};
+
+typedef struct cw_context_info {
+    size_t struct_size;
+    const char *device_name;
+    struct CUctx_st *handle; /* NULL if it only plans */
+    size_t memory_size;
+    uint32_t sm;
+    uint32_t features; /* cw_feature bits */
+} cw_context_info;
+
+/* Describes the device, or the one planned for. */
+CW_API cw_status cw_context_get_info(const cw_context *context, cw_context_info *info);
+
+/* Waits for everything on the context's own stream, which is what a NULL stream means where one is
+ * allowed. That stream has no handle: to queue work of your own between launches, make a stream. */
+CW_API cw_status cw_context_wait(cw_context *context);
+
+/* ---- Streams --------------------------------------------------------------------------------- */
+
+typedef struct cw_stream_desc {
+    size_t struct_size;
+    int32_t priority; /* as in CUDA, lower runs sooner; clamped to the device's range */
+    uint32_t reserved;
+} cw_stream_desc;
+
+/* Makes a stream that does not synchronise with the legacy stream. */
+CW_API cw_status cw_stream_create(cw_context *context, const cw_stream_desc *desc, cw_stream **out);
+
+/* Wraps a stream of the context's CUcontext; 0 is the legacy stream. `handle` must stay valid until
+ * cw_stream_release. CU_STREAM_PER_THREAD is refused, as it names another stream in each thread. */
+CW_API cw_status cw_stream_borrow(cw_context *context, struct CUstream_st *handle, cw_stream **out);
+
+/* Does not wait: what was launched on the stream still runs. */
+CW_API cw_status cw_stream_release(cw_stream *stream);
+
+/* The host waits for everything on the stream. For the context's own, use cw_context_wait. */
+CW_API cw_status cw_stream_wait(cw_stream *stream);
+
+/* The CUstream, for work of your own; do not destroy it. While you capture it, launches and waits
+ * fail with CW_E_UNSUPPORTED. */
+CW_API struct CUstream_st *cw_stream_handle(cw_stream *stream);
+
+/* ---- Events: order between streams ----------------------------------------------------------- */
+
+enum cw_event_flag { CW_EVENT_TIMING = 1 /* for cw_event_elapsed; recording costs more */ };
+
+typedef struct cw_event_desc {
+    size_t struct_size;
+    uint32_t flags; /* cw_event_flag bits */
+    uint32_t reserved;
+} cw_event_desc;
+
+/* Makes an event that has not been recorded. */
+CW_API cw_status cw_event_create(cw_context *context, const cw_event_desc *desc, cw_event **out);
+
+/* Wraps a CUevent, which must stay valid until this and the graphs that use it are released. */
+CW_API cw_status cw_event_borrow(cw_context *context, struct CUevent_st *handle, cw_event **out);
+CW_API cw_status cw_event_release(cw_event *event);
+
+/* Queues a record, as an event_record node does. `stream` may be NULL. */
+CW_API cw_status cw_event_record(cw_event *event, cw_stream *stream);
+
+/* Makes later work on the stream wait for the latest record that was queued, as an event_wait node
+ * does. A NULL stream is that of the event's context. */
+CW_API cw_status cw_stream_wait_event(cw_stream *stream, cw_event *event);
+
+/* The host waits for, or asks about, that record. With none, it has passed. */
+CW_API cw_status cw_event_wait(cw_event *event);
+CW_API cw_status cw_event_poll(cw_event *event, bool *out_done);
+
+/* Waits for both events, and gives the time from one to the other. Both need CW_EVENT_TIMING. */
+CW_API cw_status cw_event_elapsed(cw_event *from, cw_event *to, double *out_seconds);
+
+/* The CUevent, for work of your own; do not destroy it. NULL if the context only plans. */
+CW_API struct CUevent_st *cw_event_handle(const cw_event *event);
+
+/* ---- Buffers: memory that outlives a graph, or that several share ---------------------------- */
+
+enum cw_buffer_flag {
+    CW_BUFFER_HOST = 1,   /* pinned host memory, which kernels can reach too */
+    CW_BUFFER_GUARDED = 2 /* with room on each side, where checked launches look for stray writes */
+};
+
+typedef struct cw_buffer_desc {
+    size_t struct_size;
+    const char *name; /* for messages; default: its address */
+    size_t size;      /* required */
+    uint32_t flags;   /* cw_buffer_flag bits */
+    uint32_t reserved;
+} cw_buffer_desc;
+
+/* Allocates memory, which starts as zeros. Launches on different streams that share it are yours to
+ * order. */
+CW_API cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_buffer **out);
+CW_API cw_status cw_buffer_release(cw_buffer *buffer);
+
+/* Both wait for the earlier launches that were given the buffer, and are done when they return. A
+ * range that leaves the buffer is CW_E_MISMATCH. */
+CW_API cw_status cw_buffer_write(cw_buffer *buffer, size_t offset, const void *data, size_t size);
+CW_API cw_status cw_buffer_read(cw_buffer *buffer, size_t offset, void *data, size_t size);
+
+CW_API size_t cw_buffer_size(const cw_buffer *buffer);      /* in bytes */
+CW_API uint64_t cw_buffer_address(const cw_buffer *buffer); /* as device code sees it */
+CW_API void *cw_buffer_data(const cw_buffer *buffer);       /* NULL unless CW_BUFFER_HOST */
+
+/* ---- Modules: images loaded in a context ----------------------------------------------------- */
+
+enum cw_module_flag {
+    /* In a graph, a kernel may be launched while the one before it finishes, and then waits for it.
+     * That speeds up runs of short kernels. Without CW_FEATURE_OVERLAP it only draws a warning. */
+    CW_MODULE_OVERLAP_LAUNCHES = 1
+};
+
+/* `fixed` and CW_MODULE_OVERLAP_LAUNCHES rewrite the code, at the load and at each reload. So they
+ * choose PTX over cubins, and fail with CW_E_NO_TARGET if there is none. Code whose results a
+ * rewrite could change is left as it is, with a warning. */
+typedef struct cw_module_desc {
+    size_t struct_size;
+    const char *name; /* for messages; default: the first image's */
+    /* __constant__ variables that keep these values for good, so that the compiler can fold them
+     * in. A value is an integer, or cw_bytes of integers, and fills its variable; a float is
+     * CW_E_MISMATCH. Writing one later, or giving its cw_var without cw_in, is CW_E_INVALID. */
+    const struct cw_binding *fixed;
+    size_t fixed_count;
+    uint32_t flags; /* cw_module_flag bits */
+    uint32_t reserved;
+} cw_module_desc;
+
+/* Each loads the best target of every unit, and links the relocatable units together. Every load
+ * has its own copy of each variable. They fail as cw_image_open_file does, with CW_E_NO_TARGET if
+ * an image has nothing that the device can run, and with CW_E_COMPILE and the compiler's log. */
+CW_API cw_status cw_module_load_file(cw_context *context, const char *path,
+                                     const cw_module_desc *desc, cw_module **out);
+CW_API cw_status cw_module_load_files(cw_context *context, const char *const *paths, size_t count,
+                                      const cw_module_desc *desc, cw_module **out);
+CW_API cw_status cw_module_load_memory(cw_context *context, const void *data, size_t size,
+                                       const cw_module_desc *desc, cw_module **out);
+CW_API cw_status cw_module_load_images(cw_context *context, cw_image *const *images, size_t count,
+                                       const cw_module_desc *desc, cw_module **out);
+CW_API cw_status cw_module_release(cw_module *module);
+
+/* Give one of the four sources: a path, several paths, memory or images. Default: the files that
+ * the code last came from, even if the working directory has changed since. */
+typedef struct cw_reload_desc {
+    size_t struct_size;
+    const char *path;
+    const char *const *paths;
+    size_t path_count;
+    const void *data;
+    size_t size;
+    cw_image *const *images;
+    size_t image_count;
+} cw_reload_desc;
+
+/* Swaps in new code, whole or not at all. Symbols, graphs and execs stay valid: launches made so
+ * far finish on the old code, which this call may wait for, and later ones run the new.
+ *
+ * Bytes of variables that were written by name keep their contents: through a symbol, or by a
+ * launched constant, copy or fill node, even one in a body that did not run. All others start as
+ * the new code says. Variables move. An address of one that a constant node stored in this module
+ * follows it, and any other has to be stored again.
+ *
+ * It fails as loading does. It also fails, naming the cause, if the new code lacks (CW_E_NOT_FOUND)
+ * or changes (CW_E_MISMATCH) a kernel or a variable that a graph or a symbol refers to. */
+CW_API cw_status cw_module_reload(cw_module *module, const cw_reload_desc *desc);
+
+/* ---- Symbols: a module's __constant__, __device__ and __managed__ variables ------------------ */
+
+/* Finds a variable, or with "name@*" all its copies, which must have one size. See Names for how it
+ * fails. */
+CW_API cw_status cw_module_find_symbol(cw_module *module, const char *name, cw_symbol **out);
+CW_API cw_status cw_symbol_release(cw_symbol *symbol);
+
+typedef struct cw_symbol_info {
+    size_t struct_size;
+    const char *name;   /* in full: "fx::v1::gain" */
+    const char *symbol; /* of the first copy */
+    size_t size;
+    size_t copy_count;
+    uint32_t space; /* a cw_space */
+    uint32_t reserved;
+} cw_symbol_info;
+
+/* Describes the variable. */
+CW_API cw_status cw_symbol_get_info(const cw_symbol *symbol, cw_symbol_info *info);
+CW_API size_t cw_symbol_size(const cw_symbol *symbol); /* in bytes, of one copy */
+
+/* These come after every earlier launch that uses the variable's unit and before every later one,
+ * on any stream, and are done when they return. `size` must be the variable's; the _at forms take
+ * any range inside it; anything else is CW_E_MISMATCH. Reading several copies fails with
+ * CW_E_AMBIGUOUS if they disagree. */
+CW_API cw_status cw_symbol_write(cw_symbol *symbol, const void *data, size_t size);
+CW_API cw_status cw_symbol_write_at(cw_symbol *symbol, size_t offset, const void *data,
+                                    size_t size);
+CW_API cw_status cw_symbol_read(cw_symbol *symbol, void *data, size_t size);
+CW_API cw_status cw_symbol_read_at(cw_symbol *symbol, size_t offset, void *data, size_t size);
+
+/* ---- Values: what nodes and inputs are given -------------------------------------------------
+ *
+ * A value is a scalar, some bytes, memory, or an input that stands for one of those. Memory given
+ * to a kernel or a constant node means its address; a copy node moves its contents. Making a value
+ * cannot fail and owns nothing: it is checked and copied by the call that takes it, and what it
+ * points to must last until then. A value that a graph made serves that graph and its execs alone.
+ *
+ * Never give a bare number for a value. C takes `.enabled = 0` or `false` as a field left out, so
+ * that node runs. Write cw_u32(0).
+ */
+
+typedef enum cw_value_kind {
+    CW_VALUE_NONE = 0, /* a field left out */
+    CW_VALUE_I8 = 1,
+    CW_VALUE_U8 = 2,
+    CW_VALUE_I16 = 3,
+    CW_VALUE_U16 = 4,
+    CW_VALUE_I32 = 5,
+    CW_VALUE_U32 = 6,
+    CW_VALUE_I64 = 7,
+    CW_VALUE_U64 = 8,
+    CW_VALUE_F32 = 9,
+    CW_VALUE_F64 = 10,
+    CW_VALUE_BYTES = 11,
+    CW_VALUE_NULL = 12,
+    CW_VALUE_DEVICE = 13,
+    CW_VALUE_HOST = 14,
+    CW_VALUE_BUFFER = 15,
+    CW_VALUE_VARIABLE = 16,
+    CW_VALUE_GRAPH_BUFFER = 17,
+    CW_VALUE_ALLOCATION = 18,
+    CW_VALUE_UNSET = 19,
+    CW_VALUE_INPUT = 20
+} cw_value_kind;
+
+/* Make values with the functions below, and read only `kind`, `as` and `size`. This layout is
+ * final. */
+typedef struct cw_value {
+    uint16_t kind; /* a cw_value_kind */
+    uint16_t flags_;
+    uint32_t index_;
+    union {
+        int8_t i8;
+        uint8_t u8;
+        int16_t i16;
+        uint16_t u16;
+        int32_t i32;
+        uint32_t u32;
+        int64_t i64;
+        uint64_t u64;
+        float f32;
+        double f64;
+        const void *bytes;
+        uint64_t address; /* of device or host memory */
+        void *pointer;    /* the same */
+        cw_buffer *buffer;
+        cw_symbol *symbol;
+    } as;
+    uint64_t size; /* in bytes, after any cw_slice; 0 for a whole input or array */
+    uint64_t offset_;
+    uint64_t extent_;
+    uint64_t spare_;
+} cw_value;
+
+/* Scalars. */
+CW_API cw_value cw_i8(int8_t value);
+CW_API cw_value cw_u8(uint8_t value); /* also for bool */
+CW_API cw_value cw_i16(int16_t value);
+CW_API cw_value cw_u16(uint16_t value); /* also for the bits of a half */
+CW_API cw_value cw_i32(int32_t value);
+CW_API cw_value cw_u32(uint32_t value);
+CW_API cw_value cw_i64(int64_t value);
+CW_API cw_value cw_u64(uint64_t value);
+CW_API cw_value cw_f32(float value);
+CW_API cw_value cw_f64(double value);
+
+/* A struct or an array, by value. Only its size is checked. */
+CW_API cw_value cw_bytes(const void *data, size_t size);
+
+/* A null pointer. */
+CW_API cw_value cw_null(void);
+
+/* For a memory input that is to be bound or set later. Until then the sizes of the nodes that use
+ * it are not checked, and a launch that would run one is refused. */
+CW_API cw_value cw_unset(void);
+
+/* A buffer's memory. */
+CW_API cw_value cw_buf(cw_buffer *buffer);
+
+/* A variable's memory. The symbol must stand for one copy. */
+CW_API cw_value cw_var(cw_symbol *symbol);
+
+/* Your own device memory, which must stay valid while launches use it. */
+CW_API cw_value cw_device(uint64_t address, size_t size);
+
+/* Your own host memory, likewise. It is read or written when the node runs, not at launch. Copies
+ * and fills take any; kernels need it pinned, unless CW_FEATURE_PAGEABLE_ARGUMENTS is there. */
+CW_API cw_value cw_host(void *data, size_t size);
+
+/* What a node that runs your code does with memory. The default is cw_inout, even for a pointer to
+ * const. Say it where an input is used: on the input's value it has no effect, nor in a copy or a
+ * fill. */
+CW_API cw_value cw_in(cw_value memory);
+CW_API cw_value cw_out(cw_value memory);
+CW_API cw_value cw_inout(cw_value memory);
+
+/* `size` bytes of memory, from `offset` on; 0 is none. The call that takes a slice that does not
+ * fit fails with CW_E_MISMATCH. */
+CW_API cw_value cw_slice(cw_value memory, size_t offset, size_t size);
+
+/* A value for something that has a name. This layout is final. */
+typedef struct cw_binding {
+    const char *name;
+    cw_value value;
+} cw_binding;
+
+/* ---- Graphs ----------------------------------------------------------------------------------
+ *
+ * A graph computes what running its nodes one at a time, in the order they were added, would
+ * compute. Edges come from the bytes that each node reads and writes, so independent nodes run side
+ * by side. Nodes are checked as they are added, with no GPU.
+ *
+ * Every node's descriptor starts with the same fields:
+ *
+ *     name      for messages, and for the inputs of a graph inside this one
+ *     after     earlier nodes that it must follow, although no memory says so
+ *     enabled   an integer value or input: while it is 0, the node does nothing, and its sizes
+ *               are not checked. Default: it runs. Alloc and free nodes have no such field.
+ *
+ * A list whose count is 0 has its default. Every cw_graph_add_* takes NULL for `out_node`.
+ */
+
+/* Nodes are numbered from 1, in the order added. Those inside a subgraph or a body follow the node
+ * that holds them. */
+typedef uint32_t cw_node;
+
+typedef struct cw_graph_desc {
+    size_t struct_size;
+    const char *name; /* for messages */
+} cw_graph_desc;
+
+/* Makes a graph with no nodes. */
+CW_API cw_status cw_graph_create(cw_context *context, const cw_graph_desc *desc, cw_graph **out);
+CW_API cw_status cw_graph_release(cw_graph *graph);
+
+/* Makes a value that each exec can change with cw_exec_set. `name` must be new among the graph's
+ * inputs. `initial` fixes what it takes: scalars of that kind, bytes of that size, or any memory
+ * but an array or an alloc node's. Memory that is not known yet can start as cw_unset(). */
+CW_API cw_status cw_graph_add_input(cw_graph *graph, const char *name, cw_value initial,
+                                    cw_value *out);
+
+/* Makes device memory of which each exec has its own. It starts as zeros, and keeps its contents
+ * from one launch to the next. `name` is for messages, and may be NULL. */
+CW_API cw_status cw_graph_add_buffer(cw_graph *graph, const char *name, size_t size, cw_value *out);
+
+typedef struct cw_array_desc {
+    size_t struct_size;
+    const char *name;
+    size_t item_size;   /* required */
+    cw_value counts[3]; /* integers or inputs, which are multiplied; the first is required */
+} cw_array_desc;
+
+/* Makes a buffer like that whose size follows inputs, as scratch memory for an image must. Once its
+ * size has changed, its contents are undefined and it may have moved, so a constant node that
+ * stores its address has to run again. */
+CW_API cw_status cw_graph_add_array(cw_graph *graph, const cw_array_desc *desc, cw_value *out);
+
+enum cw_kernel_flag {
+    /* The kernel touches no __device__ or __managed__ variable beyond its `args` and `uses`. */
+    CW_KERNEL_NO_GLOBALS = 1,
+    /* All blocks run at once, so that they can wait for each other. They must fit the device. */
+    CW_KERNEL_COOPERATIVE = 2
+};
+
+/* A kernel reads every constant of its unit, reads and writes the unit's other variables, and uses
+ * the memory in `args` and `uses`. */
+typedef struct cw_kernel_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value enabled;
+    cw_module *module;  /* required */
+    const char *kernel; /* required: see Names */
+    uint32_t grid[3];   /* in blocks, or clusters under __block_size__; a trailing 0 is 1 */
+    uint32_t block[3];  /* required, in threads; a trailing 0 is 1 */
+    /* Required if there is no `grid`: the threads wanted, as integers or inputs, rounded up to
+     * whole blocks and clusters. With a count of 0 the kernel does not run. */
+    cw_value threads[3];
+    uint32_t cluster[3]; /* in blocks, at most 16 in all; default: as the kernel was built */
+    /* Among kernels that are ready, lower runs sooner. Where one node of a graph sets it, the
+     * others run at priority 0 instead of their stream's. */
+    int32_t priority;
+    uint32_t shared_bytes; /* dynamic shared memory, up to the device's limit */
+    uint32_t flags;        /* cw_kernel_flag bits */
+    /* One for each parameter, of its size. Where a C++ name tells a pointer, an integer and a float
+     * apart, that is checked too, but not the sign. Give an address as cw_device: as an integer it
+     * makes no edges. */
+    const cw_value *args;
+    size_t arg_count;
+    /* Memory reached through a pointer in a struct or a constant. Default: whatever the graph's
+     * constant nodes point the unit's variables to. A list takes the place of that default, so it
+     * must name all such memory. cw_null() alone declares that there is none. */
+    const cw_value *uses;
+    size_t use_count;
+} cw_kernel_desc;
+
+/* Writes a value to a variable of any space, or with "name@*" to each copy. An image does not tell
+ * a variable's type, so only the size is checked. */
+typedef struct cw_constant_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value enabled;
+    cw_module *module;  /* required */
+    const char *symbol; /* required: see Names */
+    cw_value value;     /* required: it must fill the range below */
+    size_t offset;
+    size_t size; /* default: from `offset` to the variable's end */
+} cw_constant_desc;
+
+/* Both sides are required, have one size, and do not overlap.
+ *
+ * With `width` and `height` it copies a rectangle, from the first byte of each side on; cw_slice
+ * moves a corner. Then the sides need only be large enough. All four are integers or inputs. */
+typedef struct cw_copy_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value enabled;
+    cw_value to;         /* memory */
+    cw_value from;       /* memory, a scalar or bytes */
+    cw_value width;      /* of a row, in bytes */
+    cw_value height;     /* in rows */
+    cw_value to_pitch;   /* in bytes, from one row to the next; default: `width` */
+    cw_value from_pitch; /* likewise */
+} cw_copy_desc;
+
+/* Fills all of `to`, or a rectangle as in cw_copy_desc. */
+typedef struct cw_fill_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value enabled;
+    cw_value to;    /* required: memory whose address and size are multiples of the value's size */
+    cw_value value; /* a scalar to repeat; default: zero bytes */
+    cw_value width;
+    cw_value height;
+    cw_value pitch;
+} cw_fill_desc;
+
+/* Calls a function on a thread of the driver's. It must not call CUDA or wait for later work. */
+typedef struct cw_host_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value enabled;
+    void (*callback)(void *user, const cw_value *args); /* required */
+    void *user;
+    /* Called once, when every graph that has the node is released, and every exec of those. */
+    void (*destroy)(void *user);
+    /* The callback gets the values that its own launch saw, in this order, until it returns. Memory
+     * must be the host's. It arrives as `as.pointer` and `size`, and is used as a kernel's would
+     * be. */
+    const cw_value *args;
+    size_t arg_count;
+    /* Other memory that it touches, or cw_null() for none. Default, unlike a kernel's: it follows
+     * every earlier node and precedes every later one. */
+    const cw_value *uses;
+    size_t use_count;
+} cw_host_desc;
+
+/* Device memory that lasts, within one launch, from this node to its free node or else to the end
+ * of the graph. Its contents start undefined. */
+typedef struct cw_alloc_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    size_t size; /* required */
+} cw_alloc_desc;
+
+typedef struct cw_free_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value memory; /* required: from cw_graph_add_alloc. Later nodes cannot use it. */
+} cw_free_desc;
+
+/* A node that records an event. Within a graph, the nodes of one event keep their order. */
+typedef struct cw_event_record_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value enabled;
+    cw_event *event; /* required */
+    /* The memory that is handed over. The node is ordered as one that writes it. Default: it
+     * follows every earlier node and precedes every later one. */
+    const cw_value *uses;
+    size_t use_count;
+} cw_event_record_desc;
+
+/* A node that waits for the latest record that was queued before it, on any stream. */
+typedef struct cw_event_wait_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value enabled;
+    cw_event *event;      /* required; it may be another context's, if that has a GPU */
+    const cw_value *uses; /* as in cw_event_record_desc */
+    size_t use_count;
+} cw_event_wait_desc;
+
+/* Makes what a library such as cuBLAS, cuFFT or NCCL queues on a stream part of the graph.
+ *
+ * The callback queues the work, with the context current, and returns 0; anything else fails the
+ * call that ran it with CW_E_CAPTURE. It must not wait for the device, or for a thread that may be
+ * calling cuwright. Each exec runs it once for each copy of the node, on the thread that
+ * instantiates, or that first launches it switched on. It runs again in a launch for which its
+ * values were set anew.
+ *
+ * The work must free what it allocates, and cannot have a conditional node. Work that allocates is
+ * also captured again whenever the exec has to build another CUgraph, and cannot be in a body. Give
+ * cuBLAS a workspace, through `args`, to avoid both. */
+typedef struct cw_capture_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value enabled;
+    int (*callback)(void *user, struct CUstream_st *stream, const cw_value *args); /* required */
+    void *user;
+    void (*destroy)(void *user); /* as in cw_host_desc */
+    /* The callback gets their present values, in this order. Memory arrives as `as.pointer` and
+     * `size`, and is used as a kernel's would be. */
+    const cw_value *args;
+    size_t arg_count;
+    const cw_value *uses; /* as in cw_host_desc */
+    size_t use_count;
+} cw_capture_desc;
+
+/* Each adds a node, as its descriptor says, after the others. They fail with CW_E_NOT_FOUND or
+ * CW_E_AMBIGUOUS for a name, CW_E_MISMATCH for a value that does not fit its place, CW_E_LIMIT for
+ * a launch shape that the device cannot run, and CW_E_UNSUPPORTED for a missing cw_feature. */
+CW_API cw_status cw_graph_add_kernel(cw_graph *graph, const cw_kernel_desc *desc,
+                                     cw_node *out_node);
+CW_API cw_status cw_graph_add_constant(cw_graph *graph, const cw_constant_desc *desc,
+                                       cw_node *out_node);
+CW_API cw_status cw_graph_add_copy(cw_graph *graph, const cw_copy_desc *desc, cw_node *out_node);
+CW_API cw_status cw_graph_add_fill(cw_graph *graph, const cw_fill_desc *desc, cw_node *out_node);
+CW_API cw_status cw_graph_add_host(cw_graph *graph, const cw_host_desc *desc, cw_node *out_node);
+CW_API cw_status cw_graph_add_alloc(cw_graph *graph, const cw_alloc_desc *desc,
+                                    cw_value *out_memory, cw_node *out_node);
+CW_API cw_status cw_graph_add_free(cw_graph *graph, const cw_free_desc *desc, cw_node *out_node);
+CW_API cw_status cw_graph_add_event_record(cw_graph *graph, const cw_event_record_desc *desc,
+                                           cw_node *out_node);
+CW_API cw_status cw_graph_add_event_wait(cw_graph *graph, const cw_event_wait_desc *desc,
+                                         cw_node *out_node);
+CW_API cw_status cw_graph_add_capture(cw_graph *graph, const cw_capture_desc *desc,
+                                      cw_node *out_node);
+
+/* ---- Graphs inside graphs --------------------------------------------------------------------
+ *
+ * A subgraph, or the body of an if, switch or while node, is a graph of the same context. It is
+ * copied as it stands, whole or not at all, with buffers of its own, and may then be released.
+ *
+ * `bind` ties its inputs to values of their type, from the graph that takes it. Each other input
+ * becomes an input of that graph, with the node's name in front if it has one: "blur1.radius".
+ * Bodies of one node share the inputs that have one name, which must then have one initial value.
+ * `after` and `enabled` hold for every node inside, and a later node whose `after` names this one
+ * follows them all. It cannot name a node inside a body.
+ *
+ * The device decides which bodies run, so a body cannot hold host, alloc, free or event nodes, or
+ * use host memory that is not pinned. Those are refused with CW_E_INVALID.
+ */
+
+/* Its nodes are ordered one by one, as if they had been added here. */
+typedef struct cw_subgraph_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value enabled;
+    const cw_binding *bind;
+    size_t bind_count;
+    cw_graph *graph; /* required */
+} cw_subgraph_desc;
+
+/* A condition is four bytes of memory that the device reads when the node runs, as a uint32_t. Any
+ * earlier node may write it. An integer, or an input for one, works too. */
+typedef struct cw_if_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value enabled;
+    const cw_binding *bind;
+    size_t bind_count;
+    cw_value condition;  /* required */
+    cw_graph *body;      /* required: runs if the condition is not 0 */
+    cw_graph *else_body; /* runs if it is */
+} cw_if_desc;
+
+typedef struct cw_switch_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value enabled;
+    const cw_binding *bind;
+    size_t bind_count;
+    cw_value condition;      /* required: the index of the body to run; past the last, none runs */
+    cw_graph *const *bodies; /* required; a NULL among them does nothing */
+    size_t body_count;
+} cw_switch_desc;
+
+/* Needs a condition in memory, a limit, or both. They are tested before each pass. */
+typedef struct cw_while_desc {
+    size_t struct_size;
+    const char *name;
+    const cw_node *after;
+    size_t after_count;
+    cw_value enabled;
+    const cw_binding *bind;
+    size_t bind_count;
+    cw_value condition;      /* the loop ends when it is 0 */
+    cw_graph *body;          /* required */
+    cw_value max_iterations; /* an integer or an input */
+    /* Memory for a uint32_t of the passes made so far: 0 during the first, and the total after the
+     * loop. The loop only writes it. It cannot be the condition, or a __constant__. */
+    cw_value passes;
+} cw_while_desc;
+
+/* Each adds a node and the nodes inside it. They fail with CW_E_NOT_FOUND or CW_E_MISMATCH for a
+ * binding, with CW_E_INVALID if the graph already has an input of a name that they bring, and with
+ * CW_E_UNSUPPORTED for a cw_feature that the device lacks. */
+CW_API cw_status cw_graph_add_subgraph(cw_graph *graph, const cw_subgraph_desc *desc,
+                                       cw_node *out_node);
+CW_API cw_status cw_graph_add_if(cw_graph *graph, const cw_if_desc *desc, cw_node *out_node);
+CW_API cw_status cw_graph_add_switch(cw_graph *graph, const cw_switch_desc *desc,
+                                     cw_node *out_node);
+CW_API cw_status cw_graph_add_while(cw_graph *graph, const cw_while_desc *desc, cw_node *out_node);
+
+/* ---- Looking into a graph -------------------------------------------------------------------- */
+
+typedef struct cw_graph_info {
+    size_t struct_size;
+    size_t node_count;
+    size_t input_count;
+} cw_graph_info;
+
+typedef enum cw_node_kind {
+    CW_NODE_KERNEL = 1,
+    CW_NODE_CONSTANT = 2,
+    CW_NODE_COPY = 3,
+    CW_NODE_FILL = 4,
+    CW_NODE_HOST = 5,
+    CW_NODE_ALLOC = 6,
+    CW_NODE_FREE = 7,
+    CW_NODE_EVENT_RECORD = 8,
+    CW_NODE_EVENT_WAIT = 9,
+    CW_NODE_CAPTURE = 10,
+    CW_NODE_SUBGRAPH = 11,
+    CW_NODE_IF = 12,
+    CW_NODE_SWITCH = 13,
+    CW_NODE_WHILE = 14
+} cw_node_kind;
+
+typedef struct cw_node_info {
+    size_t struct_size;
+    const char *name;      /* as given; else the kernel's or the variable's; else "" */
+    const char *kind_name; /* "kernel", "copy" and so on */
+    uint32_t kind;         /* a cw_node_kind */
+    cw_node parent;        /* the subgraph, if, switch or while node that holds it, or 0 */
+    uint32_t body;         /* which of the parent's bodies, from 0 */
+    uint32_t inner_count;  /* the nodes inside it, at any depth */
+} cw_node_info;
+
+typedef struct cw_input_info {
+    size_t struct_size;
+    const char *name;
+    cw_value input; /* for cw_exec_set and cw_exec_get */
+    cw_value initial;
+    cw_node node; /* the subgraph, if, switch or while node that brought it, or 0 */
+    uint32_t reserved;
+} cw_input_info;
+
+/* Each fills `info`. Inputs are numbered from 0, in the order added. */
+CW_API cw_status cw_graph_get_info(const cw_graph *graph, cw_graph_info *info);
+CW_API cw_status cw_graph_get_node(const cw_graph *graph, cw_node node, cw_node_info *info);
+CW_API cw_status cw_graph_get_input(const cw_graph *graph, size_t index, cw_input_info *info);
+
+/* Gives the input of exactly this name, or fails with CW_E_NOT_FOUND. */
+CW_API cw_status cw_graph_find_input(const cw_graph *graph, const char *name, cw_value *out);
+
+/* Lists the edges, for the inputs' initial values, sorted by `to` and then by `from`. `*count` is
+ * as in cw_image_resolve, and with NULL arrays it only counts. Edges that others imply are left
+ * out, even those from `after`, though a very tangled graph keeps a few. No edge leaves a body, and
+ * a subgraph's edges are those of its nodes. */
+CW_API cw_status cw_graph_get_edges(const cw_graph *graph, cw_node *from, cw_node *to,
+                                    size_t *count);
+
+/* Writes the nodes and those edges to a file, for Graphviz, with the reason for each edge. Fails
+ * with CW_E_IO. */
+CW_API cw_status cw_graph_write_dot(const cw_graph *graph, const char *path);
+
+/* ---- Execs: graphs ready to run -------------------------------------------------------------- */
+
+/* Stands for one launch of one exec. Never 0. */
+typedef uint64_t cw_ticket;
+
+enum cw_exec_flag {
+    /* For debugging, and slow. cw_exec_launch waits for every launch that uses a buffer of the
+     * context, and then runs the nodes one at a time and waits for them. That holds up reloads,
+     * other such launches and other calls on the exec. It names the node and the memory: with
+     * CW_E_STRAY_WRITE for a write past either end of a buffer, or to memory that the node gave as
+     * cw_in or not at all, and with CW_E_FAULT for a crash. After any failure the nodes may have
+     * run. CUDA work of your own that writes the same memory meanwhile is taken for the node's.
+     *
+     * CW_CHECK=1 in the environment, when a context is created, gives this to its execs and to
+     * cw_launch, and CW_BUFFER_GUARDED to its buffers. */
+    CW_EXEC_CHECKED = 1
+};
+
+typedef struct cw_exec_desc {
+    size_t struct_size;
+    uint32_t flags; /* cw_exec_flag bits */
+    uint32_t reserved;
+} cw_exec_desc;
+
+/* Makes an exec of the nodes added so far, with the inputs' initial values. The graph can still
+ * grow and be instantiated again, or be released: its inputs go on serving the exec. Checks that
+ * need the device are made here, and fail as those of cw_graph_add_* do; a capture fails with
+ * CW_E_CAPTURE. */
+CW_API cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exec **out);
+
+/* Waits for the exec's launches first. */
+CW_API cw_status cw_exec_release(cw_exec *exec);
+
+/* The graph that it was made of, with any later additions, for listing and finding inputs. It lives
+ * as long as the exec. */
+CW_API const cw_graph *cw_exec_graph(const cw_exec *exec);
+
+/* Changes every use of an input, from the next launch on. Fails with CW_E_MISMATCH for a value of
+ * another type. What depends on several inputs, such as a copy's sizes, is checked at launch.
+ * Threads that share an exec share its values, and need a lock of their own to set and launch as
+ * one step. */
+CW_API cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value);
+
+/* Reads an input. Bytes, buffers and symbols in `*out` are the exec's, until the input is set. */
+CW_API cw_status cw_exec_get(const cw_exec *exec, cw_value input, cw_value *out);
+
+/* Queues one run, which sees the values set at this call however long it waits. Launches of one
+ * exec run one after another, as do launches that would race on a module's variables, on whichever
+ * streams. It may block while the stream is far behind. `stream` and `out_ticket` may be NULL.
+ *
+ * It fails as cw_graph_instantiate does if the new values do not fit their nodes, and with
+ * CW_E_INVALID for an input that is still cw_unset().
+ *
+ * If the driver refuses the launch, constants are put back. One whose old value only the device
+ * knew, because a node in the middle of a graph had written it, may keep the new value.
+ *
+ * With CW_EXEC_CHECKED it waits for the run, and has more ways to fail. */
+CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket);
+
+/* Wait for, or ask about, a launch and the exec's earlier ones. Ticket 0 means all so far. A crash
+ * of device code mostly shows here, as CW_E_FAULT. */
+CW_API cw_status cw_exec_wait(cw_exec *exec, cw_ticket ticket);
+CW_API cw_status cw_exec_poll(cw_exec *exec, cw_ticket ticket, bool *out_done);
+
+/* As cw_graph_write_dot, for the inputs' present values. */
+CW_API cw_status cw_exec_write_dot(const cw_exec *exec, const char *path);
+
+/* Queues one kernel with no graph, checked and ordered as a node would be. It takes no `after`, and
+ * no value that a graph made. `stream` may be NULL. */
+CW_API cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream);
+
+/* ---- Profiles: where a launch spent its time ------------------------------------------------- */
+
+/* Makes one launch, which reads the device's clock around each node, and waits for it. That holds
+ * up reloads, checked and profiled launches, and other calls on the exec. It has the usual edges,
+ * but is not overlapped or checked. It and the next launch each build a CUgraph. `stream` may be
+ * NULL. It fails as cw_exec_launch does, and may then have run. */
+CW_API cw_status cw_exec_profile(cw_exec *exec, cw_stream *stream, cw_profile **out);
+CW_API cw_status cw_profile_release(cw_profile *profile);
+
+typedef struct cw_profile_info {
+    size_t struct_size;
+    size_t span_count;
+    size_t lost_count; /* spans of nodes in loops, past the most that a profile keeps */
+    double seconds;    /* from the first start to the last end */
+} cw_profile_info;
+
+/* One run of one node. Those that are off have none, nor do subgraphs, allocs and frees. A constant
+ * node that follows no other may be sent before the graph starts, and then has none either. Reading
+ * the clock adds about a microsecond to each. */
+typedef struct cw_span_info {
+    size_t struct_size;
+    const char *name; /* as in cw_node_info */
+    const char *kind_name;
+    double start; /* in seconds, from the first span's */
+    double end;
+    cw_node node;
+    uint32_t reserved;
+} cw_span_info;
+
+/* Each fills `info`. Spans are numbered from 0, in the order of their starts. */
+CW_API cw_status cw_profile_get_info(const cw_profile *profile, cw_profile_info *info);
+CW_API cw_status cw_profile_get_span(const cw_profile *profile, size_t index, cw_span_info *info);
+
+/* Writes a JSON trace that Perfetto opens. Fails with CW_E_IO. */
+CW_API cw_status cw_profile_write_trace(const cw_profile *profile, const char *path);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
