@@ -51,7 +51,7 @@ cw_status cw_image_unpack(const cw_image *image, size_t unit, const cw_target *t
     return unpack(image, unit, target, sm, NULL, out);
 }
 
-static cw_status spell(cw_description *unit, cw_expansion *expansion) {
+static cw_status spell(cw_description *unit, cw_demangle_cost *expansion) {
     cw_code *code = &unit->code;
     cw_spelling *kernels = cw_arena_alloc(&code->arena, code->kernels.count, sizeof *kernels);
     cw_spelling *variables = cw_arena_alloc(&code->arena, code->variables.count, sizeof *variables);
@@ -86,7 +86,7 @@ static cw_status fetch(workspace *work, cw_target *target) {
 static cw_status read_targets(cw_image *image, workspace *work) {
     bool empty = true;
     size_t symbol_count = 0;
-    cw_expansion expansion = {0};
+    cw_demangle_cost expansion = {0};
     for (size_t i = 0; i < image->unit_count; i++) {
         cw_description *unit = &image->descriptions[i];
         if (!unit->target)

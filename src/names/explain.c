@@ -1,18 +1,113 @@
-#include "names/explain.h"
-
+/* The error message of a failed lookup, with the candidates that the user may have meant. */
 #include "base/error.h"
 #include "names/module_id.h"
-#include "names/nearest.h"
+#include "names/search.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
+/* ---- Finding similar names ------------------------------------------------------------------- */
+
+enum {
+    MAX_NEAREST = 8,
+    MAX_COMPARED = 48, /* characters of a base name */
+    MAX_COMMON = 4095, /* characters of a whole name */
+    MAX_GUESSES = 5    /* when none has the right base name */
+};
+
+typedef struct nearest_names {
+    const cw_name_entity *entities[MAX_NEAREST]; /* the best first */
+    size_t count;
+    size_t same_base; /* how many have the query's base name; if any do, only those are listed */
+} nearest_names;
+
+static size_t min(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+/* Edit distance, in which a change of case costs 1 and any other edit, or a swap, costs 4. */
+static size_t distance(cw_text a, cw_text b) {
+    enum { CASE = 1, EDIT = 4 };
+    if (cw_text_equal(a, b))
+        return 0;
+    const size_t rows = min(a.length, MAX_COMPARED);
+    const size_t columns = min(b.length, MAX_COMPARED);
+    size_t cost[3][MAX_COMPARED + 1]; /* the last three rows */
+
+    for (size_t j = 0; j <= columns; j++)
+        cost[0][j] = j * EDIT;
+    for (size_t i = 1; i <= rows; i++) {
+        size_t *row = cost[i % 3];
+        const size_t *above = cost[(i - 1) % 3];
+        row[0] = i * EDIT;
+        for (size_t j = 1; j <= columns; j++) {
+            const char x = a.start[i - 1];
+            const char y = b.start[j - 1];
+            const size_t change = x == y ? 0 : (x ^ y) == ('a' ^ 'A') ? CASE : EDIT;
+            row[j] = min(above[j - 1] + change, min(above[j], row[j - 1]) + EDIT);
+            if (i > 1 && j > 1 && x == b.start[j - 2] && y == a.start[i - 2])
+                row[j] = min(row[j], cost[(i - 2) % 3][j - 2] + EDIT);
+        }
+    }
+    return 1 + cost[rows % 3][columns];
+}
+
+/* The length of the common prefix of two strings, ignoring spaces. */
+static size_t common_prefix(const char *a, const char *b) {
+    size_t count = 0;
+    for (; count < MAX_COMMON; count++) {
+        a = cw_skip_spaces(a);
+        b = cw_skip_spaces(b);
+        if (!*a || *a++ != *b++)
+            break;
+    }
+    return count;
+}
+
+/* The time is proportional to the size of the table, however long the names are. */
+static nearest_names find_nearest(const cw_name_table *table, const char *name,
+                                  cw_name_kind kinds) {
+    const cw_text base = cw_base_name(name);
+    nearest_names nearest = {0};
+    size_t scores[MAX_NEAREST] = {0};
+    cw_text measured = base; /* instances of a template are neighbours, and share one distance */
+    size_t edits = 0;
+
+    for (size_t t = 0; t < table->entities.count; t++) {
+        const cw_name_entity *entity = &table->entities.items[t];
+        if (!(entity->kind & kinds))
+            continue;
+        if (!cw_text_equal(entity->base, measured)) {
+            measured = entity->base;
+            edits = distance(base, measured);
+        }
+        nearest.same_base += edits == 0;
+
+        /* Ties go to the name with the longest run of matching template arguments. */
+        const size_t common =
+            common_prefix(base.start + base.length, entity->base.start + entity->base.length);
+        const size_t score = edits * (MAX_COMMON + 1) + MAX_COMMON - common;
+        if (nearest.count == MAX_NEAREST && score >= scores[MAX_NEAREST - 1])
+            continue;
+        nearest.count = min(nearest.count + 1, MAX_NEAREST);
+        size_t at = nearest.count - 1;
+        for (; at > 0 && scores[at - 1] > score; at--) {
+            scores[at] = scores[at - 1];
+            nearest.entities[at] = nearest.entities[at - 1];
+        }
+        scores[at] = score;
+        nearest.entities[at] = entity;
+    }
+    nearest.count = min(nearest.count, nearest.same_base ? nearest.same_base : MAX_GUESSES);
+    return nearest;
+}
+
 enum {
     MAX_LINES = 16,
-    MAX_SIGNATURE = 4096,          /* above this, the raw symbol is listed */
-    ROOM = CW_MESSAGE_SIZE - 1024, /* the rest is for the callers' prefixes */
+    MAX_SIGNATURE = 4096,                 /* above this, the raw symbol is listed */
+    MAX_LISTING = CW_MESSAGE_SIZE - 1024, /* the rest is for the callers' prefixes */
     MAX_PATH_SHOWN = 512,
-    MAX_PLACE = 2 * MAX_PATH_SHOWN + 128
+    MAX_LOCATION = 2 * MAX_PATH_SHOWN + 128
 };
 
 static const char *noun(cw_name_kind kinds) {
@@ -25,39 +120,41 @@ static const char *noun(cw_name_kind kinds) {
 
 typedef struct listing {
     cw_name_table *table;
-    cw_name_kind kinds; /* as the caller will ask again */
+    cw_name_kind kinds; /* the kinds that the caller will ask for when retrying */
     size_t lines;
     size_t left_out;
     const cw_name_entry *last_listed;
     cw_arena arena;
 } listing;
 
-/* How many copies `text` selects, if `entry` is the first of them; or else 0. */
+/* Sets `*selected` to the number of copies that `text` selects if `entry` is the first, or else to
+ * 0. */
 static cw_status try_spelling(listing *l, const char *text, const cw_name_entry *entry,
                               size_t *selected) {
-    cw_search s;
-    cw_status status = cw_search_run(&s, l->table, text, l->kinds);
-    const bool selects = status == CW_OK && cw_search_verdict(&s) == CW_VERDICT_FOUND &&
+    cw_name_search s;
+    cw_status status = cw_name_search_run(&s, l->table, text, l->kinds);
+    const bool selects = status == CW_OK && cw_name_search_outcome(&s) == CW_LOOKUP_FOUND &&
                          s.hits.items[0].entry == entry;
     *selected = selects ? s.hits.count : 0;
-    cw_search_free(&s);
+    cw_name_search_free(&s);
     return status;
 }
 
-/* From the plainest to the one that always picks a single copy. */
-typedef enum selector_form { BY_NOTHING, BY_UNIT, BY_FILE, BY_PLACE, FORM_COUNT } selector_form;
+/* Ordered from the simplest form to the one that always picks a single copy. */
+typedef enum selector_form { BY_NOTHING, BY_UNIT, BY_FILE, BY_ORDINAL, FORM_COUNT } selector_form;
 
 typedef struct selector {
     char text[MAX_PATH_SHOWN];
 } selector;
 
-static selector selector_of(cw_hit hit, selector_form form) {
+static selector selector_of(cw_name_hit hit, selector_form form) {
     selector s = {""};
     const cw_text file = cw_module_id_file(cw_module_id_of(hit.entry->symbol));
     if (form == BY_UNIT) {
         (void)snprintf(s.text, sizeof s.text, "@%" PRIu32, hit.entry->unit);
-    } else if (form == BY_PLACE) {
-        (void)snprintf(s.text, sizeof s.text, "@%" PRIu32 ".%" PRIu32, hit.entry->unit, hit.place);
+    } else if (form == BY_ORDINAL) {
+        (void)snprintf(s.text, sizeof s.text, "@%" PRIu32 ".%" PRIu32, hit.entry->unit,
+                       hit.ordinal);
     } else if (form == BY_FILE && file.length) {
         (void)snprintf(s.text, sizeof s.text, "@%.*s", (int)file.length, file.start);
         char *extension = strrchr(s.text, '_');
@@ -67,9 +164,10 @@ static selector selector_of(cw_hit hit, selector_form form) {
     return s;
 }
 
-/* The plainest text that selects a hit. Trying each is what keeps the advice true. */
-static cw_status spell(listing *l, cw_hit hit, const char **out, size_t *selected) {
-    const char *signature = hit.thing->spelling.signature;
+/* Finds the simplest text that selects a hit. Each form is tried, so the suggestion always
+ * works. */
+static cw_status find_spelling(listing *l, cw_name_hit hit, const char **out, size_t *selected) {
+    const char *signature = hit.entity->spelling.signature;
     const char *const names[] = {signature, hit.entry->symbol};
     *selected = 0;
     for (size_t i = strlen(signature) > MAX_SIGNATURE; i < CW_COUNT_OF(names) && !*selected; i++) {
@@ -86,11 +184,11 @@ static cw_status spell(listing *l, cw_hit hit, const char **out, size_t *selecte
     return CW_OK;
 }
 
-static void append_place(cw_hit hit, const char *spelt, size_t copies) {
+static void append_location(cw_name_hit hit, const char *spelling, size_t copies) {
     const cw_name_entry *entry = hit.entry;
-    const char *name = hit.thing->spelling.name;
+    const char *name = hit.entity->spelling.name;
     cw_error_append("  (");
-    if (!cw_starts_with(spelt, name))
+    if (!cw_starts_with(spelling, name))
         cw_error_append("%.64s%s, ", name, strlen(name) > 64 ? "..." : "");
     cw_error_append("unit %" PRIu32, entry->unit);
     if (entry->file)
@@ -105,41 +203,41 @@ static void append_place(cw_hit hit, const char *spelt, size_t copies) {
 }
 
 /* `*covered` is how many copies the line stands for. A name is listed whole or not at all. */
-static cw_status list_one(listing *l, cw_hit hit, size_t *covered) {
+static cw_status list_one(listing *l, cw_name_hit hit, size_t *covered) {
     *covered = 1;
     if (l->lines == MAX_LINES || l->left_out) {
         l->left_out++;
         return CW_OK;
     }
-    const char *spelt = hit.thing->spelling.signature;
+    const char *spelling = hit.entity->spelling.signature;
     size_t selected = 0;
     if (!hit.entry->shares_symbol)
-        CW_TRY(spell(l, hit, &spelt, &selected));
-    else if (hit.place > 0 && l->last_listed && l->last_listed->unit == hit.entry->unit &&
+        CW_TRY(find_spelling(l, hit, &spelling, &selected));
+    else if (hit.ordinal > 0 && l->last_listed && l->last_listed->unit == hit.entry->unit &&
              strcmp(l->last_listed->symbol, hit.entry->symbol) == 0)
         return CW_OK;
-    if (strlen(cw_last_error()) + strlen(spelt) + MAX_PLACE > ROOM) {
+    if (strlen(cw_last_error()) + strlen(spelling) + MAX_LOCATION > MAX_LISTING) {
         l->left_out++;
         return CW_OK;
     }
-    cw_error_append("\n  %s", spelt);
-    append_place(hit, spelt, selected);
+    cw_error_append("\n  %s", spelling);
+    append_location(hit, spelling, selected);
     l->lines++;
     l->last_listed = hit.entry;
     *covered = selected ? selected : 1;
     return CW_OK;
 }
 
-static cw_status list_hits(listing *l, const cw_search *s) {
+static cw_status list_hits(listing *l, const cw_name_search *s) {
     for (size_t i = 0, covered; i < s->hits.count; i += covered)
         CW_TRY(list_one(l, s->hits.items[i], &covered));
     return CW_OK;
 }
 
-static cw_status list_copies(listing *l, const cw_thing *thing) {
-    cw_hit hit = {0};
-    for (size_t i = 0, covered = 0; i < thing->copy_count; i++, covered--) {
-        hit = cw_hit_next(thing, i, hit);
+static cw_status list_copies(listing *l, const cw_name_entity *entity) {
+    cw_name_hit hit = {0};
+    for (size_t i = 0, covered = 0; i < entity->copy_count; i++, covered--) {
+        hit = cw_name_hit_next(entity, i, hit);
         if (!covered)
             CW_TRY(list_one(l, hit, &covered));
     }
@@ -148,10 +246,11 @@ static cw_status list_copies(listing *l, const cw_thing *thing) {
 
 /* ---- Nothing matched ------------------------------------------------------------------------- */
 
-/* Explains by way of a wider search for the same name, if that finds anything. */
-static cw_status explain_wider(listing *l, const cw_search *s, cw_name_kind kinds, bool *done) {
-    cw_search wider;
-    cw_status status = cw_search_run(&wider, l->table, s->name, kinds);
+/* Explains the failure with a wider search for the same name, if that finds anything. */
+static cw_status explain_wider(listing *l, const cw_name_search *s, cw_name_kind kinds,
+                               bool *done) {
+    cw_name_search wider;
+    cw_status status = cw_name_search_run(&wider, l->table, s->name, kinds);
     *done = status == CW_OK && wider.hits.count > 0;
     if (*done) {
         if (kinds == s->kinds)
@@ -163,17 +262,17 @@ static cw_status explain_wider(listing *l, const cw_search *s, cw_name_kind kind
         l->kinds = kinds;
         status = list_hits(l, &wider);
     }
-    cw_search_free(&wider);
+    cw_name_search_free(&wider);
     return status;
 }
 
-static bool lacks_template_arguments(const cw_search *s, const cw_thing *nearest) {
-    return s->syntax && !cw_syntax_list(cw_syntax_last(s->syntax), CW_SYNTAX_ANGLES) &&
-           cw_text_equal(cw_syntax_last(s->syntax)->text, nearest->base) &&
+static bool lacks_template_arguments(const cw_name_search *s, const cw_name_entity *nearest) {
+    return s->syntax && !cw_name_ast_list(cw_name_ast_last(s->syntax), CW_AST_ANGLES) &&
+           cw_text_equal(cw_name_ast_last(s->syntax)->text, nearest->base) &&
            nearest->base.start[nearest->base.length] == '<';
 }
 
-static cw_status explain_nothing(listing *l, const cw_search *s) {
+static cw_status explain_no_match(listing *l, const cw_name_search *s) {
     bool done = false;
     if (s->selector && !s->every)
         CW_TRY(explain_wider(l, s, s->kinds, &done));
@@ -182,10 +281,10 @@ static cw_status explain_nothing(listing *l, const cw_search *s) {
     if (done)
         return CW_OK;
 
-    /* A symbol from another build is near to the names that it demangles to. */
+    /* A raw symbol from another build is compared by the name that it demangles to. */
     cw_spelling asked;
     CW_TRY(cw_demangle(s->name, &l->arena, &asked));
-    const cw_nearest nearest = cw_name_nearest(l->table, asked.signature, s->kinds);
+    const nearest_names nearest = find_nearest(l->table, asked.signature, s->kinds);
 
     cw_error_set("no %s is named " CW_QUOTE, noun(s->kinds), CW_QUOTED(s->name));
     if (nearest.count == 0)
@@ -194,12 +293,12 @@ static cw_status explain_nothing(listing *l, const cw_search *s) {
         cw_error_append(
             ". An extern \"C\" kernel takes a parameter list only if the count and sizes "
             "fit, and no C++ kernel has its name. Ask for one of:");
-    else if (lacks_template_arguments(s, nearest.things[0]))
+    else if (lacks_template_arguments(s, nearest.entities[0]))
         cw_error_append(". A template needs its arguments:");
     else
         cw_error_append(". The nearest:");
     for (size_t i = 0; i < nearest.count; i++)
-        CW_TRY(list_copies(l, nearest.things[i]));
+        CW_TRY(list_copies(l, nearest.entities[i]));
     if (nearest.same_base > nearest.count)
         l->left_out += nearest.same_base - nearest.count;
     return CW_OK;
@@ -207,12 +306,12 @@ static cw_status explain_nothing(listing *l, const cw_search *s) {
 
 /* ---- Too much matched ------------------------------------------------------------------------ */
 
-static void describe_copies(const cw_search *s) {
-    const cw_hit *hits = s->hits.items;
+static void describe_copies(const cw_name_search *s) {
+    const cw_name_hit *hits = s->hits.items;
     bool linked = false;
     for (size_t i = 0; i < s->hits.count; i++)
-        linked |= hits[i].place > 0;
-    const selector one = selector_of(*hits, linked ? BY_PLACE : BY_UNIT);
+        linked |= hits[i].ordinal > 0;
+    const selector one = selector_of(*hits, linked ? BY_ORDINAL : BY_UNIT);
     const char *name = strlen(s->name) > CW_MAX_QUOTED / 4 ? "NAME" : s->name;
     cw_error_set(CW_QUOTE " has a copy in each of %zu %s. Ask for ", CW_QUOTED(s->text),
                  s->hits.count, linked ? "source files" : "units");
@@ -222,15 +321,15 @@ static void describe_copies(const cw_search *s) {
         cw_error_append("one, as in %s%s (%s@* means all of them):", name, one.text, name);
 }
 
-static void describe_excess(const cw_search *s, cw_verdict verdict) {
-    if (verdict == CW_VERDICT_COPIES)
+static void describe_ambiguity(const cw_name_search *s, cw_name_outcome outcome) {
+    if (outcome == CW_LOOKUP_COPIES)
         describe_copies(s);
-    else if (verdict == CW_VERDICT_SHARED)
+    else if (outcome == CW_LOOKUP_SHARED)
         cw_error_set(CW_QUOTE " has copies that are linked together under one raw symbol, so the "
                               "driver cannot tell them apart. Give them different names, or move a "
                               "function's static variable out to file scope:",
                      CW_QUOTED(s->text));
-    else if (verdict == CW_VERDICT_SIZES)
+    else if (outcome == CW_LOOKUP_SIZES)
         cw_error_set(CW_QUOTE " has copies of different sizes, so they are not one variable. Ask "
                               "for one of:",
                      CW_QUOTED(s->text));
@@ -238,13 +337,14 @@ static void describe_excess(const cw_search *s, cw_verdict verdict) {
         cw_error_set(CW_QUOTE " is ambiguous. Ask for one of:", CW_QUOTED(s->text));
 }
 
-cw_status cw_search_explain(const cw_search *search, cw_name_table *table, cw_verdict verdict) {
+cw_status cw_name_search_explain(const cw_name_search *search, cw_name_table *table,
+                                 cw_name_outcome outcome) {
     listing l = {.table = table, .kinds = search->kinds};
     cw_status status;
-    if (verdict == CW_VERDICT_NOTHING) {
-        status = explain_nothing(&l, search);
+    if (outcome == CW_LOOKUP_NOTHING) {
+        status = explain_no_match(&l, search);
     } else {
-        describe_excess(search, verdict);
+        describe_ambiguity(search, outcome);
         status = list_hits(&l, search);
     }
     cw_arena_free(&l.arena);
@@ -252,7 +352,7 @@ cw_status cw_search_explain(const cw_search *search, cw_name_table *table, cw_ve
 
     if (l.left_out)
         cw_error_append("\nand %zu more", l.left_out);
-    return verdict == CW_VERDICT_NOTHING ? CW_E_NOT_FOUND
-           : verdict == CW_VERDICT_SIZES ? CW_E_MISMATCH
-                                         : CW_E_AMBIGUOUS;
+    return outcome == CW_LOOKUP_NOTHING ? CW_E_NOT_FOUND
+           : outcome == CW_LOOKUP_SIZES ? CW_E_MISMATCH
+                                        : CW_E_AMBIGUOUS;
 }

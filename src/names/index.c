@@ -1,17 +1,17 @@
-/* The lock, and the memory of earlier answers, around a search of the table. */
 #include "names/index.h"
 
 #include "base/error.h"
+#include "base/lock.h"
 #include "base/map.h"
-#include "names/explain.h"
 #include "names/itanium.h"
+#include "names/search.h"
 
-#include <pthread.h>
 #include <stdio.h>
 
 enum { MAX_CACHED_ANSWERS = 1 << 15, MAX_CACHED_BYTES = 16 << 20 };
 
-/* A full cache starts over, so that a program which makes up spellings cannot grow it for ever. */
+/* A full cache is emptied, so that a program that generates spellings cannot grow it without
+ * bound. */
 typedef struct cache {
     cw_map by_text[CW_NAME_ANY]; /* for each cw_name_kind, from 1: indices into `answers` */
     CW_VEC(cw_name_result) answers;
@@ -23,9 +23,9 @@ typedef const cw_name_entry *const *entry_list;
 
 struct cw_names {
     pthread_mutex_t lock; /* guards all but the entries */
-    cw_name_table table;  /* empty until the first look-up */
+    cw_name_table table;  /* empty until the first lookup */
     cache cache;
-    /* Each choice of copies that was ever returned, once: those outlive the cache. */
+    /* Each distinct list of chosen copies that was ever returned. These must outlive the cache. */
     CW_VEC(entry_list) choices;
     cw_map choice_by_content;
     size_t count;
@@ -61,7 +61,7 @@ static cw_status cache_put(cache *c, cw_text text, cw_name_kind kinds, cw_name_r
     return CW_OK;
 }
 
-static cw_status keep_choice(cw_names *names, cw_search *s, entry_list *out) {
+static cw_status intern_choice(cw_names *names, cw_name_search *s, entry_list *out) {
     const cw_name_entry **chosen = cw_arena_alloc(&s->arena, s->hits.count, sizeof *chosen);
     if (!chosen)
         return CW_E_NO_MEMORY;
@@ -82,58 +82,58 @@ static cw_status keep_choice(cw_names *names, cw_search *s, entry_list *out) {
     return CW_OK;
 }
 
-/* With every copy chosen. */
-static cw_name_result result_of(const cw_thing *thing) {
-    return (cw_name_result){.name = thing->spelling.name,
-                            .chosen = thing->copies,
-                            .chosen_count = thing->copy_count,
-                            .copies = thing->copies,
-                            .copy_count = thing->copy_count};
+/* The result has every copy chosen. */
+static cw_name_result result_of(const cw_name_entity *entity) {
+    return (cw_name_result){.name = entity->spelling.name,
+                            .chosen = entity->copies,
+                            .chosen_count = entity->copy_count,
+                            .copies = entity->copies,
+                            .copy_count = entity->copy_count};
 }
 
-static cw_status answer(cw_names *names, cw_search *s, cw_name_result *out) {
-    const cw_verdict verdict = cw_search_verdict(s);
-    if (verdict != CW_VERDICT_FOUND)
-        return cw_search_explain(s, &names->table, verdict);
+static cw_status answer(cw_names *names, cw_name_search *s, cw_name_result *out) {
+    const cw_name_outcome outcome = cw_name_search_outcome(s);
+    if (outcome != CW_LOOKUP_FOUND)
+        return cw_name_search_explain(s, &names->table, outcome);
 
-    cw_name_result result = result_of(s->hits.items[0].thing);
+    cw_name_result result = result_of(s->hits.items[0].entity);
     result.chosen_count = s->hits.count;
     result.every = s->every;
     if (result.chosen_count < result.copy_count)
-        CW_TRY(keep_choice(names, s, &result.chosen));
+        CW_TRY(intern_choice(names, s, &result.chosen));
     CW_TRY(cache_put(&names->cache, cw_text_of(s->text), s->kinds, result));
     *out = result;
     return CW_OK;
 }
 
-/* An exact spelling wins, so one that leads to a single copy needs no search. */
+/* An exact spelling always wins, so one that names a single copy needs no search. */
 static bool find_exact(const cw_name_table *table, cw_text text, cw_name_kind kinds,
                        cw_name_result *out) {
-    const cw_thing *thing = cw_name_table_only(table, text);
-    if (!thing || !(thing->kind & kinds) || thing->copy_count > 1 ||
-        thing->copies[0]->shares_symbol)
+    const cw_name_entity *entity = cw_name_table_only(table, text);
+    if (!entity || !(entity->kind & kinds) || entity->copy_count > 1 ||
+        entity->copies[0]->shares_symbol)
         return false;
-    *out = result_of(thing);
+    *out = result_of(entity);
     return true;
 }
 
-static cw_status find_locked(cw_names *names, const char *name, cw_name_kind kinds,
-                             cw_name_result *out) {
-    if (names->table.things.count == 0)
+static cw_status find_under_lock(cw_names *names, const char *name, cw_name_kind kinds,
+                                 cw_name_result *out) {
+    if (names->table.entities.count == 0)
         CW_TRY(cw_name_table_build(&names->table, names->entries, names->count));
     const cw_text text = cw_text_of(name);
     if (find_exact(&names->table, text, kinds, out) || cache_get(&names->cache, text, kinds, out))
         return CW_OK;
 
-    cw_search search;
-    cw_status status = cw_search_run(&search, &names->table, name, kinds);
+    cw_name_search search;
+    cw_status status = cw_name_search_run(&search, &names->table, name, kinds);
     if (status == CW_OK)
         status = answer(names, &search, out);
-    cw_search_free(&search);
+    cw_name_search_free(&search);
     return status;
 }
 
-/* Reads no more of it than a name and a selector may take. */
+/* This reads no further into `text` than the longest valid name and selector. */
 static bool is_too_long(const char *text) {
     const char *at = memchr(text, '@', strnlen(text, CW_MAX_SPELLING + 1));
     return strnlen(at ? at + 1 : text, CW_MAX_SPELLING + 1) > CW_MAX_SPELLING;
@@ -147,10 +147,8 @@ cw_status cw_names_find(cw_names *names, const char *name, cw_name_kind kinds,
     if (is_too_long(name))
         return cw_fail(CW_E_LIMIT, CW_QUOTE " is longer than the limit of %d characters",
                        CW_QUOTED(name), CW_MAX_SPELLING);
-    pthread_mutex_lock(&names->lock);
-    const cw_status status = find_locked(names, name, kinds, out);
-    pthread_mutex_unlock(&names->lock);
-    return status;
+    CW_LOCK(&names->lock);
+    return find_under_lock(names, name, kinds, out);
 }
 
 cw_status cw_names_create(const cw_name_entry *entries, size_t count, cw_names **out) {
@@ -176,16 +174,16 @@ void cw_names_destroy(cw_names *names) {
 }
 
 cw_selector cw_name_selector(const cw_name_result *found, const cw_name_entry *copy) {
-    uint32_t place = 0;
+    uint32_t ordinal = 0;
     uint32_t in_unit = 0;
     for (size_t i = 0; i < found->copy_count; i++) {
         if (found->copies[i] == copy)
-            place = in_unit;
+            ordinal = in_unit;
         in_unit += found->copies[i]->unit == copy->unit;
     }
     cw_selector out;
     if (in_unit > 1)
-        (void)snprintf(out.text, sizeof out.text, "@%u.%u", copy->unit, place);
+        (void)snprintf(out.text, sizeof out.text, "@%u.%u", copy->unit, ordinal);
     else
         (void)snprintf(out.text, sizeof out.text, "@%u", copy->unit);
     return out;

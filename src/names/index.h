@@ -22,15 +22,15 @@ typedef struct cw_name_entry {
     uint32_t index; /* among that unit's kernels or variables */
     cw_name_kind kind;
     bool local;         /* its symbol has local linkage */
-    bool shares_symbol; /* with another that is linked with it: neither can be reached */
+    bool shares_symbol; /* with another linked copy, so the driver can reach neither */
     bool one_file;      /* the unit cannot be the result of a device link */
 } cw_name_entry;
 
 /* Both lists are in the order @0.0, @0.1, @1, and live as long as the index. */
 typedef struct cw_name_result {
     const char *name; /* as cw_demangle spells it */
-    /* What was asked for: one copy, or several for `@*` and for a template kernel, where any
-     * serves. */
+    /* The selected copies. There are several for `@*`, and for a template kernel, whose copies are
+     * equivalent. */
     const cw_name_entry *const *chosen;
     size_t chosen_count;
     bool every; /* `@*` was given */
@@ -43,7 +43,7 @@ typedef struct cw_selector {
     char text[24];
 } cw_selector;
 
-/* What picks one of the copies: "@2", or "@2.1" if its unit has several. */
+/* The selector that picks one copy: "@2", or "@2.1" if its unit has several. */
 cw_selector cw_name_selector(const cw_name_result *found, const cw_name_entry *copy);
 
 typedef struct cw_names cw_names;

@@ -10,13 +10,13 @@ enum {
 };
 
 typedef struct cw_demangled {
-    CW_VEC(char) text; /* counted with its NUL; empty if the symbol cannot be read */
+    CW_VEC(char) text; /* the count includes the NUL; empty if the symbol cannot be read */
     bool is_function;
-    size_t cost; /* characters printed, even in vain, and as many as the other work is worth */
+    size_t cost; /* characters printed, even if discarded, plus other work in that unit */
 } cw_demangled;
 
-/* Spells `mangled` as c++filt does, less the return types. Fails only for want of memory. The
- * caller frees `out->text` either way. */
+/* Demangles as c++filt does, but without return types. It fails only if memory runs out. The caller
+ * frees `out->text` in either case. */
 cw_status cw_itanium_demangle(const char *mangled, cw_demangled *out);
 
 #endif

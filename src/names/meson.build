@@ -1,19 +1,12 @@
 sources += files(
-  'compare.c',
   'demangle.c',
-  'effort.c',
   'explain.c',
-  'extern_c.c',
   'index.c',
   'itanium.c',
   'module_id.c',
-  'nearest.c',
-  'normal.c',
-  'params.c',
   'search.c',
   'syntax.c',
   'table.c',
-  'token.c',
 )
 
 # libiberty has no version number. See may_loop in itanium.c.

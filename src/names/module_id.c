@@ -46,7 +46,8 @@ const char *cw_find_static_suffix(const char *symbol) {
     return id.length ? id.start - SUFFIX_WORD : symbol + strlen(symbol);
 }
 
-/* From a mangled scope, "<n><word><id>" with n characters after the number. */
+/* Reads the id from a mangled namespace, "<n><word><id>", where n counts the characters after
+ * it. */
 static cw_text id_in_scope(const char *symbol, const char *word) {
     const char *scope = cw_starts_with(symbol, "_Z") ? strstr(symbol, word) : NULL;
     if (!scope)

@@ -1,49 +1,54 @@
-/* One look-up: what was asked, the copies that fit it best, and whether they make an answer. */
+/* One lookup: the query, the copies that match it best, and whether they are an answer. */
 #ifndef CW_NAMES_SEARCH_H
 #define CW_NAMES_SEARCH_H
 
-#include "names/compare.h"
 #include "names/table.h"
 
-typedef struct cw_hit {
-    const cw_thing *thing;
+typedef struct cw_name_hit {
+    const cw_name_entity *entity;
     const cw_name_entry *entry;
-    uint32_t place; /* among the thing's copies in that unit: the 1 of `@0.1` */
-} cw_hit;
+    uint32_t ordinal; /* among the entity's copies in that unit: the 1 of `@0.1` */
+} cw_name_hit;
 
-/* For going through a thing's copies from 0: `previous` is the hit of the copy before. */
-cw_hit cw_hit_next(const cw_thing *thing, size_t copy, cw_hit previous);
+/* Iterates over an entity's copies, from 0. `previous` is the hit of the copy before. */
+cw_name_hit cw_name_hit_next(const cw_name_entity *entity, size_t copy, cw_name_hit previous);
 
-typedef struct cw_search {
-    const char *text;        /* all that was asked */
-    const char *name;        /* up to the selector */
-    const char *selector;    /* after the @, or NULL */
-    const cw_syntax *syntax; /* NULL for a symbol that is no C++ name */
-    bool anonymous;          /* the name spells out an anonymous namespace */
-    bool every;              /* `@*` */
-    bool refused_extern_c;   /* one had the name, and the parameters ruled it out */
-    enum { CW_NAMESAKE_UNKNOWN, CW_NAMESAKE_NONE, CW_NAMESAKE_SOME } namesake; /* see extern_c.h */
+typedef struct cw_name_search {
+    const char *text;          /* the whole query */
+    const char *name;          /* up to the selector */
+    const char *selector;      /* after the @, or NULL */
+    const cw_name_ast *syntax; /* NULL for a symbol that is not a C++ name */
+    bool anonymous;            /* the name spells out an anonymous namespace */
+    bool every;                /* `@*` */
+    bool refused_extern_c;     /* an extern "C" kernel had the name, but not the parameters */
+    enum { CW_OVERLOAD_UNKNOWN, CW_OVERLOAD_NONE, CW_OVERLOAD_SOME } cpp_overload; /* cached */
     cw_name_kind kinds;
-    CW_VEC(cw_hit) hits; /* those of one thing are together, in unit order */
+    CW_VEC(cw_name_hit) hits; /* grouped by entity, and then in unit order */
     cw_arena arena;
-} cw_search;
+} cw_name_search;
 
-typedef enum cw_verdict {
-    CW_VERDICT_FOUND,
-    CW_VERDICT_NOTHING,
-    CW_VERDICT_THINGS, /* several different ones */
-    CW_VERDICT_SHARED, /* a copy has the raw symbol of another */
-    CW_VERDICT_COPIES, /* several, and nothing says which */
-    CW_VERDICT_SIZES   /* `@*`, and they differ */
-} cw_verdict;
+typedef enum cw_name_outcome {
+    CW_LOOKUP_FOUND,
+    CW_LOOKUP_NOTHING,
+    CW_LOOKUP_ENTITIES, /* several different entities match */
+    CW_LOOKUP_SHARED,   /* a copy has the raw symbol of another */
+    CW_LOOKUP_COPIES,   /* several copies match, and no selector picks one */
+    CW_LOOKUP_SIZES     /* `@*` was given, and the copies differ in size */
+} cw_name_outcome;
 
-/* Finds the hits, which may be none. Fails if `text` is malformed or over a limit. The caller frees
- * `*search` either way. */
-cw_status cw_search_run(cw_search *search, cw_name_table *table, const char *text,
-                        cw_name_kind kinds);
-void cw_search_free(cw_search *search);
+/* Finds the hits, if any. Fails if `text` is malformed or over a limit. The caller frees `*search`
+ * in either case. */
+cw_status cw_name_search_run(cw_name_search *search, cw_name_table *table, const char *text,
+                             cw_name_kind kinds);
+void cw_name_search_free(cw_name_search *search);
 
-cw_verdict cw_search_verdict(const cw_search *search);
+cw_name_outcome cw_name_search_outcome(const cw_name_search *search);
+
+/* Sets the error message for any outcome but CW_LOOKUP_FOUND, and returns its status. Each
+ * candidate gets a line: two spaces, a name that selects it if there is one, two spaces, and its
+ * location. */
+cw_status cw_name_search_explain(const cw_name_search *search, cw_name_table *table,
+                                 cw_name_outcome outcome);
 
 /* A name as messages quote it: cw_fail(status, CW_QUOTE " is ...", CW_QUOTED(name)). */
 enum { CW_MAX_QUOTED = 2048 };

@@ -1,8 +1,8 @@
-/* A C++ name as a tree, in which two spellings of one thing come out the same.
+/* Parsing a C++ name, so that equivalent spellings give the same tree.
  *
  *     path = part "::" part ...                      fx::fill<double>(double*, unsigned)
  *     part = word ["<" terms ">"] ["(" terms ")"]    fill<double>(double*, unsigned)
- *     term = a type or a value: a row of nodes       double*
+ *     term = a type or a value: a list of nodes      double*
  */
 #ifndef CW_NAMES_SYNTAX_H
 #define CW_NAMES_SYNTAX_H
@@ -14,54 +14,77 @@
 
 enum { CW_MAX_NESTING = 128 };
 
-typedef enum cw_syntax_kind {
-    CW_SYNTAX_PATH,    /* holds parts */
-    CW_SYNTAX_PART,    /* has text, and may hold ANGLES, then PARENS */
-    CW_SYNTAX_ANGLES,  /* holds terms */
-    CW_SYNTAX_PARENS,  /* holds terms */
-    CW_SYNTAX_TERM,    /* holds anything but parts and terms */
-    CW_SYNTAX_BUILTIN, /* `value` is a set of cw_specifier bits */
-    CW_SYNTAX_NUMBER,  /* `value` is the magnitude, or a real's bits; holds its type */
-    CW_SYNTAX_OTHER    /* has text: `*`, `&`, or a piece of an expression */
-} cw_syntax_kind;
+/* The keywords of a built-in type. They form a set, because C++ allows any order. */
+enum cw_name_specifier {
+    CW_SPEC_INT = 1 << 0,
+    CW_SPEC_SIGNED = 1 << 1,
+    CW_SPEC_UNSIGNED = 1 << 2,
+    CW_SPEC_SHORT = 1 << 3,
+    CW_SPEC_LONG = 1 << 4,
+    CW_SPEC_LONG_LONG = 1 << 5,
+    CW_SPEC_INT128 = 1 << 6,
+    CW_SPEC_CHAR = 1 << 7,
+    CW_SPEC_BOOL = 1 << 8,
+    CW_SPEC_FLOAT = 1 << 9,
+    CW_SPEC_DOUBLE = 1 << 10,
+    CW_SPEC_VOID = 1 << 11,
+    CW_SPEC_CONST = 1 << 12,
+    CW_SPEC_VOLATILE = 1 << 13,
+    CW_SPEC_RESTRICT = 1 << 14,
+    CW_SPEC_IGNORED = 1 << 15, /* `struct`, `extern "C"`, `__launch_bounds__(64)` and the like */
+    CW_SPEC_REAL = CW_SPEC_FLOAT | CW_SPEC_DOUBLE,
+    CW_SPEC_TYPE = CW_SPEC_CONST - 1,
+    CW_SPEC_QUALIFIERS = CW_SPEC_CONST | CW_SPEC_VOLATILE | CW_SPEC_RESTRICT
+};
 
-typedef struct cw_syntax {
-    struct cw_syntax *first; /* of those it holds */
-    struct cw_syntax *next;
+typedef enum cw_name_ast_kind {
+    CW_AST_PATH,    /* holds parts */
+    CW_AST_PART,    /* has text, and may hold ANGLES, then PARENS */
+    CW_AST_ANGLES,  /* holds terms */
+    CW_AST_PARENS,  /* holds terms */
+    CW_AST_TERM,    /* holds anything but parts and terms */
+    CW_AST_BUILTIN, /* `value` is a set of cw_name_specifier bits */
+    CW_AST_NUMBER,  /* `value` is the magnitude, or a real's bits; holds its type */
+    CW_AST_OTHER    /* has text: `*`, `&`, or a piece of an expression */
+} cw_name_ast_kind;
+
+typedef struct cw_name_ast {
+    struct cw_name_ast *first; /* its first child */
+    struct cw_name_ast *next;
     cw_text text;
     uint64_t value;
-    uint16_t qualifiers; /* cw_specifier bits, on the type or the `*` that they apply to */
-    bool negative;       /* a number */
+    uint16_t qualifiers; /* cw_name_specifier bits, on the type or the `*` that they apply to */
+    bool negative;       /* for a number */
     bool rooted;         /* a path that starts with :: */
-    cw_syntax_kind kind;
-} cw_syntax;
+    cw_name_ast_kind kind;
+} cw_name_ast;
 
-typedef struct cw_syntax_problem {
+typedef struct cw_name_problem {
     const char *what;
     const char *where; /* in the text */
-} cw_syntax_problem;
+} cw_name_problem;
 
-/* Reads a name or a declaration, and drops any return type. The path is in `arena`, and points into
- * `text`. Fails with CW_E_INVALID, CW_E_LIMIT or CW_E_NO_MEMORY; for the first two, `*problem` says
- * why and the thread's message is left alone. */
-cw_status cw_syntax_parse(const char *text, cw_arena *arena, const cw_syntax **out,
-                          cw_syntax_problem *problem);
+/* Parses a name or a declaration, and drops any return type. The tree is in `arena`, and points
+ * into `text`. Fails with CW_E_INVALID, CW_E_LIMIT or CW_E_NO_MEMORY. For the first two, `*problem`
+ * says why and the thread's error message is left alone. */
+cw_status cw_name_parse(const char *text, cw_arena *arena, const cw_name_ast **out,
+                        cw_name_problem *problem);
 
-static inline const cw_syntax *cw_syntax_last(const cw_syntax *parent) {
-    const cw_syntax *last = parent->first;
+static inline const cw_name_ast *cw_name_ast_last(const cw_name_ast *parent) {
+    const cw_name_ast *last = parent->first;
     while (last && last->next)
         last = last->next;
     return last;
 }
 
-/* Takes NULL. */
-static inline bool cw_syntax_is_sign(const cw_syntax *node, char sign) {
-    return node && node->kind == CW_SYNTAX_OTHER && *node->text.start == sign;
+/* `node` may be NULL. */
+static inline bool cw_name_ast_is_sign(const cw_name_ast *node, char sign) {
+    return node && node->kind == CW_AST_OTHER && *node->text.start == sign;
 }
 
 /* A part's ANGLES or PARENS, or NULL. */
-static inline const cw_syntax *cw_syntax_list(const cw_syntax *part, cw_syntax_kind kind) {
-    const cw_syntax *list = part->first;
+static inline const cw_name_ast *cw_name_ast_list(const cw_name_ast *part, cw_name_ast_kind kind) {
+    const cw_name_ast *list = part->first;
     while (list && list->kind != kind)
         list = list->next;
     return list;

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "names/module_id.h"
 
-#define SEVERAL SIZE_MAX /* in by_spelling, in place of a thing */
+#define SEVERAL SIZE_MAX /* in by_spelling, in place of an entity's index */
 
 typedef struct row {
     const cw_name_entry *entry;
@@ -11,8 +11,8 @@ typedef struct row {
     cw_text module_id;
 } row;
 
-/* Rows with one signature are copies, until two turn up in the same source file. Then an
- * anonymous namespace tells them apart, and if that is not enough, the raw symbol does. */
+/* Rows with the same signature are copies of one entity, unless two come from the same source file.
+ * Those are told apart by an anonymous namespace, or failing that by the raw symbol. */
 typedef enum grouping { BY_SIGNATURE, BY_NAMESPACE, BY_SYMBOL } grouping;
 
 static int compare_keys(const row *a, const row *b, grouping by) {
@@ -29,7 +29,8 @@ static int compare_texts(cw_text a, cw_text b) {
     return order ? order : (a.length > b.length) - (a.length < b.length);
 }
 
-/* Within a unit, files go by name: the hash in an id changes with the folder of the build. */
+/* Within a unit, files are sorted by name, because the hash in an id depends on the build
+ * folder. */
 static int compare_rows(const void *left, const void *right, void *by) {
     const row *a = left;
     const row *b = right;
@@ -43,8 +44,9 @@ static int compare_rows(const void *left, const void *right, void *by) {
     return order ? order : (a->entry > b->entry) - (a->entry < b->entry);
 }
 
-/* Of neighbours in that order. An external symbol names no file. After a device link it is taken to
- * be from another, since that refuses a plain name where the opposite would choose in silence. */
+/* `a` and `b` are neighbours in that order. An external symbol names no file. After a device link
+ * it is assumed to come from a different file: a wrong guess then makes a plain name ambiguous,
+ * whereas the opposite guess would silently choose one copy. */
 static bool are_from_one_file(const row *a, const row *b) {
     if (a->entry->unit != b->entry->unit || strcmp(a->entry->symbol, b->entry->symbol) == 0)
         return false;
@@ -81,21 +83,21 @@ cw_text cw_base_name(const char *name) {
     return base;
 }
 
-static cw_status add_thing(cw_name_table *table, const row *rows, size_t count) {
+static cw_status add_entity(cw_name_table *table, const row *rows, size_t count) {
     const cw_name_entry **copies = cw_arena_alloc(&table->arena, count, sizeof *copies);
     if (!copies)
         return CW_E_NO_MEMORY;
-    cw_thing thing = {.spelling = rows->spelling,
-                      .base = cw_base_name(rows->spelling.name),
-                      .copies = copies,
-                      .copy_count = count,
-                      .kind = rows->entry->kind};
+    cw_name_entity entity = {.spelling = rows->spelling,
+                             .base = cw_base_name(rows->spelling.name),
+                             .copies = copies,
+                             .copy_count = count,
+                             .kind = rows->entry->kind};
     for (size_t i = 0; i < count; i++) {
         copies[i] = rows[i].entry;
-        thing.spelling.anonymous &= rows[i].spelling.anonymous;
-        thing.spelling.internal |= rows[i].spelling.internal;
+        entity.spelling.anonymous &= rows[i].spelling.anonymous;
+        entity.spelling.internal |= rows[i].spelling.internal;
     }
-    return cw_vec_push(&table->things, thing);
+    return cw_vec_push(&table->entities, entity);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): once for each grouping */
@@ -107,25 +109,25 @@ static cw_status group(cw_name_table *table, row *rows, size_t count, grouping b
         if (by != BY_SYMBOL && share_a_file(rows + start, end - start))
             CW_TRY(group(table, rows + start, end - start, by + 1));
         else
-            CW_TRY(add_thing(table, rows + start, end - start));
+            CW_TRY(add_entity(table, rows + start, end - start));
     }
     return CW_OK;
 }
 
-static cw_status add_spelling(cw_name_table *table, const char *text, size_t thing) {
+static cw_status add_spelling(cw_name_table *table, const char *text, size_t entity) {
     const size_t length = strlen(text);
-    size_t earlier = thing;
+    size_t earlier = entity;
     (void)cw_map_get(&table->by_spelling, text, length, &earlier);
-    return cw_map_put(&table->by_spelling, text, length, earlier == thing ? thing : SEVERAL);
+    return cw_map_put(&table->by_spelling, text, length, earlier == entity ? entity : SEVERAL);
 }
 
 static cw_status add_spellings(cw_name_table *table) {
-    for (size_t i = 0; i < table->things.count; i++) {
-        const cw_thing *thing = &table->things.items[i];
-        CW_TRY(add_spelling(table, thing->spelling.name, i));
-        CW_TRY(add_spelling(table, thing->spelling.signature, i));
-        for (size_t c = 0; c < thing->copy_count; c++)
-            CW_TRY(add_spelling(table, thing->copies[c]->symbol, i));
+    for (size_t i = 0; i < table->entities.count; i++) {
+        const cw_name_entity *entity = &table->entities.items[i];
+        CW_TRY(add_spelling(table, entity->spelling.name, i));
+        CW_TRY(add_spelling(table, entity->spelling.signature, i));
+        for (size_t c = 0; c < entity->copy_count; c++)
+            CW_TRY(add_spelling(table, entity->copies[c]->symbol, i));
     }
     return CW_OK;
 }
@@ -135,7 +137,7 @@ cw_status cw_name_table_build(cw_name_table *table, const cw_name_entry *entries
         return CW_OK;
     row *rows = calloc(count, sizeof *rows);
     cw_status status = rows ? CW_OK : cw_fail_memory();
-    cw_expansion expansion = {0};
+    cw_demangle_cost expansion = {0};
     for (size_t i = 0; i < count && status == CW_OK; i++) {
         rows[i].entry = &entries[i];
         rows[i].module_id = cw_module_id_of(entries[i].symbol);
@@ -152,7 +154,7 @@ cw_status cw_name_table_build(cw_name_table *table, const cw_name_entry *entries
 }
 
 void cw_name_table_free(cw_name_table *table) {
-    cw_vec_free(&table->things);
+    cw_vec_free(&table->entities);
     cw_map_free(&table->by_spelling);
     cw_arena_free(&table->arena);
 }
@@ -162,22 +164,22 @@ bool cw_name_table_knows(const cw_name_table *table, const char *text) {
     return cw_map_get(&table->by_spelling, text, strlen(text), &at);
 }
 
-const cw_thing *cw_name_table_only(const cw_name_table *table, cw_text text) {
+const cw_name_entity *cw_name_table_only(const cw_name_table *table, cw_text text) {
     size_t at = SEVERAL;
     (void)cw_map_get(&table->by_spelling, text.start, text.length, &at);
-    return at == SEVERAL ? NULL : &table->things.items[at];
+    return at == SEVERAL ? NULL : &table->entities.items[at];
 }
 
-cw_status cw_thing_parse(cw_name_table *table, cw_thing *thing) {
-    if (thing->parsed)
+cw_status cw_name_entity_parse(cw_name_table *table, cw_name_entity *entity) {
+    if (entity->parsed)
         return CW_OK;
-    /* An expression among the parameters' types can be too much, where the name alone is not. */
-    const char *const texts[] = {thing->spelling.signature, thing->spelling.name};
-    for (size_t i = 0; i < CW_COUNT_OF(texts) && !thing->syntax; i++) {
-        cw_syntax_problem problem;
-        if (cw_syntax_parse(texts[i], &table->arena, &thing->syntax, &problem) == CW_E_NO_MEMORY)
+    /* An expression among the parameter types may be unparsable when the name alone is not. */
+    const char *const texts[] = {entity->spelling.signature, entity->spelling.name};
+    for (size_t i = 0; i < CW_COUNT_OF(texts) && !entity->syntax; i++) {
+        cw_name_problem problem;
+        if (cw_name_parse(texts[i], &table->arena, &entity->syntax, &problem) == CW_E_NO_MEMORY)
             return CW_E_NO_MEMORY;
     }
-    thing->parsed = true;
+    entity->parsed = true;
     return CW_OK;
 }

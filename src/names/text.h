@@ -1,4 +1,4 @@
-/* Characters and slices of C++ text, whatever the locale. */
+/* Character classes and string slices for C++ text, independent of the locale. */
 #ifndef CW_NAMES_TEXT_H
 #define CW_NAMES_TEXT_H
 
