@@ -22,35 +22,32 @@ typedef struct cw_cli_request {
     bool json;
 } cw_cli_request;
 
-/* Does what the arguments ask, by one of the three that follow. */
-cw_cli_exit cw_cli_run(const char *const *arguments, size_t count);
-
 cw_cli_exit cw_cli_inspect(const cw_cli_request *request);
 cw_cli_exit cw_cli_resolve(const cw_cli_request *request);
 cw_cli_exit cw_cli_doctor(const cw_cli_request *request);
 
-/* Zeroed memory. If there is none, the command ends. */
+/* Returns zeroed memory, or exits if there is none. */
 void *cw_cli_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
 _Noreturn void cw_cli_out_of_memory(void);
 
-/* `text` with control characters, and bytes that are not UTF-8, as \xNN. Names and paths come from
- * strangers, so each goes through this. The result lasts until the next call. */
+/* `text` with control characters, and bytes that are not UTF-8, as \xNN. Names and paths are
+ * untrusted, so each is printed through this. The result lasts until the next call. */
 const char *cw_cli_plain(const char *text);
 
-/* The columns that these bytes take on a terminal, once they are plain. */
+/* The number of terminal columns that these bytes take once they are escaped. */
 size_t cw_cli_width(const char *text, size_t length);
 
 /* "s", unless `count` is 1. */
 const char *cw_cli_plural(size_t count);
 
-/* Sends out what was printed, so that a message comes after it. Returns the errno of the first
+/* Flushes standard output, so that an error message comes after it. Returns the errno of the first
  * flush that failed, or 0. */
 int cw_cli_flush(void);
 
 /* Writes the library's latest error to standard error. */
 cw_cli_exit cw_cli_report(void);
 
-/* Opens every file. NULL if any fails, after reporting each that does. */
+/* Opens every file. If any fails, it reports each failure and returns NULL. */
 cw_image **cw_cli_open(const cw_cli_request *request);
 void cw_cli_close(cw_image **images, size_t count);
 

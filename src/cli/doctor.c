@@ -1,5 +1,5 @@
-/* The findings are this command's output, so they go to standard output, failures among them.
- * Standard error gets the reason for an exit status that is not 0. */
+/* The doctor command. Its findings are its output, so they go to standard output, failures
+ * included. Standard error gets the reason for a non-zero exit status. */
 #include "cli.h"
 
 #include <inttypes.h>
@@ -22,19 +22,19 @@ static const struct {
     {CW_FEATURE_OVERLAP, "overlapped launches"},
 };
 
-/* What came of loading one file on one device. */
-typedef struct verdict {
+/* The result of loading one file on one device. */
+typedef struct load_result {
     cw_status alone;
-    char *reason;  /* why not alone */
+    char *reason;  /* why it does not load alone */
     bool together; /* it was among files that loaded as one module */
-} verdict;
+} load_result;
 
-static char *keep_error(void) {
+static char *copy_error(void) {
     const size_t size = strlen(cw_last_error()) + 1;
     return memcpy(cw_cli_alloc(size, 1), cw_last_error(), size);
 }
 
-/* Prints a message under a verdict. A compiler's log has several lines. */
+/* Prints an indented message under a result. A compiler's log has several lines. */
 static void print_reason(const char *reason) {
     while (*reason) {
         const int length = (int)strcspn(reason, "\n");
@@ -97,23 +97,24 @@ static void describe_file(const char *path) {
     (void)cw_image_release(image);
 }
 
-/* A failure to link is CW_E_COMPILE, and more files may cure it. */
-static bool may_need_others(const verdict *of) {
-    return of->alone == CW_E_COMPILE;
+/* A failure to link is CW_E_COMPILE, and more files may fix it. */
+static bool may_need_others(const load_result *result) {
+    return result->alone == CW_E_COMPILE;
 }
 
-/* Loads as one module the files that are not hopeless, but for the one at `left_out`. */
-static bool load_together(cw_context *context, const cw_cli_request *request, verdict *verdicts,
+/* Loads the files that load alone or may need others as one module, except the one at
+ * `left_out`. */
+static bool load_together(cw_context *context, const cw_cli_request *request, load_result *results,
                           size_t left_out) {
     const char **paths = cw_cli_alloc(request->file_count, sizeof *paths);
     size_t count = 0;
     for (size_t i = 0; i < request->file_count; i++)
-        if (i != left_out && (verdicts[i].alone == CW_OK || may_need_others(&verdicts[i])))
+        if (i != left_out && (results[i].alone == CW_OK || may_need_others(&results[i])))
             paths[count++] = request->files[i];
     cw_module *module = NULL;
     const bool loaded = cw_module_load_files(context, paths, count, NULL, &module) == CW_OK;
     for (size_t i = 0; loaded && i < request->file_count; i++)
-        verdicts[i].together = i != left_out && may_need_others(&verdicts[i]);
+        results[i].together = i != left_out && may_need_others(&results[i]);
     if (loaded)
         (void)cw_module_release(module);
     free((void *)paths);
@@ -121,36 +122,37 @@ static bool load_together(cw_context *context, const cw_cli_request *request, ve
 }
 
 /* Returns why the files do not load together, or NULL if they do or it was not worth trying. */
-static char *try_together(cw_context *context, const cw_cli_request *request, verdict *verdicts) {
-    size_t needy = 0;
-    size_t sound = 0;
+static char *try_together(cw_context *context, const cw_cli_request *request,
+                          load_result *results) {
+    size_t unlinked = 0;
+    size_t loaded = 0;
     for (size_t i = 0; i < request->file_count; i++) {
-        needy += may_need_others(&verdicts[i]);
-        sound += verdicts[i].alone == CW_OK;
+        unlinked += may_need_others(&results[i]);
+        loaded += results[i].alone == CW_OK;
     }
-    if (!needy || needy + sound < 2 || load_together(context, request, verdicts, SIZE_MAX))
+    if (!unlinked || unlinked + loaded < 2 || load_together(context, request, results, SIZE_MAX))
         return NULL;
 
-    /* One broken file should not condemn the rest. */
-    char *reason = keep_error();
-    for (size_t i = 0; needy > 1 && i < request->file_count; i++)
-        if (may_need_others(&verdicts[i]) && load_together(context, request, verdicts, i))
+    /* One broken file should not make the others count as broken. */
+    char *reason = copy_error();
+    for (size_t i = 0; unlinked > 1 && i < request->file_count; i++)
+        if (may_need_others(&results[i]) && load_together(context, request, results, i))
             break;
     return reason;
 }
 
 /* Returns whether every file loads. */
 static bool try_files(cw_context *context, const cw_cli_request *request) {
-    verdict *verdicts = cw_cli_alloc(request->file_count, sizeof *verdicts);
+    load_result *results = cw_cli_alloc(request->file_count, sizeof *results);
     for (size_t i = 0; i < request->file_count; i++) {
         cw_module *module;
-        verdicts[i].alone = cw_module_load_file(context, request->files[i], NULL, &module);
-        if (verdicts[i].alone == CW_OK)
+        results[i].alone = cw_module_load_file(context, request->files[i], NULL, &module);
+        if (results[i].alone == CW_OK)
             (void)cw_module_release(module);
         else
-            verdicts[i].reason = keep_error();
+            results[i].reason = copy_error();
     }
-    char *joint_reason = try_together(context, request, verdicts);
+    char *joint_reason = try_together(context, request, results);
 
     size_t width = 0;
     for (size_t i = 0; i < request->file_count; i++)
@@ -158,23 +160,23 @@ static bool try_files(cw_context *context, const cw_cli_request *request) {
     bool all_load = true;
     for (size_t i = 0; i < request->file_count; i++) {
         print_label(request->files[i], width);
-        if (!verdicts[i].reason) {
+        if (!results[i].reason) {
             printf("loads\n");
-        } else if (verdicts[i].together) {
+        } else if (results[i].together) {
             printf("loads together with the other files, but not alone\n");
         } else {
             printf("does not load\n");
-            print_reason(verdicts[i].reason);
+            print_reason(results[i].reason);
             all_load = false;
         }
-        free(verdicts[i].reason);
+        free(results[i].reason);
     }
     if (joint_reason) {
         printf("  the files do not load as one module\n");
         print_reason(joint_reason);
     }
     free(joint_reason);
-    free(verdicts);
+    free(results);
     return all_load;
 }
 
@@ -199,7 +201,7 @@ static cw_cli_exit try_device(uint32_t device, const cw_cli_request *request) {
 
 cw_cli_exit cw_cli_doctor(const cw_cli_request *request) {
     cw_driver_info driver = {.struct_size = sizeof driver};
-    char *reason = cw_driver_get_info(&driver) == CW_OK ? NULL : keep_error();
+    char *reason = cw_driver_get_info(&driver) == CW_OK ? NULL : copy_error();
     if (reason)
         printf("driver: no usable GPU\n");
     else

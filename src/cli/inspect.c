@@ -1,6 +1,140 @@
-#include "listing.h"
+/* The inspect command: choosing what to list, and the JSON form of the listing. */
+#include "inspect.h"
 
+#include <jansson.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *cw_cli_space(uint32_t space) {
+    static const char *const words[] = {[CW_SPACE_CONSTANT] = "constant",
+                                        [CW_SPACE_GLOBAL] = "global",
+                                        [CW_SPACE_MANAGED] = "managed"};
+    return words[space];
+}
+
+const char *cw_cli_find(const char *name, const char *filter) {
+    return strcasestr(name, filter);
+}
+
+/* Only the start of a symbol is matched, because the rest has text that no name shows, such as the
+ * name of its source file. */
+static bool passes_filters(const cw_cli_request *request, const char *name, const char *symbol) {
+    for (size_t i = 0; i < request->filter_count; i++) {
+        const char *filter = request->filters[i];
+        if (!cw_cli_find(name, filter) && strncmp(symbol, filter, strlen(filter)) != 0)
+            return false;
+    }
+    return true;
+}
+
+static void fill_entry(const cw_cli_request *request, cw_cli_entry *entry) {
+    const cw_unit_info info = entry->info = cw_cli_unit(entry->image, entry->in_image);
+    if (info.target < info.target_count)
+        entry->target = cw_cli_target(entry->image, entry->in_image, info.target);
+    entry->kernels = cw_cli_alloc(info.kernel_count, sizeof *entry->kernels);
+    for (size_t i = 0; i < info.kernel_count; i++) {
+        const cw_kernel_info kernel = cw_cli_kernel(entry->image, entry->in_image, i);
+        if (passes_filters(request, kernel.signature, kernel.symbol))
+            entry->kernels[entry->kernel_count++] = kernel;
+    }
+    entry->variables = cw_cli_alloc(info.variable_count, sizeof *entry->variables);
+    for (size_t i = 0; i < info.variable_count; i++) {
+        const cw_variable_info variable = cw_cli_variable(entry->image, entry->in_image, i);
+        if (passes_filters(request, variable.name, variable.symbol))
+            entry->variables[entry->variable_count++] = variable;
+    }
+}
+
+static void free_entry(cw_cli_entry *entry) {
+    free(entry->kernels);
+    free(entry->variables);
+}
+
+/* The result points into the images. */
+static cw_cli_listing list_units(const cw_cli_request *request, cw_image *const *images) {
+    size_t room = 0;
+    for (size_t i = 0; i < request->file_count; i++)
+        room += cw_cli_unit_count(images[i]);
+    cw_cli_listing listing = {.entries = cw_cli_alloc(room, sizeof *listing.entries)};
+    for (size_t i = 0; i < request->file_count; i++) {
+        for (size_t u = 0; u < cw_cli_unit_count(images[i]); u++) {
+            cw_cli_entry entry = {request->files[i], images[i], u, .index = listing.all.units++};
+            fill_entry(request, &entry);
+            listing.all.kernels += entry.info.kernel_count;
+            listing.all.variables += entry.info.variable_count;
+            listing.unused_count += !entry.target;
+            if (!request->filter_count || entry.kernel_count || entry.variable_count)
+                listing.entries[listing.entry_count++] = entry;
+            else
+                free_entry(&entry);
+        }
+    }
+    return listing;
+}
+
+static void free_listing(cw_cli_listing *listing) {
+    for (size_t i = 0; i < listing->entry_count; i++)
+        free_entry(&listing->entries[i]);
+    free(listing->entries);
+}
+
+/* ---- JSON: a key that has been released keeps its name and its meaning ----------------------- */
+
+/* Jansson propagates a failure as NULL, and it is caught here. */
+static void append(json_t *array, json_t *item) {
+    if (json_array_append_new(array, item) != 0)
+        cw_cli_out_of_memory();
+}
+
+static json_t *json_text(const char *text) {
+    return text ? json_string(cw_cli_plain(text)) : json_null();
+}
+
+static json_t *json_kernel(cw_kernel_info kernel) {
+    json_t *params = json_array();
+    for (size_t i = 0; i < kernel.param_count; i++)
+        append(params, json_pack("{sI sI}", "offset", (json_int_t)kernel.params[i].offset, "size",
+                                 (json_int_t)kernel.params[i].size));
+    return json_pack("{so so so so}", "name", json_text(kernel.name), "signature",
+                     json_text(kernel.signature), "symbol", json_text(kernel.symbol), "params",
+                     params);
+}
+
+static json_t *json_variable(cw_variable_info variable) {
+    return json_pack("{so so ss sI}", "name", json_text(variable.name), "symbol",
+                     json_text(variable.symbol), "space", cw_cli_space(variable.space), "size",
+                     (json_int_t)variable.size);
+}
+
+static json_t *json_unit(const cw_cli_entry *entry) {
+    json_t *targets = json_array();
+    json_t *kernels = json_array();
+    json_t *variables = json_array();
+    for (size_t i = 0; i < entry->info.target_count; i++)
+        append(targets, json_string(cw_cli_target(entry->image, entry->in_image, i)));
+    for (size_t i = 0; i < entry->kernel_count; i++)
+        append(kernels, json_kernel(entry->kernels[i]));
+    for (size_t i = 0; i < entry->variable_count; i++)
+        append(variables, json_variable(entry->variables[i]));
+    return json_pack("{sI so so so so sb so so}", "index", (json_int_t)entry->index, "file",
+                     json_text(entry->file), "source", json_text(entry->info.source), "targets",
+                     targets, "target", json_text(entry->target), "relocatable",
+                     (int)entry->info.relocatable, "kernels", kernels, "variables", variables);
+}
+
+static void print_json(const cw_cli_listing *listing) {
+    json_t *units = json_array();
+    for (size_t i = 0; i < listing->entry_count; i++)
+        append(units, json_unit(&listing->entries[i]));
+    json_t *root = json_pack("{so}", "units", units);
+    if (json_dumpf(root, stdout, JSON_INDENT(2)) != 0 && !ferror(stdout))
+        cw_cli_out_of_memory();
+    printf("\n");
+    json_decref(root);
+}
+
+/* ---- The command ----------------------------------------------------------------------------- */
 
 static cw_cli_exit report_no_match(const cw_cli_request *request, const cw_cli_listing *listing) {
     const cw_cli_tally all = listing->all;
@@ -20,14 +154,14 @@ cw_cli_exit cw_cli_inspect(const cw_cli_request *request) {
     cw_image **images = cw_cli_open(request);
     if (!images)
         return CW_CLI_BAD_INPUT;
-    cw_cli_listing listing = cw_cli_list(request, images);
+    cw_cli_listing listing = list_units(request, images);
     const bool no_match = request->filter_count && !listing.entry_count;
     if (request->json)
-        cw_cli_print_json(&listing);
+        print_json(&listing);
     else if (!no_match)
         cw_cli_print_table(request, &listing);
     const cw_cli_exit result = no_match ? report_no_match(request, &listing) : CW_CLI_DONE;
-    cw_cli_listing_free(&listing);
+    free_listing(&listing);
     cw_cli_close(images, request->file_count);
     return result;
 }

@@ -1,21 +1,7 @@
 # Linked to the static library, so that an installed copy runs wherever it is put.
 cli = executable(
   'cuwright',
-  files(
-    'arguments.c',
-    'doctor.c',
-    'images.c',
-    'inspect.c',
-    'json.c',
-    'listing.c',
-    'main.c',
-    'output.c',
-    'resolve.c',
-    'rows.c',
-    'shorten.c',
-    'table.c',
-    'usage.c',
-  ),
+  files('doctor.c', 'images.c', 'inspect.c', 'main.c', 'output.c', 'shorten.c', 'table.c'),
   include_directories: public_include,
   link_with: static_lib,
   dependencies: dependency('jansson'),

@@ -1,3 +1,4 @@
+/* Safe terminal output, error reports and allocation. */
 #include "cli.h"
 
 #include <errno.h>
@@ -19,7 +20,7 @@ void *cw_cli_alloc(size_t count, size_t size) {
     return items;
 }
 
-/* The well-formed UTF-8 sequences, by their first two bytes, less the C1 controls. */
+/* The well-formed UTF-8 sequences, by their first two bytes, without the C1 controls. */
 static const struct {
     unsigned char first[2], second[2], length;
 } sequences[] = {
@@ -38,7 +39,7 @@ static bool is_printable_ascii(unsigned char byte) {
     return byte >= ' ' && byte <= '~';
 }
 
-/* In blocks of a fixed size and with no early exit, which compilers turn into vector code. */
+/* This works in fixed blocks with no early exit, so that compilers vectorise it. */
 static bool is_all_printable_ascii(const unsigned char *text, size_t length) {
     enum { BLOCK = 16 };
     unsigned char all = true;
@@ -79,7 +80,7 @@ const char *cw_cli_plain(const char *text) {
     return result;
 }
 
-/* 1 where the C library does not know. */
+/* Returns 1 for a character that the C library does not know. */
 static size_t character_width(const char *text, size_t length) {
     /* Names are UTF-8, whatever the user's locale is. */
     static bool locale_is_set;

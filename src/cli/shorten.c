@@ -1,16 +1,16 @@
-/* A name is cut into pieces at its commas and brackets. It is never parsed, so a stray bracket, as
- * in operator<, costs no more than an odd choice of pieces. */
-#include "shorten.h"
+/* Shortening a C++ name to fit a line. The name is cut into pieces at its commas and brackets, and
+ * never parsed, so a stray bracket, as in operator<, only causes an odd choice of pieces. */
+#include "inspect.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static bool is_opener(char mark) {
-    return mark == '<' || mark == '(';
+static bool is_opener(char delimiter) {
+    return delimiter == '<' || delimiter == '(';
 }
 
-static bool is_closer(char mark) {
-    return mark == '>' || mark == ')';
+static bool is_closer(char delimiter) {
+    return delimiter == '>' || delimiter == ')';
 }
 
 static bool is_in_word(char byte) {
@@ -28,7 +28,7 @@ char *cw_cli_unqualify(const char *name) {
             word--;
         out = mempcpy(out, at, (size_t)(word - at));
         at = colon + (colon[1] == ':' ? 2 : 1);
-        /* In A<T>::B::C, B is no namespace. So all after the last bracket stays. */
+        /* In A<T>::B::C, B is not a namespace, so everything after the last bracket stays. */
         if (word == colon || colon[1] != ':' || out[-1] == ':')
             out = mempcpy(out, word, (size_t)(at - word));
     }
@@ -49,13 +49,13 @@ typedef struct pieces {
     size_t count;
 } pieces;
 
-static char mark_of(const piece *of) {
-    return of->text[of->length];
+static char delimiter_of(const piece *p) {
+    return p->text[p->length];
 }
 
-/* With its mark, and the space after a comma. */
-static size_t width_of(const piece *of) {
-    return cw_cli_width(of->text, of->length) + (mark_of(of) == ',' ? 2 : 1);
+/* The width includes the delimiter, and the space after a comma. */
+static size_t width_of(const piece *p) {
+    return cw_cli_width(p->text, p->length) + (delimiter_of(p) == ',' ? 2 : 1);
 }
 
 /* A cast, and "(anonymous namespace)", are part of the text. */
@@ -84,7 +84,7 @@ static pieces split(const char *name, const bool *needed, piece *items) {
     const size_t length = strlen(name);
     const bool *const flags_end = needed + length + 1;
     const bool *flag = memchr(needed, true, (size_t)(flags_end - needed)); /* the next one */
-    bool owed = false; /* an empty piece cannot show a difference, so the next one does */
+    bool pending = false; /* an empty piece cannot show a difference, so the next one does */
     for (const char *at = name;; at++) {
         const bool after_closer = at > name && is_closer(at[-1]);
         at += *at == ' ' && (!after_closer || is_closer(at[1]));
@@ -98,11 +98,11 @@ static pieces split(const char *name, const bool *needed, piece *items) {
         at += each->length;
         const bool *const after = needed + (at - name) + 1;
         if (flag && flag < after) {
-            owed = true;
+            pending = true;
             flag = memchr(after, true, (size_t)(flags_end - after));
         }
-        each->needed = owed || !opener;
-        owed &= !each->length && opener;
+        each->needed = pending || !opener;
+        pending &= !each->length && opener;
         if (!*at)
             return all;
         if (is_opener(*at))
@@ -112,8 +112,8 @@ static pieces split(const char *name, const bool *needed, piece *items) {
     }
 }
 
-static bool is_shown(const piece *of, const piece *limit) {
-    return of->needed || of < limit;
+static bool is_shown(const piece *p, const piece *limit) {
+    return p->needed || p < limit;
 }
 
 /* Shows the pieces before `limit` and those that are needed. A bracket is shown if the text before
@@ -121,19 +121,19 @@ static bool is_shown(const piece *of, const piece *limit) {
 static size_t join(pieces all, const piece *limit, char *result) {
     char *out = result;
     bool in_gap = false;
-    bool owes_comma = false;
+    bool needs_comma = false;
     for (const piece *each = all.items; each < all.items + all.count; each++) {
-        const char mark = mark_of(each);
+        const char delimiter = delimiter_of(each);
         const bool shown = is_shown(each, limit);
-        if ((shown || !in_gap) && (each->length || is_opener(mark))) {
-            out = owes_comma ? stpcpy(out, ", ") : out;
+        if ((shown || !in_gap) && (each->length || is_opener(delimiter))) {
+            out = needs_comma ? stpcpy(out, ", ") : out;
             out = shown ? mempcpy(out, each->text, each->length) : stpcpy(out, "...");
             in_gap = !shown;
         }
-        const piece *owner = is_closer(mark) && each->opener ? each->opener : each;
-        owes_comma = mark == ',' || !is_shown(owner, limit);
-        if (!owes_comma && mark) {
-            *out++ = mark;
+        const piece *owner = is_closer(delimiter) && each->opener ? each->opener : each;
+        needs_comma = delimiter == ',' || !is_shown(owner, limit);
+        if (!needs_comma && delimiter) {
+            *out++ = delimiter;
             in_gap = false;
         }
     }
@@ -141,17 +141,17 @@ static size_t join(pieces all, const piece *limit, char *result) {
     return (size_t)(out - result);
 }
 
-/* The most pieces that are worth showing in a row: not a template's parameters, and none that
- * ends past `room`. */
+/* The number of leading pieces that are worth showing. It stops at a template's parameters, and at
+ * the first piece that ends past `room`. */
 static size_t most_to_show(pieces all, size_t room) {
     bool is_template = false;
     size_t width = 0;
     for (size_t i = 0; i < all.count; i++) {
         const piece *each = &all.items[i];
         width += width_of(each);
-        if (width > room || (is_template && !each->opener && mark_of(each) == '('))
+        if (width > room || (is_template && !each->opener && delimiter_of(each) == '('))
             return i;
-        is_template |= !each->opener && mark_of(each) == '<';
+        is_template |= !each->opener && delimiter_of(each) == '<';
     }
     return all.count;
 }
@@ -172,7 +172,7 @@ char *cw_cli_shorten(const char *name, const bool *needed, size_t room) {
         for (size_t saved = 0; count && saved < width - room;) {
             const piece *each = &items[--count];
             saved += each->needed ? 0 : width_of(each);
-            if (!each->needed && is_opener(mark_of(each)))
+            if (!each->needed && is_opener(delimiter_of(each)))
                 break; /* its closer goes too, which may be enough */
         }
     }

@@ -1,7 +1,5 @@
-/* A listing for people. The name is the last column, so nothing in it can push another aside. */
-#include "listing.h"
-#include "rows.h"
-#include "shorten.h"
+/* The listing as a table. The name is the last column, so a long one cannot displace another. */
+#include "inspect.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,6 +7,112 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+/* ---- Sorting the rows, and finding where each name differs from the others ------------------- */
+
+/* The common prefix of two sorted names is the shortest one among the neighbours between them. So
+ * the offsets at which a name differs from the others are the successive minima of those lengths,
+ * walking away from it. */
+
+typedef struct table_row {
+    const char *name;
+    size_t index; /* of the kernel or variable, in its entry */
+
+    /* The name without the namespaces in its brackets, unless they are all that distinguishes
+     * it. */
+    char *brief;
+    size_t length; /* of `brief` */
+
+    /* For the row above, and then the row below: the length of the prefix that `brief` shares with
+     * it, and the next row in that direction whose shared prefix is shorter. */
+    struct {
+        size_t shared;
+        const struct table_row *next;
+    } sides[2];
+} table_row;
+
+enum { ABOVE, BELOW };
+
+/* Instances of a template share hundreds of bytes, so this compares in blocks. */
+static size_t shared_length(const table_row *a, const table_row *b) {
+    enum { BLOCK = 16 };
+    const size_t most = a->length < b->length ? a->length : b->length;
+    size_t shared = 0;
+    while (shared + BLOCK <= most && memcmp(a->brief + shared, b->brief + shared, BLOCK) == 0)
+        shared += BLOCK;
+    while (shared < most && a->brief[shared] == b->brief[shared])
+        shared++;
+    return shared;
+}
+
+static int compare_rows(const void *left, const void *right) {
+    const table_row *a = left;
+    const table_row *b = right;
+    size_t from = shared_length(a, b);
+    while (from && a->brief[from - 1] >= '0' && a->brief[from - 1] <= '9')
+        from--;
+    const int order = strverscmp(a->brief + from, b->brief + from);
+    return order ? order : (a->index > b->index) - (a->index < b->index);
+}
+
+static void link_side(table_row *row, const table_row *neighbour, int side, size_t shared) {
+    while (neighbour && neighbour->sides[side].shared >= shared)
+        neighbour = neighbour->sides[side].next;
+    row->sides[side].shared = shared;
+    row->sides[side].next = neighbour;
+}
+
+static void set_brief(table_row *row, char *brief) {
+    if (!brief)
+        cw_cli_out_of_memory();
+    free(row->brief);
+    row->brief = brief;
+    row->length = strlen(brief);
+}
+
+/* Restores the namespaces of sorted rows that differ in nothing else. Returns whether any did. */
+static bool requalify(table_row *rows, size_t count) {
+    bool any = false;
+    for (size_t first = 0, end; first < count; first = end) {
+        bool clash = false;
+        for (end = first + 1; end < count && strcmp(rows[first].brief, rows[end].brief) == 0; end++)
+            clash |= strcmp(rows[first].name, rows[end].name) != 0;
+        for (size_t i = first; clash && i < end; i++)
+            set_brief(&rows[i], strdup(rows[i].name));
+        any |= clash;
+    }
+    return any;
+}
+
+static void free_rows(table_row *rows, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        free(rows[i].brief);
+    free(rows);
+}
+
+/* Takes zeroed rows with a name and an index. Fills in the rest, and sorts them by `brief`, with
+ * numbers compared by value. */
+static void sort_rows(table_row *rows, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        set_brief(&rows[i], cw_cli_unqualify(rows[i].name));
+    qsort(rows, count, sizeof *rows, compare_rows);
+    if (requalify(rows, count))
+        qsort(rows, count, sizeof *rows, compare_rows);
+    for (size_t i = 1; i < count; i++)
+        link_side(&rows[i], &rows[i - 1], ABOVE, shared_length(&rows[i], &rows[i - 1]));
+    for (size_t i = count; i-- > 1;)
+        link_side(&rows[i - 1], &rows[i], BELOW, rows[i].sides[ABOVE].shared);
+}
+
+/* Flags each byte at which another row's `brief` first differs from this one's. `flags` has room
+ * for `brief` and its NUL. */
+static void flag_differences(const table_row *row, bool *flags) {
+    for (int side = ABOVE; side <= BELOW; side++)
+        for (const table_row *at = row; at; at = at->sides[side].next)
+            flags[at->sides[side].shared] = true;
+}
+
+/* ---- Printing -------------------------------------------------------------------------------- */
 
 enum { KIND_WIDTH = sizeof "constant" - 1, DEFAULT_COLUMNS = 120 };
 
@@ -39,7 +143,8 @@ static size_t param_bytes(const cw_kernel_info *kernel) {
     return (size_t)last.offset + last.size;
 }
 
-/* One width for all units. No kernel's parameters need more digits than the heading has letters. */
+/* All units share one column width. A kernel's parameter size never has more digits than "BYTES"
+ * has letters. */
 static table lay_out(const cw_cli_request *request, const cw_cli_listing *listing) {
     size_t largest = 0;
     for (size_t u = 0; u < listing->entry_count; u++)
@@ -61,22 +166,23 @@ static bool fits(const char *name, size_t room) {
     return length / 4 <= room && cw_cli_width(name, length) <= room;
 }
 
-/* It still shows how it differs from the other rows, and what the filters found in it. */
-static void print_shortened(table *in, const cw_cli_row *row) {
+/* The shortened name still shows how it differs from the other rows, and what the filters
+ * matched. */
+static void print_shortened(table *t, const table_row *row) {
     bool *needed = cw_cli_alloc(row->length + 1, sizeof *needed);
-    cw_cli_flag_differences(row, needed);
-    for (size_t i = 0; i < in->request->filter_count; i++) {
-        const char *found = cw_cli_find(row->brief, in->request->filters[i]);
+    flag_differences(row, needed);
+    for (size_t i = 0; i < t->request->filter_count; i++) {
+        const char *found = cw_cli_find(row->brief, t->request->filters[i]);
         if (found)
-            memset(needed + (found - row->brief), true, strlen(in->request->filters[i]));
+            memset(needed + (found - row->brief), true, strlen(t->request->filters[i]));
     }
-    char *name = cw_cli_shorten(row->brief, needed, in->room);
+    char *name = cw_cli_shorten(row->brief, needed, t->room);
     if (strstr(name, "...")) {
         puts(cw_cli_plain(name));
-        in->shortened++;
+        t->shortened++;
     } else if (strcmp(row->brief, row->name) != 0) {
         printf("%s ...\n", cw_cli_plain(name)); /* only namespaces are gone */
-        in->shortened++;
+        t->shortened++;
     } else {
         puts(cw_cli_plain(row->name));
     }
@@ -84,56 +190,56 @@ static void print_shortened(table *in, const cw_cli_row *row) {
     free(needed);
 }
 
-static void print_row(table *in, const char *kind, size_t size, const cw_cli_row *row,
+static void print_row(table *t, const char *kind, size_t size, const table_row *row,
                       const char *symbol) {
-    printf("  %-*s %*zu  ", KIND_WIDTH, kind, in->size_width, size);
-    if (in->request->full || fits(row->name, in->room))
+    printf("  %-*s %*zu  ", KIND_WIDTH, kind, t->size_width, size);
+    if (t->request->full || fits(row->name, t->room))
         puts(cw_cli_plain(row->name));
     else
-        print_shortened(in, row);
-    if (in->request->full && strcmp(row->name, symbol) != 0)
-        printf("%*s  symbol %s\n", in->indent, "", cw_cli_plain(symbol));
+        print_shortened(t, row);
+    if (t->request->full && strcmp(row->name, symbol) != 0)
+        printf("%*s  symbol %s\n", t->indent, "", cw_cli_plain(symbol));
 }
 
-static void print_params(const table *in, const cw_kernel_info *kernel) {
-    printf("%*s  params", in->indent, "");
+static void print_params(const table *t, const cw_kernel_info *kernel) {
+    printf("%*s  params", t->indent, "");
     for (size_t i = 0; i < kernel->param_count; i++)
         printf("%s %" PRIu32 " at %" PRIu32, i ? "," : "", kernel->params[i].size,
                kernel->params[i].offset);
     printf("\n");
 }
 
-static void print_kernels(table *in, const cw_cli_entry *of) {
-    cw_cli_row *rows = cw_cli_alloc(of->kernel_count, sizeof *rows);
-    for (size_t i = 0; i < of->kernel_count; i++)
-        rows[i] = (cw_cli_row){.name = of->kernels[i].signature, .index = i};
-    cw_cli_arrange_rows(rows, of->kernel_count);
-    for (size_t i = 0; i < of->kernel_count; i++) {
-        const cw_kernel_info *kernel = &of->kernels[rows[i].index];
-        print_row(in, "kernel", param_bytes(kernel), &rows[i], kernel->symbol);
-        if (in->request->full && kernel->param_count)
-            print_params(in, kernel);
+static void print_kernels(table *t, const cw_cli_entry *entry) {
+    table_row *rows = cw_cli_alloc(entry->kernel_count, sizeof *rows);
+    for (size_t i = 0; i < entry->kernel_count; i++)
+        rows[i] = (table_row){.name = entry->kernels[i].signature, .index = i};
+    sort_rows(rows, entry->kernel_count);
+    for (size_t i = 0; i < entry->kernel_count; i++) {
+        const cw_kernel_info *kernel = &entry->kernels[rows[i].index];
+        print_row(t, "kernel", param_bytes(kernel), &rows[i], kernel->symbol);
+        if (t->request->full && kernel->param_count)
+            print_params(t, kernel);
     }
-    cw_cli_free_rows(rows, of->kernel_count);
+    free_rows(rows, entry->kernel_count);
 }
 
-static void print_variables(table *in, const cw_cli_entry *of) {
-    cw_cli_row *rows = cw_cli_alloc(of->variable_count, sizeof *rows);
-    for (size_t i = 0; i < of->variable_count; i++)
-        rows[i] = (cw_cli_row){.name = of->variables[i].name, .index = i};
-    cw_cli_arrange_rows(rows, of->variable_count);
-    for (size_t i = 0; i < of->variable_count; i++) {
-        const cw_variable_info *variable = &of->variables[rows[i].index];
-        print_row(in, cw_cli_space(variable->space), variable->size, &rows[i], variable->symbol);
+static void print_variables(table *t, const cw_cli_entry *entry) {
+    table_row *rows = cw_cli_alloc(entry->variable_count, sizeof *rows);
+    for (size_t i = 0; i < entry->variable_count; i++)
+        rows[i] = (table_row){.name = entry->variables[i].name, .index = i};
+    sort_rows(rows, entry->variable_count);
+    for (size_t i = 0; i < entry->variable_count; i++) {
+        const cw_variable_info *variable = &entry->variables[rows[i].index];
+        print_row(t, cw_cli_space(variable->space), variable->size, &rows[i], variable->symbol);
     }
-    cw_cli_free_rows(rows, of->variable_count);
+    free_rows(rows, entry->variable_count);
 }
 
 static bool is_empty(const cw_cli_entry *entry) {
     return !entry->kernel_count && !entry->variable_count;
 }
 
-/* Whether two units would be shown alike. A device link can leave hundreds that are. */
+/* Whether two units would be printed alike. A device link can leave hundreds of such units. */
 static bool are_alike(const cw_cli_entry *a, const cw_cli_entry *b) {
     bool alike =
         is_empty(a) && is_empty(b) && a->image == b->image &&
@@ -146,27 +252,28 @@ static bool are_alike(const cw_cli_entry *a, const cw_cli_entry *b) {
     return alike;
 }
 
-/* It stands for `count` units in a row. */
-static void print_unit(table *in, const cw_cli_entry *of, size_t count) {
+/* `entry` stands for `count` consecutive units. */
+static void print_unit(table *t, const cw_cli_entry *entry, size_t count) {
     if (count == 1)
-        printf("unit %zu: ", of->index);
+        printf("unit %zu: ", entry->index);
     else
-        printf("units %zu to %zu: ", of->index, of->index + count - 1);
-    printf("%s", cw_cli_plain(of->file));
-    if (of->info.source)
-        printf(" (%s)", cw_cli_plain(of->info.source));
-    printf("%s\n  targets ", of->info.relocatable ? ", relocatable" : "");
-    for (size_t i = 0; i < of->info.target_count; i++)
-        printf(i == of->info.target ? " [%s]" : " %s", cw_cli_target(of->image, of->in_image, i));
-    printf("%s\n", of->target ? "" : " (none is used)");
-    if (!is_empty(of))
-        printf("  %-*s %*s  NAME\n", KIND_WIDTH, "KIND", in->size_width, "BYTES");
-    print_kernels(in, of);
-    print_variables(in, of);
+        printf("units %zu to %zu: ", entry->index, entry->index + count - 1);
+    printf("%s", cw_cli_plain(entry->file));
+    if (entry->info.source)
+        printf(" (%s)", cw_cli_plain(entry->info.source));
+    printf("%s\n  targets ", entry->info.relocatable ? ", relocatable" : "");
+    for (size_t i = 0; i < entry->info.target_count; i++)
+        printf(i == entry->info.target ? " [%s]" : " %s",
+               cw_cli_target(entry->image, entry->in_image, i));
+    printf("%s\n", entry->target ? "" : " (none is used)");
+    if (!is_empty(entry))
+        printf("  %-*s %*s  NAME\n", KIND_WIDTH, "KIND", t->size_width, "BYTES");
+    print_kernels(t, entry);
+    print_variables(t, entry);
     printf("\n");
-    in->shown.units += count;
-    in->shown.kernels += of->kernel_count;
-    in->shown.variables += of->variable_count;
+    t->shown.units += count;
+    t->shown.kernels += entry->kernel_count;
+    t->shown.variables += entry->variable_count;
 }
 
 static void print_count(size_t shown, size_t all, const char *noun, const char *after) {
