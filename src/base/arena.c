@@ -11,7 +11,7 @@ enum { ALIGNMENT = 8, FIRST_BLOCK = 1024, USUAL_BLOCK = 1 << 16, HUGE_PAGE = 2 <
 typedef struct cw_arena_block {
     struct cw_arena_block *older;
     size_t size;
-    size_t total; /* of this and the older ones */
+    size_t total; /* the size of this block and all older ones */
     unsigned char bytes[];
 } cw_arena_block;
 
@@ -36,7 +36,7 @@ static void ask_for_huge_pages(cw_arena_block *block) {
                       MADV_HUGEPAGE);
 }
 
-static void *take(cw_arena *arena, size_t count, size_t item_size) {
+static void *allocate(cw_arena *arena, size_t count, size_t item_size) {
     size_t size;
     if (__builtin_mul_overflow(count, item_size, &size) || size > PTRDIFF_MAX / 2)
         return out_of_memory();
@@ -59,17 +59,17 @@ static void *take(cw_arena *arena, size_t count, size_t item_size) {
 }
 
 void *cw_arena_alloc(cw_arena *arena, size_t count, size_t item_size) {
-    void *items = take(arena, count, item_size);
+    void *items = allocate(arena, count, item_size);
     return items ? memset(items, 0, count * item_size) : NULL;
 }
 
 void *cw_arena_copy(cw_arena *arena, const void *data, size_t size) {
-    void *copy = take(arena, size, 1);
+    void *copy = allocate(arena, size, 1);
     return copy && size ? memcpy(copy, data, size) : copy;
 }
 
 char *cw_arena_text(cw_arena *arena, const char *text, size_t length) {
-    char *copy = take(arena, length + 1, 1);
+    char *copy = allocate(arena, length + 1, 1);
     if (copy) {
         memcpy(copy, text, length);
         copy[length] = '\0';

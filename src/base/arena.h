@@ -1,4 +1,5 @@
-/* Memory for many small things that die together and never move. All zeros is an empty arena. */
+/* Memory for many small objects that are freed together and never move. All zeros is an empty
+ * arena. */
 #ifndef CW_BASE_ARENA_H
 #define CW_BASE_ARENA_H
 

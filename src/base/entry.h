@@ -1,5 +1,5 @@
-/* What a public function does first: check where it is called from and what it was given, and
- * bridge the caller's size of a struct and ours. */
+/* The prologue of a public function: checking where it is called from and what it was given, and
+ * converting between the caller's size of a struct and ours. */
 #ifndef CW_BASE_ENTRY_H
 #define CW_BASE_ENTRY_H
 
@@ -8,7 +8,7 @@
 /* True while this thread runs the callback of a host or capture node. */
 extern _Thread_local bool cw_in_callback;
 
-/* Opens every public function that returns a status. */
+/* Starts every public function that returns a status. */
 #define CW_ENTER()                                                                         \
     do {                                                                                   \
         if (cw_in_callback)                                                                \
@@ -16,7 +16,7 @@ extern _Thread_local bool cw_in_callback;
                            __func__);                                                      \
     } while (0)
 
-/* Opens those that make an object: `*out` is NULL from here on, until they succeed. */
+/* Starts those that create an object. `*out` stays NULL unless they succeed. */
 #define CW_ENTER_CREATE(out) \
     do {                     \
         if (out)             \

@@ -5,7 +5,7 @@
 #include <string.h>
 
 static _Thread_local char message[CW_MESSAGE_SIZE];
-static _Thread_local int keepers;
+static _Thread_local int keep_depth;
 
 /* The length of the printable UTF-8 character at `text`, or 0. */
 static size_t printable_length(const unsigned char *text) {
@@ -43,18 +43,18 @@ void cw_escape(char *out, size_t size, const char *text) {
     (void)snprintf(out + used, size - used, "%s", *text ? "..." : "");
 }
 
-/* Makes the message `before`, the formatted text, `joint` and `after`. */
+/* Sets the message to `before`, the formatted text, `separator` and `after`, in that order. */
 __attribute__((format(printf, 2, 0))) static void compose(const char *before, const char *format,
-                                                          va_list args, const char *joint,
+                                                          va_list args, const char *separator,
                                                           const char *after) {
-    if (keepers)
+    if (keep_depth)
         return;
     char text[CW_MESSAGE_SIZE];
     (void)snprintf(text, sizeof text, "%s", before);
     size_t used = strlen(text);
     (void)vsnprintf(text + used, sizeof text - used, format, args);
     used = strlen(text);
-    (void)snprintf(text + used, sizeof text - used, "%s%s", joint, after);
+    (void)snprintf(text + used, sizeof text - used, "%s%s", separator, after);
     cw_escape(message, sizeof message, text);
 }
 
@@ -80,7 +80,7 @@ void cw_error_prefix(const char *format, ...) {
 }
 
 void cw_error_keep(bool keep) {
-    keepers += keep ? 1 : -1;
+    keep_depth += keep ? 1 : -1;
 }
 
 const char *cw_last_error(void) {

@@ -1,5 +1,5 @@
-/* The calling thread's error message. A failure sets it once, where the cause is known, and callers
- * on the way out put the place in front: "node 3 (kernel blur): argument 1 is ...". */
+/* The calling thread's error message. A failure sets it once, where the cause is known, and each
+ * caller may prefix its location: "node 3 (kernel blur): argument 1 is ...". */
 #ifndef CW_BASE_ERROR_H
 #define CW_BASE_ERROR_H
 
@@ -16,7 +16,7 @@ void cw_error_set(const char *format, ...) CW_PRINTF(1);
 void cw_error_append(const char *format, ...) CW_PRINTF(1);
 void cw_error_prefix(const char *format, ...) CW_PRINTF(1); /* adds ": " */
 
-/* While more calls have said true than false, those three do nothing on this thread. */
+/* Calls with true and false nest. In between, those three functions do nothing on this thread. */
 void cw_error_keep(bool keep);
 
 /* Copies `text` into `out`, escaped as above. `size` is at least 8. */

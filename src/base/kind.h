@@ -1,4 +1,4 @@
-/* What each cw_value_kind is. */
+/* The properties of each cw_value_kind. */
 #ifndef CW_BASE_KIND_H
 #define CW_BASE_KIND_H
 
@@ -20,7 +20,7 @@ static inline bool cw_kind_is_local(unsigned kind) {
     return kind == CW_VALUE_GRAPH_BUFFER || kind == CW_VALUE_ALLOCATION;
 }
 
-/* 0 for what is not a scalar. */
+/* Returns 0 for a kind that is not a scalar. */
 size_t cw_kind_size(unsigned kind);
 
 /* For messages: "a cw_f64", "device memory". */

@@ -9,7 +9,7 @@
 #define CW_LOCK(mutex) \
     __attribute__((cleanup(cw_unlock), unused)) pthread_mutex_t *const locked_ = cw_lock(mutex)
 
-/* It takes a const one, since those who only read an object need its lock too. */
+/* The mutex is const, because code that only reads an object needs its lock too. */
 static inline pthread_mutex_t *cw_lock(const pthread_mutex_t *mutex) {
     pthread_mutex_t *held = (pthread_mutex_t *)mutex;
     pthread_mutex_lock(held);
@@ -20,15 +20,15 @@ static inline void cw_unlock(pthread_mutex_t *const *mutex) {
     pthread_mutex_unlock(*mutex);
 }
 
-/* The same for a lock that readers share. */
+/* The same for a reader-writer lock. */
 #define CW_LOCK_SHARED(rwlock) CW_RWLOCK_(rwlock, false)
-#define CW_LOCK_ALONE(rwlock) CW_RWLOCK_(rwlock, true)
-#define CW_RWLOCK_(rwlock, alone)                                                     \
+#define CW_LOCK_EXCLUSIVE(rwlock) CW_RWLOCK_(rwlock, true)
+#define CW_RWLOCK_(rwlock, exclusive)                                                 \
     __attribute__((cleanup(cw_rwunlock), unused)) pthread_rwlock_t *const rwlocked_ = \
-        cw_rwlock(rwlock, alone)
+        cw_rwlock(rwlock, exclusive)
 
-static inline pthread_rwlock_t *cw_rwlock(pthread_rwlock_t *rwlock, bool alone) {
-    (alone ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(rwlock);
+static inline pthread_rwlock_t *cw_rwlock(pthread_rwlock_t *rwlock, bool exclusive) {
+    (exclusive ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(rwlock);
     return rwlock;
 }
 

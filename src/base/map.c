@@ -12,7 +12,7 @@ typedef struct cw_map_slot {
     size_t value;
 } cw_map_slot;
 
-/* Eight bytes a step, since mangled names run to hundreds. */
+/* This hashes eight bytes at a time, because mangled names are often hundreds of bytes long. */
 static uint64_t hash_of(const unsigned char *key, size_t size) {
     uint64_t hash = size;
     for (size_t at = 0; at < size; at += sizeof(uint64_t)) {

@@ -1,4 +1,4 @@
-/* A reference count, as the first member of whatever has several owners. */
+/* A reference count, as the first member of any object that has several owners. */
 #ifndef CW_BASE_OBJECT_H
 #define CW_BASE_OBJECT_H
 
@@ -7,7 +7,7 @@
 
 typedef struct cw_object {
     atomic_size_t references;
-    void (*destroy)(struct cw_object *self); /* also takes a half-built object */
+    void (*destroy)(struct cw_object *self); /* must also accept a half-built object */
 } cw_object;
 
 /* Allocates `size` zeroed bytes that start with a cw_object of one reference. NULL if it cannot. */
@@ -18,7 +18,7 @@ void *cw_object_create(size_t size, void (*destroy)(cw_object *self));
 void *cw_retain(void *object);
 void cw_release(void *object);
 
-/* Ends a constructor: hands the object to `*out` if `status`, a variable, is CW_OK, and else
+/* Ends a constructor: stores the object in `*out` if `status`, a variable, is CW_OK, and otherwise
  * destroys it. Yields the status. */
 #define CW_PUBLISH(status, object, out) \
     ((status) == CW_OK ? (void)(*(out) = (object)) : cw_release(object), (status))

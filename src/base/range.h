@@ -7,10 +7,10 @@
 
 #include <inttypes.h>
 
-/* No machine has memory from here up. A context that only plans hands out these addresses. */
+/* No machine has memory at or above this address. A context that only plans allocates from here. */
 #define CW_PLANNED_ADDRESSES (UINT64_C(1) << 61)
 
-/* A graph's buffers and allocations stand here until an exec gives them real memory. */
+/* A graph's buffers and allocations have addresses here until an exec gives them real memory. */
 #define CW_GRAPH_ADDRESSES (UINT64_C(1) << 62)
 
 /* 16 TiB, which leaves room for 2^17 of the largest in each region above. */
@@ -33,7 +33,7 @@ static inline bool cw_range_holds(cw_range outer, cw_range inner) {
     return outer.begin <= inner.begin && inner.end <= outer.end;
 }
 
-/* The least range that holds both. An empty one counts for nothing. */
+/* The smallest range that contains both. An empty range is ignored. */
 static inline cw_range cw_ranges_hull(cw_range a, cw_range b) {
     if (a.begin >= a.end || b.begin >= b.end)
         return a.begin < a.end ? a : b;
@@ -53,10 +53,10 @@ static inline int cw_compare(uint64_t a, uint64_t b) {
  * count. */
 size_t cw_ranges_merge(cw_range *ranges, size_t count, uint64_t gap);
 
-/* Among such ranges, the index of the first that ends at `address` or later, or else `count`. */
+/* In merged ranges, the index of the first that ends at `address` or later, or else `count`. */
 size_t cw_ranges_search(const cw_range *ranges, size_t count, uint64_t address);
 
-/* The rule for all memory that the library allocates. */
+/* Checks the size of any memory that the library allocates. */
 static inline cw_status cw_check_memory_size(uint64_t size) {
     if (!size)
         return cw_fail(CW_E_INVALID, "size is 0");

@@ -1,4 +1,4 @@
-/* A text file, put together in memory first. All zeros is an empty one. */
+/* A text file that is assembled in memory first. All zeros is an empty one. */
 #ifndef CW_DEBUG_DOCUMENT_H
 #define CW_DEBUG_DOCUMENT_H
 
@@ -7,13 +7,13 @@
 
 typedef struct cw_document {
     CW_VEC(char) text;
-    bool out_of_memory; /* cw_document_save says so */
+    bool out_of_memory; /* reported by cw_document_save */
 } cw_document;
 
-/* For markup, of up to 255 bytes. */
+/* Appends markup of up to 255 bytes. */
 void cw_document_print(cw_document *document, const char *format, ...) CW_PRINTF(2);
 
-/* For a user's text, inside a quoted string. DOT's is cut to fit a picture. */
+/* These append a user's text inside a quoted string. For DOT it is shortened to fit a picture. */
 void cw_document_add_json(cw_document *document, const char *text);
 void cw_document_add_dot(cw_document *document, const char *text);
 

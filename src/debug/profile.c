@@ -7,16 +7,11 @@ static void destroy_profile(cw_object *object) {
     cw_arena_free(&((cw_profile *)object)->arena);
 }
 
-/* A node that holds others comes before them, even where the clock is too coarse to tell. */
+/* A node comes before the nodes inside it, even if the clock is too coarse to tell them apart. */
 static int compare_spans(const void *a, const void *b) {
     const cw_timing *x = a;
     const cw_timing *y = b;
     return x->start != y->start ? cw_compare(x->start, y->start) : cw_compare(x->node, y->node);
-}
-
-static cw_status copy_text(cw_profile *profile, const char *text, const char **out) {
-    *out = cw_arena_string(&profile->arena, text);
-    return *out ? CW_OK : CW_E_NO_MEMORY;
 }
 
 static cw_status copy_nodes(cw_profile *profile, const cw_program *program) {
@@ -25,12 +20,14 @@ static cw_status copy_nodes(cw_profile *profile, const cw_program *program) {
         return CW_E_NO_MEMORY;
     for (size_t i = 0; i < program->nodes.count; i++) {
         profile->nodes[i].kind_name = program->nodes.items[i]->type->name;
-        CW_TRY(copy_text(profile, program->nodes.items[i]->name, &profile->nodes[i].name));
+        profile->nodes[i].name = cw_arena_string(&profile->arena, program->nodes.items[i]->name);
+        if (!profile->nodes[i].name)
+            return CW_E_NO_MEMORY;
     }
     return CW_OK;
 }
 
-/* A kernel may have written over a span, and the clock can be set back. */
+/* Spans are validated, because a kernel may have overwritten one and the clock can be set back. */
 static cw_status copy_spans(cw_profile *profile, const cw_timing *spans, size_t count,
                             size_t node_count) {
     profile->spans = cw_arena_alloc(&profile->arena, count, sizeof *spans);
@@ -55,9 +52,8 @@ cw_status cw_profile_create(const cw_program *program, const char *name, const c
     if (!profile)
         return cw_fail_memory();
     profile->lost_count = lost_count;
-    cw_status status = copy_text(profile, name ? name : "", &profile->name);
-    if (status == CW_OK)
-        status = copy_nodes(profile, program);
+    profile->name = cw_arena_string(&profile->arena, name ? name : "");
+    cw_status status = profile->name ? copy_nodes(profile, program) : CW_E_NO_MEMORY;
     if (status == CW_OK)
         status = copy_spans(profile, spans, span_count, program->nodes.count);
     return CW_PUBLISH(status, profile, out);
@@ -98,15 +94,16 @@ cw_status cw_profile_get_span(const cw_profile *profile, size_t index, cw_span_i
     return cw_export(cw_span_info, reserved, &ours, info);
 }
 
-/* A profile in the Trace Event format. */
+/* ---- Writing a profile in the Trace Event format --------------------------------------------- */
 
-/* Rows are threads to the format. One with the number of its process would be called main. */
+/* The format calls rows threads. A thread with the same number as its process is shown as
+ * "main". */
 enum { FIRST_THREAD = 2 };
 
 /* When each row of the picture is next free. Spans in one row must not overlap. */
 typedef CW_VEC(uint64_t) row_list;
 
-static cw_status take_row(row_list *rows, const cw_timing *span, size_t *out) {
+static cw_status assign_row(row_list *rows, const cw_timing *span, size_t *out) {
     size_t row = 0;
     while (row < rows->count && rows->items[row] > span->start)
         row++;
@@ -117,7 +114,7 @@ static cw_status take_row(row_list *rows, const cw_timing *span, size_t *out) {
     return CW_OK;
 }
 
-/* Not with %f, which follows the program's locale. */
+/* This avoids %f, which depends on the program's locale. */
 static void add_microseconds(cw_document *out, const char *key, uint64_t nanoseconds) {
     cw_document_print(out, ", \"%s\": %" PRIu64 ".%03" PRIu64, key, nanoseconds / 1000,
                       nanoseconds % 1000);
@@ -128,7 +125,7 @@ static cw_status add_spans(cw_document *out, const cw_profile *profile, row_list
          span++) {
         const cw_profiled_node *node = &profile->nodes[span->node - 1];
         size_t row;
-        CW_TRY(take_row(rows, span, &row));
+        CW_TRY(assign_row(rows, span, &row));
         cw_document_print(
             out, ",\n{\"ph\": \"X\", \"pid\": 1, \"tid\": %zu, \"cat\": \"%s\", \"name\": \"",
             row + FIRST_THREAD, node->kind_name);

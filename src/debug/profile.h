@@ -1,10 +1,10 @@
-/* The times of one launch. It refers to nothing, and never changes. */
+/* The timings of one launch. A profile is immutable, and holds no references. */
 #ifndef CW_DEBUG_PROFILE_H
 #define CW_DEBUG_PROFILE_H
 
 #include "graph/program.h"
 
-/* As the device writes it, in nanoseconds. */
+/* One span as the device writes it. Times are in nanoseconds. */
 typedef struct cw_timing {
     uint64_t start;
     uint64_t end;
@@ -27,7 +27,7 @@ struct cw_profile {
     cw_arena arena;
 };
 
-/* Copies what it needs, and leaves out spans of no node. `name` may be NULL. */
+/* Copies what it needs, and leaves out spans that name no valid node. `name` may be NULL. */
 cw_status cw_profile_create(const cw_program *program, const char *name, const cw_timing *spans,
                             size_t span_count, size_t lost_count, cw_profile **out);
 

@@ -13,7 +13,7 @@ enum { OLDEST_DRIVER = 12000 };
 cw_driver cw_cuda;
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
-static char why_not[512]; /* empty if the driver is usable */
+static char open_error[512]; /* empty if the driver is usable */
 
 static void note_fork(void) {
     cw_process_forked = true;
@@ -67,7 +67,7 @@ static cw_status check_version(void *library) {
     return CW_OK;
 }
 
-/* The library stays open for good: the driver has threads and exit handlers of its own. */
+/* The library is never closed, because the driver has threads and exit handlers of its own. */
 static cw_status open_driver(void) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library)
@@ -88,14 +88,14 @@ static cw_status open_driver(void) {
 
 static void open_once(void) {
     if (open_driver() != CW_OK)
-        cw_escape(why_not, sizeof why_not, cw_last_error());
+        cw_escape(open_error, sizeof open_error, cw_last_error());
 }
 
 cw_status cw_driver_open(void) {
     if (cw_process_forked)
         return cw_fail_forked();
     pthread_once(&once, open_once);
-    return *why_not ? cw_fail(CW_E_NO_DEVICE, "%s", why_not) : CW_OK;
+    return *open_error ? cw_fail(CW_E_NO_DEVICE, "%s", open_error) : CW_OK;
 }
 
 /* Not in the headers of CUDA 12.0. */

@@ -9,8 +9,8 @@
 #include <cudaTypedefs.h>
 #include <string.h>
 
-/* Each is asked for at the version in the name of its typedef. A name alone would mean another
- * signature under other headers, or on another driver. */
+/* Each function is requested at the version in the name of its typedef. A name alone would mean a
+ * different signature with other headers, or on another driver. */
 #define CW_DRIVER_FUNCTIONS(X)                           \
     X(cuCtxGetCurrent, 4000)                             \
     X(cuCtxGetDevice, 2000)                              \
@@ -116,7 +116,7 @@ typedef struct cw_driver {
     _Atomic CUresult fault; /* the device fault that a call has reported, or CUDA_SUCCESS */
 } cw_driver;
 
-/* Filled once, by the first cw_driver_open, but for `fault`. */
+/* Filled by the first cw_driver_open. After that, only `fault` changes. */
 extern cw_driver cw_cuda;
 
 cw_status cw_driver_open(void);

@@ -28,7 +28,7 @@ static bool send_together(cw_batch *batch, size_t count) {
 #endif
 }
 
-/* If there is a real fault, the single copies will name it. */
+/* If the batched call fails, the single copies are tried, and they report any real error. */
 cw_status cw_batch_flush(cw_batch *batch) {
     const size_t count = batch->count;
     batch->count = 0;

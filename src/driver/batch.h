@@ -1,5 +1,5 @@
-/* Small uploads to different places, queued by one call where the driver can: three then take as
- * long as one. */
+/* Small uploads to different addresses, queued by one call where the driver supports that. Three
+ * uploads then take as long as one. */
 #ifndef CW_DRIVER_BATCH_H
 #define CW_DRIVER_BATCH_H
 
@@ -7,7 +7,7 @@
 
 enum { CW_BATCH_ROOM = 16 };
 
-/* Only `stream` and `count` need a value to begin with. */
+/* Only `stream` and `count` need to be initialised. */
 typedef struct cw_batch {
     CUstream stream;
     size_t count;
@@ -16,7 +16,7 @@ typedef struct cw_batch {
     size_t sizes[CW_BATCH_ROOM];
 } cw_batch;
 
-/* `data` is pageable, and is read by the next flush at the latest. No two may overlap. */
+/* `data` is pageable, and is read no later than the next flush. Destinations must not overlap. */
 cw_status cw_batch_add(cw_batch *batch, uint64_t address, const void *data, size_t size);
 cw_status cw_batch_flush(cw_batch *batch);
 

@@ -19,25 +19,13 @@ static void free_memory(cw_buffer *buffer) {
     }
 }
 
-static void link_buffer(cw_buffer *buffer) {
-    cw_context *context = buffer->context;
-    CW_LOCK(&context->lock);
-    LIST_INSERT_HEAD(&context->buffers, buffer, link);
-}
-
-static void unlink_buffer(cw_buffer *buffer) {
-    CW_LOCK(&buffer->context->lock);
-    if (buffer->link.le_prev)
-        LIST_REMOVE(buffer, link);
-}
-
 cw_status cw_context_list_buffers(cw_context *context, cw_buffer_list *out) {
     CW_LOCK(&context->lock);
     for (cw_buffer *buffer = LIST_FIRST(&context->buffers); buffer;
          buffer = LIST_NEXT(buffer, link)) {
         CW_TRY(cw_vec_reserve(out, 1));
-        size_t references =
-            atomic_load(&buffer->object.references); /* 0 if it is being destroyed */
+        /* A buffer with no references is being destroyed, and must not be revived. */
+        size_t references = atomic_load(&buffer->object.references);
         while (references && !atomic_compare_exchange_weak(&buffer->object.references, &references,
                                                            references + 1))
             ;
@@ -49,8 +37,11 @@ cw_status cw_context_list_buffers(cw_context *context, cw_buffer_list *out) {
 
 static void destroy_buffer(cw_object *object) {
     cw_buffer *buffer = (cw_buffer *)object;
-    if (!cw_context_forked(buffer->context))
-        unlink_buffer(buffer);
+    if (!cw_context_forked(buffer->context)) {
+        CW_LOCK(&buffer->context->lock);
+        if (buffer->link.le_prev)
+            LIST_REMOVE(buffer, link);
+    }
     free_memory(buffer);
     cw_release(buffer->context);
 }
@@ -83,8 +74,8 @@ static cw_status allocate_memory(cw_buffer *buffer, bool host) {
     return cw_timeline_synchronize(stream);
 }
 
-static cw_status make(cw_context *context, const char *name, size_t size, uint32_t flags,
-                      cw_buffer **out) {
+static cw_status create_buffer(cw_context *context, const char *name, size_t size, uint32_t flags,
+                               cw_buffer **out) {
     CW_TRY(cw_check_name(name));
     CW_TRY_AT(cw_check_memory_size(size), "buffer");
     cw_buffer *buffer = cw_object_create(sizeof *buffer + strlen(name) + 1, destroy_buffer);
@@ -104,7 +95,7 @@ static cw_status make(cw_context *context, const char *name, size_t size, uint32
 }
 
 cw_status cw_buffer_make(cw_context *context, size_t size, uint32_t flags, cw_buffer **out) {
-    return make(context, "", size, flags, out);
+    return create_buffer(context, "", size, flags, out);
 }
 
 cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_buffer **out) {
@@ -115,8 +106,9 @@ cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_b
     CW_TRY(cw_check_bits(".flags", d.flags, CW_BUFFER_HOST | CW_BUFFER_GUARDED));
     CW_TRY(cw_check_bits(".reserved", d.reserved, 0));
     const uint32_t flags = d.flags | (context->checked ? CW_BUFFER_GUARDED : 0);
-    CW_TRY(make(context, d.name ? d.name : "", d.size, flags, out));
-    link_buffer(*out);
+    CW_TRY(create_buffer(context, d.name ? d.name : "", d.size, flags, out));
+    CW_LOCK(&context->lock);
+    LIST_INSERT_HEAD(&context->buffers, *out, link);
     return CW_OK;
 }
 
@@ -140,7 +132,7 @@ cw_status cw_download(cw_context *context, void *data, uint64_t address, size_t 
     return cw_timeline_synchronize(context->transfers);
 }
 
-static cw_status store(cw_buffer *buffer, size_t offset, const void *data, size_t size) {
+static cw_status write_bytes(cw_buffer *buffer, size_t offset, const void *data, size_t size) {
     if (buffer->data) {
         memmove((char *)buffer->data + offset, data, size);
         return CW_OK;
@@ -156,9 +148,9 @@ cw_status cw_buffer_write(cw_buffer *buffer, size_t offset, const void *data, si
     CW_TRY_AT(cw_check_transfer(offset, data, size, buffer->size), "buffer");
     CW_USE_DEVICE(buffer->context);
     CW_TRY(cw_hazards_wait(&buffer->hazards));
-    /* On both sides, for a checked launch that begins or ends in between. */
+    /* This is noted before and after, for a checked launch that begins or ends in between. */
     cw_hazards_note_host_write(&buffer->hazards);
-    const cw_status status = size ? store(buffer, offset, data, size) : CW_OK;
+    const cw_status status = size ? write_bytes(buffer, offset, data, size) : CW_OK;
     cw_hazards_note_host_write(&buffer->hazards);
     return status;
 }

@@ -4,7 +4,7 @@
 
 #include "driver/hazard.h"
 
-/* Of the zone on each side of guarded memory. */
+/* The size of the guard zone on each side of guarded memory. */
 enum { CW_GUARD_SIZE = 4096 };
 
 struct cw_buffer {
@@ -16,12 +16,13 @@ struct cw_buffer {
     void *data;   /* the same address, for host memory; else NULL */
     cw_hazards hazards;
 
-    /* In the context's list, under its lock. All zeros for one of the library's own. */
+    /* In the context's list, under its lock. All zeros for a buffer that the library uses
+     * internally. */
     LIST_ENTRY(cw_buffer) link;
     char name[]; /* or "" */
 };
 
-/* Makes one of the library's own. */
+/* Creates a buffer for the library's internal use. */
 cw_status cw_buffer_make(cw_context *context, size_t size, uint32_t flags, cw_buffer **out);
 
 typedef CW_VEC(cw_buffer *) cw_buffer_list;
@@ -29,19 +30,19 @@ typedef CW_VEC(cw_buffer *) cw_buffer_list;
 /* Appends a reference to each buffer that the user made. Release them even after a failure. */
 cw_status cw_context_list_buffers(cw_context *context, cw_buffer_list *out);
 
-/* Refuses a transfer that leaves an object of `total` bytes, or that has no `data`. */
+/* Refuses a transfer that runs outside an object of `total` bytes, or that has no `data`. */
 cw_status cw_check_transfer(size_t offset, const void *data, size_t size, uint64_t total);
 
 /* Reads device memory, after the transfers queued so far but no other work. The context must be
  * current. */
 cw_status cw_download(cw_context *context, void *data, uint64_t address, size_t size);
 
-/* Pinned memory for a transfer that is queued under a lock: with pageable memory the driver would
- * wait for the stream right there. The context must be current. */
-
+/* Gives pinned memory for a transfer that is queued under a lock. With pageable memory, the driver
+ * would wait for the stream while the lock is held. The context must be current. */
 cw_status cw_scratch_acquire(cw_context *context, size_t size, cw_scratch *out);
 
-/* The context keeps one for next time, since freeing pinned memory waits for the whole device. */
+/* The context keeps one block for reuse, because freeing pinned memory waits for the whole
+ * device. */
 void cw_scratch_release(cw_context *context, cw_scratch scratch);
 
 #endif

@@ -40,7 +40,8 @@ cw_status cw_context_enter(cw_context *context, cw_context_scope *scope) {
                        "this needs a GPU, and the context only plans (.plan_for_sm = %u)",
                        context->sm);
     CW_TRY(cw_context_check_fork(context));
-    /* Or a call with nothing to ask the driver, such as a read of pinned memory, would succeed. */
+    /* Without this, a call that does not reach the driver, such as a read of pinned memory, would
+     * succeed after a fault. */
     CW_TRY(cw_driver_status(cw_cuda.fault, "an earlier call"));
     return cw_driver_status(make_current(context, scope), "cuCtxPushCurrent");
 }

@@ -6,15 +6,15 @@
 
 #include <stdio.h>
 
-typedef struct rule {
+typedef struct feature_rule {
     const char *name;
     enum cw_feature feature;
-    CUdevice_attribute attribute; /* that the device must have, or 0 */
-    uint32_t version;             /* that the driver and our headers must have, or 0 */
-    uint32_t from_sm;             /* where there is no attribute, or no device to ask */
-} rule;
+    CUdevice_attribute attribute; /* an attribute that the device must have, or 0 */
+    uint32_t version;             /* the CUDA version that the driver and our headers need, or 0 */
+    uint32_t from_sm;             /* used if there is no attribute, or no device to ask */
+} feature_rule;
 
-static const rule rules[] = {
+static const feature_rule feature_rules[] = {
     {"alloc nodes", CW_FEATURE_ALLOC_NODES, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 0, 0},
     {"managed variables", CW_FEATURE_MANAGED_VARIABLES, CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 0, 0},
     {"pageable arguments", CW_FEATURE_PAGEABLE_ARGUMENTS,
@@ -29,7 +29,7 @@ static const rule rules[] = {
 };
 
 /* The name of a function that the feature calls and the driver lacks, or NULL. */
-static const char *missing_function(const rule *r) {
+static const char *missing_function(const feature_rule *r) {
 #if CUDA_VERSION >= 12030
     if (r->version && !cw_cuda.cuGraphAddNode)
         return "cuGraphAddNode";
@@ -41,9 +41,9 @@ static const char *missing_function(const rule *r) {
     return NULL;
 }
 
-_Static_assert(CW_COUNT_OF(rules) == CW_FEATURE_COUNT, "every feature needs a rule");
+_Static_assert(CW_COUNT_OF(feature_rules) == CW_FEATURE_COUNT, "every feature needs a rule");
 
-static void explain_missing_feature(cw_context *context, const rule *r) {
+static void explain_missing_feature(cw_context *context, const feature_rule *r) {
     char *text = context->feature_errors[__builtin_ctz(r->feature)];
     const size_t size = sizeof *context->feature_errors;
     if (!r->version || context->sm < r->from_sm) {
@@ -64,7 +64,8 @@ static void explain_missing_feature(cw_context *context, const rule *r) {
 }
 
 static cw_status detect_features(cw_context *context) {
-    for (const rule *r = rules; r < rules + CW_COUNT_OF(rules); r++) {
+    for (const feature_rule *r = feature_rules; r < feature_rules + CW_COUNT_OF(feature_rules);
+         r++) {
         int present = context->sm >= r->from_sm;
         if (context->handle && r->attribute)
             CW_TRY(CW_CU(cuDeviceGetAttribute, &present, r->attribute, context->device));
@@ -234,7 +235,7 @@ cw_status cw_context_create(const cw_context_desc *desc, cw_context **out) {
         return cw_fail_memory();
     pthread_mutex_init(&context->lock, NULL);
     pthread_mutex_init(&context->instrument_lock, NULL);
-    /* Or threads that keep launching would hold a reload off for ever. */
+    /* Writers have priority, or threads that keep launching would delay a reload forever. */
     context->code_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
     const cw_status status =
         d.plan_for_sm ? plan_device(context, d.plan_for_sm) : attach_device(context, &d);

@@ -4,15 +4,13 @@
 #include "driver/api.h"
 #include "driver/stream.h"
 
-static void close_event(cw_event *event) {
-    CW_USE_DEVICE_IF_ANY(scope, event->context);
-    if (scope.entered && event->handle && !event->borrowed)
-        (void)cw_cuda.cuEventDestroy(event->handle);
-}
-
 static void destroy_event(cw_object *object) {
     cw_event *event = (cw_event *)object;
-    close_event(event);
+    if (event->handle && !event->borrowed) {
+        CW_USE_DEVICE_IF_ANY(scope, event->context);
+        if (scope.entered)
+            (void)cw_cuda.cuEventDestroy(event->handle);
+    }
     cw_release(event->context);
 }
 

@@ -1,4 +1,4 @@
-/* A CUevent of the user's. */
+/* An event that the user created or borrowed. */
 #ifndef CW_DRIVER_EVENT_H
 #define CW_DRIVER_EVENT_H
 
@@ -12,8 +12,8 @@ struct cw_event {
     bool untimed;
 };
 
-/* Stand-ins for an event node that is switched off: one that nothing waits for, or one that is
- * never recorded. The context must be current. */
+/* Gives a substitute for the event of a disabled event node: one that nothing waits for, or one
+ * that is never recorded. The context must be current. */
 cw_status cw_event_get_idle(cw_context *context, bool to_record, struct CUevent_st **out);
 
 #endif

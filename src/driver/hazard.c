@@ -64,8 +64,8 @@ static void drop_use(cw_hazards *hazards, size_t index) {
     hazards->streams.items[index] = hazards->streams.items[--hazards->streams.count];
 }
 
-/* Makes sure of an entry for the stream, so that nothing can fail once work is queued. Finished
- * entries go before the list grows, or a program that keeps making streams would grow for ever. */
+/* Adds an entry for the stream now, so that nothing can fail once work is queued. Finished entries
+ * are dropped before the list grows, or a program that keeps creating streams would leak. */
 static cw_status add_use(cw_hazards *hazards, cw_stream *stream) {
     if (find_use(hazards, stream))
         return CW_OK;
@@ -82,7 +82,7 @@ static cw_status add_use(cw_hazards *hazards, cw_stream *stream) {
     return CW_OK;
 }
 
-static cw_status follow_uses(cw_stream *stream, cw_resource_use *use, bool to_write) {
+static cw_status wait_for_uses(cw_stream *stream, cw_resource_use *use, bool to_write) {
     const cw_hazards *hazards = use->hazards;
     for (size_t i = 0; i < hazards->streams.count; i++) {
         cw_fence fence = hazards->streams.items[i].last;
@@ -98,13 +98,13 @@ static void note_use(const cw_resource_use *use, cw_fence fence) {
     cw_hazards *hazards = use->hazards;
     cw_stream_use *entry = find_use(hazards, fence.stream);
     if (!entry)
-        return; /* the submission failed before it came to this claim */
+        return; /* the submission failed before it reached this use */
     entry->last = fence;
     hazards->activity++;
     if (!use->writing)
         return;
     entry->last_write = fence.position;
-    /* A write has followed every other use, so it now stands for them. */
+    /* A write has waited for every other use, so it now replaces them. */
     for (size_t i = hazards->streams.count; i-- > 0;)
         if (hazards->streams.items[i].last.stream != fence.stream)
             drop_use(hazards, i);
@@ -138,16 +138,20 @@ cw_status cw_submission_begin(cw_submission *submission) {
         cw_resource_use *use = &submission->uses[i];
         CW_TRY(add_use(use->hazards, submission->stream));
         if (use->mode >= CW_RESOURCE_READ)
-            CW_TRY(follow_uses(submission->stream, use, use->mode == CW_RESOURCE_WRITE));
+            CW_TRY(wait_for_uses(submission->stream, use, use->mode == CW_RESOURCE_WRITE));
     }
     return CW_OK;
 }
 
 cw_status cw_submission_prepare_upload(cw_submission *submission, const cw_hazards *hazards,
                                        size_t size) {
-    for (size_t i = 0; hazards && i < submission->use_count; i++)
-        if (submission->uses[i].hazards == hazards && !submission->uses[i].writing)
-            CW_TRY(follow_uses(submission->stream, &submission->uses[i], true));
+    const cw_resource_use key = {.hazards = (cw_hazards *)hazards};
+    cw_resource_use *use =
+        hazards && submission->use_count
+            ? bsearch(&key, submission->uses, submission->use_count, sizeof key, compare_uses)
+            : NULL;
+    if (use && !use->writing)
+        CW_TRY(wait_for_uses(submission->stream, use, true));
     submission->cost += CW_COST_CALL + size / CW_UPLOAD_BYTES_PER_COST;
     return CW_OK;
 }

@@ -1,5 +1,5 @@
-/* Which queued work uses a resource, on each stream. That orders launches which would race, and
- * tells when the resource can be freed. */
+/* Cross-stream hazards: the queued work that uses a resource, on each stream. This orders launches
+ * that would otherwise race, and tells when the resource can be freed. */
 #ifndef CW_DRIVER_HAZARD_H
 #define CW_DRIVER_HAZARD_H
 
@@ -19,34 +19,33 @@ typedef struct cw_hazards {
 
 void cw_hazards_init(cw_hazards *hazards);
 
-/* A number that moves on by one with each submission, and with each write that is noted. */
+/* A counter that each submission and each noted host write increments by one. */
 uint32_t cw_hazards_activity(cw_hazards *hazards);
 void cw_hazards_note_host_write(cw_hazards *hazards);
 
 /* Waits for the work queued so far. */
 cw_status cw_hazards_wait(cw_hazards *hazards);
 
-/* Waits likewise, if the driver is there. */
+/* Waits for the queued work, if the driver can still be used, and frees the record. */
 void cw_hazards_destroy(cw_hazards *hazards, bool driver_is_there);
 
 typedef enum cw_use_mode {
-    CW_RESOURCE_BOUND, /* only keep it alive, for as long as an input stands for it */
+    CW_RESOURCE_BOUND, /* only keep it alive, for as long as an input is bound to it */
     CW_RESOURCE_KEEP,  /* only keep it alive */
-    CW_RESOURCE_READ,  /* follow earlier writes */
-    CW_RESOURCE_WRITE  /* follow every earlier use */
+    CW_RESOURCE_READ,  /* wait for earlier writes */
+    CW_RESOURCE_WRITE  /* wait for every earlier use */
 } cw_use_mode;
 
 typedef struct cw_resource_use {
     cw_hazards *hazards;
     cw_use_mode mode;
-    bool writing; /* in the present submission */
+    bool writing; /* in the current submission */
 } cw_resource_use;
 
-/* Puts claims in the order in which their locks are taken, and merges those of one resource. Gives
- * the new count. */
+/* Sorts uses into locking order, and merges those of the same resource. Returns the new count. */
 size_t cw_resource_uses_sort(cw_resource_use *uses, size_t count);
 
-/* Work queued on a stream as one step, as far as other users of its resources can tell. */
+/* Work that is queued on a stream atomically, as seen by other users of its resources. */
 typedef struct cw_submission {
     cw_stream *stream;
     cw_resource_use *uses; /* sorted */
@@ -54,19 +53,19 @@ typedef struct cw_submission {
     uint64_t cost;
 } cw_submission;
 
-/* Locks the resources and orders the stream. Call cw_submission_end even if it fails. */
+/* Locks the resources and queues the waits. Call cw_submission_end even if this fails. */
 cw_status cw_submission_begin(cw_submission *submission);
 
-/* Queues a copy from the host. Unless `data` is pinned, it has been read when this returns. `usage`
- * is the claimed resource that it writes, or NULL. */
+/* Queues a copy from the host. Unless `data` is pinned, it has been read when this returns.
+ * `hazards` is the resource among `uses` that it writes, or NULL. */
 cw_status cw_submission_upload(cw_submission *submission, const cw_hazards *hazards,
                                uint64_t address, const void *data, size_t size);
 
-/* All of that but the copy itself. */
+/* Does all of cw_submission_upload except the copy itself. */
 cw_status cw_submission_prepare_upload(cw_submission *submission, const cw_hazards *hazards,
                                        size_t size);
 
-/* Unlocks. Gives the point at which the work is done. */
+/* Unlocks the resources, and returns the fence at which the work is done. */
 cw_fence cw_submission_end(cw_submission *submission);
 
 #endif

@@ -37,7 +37,7 @@ void cw_nvtx_pop(const bool *pushed) {
     if (*pushed)
         (void)nvtxDomainRangePop(domain);
 }
-#else /* some packagings of the toolkit keep that header apart */
+#else /* some packages of the toolkit ship that header separately */
 bool cw_nvtx_push(const char *verb, const char *name) {
     (void)verb, (void)name;
     return false;

@@ -14,7 +14,7 @@ typedef struct cw_timeline_event {
     uint32_t waiters; /* it cannot be recorded again while a thread waits for it */
 } cw_timeline_event;
 
-/* Down to wait_for, the caller holds the stream's lock. */
+/* From here to wait_for_event, the caller holds the stream's lock. */
 
 static void note_done(cw_stream *stream, uint64_t position) {
     if (position > atomic_load(&stream->done))
@@ -58,7 +58,8 @@ static cw_status record_event(cw_stream *stream, cw_timeline_event **out) {
     return CW_OK;
 }
 
-/* The first mark that covers `point`, recorded now if need be, or NULL if the point has passed. */
+/* Finds the first event that covers `fence`, recording one if needed. Gives NULL if it has
+ * passed. */
 static cw_status find_event(cw_fence fence, cw_timeline_event **out) {
     cw_stream *stream = fence.stream;
     *out = NULL;
@@ -72,7 +73,7 @@ static cw_status find_event(cw_fence fence, cw_timeline_event **out) {
     return CW_OK;
 }
 
-/* As find_mark, but it asks the driver whether the mark has passed. */
+/* Like find_event, but it also asks the driver whether the event has completed. */
 static cw_status find_pending_event(cw_fence fence, cw_timeline_event **out) {
     CW_TRY(find_event(fence, out));
     if (!*out)
@@ -87,8 +88,8 @@ static cw_status find_pending_event(cw_fence fence, cw_timeline_event **out) {
     return CW_OK;
 }
 
-/* Lets go of the lock while it waits. */
-static cw_status wait_for(cw_stream *stream, cw_timeline_event *event) {
+/* This releases the lock while it waits. */
+static cw_status wait_for_event(cw_stream *stream, cw_timeline_event *event) {
     if (!event)
         return CW_OK;
     CW_IGNORE_CAPTURES();
@@ -136,7 +137,7 @@ cw_status cw_timeline_throttle(cw_fence fence, uint64_t cost) {
                                     : CW_OK;
 }
 
-/* Later, the user may be capturing the stream, and then no mark can be recorded. */
+/* The user may capture the stream later, and then no event could be recorded. */
 void cw_timeline_abandon(cw_fence fence) {
     cw_error_keep(true);
     if (atomic_load(&fence.stream->shared))
@@ -159,7 +160,11 @@ static cw_status record_fence(cw_fence fence) {
     return find_event(fence, &event);
 }
 
-void cw_timeline_record_end(cw_stream *stream) {
+/* After this, all of the stream's fences so far can be waited for without its handle. */
+static void record_end(cw_stream *stream) {
+    CW_USE_DEVICE_IF_ANY(scope, stream->context);
+    if (!scope.entered)
+        return;
     const cw_fence end = {stream, atomic_load(&stream->queued)};
     if (record_fence(end) == CW_OK)
         return;
@@ -178,26 +183,21 @@ static void free_events(cw_timeline_event *event, bool driver_is_there) {
     }
 }
 
-void cw_timeline_free(cw_stream *stream, bool driver_is_there) {
-    free_events(stream->oldest, driver_is_there);
-    free_events(stream->spare, driver_is_there);
-}
-
 void cw_fence_record(cw_fence fence) {
     (void)record_fence(fence); /* on failure, whoever waits tries again */
 }
 
-/* False if no mark could be recorded. */
+/* Returns false if no event could be recorded. */
 static bool wait_by_event(cw_fence fence, cw_status *status) {
     CW_LOCK(&fence.stream->lock);
     cw_timeline_event *event;
     if (find_event(fence, &event) != CW_OK)
         return false;
-    *status = wait_for(fence.stream, event);
+    *status = wait_for_event(fence.stream, event);
     return true;
 }
 
-/* Destructors rely on this wait, so it has to work with no memory left for a mark. */
+/* Destructors rely on this wait, so it must work even with no memory left for an event. */
 cw_status cw_fence_wait(cw_fence fence) {
     cw_status status = CW_OK;
     if (cw_fence_passed(fence) || wait_by_event(fence, &status))
@@ -215,17 +215,20 @@ cw_status cw_fence_poll(cw_fence fence, bool *passed) {
     return CW_OK;
 }
 
-void cw_fence_store(cw_fence *place, cw_fence fence) {
-    if (place->stream != fence.stream) {
+void cw_fence_store(cw_fence *slot, cw_fence fence) {
+    if (slot->stream != fence.stream) {
         cw_retain(fence.stream);
-        cw_release(place->stream);
+        cw_release(slot->stream);
     }
-    *place = fence;
+    *slot = fence;
 }
+
+/* ---- Creating streams, and the public functions ---------------------------------------------- */
 
 static void close_stream(cw_stream *stream) {
     CW_USE_DEVICE_IF_ANY(scope, stream->context);
-    cw_timeline_free(stream, scope.entered);
+    free_events(stream->oldest, scope.entered);
+    free_events(stream->spare, scope.entered);
     if (scope.entered && stream->handle && !stream->borrowed)
         (void)cw_cuda.cuStreamDestroy(stream->handle);
 }
@@ -295,17 +298,14 @@ cw_status cw_stream_borrow(cw_context *context, struct CUstream_st *handle, cw_s
 
 cw_status cw_stream_release(cw_stream *stream) {
     CW_ENTER();
-    if (stream && stream->borrowed) {
-        CW_USE_DEVICE_IF_ANY(scope, stream->context);
-        if (scope.entered)
-            cw_timeline_record_end(stream);
-    }
+    if (stream && stream->borrowed)
+        record_end(stream);
     cw_release(stream);
     return CW_OK;
 }
 
-/* Captured work does not run now, or only once, so none of the order kept here would hold. And a
- * wait would spoil the capture. */
+/* Captured work runs later, and perhaps many times, so the ordering that is tracked here would not
+ * hold. A wait would also invalidate the capture. */
 static cw_status refuse_capture(const cw_stream *stream) {
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
     if (atomic_load(&stream->shared))
@@ -327,11 +327,8 @@ cw_status cw_stream_wait(cw_stream *stream) {
 struct CUstream_st *cw_stream_handle(cw_stream *stream) {
     if (!stream)
         return NULL;
-    if (!atomic_exchange(&stream->shared, true) && !cw_in_callback) {
-        CW_USE_DEVICE_IF_ANY(scope, stream->context);
-        if (scope.entered)
-            cw_timeline_record_end(stream);
-    }
+    if (!atomic_exchange(&stream->shared, true) && !cw_in_callback)
+        record_end(stream);
     return stream->handle;
 }
 

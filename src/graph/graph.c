@@ -45,7 +45,12 @@ cw_status cw_graph_prefix_error(cw_status status, const cw_graph *graph) {
     return status;
 }
 
-cw_status cw_graph_finish_addition(cw_graph *graph, cw_program_mark mark, cw_status status) {
+static cw_value input_value(const cw_graph *graph, size_t index) {
+    return cw_value_of_graph(CW_VALUE_INPUT, graph->program.serial, index, 0);
+}
+
+/* Ends an addition that began at `mark`, and rolls it back unless `status` is CW_OK. */
+static cw_status finish_addition(cw_graph *graph, cw_program_mark mark, cw_status status) {
     if (status != CW_OK)
         cw_program_rewind(&graph->program, mark);
     return cw_graph_prefix_error(status, graph);
@@ -86,7 +91,7 @@ cw_status cw_graph_get_input(const cw_graph *graph, size_t index, cw_input_info 
                        graph->program.inputs.count);
     const cw_input *input = graph->program.inputs.items[index];
     const cw_input_info ours = {.name = input->name,
-                                .input = cw_graph_input_value(graph, index),
+                                .input = input_value(graph, index),
                                 .initial = input->initial,
                                 .node = input->node};
     return cw_export(cw_input_info, reserved, &ours, info);
@@ -101,11 +106,11 @@ cw_status cw_graph_find_input(const cw_graph *graph, const char *name, cw_value 
     size_t index;
     if (!cw_map_get(&graph->input_names, name, strlen(name), &index))
         return cw_graph_prefix_error(cw_program_fail_no_input(&graph->program, name), graph);
-    *out = cw_graph_input_value(graph, index);
+    *out = input_value(graph, index);
     return CW_OK;
 }
 
-/* The functions that add inputs, buffers and single nodes to a graph. */
+/* ---- Adding inputs, buffers and single nodes ------------------------------------------------- */
 
 static cw_status add_input(cw_graph *graph, const char *name, cw_value initial, cw_value *out) {
     size_t index;
@@ -117,7 +122,7 @@ static cw_status add_input(cw_graph *graph, const char *name, cw_value initial, 
     CW_TRY_AT(cw_program_add_input(&graph->program, name, initial, 0), "input '%.100s'", name);
     CW_TRY(cw_map_put(&graph->input_names, graph->program.inputs.items[index]->name, strlen(name),
                       index));
-    *out = cw_graph_input_value(graph, index);
+    *out = input_value(graph, index);
     return CW_OK;
 }
 
@@ -128,7 +133,7 @@ cw_status cw_graph_add_input(cw_graph *graph, const char *name, cw_value initial
     CW_REQUIRE(out);
     CW_LOCK_IN(graph->program.context, &graph->lock);
     const cw_program_mark mark = cw_program_get_mark(&graph->program);
-    return cw_graph_finish_addition(graph, mark, add_input(graph, name, initial, out));
+    return finish_addition(graph, mark, add_input(graph, name, initial, out));
 }
 
 cw_status cw_graph_add_buffer(cw_graph *graph, const char *name, size_t size, cw_value *out) {
@@ -142,7 +147,7 @@ cw_status cw_graph_add_buffer(cw_graph *graph, const char *name, size_t size, cw
         cw_program_add_local(&graph->program, CW_VALUE_GRAPH_BUFFER, name, size, out);
     if (status != CW_OK)
         cw_error_prefix("buffer '%.100s'", name);
-    return cw_graph_finish_addition(graph, mark, status);
+    return finish_addition(graph, mark, status);
 }
 
 static cw_status add_array(cw_program *program, const cw_array_desc *desc, cw_value *out) {
@@ -174,17 +179,10 @@ cw_status cw_graph_add_array(cw_graph *graph, const cw_array_desc *desc, cw_valu
     const cw_status status = add_array(&graph->program, &d, out);
     if (status != CW_OK)
         cw_error_prefix("array '%.100s'", d.name);
-    return cw_graph_finish_addition(graph, mark, status);
+    return finish_addition(graph, mark, status);
 }
 
-/* Keeps track of which copies of a constant are written. Gives a suspect for
- * cw_warn_of_unwritten_copies. */
-static const cw_function *note_copies(const cw_graph_node *node, const cw_symbol *symbol) {
-    if (symbol)
-        cw_warnings_note_write(symbol->module->generation, &symbol->found);
-    return node->type == &cw_kernel_node ? cw_pending_warning(cw_kernel_node_function(node)) : NULL;
-}
-
+/* What add_node needs once the locks are released, when it may log warnings. */
 typedef struct addition {
     const cw_graph_node *node;
     cw_node id;
@@ -198,13 +196,16 @@ static cw_status append_node(cw_graph *graph, const cw_node_type *type, const vo
     CW_LOCK_CODE(program->context);
     CW_LOCK(&graph->lock);
     const cw_program_mark mark = cw_program_get_mark(program);
-    CW_TRY(cw_graph_finish_addition(graph, mark, cw_program_add_node(program, type, desc)));
+    CW_TRY(finish_addition(graph, mark, cw_program_add_node(program, type, desc)));
     out->id = (cw_node)program->nodes.count;
     out->node = cw_program_node(program, out->id);
     out->written = cw_node_written_symbol(program, out->node);
-    out->pending = note_copies(out->node, out->written);
+    if (out->written)
+        cw_warnings_note_write(out->written->module->generation, &out->written->found);
+    if (out->node->type == &cw_kernel_node)
+        out->pending = cw_pending_warning(cw_kernel_node_function(out->node));
     if (cw_node_has_callback(out->node))
-        out->node->as.user.callback->taken = true;
+        out->node->as.user.callback->added = true;
     return CW_OK;
 }
 
@@ -212,7 +213,7 @@ static cw_status add_node(cw_graph *graph, const cw_node_type *type, const void 
                           cw_value *out_memory, cw_node *out_node) {
     if (!graph)
         return cw_fail(CW_E_INVALID, "cw_graph_add_%s: graph is NULL", type->name);
-    addition added;
+    addition added = {0};
     CW_TRY(append_node(graph, type, desc, &added));
     cw_warn_of_unwritten_copies(added.pending);
     cw_warn_if_unread(added.written);
@@ -281,7 +282,7 @@ cw_status cw_graph_add_capture(cw_graph *graph, const cw_capture_desc *desc, cw_
     return add_node(graph, &cw_capture_node, desc, NULL, out_node);
 }
 
-/* The functions that add graphs to a graph. */
+/* ---- Adding other graphs, as subgraphs and as the bodies of conditionals --------------------- */
 
 enum { MOST_BODIES = 4096 };
 
@@ -292,7 +293,7 @@ enum { MOST_BODIES = 4096 };
                       .bind_count = (desc).bind_count})
 
 /* One graph is locked at a time, so graphs can be added to each other, or to themselves. */
-static cw_status take_body(cw_graph *graph, cw_body *out) {
+static cw_status snapshot_body(cw_graph *graph, cw_body *out) {
     CW_LOCK_IN(graph->program.context, &graph->lock);
     out->name = graph->name;
     CW_TRY(cw_program_snapshot(&graph->program, &out->program));
@@ -301,7 +302,7 @@ static cw_status take_body(cw_graph *graph, cw_body *out) {
     return CW_OK;
 }
 
-static cw_status name_inputs(cw_graph *graph, size_t first) {
+static cw_status index_inputs(cw_graph *graph, size_t first) {
     const cw_program *program = &graph->program;
     CW_TRY(cw_map_reserve(&graph->input_names, program->inputs.count - first));
     for (size_t i = first; i < program->inputs.count; i++) {
@@ -311,33 +312,33 @@ static cw_status name_inputs(cw_graph *graph, size_t first) {
     return CW_OK;
 }
 
-static cw_status append_inlined(cw_graph *graph, const cw_inline_desc *nested, cw_node *out_node) {
+static cw_status append_inlined(cw_graph *graph, const cw_inline_desc *desc, cw_node *out_node) {
     CW_LOCK_CODE(graph->program.context);
     CW_LOCK(&graph->lock);
     const cw_program_mark mark = cw_program_get_mark(&graph->program);
-    cw_status status = cw_program_inline(&graph->program, &graph->input_names, nested);
+    cw_status status = cw_program_inline(&graph->program, &graph->input_names, desc);
     if (status == CW_OK)
-        status = name_inputs(graph, mark.inputs);
+        status = index_inputs(graph, mark.inputs);
     if (status == CW_OK && out_node)
         *out_node = (cw_node)mark.nodes + 1;
-    return cw_graph_finish_addition(graph, mark, status);
+    return finish_addition(graph, mark, status);
 }
 
-static cw_status add_inlined(cw_graph *graph, cw_inline_desc nested, cw_graph *const *bodies,
+static cw_status add_inlined(cw_graph *graph, cw_inline_desc desc, cw_graph *const *bodies,
                              size_t count, cw_node *out_node) {
-    nested.bodies = calloc(count, sizeof *nested.bodies);
-    if (!nested.bodies)
+    desc.bodies = calloc(count, sizeof *desc.bodies);
+    if (!desc.bodies)
         return cw_fail_memory();
-    nested.body_count = count;
+    desc.body_count = count;
     cw_status status = CW_OK;
     for (size_t i = 0; status == CW_OK && i < count; i++)
         if (bodies[i])
-            status = take_body(bodies[i], &nested.bodies[i]);
+            status = snapshot_body(bodies[i], &desc.bodies[i]);
     if (status == CW_OK)
-        status = append_inlined(graph, &nested, out_node);
+        status = append_inlined(graph, &desc, out_node);
     for (size_t i = 0; i < count; i++)
-        cw_program_free(&nested.bodies[i].program);
-    free(nested.bodies);
+        cw_program_free(&desc.bodies[i].program);
+    free(desc.bodies);
     if (status == CW_OK)
         cw_graph_warn_of_unwritten(graph);
     return status;
@@ -360,10 +361,10 @@ cw_status cw_graph_add_if(cw_graph *graph, const cw_if_desc *desc, cw_node *out_
     CW_TRY(cw_import(cw_if_desc, else_body, &d, desc));
     if (!d.body)
         return cw_fail_null(".body");
-    cw_inline_desc nested = INLINE_DESC_OF(cw_if_node, d);
-    nested.condition = d.condition;
+    cw_inline_desc inlined = INLINE_DESC_OF(cw_if_node, d);
+    inlined.condition = d.condition;
     cw_graph *const bodies[] = {d.body, d.else_body};
-    return add_inlined(graph, nested, bodies, d.else_body ? 2 : 1, out_node);
+    return add_inlined(graph, inlined, bodies, d.else_body ? 2 : 1, out_node);
 }
 
 cw_status cw_graph_add_switch(cw_graph *graph, const cw_switch_desc *desc, cw_node *out_node) {
@@ -376,9 +377,9 @@ cw_status cw_graph_add_switch(cw_graph *graph, const cw_switch_desc *desc, cw_no
     if (d.body_count > MOST_BODIES)
         return cw_fail(CW_E_LIMIT, "a switch node has %zu bodies, and the limit is %d",
                        d.body_count, MOST_BODIES);
-    cw_inline_desc nested = INLINE_DESC_OF(cw_switch_node, d);
-    nested.condition = d.condition;
-    return add_inlined(graph, nested, d.bodies, d.body_count, out_node);
+    cw_inline_desc inlined = INLINE_DESC_OF(cw_switch_node, d);
+    inlined.condition = d.condition;
+    return add_inlined(graph, inlined, d.bodies, d.body_count, out_node);
 }
 
 cw_status cw_graph_add_while(cw_graph *graph, const cw_while_desc *desc, cw_node *out_node) {
@@ -388,9 +389,9 @@ cw_status cw_graph_add_while(cw_graph *graph, const cw_while_desc *desc, cw_node
     CW_TRY(cw_import(cw_while_desc, passes, &d, desc));
     if (!d.body)
         return cw_fail_null(".body");
-    cw_inline_desc nested = INLINE_DESC_OF(cw_while_node, d);
-    nested.condition = d.condition;
-    nested.max_iterations = d.max_iterations;
-    nested.passes = d.passes;
-    return add_inlined(graph, nested, &d.body, 1, out_node);
+    cw_inline_desc inlined = INLINE_DESC_OF(cw_while_node, d);
+    inlined.condition = d.condition;
+    inlined.max_iterations = d.max_iterations;
+    inlined.passes = d.passes;
+    return add_inlined(graph, inlined, &d.body, 1, out_node);
 }

@@ -1,4 +1,4 @@
-/* A program that several threads may add to. */
+/* A graph: a program that several threads may add to. */
 #ifndef CW_GRAPH_GRAPH_H
 #define CW_GRAPH_GRAPH_H
 
@@ -17,14 +17,7 @@ struct cw_graph {
 /* Puts the graph's name, if it has one, in front of the error message, and yields `status`. */
 cw_status cw_graph_prefix_error(cw_status status, const cw_graph *graph);
 
-static inline cw_value cw_graph_input_value(const cw_graph *owner, size_t index) {
-    return cw_value_of_graph(CW_VALUE_INPUT, owner->program.serial, index, 0);
-}
-
 /* In unwritten.c. Call it after adding nodes, with no lock held. */
 void cw_graph_warn_of_unwritten(cw_graph *graph);
-
-/* Ends an addition that began at `mark`, taking it back unless `status` is CW_OK. Hold the lock. */
-cw_status cw_graph_finish_addition(cw_graph *graph, cw_program_mark mark, cw_status status);
 
 #endif

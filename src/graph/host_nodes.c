@@ -1,4 +1,5 @@
-/* The nodes that call the user's code: host and capture. */
+/* The nodes that interact with code outside the graph: host, capture, event record and event
+ * wait. */
 #include "base/entry.h"
 #include "driver/buffer.h"
 #include "driver/event.h"
@@ -6,12 +7,12 @@
 
 static void destroy_callback(cw_object *object) {
     const cw_callback *callback = (cw_callback *)object;
-    if (callback->taken && callback->destroy)
+    if (callback->added && callback->destroy)
         callback->destroy(callback->user);
 }
 
-static cw_status take_callback(cw_program *program, cw_graph_node *node, bool given, void *user,
-                               void (*destroy)(void *)) {
+static cw_status import_callback(cw_program *program, cw_graph_node *node, bool given, void *user,
+                                 void (*destroy)(void *)) {
     if (!given)
         return cw_fail(CW_E_INVALID, ".callback is NULL");
     cw_callback *callback = cw_object_create(sizeof *callback, destroy_callback);
@@ -23,8 +24,8 @@ static cw_status take_callback(cw_program *program, cw_graph_node *node, bool gi
     return cw_program_adopt(program, callback);
 }
 
-static cw_status take_operands(cw_program *program, cw_graph_node *node, const cw_value *args,
-                               size_t arg_count, const cw_value *uses, size_t use_count) {
+static cw_status import_operands(cw_program *program, cw_graph_node *node, const cw_value *args,
+                                 size_t arg_count, const cw_value *uses, size_t use_count) {
     CW_TRY(cw_node_check_list("args", args, arg_count));
     CW_TRY(cw_node_check_list("uses", uses, use_count));
     CW_TRY(cw_node_reserve_operands(program, node, arg_count + use_count));
@@ -39,9 +40,9 @@ static cw_status describe_host(cw_program *program, const void *desc, cw_graph_n
     cw_host_desc d;
     CW_TRY(cw_import(cw_host_desc, use_count, &d, desc));
     CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
-    CW_TRY(take_callback(program, node, d.callback, d.user, d.destroy));
+    CW_TRY(import_callback(program, node, d.callback, d.user, d.destroy));
     node->as.user.callback->run = d.callback;
-    return take_operands(program, node, d.args, d.arg_count, d.uses, d.use_count);
+    return import_operands(program, node, d.args, d.arg_count, d.uses, d.use_count);
 }
 
 static cw_status check_host(const cw_program *program, const cw_graph_node *node) {
@@ -64,20 +65,22 @@ static cw_status describe_capture(cw_program *program, const void *desc, cw_grap
     cw_capture_desc d;
     CW_TRY(cw_import(cw_capture_desc, use_count, &d, desc));
     CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
-    CW_TRY(take_callback(program, node, d.callback, d.user, d.destroy));
+    CW_TRY(import_callback(program, node, d.callback, d.user, d.destroy));
     node->as.user.callback->capture = d.callback;
-    return take_operands(program, node, d.args, d.arg_count, d.uses, d.use_count);
+    return import_operands(program, node, d.args, d.arg_count, d.uses, d.use_count);
 }
 
 const cw_node_type cw_host_node = {
     .kind = CW_NODE_HOST, .name = "host", .describe = describe_host, .check = check_host};
-const cw_node_type cw_capture_node = {
-    .kind = CW_NODE_CAPTURE, .name = "capture", .describe = describe_capture, .fits_body = true};
+const cw_node_type cw_capture_node = {.kind = CW_NODE_CAPTURE,
+                                      .name = "capture",
+                                      .describe = describe_capture,
+                                      .allowed_in_body = true};
 
-/* The nodes that record an event or wait for one. */
+/* ---- Events ---------------------------------------------------------------------------------- */
 
-static cw_status take_event(cw_program *program, cw_graph_node *node, cw_event *event,
-                            const cw_value *uses, size_t use_count) {
+static cw_status import_event(cw_program *program, cw_graph_node *node, cw_event *event,
+                              const cw_value *uses, size_t use_count) {
     if (!event)
         return cw_fail(CW_E_INVALID, ".event is NULL");
     if (event->context != program->context &&
@@ -99,14 +102,14 @@ static cw_status describe_record(cw_program *program, const void *desc, cw_graph
     cw_event_record_desc d;
     CW_TRY(cw_import(cw_event_record_desc, use_count, &d, desc));
     CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
-    return take_event(program, node, d.event, d.uses, d.use_count);
+    return import_event(program, node, d.event, d.uses, d.use_count);
 }
 
 static cw_status describe_wait(cw_program *program, const void *desc, cw_graph_node *node) {
     cw_event_wait_desc d;
     CW_TRY(cw_import(cw_event_wait_desc, use_count, &d, desc));
     CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
-    return take_event(program, node, d.event, d.uses, d.use_count);
+    return import_event(program, node, d.event, d.uses, d.use_count);
 }
 
 const cw_node_type cw_event_record_node = {

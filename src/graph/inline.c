@@ -1,4 +1,3 @@
-/* The nodes that hold others: subgraph, if, switch and while. nest.c copies what they hold. */
 #include "graph/inline.h"
 
 #include "base/entry.h"
@@ -6,28 +5,28 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { DEEPEST = 64 };
+enum { MAX_DEPTH = 64 };
 
 static cw_status describe_subgraph(cw_program *program, const void *desc, cw_graph_node *node) {
-    const cw_inline_desc *nested = desc;
-    CW_TRY(cw_node_set_head(program, node, nested->head));
+    const cw_inline_desc *inlined = desc;
+    CW_TRY(cw_node_set_head(program, node, inlined->head));
     size_t inner_count = 0;
-    for (size_t i = 0; i < nested->body_count; i++) {
-        const cw_program *body = &nested->bodies[i].program;
+    for (size_t i = 0; i < inlined->body_count; i++) {
+        const cw_program *body = &inlined->bodies[i].program;
         if (body->context && body->context != program->context)
             return cw_fail(CW_E_INVALID, "it was given a graph of another cw_context");
-        if (body->depth >= DEEPEST)
-            return cw_fail(CW_E_LIMIT, "graphs nest at most %d deep", DEEPEST);
+        if (body->depth >= MAX_DEPTH)
+            return cw_fail(CW_E_LIMIT, "graphs nest at most %d deep", MAX_DEPTH);
         program->depth = body->depth >= program->depth ? body->depth + 1 : program->depth;
         inner_count += body->nodes.count;
     }
     CW_TRY(cw_program_reserve_nodes(program, 1 + inner_count));
     node->inner_count = (uint32_t)inner_count;
-    node->as.body_count = (uint32_t)nested->body_count;
+    node->as.body_count = (uint32_t)inlined->body_count;
     return CW_OK;
 }
 
-static cw_status take_condition(cw_program *program, cw_graph_node *node, cw_value value) {
+static cw_status import_condition(cw_program *program, cw_graph_node *node, cw_value value) {
     CW_TRY(cw_node_add_operand(program, node, &value));
     node->operands[CW_OPERAND_CONDITION].access = CW_ACCESS_READ;
     const unsigned kind = cw_program_operand(program, node, CW_OPERAND_CONDITION).kind;
@@ -36,45 +35,45 @@ static cw_status take_condition(cw_program *program, cw_graph_node *node, cw_val
     return CW_OK;
 }
 
-static cw_status describe_choice(cw_program *program, const void *desc, cw_graph_node *node) {
-    const cw_inline_desc *nested = desc;
-    CW_TRY(describe_subgraph(program, nested, node));
+static cw_status describe_branch(cw_program *program, const void *desc, cw_graph_node *node) {
+    const cw_inline_desc *inlined = desc;
+    CW_TRY(describe_subgraph(program, inlined, node));
     CW_TRY(cw_feature_require(program->context, CW_FEATURE_CONDITIONALS));
-    if (node->type == &cw_switch_node || nested->body_count > 1)
+    if (node->type == &cw_switch_node || inlined->body_count > 1)
         CW_TRY(cw_feature_require(program->context, CW_FEATURE_SWITCH));
     CW_TRY(cw_node_reserve_operands(program, node, 1));
-    CW_TRY_AT(take_condition(program, node, nested->condition), ".condition");
+    CW_TRY_AT(import_condition(program, node, inlined->condition), ".condition");
     return CW_OK;
 }
 
-static cw_value or_else(cw_value value, cw_value fallback) {
+static cw_value value_or(cw_value value, cw_value fallback) {
     return value.kind == CW_VALUE_NONE ? fallback : value;
 }
 
-/* A loop counts in memory of its own, so that a body which writes `passes` cannot lose its limit.
- */
+/* A loop counts in its own memory, so that a body that writes `passes` cannot defeat the limit. */
 static cw_status describe_while(cw_program *program, const void *desc, cw_graph_node *node) {
-    const cw_inline_desc *nested = desc;
-    CW_TRY(describe_subgraph(program, nested, node));
+    const cw_inline_desc *inlined = desc;
+    CW_TRY(describe_subgraph(program, inlined, node));
     CW_TRY(cw_feature_require(program->context, CW_FEATURE_CONDITIONALS));
-    if (nested->condition.kind == CW_VALUE_NONE && nested->max_iterations.kind == CW_VALUE_NONE)
+    if (inlined->condition.kind == CW_VALUE_NONE && inlined->max_iterations.kind == CW_VALUE_NONE)
         return cw_fail(CW_E_INVALID, "it needs a .condition, .max_iterations or both");
 
     cw_value counter = cw_null();
-    if (nested->max_iterations.kind != CW_VALUE_NONE || nested->passes.kind != CW_VALUE_NONE)
+    if (inlined->max_iterations.kind != CW_VALUE_NONE || inlined->passes.kind != CW_VALUE_NONE)
         CW_TRY(cw_program_add_local(program, CW_VALUE_GRAPH_BUFFER, node->name, sizeof(uint64_t),
                                     &counter));
     CW_TRY(cw_node_reserve_operands(program, node, CW_OPERAND_COUNTER + 1));
-    CW_TRY_AT(take_condition(program, node, or_else(nested->condition, cw_u32(1))), ".condition");
+    CW_TRY_AT(import_condition(program, node, value_or(inlined->condition, cw_u32(1))),
+              ".condition");
     const cw_operand condition = cw_program_operand(program, node, CW_OPERAND_CONDITION);
-    if (nested->max_iterations.kind == CW_VALUE_NONE && !cw_kind_is_memory(condition.kind))
+    if (inlined->max_iterations.kind == CW_VALUE_NONE && !cw_kind_is_memory(condition.kind))
         return cw_fail(
             CW_E_INVALID,
             "no pass can change a .condition that is not memory, so it needs .max_iterations");
     CW_TRY_AT(
-        cw_node_add_integer(program, node, or_else(nested->max_iterations, cw_u64(UINT64_MAX))),
+        cw_node_add_integer(program, node, value_or(inlined->max_iterations, cw_u64(UINT64_MAX))),
         ".max_iterations");
-    CW_TRY_AT(cw_node_add_memory(program, node, or_else(nested->passes, cw_null())), ".passes");
+    CW_TRY_AT(cw_node_add_memory(program, node, value_or(inlined->passes, cw_null())), ".passes");
     node->operands[CW_OPERAND_PASSES].access = CW_ACCESS_WRITE;
     return cw_node_add_operand(program, node, &counter);
 }
@@ -89,13 +88,13 @@ static cw_status check_word(cw_operand memory, const char *field) {
     return CW_OK;
 }
 
-static cw_status check_choice(const cw_program *program, const cw_graph_node *node) {
+static cw_status check_branch(const cw_program *program, const cw_graph_node *node) {
     const cw_operand condition = cw_program_operand(program, node, CW_OPERAND_CONDITION);
     return cw_kind_is_memory(condition.kind) ? check_word(condition, ".condition") : CW_OK;
 }
 
 static cw_status check_while(const cw_program *program, const cw_graph_node *node) {
-    CW_TRY(check_choice(program, node));
+    CW_TRY(check_branch(program, node));
     uint64_t limit;
     if (!cw_operand_count(cw_program_operand(program, node, CW_OPERAND_LIMIT), &limit))
         return cw_fail(CW_E_INVALID, ".max_iterations is negative");
@@ -112,31 +111,35 @@ static cw_status check_while(const cw_program *program, const cw_graph_node *nod
     return CW_OK;
 }
 
-const cw_node_type cw_subgraph_node = {
-    .kind = CW_NODE_SUBGRAPH, .name = "subgraph", .describe = describe_subgraph, .fits_body = true};
+const cw_node_type cw_subgraph_node = {.kind = CW_NODE_SUBGRAPH,
+                                       .name = "subgraph",
+                                       .describe = describe_subgraph,
+                                       .allowed_in_body = true};
 const cw_node_type cw_if_node = {.kind = CW_NODE_IF,
                                  .name = "if",
-                                 .describe = describe_choice,
-                                 .check = check_choice,
-                                 .fits_body = true,
+                                 .describe = describe_branch,
+                                 .check = check_branch,
+                                 .allowed_in_body = true,
                                  .conditional = true};
 const cw_node_type cw_switch_node = {.kind = CW_NODE_SWITCH,
                                      .name = "switch",
-                                     .describe = describe_choice,
-                                     .check = check_choice,
-                                     .fits_body = true,
+                                     .describe = describe_branch,
+                                     .check = check_branch,
+                                     .allowed_in_body = true,
                                      .conditional = true};
 const cw_node_type cw_while_node = {.kind = CW_NODE_WHILE,
                                     .name = "while",
                                     .describe = describe_while,
                                     .check = check_while,
-                                    .fits_body = true,
+                                    .allowed_in_body = true,
                                     .conditional = true};
 
-/* What the bodies' inputs of one name stand for. */
+/* ---- Inlining the bodies --------------------------------------------------------------------- */
+
+/* The value that the bodies' inputs of one name are bound to. */
 typedef struct binding {
     const char *name;
-    cw_operand value;          /* in the program that takes them */
+    cw_operand value;          /* an operand of the parent program */
     const cw_operand *initial; /* in the first body that has it, or NULL if it is bound */
     bool used;
 } binding;
@@ -144,15 +147,15 @@ typedef struct binding {
 typedef struct inliner {
     cw_program *program;
     const cw_map *input_names;
-    cw_node id;               /* of the node that holds the rest */
-    CW_VEC(binding) bindings; /* the bindings come first */
+    cw_node id;               /* the node that contains the copies */
+    CW_VEC(binding) bindings; /* those from .bind come first */
     cw_map binding_names;
 
-    /* Of the present body. */
+    /* The body that is being copied. */
     const cw_program *body;
     uint16_t body_index;
     cw_node offset;                  /* from its nodes' ids to their copies' */
-    CW_VEC(cw_operand) inputs;       /* what each stands for */
+    CW_VEC(cw_operand) inputs;       /* the value of each of its inputs */
     CW_VEC(const cw_local *) locals; /* their copies, made when first needed */
 } inliner;
 
@@ -189,7 +192,8 @@ static cw_status copy_local(inliner *n, const cw_local **local) {
         CW_TRY((*local)->counts ? copy_array(n, *local, name.text, &value)
                                 : cw_program_add_local(n->program, (*local)->kind, name.text,
                                                        (*local)->size, &value));
-        n->program->locals.items[value.index_]->warned = true; /* its own graph has, if need be */
+        /* Its own graph has warned, if needed. */
+        n->program->locals.items[value.index_]->warned = true;
         *copy = n->program->locals.items[value.index_];
     }
     *local = *copy;
@@ -208,7 +212,7 @@ static cw_status add_binding(inliner *n, binding fresh) {
     return cw_vec_push(&n->bindings, fresh);
 }
 
-static cw_status take_binding(inliner *n, cw_binding given) {
+static cw_status import_binding(inliner *n, cw_binding given) {
     if (!given.name)
         return cw_fail(CW_E_INVALID, ".name is NULL");
     if (find_binding(n, given.name))
@@ -218,12 +222,12 @@ static cw_status take_binding(inliner *n, cw_binding given) {
     return add_binding(n, fresh);
 }
 
-/* Makes an input of the program out of one that is not bound. */
-static cw_status pass_input_on(inliner *n, const cw_input *input) {
+/* Turns an unbound input of the body into an input of the parent. */
+static cw_status export_input(inliner *n, const cw_input *input) {
     full_name name;
     prefix_name(n, input->name, &name);
-    size_t taken;
-    if (cw_map_get(n->input_names, name.text, strlen(name.text), &taken))
+    size_t existing;
+    if (cw_map_get(n->input_names, name.text, strlen(name.text), &existing))
         return cw_fail(
             CW_E_INVALID,
             "the graph already has an input '%s'; bind this one, or give the node another .name",
@@ -245,7 +249,7 @@ static cw_status pass_input_on(inliner *n, const cw_input *input) {
 static cw_status bind_input(inliner *n, const cw_input *input) {
     const binding *found = find_binding(n, input->name);
     if (!found) {
-        CW_TRY(pass_input_on(n, input));
+        CW_TRY(export_input(n, input));
         found = &n->bindings.items[n->bindings.count - 1];
     }
     const cw_operand value = cw_operand_bind(n->program, found->value);
@@ -291,18 +295,19 @@ static cw_status copy_node(inliner *n, const cw_graph_node *original) {
     cw_graph_node *node = cw_arena_copy(&program->arena, original, sizeof *node);
     if (!node)
         return CW_E_NO_MEMORY;
-    const cw_graph_node *holder = cw_program_node(program, n->id);
+    const cw_graph_node *parent = cw_program_node(program, n->id);
     node->parent = original->parent ? original->parent + n->offset : n->id;
     node->body = original->parent ? original->body : n->body_index;
-    node->in_body |= holder->type->conditional;
-    node->has_enable |= holder->has_enable;
-    if (node->in_body && !node->type->fits_body)
+    node->in_body |= parent->type->conditional;
+    node->has_enable |= parent->has_enable;
+    if (node->in_body && !node->type->allowed_in_body)
         return cw_fail(CW_E_INVALID,
                        "a conditional body cannot hold host, alloc, free or event nodes; add it "
                        "before or after the %s node",
-                       holder->type->name);
+                       parent->type->name);
 
-    /* Not held to the limit on names, which a kernel's or a symbol's own name may exceed. */
+    /* The limit on names does not apply, because a kernel's or a symbol's own name may exceed
+     * it. */
     node->name = cw_arena_string(&program->arena, original->name);
     if (!node->name)
         return CW_E_NO_MEMORY;
@@ -338,24 +343,25 @@ static cw_status copy_body(inliner *n) {
     return CW_OK;
 }
 
-static cw_status blame_body(cw_status status, const cw_inline_desc *nested, size_t index) {
-    if (status != CW_OK && nested->bodies[index].name)
-        cw_error_prefix("graph %s", nested->bodies[index].name);
-    if (status != CW_OK && nested->type == &cw_switch_node)
+static cw_status prefix_body_error(cw_status status, const cw_inline_desc *inlined, size_t index) {
+    if (status != CW_OK && inlined->bodies[index].name)
+        cw_error_prefix("graph %s", inlined->bodies[index].name);
+    if (status != CW_OK && inlined->type == &cw_switch_node)
         cw_error_prefix(".bodies[%zu]", index);
     else if (status != CW_OK)
-        cw_error_prefix(nested->type == &cw_subgraph_node ? ".graph"
-                        : index                           ? ".else_body"
-                                                          : ".body");
+        cw_error_prefix(inlined->type == &cw_subgraph_node ? ".graph"
+                        : index                            ? ".else_body"
+                                                           : ".body");
     return status;
 }
 
-/* Before the nodes are copied, since a misspelt name is the cause of whatever they would lack. */
-static cw_status check_bindings_known(inliner *n, const cw_inline_desc *nested) {
-    const cw_program *richest = &nested->bodies->program;
-    for (size_t b = 0; b < nested->body_count; b++) {
-        const cw_program *body = &nested->bodies[b].program;
-        richest = body->inputs.count > richest->inputs.count ? body : richest;
+/* This runs before the nodes are copied, because a misspelt name would cause confusing errors
+ * there. */
+static cw_status check_bindings_known(inliner *n, const cw_inline_desc *inlined) {
+    const cw_program *most_inputs = &inlined->bodies->program;
+    for (size_t b = 0; b < inlined->body_count; b++) {
+        const cw_program *body = &inlined->bodies[b].program;
+        most_inputs = body->inputs.count > most_inputs->inputs.count ? body : most_inputs;
         for (size_t i = 0; i < body->inputs.count; i++) {
             binding *bound = find_binding(n, body->inputs.items[i]->name);
             if (bound)
@@ -364,30 +370,30 @@ static cw_status check_bindings_known(inliner *n, const cw_inline_desc *nested) 
     }
     for (size_t i = 0; i < n->bindings.count; i++)
         if (!n->bindings.items[i].used)
-            CW_TRY_AT(cw_program_fail_no_input(richest, n->bindings.items[i].name), ".bind[%zu]",
-                      i);
+            CW_TRY_AT(cw_program_fail_no_input(most_inputs, n->bindings.items[i].name),
+                      ".bind[%zu]", i);
     return CW_OK;
 }
 
-static cw_status copy_bodies(inliner *n, const cw_inline_desc *nested) {
-    CW_TRY(cw_node_check_list("bind", nested->bind, nested->bind_count));
-    for (size_t i = 0; i < nested->bind_count; i++)
-        CW_TRY_AT(take_binding(n, nested->bind[i]), ".bind[%zu]", i);
-    CW_TRY(check_bindings_known(n, nested));
-    for (size_t i = 0; i < nested->body_count; i++) {
-        n->body = &nested->bodies[i].program;
+static cw_status copy_bodies(inliner *n, const cw_inline_desc *inlined) {
+    CW_TRY(cw_node_check_list("bind", inlined->bind, inlined->bind_count));
+    for (size_t i = 0; i < inlined->bind_count; i++)
+        CW_TRY_AT(import_binding(n, inlined->bind[i]), ".bind[%zu]", i);
+    CW_TRY(check_bindings_known(n, inlined));
+    for (size_t i = 0; i < inlined->body_count; i++) {
+        n->body = &inlined->bodies[i].program;
         n->body_index = (uint16_t)i;
-        CW_TRY(blame_body(copy_body(n), nested, i));
+        CW_TRY(prefix_body_error(copy_body(n), inlined, i));
     }
     return CW_OK;
 }
 
 cw_status cw_program_inline(cw_program *program, const cw_map *input_names,
-                            const cw_inline_desc *nested) {
-    CW_TRY(cw_program_add_node(program, nested->type, nested));
+                            const cw_inline_desc *inlined) {
+    CW_TRY(cw_program_add_node(program, inlined->type, inlined));
     inliner n = {
         .program = program, .input_names = input_names, .id = (cw_node)program->nodes.count};
-    const cw_status status = copy_bodies(&n, nested);
+    const cw_status status = copy_bodies(&n, inlined);
     cw_vec_free(&n.bindings);
     cw_map_free(&n.binding_names);
     cw_vec_free(&n.inputs);

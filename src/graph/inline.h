@@ -1,17 +1,18 @@
-/* Copying graphs into a graph: a subgraph, or the bodies of a conditional. */
+/* The nodes that contain other nodes: subgraph, if, switch and while. The graphs that they are
+ * given are inlined, which means that their nodes are copied into the parent. */
 #ifndef CW_GRAPH_INLINE_H
 #define CW_GRAPH_INLINE_H
 
 #include "base/map.h"
 #include "graph/program.h"
 
-/* A graph as it stood. All zeros is an empty one. */
+/* A graph as it was when it was added. All zeros is an empty one. */
 typedef struct cw_body {
-    cw_program program; /* a snapshot that also holds all that the graph did */
+    cw_program program; /* a snapshot that also retains everything that the graph retained */
     const char *name;   /* the graph's, or NULL */
 } cw_body;
 
-/* What the descriptors of the four kinds say. */
+/* The fields of all four descriptors. */
 typedef struct cw_inline_desc {
     const cw_node_type *type;
     cw_node_head head;
@@ -24,9 +25,9 @@ typedef struct cw_inline_desc {
     size_t body_count;
 } cw_inline_desc;
 
-/* Adds the node and all that it holds. Inputs that it adds are not in `input_names` before, and are
- * the caller's to put there. After a failure, rewind the program. */
+/* Adds the node and everything inside it. The inputs that this adds are not yet in `input_names`,
+ * and the caller must put them there. After a failure, rewind the program. */
 cw_status cw_program_inline(cw_program *program, const cw_map *input_names,
-                            const cw_inline_desc *nested);
+                            const cw_inline_desc *desc);
 
 #endif

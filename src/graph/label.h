@@ -1,4 +1,5 @@
-/* What messages and pictures call memory. For variables and fields, hold CW_LOCK_CODE. */
+/* The names of memory and nodes in messages and pictures. Variables and fields need
+ * CW_LOCK_CODE. */
 #ifndef CW_GRAPH_LABEL_H
 #define CW_GRAPH_LABEL_H
 
@@ -9,8 +10,7 @@ typedef struct cw_label {
     char text[256];
 } cw_label;
 
-/* Of an operand that is not bound: "buffer 'out'", "input 'pixels'", "the buffer at 0x7f30a0000".
- */
+/* For an unbound operand: "buffer 'out'", "input 'pixels'", "the buffer at 0x7f30a0000". */
 cw_label cw_label_memory(cw_operand memory);
 
 /* "variable 'fx::gain'". */

@@ -1,4 +1,4 @@
-/* Copy and fill nodes, and their rectangles. */
+/* The nodes that write or allocate memory: copy, fill, constant, alloc and free. */
 #include "base/entry.h"
 #include "graph/program.h"
 #include "module/symbol.h"
@@ -13,7 +13,7 @@ static const char *const copy_names[] = {".to",     ".from",     ".width",
                                          ".height", ".to_pitch", ".from_pitch"};
 static const char *const fill_names[] = {".to", ".value", ".width", ".height", ".pitch", ".pitch"};
 
-static cw_status take_fields(cw_program *program, cw_graph_node *node, fields f) {
+static cw_status import_fields(cw_program *program, cw_graph_node *node, fields f) {
     size_t count = CW_OPERAND_WIDTH;
     for (size_t i = CW_OPERAND_WIDTH; i < CW_COUNT_OF(f.values); i++) {
         if (f.values[i].kind != CW_VALUE_NONE)
@@ -32,7 +32,7 @@ static cw_status take_fields(cw_program *program, cw_graph_node *node, fields f)
     return CW_OK;
 }
 
-static uint64_t size_in(const cw_program *program, const cw_graph_node *node, size_t index) {
+static uint64_t size_operand(const cw_program *program, const cw_graph_node *node, size_t index) {
     uint64_t size;
     (void)cw_operand_count(cw_program_operand(program, node, index), &size);
     return size;
@@ -43,9 +43,10 @@ static cw_rect stated_rect(const cw_program *program, const cw_graph_node *node)
         const uint64_t size = cw_program_operand(program, node, CW_OPERAND_TO).size;
         return (cw_rect){size, 1, size, size};
     }
-    return (cw_rect){
-        size_in(program, node, CW_OPERAND_WIDTH), size_in(program, node, CW_OPERAND_HEIGHT),
-        size_in(program, node, CW_OPERAND_TO_PITCH), size_in(program, node, CW_OPERAND_FROM_PITCH)};
+    return (cw_rect){size_operand(program, node, CW_OPERAND_WIDTH),
+                     size_operand(program, node, CW_OPERAND_HEIGHT),
+                     size_operand(program, node, CW_OPERAND_TO_PITCH),
+                     size_operand(program, node, CW_OPERAND_FROM_PITCH)};
 }
 
 cw_rect cw_write_node_rect(const cw_program *program, const cw_graph_node *node) {
@@ -71,7 +72,7 @@ static cw_status check_side(const cw_program *program, const cw_graph_node *node
                            size, INT32_MAX);
     }
     const cw_rect rect = stated_rect(program, node);
-    const uint64_t pitch = size_in(program, node, its_pitch);
+    const uint64_t pitch = size_operand(program, node, its_pitch);
     if (pitch < rect.width)
         return cw_fail(CW_E_MISMATCH,
                        "%s is %" PRIu64 ", less than the .width of %" PRIu64 " bytes",
@@ -90,7 +91,7 @@ static cw_status describe_copy(cw_program *program, const void *desc, cw_graph_n
     cw_copy_desc d;
     CW_TRY(cw_import(cw_copy_desc, from_pitch, &d, desc));
     CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
-    return take_fields(
+    return import_fields(
         program, node,
         (fields){{d.to, d.from, d.width, d.height, d.to_pitch, d.from_pitch}, copy_names});
 }
@@ -132,8 +133,8 @@ static cw_status describe_fill(cw_program *program, const void *desc, cw_graph_n
     CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
     if (d.value.kind == CW_VALUE_NONE)
         d.value = cw_u8(0);
-    CW_TRY(take_fields(program, node,
-                       (fields){{d.to, d.value, d.width, d.height, d.pitch}, fill_names}));
+    CW_TRY(import_fields(program, node,
+                         (fields){{d.to, d.value, d.width, d.height, d.pitch}, fill_names}));
     const unsigned kind = cw_program_operand(program, node, CW_OPERAND_FROM).kind;
     if (!cw_kind_is_scalar(kind))
         return cw_fail(CW_E_MISMATCH, ".value must be a scalar, not %s", cw_kind_name(kind));
@@ -160,17 +161,17 @@ const cw_node_type cw_copy_node = {.kind = CW_NODE_COPY,
                                    .name = "copy",
                                    .describe = describe_copy,
                                    .check = check_copy,
-                                   .fits_body = true};
+                                   .allowed_in_body = true};
 const cw_node_type cw_fill_node = {.kind = CW_NODE_FILL,
                                    .name = "fill",
                                    .describe = describe_fill,
                                    .check = check_fill,
-                                   .fits_body = true};
+                                   .allowed_in_body = true};
 
-/* Constant nodes. */
+/* ---- Constant nodes -------------------------------------------------------------------------- */
 
-static cw_status take_symbol(cw_program *program, const cw_constant_desc *desc,
-                             cw_graph_node *node) {
+static cw_status import_symbol(cw_program *program, const cw_constant_desc *desc,
+                               cw_graph_node *node) {
     CW_TRY(cw_node_hold_module(program, desc->module));
     if (!desc->symbol)
         return cw_fail(CW_E_INVALID, ".symbol is NULL");
@@ -183,7 +184,7 @@ static cw_status describe_constant(cw_program *program, const void *desc, cw_gra
     cw_constant_desc d;
     CW_TRY(cw_import(cw_constant_desc, size, &d, desc));
     CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
-    CW_TRY(take_symbol(program, &d, node));
+    CW_TRY(import_symbol(program, &d, node));
     const cw_symbol *symbol = node->as.constant.symbol;
     if (!d.name)
         node->name = symbol->name;
@@ -217,11 +218,14 @@ cw_range cw_constant_node_range(const cw_graph_node *node, size_t copy) {
                        node->as.constant.size);
 }
 
-const cw_node_type cw_constant_node = {
-    .kind = CW_NODE_CONSTANT, .name = "constant", .describe = describe_constant, .fits_body = true};
+const cw_node_type cw_constant_node = {.kind = CW_NODE_CONSTANT,
+                                       .name = "constant",
+                                       .describe = describe_constant,
+                                       .allowed_in_body = true};
 
-/* Alloc and free nodes. Both count as writing the whole allocation, which puts its every use
- * between them. */
+/* ---- Alloc and free nodes -------------------------------------------------------------------- */
+
+/* Both count as writing the whole allocation, which orders every use of it between them. */
 
 static cw_status describe_alloc(cw_program *program, const void *desc, cw_graph_node *node) {
     cw_alloc_desc d;
@@ -251,7 +255,7 @@ static cw_status describe_free(cw_program *program, const void *desc, cw_graph_n
     CW_TRY_AT(cw_node_add_operand(program, node, &d.memory), ".memory");
     if (!d.name)
         node->name = node->operands->as.local->name;
-    /* Last, as nothing can fail from here on. */
+    /* This comes last, because a rewind would not undo it and nothing can fail from here on. */
     program->locals.items[d.memory.index_]->freed_by = (cw_node)program->nodes.count + 1;
     return CW_OK;
 }

@@ -107,8 +107,8 @@ cw_status cw_node_check_list(const char *field, const void *items, size_t count)
     return CW_OK;
 }
 
-static cw_status take_after(cw_program *program, cw_graph_node *node, const cw_node *after,
-                            size_t count) {
+static cw_status import_after(cw_program *program, cw_graph_node *node, const cw_node *after,
+                              size_t count) {
     CW_TRY(cw_node_check_list("after", after, count));
     if (!count)
         return CW_OK;
@@ -126,7 +126,7 @@ static cw_status take_after(cw_program *program, cw_graph_node *node, const cw_n
     return node->after ? CW_OK : CW_E_NO_MEMORY;
 }
 
-static cw_status take_enabled(cw_program *program, cw_graph_node *node, cw_value value) {
+static cw_status import_enabled(cw_program *program, cw_graph_node *node, cw_value value) {
     cw_operand operand;
     CW_TRY(cw_program_import_integer(program, value, &operand));
     node->enabled = cw_arena_copy(&program->arena, &operand, sizeof operand);
@@ -138,8 +138,8 @@ cw_status cw_node_set_head(cw_program *program, cw_graph_node *node, cw_node_hea
     if (head.name)
         CW_TRY(cw_program_copy_name(program, head.name, &node->name));
     if (head.enabled.kind != CW_VALUE_NONE)
-        CW_TRY_AT(take_enabled(program, node, head.enabled), ".enabled");
-    return take_after(program, node, head.after, head.after_count);
+        CW_TRY_AT(import_enabled(program, node, head.enabled), ".enabled");
+    return import_after(program, node, head.after, head.after_count);
 }
 
 cw_status cw_node_hold_module(cw_program *program, cw_module *module) {

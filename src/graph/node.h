@@ -10,7 +10,7 @@
  *     kernel        the arguments, the thread counts, then the uses
  *     host, capture the arguments, then the uses
  *     constant      the value
- *     copy, fill    the first list below; without a rectangle, only its first two
+ *     copy, fill    the first list below; if it is not 2D, only its first two
  *     event         the uses
  *     alloc, free   the allocation
  *     if, switch    the condition
@@ -33,7 +33,7 @@ typedef struct cw_callback {
     int (*capture)(void *user, struct CUstream_st *stream, const cw_value *args);
     void *user;
     void (*destroy)(void *user);
-    bool taken; /* the node was added, so `destroy` is due */
+    bool added; /* the node was added, so `destroy` must be called */
 } cw_callback;
 
 typedef struct cw_graph_node {
@@ -50,7 +50,7 @@ typedef struct cw_graph_node {
     uint32_t inner_count;
     uint16_t body;
     bool in_body;    /* of a conditional, at any depth */
-    bool has_enable; /* it, or a node that holds it, has `enabled` */
+    bool has_enable; /* this node or an ancestor has `enabled` */
 
     bool barrier; /* it is ordered against every other node */
     union {
@@ -82,20 +82,18 @@ typedef struct cw_graph_node {
 typedef struct cw_node_type {
     cw_node_kind kind;
     const char *name;
-    /* Fills a node from the kind's own cw_*_desc, or for one that holds others from a
-     * cw_inline_desc. */
+    /* Fills a node from the kind's own cw_*_desc, or from a cw_inline_desc if the kind contains
+     * other nodes. */
     cw_status (*describe)(cw_program *program, const void *desc, cw_graph_node *node);
     /* Checks what depends on inputs, when the node is added and when they have changed. */
     cw_status (*check)(const cw_program *program, const cw_graph_node *node);
-    bool fits_body;   /* a conditional's body may hold it */
-    bool conditional; /* the device decides whether its bodies run */
+    bool allowed_in_body; /* it may be inside the body of a conditional */
+    bool conditional;     /* the device decides whether its bodies run */
 } cw_node_type;
 
 extern const cw_node_type cw_kernel_node, cw_constant_node, cw_copy_node, cw_fill_node,
     cw_host_node, cw_capture_node, cw_alloc_node, cw_free_node, cw_event_record_node,
     cw_event_wait_node, cw_subgraph_node, cw_if_node, cw_switch_node, cw_while_node;
-
-/* Kinds that go together. */
 
 static inline bool cw_node_is_copy_or_fill(const cw_graph_node *node) {
     return node->type == &cw_copy_node || node->type == &cw_fill_node;
@@ -109,27 +107,27 @@ static inline bool cw_node_is_event(const cw_graph_node *node) {
     return node->type == &cw_event_record_node || node->type == &cw_event_wait_node;
 }
 
-/* It has `as.user`. */
+/* Whether the node has `as.user`. */
 static inline bool cw_node_has_callback(const cw_graph_node *node) {
     return node->type == &cw_host_node || node->type == &cw_capture_node;
 }
 
-/* A subgraph is only its nodes, and takes no part in the order itself unless it has none. */
+/* A subgraph stands only for its nodes, and has no dependencies of its own unless it is empty. */
 static inline bool cw_node_is_inlined(const cw_graph_node *node) {
     return node->type == &cw_subgraph_node && node->inner_count;
 }
 
-/* Whether neither the node nor one that holds it is switched off. */
+/* Whether the node and all its ancestors are enabled. */
 bool cw_node_is_on(const cw_program *program, const cw_graph_node *node);
 
-/* Whether it is on, and no input among its operands is cw_unset. */
+/* Whether it is enabled, and no input among its operands is cw_unset. */
 bool cw_node_can_run(const cw_program *program, const cw_graph_node *node);
 
-/* Checks what depends on inputs. That needs to hold only while the node can run. */
+/* Checks what depends on inputs. The checks have to pass only while the node can run. */
 cw_status cw_node_check(const cw_program *program, const cw_graph_node *node);
 
-/* Puts "node 3 (kernel blur)" in front of the error message, and the same for the nodes that hold
- * it. Yields `status`. */
+/* Prefixes the error message with "node 3 (kernel blur)", and likewise for each of the node's
+ * ancestors. Returns `status`. */
 cw_status cw_node_prefix_error(cw_status status, const cw_program *program,
                                const cw_graph_node *node, cw_node id);
 
@@ -169,13 +167,13 @@ static inline bool cw_kernel_node_has_uses(const cw_graph_node *node) {
            cw_kernel_node_function(node)->code->param_count + node->as.kernel.thread_counts;
 }
 
-/* One side of a cluster, in blocks, whether the node or the kernel sets it. */
-uint32_t cw_kernel_node_cluster(const cw_graph_node *node, size_t side);
+/* One dimension of the cluster, in blocks, whether the node or the kernel sets it. */
+uint32_t cw_kernel_node_cluster(const cw_graph_node *node, size_t dim);
 
 cw_launch_requirements cw_kernel_node_requirements(const cw_graph_node *node,
                                                    const uint32_t grid[3]);
 
-/* The grid for the inputs' present values. A side is 0 if there is nothing to run. */
+/* The grid for the inputs' current values. A dimension is 0 if there is nothing to run. */
 cw_status cw_kernel_node_grid(const cw_program *program, const cw_graph_node *node,
                               uint32_t grid[3]);
 
@@ -184,7 +182,7 @@ cw_status cw_kernel_node_grid(const cw_program *program, const cw_graph_node *no
 /* The bytes written in one of the symbol's copies. */
 cw_range cw_constant_node_range(const cw_graph_node *node, size_t copy);
 
-/* In bytes and rows. Bytes that lie in one piece are one row. */
+/* The extent of a 2D copy or fill, in bytes and rows. Contiguous bytes are a single row. */
 typedef struct cw_rect {
     uint64_t width; /* 0 if there is nothing to write */
     uint64_t height;
@@ -192,7 +190,7 @@ typedef struct cw_rect {
     uint64_t from_pitch;
 } cw_rect;
 
-/* Of a copy or a fill that has been checked. */
+/* The node must be a copy or a fill that has passed cw_node_check. */
 cw_rect cw_write_node_rect(const cw_program *program, const cw_graph_node *node);
 
 /* For any node. */
@@ -201,8 +199,8 @@ static inline bool cw_node_has_rect(const cw_graph_node *node) {
     return cw_node_is_copy_or_fill(node) && node->operand_count > CW_OPERAND_WIDTH;
 }
 
-/* The first of its operands that reaches into `range`, or NULL. `previous` is NULL, or the one to
- * search on from. Hold CW_LOCK_CODE. */
+/* The first of its operands after `previous`, which may be NULL, that overlaps `range`. Returns
+ * NULL if there is none. It needs CW_LOCK_CODE. */
 const cw_operand *cw_node_find_memory(const cw_program *program, const cw_graph_node *node,
                                       cw_range range, const cw_operand *previous);
 

@@ -210,11 +210,12 @@ cw_status cw_program_add_local(cw_program *program, cw_value_kind kind, const ch
     return CW_OK;
 }
 
-/* Arrays: graph buffers whose size follows inputs. */
+/* ---- Arrays ---------------------------------------------------------------------------------- */
 
-/* Gives the index of a count that is negative or makes it too large, or else `count_count`. */
-static size_t multiply(const cw_program *program, const cw_local *array, uint64_t *size,
-                       bool *negative) {
+/* Returns the index of a count that is negative or makes the size too large, or else
+ * `count_count`. */
+static size_t multiply_counts(const cw_program *program, const cw_local *array, uint64_t *size,
+                              bool *negative) {
     *size = array->item_size;
     for (size_t i = 0; i < array->count_count; i++) {
         const cw_operand given = array->counts[i];
@@ -231,13 +232,13 @@ static size_t multiply(const cw_program *program, const cw_local *array, uint64_
 uint64_t cw_array_size(const cw_program *program, const cw_local *array) {
     uint64_t size;
     bool negative;
-    return multiply(program, array, &size, &negative) == array->count_count ? size : 0;
+    return multiply_counts(program, array, &size, &negative) == array->count_count ? size : 0;
 }
 
 cw_status cw_array_check(const cw_program *program, const cw_local *array, uint64_t least_size) {
     uint64_t size;
     bool negative = false;
-    const size_t bad = multiply(program, array, &size, &negative);
+    const size_t bad = multiply_counts(program, array, &size, &negative);
     if (negative)
         return cw_fail(CW_E_INVALID, ".counts[%zu] is negative", bad);
     if (bad < array->count_count)

@@ -1,5 +1,6 @@
-/* Nodes in the order they were added, and the values that their inputs have. A graph has one, each
- * exec has a snapshot of that with values of its own, and cw_launch makes one of a single node. */
+/* A program: nodes in the order in which they were added, and the values of their inputs. A graph
+ * has one, each exec has a snapshot with its own values, and cw_launch makes one with a single
+ * node. */
 #ifndef CW_GRAPH_PROGRAM_H
 #define CW_GRAPH_PROGRAM_H
 
@@ -7,20 +8,20 @@
 
 struct cw_program {
     cw_context *context; /* its owner keeps this alive */
-    uint64_t serial;     /* in the values that it hands out; 0 if it has none */
+    uint64_t serial;     /* identifies it in the values that it hands out; 0 if there are none */
 
     CW_VEC(const cw_graph_node *) nodes;
     CW_VEC(const cw_input *) inputs;
     CW_VEC(cw_operand) values; /* one for each input */
     CW_VEC(cw_local *) locals;
     uint64_t local_bytes;
-    uint32_t depth; /* of graphs inside graphs */
+    uint32_t depth; /* the nesting depth of inlined graphs */
 
     /* These let a pass over the nodes be skipped. A failed addition may leave them set. */
     uint32_t kinds; /* a bit for each cw_node_kind among them */
     bool has_barriers;
 
-    cw_arena arena;      /* for all that the lists point to */
+    cw_arena arena;      /* holds everything that the lists point to */
     CW_VEC(void *) held; /* cw_objects */
 };
 
@@ -36,18 +37,20 @@ cw_status cw_program_add_input(cw_program *program, const char *name, cw_value i
 cw_status cw_program_add_local(cw_program *program, cw_value_kind kind, const char *name,
                                uint64_t size, cw_value *out);
 
-/* In array.c. `counts` are integers, and must last as long as the program. */
+/* An array is a graph buffer whose size depends on inputs. `counts` are integers, and must live as
+ * long as the program. */
 cw_status cw_program_add_array(cw_program *program, const char *name, uint64_t item_size,
                                const cw_operand *counts, uint32_t count_count, cw_value *out);
 
-/* An array's size for the inputs' present values. It is 0 where cw_array_check would fail for 0. */
+/* An array's size for the inputs' current values, or 0 if a count is negative or too large. */
 uint64_t cw_array_size(const cw_program *program, const cw_local *array);
 cw_status cw_array_check(const cw_program *program, const cw_local *array, uint64_t least_size);
 
-/* Ends a snapshot with a free node for each allocation that has none. Hold the graph's lock. */
+/* Appends to a snapshot a free node for each allocation that has none. It needs the graph's
+ * lock. */
 cw_status cw_program_free_leftovers(cw_program *program);
 
-/* A state to go back to. Allocations from before it must not have been freed since. */
+/* A state to rewind to. Allocations made before the mark must not have been freed since. */
 typedef struct cw_program_mark {
     cw_arena arena;
     size_t nodes;
@@ -61,10 +64,10 @@ typedef struct cw_program_mark {
 cw_program_mark cw_program_get_mark(const cw_program *program);
 void cw_program_rewind(cw_program *program, cw_program_mark mark);
 
-/* Checks a value that an input is to stand for. The operand borrows, as in cw_operand_from. */
+/* Checks a value to be bound to an input. The operand borrows, as in cw_operand_from. */
 cw_status cw_program_check_input_value(const cw_program *program, cw_value value, cw_operand *out);
 
-/* Checks a value for a node, and keeps it. */
+/* Checks a value for a node, and copies or retains what it refers to. */
 cw_status cw_program_import(cw_program *program, const cw_value *value, cw_operand *out);
 cw_status cw_program_import_integer(const cw_program *program, cw_value value, cw_operand *out);
 
@@ -74,14 +77,14 @@ cw_status cw_input_check_type(const cw_input *input, unsigned kind, uint64_t siz
 /* Fails with CW_E_NOT_FOUND, listing the inputs that there are. */
 cw_status cw_program_fail_no_input(const cw_program *program, const char *name);
 
-/* These make things last as long as the program. */
+/* These make things live as long as the program. cw_program_adopt takes over the caller's
+ * reference. */
 cw_status cw_program_hold(cw_program *program, void *object);
-cw_status cw_program_adopt(cw_program *program,
-                           void *object); /* and lets go of the caller's reference */
+cw_status cw_program_adopt(cw_program *program, void *object);
 cw_status cw_program_keep(cw_program *program, cw_operand *operand);
 cw_status cw_program_copy_name(cw_program *program, const char *name, const char **out);
 
-/* To reserved room. */
+/* Appends a node. Room for it must have been reserved. */
 static inline void cw_program_put_node(cw_program *program, const cw_graph_node *node) {
     cw_vec_put(&program->nodes, node);
     program->kinds |= 1U << node->type->kind;
@@ -96,18 +99,19 @@ static inline const cw_graph_node *cw_program_node(const cw_program *program, cw
     return program->nodes.items[id - 1];
 }
 
-/* NULL for a node that nothing holds. */
+/* Returns NULL for a top-level node. */
 static inline const cw_graph_node *cw_program_parent(const cw_program *program,
                                                      const cw_graph_node *node) {
     return node->parent ? cw_program_node(program, node->parent) : NULL;
 }
 
-/* The node after `id` and all that it holds. */
+/* The node after `id` and everything inside it. */
 static inline cw_node cw_program_skip(const cw_program *program, cw_node id) {
     return id + 1 + cw_program_node(program, id)->inner_count;
 }
 
-/* The same, but for a subgraph its first node: the next that shares its CUgraph. */
+/* The next node in the same CUgraph. This enters subgraphs, and skips the bodies of
+ * conditionals. */
 static inline cw_node cw_program_next_in_scope(const cw_program *program, cw_node id) {
     return cw_program_node(program, id)->type->conditional ? cw_program_skip(program, id) : id + 1;
 }
@@ -115,7 +119,7 @@ static inline cw_node cw_program_next_in_scope(const cw_program *program, cw_nod
 /* The node after the body that `first` begins. */
 cw_node cw_program_body_end(const cw_program *program, cw_node first);
 
-/* Puts an input's present value in its place, and gives an array its present size. */
+/* Replaces an input with its current value, and gives an array its current size. */
 static inline cw_operand cw_operand_bind(const cw_program *program, cw_operand operand) {
     if (operand.is_array && !operand.sliced)
         operand.size = cw_array_size(program, operand.as.local);

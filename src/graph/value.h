@@ -15,14 +15,14 @@ typedef enum cw_access_mode {
 enum {
     CW_VALUE_ACCESS_BITS = 3,
     CW_VALUE_SLICED = 4, /* it starts `offset_` bytes into the memory */
-    /* cw_slice cannot fail, so it leaves the evidence for whoever takes the value: `size` bytes at
-     * `offset_` were asked of `extent_`. */
+    /* cw_slice cannot fail, so it records the error for the function that receives the value:
+     * `size` bytes at `offset_` were requested from memory of `extent_` bytes. */
     CW_VALUE_BAD_SLICE = 8,
     CW_VALUE_ARRAY = 16 /* an array, whose size follows inputs */
 };
 
 /* Inputs, graph buffers and allocations have their graph's serial number in `as.u64`, and their
- * place in it in `index_`. */
+ * index in that graph in `index_`. */
 cw_value cw_value_of_graph(cw_value_kind kind, uint64_t serial, size_t index, uint64_t size);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Up to here, sending known bytes again is cheaper than a second copy. */
+/* Up to this gap, uploading known bytes again is cheaper than a second copy. */
 enum { LONGEST_GAP = 4096 };
 
 cw_status cw_constant_cache_init(cw_constant_cache *cache, cw_range range) {

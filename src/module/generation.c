@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool is_working(const cw_directory *directory) {
+static bool is_working_directory(const cw_directory *directory) {
     struct stat here;
     return stat(".", &here) == 0 && here.st_dev == directory->device &&
            here.st_ino == directory->inode;
@@ -23,7 +23,7 @@ static cw_status record_directory(const cw_directory *earlier, cw_arena *arena, 
     char path[PATH_MAX];
     struct stat here;
     cw_directory kept = {0};
-    if (earlier && !is_working(earlier))
+    if (earlier && !is_working_directory(earlier))
         kept = *earlier;
     else if (stat(".", &here) == 0)
         kept = (cw_directory){getcwd(path, sizeof path), here.st_dev, here.st_ino};
@@ -37,7 +37,7 @@ static cw_status record_directory(const cw_directory *earlier, cw_arena *arena, 
 static cw_status resolve_path(const cw_directory *directory, const char *path, cw_arena *arena,
                               const char **out) {
     *out = path;
-    if (*path == '/' || !directory->path || is_working(directory))
+    if (*path == '/' || !directory->path || is_working_directory(directory))
         return CW_OK;
     char *whole = cw_arena_alloc(arena, strlen(directory->path) + strlen(path) + sizeof "/", 1);
     if (!whole)
@@ -90,7 +90,8 @@ static cw_status add_records(cw_generation *generation, size_t index, cw_unit *u
     return CW_OK;
 }
 
-/* Decides which CUmodule each unit of the catalog goes into. nvcc leaves many that hold nothing. */
+/* Decides which CUmodule each unit of the catalog goes into. nvcc emits many empty units, which get
+ * none. */
 static cw_status arrange_units(cw_generation *generation) {
     const size_t count = generation->catalog.unit_count;
     generation->source_units =
@@ -127,7 +128,7 @@ static void warn_of_skipped_units(const cw_generation *generation) {
     }
 }
 
-static cw_status keep_text(cw_generation *generation, const char *text, const char **out) {
+static cw_status copy_text(cw_generation *generation, const char *text, const char **out) {
     *out = cw_arena_string(&generation->arena, text);
     return *out ? CW_OK : CW_E_NO_MEMORY;
 }
@@ -137,7 +138,7 @@ static cw_status load_images(cw_generation *generation, cw_image *const *images,
     for (size_t i = 0; i < count; i++)
         if (!images[i])
             return cw_fail(CW_E_INVALID, "images[%zu] is NULL", i);
-    CW_TRY(keep_text(generation, name ? name : cw_image_name(*images), &generation->name));
+    CW_TRY(copy_text(generation, name ? name : cw_image_name(*images), &generation->name));
     generation->rewritten = cw_rewrites_need_ptx(rewrites);
     CW_TRY((generation->rewritten ? cw_catalog_read_ptx : cw_catalog_read)(
         images, count, generation->context->sm, &generation->catalog));
@@ -154,8 +155,8 @@ static cw_status load_images(cw_generation *generation, cw_image *const *images,
     return CW_OK;
 }
 
-static cw_status scan(cw_generation *generation, cw_source source, const char *name,
-                      cw_image **images) {
+static cw_status scan_images(cw_generation *generation, cw_source source, const char *name,
+                             cw_image **images) {
     if (source.data)
         return cw_image_scan_memory(source.data, source.count, name, images);
     const char **paths = cw_arena_alloc(&generation->arena, source.count, sizeof *paths);
@@ -167,10 +168,10 @@ static cw_status scan(cw_generation *generation, cw_source source, const char *n
     for (size_t i = 0; i < source.count; i++) {
         if (!source.paths[i])
             return cw_fail(CW_E_INVALID, "a path is NULL");
-        CW_TRY(keep_text(generation, source.paths[i], &paths[i]));
-        const char *place;
-        CW_TRY(resolve_path(&generation->directory, paths[i], &generation->arena, &place));
-        CW_TRY(cw_image_scan_file(place, place == paths[i] ? NULL : paths[i], &images[i]));
+        CW_TRY(copy_text(generation, source.paths[i], &paths[i]));
+        const char *path;
+        CW_TRY(resolve_path(&generation->directory, paths[i], &generation->arena, &path));
+        CW_TRY(cw_image_scan_file(path, path == paths[i] ? NULL : paths[i], &images[i]));
     }
     return CW_OK;
 }
@@ -184,7 +185,7 @@ static cw_status load_source(cw_generation *generation, cw_source source, const 
     cw_image **images = calloc(count, sizeof *images);
     if (!images)
         return cw_fail_memory();
-    cw_status status = scan(generation, source, name, images);
+    cw_status status = scan_images(generation, source, name, images);
     if (status == CW_OK)
         status = load_images(generation, images, count, name, source.rewrites);
     for (size_t i = 0; i < count; i++)
@@ -205,8 +206,8 @@ cw_status cw_generation_create(cw_context *context, cw_source source, const char
     return CW_PUBLISH(status, generation, out);
 }
 
-/* A name may be missing for a reason that the names alone do not show. */
-static void explain_absence(const cw_generation *generation, cw_name_kind kind) {
+/* A name may be missing for a reason that the list of candidates does not show. */
+static void explain_missing_name(const cw_generation *generation, cw_name_kind kind) {
     size_t kernels = 0;
     size_t skipped = 0;
     for (size_t i = 0; i < generation->catalog.unit_count; i++) {
@@ -227,13 +228,13 @@ cw_status cw_generation_find(cw_generation *generation, const char *name, cw_nam
                              cw_name_result *out) {
     const cw_status status = cw_names_find(generation->catalog.names, name, kind, out);
     if (status == CW_E_NOT_FOUND)
-        explain_absence(generation, kind);
+        explain_missing_name(generation, kind);
     if (status != CW_OK)
         cw_error_prefix("%s", generation->name);
     return status;
 }
 
-static cw_status check_present(const cw_variable *variable) {
+static cw_status check_has_memory(const cw_variable *variable) {
     if (variable->code->cut_off)
         return cw_fail(CW_E_BAD_IMAGE,
                        "nvcc's device link ended the constants' section before this one, so it has "
@@ -247,7 +248,8 @@ cw_status cw_generation_find_variable(cw_generation *generation, const char *nam
                                       cw_name_result *out) {
     CW_TRY(cw_generation_find(generation, name, CW_NAME_VARIABLE, out));
     for (size_t i = 0; i < out->chosen_count; i++)
-        CW_TRY_AT(check_present(cw_generation_variable(generation, out->chosen[i])), "%s: '%s%s'",
-                  generation->name, out->name, cw_name_selector(out, out->chosen[i]).text);
+        CW_TRY_AT(check_has_memory(cw_generation_variable(generation, out->chosen[i])),
+                  "%s: '%s%s'", generation->name, out->name,
+                  cw_name_selector(out, out->chosen[i]).text);
     return CW_OK;
 }

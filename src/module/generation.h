@@ -1,5 +1,5 @@
-/* One generation of a module's code, as records that graphs can refer to with or without a GPU. It
- * lasts while it is the module's present code, and while an exec may still run it. */
+/* One loaded version of a module's code, as records that graphs can refer to with or without a GPU.
+ * It lives while it is the module's current generation, and while an exec may still run it. */
 #ifndef CW_MODULE_GENERATION_H
 #define CW_MODULE_GENERATION_H
 
@@ -28,13 +28,13 @@ typedef struct cw_unit {
     struct cw_variable *variables; /* those of all its source units, in order */
     size_t variable_count;
 
-    /* Where its variables are, with neighbours merged. */
+    /* The address ranges of its variables, with neighbours merged. */
     CW_VEC(cw_range) constants;
     CW_VEC(cw_range) globals;
 
     cw_hazards hazards;
-    cw_constant_cache constant_cache; /* under the usage's lock */
-    atomic_bool has_pending_warning;  /* see cw_variable.oversight */
+    cw_constant_cache constant_cache; /* under the lock of `hazards` */
+    atomic_bool has_pending_warning;  /* see cw_variable.unwritten_copy */
 } cw_unit;
 
 /* One copy of a constant was written, and another was left out. */
@@ -48,11 +48,11 @@ typedef struct cw_variable {
     const char *file; /* for messages */
     cw_unit *unit;
     uint64_t address;     /* 0 if the driver cannot find it */
-    const uint8_t *fixed; /* its value for good, or NULL */
-    bool unread;          /* it is a constant that the PTX only declares */
+    const uint8_t *fixed; /* the value of a fixed constant, or NULL */
+    bool unread;          /* it is a constant that the PTX declares and never uses */
     atomic_bool warned_of_unread;
 
-    /* Under the load's lock: what tells a copy that was forgotten. */
+    /* For the warning about a copy that was never written. Under the generation's lock. */
     bool written;
     bool warned;
     cw_unwritten_copy unwritten_copy;
@@ -67,7 +67,7 @@ typedef struct cw_function {
     const char *name;
     const cw_param_type *types;
 
-    /* Set when it is first used on the device, under the load's lock. */
+    /* Set when it is first used on the device, under the generation's lock. */
     struct CUfunc_st *handle;
     uint32_t max_threads;
     uint32_t static_shared;
@@ -75,7 +75,7 @@ typedef struct cw_function {
     bool wide_clusters;      /* it has been allowed more than the portable 8 blocks */
 } cw_function;
 
-/* Where the records of a catalog's unit are. */
+/* The records for one unit of the catalog, which is one compiled source file. */
 typedef struct cw_source_unit {
     cw_unit *unit; /* NULL if nothing of it is loaded */
     cw_function *functions;
@@ -96,7 +96,7 @@ struct cw_generation {
     const char *name;
     const char *const *paths; /* NULL unless it came from files */
     size_t path_count;
-    cw_directory directory; /* where they start */
+    cw_directory directory; /* where the paths start */
     cw_catalog catalog;
     cw_source_unit *source_units; /* one for each unit of the catalog */
     cw_unit *units;
@@ -108,21 +108,21 @@ struct cw_generation {
     cw_arena arena; /* under the lock, once loaded */
 };
 
-/* `count` paths or images, or else `count` bytes of data. */
+/* What to load: `count` paths, `count` images, or `count` bytes of data. */
 typedef struct cw_source {
     const char *const *paths;
-    const cw_directory *directory; /* where they start; NULL for the working directory */
+    const cw_directory *directory; /* where the paths start; NULL for the working directory */
     cw_image *const *images;
     const void *data;
     size_t count;
     const cw_rewrites *rewrites; /* required */
 } cw_source;
 
-/* `name` may be NULL, for the first image's. */
+/* If `name` is NULL, the first image's name is used. */
 cw_status cw_generation_create(cw_context *context, cw_source source, const char *name,
                                cw_generation **out);
 
-/* cw_names_find, with messages that know the load. */
+/* cw_names_find, with the module's name and other likely causes added to the error message. */
 cw_status cw_generation_find(cw_generation *generation, const char *name, cw_name_kind kind,
                              cw_name_result *out);
 

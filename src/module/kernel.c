@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-static cw_status describe(cw_generation *generation, cw_function *function, const char *name) {
+static cw_status describe_function(cw_generation *generation, cw_function *function,
+                                   const char *name) {
     CW_LOCK(&generation->lock);
     if (function->name)
         return CW_OK;
@@ -29,7 +30,7 @@ cw_status cw_generation_find_function(cw_generation *generation, const char *nam
                        cw_name_selector(&found, found.chosen[0]).text);
     cw_function *function =
         &generation->source_units[found.chosen[0]->unit].functions[found.chosen[0]->index];
-    CW_TRY(describe(generation, function, found.name));
+    CW_TRY(describe_function(generation, function, found.name));
     *out = function;
     return CW_OK;
 }
@@ -55,9 +56,9 @@ cw_status cw_function_check(const cw_function *function, cw_launch_requirements 
     return CW_OK;
 }
 
-/* Allowances belong to the function and not to a node, so they only ever grow. */
-static cw_status allow(cw_function *function, cw_launch_requirements requirements,
-                       uint32_t shared_limit) {
+/* These limits belong to the function and not to a node, so they are only ever raised. */
+static cw_status raise_limits(cw_function *function, cw_launch_requirements requirements,
+                              uint32_t shared_limit) {
     enum { PORTABLE_CLUSTER = 8 };
     if (requirements.shared_bytes > function->dynamic_shared) {
         if ((uint64_t)requirements.shared_bytes + function->static_shared > shared_limit)
@@ -78,8 +79,9 @@ static cw_status allow(cw_function *function, cw_launch_requirements requirement
     return CW_OK;
 }
 
-/* Blocks that wait for others which cannot start would hang the device. */
-static cw_status check_all_fit(const cw_function *function, cw_launch_requirements requirements) {
+/* Blocks that wait for other blocks that cannot start would hang the device. */
+static cw_status check_cooperative_fit(const cw_function *function,
+                                       cw_launch_requirements requirements) {
     int each = 0;
     CW_TRY(CW_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &each, function->handle,
                  (int)requirements.threads, requirements.shared_bytes));
@@ -101,9 +103,9 @@ cw_status cw_function_prepare(cw_function *function, cw_launch_requirements requ
     if (requirements.threads > function->max_threads)
         return cw_fail(CW_E_LIMIT, "a block has %u threads, and the kernel's registers allow %u",
                        requirements.threads, function->max_threads);
-    CW_TRY(allow(function, requirements, generation->context->shared_limit));
+    CW_TRY(raise_limits(function, requirements, generation->context->shared_limit));
     *out = function->handle;
-    return requirements.cooperating_blocks ? check_all_fit(function, requirements) : CW_OK;
+    return requirements.cooperating_blocks ? check_cooperative_fit(function, requirements) : CW_OK;
 }
 
 static void destroy_kernel(cw_object *object) {
@@ -126,16 +128,6 @@ static cw_status add_kernel(cw_module *module, const char *asked, size_t length)
     return cw_map_put(&module->kernel_names, kernel->asked, length, module->kernels.count - 1);
 }
 
-static cw_status attach(cw_kernel *kernel, cw_function *function) {
-    char *name = strdup(function->name);
-    if (!name)
-        return cw_fail_memory();
-    free(kernel->name);
-    kernel->name = name;
-    kernel->function = function;
-    return CW_OK;
-}
-
 cw_status cw_module_find_kernel(cw_module *module, const char *name, cw_kernel **out) {
     CW_LOCK(&module->lock);
     const size_t length = strlen(name);
@@ -146,7 +138,13 @@ cw_status cw_module_find_kernel(cw_module *module, const char *name, cw_kernel *
         CW_TRY(cw_generation_find_function(module->generation, name, &function));
         if (!known)
             CW_TRY(add_kernel(module, name, length));
-        CW_TRY(attach(module->kernels.items[index], function));
+        char *full_name = strdup(function->name);
+        if (!full_name)
+            return cw_fail_memory();
+        cw_kernel *kernel = module->kernels.items[index];
+        free(kernel->name);
+        kernel->name = full_name;
+        kernel->function = function;
     }
     *out = cw_retain(module->kernels.items[index]);
     return CW_OK;

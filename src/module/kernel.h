@@ -1,14 +1,15 @@
-/* A load's kernels. Each is described on first use, since a library may have thousands. */
+/* Kernels. A cw_kernel is a name that graphs refer to, and a cw_function is what that name means in
+ * one generation. Functions are described on first use, because a library may have thousands. */
 #ifndef CW_MODULE_KERNEL_H
 #define CW_MODULE_KERNEL_H
 
 #include "module/module.h"
 
-/* The function lives as long as the load. */
+/* The function lives as long as the generation. */
 cw_status cw_generation_find_function(cw_generation *generation, const char *name,
                                       cw_function **out);
 
-/* What a launch asks of a function. */
+/* What a launch requires of a function. */
 typedef struct cw_launch_requirements {
     uint32_t threads; /* in a block */
     uint32_t shared_bytes;
@@ -16,17 +17,14 @@ typedef struct cw_launch_requirements {
     uint32_t cooperating_blocks; /* 0 unless it is cooperative */
 } cw_launch_requirements;
 
-/* Checks what the image tells, with no GPU. */
+/* Checks the limits that the image states, which needs no GPU. */
 cw_status cw_function_check(const cw_function *function, cw_launch_requirements requirements);
 
-/* Gives the CUfunction, ready for that. The context must be current. */
+/* Gives the CUfunction, configured for these requirements. The context must be current. */
 cw_status cw_function_prepare(cw_function *function, cw_launch_requirements requirements,
                               struct CUfunc_st **out);
 
-/* A kernel as graphs know it: a name, and the function that it means in the present code. */
-
-/* A demand that some nodes make of a kernel, so that code which cannot meet it is not swapped in.
- */
+/* Requirements that some nodes have of a kernel. A reload refuses code that cannot meet them. */
 typedef struct cw_requirements_record {
     cw_object object;
     cw_launch_requirements requirements;
@@ -34,7 +32,7 @@ typedef struct cw_requirements_record {
 
 typedef struct cw_kernel {
     cw_object object;
-    char *name;            /* in full */
+    char *name;            /* the full name */
     cw_function *function; /* under CW_LOCK_CODE; a reload leaves it NULL if it is not in use */
 
     /* Under the module's lock. */
@@ -42,15 +40,15 @@ typedef struct cw_kernel {
     cw_map requirements_index;
     size_t prune_at; /* the count at which unused records are next freed */
 
-    char asked[];
+    char asked[]; /* the name as the user gave it */
 } cw_kernel;
 
-/* Both give a reference. Hold CW_LOCK_CODE. */
+/* Both give a new reference, and need CW_LOCK_CODE. */
 cw_status cw_module_find_kernel(cw_module *module, const char *name, cw_kernel **out);
 cw_status cw_kernel_require(cw_module *module, cw_kernel *kernel,
                             cw_launch_requirements requirements, cw_requirements_record **out);
 
-/* The module keeps one reference to each kernel and order, so any other is a use. */
+/* The module holds one reference to each kernel and record, so any other reference is a use. */
 static inline bool cw_in_use(const cw_object *object) {
     return atomic_load(&object->references) > 1;
 }

@@ -1,5 +1,5 @@
-/* What stays the same when code is reloaded. Graphs refer to a module's kernels and symbols, which
- * stand for a name, and a reload points those to the new code. */
+/* A module: the state that survives a reload. Graphs refer to its kernels and symbols, each of
+ * which stands for a name, and a reload points those to the new generation. */
 #ifndef CW_MODULE_MODULE_H
 #define CW_MODULE_MODULE_H
 
@@ -14,10 +14,10 @@ struct cw_module {
     cw_rewrites rewrites;
     cw_generation *generation; /* under CW_LOCK_CODE */
 
-    pthread_mutex_t lock; /* for what follows; taken before a load's */
+    pthread_mutex_t lock; /* protects the fields below; locked before a generation's */
     CW_VEC(struct cw_kernel *) kernels;
     cw_map kernel_names;
-    LIST_HEAD(, cw_symbol) symbols; /* all that exist; they are not the module's to release */
+    LIST_HEAD(, cw_symbol) symbols; /* every live symbol; the list holds no references */
     cw_write_log write_log;
 };
 

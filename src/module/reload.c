@@ -1,3 +1,5 @@
+/* cw_module_reload: loads a new generation beside the old one, checks it against what is in use,
+ * migrates the variables that were written, and points the module's kernels and symbols to it. */
 #include "base/entry.h"
 #include "driver/api.h"
 #include "driver/buffer.h"
@@ -8,27 +10,32 @@
 
 #include <string.h>
 
-typedef CW_VEC(const char *) cw_name_list;
-
-/* A link of one copy of a variable. */
+/* A relocation in one copy of a variable. */
 typedef struct pointer {
     const char *name;
     const cw_variable *from;
     const cw_variable *to;
-    cw_relocation link;
+    cw_relocation relocation;
 } pointer;
 
-typedef struct move {
-    cw_generation *from;
+typedef struct reload {
+    cw_module *module;
+    cw_generation *from; /* the module's generation, once the code lock is held */
     cw_generation *to;
+    bool swapped;                     /* the module's reference to `from` is now ours */
+    CW_VEC(cw_function *) functions;  /* in `to`, for each of the module's kernels, or NULL */
+    CW_VEC(cw_name_result) variables; /* in `to`, for each of its symbols */
+
     cw_submission submission;
     CW_VEC(cw_resource_use) uses;
-    CW_VEC(cw_dirty_variable *) left; /* behind */
     CW_VEC(pointer) pointers;
-    cw_name_list *not_migrated;
-} move;
+    CW_VEC(cw_dirty_variable *) dropped; /* `to` has no place for these */
+    CW_VEC(const char *) not_migrated;   /* the names among them that mean something else there */
+} reload;
 
-static cw_status copy_bytes(move *m, const cw_variable *from, const cw_variable *to,
+/* ---- Migrating the variables that were written ----------------------------------------------- */
+
+static cw_status copy_bytes(reload *r, const cw_variable *from, const cw_variable *to,
                             cw_range bytes) {
     const uint64_t size = bytes.end - bytes.begin;
     const cw_range source = cw_range_at(from->address + bytes.begin, size);
@@ -39,148 +46,127 @@ static cw_status copy_bytes(move *m, const cw_variable *from, const cw_variable 
                                 (cw_constant_write){.range = target, .data = known});
     else
         cw_constant_cache_invalidate(&to->unit->constant_cache, target, CW_CACHE_STALE);
-    m->submission.cost += CW_COST_CALL;
-    return CW_CU(cuMemcpyDtoDAsync, target.begin, source.begin, size, m->submission.stream->handle);
+    r->submission.cost += CW_COST_CALL;
+    return CW_CU(cuMemcpyDtoDAsync, target.begin, source.begin, size, r->submission.stream->handle);
 }
 
-static cw_status find_counterpart(const move *m, const char *name, const cw_name_result *old,
+static cw_status find_counterpart(const reload *r, const char *name, const cw_name_result *old,
                                   cw_name_result *fresh) {
-    CW_TRY(cw_generation_find_variable(m->to, name, fresh));
+    CW_TRY(cw_generation_find_variable(r->to, name, fresh));
     if (strcmp(old->name, fresh->name) != 0 || fresh->chosen[0]->size != old->chosen[0]->size)
         return cw_fail(CW_E_MISMATCH,
                        "the name now means another variable, or one of another size");
     return CW_OK;
 }
 
-/* Where only the device knows the bytes, this waits for it. */
-static cw_status read_address(const move *m, const cw_variable *variable, uint64_t offset,
+/* If the constant cache does not have the bytes, this waits for the device. */
+static cw_status read_address(const reload *r, const cw_variable *variable, uint64_t offset,
                               uint64_t *out) {
     const cw_range range = cw_range_at(variable->address + offset, sizeof *out);
     const void *known = cw_constant_cache_peek(&variable->unit->constant_cache, range);
     if (!known)
-        return cw_download(m->from->context, out, range.begin, sizeof *out);
+        return cw_download(r->from->context, out, range.begin, sizeof *out);
     memcpy(out, known, sizeof *out);
     return CW_OK;
 }
 
-/* If it still points into the old pointee, or with `at_end` just past it, moves it to the new. */
-static cw_status relocate(move *m, const pointer *p, bool at_end) {
-    const cw_relocation link = p->link;
+/* Moves a pointer to the new pointee, if it still points into the old one, or with `at_end` just
+ * past it. */
+static cw_status relocate(reload *r, const pointer *p, bool at_end) {
+    const char *name = p->relocation.pointee;
     cw_name_result old;
     cw_name_result fresh;
     uint64_t address;
-    CW_TRY(read_address(m, p->from, link.offset, &address));
-    const cw_status status = cw_generation_find_variable(m->from, link.pointee, &old);
+    CW_TRY(read_address(r, p->from, p->relocation.offset, &address));
+    const cw_status status = cw_generation_find_variable(r->from, name, &old);
     if (status != CW_OK)
         return status == CW_E_NO_MEMORY ? status : CW_OK;
-    const uint64_t offset = address - cw_generation_variable(m->from, old.chosen[0])->address;
+    const uint64_t offset = address - cw_generation_variable(r->from, old.chosen[0])->address;
     if (at_end ? offset != old.chosen[0]->size : offset >= old.chosen[0]->size)
         return CW_OK;
-    CW_TRY_AT(find_counterpart(m, link.pointee, &old, &fresh), "it points to '%s'", link.pointee);
+    CW_TRY_AT(find_counterpart(r, name, &old, &fresh), "it points to '%s'", name);
 
-    const cw_variable *pointee = cw_generation_variable(m->to, fresh.chosen[0]);
-    const cw_range place = cw_range_at(p->to->address + link.offset, sizeof address);
+    const cw_variable *pointee = cw_generation_variable(r->to, fresh.chosen[0]);
+    const cw_range slot = cw_range_at(p->to->address + p->relocation.offset, sizeof address);
     address = pointee->address + offset;
     cw_constant_cache_store(&p->to->unit->constant_cache,
-                            (cw_constant_write){.range = place, .data = &address});
+                            (cw_constant_write){.range = slot, .data = &address});
     cw_constant_cache_invalidate(&pointee->unit->constant_cache,
                                  cw_range_at(pointee->address, pointee->code->size),
                                  CW_CACHE_VOLATILE);
-    return cw_submission_upload(&m->submission, NULL, place.begin, &address, sizeof address);
+    return cw_submission_upload(&r->submission, NULL, slot.begin, &address, sizeof address);
 }
 
-static cw_status migrate_copy(move *m, const cw_dirty_variable *variable, const cw_variable *from,
+static cw_status migrate_copy(reload *r, const cw_dirty_variable *variable, const cw_variable *from,
                               const cw_variable *to) {
     for (size_t i = 0; i < variable->bytes.count; i++)
-        CW_TRY(copy_bytes(m, from, to, variable->bytes.items[i]));
+        CW_TRY(copy_bytes(r, from, to, variable->bytes.items[i]));
     for (size_t i = 0; i < variable->relocations.count; i++)
-        CW_TRY(cw_vec_push(&m->pointers,
+        CW_TRY(cw_vec_push(&r->pointers,
                            (pointer){variable->name, from, to, variable->relocations.items[i]}));
     return CW_OK;
 }
 
-/* Under "name@*" the new code may have more copies, and those get the first one's bytes. */
-static cw_status migrate_variable(move *m, cw_dirty_variable *variable) {
+/* With "name@*" the new code may have more copies, and those get the first copy's bytes. */
+static cw_status migrate_variable(reload *r, cw_dirty_variable *variable) {
     cw_name_result old;
     cw_name_result fresh;
-    CW_TRY(cw_generation_find_variable(m->from, variable->name, &old));
-    const cw_status status = find_counterpart(m, variable->name, &old, &fresh);
+    CW_TRY(cw_generation_find_variable(r->from, variable->name, &old));
+    const cw_status status = find_counterpart(r, variable->name, &old, &fresh);
     if (status == CW_E_NO_MEMORY)
         return status;
-    if (status != CW_OK || cw_generation_has_fixed(m->to, &fresh)) {
+    if (status != CW_OK || cw_generation_has_fixed(r->to, &fresh)) {
         if (status != CW_E_NOT_FOUND)
-            CW_TRY(cw_vec_push(m->not_migrated, variable->name));
-        return cw_vec_push(&m->left, variable);
+            CW_TRY(cw_vec_push(&r->not_migrated, variable->name));
+        return cw_vec_push(&r->dropped, variable);
     }
-    cw_warnings_note_write(m->to, &fresh);
-    for (size_t i = 0; m->submission.stream && i < fresh.chosen_count; i++)
+    cw_warnings_note_write(r->to, &fresh);
+    for (size_t i = 0; r->submission.stream && i < fresh.chosen_count; i++)
         CW_TRY(migrate_copy(
-            m, variable, cw_generation_variable(m->from, old.chosen[i < old.chosen_count ? i : 0]),
-            cw_generation_variable(m->to, fresh.chosen[i])));
+            r, variable, cw_generation_variable(r->from, old.chosen[i < old.chosen_count ? i : 0]),
+            cw_generation_variable(r->to, fresh.chosen[i])));
     return CW_OK;
 }
 
-/* Pointers come last, since several parcels may cover one. A variable's end may be the start of
- * another, which then wins. */
-static cw_status migrate_variables(move *m, cw_write_log *write_log) {
+/* Pointers come last, because several logged ranges may cover one. The end of a variable may also
+ * be the start of another, and then the other one wins. */
+static cw_status migrate_variables(reload *r) {
+    const cw_write_log *write_log = &r->module->write_log;
     for (size_t i = 0; i < write_log->variables.count; i++)
         if (write_log->variables.items[i].bytes.count)
-            CW_TRY(migrate_variable(m, &write_log->variables.items[i]));
+            CW_TRY(migrate_variable(r, &write_log->variables.items[i]));
     for (int at_end = 1; at_end >= 0; at_end--)
-        for (size_t i = 0; i < m->pointers.count; i++)
-            CW_TRY_AT(relocate(m, &m->pointers.items[i], at_end), "variable '%s'",
-                      m->pointers.items[i].name);
+        for (size_t i = 0; i < r->pointers.count; i++)
+            CW_TRY_AT(relocate(r, &r->pointers.items[i], at_end), "variable '%s'",
+                      r->pointers.items[i].name);
     return CW_OK;
 }
 
-static cw_status use_units(move *m, cw_generation *generation, cw_use_mode mode) {
+static cw_status use_units(reload *r, cw_generation *generation, cw_use_mode mode) {
     for (size_t i = 0; i < generation->unit_count; i++)
         if (generation->units[i].constants.count || generation->units[i].globals.count)
-            CW_TRY(cw_vec_push(&m->uses, (cw_resource_use){.hazards = &generation->units[i].hazards,
+            CW_TRY(cw_vec_push(&r->uses, (cw_resource_use){.hazards = &generation->units[i].hazards,
                                                            .mode = mode}));
     return CW_OK;
 }
 
-static cw_status migrate_on_device(move *m, cw_write_log *write_log) {
-    CW_TRY(use_units(m, m->from, CW_RESOURCE_READ));
-    CW_TRY(use_units(m, m->to, CW_RESOURCE_WRITE));
-    m->submission =
-        (cw_submission){.stream = m->to->context->transfers,
-                        .uses = m->uses.items,
-                        .use_count = cw_resource_uses_sort(m->uses.items, m->uses.count),
+/* Queues the copies after all work on the old generation, and before any on the new one. */
+static cw_status migrate_on_device(reload *r) {
+    CW_TRY(use_units(r, r->from, CW_RESOURCE_READ));
+    CW_TRY(use_units(r, r->to, CW_RESOURCE_WRITE));
+    r->submission =
+        (cw_submission){.stream = r->to->context->transfers,
+                        .uses = r->uses.items,
+                        .use_count = cw_resource_uses_sort(r->uses.items, r->uses.count),
                         .cost = CW_COST_CALL};
-    cw_status status = cw_submission_begin(&m->submission);
+    cw_status status = cw_submission_begin(&r->submission);
     if (status == CW_OK)
-        status = migrate_variables(m, write_log);
-    cw_fence_record(cw_submission_end(&m->submission));
+        status = migrate_variables(r);
+    cw_fence_record(cw_submission_end(&r->submission));
     return status;
 }
 
-static cw_status cw_write_log_migrate(cw_write_log *write_log, cw_generation *from,
-                                      cw_generation *to, cw_name_list *not_migrated) {
-    move m = {.from = from, .to = to, .not_migrated = not_migrated};
-    const cw_status status = to->context->handle && write_log->variables.count
-                                 ? migrate_on_device(&m, write_log)
-                                 : migrate_variables(&m, write_log);
-    for (size_t i = 0; status == CW_OK && i < m.left.count; i++)
-        cw_dirty_variable_clear(m.left.items[i]);
-    cw_vec_free(&m.left);
-    cw_vec_free(&m.pointers);
-    cw_vec_free(&m.uses);
-    return status;
-}
-
-/* cw_module_reload: loading new code beside the old, holding it to what is in use, and pointing the
- * module's kernels and symbols to it. */
-
-typedef struct reload {
-    cw_module *module;
-    cw_generation *generation; /* the new code */
-    cw_generation *replaced;
-    CW_VEC(cw_function *) functions;  /* in it, for each of the module's kernels, or NULL */
-    CW_VEC(cw_name_result) variables; /* and for each of its symbols */
-    cw_name_list not_migrated;
-} reload;
+/* ---- Checking the new code against the kernels and symbols in use ---------------------------- */
 
 static cw_status compare_parameter(const cw_function *old, const cw_function *fresh, size_t index) {
     const uint32_t was = old->code->params[index].size;
@@ -210,7 +196,7 @@ static cw_status compare_functions(const cw_function *old, const cw_function *fr
     return CW_OK;
 }
 
-/* A short name could come to mean something else, and in silence. */
+/* Otherwise a short name could silently come to mean another kernel or variable. */
 static cw_status compare_names(const char *was, const char *is) {
     return strcmp(was, is) == 0
                ? CW_OK
@@ -254,27 +240,29 @@ static cw_status match_symbol(cw_generation *generation, const cw_symbol *symbol
     return CW_OK;
 }
 
-/* Hold the module's lock. */
-static cw_status match(reload *r) {
+/* The caller holds the module's lock. */
+static cw_status match_all(reload *r) {
     const cw_module *module = r->module;
 
     for (size_t i = 0; i < module->kernels.count; i++) {
         const cw_kernel *kernel = module->kernels.items[i];
         cw_function *function = NULL;
         if (cw_in_use(&kernel->object))
-            CW_TRY_AT(match_kernel(r->generation, kernel, &function), "a graph needs kernel '%s'",
+            CW_TRY_AT(match_kernel(r->to, kernel, &function), "a graph needs kernel '%s'",
                       kernel->asked);
         CW_TRY(cw_vec_push(&r->functions, function));
     }
     for (const cw_symbol *symbol = LIST_FIRST(&module->symbols); symbol;
          symbol = LIST_NEXT(symbol, link)) {
         cw_name_result found;
-        CW_TRY_AT(match_symbol(r->generation, symbol, &found), "a graph or a symbol needs '%s'",
+        CW_TRY_AT(match_symbol(r->to, symbol, &found), "a graph or a symbol needs '%s'",
                   symbol->asked);
         CW_TRY(cw_vec_push(&r->variables, found));
     }
     return CW_OK;
 }
+
+/* ---- Swapping the generations ---------------------------------------------------------------- */
 
 /* The name of the next kernel in use, or NULL. It lasts as long as the module. */
 static const char *next_in_use(cw_module *module, size_t *index) {
@@ -287,14 +275,14 @@ static const char *next_in_use(cw_module *module, size_t *index) {
     return NULL;
 }
 
-/* Bringing kernels onto the device is slow, so it is done with no lock held. The swap meets any
- * failure again. */
-static void warm_up(const reload *r) {
+/* Loading kernels onto the device is slow, so it is done with no lock held. Failures are ignored
+ * here, because the swap runs into them again. */
+static void preload_kernels(const reload *r) {
     size_t index = 0;
     for (const char *name; (name = next_in_use(r->module, &index));) {
         cw_function *function;
         struct CUfunc_st *handle;
-        if (cw_generation_find_function(r->generation, name, &function) == CW_OK)
+        if (cw_generation_find_function(r->to, name, &function) == CW_OK)
             (void)cw_function_prepare(function, (cw_launch_requirements){0}, &handle);
     }
 }
@@ -306,27 +294,29 @@ static bool has_writes(cw_module *module) {
 
 static cw_status swap(reload *r) {
     cw_module *module = r->module;
-    CW_LOCK_ALONE(&module->context->code_lock);
+    CW_LOCK_EXCLUSIVE(&module->context->code_lock);
     CW_LOCK(&module->lock);
-    CW_TRY(match(r));
-    CW_TRY(cw_write_log_migrate(&module->write_log, module->generation, r->generation,
-                                &r->not_migrated));
+    r->from = module->generation;
+    CW_TRY(match_all(r));
+    const bool copies = module->context->handle && module->write_log.variables.count;
+    CW_TRY(copies ? migrate_on_device(r) : migrate_variables(r));
 
+    for (size_t i = 0; i < r->dropped.count; i++)
+        cw_dirty_variable_clear(r->dropped.items[i]);
     for (size_t i = 0; i < r->functions.count; i++)
         module->kernels.items[i]->function = r->functions.items[i];
     cw_symbol *symbol = LIST_FIRST(&module->symbols);
     for (size_t i = 0; i < r->variables.count; i++, symbol = LIST_NEXT(symbol, link))
         symbol->found = r->variables.items[i];
-    r->replaced = module->generation;
-    r->replaced->superseded = true;
-    module->generation = cw_retain(r->generation);
+    r->swapped = r->from->superseded = true;
+    module->generation = cw_retain(r->to);
     return CW_OK;
 }
 
 static cw_status swap_on_device(reload *r, cw_generation *old) {
     CW_USE_DEVICE(r->module->context);
-    warm_up(r);
-    /* The cargo shares a stream with all transfers, which must not be kept waiting. */
+    preload_kernels(r);
+    /* Migration uses the stream that all transfers share, which must not be kept waiting. */
     for (size_t i = 0; has_writes(r->module) && i < old->unit_count; i++)
         CW_TRY(cw_hazards_wait(&old->units[i].hazards));
     return swap(r);
@@ -342,7 +332,7 @@ static cw_status replace(reload *r, cw_generation *old, cw_source source) {
             .paths = old->paths, .directory = &old->directory, .count = old->path_count};
     }
     source.rewrites = &module->rewrites;
-    CW_TRY(cw_generation_create(module->context, source, module->name, &r->generation));
+    CW_TRY(cw_generation_create(module->context, source, module->name, &r->to));
     CW_TRY(module->context->handle ? swap_on_device(r, old) : swap(r));
     for (size_t i = 0; i < r->not_migrated.count; i++)
         cw_context_warn(module->context,
@@ -352,7 +342,7 @@ static cw_status replace(reload *r, cw_generation *old, cw_source source) {
     return CW_OK;
 }
 
-static cw_status take_source(const cw_reload_desc *desc, cw_source *out) {
+static cw_status import_source(const cw_reload_desc *desc, cw_source *out) {
     if (!!desc->path + !!desc->paths + !!desc->data + !!desc->images > 1)
         return cw_fail(CW_E_INVALID, "set only one of .path, .paths, .data and .images");
     const char *missing = desc->path_count && !desc->paths     ? ".paths"
@@ -381,7 +371,7 @@ cw_status cw_module_reload(cw_module *module, const cw_reload_desc *desc) {
     cw_source source;
     cw_generation *old;
     CW_TRY(cw_import(cw_reload_desc, image_count, &d, desc));
-    CW_TRY(take_source(&d, &source));
+    CW_TRY(import_source(&d, &source));
     CW_TRY(get_generation(module, &old));
 
     reload r = {.module = module};
@@ -389,8 +379,11 @@ cw_status cw_module_reload(cw_module *module, const cw_reload_desc *desc) {
     cw_vec_free(&r.functions);
     cw_vec_free(&r.variables);
     cw_vec_free(&r.not_migrated);
-    cw_release(r.generation);
-    cw_release(r.replaced);
+    cw_vec_free(&r.dropped);
+    cw_vec_free(&r.pointers);
+    cw_vec_free(&r.uses);
+    cw_release(r.to);
+    cw_release(r.swapped ? r.from : NULL);
     cw_release(old);
     if (status != CW_OK && strncmp(cw_last_error(), module->name, strlen(module->name)) != 0)
         cw_error_prefix("%s", module->name);

@@ -7,21 +7,13 @@
 
 #include <string.h>
 
-static void join_list(cw_symbol *symbol) {
-    CW_LOCK(&symbol->module->lock);
-    LIST_INSERT_HEAD(&symbol->module->symbols, symbol, link);
-}
-
-static void leave_list(cw_symbol *symbol) {
-    CW_LOCK(&symbol->module->lock);
-    LIST_REMOVE(symbol, link);
-}
-
 /* After a fork the lock may never be free again, and nothing reads the list any more. */
 static void destroy_symbol(cw_object *object) {
     cw_symbol *symbol = (cw_symbol *)object;
-    if (!cw_context_forked(symbol->module->context))
-        leave_list(symbol);
+    if (!cw_context_forked(symbol->module->context)) {
+        CW_LOCK(&symbol->module->lock);
+        LIST_REMOVE(symbol, link);
+    }
     cw_release(symbol->module);
 }
 
@@ -38,16 +30,17 @@ cw_status cw_symbol_create(cw_module *module, const char *name, cw_symbol **out)
     symbol->module = cw_retain(module);
     symbol->found = found;
     char *full_name = stpcpy(symbol->asked, name) + 1;
-    char *raw = stpcpy(full_name, found.name) + 1;
-    (void)stpcpy(raw, code->symbol);
+    char *raw_symbol = stpcpy(full_name, found.name) + 1;
+    (void)stpcpy(raw_symbol, code->symbol);
     symbol->name = full_name;
-    symbol->raw = raw;
+    symbol->raw_symbol = raw_symbol;
     symbol->first_selector = cw_name_selector(&found, found.chosen[0]);
     symbol->size = code->size;
     symbol->count = found.chosen_count;
     symbol->space = code->space;
     symbol->fixed = cw_generation_has_fixed(module->generation, &found);
-    join_list(symbol);
+    CW_LOCK(&module->lock);
+    LIST_INSERT_HEAD(&module->symbols, symbol, link);
     *out = symbol;
     return CW_OK;
 }
@@ -70,7 +63,7 @@ cw_status cw_symbol_get_info(const cw_symbol *symbol, cw_symbol_info *info) {
     CW_ENTER();
     CW_REQUIRE(symbol);
     const cw_symbol_info ours = {.name = symbol->name,
-                                 .symbol = symbol->raw,
+                                 .symbol = symbol->raw_symbol,
                                  .size = symbol->size,
                                  .copy_count = symbol->count,
                                  .space = symbol->space};
@@ -101,7 +94,7 @@ void cw_symbol_commit_write(const cw_symbol *symbol, cw_written written, bool ha
         cw_warnings_note_write(module->generation, &symbol->found);
 }
 
-/* Reading and writing variables from the host, in order with the launches that use them. */
+/* ---- Reading and writing from the host, in order with the launches that use the variable ----- */
 
 /* A range of every copy of a symbol, and pinned memory with a slot of that size for each. */
 typedef struct transfer {
@@ -136,24 +129,18 @@ static cw_status queue_reads(const transfer *t, cw_submission *submission) {
     return CW_OK;
 }
 
-static void take_back(const transfer *t, cw_submission *submission, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (upload(t, submission, i, i + 1) != CW_OK)
-            cw_constant_cache_invalidate(cache_of(t, i), range_of(t, i), CW_CACHE_STALE);
-}
-
-/* The new bytes are in the first slot. The others get the old bytes of each copy but the last, so
- * that every copy is written or none. */
+/* The first slot has the new bytes. The others save the old bytes of each copy but the last, so
+ * that a failure can be rolled back: either every copy is written or none is. */
 static cw_status queue_writes(const transfer *t, cw_submission *submission) {
     const size_t count = t->symbol->count;
     for (size_t i = 0; i + 1 < count; i++)
         CW_TRY(download(t, submission, i, i + 1));
     for (size_t i = 0; i < count; i++) {
         const cw_status status = upload(t, submission, i, 0);
-        if (status != CW_OK) {
-            take_back(t, submission, i);
-            return status;
-        }
+        for (size_t done = 0; status != CW_OK && done < i; done++)
+            if (upload(t, submission, done, done + 1) != CW_OK)
+                cw_constant_cache_invalidate(cache_of(t, done), range_of(t, done), CW_CACHE_STALE);
+        CW_TRY(status);
     }
     for (size_t i = 0; i < count; i++)
         cw_constant_cache_store(cache_of(t, i),
@@ -161,13 +148,8 @@ static cw_status queue_writes(const transfer *t, cw_submission *submission) {
     return CW_OK;
 }
 
-static cw_status queue_copies(const transfer *t, cw_submission *submission) {
-    CW_TRY(cw_submission_begin(submission));
-    return t->writes ? queue_writes(t, submission) : queue_reads(t, submission);
-}
-
-/* Gives a reference to the load that the unit is in. */
-static cw_unit *present_unit(const cw_symbol *symbol, size_t copy) {
+/* Retains the unit's generation, which the caller must release. */
+static cw_unit *current_unit(const cw_symbol *symbol, size_t copy) {
     CW_LOCK_SHARED(&symbol->module->context->code_lock);
     cw_unit *unit = cw_symbol_copy(symbol, copy)->unit;
     cw_retain(unit->generation);
@@ -187,13 +169,15 @@ static cw_status submit(const transfer *t, cw_fence *out) {
                                 .uses = uses,
                                 .use_count = cw_resource_uses_sort(uses, symbol->count),
                                 .cost = CW_COST_CALL};
-    const cw_status status = queue_copies(t, &submission);
+    cw_status status = cw_submission_begin(&submission);
+    if (status == CW_OK)
+        status = t->writes ? queue_writes(t, &submission) : queue_reads(t, &submission);
     *out = cw_submission_end(&submission);
     free(uses);
     return status;
 }
 
-static cw_status submit_and_note(const transfer *t, cw_fence *out) {
+static cw_status submit_and_log(const transfer *t, cw_fence *out) {
     CW_LOCK_CODE(t->symbol->module->context);
     if (!t->writes)
         return submit(t, out);
@@ -204,27 +188,22 @@ static cw_status submit_and_note(const transfer *t, cw_fence *out) {
     return status;
 }
 
-/* All transfers share a stream, so this waits for the earlier launches first, on the host. The
- * stream then has to follow only those that race with this call. */
-static cw_status carry_out(const transfer *t) {
+/* All transfers share one stream, so this first waits on the host for earlier launches. The stream
+ * then has to wait only for launches that race with this call. */
+static cw_status run_transfer(const transfer *t) {
     for (size_t i = 0; i < t->symbol->count; i++) {
-        cw_unit *unit = present_unit(t->symbol, i);
+        cw_unit *unit = current_unit(t->symbol, i);
         const cw_status status = cw_hazards_wait(&unit->hazards);
         cw_release(unit->generation);
         CW_TRY(status);
     }
     cw_fence fence = {0};
-    const cw_status status = submit_and_note(t, &fence);
+    const cw_status status = submit_and_log(t, &fence);
     const cw_status waited = cw_fence_wait(fence);
     return waited == CW_OK ? status : waited;
 }
 
-static cw_status write_copies(const transfer *t, const void *data) {
-    memcpy(t->bytes, data, t->size);
-    return carry_out(t);
-}
-
-static cw_status fail_disagreement(const cw_symbol *symbol, size_t copy) {
+static cw_status fail_copies_differ(const cw_symbol *symbol, size_t copy) {
     CW_LOCK_CODE(symbol->module->context);
     return cw_fail(CW_E_AMBIGUOUS, "'%s%s' and '%s%s' hold different values; read each",
                    symbol->name, cw_name_selector(&symbol->found, symbol->found.chosen[0]).text,
@@ -232,17 +211,17 @@ static cw_status fail_disagreement(const cw_symbol *symbol, size_t copy) {
 }
 
 static cw_status read_copies(const transfer *t, void *data) {
-    CW_TRY(carry_out(t));
+    CW_TRY(run_transfer(t));
     for (size_t i = 1; i < t->symbol->count; i++)
         if (memcmp(t->bytes, t->bytes + i * t->size, t->size) != 0)
-            return fail_disagreement(t->symbol, i);
+            return fail_copies_differ(t->symbol, i);
     memcpy(data, t->bytes, t->size);
     return CW_OK;
 }
 
-/* Writes `from` if it is given, and else reads to `to`. */
-static cw_status move(const cw_symbol *symbol, size_t offset, size_t size, const void *from,
-                      void *to) {
+/* Writes `from` if it is given, and otherwise reads into `to`. */
+static cw_status read_or_write(const cw_symbol *symbol, size_t offset, size_t size,
+                               const void *from, void *to) {
     CW_TRY_AT(cw_check_transfer(offset, from ? from : to, size, symbol->size), "'%s'",
               symbol->name);
     if (from)
@@ -254,7 +233,9 @@ static cw_status move(const cw_symbol *symbol, size_t offset, size_t size, const
     cw_scratch scratch;
     CW_TRY(cw_scratch_acquire(context, symbol->count * size, &scratch));
     const transfer t = {symbol, offset, size, from != NULL, scratch.bytes};
-    const cw_status status = from ? write_copies(&t, from) : read_copies(&t, to);
+    if (from)
+        memcpy(t.bytes, from, size);
+    const cw_status status = from ? run_transfer(&t) : read_copies(&t, to);
     cw_scratch_release(context, scratch);
     return status;
 }
@@ -262,7 +243,7 @@ static cw_status move(const cw_symbol *symbol, size_t offset, size_t size, const
 cw_status cw_symbol_write_at(cw_symbol *symbol, size_t offset, const void *data, size_t size) {
     CW_ENTER();
     CW_REQUIRE(symbol);
-    CW_TRY(move(symbol, offset, size, data, NULL));
+    CW_TRY(read_or_write(symbol, offset, size, data, NULL));
     cw_warn_if_unread(symbol);
     return CW_OK;
 }
@@ -270,7 +251,7 @@ cw_status cw_symbol_write_at(cw_symbol *symbol, size_t offset, const void *data,
 cw_status cw_symbol_read_at(cw_symbol *symbol, size_t offset, void *data, size_t size) {
     CW_ENTER();
     CW_REQUIRE(symbol);
-    return move(symbol, offset, size, NULL, data);
+    return read_or_write(symbol, offset, size, NULL, data);
 }
 
 static cw_status check_whole(const cw_symbol *symbol, size_t size, const char *partial_form) {

@@ -7,25 +7,25 @@
 struct cw_symbol {
     cw_object object;
     cw_module *module;
-    cw_name_result found; /* in the present code; under CW_LOCK_CODE */
+    cw_name_result found; /* in the current generation; under CW_LOCK_CODE */
 
-    /* What no reload changes. The strings are in `asked`, after its end. */
+    /* A reload changes none of these. The strings are stored after the end of `asked`. */
     const char *name;
-    const char *raw; /* of the first copy */
+    const char *raw_symbol; /* of the first copy */
     cw_selector first_selector;
     uint64_t size;
     size_t count;
     cw_space space;
-    bool fixed; /* some copy is */
+    bool fixed; /* at least one copy is a fixed constant */
 
     LIST_ENTRY(cw_symbol) link; /* in the module's list, under its lock */
-    char asked[];
+    char asked[];               /* the name as the user gave it */
 };
 
 /* Refuses a fixed constant. */
 cw_status cw_symbol_check_writable(const cw_symbol *symbol);
 
-/* For all that follows, hold CW_LOCK_CODE. */
+/* The functions below need CW_LOCK_CODE. */
 
 cw_status cw_symbol_create(cw_module *module, const char *name, cw_symbol **out);
 
@@ -33,8 +33,8 @@ static inline cw_variable *cw_symbol_copy(const cw_symbol *symbol, size_t copy) 
     return cw_generation_variable(symbol->module->generation, symbol->found.chosen[copy]);
 }
 
-/* Notes that these bytes of each copy are written, so that a reload carries them over. The steps
- * are those of cw_write_log_reserve, within one CW_LOCK_CODE and outside any submission. */
+/* Logs a write to each copy, so that a reload migrates it. These are the two steps described at
+ * cw_write_log_reserve. Call both under one CW_LOCK_CODE, and outside any submission. */
 cw_status cw_symbol_reserve_write(const cw_symbol *symbol, cw_written written);
 void cw_symbol_commit_write(const cw_symbol *symbol, cw_written written, bool happened);
 

@@ -1,3 +1,5 @@
+/* Loading one unit: running the driver's compiler, linker and loader, explaining their errors, and
+ * locating the unit's variables. */
 #include "driver/api.h"
 #include "driver/buffer.h"
 #include "module/rewrites.h"
@@ -11,7 +13,7 @@ typedef struct jit_log {
     char text[8192];
 } jit_log;
 
-static void open_log(jit_log *log) {
+static void init_log(jit_log *log) {
     memset(log->text, 0, sizeof log->text);
     log->options[0] = CU_JIT_ERROR_LOG_BUFFER;
     log->values[0] = log->text;
@@ -26,12 +28,13 @@ static cw_status fail_with_log(CUresult result, const char *call, const jit_log 
         length--;
     if (length)
         cw_error_append("\n%.*s", (int)length, log->text);
-    /* The linker has no code of its own for a failed link. */
+    /* The driver has no specific error code for a failed link. */
     return length && (status == CW_E_DRIVER || status == CW_E_BAD_IMAGE) ? CW_E_COMPILE : status;
 }
 
-static cw_status explain(CUresult result, const char *call, const jit_log *log,
-                         const cw_generation *generation, const cw_catalog_unit *source) {
+static cw_status explain_load_error(CUresult result, const char *call, const jit_log *log,
+                                    const cw_generation *generation,
+                                    const cw_catalog_unit *source) {
     if (result == CUDA_SUCCESS)
         return CW_OK;
     const uint32_t major = cw_cuda.version / 1000;
@@ -53,11 +56,11 @@ static cw_status explain(CUresult result, const char *call, const jit_log *log,
 static cw_status load_alone(cw_unit *unit) {
     const cw_catalog_unit *source = unit->source;
     jit_log log;
-    open_log(&log);
+    init_log(&log);
     CUmodule handle;
     const CUresult result = cw_cuda.cuModuleLoadDataEx(
         &handle, source->code.bytes, CW_COUNT_OF(log.options), log.options, log.values);
-    CW_TRY(explain(result, "cuModuleLoadDataEx", &log, unit->generation, source));
+    CW_TRY(explain_load_error(result, "cuModuleLoadDataEx", &log, unit->generation, source));
     unit->handle = handle;
     return CW_OK;
 }
@@ -72,10 +75,10 @@ static cw_status link_and_load(cw_unit *unit, CUlinkState link, const jit_log *l
             source->code.format == CW_FORMAT_PTX ? CU_JIT_INPUT_PTX : CU_JIT_INPUT_CUBIN;
         const CUresult result = cw_cuda.cuLinkAddData(
             link, type, source->code.bytes, source->code.size, source->file, 0, NULL, NULL);
-        CW_TRY(explain(result, "cuLinkAddData", log, generation, source));
+        CW_TRY(explain_load_error(result, "cuLinkAddData", log, generation, source));
     }
 
-    void *cubin; /* dies with `link` */
+    void *cubin; /* is freed together with `link` */
     size_t size;
     const CUresult result = cw_cuda.cuLinkComplete(link, &cubin, &size);
     if (result != CUDA_SUCCESS)
@@ -88,7 +91,7 @@ static cw_status link_and_load(cw_unit *unit, CUlinkState link, const jit_log *l
 
 static cw_status load_linked(cw_unit *unit) {
     jit_log log;
-    open_log(&log);
+    init_log(&log);
     CUlinkState link;
     CW_TRY(CW_CU(cuLinkCreate, CW_COUNT_OF(log.options), log.options, log.values, &link));
     const cw_status status = link_and_load(unit, link, &log);
@@ -96,7 +99,7 @@ static cw_status load_linked(cw_unit *unit) {
     return status;
 }
 
-/* Allocations are aligned to this, so a shorter gap cannot hide another unit's memory. */
+/* Allocations are aligned to this, so a smaller gap cannot contain another unit's memory. */
 enum { ALLOCATION_ALIGNMENT = 256 };
 
 static cw_status locate(cw_variable *variable) {
@@ -113,7 +116,7 @@ static cw_status locate(cw_variable *variable) {
     if (result == CUDA_ERROR_NOT_FOUND)
         return CW_OK;
     CW_TRY(cw_driver_status(result, "cuModuleGetGlobal"));
-    if (size >= variable->code->size) /* or else it found a linked namesake */
+    if (size >= variable->code->size) /* otherwise it found another linked variable of that name */
         variable->address = address;
     return CW_OK;
 }
@@ -133,7 +136,7 @@ static cw_status locate_variables(cw_unit *unit, cw_space space) {
     return CW_OK;
 }
 
-/* Space by space, so that made-up addresses group as real ones do. */
+/* This goes space by space, so that made-up addresses are grouped as real ones are. */
 static cw_status map_variables(cw_unit *unit) {
     CW_TRY(locate_variables(unit, CW_SPACE_CONSTANT));
     CW_TRY(locate_variables(unit, CW_SPACE_GLOBAL));
@@ -145,8 +148,8 @@ static cw_status map_variables(cw_unit *unit) {
     return CW_OK;
 }
 
-/* Reading the constants back makes every byte known, padding and relocated pointers too. A copy may
- * span them only if they are one allocation; if they ever are not, the unit goes without. */
+/* Reading the constants back makes every byte known, including padding and relocated pointers. One
+ * copy may span them only if they are one allocation. If they are not, the unit has no cache. */
 static cw_status fill_constant_cache(cw_unit *unit) {
     if (!unit->constants.count)
         return CW_OK;
@@ -156,7 +159,7 @@ static cw_status fill_constant_cache(cw_unit *unit) {
     size_t size;
     const CUresult result = cw_cuda.cuMemGetAddressRange(&base, &size, all.begin);
     if (result == CUDA_ERROR_NOT_FOUND || result == CUDA_ERROR_INVALID_VALUE)
-        return CW_OK; /* it is promised only for memory from cuMemAlloc */
+        return CW_OK; /* the call is guaranteed only for memory from cuMemAlloc */
     CW_TRY(cw_driver_status(result, "cuMemGetAddressRange"));
     if (all.end > base + size || all.end - all.begin > CW_CONSTANT_BANK_SIZE ||
         all.end == all.begin)

@@ -25,39 +25,39 @@ const cw_function *cw_pending_warning(const cw_function *function) {
     return function;
 }
 
-static const cw_unwritten_copy *next_unwritten_copy(cw_unit *unit) {
-    cw_generation *generation = unit->generation;
-    CW_LOCK(&generation->lock);
-    for (size_t i = 0; i < unit->variable_count; i++) {
-        cw_variable *copy = &unit->variables[i];
+/* The flag is cleared when a scan starts, so a write during the scan causes another one. */
+static const cw_unwritten_copy *next_unwritten_copy(cw_unit *unit, size_t *index) {
+    CW_LOCK(&unit->generation->lock);
+    if (!*index)
+        atomic_store(&unit->has_pending_warning, false);
+    while (*index < unit->variable_count) {
+        cw_variable *copy = &unit->variables[(*index)++];
         if (copy->unwritten_copy.left_out && !copy->written && !copy->warned) {
             copy->warned = true;
             return &copy->unwritten_copy;
         }
     }
-    atomic_store(&unit->has_pending_warning, false);
     return NULL;
 }
 
 void cw_warn_of_unwritten_copies(const cw_function *pending) {
     if (!pending)
         return;
-    for (const cw_unwritten_copy *unwritten_copy;
-         (unwritten_copy = next_unwritten_copy(pending->unit));) {
-        const cw_name_result *found = &unwritten_copy->found;
+    size_t index = 0;
+    for (const cw_unwritten_copy *copy; (copy = next_unwritten_copy(pending->unit, &index));) {
+        const cw_name_result *found = &copy->found;
         cw_context_warn(pending->unit->generation->context,
                         "kernel %s runs beside '%s%s' (%s), which was never written, although its "
                         "copy '%s%s' was. To write every copy, use '%s@*'.",
-                        pending->name, found->name,
-                        cw_name_selector(found, unwritten_copy->left_out).text,
-                        unwritten_copy->left_out->file, found->name,
+                        pending->name, found->name, cw_name_selector(found, copy->left_out).text,
+                        copy->left_out->file, found->name,
                         cw_name_selector(found, found->chosen[0]).text, found->name);
     }
     cw_release(pending->unit->generation);
 }
 
-/* Another unit may read what a linked one exports. */
-static bool can_be_judged(const cw_catalog_unit *source, const cw_code_variable *variable) {
+/* A constant that a linked unit exports may be read by another unit. */
+static bool is_private_constant(const cw_catalog_unit *source, const cw_code_variable *variable) {
     return variable->space == CW_SPACE_CONSTANT &&
            (!source->linked || variable->linkage == CW_LINKAGE_LOCAL);
 }
@@ -68,7 +68,7 @@ static cw_status find_in_unit(cw_generation *generation, size_t index, const cw_
     const size_t count = source->code.variables.count;
     bool any = false;
     for (size_t i = 0; i < count; i++)
-        any |= can_be_judged(source, &source->code.variables.items[i]);
+        any |= is_private_constant(source, &source->code.variables.items[i]);
     if (!any)
         return CW_OK;
     size_t *mentions = calloc(count, sizeof *mentions);
@@ -78,7 +78,7 @@ static cw_status find_in_unit(cw_generation *generation, size_t index, const cw_
         cw_count_mentions(image, unit, generation->context->sm, &source->code, mentions);
     for (size_t i = 0; i < count; i++) {
         cw_variable *variable = &generation->source_units[index].variables[i];
-        variable->unread = mentions[i] == 1 && can_be_judged(source, variable->code);
+        variable->unread = mentions[i] == 1 && is_private_constant(source, variable->code);
     }
     free(mentions);
     return status;
@@ -92,8 +92,8 @@ cw_status cw_generation_find_unread(cw_generation *generation, cw_image *const *
     return CW_OK;
 }
 
-/* Writing the wrong one of several copies has a warning of its own: see oversight.h. */
-static bool take_warning(const cw_symbol *symbol) {
+/* Writing the wrong one of several copies has its own warning, cw_warn_of_unwritten_copies. */
+static bool claim_unread_warning(const cw_symbol *symbol) {
     CW_LOCK_SHARED(&symbol->module->context->code_lock);
     for (size_t i = 0; i < symbol->found.copy_count; i++)
         if (!cw_generation_variable(symbol->module->generation, symbol->found.copies[i])->unread)
@@ -102,7 +102,7 @@ static bool take_warning(const cw_symbol *symbol) {
 }
 
 void cw_warn_if_unread(const cw_symbol *symbol) {
-    if (symbol && symbol->module->context->log && take_warning(symbol))
+    if (symbol && symbol->module->context->log && claim_unread_warning(symbol))
         cw_context_warn(
             symbol->module->context,
             "%s: '%s' is written, but its PTX never reads it by name. If it is declared const, "

@@ -4,22 +4,23 @@
 
 #include "module/generation.h"
 
-/* Notes that the chosen copies are written, and so that any others were left out. */
+/* Records that the chosen copies are written, and therefore that any others were left out. */
 void cw_warnings_note_write(cw_generation *generation, const cw_name_result *found);
 
-/* NULL, unless a warning may be due. Then the function, kept alive for cw_warn_of_unwritten_copies.
- */
+/* If a warning may be due, returns the function, retained for cw_warn_of_unwritten_copies.
+ * Otherwise returns NULL. */
 const cw_function *cw_pending_warning(const cw_function *function);
 
-/* Warns, once for each, of copies in the suspect's unit that were left out. Takes NULL. Hold no
- * lock. */
+/* Warns once about each copy in the function's unit that was left out. `pending` may be NULL. The
+ * caller must hold no lock. */
 void cw_warn_of_unwritten_copies(const cw_function *pending);
 
-/* Takes a load that has its records, and whose code has not been rewritten. */
+/* Finds the constants that no code reads. Call it after the records exist and before any
+ * rewrite. */
 cw_status cw_generation_find_unread(cw_generation *generation, cw_image *const *images,
                                     size_t count);
 
-/* Call it after a write. Warns once, if no copy of the symbol is read. Takes NULL. Hold no lock. */
+/* Call it after a write, with no lock held. Warns once if no copy is read. `symbol` may be NULL. */
 void cw_warn_if_unread(const cw_symbol *symbol);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* There is room for one range more. */
+/* Room for one more range has been reserved. */
 static void add_bytes(cw_dirty_variable *variable, cw_range bytes) {
     cw_range *all = variable->bytes.items;
     const size_t first = cw_ranges_search(all, variable->bytes.count, bytes.begin);
@@ -16,15 +16,25 @@ static void add_bytes(cw_dirty_variable *variable, cw_range bytes) {
 }
 
 static cw_status add_relocation(cw_dirty_variable *variable, uint64_t offset, const char *pointee) {
-    for (size_t i = 0; i < variable->relocations.count; i++)
-        if (variable->relocations.items[i].offset == offset &&
-            strcmp(variable->relocations.items[i].pointee, pointee) == 0)
+    size_t at = 0;
+    for (size_t end = variable->relocations.count; at < end;) {
+        const size_t middle = at + (end - at) / 2;
+        if (variable->relocations.items[middle].offset < offset)
+            at = middle + 1;
+        else
+            end = middle;
+    }
+    for (; at < variable->relocations.count && variable->relocations.items[at].offset == offset;
+         at++)
+        if (strcmp(variable->relocations.items[at].pointee, pointee) == 0)
             return CW_OK;
     CW_TRY(cw_vec_reserve(&variable->relocations, 1));
     char *copy = strdup(pointee);
     if (!copy)
         return cw_fail_memory();
-    cw_vec_put(&variable->relocations, (cw_relocation){offset, copy});
+    cw_relocation *slot = variable->relocations.items + at;
+    memmove(slot + 1, slot, (variable->relocations.count++ - at) * sizeof *slot);
+    *slot = (cw_relocation){offset, copy};
     return CW_OK;
 }
 
@@ -32,7 +42,8 @@ static size_t rows_of(cw_written written) {
     return written.width ? written.height : 0;
 }
 
-/* A parcel with no bytes is not carried, and a link says only what may be so. */
+/* A failed write can leave an entry or a relocation behind. That is harmless: an entry with no
+ * bytes is not migrated, and a relocation is checked against the actual value. */
 cw_status cw_write_log_reserve(cw_write_log *write_log, const char *name, cw_written written) {
     size_t index = write_log->variables.count;
     if (!cw_map_get(&write_log->names, name, strlen(name), &index)) {
