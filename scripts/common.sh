@@ -123,6 +123,16 @@ build_all() {
     quietly ninja -C "$build"
 }
 
+# Builds the library and the command in $unoptimized, where no call is inlined or made a jump.
+build_unoptimized() {
+    need_for_library jansson.h libjansson-dev
+    find_toolkit
+    unoptimized=$build/unoptimized
+    local options=(-Dtoolkit="$toolkit" -Dcli=enabled -Dbuildtype=plain -Dc_args=-O0)
+    [[ -f $unoptimized/meson-private/coredata.dat ]] && options+=(--reconfigure)
+    quietly meson setup "$unoptimized" "${options[@]}" && quietly ninja -C "$unoptimized"
+}
+
 # Sets $scratch to a folder outside the checkout, which goes when the script ends.
 make_scratch() {
     scratch=$(mktemp -d)

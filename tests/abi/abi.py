@@ -1,13 +1,13 @@
 #!/usr/bin/env python3
-"""usage: abi.py store|check LIBRARY HEADER DESCRIPTION
+"""usage: abi.py LIBRARY HEADER RELEASE...
 
-Describes a shared library's interface with libabigail, and stores that or compares it with what is
-stored. `check` exits with 1 on a break.
+Compares a shared library's interface with that of each release, and exits with 1 on a break. A
+release is a folder such as 1.0, with that version's cuwright.h and cuwright.map.
 
-What is described is a likeness of the library: its soname, its symbols and their versions, with the
-header's prototypes and an empty body for each. So the description has no private type, does not
-change with the compiler's flags or the layout of src/, and can hold types that no function names,
-such as the enums of flags: the likeness has a variable for each type."""
+libabigail compares two stub libraries. Each has the soname, the symbols and their versions, and the
+header's prototypes with empty bodies. So the comparison sees no private type, and does not depend
+on the compiler's flags or the layout of src/. A stub also has a variable of each type, so that it
+covers types that no function names, such as the enums of flags."""
 
 import os
 import re
@@ -18,21 +18,22 @@ import tempfile
 import xml.etree.ElementTree as ET
 from collections import defaultdict
 from pathlib import Path
+from typing import NoReturn
 
 CC = shlex.split(os.environ.get("CC", "cc"))
 PROTOTYPE = r'__attribute__\(\(visibility\("default"\)\)\)\s*([^;(]*\b(\w+)\([^;]*);'
 GROWABLE = r"cw_\w+_(desc|info)"
 
 
-def output(*command):
+def output(*command: str | Path) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def fail(*lines):
-    sys.exit("\n".join(lines))
+def fail(message: str) -> NoReturn:
+    sys.exit(message)
 
 
-def exports(library):
+def exports(library: Path) -> dict[str, str]:
     """Maps each function to its version."""
     versions = {}
     for line in output("nm", "-D", "--defined-only", library).splitlines():
@@ -48,7 +49,13 @@ def exports(library):
     return versions
 
 
-def likeness_source(header, versions):
+def listed_exports(version_script: Path) -> dict[str, str]:
+    """The same, from a linker's version script."""
+    nodes = re.findall(r"(\S+)\s*\{([^}]*)\}", version_script.read_text("utf-8"))
+    return {name: node for node, body in nodes for name in re.findall(r"\b(cw_\w+);", body)}
+
+
+def stub_source(header: Path, versions: dict[str, str]) -> str:
     text = output(*CC, "-E", "-P", "-x", "c", header)
     prototypes = {name: prototype for prototype, name in re.findall(PROTOTYPE, text)}
     for name in sorted(versions.keys() ^ prototypes.keys()):
@@ -59,39 +66,34 @@ def likeness_source(header, versions):
     for declarators in re.findall(r"(?:\}|\btypedef\b)([^;{}]*);", text):
         types.update(re.findall(r"\bcw_\w+(?=\s*(?:,|$))", declarators))
         types.update(re.findall(r"\(\*(cw_\w+)\)", declarators))
-    lines = [f'#include "{Path(header).resolve()}"']
+    lines = [f'#include "{header.resolve()}"']
     lines += [f"{prototypes[name]} {{}}" for name in sorted(prototypes)]
     lines += [f"{name} *type_{name.replace(' ', '_')};" for name in sorted(types)]
     return "\n".join(lines) + "\n"
 
 
-def describe(library, header, folder):
-    versions = exports(library)
-    nodes = defaultdict(str)
+def describe(header: Path, versions: dict[str, str], soname: str, folder: Path) -> ET.Element:
+    nodes: dict[str, str] = defaultdict(str)
     for name, version in versions.items():
         nodes[version] += f"{name}; "
-    source, script, likeness = (folder / name for name in ("abi.c", "abi.map", "abi.so"))
-    source.write_text(likeness_source(header, versions))
+    source, script, stub = (folder / name for name in ("abi.c", "abi.map", "abi.so"))
+    source.write_text(stub_source(header, versions))
     script.write_text("".join(f"{node} {{ {names}}};\n" for node, names in sorted(nodes.items())))
-    soname = re.search(r"SONAME\s+(\S+)|$", output("objdump", "-p", library))[1] or "none"
     output(*CC, "-std=c11", "-gdwarf-4", "-w", "-shared", "-fPIC", "-nostdlib", source, "-o",
-           likeness, f"-Wl,-soname={soname},--version-script={script}")
+           stub, f"-Wl,-soname={soname},--version-script={script}")
 
-    corpus = ET.fromstring(output(
+    return ET.fromstring(output(
         "abidw", "--no-architecture", "--no-corpus-path", "--no-comp-dir-path", "--no-elf-needed",
         "--no-show-locs", "--short-locs", "--no-parameter-names", "--type-id-style", "hash",
-        likeness))
-    for unit in corpus.iter("abi-instr"):
-        unit.attrib.pop("language", None)  # which compilers name differently
-    return corpus
+        stub))
 
 
-def named(corpus, tag):
-    return {each.get("name"): each for each in corpus.iter(tag)
+def named(corpus: ET.Element, tag: str) -> dict[str, ET.Element]:
+    return {each.attrib["name"]: each for each in corpus.iter(tag)
             if len(each) and each.get("is-anonymous") != "yes"}
 
 
-def take_out_new_enumerators(old, new):
+def take_out_new_enumerators(old: ET.Element, new: ET.Element) -> None:
     stored = named(old, "enum-decl")
     for name, enum in named(new, "enum-decl").items():
         if name in stored:
@@ -101,16 +103,16 @@ def take_out_new_enumerators(old, new):
                     enum.remove(each)
 
 
-def take_out_new_fields(old, new):
+def take_out_new_fields(old: ET.Element, new: ET.Element) -> None:
     stored = named(old, "class-decl")
     for name, struct in named(new, "class-decl").items():
         if name not in stored or not re.fullmatch(GROWABLE, name):
             continue
-        size = int(stored[name].get("size-in-bits"))
+        size = int(stored[name].attrib["size-in-bits"])
         fields = {member.get("layout-offset-in-bits"): member[0].get("name")
                   for member in stored[name].findall("data-member")}
         for member in struct.findall("data-member"):
-            offset = member.get("layout-offset-in-bits")
+            offset = member.attrib["layout-offset-in-bits"]
             if int(offset) >= size:
                 struct.remove(member)
                 struct.set("size-in-bits", str(size))
@@ -118,54 +120,48 @@ def take_out_new_fields(old, new):
                 member[0].set("name", "reserved")
 
 
-def check_new_functions(old, new):
-    stored = {each.get("name"): each.get("version") for each in old.find("elf-function-symbols")}
-    for each in new.find("elf-function-symbols"):
-        if each.get("name") not in stored and each.get("version") in stored.values():
-            fail(f"{each.get('name')} is new, so it needs a new version node: "
-                 f"{each.get('version')} is released")
-
-
-def check(description, new, folder):
-    """Takes out what may be added, and then allows no difference. abidiff's own suppressions would
-    hide a second change to a struct that has grown, and its default would hide a renamed field."""
-    old = ET.parse(description).getroot()
-    check_new_functions(old, new)
+def compare(old: ET.Element, new: ET.Element, folder: Path) -> str:
+    """Takes out what may be added, and reports any other difference. abidiff's own suppressions
+    would hide a second change to a struct that has grown, and its default a renamed field."""
     take_out_new_enumerators(old, new)
     take_out_new_fields(old, new)
-    write(new, folder / "new.abi")
-    command = ["abidiff", "--no-default-suppression", "--harmless", "--no-added-syms", description,
-               folder / "new.abi"]
+    command = ["abidiff", "--no-default-suppression", "--harmless", "--no-added-syms"]
+    for name, corpus in (("old.abi", old), ("new.abi", new)):
+        # abidiff recognises the format only with single quotes.
+        (folder / name).write_text(ET.tostring(corpus, encoding="unicode").replace('"', "'"))
+        command.append(str(folder / name))
     full = subprocess.run(command, stdout=subprocess.PIPE, text=True)
-    if full.returncode:
-        # This names each cause once, not with all that it reaches, but overlooks some.
-        brief = subprocess.run([*command, "--leaf-changes-only"], stdout=subprocess.PIPE, text=True)
-        report = brief if brief.returncode else full
-        fail(report.stdout + f"The library breaks the interface in {description}.")
+    if not full.returncode:
+        return ""
+    # This names each cause once, not with all that it reaches, but overlooks some.
+    brief = subprocess.run([*command, "--leaf-changes-only"], stdout=subprocess.PIPE, text=True)
+    return (brief if brief.returncode else full).stdout or "abidiff failed.\n"
 
 
-def write(corpus, path):
-    """With one line for each field, and no attribute that is the same throughout."""
-    text = ET.tostring(corpus, encoding="unicode").replace('"', "'").replace(" />", "/>")
-    text = re.sub(r" (visibility='default'|binding='global')", "", text)
-    text = re.sub(r"(<data-member [^>]*>)\s+(<[^>]*>)\s+", r"\1\2", text)
-    Path(path).write_text(re.sub(r"(?m)^ {2,4}", "", text) + "\n")
+def check(library: Path, header: Path, release: Path, folder: Path) -> None:
+    released, present = listed_exports(release / "cuwright.map"), exports(library)
+    for name in sorted(present.keys() - released.keys()):
+        if present[name] in released.values():
+            fail(f"{name} is new, so it needs a new version node: {present[name]} is released")
+    major = release.name.partition(".")[0]
+    soname = re.search(r"SONAME\s+(\S+)", output("objdump", "-p", library))
+    old = describe(release / "cuwright.h", released, f"libcuwright.so.{major}", folder)
+    new = describe(header, present, soname[1] if soname else "none", folder)
+    if report := compare(old, new, folder):
+        fail(f"{report}The library breaks the interface of release {release.name}.")
 
 
-def main(verb, library, header, description):
+def main(library: Path, header: Path, *releases: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        corpus = describe(library, header, Path(folder))
-        if verb == "store":
-            write(corpus, description)
-        else:
-            check(description, corpus, Path(folder))
+        for release in releases:
+            check(library, header, release, Path(folder))
 
 
-if len(sys.argv) != 5 or sys.argv[1] not in ("store", "check"):
+if len(sys.argv) < 4:
     print(__doc__, file=sys.stderr)
     sys.exit(2)
 try:
-    main(*sys.argv[1:])
+    main(*map(Path, sys.argv[1:]))
 except (OSError, subprocess.CalledProcessError) as error:
     print(f"abi.py: {error}", file=sys.stderr)
     sys.exit(2)
