@@ -23,6 +23,7 @@ from ctypes import (
     c_void_p,
 )
 from pathlib import Path
+from typing import cast
 
 try:
     import cupy
@@ -60,7 +61,7 @@ class WithCupy:
     def __init__(self, values: NDArray[np.float64]) -> None:
         self.values = values
         self.module = cupy.RawModule(path=str(FATBIN))
-        names = (c_char_p * CONSTANTS).in_dll(turns, "constant_names")
+        names = cast("list[bytes]", (c_char_p * CONSTANTS).in_dll(turns, "constant_names"))
         self.constants: list[int] = [self.module.get_global(name.decode()).ptr for name in names]
         self.state = cupy.empty(STATE_SIZE, cupy.uint8)
         self.stream = cupy.cuda.Stream(non_blocking=True)

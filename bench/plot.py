@@ -25,7 +25,8 @@ BARS = [
     Bar("7 constants, against 7 memcpy nodes", "constants", "queued", "7 memcpy"),
     Bar("A loop, against the host reading a flag", "loop", "", "a graph"),
     Bar("The solver, against a stream", "solver", "128 x 128", "stream"),
-    Bar("Small frames, against a stream", "effects", "128 frame through three effects, on", "stream"),
+    Bar("Small frames, against a stream", "effects", "128 frame through three effects, on",
+        "stream"),
     Bar("Fixed constants, against plain ones", "filter", "wrapped", "hand-written"),
     Bar("Overlapped launches, against plain edges", "overlap", " 32 blocks", "hand-written"),
 ]
@@ -35,7 +36,9 @@ LEFT, UNIT, ROW, TOP = 290, 62, 24, 44
 def speed_up(folder: Path, bar: Bar) -> float:
     results = json.loads((folder / f"{bar.benchmark}.json").read_text())["results"]
     times: dict[str, float] = {
-        row["name"]: row["median"] for row in results if bar.title in row["title"] and "median" in row
+        row["name"]: row["median"]
+        for row in results
+        if bar.title in row["title"] and "median" in row
     }
     baseline = min(time for name, time in times.items() if name.startswith(bar.baseline))
     return baseline / min(time for name, time in times.items() if name.startswith("cuwright"))
@@ -49,7 +52,8 @@ def draw(folder: Path) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"'
         ' font-family="sans-serif" font-size="13">',
         '<rect width="100%" height="100%" fill="white"/>',
-        f'<text x="10" y="22" font-weight="bold">Times as fast as the baseline, on an {escape(device)}</text>',
+        '<text x="10" y="22" font-weight="bold">'
+        f'Times as fast as the baseline, on an {escape(device)}</text>',
     ]
     for row, (bar, ratio) in enumerate(zip(BARS, ratios)):
         y, end = TOP + ROW * row, LEFT + round(UNIT * ratio)
@@ -58,7 +62,8 @@ def draw(folder: Path) -> str:
             f'<rect x="{LEFT}" y="{y}" width="{end - LEFT}" height="17" fill="#5b9bd5"/>',
             f'<text x="{max(end, LEFT + UNIT) + 5}" y="{y + 13}">{ratio:.2f}</text>',
         ]
-    lines.append(f'<path d="M{LEFT + UNIT} {TOP - 6}V{height - 10}" stroke="#333" stroke-dasharray="3"/>')
+    lines.append(f'<path d="M{LEFT + UNIT} {TOP - 6}V{height - 10}" stroke="#333"'
+                 ' stroke-dasharray="3"/>')
     return "\n".join([*lines, "</svg>"])
 
 

@@ -33,7 +33,7 @@ class Value(ctypes.Structure):
 class Sized(ctypes.Structure):
     """A struct that starts with its own size."""
 
-    _fields_ = [("struct_size", c_size_t)]
+    _fields_: "list[tuple[str, type[ctypes._CData]]]" = [("struct_size", c_size_t)]
 
     def __init__(self, **fields: object) -> None:
         for name in fields:

@@ -110,7 +110,8 @@ class Build:
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, f"block.{suffix}")
             source.write_text(code, "utf-8")
-            command = [*self.compilers[suffix], f"-I{ROOT}/include", source, "-o", f"{folder}/out"]
+            command: list[str | Path] = [*self.compilers[suffix], f"-I{ROOT}/include"]
+            command += [source, "-o", f"{folder}/out"]
             if suffix == "cu":
                 command += ["-ptx"]
             elif link:  # a sanitized library leaves its runtime to the program
