@@ -7,9 +7,10 @@ called_from=$PWD
 build=$(realpath -m "${CW_BUILD_DIR:-$(dirname "${BASH_SOURCE[0]}")/../build}")
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-# The folders of src/ that never call the driver.
-# shellcheck disable=SC2034
-driver_free=(base image names ptx graph plan debug cli)
+# Prints the folders of src/ that need no driver. A new folder is one unless it is listed here.
+driver_free_folders() {
+    printf '%s\n' src/*/*.c | cut -d / -f 2 | sort -u | grep -vxE 'driver|module|exec'
+}
 
 say() { printf '%s\n' "$*" >&2; }
 die() { say "$*" && exit 1; }
