@@ -1,14 +1,13 @@
 /* Threads that set, rebind and launch without pause, while their module is reloaded. */
 #include "../support/scene.h"
 #include "driver/api.h"
-#include "driver/context.h"
 
 #include <malloc.h>
 #include <pthread.h>
 
 TestSuite(endurance, .init = open_gpu_scene, .fini = close_scene);
 
-enum { RELOADS = 1000, MOST_PLAYERS = 8, IN_FLIGHT = 4 };
+enum { RELOADS = 1000, MOST_PLAYERS = 8, IN_FLIGHT = 4, MOST_HELD = 4096 };
 
 /* Reload n brings edition 1 + n % 2. */
 static atomic_int reloads_begun, reloads_done;
@@ -53,30 +52,100 @@ static void *play(void *data) {
     return NULL;
 }
 
-/* Other tests share the device, so this process's memory there is counted by what holds it. */
+/* Other processes share the device, so its free memory says nothing about this one. Instead, these
+ * wrappers of the driver's functions list the objects through which the library holds memory. */
+typedef struct device_use {
+    size_t objects; /* modules, allocations and executable graphs */
+    size_t bytes;   /* of the allocations, and of each module's ballast */
+} device_use;
+
+static struct held_object {
+    uint64_t handle;
+    size_t bytes;
+} held[MOST_HELD];
+static device_use in_use;
+static pthread_mutex_t held_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int loaded, most_loaded;
 static cw_driver real;
 
+static CUresult hold(uint64_t handle, size_t bytes) {
+    pthread_mutex_lock(&held_lock);
+    const bool fits = in_use.objects < MOST_HELD;
+    if (fits) {
+        held[in_use.objects++] = (struct held_object){handle, bytes};
+        in_use.bytes += bytes;
+    }
+    pthread_mutex_unlock(&held_lock);
+    return fits ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+/* What was made before the wrappers were in place is not in the list. */
+static void drop(uint64_t handle) {
+    pthread_mutex_lock(&held_lock);
+    for (size_t i = 0; i < in_use.objects; i++) {
+        if (held[i].handle == handle) {
+            in_use.bytes -= held[i].bytes;
+            held[i] = held[--in_use.objects];
+            break;
+        }
+    }
+    pthread_mutex_unlock(&held_lock);
+}
+
+static device_use used_device_memory(void) {
+    pthread_mutex_lock(&held_lock);
+    const device_use now = in_use;
+    pthread_mutex_unlock(&held_lock);
+    return now;
+}
+
 static CUresult count_load(CUmodule *out, const void *image, unsigned count, CUjit_option *options,
                            void **values) {
+    const CUresult result = real.cuModuleLoadDataEx(out, image, count, options, values);
+    if (result != CUDA_SUCCESS)
+        return result;
     if (++loaded > most_loaded)
         most_loaded = loaded;
-    return real.cuModuleLoadDataEx(out, image, count, options, values);
+    CUdeviceptr address;
+    size_t bytes;
+    const bool found = real.cuModuleGetGlobal(&address, &bytes, *out, "ballast") == CUDA_SUCCESS;
+    return hold((uintptr_t)*out, found ? bytes : 0);
 }
 
 static CUresult count_unload(CUmodule module) {
     loaded--;
+    drop((uintptr_t)module);
     return real.cuModuleUnload(module);
 }
 
-static size_t free_device_memory(void) {
-    PFN_cuMemGetInfo_v3020 get_info;
-    find_driver_function("cuMemGetInfo_v2", &get_info);
-    CW_USE_DEVICE_IF_ANY(scope, ctx);
-    size_t free_bytes = 0;
-    size_t total = 0;
-    cr_assert(scope.entered && get_info(&free_bytes, &total) == CUDA_SUCCESS);
-    return free_bytes;
+static CUresult count_alloc(CUdeviceptr *out, size_t bytes) {
+    const CUresult result = real.cuMemAlloc(out, bytes);
+    return result == CUDA_SUCCESS ? hold(*out, bytes) : result;
+}
+
+static CUresult count_free(CUdeviceptr address) {
+    drop(address);
+    return real.cuMemFree(address);
+}
+
+static CUresult count_instantiate(CUgraphExec *out, CUgraph from, unsigned long long flags) {
+    const CUresult result = real.cuGraphInstantiateWithFlags(out, from, flags);
+    return result == CUDA_SUCCESS ? hold((uintptr_t)*out, 0) : result;
+}
+
+static CUresult count_destroy(CUgraphExec exec) {
+    drop((uintptr_t)exec);
+    return real.cuGraphExecDestroy(exec);
+}
+
+static void count_device_memory(void) {
+    real = cw_cuda;
+    cw_cuda.cuModuleLoadDataEx = count_load;
+    cw_cuda.cuModuleUnload = count_unload;
+    cw_cuda.cuMemAlloc = count_alloc;
+    cw_cuda.cuMemFree = count_free;
+    cw_cuda.cuGraphInstantiateWithFlags = count_instantiate;
+    cw_cuda.cuGraphExecDestroy = count_destroy;
 }
 
 static size_t used_host_memory(void) {
@@ -94,10 +163,9 @@ static int total_of(cw_module *module) {
 }
 
 static void endure(const char *kernel, int player_count, int frames_a_reload) {
-    real = cw_cuda;
-    cw_cuda.cuModuleLoadDataEx = count_load;
-    cw_cuda.cuModuleUnload = count_unload;
+    count_device_memory();
     cw_module *module = load_module("edition1.cubin");
+    const size_t ballast = cw_symbol_size(symbol_of(module, "ballast"));
     OK(cw_symbol_write_at(symbol_of(module, "table"), sizeof(int), &(int){7}, sizeof(int)));
     OK(cw_symbol_write(symbol_of(module, "total"), &(int){0}, sizeof(int)));
     const cw_value gain = new_input(graph, "gain", cw_i32(0));
@@ -118,7 +186,7 @@ static void endure(const char *kernel, int player_count, int frames_a_reload) {
     }
 
     size_t host[2];
-    size_t device[2];
+    device_use device[2];
     for (int n = 1; n <= RELOADS; n++) {
         reloads_begun = n;
         OK(cw_module_reload(module,
@@ -128,7 +196,7 @@ static void endure(const char *kernel, int player_count, int frames_a_reload) {
             sched_yield();
         if (n == RELOADS / 10 || n == RELOADS) {
             host[n == RELOADS] = used_host_memory();
-            device[n == RELOADS] = free_device_memory();
+            device[n == RELOADS] = used_device_memory();
         }
     }
     stop = true;
@@ -142,11 +210,21 @@ static void endure(const char *kernel, int player_count, int frames_a_reload) {
     cr_log_info("%d frames; at most %d loads at once; from reload 100 to 1000, host memory grew by "
                 "%td bytes and device memory by %td",
                 frames, most_loaded, (ptrdiff_t)(host[1] - host[0]),
-                (ptrdiff_t)(device[0] - device[1]));
+                (ptrdiff_t)(device[1].bytes - device[0].bytes));
     cr_expect_eq(total, frames, "a counter that every frame adds to lost %d", frames - total);
     cr_expect_geq(frames, RELOADS * frames_a_reload);
     cr_expect_lt(most_loaded, 10 * player_count);
     cr_expect_lt(host[1], host[0] + (1 << 20));
+
+    /* Launches in flight keep old code alive, so the figures vary. A leak would grow 900 times. */
+    const size_t in_flight = 10 * (size_t)player_count;
+    cr_expect_geq(device[0].bytes, ballast, "the wrappers missed the module");
+    cr_expect_lt(device[1].bytes, device[0].bytes + in_flight * ballast);
+    cr_expect_lt(device[1].objects, device[0].objects + 2 * in_flight);
+    close_scene();
+    const device_use left = used_device_memory();
+    cr_expect(left.objects == 0 && left.bytes == 0, "%zu objects and %zu bytes were never freed",
+              left.objects, left.bytes);
 }
 
 Test(endurance, a_thousand_reloads_under_running_launches) {
