@@ -103,8 +103,14 @@ if extras.allowed()
   # Scripts build these against other copies. Here they get the warnings, and flags for clang-tidy.
   static_library(
     'scripted',
-    files('tests/packaging/host.c', 'tests/packaging/plugin.c', 'tests/toolchains/read.c'),
+    files(
+      'tests/packaging/host.c',
+      'tests/packaging/plugin.c',
+      'tests/packaging/user.cpp',
+      'tests/toolchains/read.c',
+    ),
     include_directories: public_include,
+    override_options: ['cpp_std=c++17'],
   )
 elif not meson.is_subproject()
   # `meson test` checks what was built, and shows that the test suites were not.

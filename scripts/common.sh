@@ -7,9 +7,11 @@ called_from=$PWD
 build=$(realpath -m "${CW_BUILD_DIR:-$(dirname "${BASH_SOURCE[0]}")/../build}")
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-# Prints the folders of src/ that need no driver. A new folder is one unless it is listed here.
-driver_free_folders() {
-    printf '%s\n' src/*/*.c | cut -d / -f 2 | sort -u | grep -vxE 'driver|module|exec'
+# Prints the files that must not need the driver, relative to src/. That is every file but those
+# named here, so a new folder is under the layer check and the coverage floor from the start.
+driver_free_files() {
+    find src -name '*.[ch]' -printf '%P\n' | sort |
+        grep -vE '^(driver/|module/|exec/|debug/(checked|profiled)_launch\.[ch]$)'
 }
 
 say() { printf '%s\n' "$*" >&2; }

@@ -1,9 +1,12 @@
 #!/usr/bin/env python3
-"""Checks the direct calls between the object files of an unoptimised build.
+"""Checks the includes in src/, and the direct calls between the objects of an unoptimised build.
 
-No chain of calls may lead from a driver-free file to a function that calls through the driver's
-function table. The files of exec/ and lower/ may not call each other in a cycle. Calls through
-pointers, such as a destructor's, are not followed."""
+- A folder may include and call only itself and the folders that come before it in LAYERS.
+- The command may use only the public API.
+- No chain of calls may lead from a driver-free file to a call through the driver's function table.
+- The files of exec/ and lower/ may not call each other in a cycle.
+
+Calls through pointers, such as a destructor's, are not followed."""
 
 import argparse
 import json
@@ -16,6 +19,10 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import NamedTuple
 
+SOURCE = Path(__file__).resolve().parents[1] / "src"
+LAYERS = ("base", "names", "ptx", "image", "driver", "module", "graph", "plan", "lower", "debug",
+          "exec")
+COMMAND = "cli"
 DRIVER_TABLE = "cw_cuda"
 ACYCLIC_FOLDERS = ("exec/", "lower/")
 
@@ -36,6 +43,44 @@ Calls = dict[Function, list[Function]]
 
 def output(*command: str | Path) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def folder_of(file: str) -> str:
+    return file.partition("/")[0]
+
+
+def may_use(user: str, used: str) -> bool:
+    """Says whether one file may use the internals of another."""
+    upper, lower = folder_of(user), folder_of(used)
+    if upper in LAYERS and lower in LAYERS:
+        return LAYERS.index(lower) <= LAYERS.index(upper)
+    return upper == lower
+
+
+def wrong_includes() -> Iterator[str]:
+    for folder in sorted({path.parent.name for path in SOURCE.glob("*/*.c")} - {*LAYERS, COMMAND}):
+        yield f"src/{folder} needs a place in LAYERS, in scripts/check_layers.py."
+    for path in sorted(SOURCE.rglob("*.[ch]")):
+        file = str(path.relative_to(SOURCE))
+        for name in re.findall(r'^ *# *include *["<](.+?)[">]', path.read_text("utf-8"), re.M):
+            for header in ((path.parent / name).resolve(), (SOURCE / name).resolve()):
+                if header.is_file() and header.is_relative_to(SOURCE):
+                    if not may_use(file, str(header.relative_to(SOURCE))):
+                        yield f"An include breaks the order of the layers: {file} -> {name}"
+                    break
+
+
+def wrong_calls(calls: Calls) -> Iterator[str]:
+    """Gives one call for each pair of files."""
+    found: dict[tuple[str, str], str] = {}
+    public = set(re.findall(r"\b(cw_\w+);", (SOURCE / "cuwright.map").read_text("utf-8")))
+    for caller, callees in calls.items():
+        for callee in callees:
+            if folder_of(caller.file) == COMMAND and callee.name in public:
+                continue
+            if not may_use(caller.file, callee.file):
+                found.setdefault((caller.file, callee.file), f"{caller} -> {callee}")
+    yield from (f"A call breaks the order of the layers: {call}" for call in found.values())
 
 
 def read_objects(build: Path) -> tuple[Calls, set[Function]]:
@@ -69,7 +114,7 @@ def driver_chains(calls: Calls, drivers: set[Function], free: set[str]) -> Itera
     for caller, callees in calls.items():
         for callee in dict.fromkeys(callees):
             # The command is linked statically, but sees only the public API.
-            if caller.file.startswith("cli/") == callee.file.startswith("cli/"):
+            if (folder_of(caller.file) == COMMAND) == (folder_of(callee.file) == COMMAND):
                 callers[callee].append(caller)
 
     chains = deque([function] for function in sorted(drivers))
@@ -112,7 +157,8 @@ def main() -> int:
     parser.add_argument("files", nargs="+", help="the driver-free files, relative to src/")
     given = parser.parse_args()
     calls, drivers = read_objects(given.build)
-    problems = [*driver_chains(calls, drivers, set(given.files)), *file_cycles(calls)]
+    problems = [*wrong_includes(), *wrong_calls(calls)]
+    problems += [*driver_chains(calls, drivers, set(given.files)), *file_cycles(calls)]
     if not drivers:
         problems.append(f"No call through {DRIVER_TABLE} was found, so this check is out of date.")
     for problem in problems:
