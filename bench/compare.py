@@ -38,7 +38,9 @@ def run_once(folder: Path, benchmark: str, samples: Samples) -> None:
                        stderr=subprocess.STDOUT, text=True, check=True)
         for row in json.loads(Path(report.name).read_text("utf-8"))["results"]:
             value = row["median"] if "median" in row else row["value"]
-            samples.setdefault(Figure(row["title"], row["name"], row["unit"]), []).append(value)
+            # After a semicolon, a title may say what this run chose, such as its best block shape.
+            title = row["title"].partition(";")[0]
+            samples.setdefault(Figure(title, row["name"], row["unit"]), []).append(value)
 
 
 def measure(old: Path, new: Path, benchmark: str, rounds: int) -> tuple[Samples, Samples]:
