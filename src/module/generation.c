@@ -249,7 +249,6 @@ cw_status cw_generation_find_variable(cw_generation *generation, const char *nam
     CW_TRY(cw_generation_find(generation, name, CW_NAME_VARIABLE, out));
     for (size_t i = 0; i < out->chosen_count; i++)
         CW_TRY_AT(check_has_memory(cw_generation_variable(generation, out->chosen[i])),
-                  "%s: '%s%s'", generation->name, out->name,
-                  cw_name_selector(out, out->chosen[i]).text);
+                  "%s: '%s%s'", generation->name, out->name, cw_name_selector(out->chosen[i]).text);
     return CW_OK;
 }

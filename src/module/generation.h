@@ -39,7 +39,8 @@ typedef struct cw_unit {
 
 /* One copy of a constant was written, and another was left out. */
 typedef struct cw_unwritten_copy {
-    cw_name_result found;
+    const char *name;
+    const cw_name_entry *written;
     const cw_name_entry *left_out; /* NULL if that has not happened */
 } cw_unwritten_copy;
 

@@ -27,7 +27,7 @@ cw_status cw_generation_find_function(cw_generation *generation, const char *nam
         return cw_fail(CW_E_AMBIGUOUS,
                        "%s: '%s' has %zu copies, and a launch runs one; pick it, as in '%s%s'",
                        generation->name, name, found.chosen_count, found.name,
-                       cw_name_selector(&found, found.chosen[0]).text);
+                       cw_name_selector(found.chosen[0]).text);
     cw_function *function =
         &generation->source_units[found.chosen[0]->unit].functions[found.chosen[0]->index];
     CW_TRY(describe_function(generation, function, found.name));

@@ -34,7 +34,7 @@ cw_status cw_symbol_create(cw_module *module, const char *name, cw_symbol **out)
     (void)stpcpy(raw_symbol, code->symbol);
     symbol->name = full_name;
     symbol->raw_symbol = raw_symbol;
-    symbol->first_selector = cw_name_selector(&found, found.chosen[0]);
+    symbol->first_selector = cw_name_selector(found.chosen[0]);
     symbol->size = code->size;
     symbol->count = found.chosen_count;
     symbol->space = code->space;
@@ -206,8 +206,8 @@ static cw_status run_transfer(const transfer *t) {
 static cw_status fail_copies_differ(const cw_symbol *symbol, size_t copy) {
     CW_LOCK_CODE(symbol->module->context);
     return cw_fail(CW_E_AMBIGUOUS, "'%s%s' and '%s%s' hold different values; read each",
-                   symbol->name, cw_name_selector(&symbol->found, symbol->found.chosen[0]).text,
-                   symbol->name, cw_name_selector(&symbol->found, symbol->found.chosen[copy]).text);
+                   symbol->name, cw_name_selector(symbol->found.chosen[0]).text, symbol->name,
+                   cw_name_selector(symbol->found.chosen[copy]).text);
 }
 
 static cw_status read_copies(const transfer *t, void *data) {

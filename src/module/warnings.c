@@ -12,7 +12,8 @@ void cw_warnings_note_write(cw_generation *generation, const cw_name_result *fou
         cw_variable *copy = cw_generation_variable(generation, found->copies[i]);
         if (!copy->written && !copy->unwritten_copy.left_out &&
             copy->code->space == CW_SPACE_CONSTANT) {
-            copy->unwritten_copy = (cw_unwritten_copy){*found, found->copies[i]};
+            copy->unwritten_copy =
+                (cw_unwritten_copy){found->name, found->chosen[0], found->copies[i]};
             atomic_store(&copy->unit->has_pending_warning, true);
         }
     }
@@ -44,15 +45,13 @@ void cw_warn_of_unwritten_copies(const cw_function *pending) {
     if (!pending)
         return;
     size_t index = 0;
-    for (const cw_unwritten_copy *copy; (copy = next_unwritten_copy(pending->unit, &index));) {
-        const cw_name_result *found = &copy->found;
+    for (const cw_unwritten_copy *copy; (copy = next_unwritten_copy(pending->unit, &index));)
         cw_context_warn(pending->unit->generation->context,
                         "kernel %s runs beside '%s%s' (%s), which was never written, although its "
                         "copy '%s%s' was. To write every copy, use '%s@*'.",
-                        pending->name, found->name, cw_name_selector(found, copy->left_out).text,
-                        copy->left_out->file, found->name,
-                        cw_name_selector(found, found->chosen[0]).text, found->name);
-    }
+                        pending->name, copy->name, cw_name_selector(copy->left_out).text,
+                        copy->left_out->file, copy->name, cw_name_selector(copy->written).text,
+                        copy->name);
     cw_release(pending->unit->generation);
 }
 

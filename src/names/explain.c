@@ -102,6 +102,8 @@ static nearest_names find_nearest(const cw_name_table *table, const char *name,
     return nearest;
 }
 
+/* ---- Listing candidates ---------------------------------------------------------------------- */
+
 enum {
     MAX_LINES = 16,
     MAX_SIGNATURE = 4096,                 /* above this, the raw symbol is listed */
@@ -115,8 +117,6 @@ static const char *noun(cw_name_kind kinds) {
            : kinds == CW_NAME_VARIABLE ? "variable"
                                        : "kernel or variable";
 }
-
-/* ---- Listing candidates ---------------------------------------------------------------------- */
 
 typedef struct listing {
     cw_name_table *table;
@@ -134,7 +134,7 @@ static cw_status try_spelling(listing *l, const char *text, const cw_name_entry 
     cw_name_search s;
     cw_status status = cw_name_search_run(&s, l->table, text, l->kinds);
     const bool selects = status == CW_OK && cw_name_search_outcome(&s) == CW_LOOKUP_FOUND &&
-                         s.hits.items[0].entry == entry;
+                         s.hits.items[0] == entry;
     *selected = selects ? s.hits.count : 0;
     cw_name_search_free(&s);
     return status;
@@ -147,14 +147,13 @@ typedef struct selector {
     char text[MAX_PATH_SHOWN];
 } selector;
 
-static selector selector_of(cw_name_hit hit, selector_form form) {
+static selector selector_of(const cw_name_entry *entry, selector_form form) {
     selector s = {""};
-    const cw_text file = cw_module_id_file(cw_module_id_of(hit.entry->symbol));
+    const cw_text file = cw_module_id_file(cw_module_id_of(entry->symbol));
     if (form == BY_UNIT) {
-        (void)snprintf(s.text, sizeof s.text, "@%" PRIu32, hit.entry->unit);
+        (void)snprintf(s.text, sizeof s.text, "@%" PRIu32, entry->unit);
     } else if (form == BY_ORDINAL) {
-        (void)snprintf(s.text, sizeof s.text, "@%" PRIu32 ".%" PRIu32, hit.entry->unit,
-                       hit.ordinal);
+        (void)snprintf(s.text, sizeof s.text, "@%" PRIu32 ".%" PRIu32, entry->unit, entry->ordinal);
     } else if (form == BY_FILE && file.length) {
         (void)snprintf(s.text, sizeof s.text, "@%.*s", (int)file.length, file.start);
         char *extension = strrchr(s.text, '_');
@@ -164,11 +163,12 @@ static selector selector_of(cw_name_hit hit, selector_form form) {
     return s;
 }
 
-/* Finds the simplest text that selects a hit. Each form is tried, so the suggestion always
+/* Finds the simplest text that selects a copy. Each form is tried, so the suggestion always
  * works. */
-static cw_status find_spelling(listing *l, cw_name_hit hit, const char **out, size_t *selected) {
-    const char *signature = hit.entity->spelling.signature;
-    const char *const names[] = {signature, hit.entry->symbol};
+static cw_status find_spelling(listing *l, const cw_name_entry *entry, const char **out,
+                               size_t *selected) {
+    const char *signature = entry->entity->spelling.signature;
+    const char *const names[] = {signature, entry->symbol};
     *selected = 0;
     for (size_t i = strlen(signature) > MAX_SIGNATURE; i < CW_COUNT_OF(names) && !*selected; i++) {
         const size_t size = strlen(names[i]) + sizeof(selector);
@@ -177,16 +177,15 @@ static cw_status find_spelling(listing *l, cw_name_hit hit, const char **out, si
             return CW_E_NO_MEMORY;
         *out = text;
         for (selector_form form = BY_NOTHING; form < FORM_COUNT && !*selected; form++) {
-            (void)snprintf(text, size, "%s%s", names[i], selector_of(hit, form).text);
-            CW_TRY(try_spelling(l, text, hit.entry, selected));
+            (void)snprintf(text, size, "%s%s", names[i], selector_of(entry, form).text);
+            CW_TRY(try_spelling(l, text, entry, selected));
         }
     }
     return CW_OK;
 }
 
-static void append_location(cw_name_hit hit, const char *spelling, size_t copies) {
-    const cw_name_entry *entry = hit.entry;
-    const char *name = hit.entity->spelling.name;
+static void append_location(const cw_name_entry *entry, const char *spelling, size_t copies) {
+    const char *name = entry->entity->spelling.name;
     cw_error_append("  (");
     if (!cw_starts_with(spelling, name))
         cw_error_append("%.64s%s, ", name, strlen(name) > 64 ? "..." : "");
@@ -203,44 +202,34 @@ static void append_location(cw_name_hit hit, const char *spelling, size_t copies
 }
 
 /* `*covered` is how many copies the line stands for. A name is listed whole or not at all. */
-static cw_status list_one(listing *l, cw_name_hit hit, size_t *covered) {
+static cw_status list_one(listing *l, const cw_name_entry *entry, size_t *covered) {
     *covered = 1;
     if (l->lines == MAX_LINES || l->left_out) {
         l->left_out++;
         return CW_OK;
     }
-    const char *spelling = hit.entity->spelling.signature;
+    const char *spelling = entry->entity->spelling.signature;
     size_t selected = 0;
-    if (!hit.entry->shares_symbol)
-        CW_TRY(find_spelling(l, hit, &spelling, &selected));
-    else if (hit.ordinal > 0 && l->last_listed && l->last_listed->unit == hit.entry->unit &&
-             strcmp(l->last_listed->symbol, hit.entry->symbol) == 0)
+    if (!entry->shares_symbol)
+        CW_TRY(find_spelling(l, entry, &spelling, &selected));
+    else if (entry->ordinal > 0 && l->last_listed && l->last_listed->unit == entry->unit &&
+             strcmp(l->last_listed->symbol, entry->symbol) == 0)
         return CW_OK;
     if (strlen(cw_last_error()) + strlen(spelling) + MAX_LOCATION > MAX_LISTING) {
         l->left_out++;
         return CW_OK;
     }
     cw_error_append("\n  %s", spelling);
-    append_location(hit, spelling, selected);
+    append_location(entry, spelling, selected);
     l->lines++;
-    l->last_listed = hit.entry;
+    l->last_listed = entry;
     *covered = selected ? selected : 1;
     return CW_OK;
 }
 
-static cw_status list_hits(listing *l, const cw_name_search *s) {
-    for (size_t i = 0, covered; i < s->hits.count; i += covered)
-        CW_TRY(list_one(l, s->hits.items[i], &covered));
-    return CW_OK;
-}
-
-static cw_status list_copies(listing *l, const cw_name_entity *entity) {
-    cw_name_hit hit = {0};
-    for (size_t i = 0, covered = 0; i < entity->copy_count; i++, covered--) {
-        hit = cw_name_hit_next(entity, i, hit);
-        if (!covered)
-            CW_TRY(list_one(l, hit, &covered));
-    }
+static cw_status list_copies(listing *l, const cw_name_entry *const *copies, size_t count) {
+    for (size_t i = 0, covered; i < count; i += covered)
+        CW_TRY(list_one(l, copies[i], &covered));
     return CW_OK;
 }
 
@@ -260,7 +249,7 @@ static cw_status explain_wider(listing *l, const cw_name_search *s, cw_name_kind
             cw_error_set(CW_QUOTE " is a %s, not a %s:", CW_QUOTED(s->name), noun(kinds),
                          noun(s->kinds));
         l->kinds = kinds;
-        status = list_hits(l, &wider);
+        status = list_copies(l, wider.hits.items, wider.hits.count);
     }
     cw_name_search_free(&wider);
     return status;
@@ -298,7 +287,7 @@ static cw_status explain_no_match(listing *l, const cw_name_search *s) {
     else
         cw_error_append(". The nearest:");
     for (size_t i = 0; i < nearest.count; i++)
-        CW_TRY(list_copies(l, nearest.entities[i]));
+        CW_TRY(list_copies(l, nearest.entities[i]->copies, nearest.entities[i]->copy_count));
     if (nearest.same_base > nearest.count)
         l->left_out += nearest.same_base - nearest.count;
     return CW_OK;
@@ -307,15 +296,14 @@ static cw_status explain_no_match(listing *l, const cw_name_search *s) {
 /* ---- Too much matched ------------------------------------------------------------------------ */
 
 static void describe_copies(const cw_name_search *s) {
-    const cw_name_hit *hits = s->hits.items;
     bool linked = false;
     for (size_t i = 0; i < s->hits.count; i++)
-        linked |= hits[i].ordinal > 0;
-    const selector one = selector_of(*hits, linked ? BY_ORDINAL : BY_UNIT);
+        linked |= s->hits.items[i]->ordinal > 0;
+    const selector one = selector_of(s->hits.items[0], linked ? BY_ORDINAL : BY_UNIT);
     const char *name = strlen(s->name) > CW_MAX_QUOTED / 4 ? "NAME" : s->name;
     cw_error_set(CW_QUOTE " has a copy in each of %zu %s. Ask for ", CW_QUOTED(s->text),
                  s->hits.count, linked ? "source files" : "units");
-    if (hits->entry->kind == CW_NAME_VARIABLE)
+    if (s->hits.items[0]->kind == CW_NAME_VARIABLE)
         cw_error_append("%s@* to mean every copy, or for one, as in %s%s:", name, name, one.text);
     else
         cw_error_append("one, as in %s%s (%s@* means all of them):", name, one.text, name);
@@ -345,7 +333,7 @@ cw_status cw_name_search_explain(const cw_name_search *search, cw_name_table *ta
         status = explain_no_match(&l, search);
     } else {
         describe_ambiguity(search, outcome);
-        status = list_hits(&l, search);
+        status = list_copies(&l, search->hits.items, search->hits.count);
     }
     cw_arena_free(&l.arena);
     CW_TRY(status);

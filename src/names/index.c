@@ -22,7 +22,7 @@ typedef struct cache {
 typedef const cw_name_entry *const *entry_list;
 
 struct cw_names {
-    pthread_mutex_t lock; /* guards all but the entries */
+    pthread_mutex_t lock; /* protects all of this; entries never change once the table is built */
     cw_name_table table;  /* empty until the first lookup */
     cache cache;
     /* Each distinct list of chosen copies that was ever returned. These must outlive the cache. */
@@ -62,12 +62,7 @@ static cw_status cache_put(cache *c, cw_text text, cw_name_kind kinds, cw_name_r
 }
 
 static cw_status intern_choice(cw_names *names, cw_name_search *s, entry_list *out) {
-    const cw_name_entry **chosen = cw_arena_alloc(&s->arena, s->hits.count, sizeof *chosen);
-    if (!chosen)
-        return CW_E_NO_MEMORY;
-    for (size_t i = 0; i < s->hits.count; i++)
-        chosen[i] = s->hits.items[i].entry;
-
+    entry_list chosen = s->hits.items;
     const size_t size = s->hits.count * sizeof *chosen;
     size_t at = names->choices.count;
     if (!cw_map_get(&names->choice_by_content, chosen, size, &at)) {
@@ -96,7 +91,7 @@ static cw_status answer(cw_names *names, cw_name_search *s, cw_name_result *out)
     if (outcome != CW_LOOKUP_FOUND)
         return cw_name_search_explain(s, &names->table, outcome);
 
-    cw_name_result result = result_of(s->hits.items[0].entity);
+    cw_name_result result = result_of(s->hits.items[0]->entity);
     result.chosen_count = s->hits.count;
     result.every = s->every;
     if (result.chosen_count < result.copy_count)
@@ -173,17 +168,10 @@ void cw_names_destroy(cw_names *names) {
     free(names);
 }
 
-cw_selector cw_name_selector(const cw_name_result *found, const cw_name_entry *copy) {
-    uint32_t ordinal = 0;
-    uint32_t in_unit = 0;
-    for (size_t i = 0; i < found->copy_count; i++) {
-        if (found->copies[i] == copy)
-            ordinal = in_unit;
-        in_unit += found->copies[i]->unit == copy->unit;
-    }
+cw_selector cw_name_selector(const cw_name_entry *copy) {
     cw_selector out;
-    if (in_unit > 1)
-        (void)snprintf(out.text, sizeof out.text, "@%u.%u", copy->unit, ordinal);
+    if (copy->shares_unit)
+        (void)snprintf(out.text, sizeof out.text, "@%u.%u", copy->unit, copy->ordinal);
     else
         (void)snprintf(out.text, sizeof out.text, "@%u", copy->unit);
     return out;

@@ -24,6 +24,11 @@ typedef struct cw_name_entry {
     bool local;         /* its symbol has local linkage */
     bool shares_symbol; /* with another linked copy, so the driver can reach neither */
     bool one_file;      /* the unit cannot be the result of a device link */
+
+    /* The index sets these in its own copy of the entry. */
+    bool shares_unit; /* with another copy of the same entity */
+    uint32_t ordinal; /* among those copies: the 1 of `@0.1` */
+    const struct cw_name_entity *entity;
 } cw_name_entry;
 
 /* Both lists are in the order @0.0, @0.1, @1, and live as long as the index. */
@@ -44,7 +49,7 @@ typedef struct cw_selector {
 } cw_selector;
 
 /* The selector that picks one copy: "@2", or "@2.1" if its unit has several. */
-cw_selector cw_name_selector(const cw_name_result *found, const cw_name_entry *copy);
+cw_selector cw_name_selector(const cw_name_entry *copy);
 
 typedef struct cw_names cw_names;
 

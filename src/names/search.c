@@ -295,14 +295,13 @@ static bool is_numbered(const char *selector) {
     return !*end;
 }
 
-static match_penalty match_selector(const cw_name_search *s, cw_name_hit hit) {
-    const cw_name_entry *entry = hit.entry;
+static match_penalty match_selector(const cw_name_search *s, const cw_name_entry *entry) {
     if (!s->selector || s->every)
         return 0;
     if (is_numbered(s->selector)) {
         char *end;
         const bool fits = strtoull(s->selector, &end, 10) == entry->unit &&
-                          (!*end || strtoull(end + 1, NULL, 10) == hit.ordinal);
+                          (!*end || strtoull(end + 1, NULL, 10) == entry->ordinal);
         return fits ? 0 : NO_MATCH;
     }
     const match_penalty file = match_path(entry->file, s->selector);
@@ -311,12 +310,6 @@ static match_penalty match_selector(const cw_name_search *s, cw_name_hit hit) {
     if (path == NO_MATCH && cw_module_id_is_of(cw_module_id_of(entry->symbol), s->selector))
         return PENALTY_FILE;
     return path;
-}
-
-cw_name_hit cw_name_hit_next(const cw_name_entity *entity, size_t copy, cw_name_hit previous) {
-    const cw_name_entry *entry = entity->copies[copy];
-    const bool same_unit = copy > 0 && previous.entry->unit == entry->unit;
-    return (cw_name_hit){entity, entry, same_unit ? previous.ordinal + 1 : 0};
 }
 
 static function_parts function_parts_of(const cw_name_entity *entity) {
@@ -368,19 +361,18 @@ static cw_status collect_hits(cw_name_search *s, cw_name_table *table) {
         match_penalty name;
         CW_TRY(match_name(s, base, table, entity, &name));
 
-        cw_name_hit hit = {0};
         for (size_t c = 0; c < entity->copy_count; c++) {
-            hit = cw_name_hit_next(entity, c, hit);
-            match_penalty penalty = strcmp(hit.entry->symbol, s->name) == 0 ? 0 : name;
+            const cw_name_entry *copy = entity->copies[c];
+            match_penalty penalty = strcmp(copy->symbol, s->name) == 0 ? 0 : name;
             if (penalty <= best)
-                penalty |= match_selector(s, hit);
+                penalty |= match_selector(s, copy);
             if (penalty > best ||
-                (penalty & PENALTY_UNCHECKED && rejects_parameters(s, table, hit.entry)))
+                (penalty & PENALTY_UNCHECKED && rejects_parameters(s, table, copy)))
                 continue;
             if (penalty < best)
                 s->hits.count = 0;
             best = penalty;
-            CW_TRY(cw_vec_push(&s->hits, hit));
+            CW_TRY(cw_vec_push(&s->hits, copy));
         }
     }
     return CW_OK;
@@ -404,32 +396,31 @@ void cw_name_search_free(cw_name_search *search) {
 /* By the one-definition rule, every unit's instance of a template kernel does the same. The rule
  * does not cover a static template, which in whole-program code is marked only by its linkage. */
 static bool copies_are_equivalent(const cw_name_search *s) {
-    const cw_name_hit *first = s->hits.items;
+    const cw_name_entry *first = s->hits.items[0];
     const cw_spelling *spelling = &first->entity->spelling;
     const char *last_angle = strrchr(spelling->name, '>');
-    if (first->entity->kind != CW_NAME_KERNEL || spelling->internal || !last_angle || last_angle[1])
+    if (first->kind != CW_NAME_KERNEL || spelling->internal || !last_angle || last_angle[1])
         return false;
     for (size_t i = 0; i < s->hits.count; i++)
-        if (s->hits.items[i].entry->local ||
-            strcmp(s->hits.items[i].entry->symbol, first->entry->symbol) != 0)
+        if (s->hits.items[i]->local || strcmp(s->hits.items[i]->symbol, first->symbol) != 0)
             return false;
     return true;
 }
 
 cw_name_outcome cw_name_search_outcome(const cw_name_search *search) {
-    const cw_name_hit *hits = search->hits.items;
+    const cw_name_entry *const *hits = search->hits.items;
     const size_t count = search->hits.count;
     if (count == 0)
         return CW_LOOKUP_NOTHING;
-    if (hits[0].entity != hits[count - 1].entity)
+    if (hits[0]->entity != hits[count - 1]->entity)
         return CW_LOOKUP_ENTITIES;
     for (size_t i = 0; i < count; i++)
-        if (hits[i].entry->shares_symbol)
+        if (hits[i]->shares_symbol)
             return CW_LOOKUP_SHARED;
     if (!search->every)
         return count == 1 || copies_are_equivalent(search) ? CW_LOOKUP_FOUND : CW_LOOKUP_COPIES;
     for (size_t i = 1; i < count; i++)
-        if (hits[0].entity->kind == CW_NAME_VARIABLE && hits[i].entry->size != hits[0].entry->size)
+        if (hits[0]->kind == CW_NAME_VARIABLE && hits[i]->size != hits[0]->size)
             return CW_LOOKUP_SIZES;
     return CW_LOOKUP_FOUND;
 }

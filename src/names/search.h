@@ -4,15 +4,6 @@
 
 #include "names/table.h"
 
-typedef struct cw_name_hit {
-    const cw_name_entity *entity;
-    const cw_name_entry *entry;
-    uint32_t ordinal; /* among the entity's copies in that unit: the 1 of `@0.1` */
-} cw_name_hit;
-
-/* Iterates over an entity's copies, from 0. `previous` is the hit of the copy before. */
-cw_name_hit cw_name_hit_next(const cw_name_entity *entity, size_t copy, cw_name_hit previous);
-
 typedef struct cw_name_search {
     const char *text;          /* the whole query */
     const char *name;          /* up to the selector */
@@ -23,7 +14,7 @@ typedef struct cw_name_search {
     bool refused_extern_c;     /* an extern "C" kernel had the name, but not the parameters */
     enum { CW_OVERLOAD_UNKNOWN, CW_OVERLOAD_NONE, CW_OVERLOAD_SOME } cpp_overload; /* cached */
     cw_name_kind kinds;
-    CW_VEC(cw_name_hit) hits; /* grouped by entity, and then in unit order */
+    CW_VEC(const cw_name_entry *) hits; /* grouped by entity, and then in unit order */
     cw_arena arena;
 } cw_name_search;
 

@@ -212,16 +212,21 @@ static name_token lex_character(const char *start) {
     return number_token(start, at + 1, value, CW_SPEC_CHAR);
 }
 
+/* The end of the brackets that open at `at`, or NULL if they do not close. */
+static const char *skip_brackets(const char *at, char close) {
+    const char open = *at;
+    for (size_t depth = 0; *at; at++) {
+        depth += *at == open;
+        if (*at == close && --depth == 0)
+            return at + 1;
+    }
+    return NULL;
+}
+
 /* The demangler's text for an unnamed entity: "{lambda(int)#1}", "{unnamed type#2}". */
 static name_token lex_braces(const char *start) {
-    size_t depth = 0;
-    const char *at = start;
-    for (; *at; at++) {
-        depth += *at == '{';
-        if (*at == '}' && --depth == 0)
-            return make_token(TOKEN_WORD, start, at + 1);
-    }
-    return make_token(TOKEN_OTHER, start, at);
+    const char *end = skip_brackets(start, '}');
+    return make_token(end ? TOKEN_WORD : TOKEN_OTHER, start, end ? end : start + strlen(start));
 }
 
 /* If `word`, which ends at `end`, starts an attribute or a linkage specification, returns the end
@@ -233,15 +238,11 @@ static const char *skip_annotation(cw_text word, const char *end) {
     const char *at = cw_skip_spaces(end);
     if (cw_text_is(word, "extern") && cw_starts_with(at, "\"C\""))
         return at + strlen("\"C\"");
-    bool known = false;
+    const char *after = NULL;
     for (size_t i = 0; i < CW_COUNT_OF(attributes) && *at == '('; i++)
-        known |= cw_text_is(word, attributes[i]);
-    for (size_t depth = 0; known && *at; at++) {
-        depth += *at == '(';
-        if (*at == ')' && --depth == 0)
-            return at + 1;
-    }
-    return end;
+        if (cw_text_is(word, attributes[i]))
+            after = skip_brackets(at, ')');
+    return after ? after : end;
 }
 
 static name_token lex_word(const char *start) {

@@ -6,7 +6,7 @@
 #define SEVERAL SIZE_MAX /* in by_spelling, in place of an entity's index */
 
 typedef struct row {
-    const cw_name_entry *entry;
+    cw_name_entry *entry;
     cw_spelling spelling;
     cw_text module_id;
 } row;
@@ -87,17 +87,24 @@ static cw_status add_entity(cw_name_table *table, const row *rows, size_t count)
     const cw_name_entry **copies = cw_arena_alloc(&table->arena, count, sizeof *copies);
     if (!copies)
         return CW_E_NO_MEMORY;
-    cw_name_entity entity = {.spelling = rows->spelling,
-                             .base = cw_base_name(rows->spelling.name),
-                             .copies = copies,
-                             .copy_count = count,
-                             .kind = rows->entry->kind};
+    cw_name_entity *entity = &table->entities.items[table->entities.count++];
+    *entity = (cw_name_entity){.spelling = rows->spelling,
+                               .base = cw_base_name(rows->spelling.name),
+                               .copies = copies,
+                               .copy_count = count,
+                               .kind = rows->entry->kind};
     for (size_t i = 0; i < count; i++) {
-        copies[i] = rows[i].entry;
-        entity.spelling.anonymous &= rows[i].spelling.anonymous;
-        entity.spelling.internal |= rows[i].spelling.internal;
+        cw_name_entry *entry = rows[i].entry;
+        copies[i] = entry;
+        entry->entity = entity;
+        if (i > 0 && rows[i - 1].entry->unit == entry->unit) {
+            entry->ordinal = rows[i - 1].entry->ordinal + 1;
+            entry->shares_unit = rows[i - 1].entry->shares_unit = true;
+        }
+        entity->spelling.anonymous &= rows[i].spelling.anonymous;
+        entity->spelling.internal |= rows[i].spelling.internal;
     }
-    return cw_vec_push(&table->entities, entity);
+    return CW_OK;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): once for each grouping */
@@ -132,9 +139,10 @@ static cw_status add_spellings(cw_name_table *table) {
     return CW_OK;
 }
 
-cw_status cw_name_table_build(cw_name_table *table, const cw_name_entry *entries, size_t count) {
+cw_status cw_name_table_build(cw_name_table *table, cw_name_entry *entries, size_t count) {
     if (count == 0)
         return CW_OK;
+    CW_TRY(cw_vec_reserve(&table->entities, count)); /* so that entities never move */
     row *rows = calloc(count, sizeof *rows);
     cw_status status = rows ? CW_OK : cw_fail_memory();
     cw_demangle_cost expansion = {0};

@@ -26,8 +26,8 @@ typedef struct cw_name_table {
     cw_arena arena;
 } cw_name_table;
 
-/* A failure leaves the table empty. */
-cw_status cw_name_table_build(cw_name_table *table, const cw_name_entry *entries, size_t count);
+/* This also links each entry to its entity. A failure leaves the table empty. */
+cw_status cw_name_table_build(cw_name_table *table, cw_name_entry *entries, size_t count);
 void cw_name_table_free(cw_name_table *table);
 
 /* Whether `text` is exactly the symbol, name or signature of some entity. */
