@@ -1,22 +1,17 @@
 #include "driver/buffer.h"
 
 #include "base/entry.h"
-#include "base/range.h"
 #include "driver/api.h"
-
-#include <string.h>
 
 static void free_memory(cw_buffer *buffer) {
     CW_USE_DEVICE_IF_ANY(scope, buffer->context);
     cw_hazards_destroy(&buffer->hazards, scope.entered);
-    if (!buffer->context->handle) {
-        cw_context_forget_pinned(buffer->context, buffer->address);
+    if (!buffer->context->handle)
         free(buffer->data);
-    } else if (scope.entered && buffer->data) {
+    else if (scope.entered && buffer->data)
         (void)cw_cuda.cuMemFreeHost((char *)buffer->data - buffer->guard);
-    } else if (scope.entered && buffer->address) {
+    else if (scope.entered && buffer->address)
         (void)cw_cuda.cuMemFree(buffer->address - buffer->guard);
-    }
 }
 
 cw_status cw_context_list_buffers(cw_context *context, cw_buffer_list *out) {
@@ -51,9 +46,7 @@ static cw_status plan_memory(cw_buffer *buffer, bool host) {
         return cw_context_plan_memory(buffer->context, buffer->size, &buffer->address);
     buffer->data = calloc(1, buffer->size);
     buffer->address = (uintptr_t)buffer->data;
-    return buffer->data
-               ? cw_context_plan_pinned(buffer->context, cw_range_at(buffer->address, buffer->size))
-               : cw_fail_memory();
+    return buffer->data ? CW_OK : cw_fail_memory();
 }
 
 static cw_status allocate_memory(cw_buffer *buffer, bool host) {

@@ -1,6 +1,7 @@
 #include "driver/context.h"
 
 #include "base/entry.h"
+#include "driver/buffer.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -24,9 +25,9 @@ cw_status cw_memory_query(cw_context *context, unsigned kind, cw_range range, cw
     const bool host = kind == CW_VALUE_HOST;
     *out = (cw_memory_info){.memory_kind = host ? CW_MEMORY_PAGEABLE : CW_MEMORY_DEVICE};
     CW_LOCK(&context->lock);
-    for (size_t i = 0; out->memory_kind == CW_MEMORY_PAGEABLE && i < context->planned_pins.count;
-         i++)
-        if (cw_range_holds(context->planned_pins.items[i], range))
+    for (const cw_buffer *buffer = LIST_FIRST(&context->buffers); host && buffer;
+         buffer = LIST_NEXT(buffer, link))
+        if (buffer->data && cw_range_holds(cw_range_at(buffer->address, buffer->size), range))
             out->memory_kind = CW_MEMORY_PINNED;
     return CW_OK;
 }
@@ -38,19 +39,6 @@ cw_status cw_context_plan_memory(cw_context *context, uint64_t size, uint64_t *a
     *address = CW_PLANNED_ADDRESSES + context->planned_bytes;
     context->planned_bytes += cw_round_up(size, 256);
     return CW_OK;
-}
-
-cw_status cw_context_plan_pinned(cw_context *context, cw_range range) {
-    CW_LOCK(&context->lock);
-    return cw_vec_push(&context->planned_pins, range);
-}
-
-void cw_context_forget_pinned(cw_context *context, uint64_t address) {
-    CW_LOCK(&context->lock);
-    cw_range *pins = context->planned_pins.items;
-    for (size_t i = context->planned_pins.count; i-- > 0;)
-        if (pins[i].begin == address)
-            pins[i] = pins[--context->planned_pins.count];
 }
 
 void cw_context_warn(const cw_context *context, const char *format, ...) {

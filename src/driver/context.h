@@ -1,7 +1,7 @@
 /* The context record: the properties of one device, real or planned, and the user's log.
  *
  * The layers that need no driver may call everything here. No function of context.c names a driver
- * function; device.c creates contexts and makes them current. */
+ * function; device.c creates contexts, and api.c makes them current. */
 #ifndef CW_DRIVER_CONTEXT_H
 #define CW_DRIVER_CONTEXT_H
 
@@ -66,7 +66,6 @@ struct cw_context {
     pthread_mutex_t lock;           /* protects the fields below */
     LIST_HEAD(, cw_buffer) buffers; /* the user's buffers; the list holds no references */
     uint64_t planned_bytes;
-    CW_VEC(cw_range) planned_pins; /* the CW_BUFFER_HOST buffers of a context that only plans */
     struct {
         struct CUmod_st *module;
         struct CUfunc_st *function;
@@ -100,10 +99,8 @@ cw_status cw_feature_require(const cw_context *context, enum cw_feature feature)
  * or CW_VALUE_HOST. A context that only plans knows of no pinned memory but its own buffers. */
 cw_status cw_memory_query(cw_context *context, unsigned kind, cw_range range, cw_memory_info *out);
 
-/* For a context that only plans: reserves a made-up device address, and tracks pinned memory. */
+/* For a context that only plans: reserves a made-up device address. */
 cw_status cw_context_plan_memory(cw_context *context, uint64_t size, uint64_t *address);
-cw_status cw_context_plan_pinned(cw_context *context, cw_range range);
-void cw_context_forget_pinned(cw_context *context, uint64_t address);
 
 /* Calls the user's log. The caller must hold no lock. */
 void cw_context_warn(const cw_context *context, const char *format, ...) CW_PRINTF(2);

@@ -147,7 +147,6 @@ static void destroy_context(cw_object *object) {
         (void)cw_cuda.cuDevicePrimaryCtxRelease(context->device);
     if (context->destroy)
         context->destroy(context->user);
-    cw_vec_free(&context->planned_pins);
     pthread_rwlock_destroy(&context->code_lock);
     pthread_mutex_destroy(&context->instrument_lock);
     pthread_mutex_destroy(&context->lock);

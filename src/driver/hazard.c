@@ -1,6 +1,5 @@
 #include "driver/hazard.h"
 
-#include "base/range.h"
 #include "driver/api.h"
 
 void cw_hazards_init(cw_hazards *hazards) {

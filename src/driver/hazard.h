@@ -3,7 +3,6 @@
 #ifndef CW_DRIVER_HAZARD_H
 #define CW_DRIVER_HAZARD_H
 
-#include "base/vec.h"
 #include "driver/stream.h"
 
 typedef struct cw_stream_use {

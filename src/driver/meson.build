@@ -5,7 +5,6 @@ sources += files(
   'builtin.c',
   'builtin_ptx.c',
   'context.c',
-  'current.c',
   'device.c',
   'event.c',
   'hazard.c',

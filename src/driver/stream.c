@@ -3,8 +3,6 @@
 #include "base/entry.h"
 #include "driver/api.h"
 
-#include <stdlib.h>
-
 enum { EVENT_INTERVAL = 256, BACKLOG_LIMIT = 896 };
 
 typedef struct cw_timeline_event {

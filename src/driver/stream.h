@@ -78,6 +78,6 @@ static inline bool cw_fence_passed(cw_fence fence) {
 }
 
 /* Stores a fence for later, and retains its stream. Store all zeros to release it. */
-void cw_fence_store(cw_fence *place, cw_fence fence);
+void cw_fence_store(cw_fence *slot, cw_fence fence);
 
 #endif

@@ -1,6 +1,6 @@
 #include "module/generation.h"
 
-#include "driver/current.h"
+#include "driver/api.h"
 #include "driver/nvtx.h"
 #include "image/image.h"
 #include "module/rewrites.h"
