@@ -1,7 +1,6 @@
 #include "graph/graph.h"
 
 #include "base/entry.h"
-#include "graph/inline.h"
 #include "module/symbol.h"
 #include "module/warnings.h"
 
@@ -49,8 +48,7 @@ static cw_value input_value(const cw_graph *graph, size_t index) {
     return cw_value_of_graph(CW_VALUE_INPUT, graph->program.serial, index, 0);
 }
 
-/* Ends an addition that began at `mark`, and rolls it back unless `status` is CW_OK. */
-static cw_status finish_addition(cw_graph *graph, cw_program_mark mark, cw_status status) {
+cw_status cw_graph_finish_addition(cw_graph *graph, cw_program_mark mark, cw_status status) {
     if (status != CW_OK)
         cw_program_rewind(&graph->program, mark);
     return cw_graph_prefix_error(status, graph);
@@ -133,7 +131,7 @@ cw_status cw_graph_add_input(cw_graph *graph, const char *name, cw_value initial
     CW_REQUIRE(out);
     CW_LOCK_IN(graph->program.context, &graph->lock);
     const cw_program_mark mark = cw_program_get_mark(&graph->program);
-    return finish_addition(graph, mark, add_input(graph, name, initial, out));
+    return cw_graph_finish_addition(graph, mark, add_input(graph, name, initial, out));
 }
 
 cw_status cw_graph_add_buffer(cw_graph *graph, const char *name, size_t size, cw_value *out) {
@@ -147,7 +145,7 @@ cw_status cw_graph_add_buffer(cw_graph *graph, const char *name, size_t size, cw
         cw_program_add_local(&graph->program, CW_VALUE_GRAPH_BUFFER, name, size, out);
     if (status != CW_OK)
         cw_error_prefix("buffer '%.100s'", name);
-    return finish_addition(graph, mark, status);
+    return cw_graph_finish_addition(graph, mark, status);
 }
 
 static cw_status add_array(cw_program *program, const cw_array_desc *desc, cw_value *out) {
@@ -179,7 +177,7 @@ cw_status cw_graph_add_array(cw_graph *graph, const cw_array_desc *desc, cw_valu
     const cw_status status = add_array(&graph->program, &d, out);
     if (status != CW_OK)
         cw_error_prefix("array '%.100s'", d.name);
-    return finish_addition(graph, mark, status);
+    return cw_graph_finish_addition(graph, mark, status);
 }
 
 /* What add_node needs once the locks are released, when it may log warnings. */
@@ -196,7 +194,7 @@ static cw_status append_node(cw_graph *graph, const cw_node_type *type, const vo
     CW_LOCK_CODE(program->context);
     CW_LOCK(&graph->lock);
     const cw_program_mark mark = cw_program_get_mark(program);
-    CW_TRY(finish_addition(graph, mark, cw_program_add_node(program, type, desc)));
+    CW_TRY(cw_graph_finish_addition(graph, mark, cw_program_add_node(program, type, desc)));
     out->id = (cw_node)program->nodes.count;
     out->node = cw_program_node(program, out->id);
     out->written = cw_node_written_symbol(program, out->node);
@@ -280,118 +278,4 @@ cw_status cw_graph_add_event_wait(cw_graph *graph, const cw_event_wait_desc *des
 cw_status cw_graph_add_capture(cw_graph *graph, const cw_capture_desc *desc, cw_node *out_node) {
     CW_ENTER();
     return add_node(graph, &cw_capture_node, desc, NULL, out_node);
-}
-
-/* ---- Adding other graphs, as subgraphs and as the bodies of conditionals --------------------- */
-
-enum { MOST_BODIES = 4096 };
-
-#define INLINE_DESC_OF(its_type, desc)          \
-    ((cw_inline_desc){.type = &(its_type),      \
-                      .head = CW_HEAD_OF(desc), \
-                      .bind = (desc).bind,      \
-                      .bind_count = (desc).bind_count})
-
-/* One graph is locked at a time, so graphs can be added to each other, or to themselves. */
-static cw_status snapshot_body(cw_graph *graph, cw_body *out) {
-    CW_LOCK_IN(graph->program.context, &graph->lock);
-    out->name = graph->name;
-    CW_TRY(cw_program_snapshot(&graph->program, &out->program));
-    for (size_t i = 0; i < graph->program.held.count; i++)
-        CW_TRY(cw_program_hold(&out->program, graph->program.held.items[i]));
-    return CW_OK;
-}
-
-static cw_status index_inputs(cw_graph *graph, size_t first) {
-    const cw_program *program = &graph->program;
-    CW_TRY(cw_map_reserve(&graph->input_names, program->inputs.count - first));
-    for (size_t i = first; i < program->inputs.count; i++) {
-        const char *name = program->inputs.items[i]->name;
-        CW_TRY(cw_map_put(&graph->input_names, name, strlen(name), i));
-    }
-    return CW_OK;
-}
-
-static cw_status append_inlined(cw_graph *graph, const cw_inline_desc *desc, cw_node *out_node) {
-    CW_LOCK_CODE(graph->program.context);
-    CW_LOCK(&graph->lock);
-    const cw_program_mark mark = cw_program_get_mark(&graph->program);
-    cw_status status = cw_program_inline(&graph->program, &graph->input_names, desc);
-    if (status == CW_OK)
-        status = index_inputs(graph, mark.inputs);
-    if (status == CW_OK && out_node)
-        *out_node = (cw_node)mark.nodes + 1;
-    return finish_addition(graph, mark, status);
-}
-
-static cw_status add_inlined(cw_graph *graph, cw_inline_desc desc, cw_graph *const *bodies,
-                             size_t count, cw_node *out_node) {
-    desc.bodies = calloc(count, sizeof *desc.bodies);
-    if (!desc.bodies)
-        return cw_fail_memory();
-    desc.body_count = count;
-    cw_status status = CW_OK;
-    for (size_t i = 0; status == CW_OK && i < count; i++)
-        if (bodies[i])
-            status = snapshot_body(bodies[i], &desc.bodies[i]);
-    if (status == CW_OK)
-        status = append_inlined(graph, &desc, out_node);
-    for (size_t i = 0; i < count; i++)
-        cw_program_free(&desc.bodies[i].program);
-    free(desc.bodies);
-    if (status == CW_OK)
-        cw_graph_warn_of_unwritten(graph);
-    return status;
-}
-
-cw_status cw_graph_add_subgraph(cw_graph *graph, const cw_subgraph_desc *desc, cw_node *out_node) {
-    CW_ENTER();
-    CW_REQUIRE(graph);
-    cw_subgraph_desc d;
-    CW_TRY(cw_import(cw_subgraph_desc, graph, &d, desc));
-    if (!d.graph)
-        return cw_fail_null(".graph");
-    return add_inlined(graph, INLINE_DESC_OF(cw_subgraph_node, d), &d.graph, 1, out_node);
-}
-
-cw_status cw_graph_add_if(cw_graph *graph, const cw_if_desc *desc, cw_node *out_node) {
-    CW_ENTER();
-    CW_REQUIRE(graph);
-    cw_if_desc d;
-    CW_TRY(cw_import(cw_if_desc, else_body, &d, desc));
-    if (!d.body)
-        return cw_fail_null(".body");
-    cw_inline_desc inlined = INLINE_DESC_OF(cw_if_node, d);
-    inlined.condition = d.condition;
-    cw_graph *const bodies[] = {d.body, d.else_body};
-    return add_inlined(graph, inlined, bodies, d.else_body ? 2 : 1, out_node);
-}
-
-cw_status cw_graph_add_switch(cw_graph *graph, const cw_switch_desc *desc, cw_node *out_node) {
-    CW_ENTER();
-    CW_REQUIRE(graph);
-    cw_switch_desc d;
-    CW_TRY(cw_import(cw_switch_desc, body_count, &d, desc));
-    if (!d.bodies || !d.body_count)
-        return cw_fail(CW_E_INVALID, "a switch node needs .bodies");
-    if (d.body_count > MOST_BODIES)
-        return cw_fail(CW_E_LIMIT, "a switch node has %zu bodies, and the limit is %d",
-                       d.body_count, MOST_BODIES);
-    cw_inline_desc inlined = INLINE_DESC_OF(cw_switch_node, d);
-    inlined.condition = d.condition;
-    return add_inlined(graph, inlined, d.bodies, d.body_count, out_node);
-}
-
-cw_status cw_graph_add_while(cw_graph *graph, const cw_while_desc *desc, cw_node *out_node) {
-    CW_ENTER();
-    CW_REQUIRE(graph);
-    cw_while_desc d;
-    CW_TRY(cw_import(cw_while_desc, passes, &d, desc));
-    if (!d.body)
-        return cw_fail_null(".body");
-    cw_inline_desc inlined = INLINE_DESC_OF(cw_while_node, d);
-    inlined.condition = d.condition;
-    inlined.max_iterations = d.max_iterations;
-    inlined.passes = d.passes;
-    return add_inlined(graph, inlined, &d.body, 1, out_node);
 }

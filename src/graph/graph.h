@@ -14,8 +14,11 @@ struct cw_graph {
     cw_node inspected; /* how many nodes cw_graph_warn_of_unwritten has seen */
 };
 
-/* Puts the graph's name, if it has one, in front of the error message, and yields `status`. */
+/* Prefixes the error message with the graph's name, if it has one. Returns `status`. */
 cw_status cw_graph_prefix_error(cw_status status, const cw_graph *graph);
+
+/* Ends an addition that began at `mark`, and rolls it back unless `status` is CW_OK. */
+cw_status cw_graph_finish_addition(cw_graph *graph, cw_program_mark mark, cw_status status);
 
 /* In unwritten.c. Call it after adding nodes, with no lock held. */
 void cw_graph_warn_of_unwritten(cw_graph *graph);

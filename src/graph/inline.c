@@ -1,14 +1,34 @@
-#include "graph/inline.h"
-
+/* The nodes that contain other nodes: subgraph, if, switch and while. The graphs that they are
+ * given are inlined, which means that their nodes are copied into the parent. */
 #include "base/entry.h"
+#include "graph/graph.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_DEPTH = 64 };
+enum { MAX_DEPTH = 64, MAX_BODIES = 4096 };
+
+/* A graph as it was when it was added. All zeros is an empty one. */
+typedef struct body_snapshot {
+    cw_program program; /* a snapshot that also retains everything that the graph retained */
+    const char *name;   /* the graph's, or NULL */
+} body_snapshot;
+
+/* The fields of all four descriptors. */
+typedef struct inline_desc {
+    const cw_node_type *type;
+    cw_node_head head;
+    const cw_binding *bind;
+    size_t bind_count;
+    cw_value condition;
+    cw_value max_iterations;
+    cw_value passes;
+    body_snapshot *bodies;
+    size_t body_count;
+} inline_desc;
 
 static cw_status describe_subgraph(cw_program *program, const void *desc, cw_graph_node *node) {
-    const cw_inline_desc *inlined = desc;
+    const inline_desc *inlined = desc;
     CW_TRY(cw_node_set_head(program, node, inlined->head));
     size_t inner_count = 0;
     for (size_t i = 0; i < inlined->body_count; i++) {
@@ -36,7 +56,7 @@ static cw_status import_condition(cw_program *program, cw_graph_node *node, cw_v
 }
 
 static cw_status describe_branch(cw_program *program, const void *desc, cw_graph_node *node) {
-    const cw_inline_desc *inlined = desc;
+    const inline_desc *inlined = desc;
     CW_TRY(describe_subgraph(program, inlined, node));
     CW_TRY(cw_feature_require(program->context, CW_FEATURE_CONDITIONALS));
     if (node->type == &cw_switch_node || inlined->body_count > 1)
@@ -52,7 +72,7 @@ static cw_value value_or(cw_value value, cw_value fallback) {
 
 /* A loop counts in its own memory, so that a body that writes `passes` cannot defeat the limit. */
 static cw_status describe_while(cw_program *program, const void *desc, cw_graph_node *node) {
-    const cw_inline_desc *inlined = desc;
+    const inline_desc *inlined = desc;
     CW_TRY(describe_subgraph(program, inlined, node));
     CW_TRY(cw_feature_require(program->context, CW_FEATURE_CONDITIONALS));
     if (inlined->condition.kind == CW_VALUE_NONE && inlined->max_iterations.kind == CW_VALUE_NONE)
@@ -343,7 +363,7 @@ static cw_status copy_body(inliner *n) {
     return CW_OK;
 }
 
-static cw_status prefix_body_error(cw_status status, const cw_inline_desc *inlined, size_t index) {
+static cw_status prefix_body_error(cw_status status, const inline_desc *inlined, size_t index) {
     if (status != CW_OK && inlined->bodies[index].name)
         cw_error_prefix("graph %s", inlined->bodies[index].name);
     if (status != CW_OK && inlined->type == &cw_switch_node)
@@ -357,7 +377,7 @@ static cw_status prefix_body_error(cw_status status, const cw_inline_desc *inlin
 
 /* This runs before the nodes are copied, because a misspelt name would cause confusing errors
  * there. */
-static cw_status check_bindings_known(inliner *n, const cw_inline_desc *inlined) {
+static cw_status check_bindings_known(inliner *n, const inline_desc *inlined) {
     const cw_program *most_inputs = &inlined->bodies->program;
     for (size_t b = 0; b < inlined->body_count; b++) {
         const cw_program *body = &inlined->bodies[b].program;
@@ -375,7 +395,7 @@ static cw_status check_bindings_known(inliner *n, const cw_inline_desc *inlined)
     return CW_OK;
 }
 
-static cw_status copy_bodies(inliner *n, const cw_inline_desc *inlined) {
+static cw_status copy_bodies(inliner *n, const inline_desc *inlined) {
     CW_TRY(cw_node_check_list("bind", inlined->bind, inlined->bind_count));
     for (size_t i = 0; i < inlined->bind_count; i++)
         CW_TRY_AT(import_binding(n, inlined->bind[i]), ".bind[%zu]", i);
@@ -388,15 +408,129 @@ static cw_status copy_bodies(inliner *n, const cw_inline_desc *inlined) {
     return CW_OK;
 }
 
-cw_status cw_program_inline(cw_program *program, const cw_map *input_names,
-                            const cw_inline_desc *inlined) {
+static cw_status index_inputs(cw_graph *graph, size_t first) {
+    const cw_program *program = &graph->program;
+    CW_TRY(cw_map_reserve(&graph->input_names, program->inputs.count - first));
+    for (size_t i = first; i < program->inputs.count; i++) {
+        const char *name = program->inputs.items[i]->name;
+        CW_TRY(cw_map_put(&graph->input_names, name, strlen(name), i));
+    }
+    return CW_OK;
+}
+
+/* Adds the node and everything inside it. After a failure, the program must be rewound. */
+static cw_status inline_bodies(cw_graph *graph, const inline_desc *inlined) {
+    cw_program *program = &graph->program;
+    const size_t first_input = program->inputs.count;
     CW_TRY(cw_program_add_node(program, inlined->type, inlined));
-    inliner n = {
-        .program = program, .input_names = input_names, .id = (cw_node)program->nodes.count};
+    inliner n = {.program = program,
+                 .input_names = &graph->input_names,
+                 .id = (cw_node)program->nodes.count};
     const cw_status status = copy_bodies(&n, inlined);
     cw_vec_free(&n.bindings);
     cw_map_free(&n.binding_names);
     cw_vec_free(&n.inputs);
     cw_vec_free(&n.locals);
-    return cw_node_prefix_error(status, program, cw_program_node(program, n.id), n.id);
+    CW_TRY(cw_node_prefix_error(status, program, cw_program_node(program, n.id), n.id));
+    return index_inputs(graph, first_input);
+}
+
+/* ---- The public functions -------------------------------------------------------------------- */
+
+#define INLINE_DESC_OF(its_type, desc)       \
+    ((inline_desc){.type = &(its_type),      \
+                   .head = CW_HEAD_OF(desc), \
+                   .bind = (desc).bind,      \
+                   .bind_count = (desc).bind_count})
+
+/* One graph is locked at a time, so graphs can be added to each other, or to themselves. */
+static cw_status snapshot_body(cw_graph *graph, body_snapshot *out) {
+    CW_LOCK_IN(graph->program.context, &graph->lock);
+    out->name = graph->name;
+    CW_TRY(cw_program_snapshot(&graph->program, &out->program));
+    for (size_t i = 0; i < graph->program.held.count; i++)
+        CW_TRY(cw_program_hold(&out->program, graph->program.held.items[i]));
+    return CW_OK;
+}
+
+static cw_status append_inlined(cw_graph *graph, const inline_desc *desc, cw_node *out_node) {
+    CW_LOCK_CODE(graph->program.context);
+    CW_LOCK(&graph->lock);
+    const cw_program_mark mark = cw_program_get_mark(&graph->program);
+    CW_TRY(cw_graph_finish_addition(graph, mark, inline_bodies(graph, desc)));
+    if (out_node)
+        *out_node = (cw_node)mark.nodes + 1;
+    return CW_OK;
+}
+
+static cw_status add_inlined(cw_graph *graph, inline_desc desc, cw_graph *const *bodies,
+                             size_t count, cw_node *out_node) {
+    desc.bodies = calloc(count, sizeof *desc.bodies);
+    if (!desc.bodies)
+        return cw_fail_memory();
+    desc.body_count = count;
+    cw_status status = CW_OK;
+    for (size_t i = 0; status == CW_OK && i < count; i++)
+        if (bodies[i])
+            status = snapshot_body(bodies[i], &desc.bodies[i]);
+    if (status == CW_OK)
+        status = append_inlined(graph, &desc, out_node);
+    for (size_t i = 0; i < count; i++)
+        cw_program_free(&desc.bodies[i].program);
+    free(desc.bodies);
+    if (status == CW_OK)
+        cw_graph_warn_of_unwritten(graph);
+    return status;
+}
+
+cw_status cw_graph_add_subgraph(cw_graph *graph, const cw_subgraph_desc *desc, cw_node *out_node) {
+    CW_ENTER();
+    CW_REQUIRE(graph);
+    cw_subgraph_desc d;
+    CW_TRY(cw_import(cw_subgraph_desc, graph, &d, desc));
+    if (!d.graph)
+        return cw_fail_null(".graph");
+    return add_inlined(graph, INLINE_DESC_OF(cw_subgraph_node, d), &d.graph, 1, out_node);
+}
+
+cw_status cw_graph_add_if(cw_graph *graph, const cw_if_desc *desc, cw_node *out_node) {
+    CW_ENTER();
+    CW_REQUIRE(graph);
+    cw_if_desc d;
+    CW_TRY(cw_import(cw_if_desc, else_body, &d, desc));
+    if (!d.body)
+        return cw_fail_null(".body");
+    inline_desc inlined = INLINE_DESC_OF(cw_if_node, d);
+    inlined.condition = d.condition;
+    cw_graph *const bodies[] = {d.body, d.else_body};
+    return add_inlined(graph, inlined, bodies, d.else_body ? 2 : 1, out_node);
+}
+
+cw_status cw_graph_add_switch(cw_graph *graph, const cw_switch_desc *desc, cw_node *out_node) {
+    CW_ENTER();
+    CW_REQUIRE(graph);
+    cw_switch_desc d;
+    CW_TRY(cw_import(cw_switch_desc, body_count, &d, desc));
+    if (!d.bodies || !d.body_count)
+        return cw_fail(CW_E_INVALID, "a switch node needs .bodies");
+    if (d.body_count > MAX_BODIES)
+        return cw_fail(CW_E_LIMIT, "a switch node has %zu bodies, and the limit is %d",
+                       d.body_count, MAX_BODIES);
+    inline_desc inlined = INLINE_DESC_OF(cw_switch_node, d);
+    inlined.condition = d.condition;
+    return add_inlined(graph, inlined, d.bodies, d.body_count, out_node);
+}
+
+cw_status cw_graph_add_while(cw_graph *graph, const cw_while_desc *desc, cw_node *out_node) {
+    CW_ENTER();
+    CW_REQUIRE(graph);
+    cw_while_desc d;
+    CW_TRY(cw_import(cw_while_desc, passes, &d, desc));
+    if (!d.body)
+        return cw_fail_null(".body");
+    inline_desc inlined = INLINE_DESC_OF(cw_while_node, d);
+    inlined.condition = d.condition;
+    inlined.max_iterations = d.max_iterations;
+    inlined.passes = d.passes;
+    return add_inlined(graph, inlined, &d.body, 1, out_node);
 }

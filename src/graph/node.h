@@ -82,8 +82,8 @@ typedef struct cw_graph_node {
 typedef struct cw_node_type {
     cw_node_kind kind;
     const char *name;
-    /* Fills a node from the kind's own cw_*_desc, or from a cw_inline_desc if the kind contains
-     * other nodes. */
+    /* Fills a node from the kind's own cw_*_desc, or from inline.c's descriptor if the kind
+     * contains other nodes. */
     cw_status (*describe)(cw_program *program, const void *desc, cw_graph_node *node);
     /* Checks what depends on inputs, when the node is added and when they have changed. */
     cw_status (*check)(const cw_program *program, const cw_graph_node *node);
