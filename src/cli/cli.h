@@ -58,4 +58,51 @@ const char *cw_cli_target(const cw_image *image, size_t unit, size_t index);
 cw_kernel_info cw_cli_kernel(const cw_image *image, size_t unit, size_t index);
 cw_variable_info cw_cli_variable(const cw_image *image, size_t unit, size_t index);
 
+/* ---- The listing of the inspect command, its table, and shortening names to fit -------------- */
+
+/* A kernel or a variable. */
+typedef struct cw_cli_item {
+    const char *kind; /* "kernel", or the variable's space */
+    const char *name;
+    const char *signature; /* a variable's is its name */
+    const char *symbol;
+    size_t size; /* of a variable, or of a kernel's parameters */
+    const cw_param *params;
+    size_t param_count;
+} cw_cli_item;
+
+/* A unit, with those of its kernels and variables that pass the filters. */
+typedef struct cw_cli_entry {
+    const char *file;
+    const cw_image *image;
+    size_t in_image;
+    size_t index; /* across the files, as `name@2` counts */
+    cw_unit_info info;
+    const char *target; /* the one described, or NULL */
+    cw_cli_item *items; /* the kernels, and then the variables */
+    size_t item_count;
+    size_t kernel_count;
+} cw_cli_entry;
+
+typedef struct cw_cli_tally {
+    size_t units, kernels, variables;
+} cw_cli_tally;
+
+typedef struct cw_cli_listing {
+    cw_cli_entry *entries;
+    size_t entry_count;
+    cw_cli_tally all;    /* before the filters */
+    size_t unused_count; /* how many units have no target in use */
+} cw_cli_listing;
+
+void cw_cli_print_table(const cw_cli_request *request, const cw_cli_listing *listing);
+
+/* `name` without the namespaces inside its brackets. The caller frees it. */
+char *cw_cli_unqualify(const char *name);
+
+/* Replaces arguments of `name` with "..." to fit in `room` columns. A template also loses its
+ * parameters. Text outside all brackets stays, and so does each argument that has a byte flagged in
+ * `needed`, even if the result is then too wide. The caller frees the result. */
+char *cw_cli_shorten(const char *name, const bool *needed, size_t room);
+
 #endif

@@ -1,54 +1,44 @@
 /* The inspect command: choosing what to list, and the JSON form of the listing. */
-#include "inspect.h"
+#include "cli.h"
 
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-const char *cw_cli_space(uint32_t space) {
-    static const char *const words[] = {[CW_SPACE_CONSTANT] = "constant",
-                                        [CW_SPACE_GLOBAL] = "global",
-                                        [CW_SPACE_MANAGED] = "managed"};
-    return words[space];
-}
-
-const char *cw_cli_find(const char *name, const char *filter) {
-    return strcasestr(name, filter);
-}
+static const char *const spaces[] = {
+    [CW_SPACE_CONSTANT] = "constant", [CW_SPACE_GLOBAL] = "global", [CW_SPACE_MANAGED] = "managed"};
 
 /* Only the start of a symbol is matched, because the rest has text that no name shows, such as the
  * name of its source file. */
-static bool passes_filters(const cw_cli_request *request, const char *name, const char *symbol) {
+static void add_if_matching(const cw_cli_request *request, cw_cli_entry *entry, cw_cli_item item) {
     for (size_t i = 0; i < request->filter_count; i++) {
         const char *filter = request->filters[i];
-        if (!cw_cli_find(name, filter) && strncmp(symbol, filter, strlen(filter)) != 0)
-            return false;
+        if (!strcasestr(item.signature, filter) &&
+            strncmp(item.symbol, filter, strlen(filter)) != 0)
+            return;
     }
-    return true;
+    entry->items[entry->item_count++] = item;
 }
 
 static void fill_entry(const cw_cli_request *request, cw_cli_entry *entry) {
     const cw_unit_info info = entry->info = cw_cli_unit(entry->image, entry->in_image);
     if (info.target < info.target_count)
         entry->target = cw_cli_target(entry->image, entry->in_image, info.target);
-    entry->kernels = cw_cli_alloc(info.kernel_count, sizeof *entry->kernels);
+    entry->items = cw_cli_alloc(info.kernel_count + info.variable_count, sizeof *entry->items);
     for (size_t i = 0; i < info.kernel_count; i++) {
-        const cw_kernel_info kernel = cw_cli_kernel(entry->image, entry->in_image, i);
-        if (passes_filters(request, kernel.signature, kernel.symbol))
-            entry->kernels[entry->kernel_count++] = kernel;
+        const cw_kernel_info k = cw_cli_kernel(entry->image, entry->in_image, i);
+        const cw_param last = k.param_count ? k.params[k.param_count - 1] : (cw_param){0};
+        add_if_matching(request, entry,
+                        (cw_cli_item){"kernel", k.name, k.signature, k.symbol,
+                                      (size_t)last.offset + last.size, k.params, k.param_count});
     }
-    entry->variables = cw_cli_alloc(info.variable_count, sizeof *entry->variables);
+    entry->kernel_count = entry->item_count;
     for (size_t i = 0; i < info.variable_count; i++) {
-        const cw_variable_info variable = cw_cli_variable(entry->image, entry->in_image, i);
-        if (passes_filters(request, variable.name, variable.symbol))
-            entry->variables[entry->variable_count++] = variable;
+        const cw_variable_info v = cw_cli_variable(entry->image, entry->in_image, i);
+        add_if_matching(request, entry,
+                        (cw_cli_item){spaces[v.space], v.name, v.name, v.symbol, .size = v.size});
     }
-}
-
-static void free_entry(cw_cli_entry *entry) {
-    free(entry->kernels);
-    free(entry->variables);
 }
 
 /* The result points into the images. */
@@ -64,10 +54,10 @@ static cw_cli_listing list_units(const cw_cli_request *request, cw_image *const 
             listing.all.kernels += entry.info.kernel_count;
             listing.all.variables += entry.info.variable_count;
             listing.unused_count += !entry.target;
-            if (!request->filter_count || entry.kernel_count || entry.variable_count)
+            if (!request->filter_count || entry.item_count)
                 listing.entries[listing.entry_count++] = entry;
             else
-                free_entry(&entry);
+                free(entry.items);
         }
     }
     return listing;
@@ -75,7 +65,7 @@ static cw_cli_listing list_units(const cw_cli_request *request, cw_image *const 
 
 static void free_listing(cw_cli_listing *listing) {
     for (size_t i = 0; i < listing->entry_count; i++)
-        free_entry(&listing->entries[i]);
+        free(listing->entries[i].items);
     free(listing->entries);
 }
 
@@ -91,7 +81,7 @@ static json_t *json_text(const char *text) {
     return text ? json_string(cw_cli_plain(text)) : json_null();
 }
 
-static json_t *json_kernel(cw_kernel_info kernel) {
+static json_t *json_kernel(cw_cli_item kernel) {
     json_t *params = json_array();
     for (size_t i = 0; i < kernel.param_count; i++)
         append(params, json_pack("{sI sI}", "offset", (json_int_t)kernel.params[i].offset, "size",
@@ -101,9 +91,9 @@ static json_t *json_kernel(cw_kernel_info kernel) {
                      params);
 }
 
-static json_t *json_variable(cw_variable_info variable) {
+static json_t *json_variable(cw_cli_item variable) {
     return json_pack("{so so ss sI}", "name", json_text(variable.name), "symbol",
-                     json_text(variable.symbol), "space", cw_cli_space(variable.space), "size",
+                     json_text(variable.symbol), "space", variable.kind, "size",
                      (json_int_t)variable.size);
 }
 
@@ -114,9 +104,9 @@ static json_t *json_unit(const cw_cli_entry *entry) {
     for (size_t i = 0; i < entry->info.target_count; i++)
         append(targets, json_string(cw_cli_target(entry->image, entry->in_image, i)));
     for (size_t i = 0; i < entry->kernel_count; i++)
-        append(kernels, json_kernel(entry->kernels[i]));
-    for (size_t i = 0; i < entry->variable_count; i++)
-        append(variables, json_variable(entry->variables[i]));
+        append(kernels, json_kernel(entry->items[i]));
+    for (size_t i = entry->kernel_count; i < entry->item_count; i++)
+        append(variables, json_variable(entry->items[i]));
     return json_pack("{sI so so so so sb so so}", "index", (json_int_t)entry->index, "file",
                      json_text(entry->file), "source", json_text(entry->info.source), "targets",
                      targets, "target", json_text(entry->target), "relocatable",

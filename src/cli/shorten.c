@@ -1,6 +1,6 @@
 /* Shortening a C++ name to fit a line. The name is cut into pieces at its commas and brackets, and
  * never parsed, so a stray bracket, as in operator<, only causes an odd choice of pieces. */
-#include "inspect.h"
+#include "cli.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The listing as a table. The name is the last column, so a long one cannot displace another. */
-#include "inspect.h"
+#include "cli.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,7 +16,7 @@
 
 typedef struct table_row {
     const char *name;
-    size_t index; /* of the kernel or variable, in its entry */
+    size_t index; /* of the kernel or variable, before sorting */
 
     /* The name without the namespaces in its brackets, unless they are all that distinguishes
      * it. */
@@ -84,12 +84,6 @@ static bool requalify(table_row *rows, size_t count) {
     return any;
 }
 
-static void free_rows(table_row *rows, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        free(rows[i].brief);
-    free(rows);
-}
-
 /* Takes zeroed rows with a name and an index. Fills in the rest, and sorts them by `brief`, with
  * numbers compared by value. */
 static void sort_rows(table_row *rows, size_t count) {
@@ -136,21 +130,13 @@ static size_t line_width(void) {
     return DEFAULT_COLUMNS;
 }
 
-static size_t param_bytes(const cw_kernel_info *kernel) {
-    if (!kernel->param_count)
-        return 0;
-    const cw_param last = kernel->params[kernel->param_count - 1];
-    return (size_t)last.offset + last.size;
-}
-
-/* All units share one column width. A kernel's parameter size never has more digits than "BYTES"
- * has letters. */
+/* All units share one column width. */
 static table lay_out(const cw_cli_request *request, const cw_cli_listing *listing) {
     size_t largest = 0;
     for (size_t u = 0; u < listing->entry_count; u++)
-        for (size_t i = 0; i < listing->entries[u].variable_count; i++)
-            if (listing->entries[u].variables[i].size > largest)
-                largest = listing->entries[u].variables[i].size;
+        for (size_t i = 0; i < listing->entries[u].item_count; i++)
+            if (listing->entries[u].items[i].size > largest)
+                largest = listing->entries[u].items[i].size;
     table out = {.request = request, .size_width = snprintf(NULL, 0, "%zu", largest)};
     if (out.size_width < (int)strlen("BYTES"))
         out.size_width = (int)strlen("BYTES");
@@ -172,7 +158,7 @@ static void print_shortened(table *t, const table_row *row) {
     bool *needed = cw_cli_alloc(row->length + 1, sizeof *needed);
     flag_differences(row, needed);
     for (size_t i = 0; i < t->request->filter_count; i++) {
-        const char *found = cw_cli_find(row->brief, t->request->filters[i]);
+        const char *found = strcasestr(row->brief, t->request->filters[i]);
         if (found)
             memset(needed + (found - row->brief), true, strlen(t->request->filters[i]));
     }
@@ -190,18 +176,7 @@ static void print_shortened(table *t, const table_row *row) {
     free(needed);
 }
 
-static void print_row(table *t, const char *kind, size_t size, const table_row *row,
-                      const char *symbol) {
-    printf("  %-*s %*zu  ", KIND_WIDTH, kind, t->size_width, size);
-    if (t->request->full || fits(row->name, t->room))
-        puts(cw_cli_plain(row->name));
-    else
-        print_shortened(t, row);
-    if (t->request->full && strcmp(row->name, symbol) != 0)
-        printf("%*s  symbol %s\n", t->indent, "", cw_cli_plain(symbol));
-}
-
-static void print_params(const table *t, const cw_kernel_info *kernel) {
+static void print_params(const table *t, const cw_cli_item *kernel) {
     printf("%*s  params", t->indent, "");
     for (size_t i = 0; i < kernel->param_count; i++)
         printf("%s %" PRIu32 " at %" PRIu32, i ? "," : "", kernel->params[i].size,
@@ -209,40 +184,34 @@ static void print_params(const table *t, const cw_kernel_info *kernel) {
     printf("\n");
 }
 
-static void print_kernels(table *t, const cw_cli_entry *entry) {
-    table_row *rows = cw_cli_alloc(entry->kernel_count, sizeof *rows);
-    for (size_t i = 0; i < entry->kernel_count; i++)
-        rows[i] = (table_row){.name = entry->kernels[i].signature, .index = i};
-    sort_rows(rows, entry->kernel_count);
-    for (size_t i = 0; i < entry->kernel_count; i++) {
-        const cw_kernel_info *kernel = &entry->kernels[rows[i].index];
-        print_row(t, "kernel", param_bytes(kernel), &rows[i], kernel->symbol);
-        if (t->request->full && kernel->param_count)
-            print_params(t, kernel);
-    }
-    free_rows(rows, entry->kernel_count);
+static void print_row(table *t, const cw_cli_item *item, const table_row *row) {
+    printf("  %-*s %*zu  ", KIND_WIDTH, item->kind, t->size_width, item->size);
+    if (t->request->full || fits(row->name, t->room))
+        puts(cw_cli_plain(row->name));
+    else
+        print_shortened(t, row);
+    if (t->request->full && strcmp(row->name, item->symbol) != 0)
+        printf("%*s  symbol %s\n", t->indent, "", cw_cli_plain(item->symbol));
+    if (t->request->full && item->param_count)
+        print_params(t, item);
 }
 
-static void print_variables(table *t, const cw_cli_entry *entry) {
-    table_row *rows = cw_cli_alloc(entry->variable_count, sizeof *rows);
-    for (size_t i = 0; i < entry->variable_count; i++)
-        rows[i] = (table_row){.name = entry->variables[i].name, .index = i};
-    sort_rows(rows, entry->variable_count);
-    for (size_t i = 0; i < entry->variable_count; i++) {
-        const cw_variable_info *variable = &entry->variables[rows[i].index];
-        print_row(t, cw_cli_space(variable->space), variable->size, &rows[i], variable->symbol);
+static void print_items(table *t, const cw_cli_item *items, size_t count) {
+    table_row *rows = cw_cli_alloc(count, sizeof *rows);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = (table_row){.name = items[i].signature, .index = i};
+    sort_rows(rows, count);
+    for (size_t i = 0; i < count; i++) {
+        print_row(t, &items[rows[i].index], &rows[i]);
+        free(rows[i].brief);
     }
-    free_rows(rows, entry->variable_count);
-}
-
-static bool is_empty(const cw_cli_entry *entry) {
-    return !entry->kernel_count && !entry->variable_count;
+    free(rows);
 }
 
 /* Whether two units would be printed alike. A device link can leave hundreds of such units. */
 static bool are_alike(const cw_cli_entry *a, const cw_cli_entry *b) {
     bool alike =
-        is_empty(a) && is_empty(b) && a->image == b->image &&
+        !a->item_count && !b->item_count && a->image == b->image &&
         a->info.relocatable == b->info.relocatable && a->info.target == b->info.target &&
         a->info.target_count == b->info.target_count &&
         strcmp(a->info.source ? a->info.source : "", b->info.source ? b->info.source : "") == 0;
@@ -266,14 +235,15 @@ static void print_unit(table *t, const cw_cli_entry *entry, size_t count) {
         printf(i == entry->info.target ? " [%s]" : " %s",
                cw_cli_target(entry->image, entry->in_image, i));
     printf("%s\n", entry->target ? "" : " (none is used)");
-    if (!is_empty(entry))
+    if (entry->item_count)
         printf("  %-*s %*s  NAME\n", KIND_WIDTH, "KIND", t->size_width, "BYTES");
-    print_kernels(t, entry);
-    print_variables(t, entry);
+    const size_t variable_count = entry->item_count - entry->kernel_count;
+    print_items(t, entry->items, entry->kernel_count);
+    print_items(t, entry->items + entry->kernel_count, variable_count);
     printf("\n");
     t->shown.units += count;
     t->shown.kernels += entry->kernel_count;
-    t->shown.variables += entry->variable_count;
+    t->shown.variables += variable_count;
 }
 
 static void print_count(size_t shown, size_t all, const char *noun, const char *after) {
