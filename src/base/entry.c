@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { LARGEST_STRUCT = 4096 };
+enum { MAX_STRUCT_SIZE = 4096 };
 
 _Thread_local bool cw_in_callback;
 
 static cw_status read_size(const char *type, size_t first_size, const void *theirs, size_t *size) {
     memcpy(size, theirs, sizeof *size);
-    if (*size < first_size || *size > LARGEST_STRUCT || *size % sizeof(size_t))
+    if (*size < first_size || *size > MAX_STRUCT_SIZE || *size % sizeof(size_t))
         return cw_fail(CW_E_INVALID, "struct_size is %zu; set it to sizeof(%s)", *size, type);
     return CW_OK;
 }

@@ -78,7 +78,7 @@ static bool seen_before(const cw_image *image, size_t unit, size_t index) {
 }
 
 static void describe_file(const char *path) {
-    enum { MOST_LISTED = 64 };
+    enum { MAX_LISTED = 64 };
     cw_image *image;
     printf("file %s: ", cw_cli_plain(path));
     if (cw_image_open_file(path, NULL, &image) != CW_OK) {
@@ -90,9 +90,9 @@ static void describe_file(const char *path) {
     printf("readable, %zu unit%s, targets", unit_count, cw_cli_plural(unit_count));
     size_t listed = 0;
     for (size_t u = 0; u < unit_count; u++)
-        for (size_t t = 0; listed <= MOST_LISTED && t < cw_cli_unit(image, u).target_count; t++)
+        for (size_t t = 0; listed <= MAX_LISTED && t < cw_cli_unit(image, u).target_count; t++)
             if (!seen_before(image, u, t))
-                printf(" %s", listed++ < MOST_LISTED ? cw_cli_target(image, u, t) : "...");
+                printf(" %s", listed++ < MAX_LISTED ? cw_cli_target(image, u, t) : "...");
     printf("\n");
     (void)cw_image_release(image);
 }

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LONGEST_LABEL = 160 };
+enum { MAX_LABEL = 160 };
 
 static void append(cw_document *document, const char *text, size_t length) {
     document->out_of_memory |= cw_vec_append(&document->text, text, length) != CW_OK;
@@ -23,7 +23,7 @@ void cw_document_print(cw_document *document, const char *format, ...) {
 /* The two formats quote alike, except that Graphviz also reads entities such as &lt;. */
 static void add_quoted(cw_document *document, const char *text, bool for_dot) {
     char printable[CW_MESSAGE_SIZE];
-    cw_escape(printable, for_dot ? LONGEST_LABEL : sizeof printable, text);
+    cw_escape(printable, for_dot ? MAX_LABEL : sizeof printable, text);
     for (const char *at = printable; *at; at++) {
         if (*at == '"' || *at == '\\' || *at == '\n')
             cw_document_print(document, "\\%c", *at == '\n' ? 'n' : *at);

@@ -4,7 +4,7 @@
 
 #include <dlfcn.h>
 
-enum { OLDEST_DRIVER = 12000 };
+enum { MIN_DRIVER_VERSION = 12000 };
 
 cw_driver cw_cuda;
 
@@ -55,7 +55,7 @@ static cw_status check_version(void *library) {
         get_version(&version) == CUDA_ERROR_STUB_LIBRARY)
         return cw_fail(CW_E_NO_DEVICE, "libcuda.so.1 is the toolkit's stub, not a driver; take the "
                                        "stubs folder out of the library path");
-    if (version < OLDEST_DRIVER)
+    if (version < MIN_DRIVER_VERSION)
         return cw_fail(CW_E_NO_DEVICE,
                        "the NVIDIA driver runs CUDA %d.%d; update it to one for 12.0 or later",
                        version / 1000, version % 1000 / 10);

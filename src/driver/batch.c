@@ -1,9 +1,9 @@
 #include "driver/batch.h"
 
-enum { LARGEST_COPY = 1024 };
+enum { MAX_BATCHED_SIZE = 1024 };
 
 cw_status cw_batch_add(cw_batch *batch, uint64_t address, const void *data, size_t size) {
-    if (size > LARGEST_COPY)
+    if (size > MAX_BATCHED_SIZE)
         return CW_CU(cuMemcpyHtoDAsync, address, data, size, batch->stream);
     if (batch->count == CW_BATCH_ROOM)
         CW_TRY(cw_batch_flush(batch));

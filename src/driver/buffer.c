@@ -174,7 +174,7 @@ void *cw_buffer_data(const cw_buffer *buffer) {
     return buffer ? buffer->data : NULL;
 }
 
-enum { SIZE_STEP = 64 << 10, LARGEST_KEPT = 16 << 20 };
+enum { SIZE_STEP = 64 << 10, MAX_SPARE_SIZE = 16 << 20 };
 
 static cw_scratch swap_spare(cw_context *context, cw_scratch scratch) {
     CW_LOCK(&context->lock);
@@ -196,7 +196,7 @@ cw_status cw_scratch_acquire(cw_context *context, size_t size, cw_scratch *out) 
 }
 
 void cw_scratch_release(cw_context *context, cw_scratch scratch) {
-    if (scratch.bytes && scratch.size <= LARGEST_KEPT)
+    if (scratch.bytes && scratch.size <= MAX_SPARE_SIZE)
         scratch = swap_spare(context, scratch);
     if (scratch.bytes)
         (void)cw_cuda.cuMemFreeHost(scratch.bytes);

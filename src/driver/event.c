@@ -110,8 +110,8 @@ cw_status cw_event_elapsed(cw_event *from, cw_event *to, double *out_seconds) {
     float milliseconds = 0;
     const CUresult result = cw_cuda.cuEventElapsedTime(&milliseconds, from->handle, to->handle);
     if (result == CUDA_ERROR_INVALID_HANDLE)
-        return cw_fail(CW_E_INVALID,
-                       "both events must keep time, have been recorded, and be of one CUcontext");
+        return cw_fail(CW_E_INVALID, "both events must have timing enabled, have been recorded, "
+                                     "and belong to one CUcontext");
     CW_TRY(cw_driver_status(result, "cuEventElapsedTime"));
     *out_seconds = (double)milliseconds / 1000;
     return CW_OK;

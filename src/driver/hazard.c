@@ -40,10 +40,10 @@ cw_status cw_hazards_wait(cw_hazards *hazards) {
     return status;
 }
 
-void cw_hazards_destroy(cw_hazards *hazards, bool driver_is_there) {
+void cw_hazards_destroy(cw_hazards *hazards, bool driver_usable) {
     for (size_t i = 0; i < hazards->streams.count; i++) {
         cw_fence *last = &hazards->streams.items[i].last;
-        if (driver_is_there)
+        if (driver_usable)
             (void)cw_fence_wait(*last);
         cw_fence_store(last, (cw_fence){0});
     }

@@ -26,7 +26,7 @@ void cw_hazards_note_host_write(cw_hazards *hazards);
 cw_status cw_hazards_wait(cw_hazards *hazards);
 
 /* Waits for the queued work, if the driver can still be used, and frees the record. */
-void cw_hazards_destroy(cw_hazards *hazards, bool driver_is_there);
+void cw_hazards_destroy(cw_hazards *hazards, bool driver_usable);
 
 typedef enum cw_use_mode {
     CW_RESOURCE_BOUND, /* only keep it alive, for as long as an input is bound to it */

@@ -171,10 +171,10 @@ static void record_end(cw_stream *stream) {
     note_done(stream, end.position);
 }
 
-static void free_events(cw_timeline_event *event, bool driver_is_there) {
+static void free_events(cw_timeline_event *event, bool driver_usable) {
     while (event) {
         cw_timeline_event *next = event->next;
-        if (driver_is_there)
+        if (driver_usable)
             (void)cw_cuda.cuEventDestroy(event->handle);
         free(event);
         event = next;

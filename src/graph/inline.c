@@ -89,7 +89,7 @@ static cw_status describe_while(cw_program *program, const void *desc, cw_graph_
     if (inlined->max_iterations.kind == CW_VALUE_NONE && !cw_kind_is_memory(condition.kind))
         return cw_fail(
             CW_E_INVALID,
-            "no pass can change a .condition that is not memory, so it needs .max_iterations");
+            "no iteration can change a .condition that is not memory, so it needs .max_iterations");
     CW_TRY_AT(
         cw_node_add_integer(program, node, value_or(inlined->max_iterations, cw_u64(UINT64_MAX))),
         ".max_iterations");
@@ -437,8 +437,8 @@ static cw_status inline_bodies(cw_graph *graph, const inline_desc *inlined) {
 
 /* ---- The public functions -------------------------------------------------------------------- */
 
-#define INLINE_DESC_OF(its_type, desc)       \
-    ((inline_desc){.type = &(its_type),      \
+#define INLINE_DESC_OF(node_type, desc)      \
+    ((inline_desc){.type = &(node_type),     \
                    .head = CW_HEAD_OF(desc), \
                    .bind = (desc).bind,      \
                    .bind_count = (desc).bind_count})

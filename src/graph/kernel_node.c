@@ -264,9 +264,10 @@ cw_status cw_kernel_node_grid(const cw_program *program, const cw_graph_node *no
         if (node->as.kernel.thread_counts)
             CW_TRY(grid_for_threads(program, node, i, &grid[i]));
         if (!code->grid_counts_clusters && grid[i] % cw_kernel_node_cluster(node, i))
-            return cw_fail(CW_E_MISMATCH,
-                           "side %zu of the grid is %u blocks, which clusters of %u do not divide",
-                           i, grid[i], cw_kernel_node_cluster(node, i));
+            return cw_fail(
+                CW_E_MISMATCH,
+                "dimension %zu of the grid is %u blocks, which clusters of %u do not divide", i,
+                grid[i], cw_kernel_node_cluster(node, i));
     }
     return CW_OK;
 }

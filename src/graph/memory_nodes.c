@@ -61,8 +61,8 @@ cw_rect cw_write_node_rect(const cw_program *program, const cw_graph_node *node)
 /* `side` is CW_OPERAND_TO or CW_OPERAND_FROM. */
 static cw_status check_side(const cw_program *program, const cw_graph_node *node, size_t side,
                             const char *const *names) {
-    const size_t its_pitch = CW_OPERAND_TO_PITCH + side;
-    const size_t sizes[] = {CW_OPERAND_WIDTH, CW_OPERAND_HEIGHT, its_pitch};
+    const size_t pitch_operand = CW_OPERAND_TO_PITCH + side;
+    const size_t sizes[] = {CW_OPERAND_WIDTH, CW_OPERAND_HEIGHT, pitch_operand};
     for (size_t i = 0; i < CW_COUNT_OF(sizes); i++) {
         uint64_t size;
         if (!cw_operand_count(cw_program_operand(program, node, sizes[i]), &size))
@@ -72,11 +72,11 @@ static cw_status check_side(const cw_program *program, const cw_graph_node *node
                            size, INT32_MAX);
     }
     const cw_rect rect = stated_rect(program, node);
-    const uint64_t pitch = size_operand(program, node, its_pitch);
+    const uint64_t pitch = size_operand(program, node, pitch_operand);
     if (pitch < rect.width)
         return cw_fail(CW_E_MISMATCH,
                        "%s is %" PRIu64 ", less than the .width of %" PRIu64 " bytes",
-                       names[its_pitch], pitch, rect.width);
+                       names[pitch_operand], pitch, rect.width);
     const uint64_t needed = rect.width && rect.height ? (rect.height - 1) * pitch + rect.width : 0;
     const uint64_t size = cw_program_operand(program, node, side).size;
     if (needed > size)
@@ -96,8 +96,9 @@ static cw_status describe_copy(cw_program *program, const void *desc, cw_graph_n
         (fields){{d.to, d.from, d.width, d.height, d.to_pitch, d.from_pitch}, copy_names});
 }
 
-/* Two rectangles of one image may lie side by side. With two pitches, they must not interleave. */
-static bool sides_overlap(uint64_t to, uint64_t from, cw_rect rect) {
+/* Two 2D regions with the same pitch may interleave without overlapping. With different pitches,
+ * any overlap of their extents counts. */
+static bool regions_overlap(uint64_t to, uint64_t from, cw_rect rect) {
     if (!cw_ranges_overlap(cw_range_at(to, (rect.height - 1) * rect.to_pitch + rect.width),
                            cw_range_at(from, (rect.height - 1) * rect.from_pitch + rect.width)))
         return false;
@@ -120,8 +121,8 @@ static cw_status check_copy(const cw_program *program, const cw_graph_node *node
                        to.size, from.size);
     }
     if (cw_kind_is_memory(from.kind) &&
-        sides_overlap(cw_operand_range(to).begin, cw_operand_range(from).begin,
-                      cw_write_node_rect(program, node)))
+        regions_overlap(cw_operand_range(to).begin, cw_operand_range(from).begin,
+                        cw_write_node_rect(program, node)))
         return cw_fail(CW_E_INVALID,
                        ".to and .from overlap, and CUDA leaves such a copy undefined");
     return CW_OK;
@@ -191,8 +192,8 @@ static cw_status describe_constant(cw_program *program, const void *desc, cw_gra
 
     if (!cw_range_fits(d.offset, d.size ? d.size : 1, symbol->size))
         return cw_fail(CW_E_MISMATCH,
-                       ".offset %zu and .size %zu leave the variable's %" PRIu64 " bytes", d.offset,
-                       d.size, symbol->size);
+                       ".offset %zu and .size %zu run outside the variable's %" PRIu64 " bytes",
+                       d.offset, d.size, symbol->size);
     node->as.constant.offset = d.offset;
     node->as.constant.size = d.size ? d.size : symbol->size - d.offset;
 

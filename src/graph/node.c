@@ -3,7 +3,7 @@
 #include "graph/program.h"
 #include "module/symbol.h"
 
-enum { LONGEST_LIST = 1 << 24 };
+enum { MAX_LIST_LENGTH = 1 << 24 };
 
 bool cw_node_is_on(const cw_program *program, const cw_graph_node *node) {
     if (cw_node_is_alloc_or_free(node))
@@ -101,9 +101,9 @@ const cw_symbol *cw_node_written_symbol(const cw_program *program, const cw_grap
 cw_status cw_node_check_list(const char *field, const void *items, size_t count) {
     if (count && !items)
         return cw_fail(CW_E_INVALID, ".%s is NULL, but its count is %zu", field, count);
-    if (count > LONGEST_LIST)
+    if (count > MAX_LIST_LENGTH)
         return cw_fail(CW_E_LIMIT, ".%s has %zu items, and the limit is %d", field, count,
-                       LONGEST_LIST);
+                       MAX_LIST_LENGTH);
     return CW_OK;
 }
 

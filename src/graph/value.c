@@ -4,11 +4,11 @@
 
 #include <string.h>
 
-#define SCALAR(name, type, its_kind)                                                 \
-    cw_value cw_##name(type value) {                                                 \
-        uint64_t bits = 0;                                                           \
-        memcpy(&bits, &value, sizeof value);                                         \
-        return (cw_value){.kind = (its_kind), .as.u64 = bits, .size = sizeof value}; \
+#define SCALAR(name, type, value_kind)                                                 \
+    cw_value cw_##name(type value) {                                                   \
+        uint64_t bits = 0;                                                             \
+        memcpy(&bits, &value, sizeof value);                                           \
+        return (cw_value){.kind = (value_kind), .as.u64 = bits, .size = sizeof value}; \
     }
 
 SCALAR(i8, int8_t, CW_VALUE_I8)

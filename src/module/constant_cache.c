@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* Up to this gap, uploading known bytes again is cheaper than a second copy. */
-enum { LONGEST_GAP = 4096 };
+enum { MAX_GAP = 4096 };
 
 cw_status cw_constant_cache_init(cw_constant_cache *cache, cw_range range) {
     const size_t size = range.end - range.begin;
@@ -85,7 +85,7 @@ cw_constant_write cw_constant_cache_gather(cw_constant_cache *cache, cw_constant
             continue;
         if (copy.data) {
             const cw_range gap = {copy.range.end, write->range.begin};
-            if (gap.end - gap.begin > LONGEST_GAP || !is_known(cache, gap))
+            if (gap.end - gap.begin > MAX_GAP || !is_known(cache, gap))
                 break;
         } else {
             copy = (cw_constant_write){.range = write->range, .data = cache->bytes + offset};

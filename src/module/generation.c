@@ -215,7 +215,7 @@ static void explain_missing_name(const cw_generation *generation, cw_name_kind k
         skipped += !generation->catalog.units[i].usable;
     }
     if (skipped)
-        cw_error_append("\n%zu of its units had no code for sm_%u, and went unloaded.", skipped,
+        cw_error_append("\n%zu of its units had no code for sm_%u, and were not loaded.", skipped,
                         generation->context->sm);
     else if (kind == CW_NAME_KERNEL && !kernels)
         cw_error_append(

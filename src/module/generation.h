@@ -62,7 +62,7 @@ typedef struct cw_variable {
 typedef struct cw_function {
     const cw_code_kernel *code;
     cw_unit *unit;
-    bool waits; /* it was rewritten for overlapped launches */
+    bool waits; /* it was rewritten for programmatic dependent launch */
 
     /* Set when it is first looked up. */
     const char *name;
@@ -83,8 +83,7 @@ typedef struct cw_source_unit {
     cw_variable *variables;
 } cw_source_unit;
 
-/* The directory in which relative paths start, so that a reload finds the same files after chdir.
- */
+/* Where relative paths start, so that a reload finds the same files after chdir. */
 typedef struct cw_directory {
     const char *path; /* NULL if it has no name */
     dev_t device;
@@ -135,7 +134,7 @@ cw_status cw_generation_find_variable(cw_generation *generation, const char *nam
 cw_status cw_unit_load(cw_unit *unit);
 
 /* Waits for the launches that use the unit, and unloads it. */
-void cw_unit_destroy(cw_unit *unit, bool driver_is_there);
+void cw_unit_destroy(cw_unit *unit, bool driver_usable);
 
 static inline cw_variable *cw_generation_variable(const cw_generation *generation,
                                                   const cw_name_entry *entry) {

@@ -229,7 +229,7 @@ static cw_status match_symbol(cw_generation *generation, const cw_symbol *symbol
         return cw_fail(CW_E_MISMATCH, "it was %" PRIu64 " bytes, and is now %" PRIu64, symbol->size,
                        code->size);
     if (out->chosen_count != symbol->count)
-        return cw_fail(CW_E_MISMATCH, "its copies were %zu, and are now %zu", symbol->count,
+        return cw_fail(CW_E_MISMATCH, "its number of copies was %zu, and is now %zu", symbol->count,
                        out->chosen_count);
     if (code->space != symbol->space)
         return cw_fail(CW_E_MISMATCH,

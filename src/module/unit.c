@@ -179,9 +179,9 @@ cw_status cw_unit_load(cw_unit *unit) {
     return fill_constant_cache(unit);
 }
 
-void cw_unit_destroy(cw_unit *unit, bool driver_is_there) {
-    cw_hazards_destroy(&unit->hazards, driver_is_there);
-    if (driver_is_there && unit->handle)
+void cw_unit_destroy(cw_unit *unit, bool driver_usable) {
+    cw_hazards_destroy(&unit->hazards, driver_usable);
+    if (driver_usable && unit->handle)
         (void)cw_cuda.cuModuleUnload(unit->handle);
     cw_constant_cache_free(&unit->constant_cache);
     cw_vec_free(&unit->constants);

@@ -129,7 +129,7 @@ Test(versions, a_missing_function_that_all_work_needs_is_named) {
     FAILS(cw_context_create(NULL, &ctx), CW_E_NO_DEVICE, "lacks cuGraphLaunch");
 }
 
-Test(versions, ptx_newer_than_the_driver_gives_both_versions_and_the_cure) {
+Test(versions, ptx_newer_than_the_driver_gives_both_versions_and_the_remedy) {
     static const char ptx[] = ".version 9.0\n.target sm_75\n.address_size 64\n.const .u32 k;\n";
     open_driver(12000, NULL, 0);
     FAILS(cw_module_load_memory(ctx, ptx, sizeof ptx, CW_DESC(module, .name = "new.ptx"), &mod),
@@ -137,7 +137,7 @@ Test(versions, ptx_newer_than_the_driver_gives_both_versions_and_the_cure) {
           "code=sm_90");
 }
 
-Test(versions, overlapping_only_draws_a_warning_before_12_3) {
+Test(versions, pdl_only_warns_before_12_3) {
     static const char ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n.entry k() {}\n";
     open_driver(12020, NULL, 0);
     cw_module *module;

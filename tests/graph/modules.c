@@ -73,7 +73,7 @@ Test(modules, a_launch_takes_one_copy_of_a_kernel) {
     OK(cw_module_release(mod));
 }
 
-Test(modules, a_forgotten_copy_draws_one_warning) {
+Test(modules, a_forgotten_copy_warns_once) {
     mod = load_pair("physics_setup", "physics_step", "fatbin");
     const cw_value state = graph_buffer(16);
     OK(ADD(constant, .module = mod, .symbol = "dt@0", .value = cw_f64(1)));

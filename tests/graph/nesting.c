@@ -224,7 +224,7 @@ Test(nesting, conditions_and_limits_are_checked) {
     FAILS(ADD(if, .condition = word), CW_E_INVALID, ".body");
     FAILS(ADD(switch, .condition = word), CW_E_INVALID, ".bodies");
     FAILS(LOOP(.name = "solve"), CW_E_INVALID, "(while solve)", ".max_iterations");
-    FAILS(LOOP(.condition = cw_u32(1)), CW_E_INVALID, "no pass can change");
+    FAILS(LOOP(.condition = cw_u32(1)), CW_E_INVALID, "no iteration can change");
     FAILS(LOOP(.condition = cw_f32(1)), CW_E_MISMATCH, "a cw_f32");
     FAILS(LOOP(.condition = graph_buffer(8)), CW_E_MISMATCH, "8 bytes, and must be 4");
     FAILS(LOOP(.condition = cw_slice(graph_buffer(8), 1, 4)), CW_E_MISMATCH, "aligned");

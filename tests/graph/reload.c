@@ -1,5 +1,6 @@
 /* What a reload accepts and refuses, and what it remembers to carry over. */
 #include "../support/scene.h"
+#include "module/kernel.h"
 #include "module/symbol.h"
 
 #include <stdio.h>
@@ -107,7 +108,7 @@ Test(reload, a_short_name_cannot_come_to_mean_something_else) {
           CW_E_MISMATCH, "would now mean b::scale");
 }
 
-Test(reload, only_the_nodes_that_exist_make_demands) {
+Test(reload, only_the_nodes_that_exist_have_requirements) {
     OK(add_scale(graph));
     cw_graph *brief;
     OK(cw_graph_create(ctx, NULL, &brief));
@@ -120,6 +121,24 @@ Test(reload, only_the_nodes_that_exist_make_demands) {
     FAILS(reload_with(narrower), CW_E_LIMIT, "1024 threads");
     OK(cw_graph_release(brief));
     OK(reload_with(narrower));
+}
+
+static cw_status add_with_shared_bytes(cw_graph *owner, uint32_t threads, uint32_t shared_bytes) {
+    return ADD_TO(owner, kernel, .module = module, .kernel = "scale", .grid = {1},
+                  .block = {threads}, .shared_bytes = shared_bytes, CW_ARGS(cw_null(), cw_i32(1)));
+}
+
+Test(reload, unused_requirements_are_freed_and_used_ones_are_kept) {
+    OK(add_with_shared_bytes(graph, 1024, 0));
+    for (uint32_t bytes = 1; bytes <= 1000; bytes++) {
+        cw_graph *brief;
+        OK(cw_graph_create(ctx, NULL, &brief));
+        OK(add_with_shared_bytes(brief, 1, bytes));
+        OK(cw_graph_release(brief));
+    }
+    cr_assert_lt(module->kernels.items[0]->requirements.count, 20);
+    FAILS(reload_with(".entry _Z5scalePfi(.param .u64 a, .param .u32 b) .maxntid 256 { ret; }"),
+          CW_E_LIMIT, "1024 threads");
 }
 
 Test(reload, what_nothing_uses_any_more_may_change) {
@@ -179,7 +198,7 @@ static void note_write(const char *name, cw_range bytes) {
     cw_write_log_commit(&module->write_log, name, written, true);
 }
 
-Test(reload, a_written_variable_that_changed_size_draws_one_warning) {
+Test(reload, a_written_variable_that_changed_size_warns_once) {
     note_write("gain", cw_range_at(0, 4));
     OK(reload_with(GAIN));
     SAME_TEXT(warnings, "");

@@ -10,7 +10,7 @@ static void header_constant(void) {
           VARIABLE(STATIC_S "dt", .size = 8, .unit = 2, .file = "v@2/libsim.so", .source = "s.cu"));
 }
 
-Test(copies, a_plain_name_is_refused_with_both_cures, .init = header_constant) {
+Test(copies, a_plain_name_is_refused_with_both_remedies, .init = header_constant) {
     FAILS(find("dt"), CW_E_AMBIGUOUS, "dt@*", "dt@0", "dt@1", "dt@2", "out/main.fatbin",
           "src/heat.cu", "8 bytes");
     LISTS("dt", CW_E_AMBIGUOUS, 0, 2, 3);
