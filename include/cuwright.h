@@ -13,20 +13,21 @@
  *              NULL object.
  * Ownership    An object that a call puts in `out` is yours. Release each once, in any order: an
  *              object keeps alive what it uses. Releasing NULL does nothing, and a release fails
- *              only in a node's callback. Letting go of the last use of an exec, a module or a
+ *              only in a node's callback. Dropping the last reference to an exec, a module or a
  *              buffer waits for the launches that need it. Descriptors, names, values and bytes are
  *              copied by the call that takes them. Strings and arrays that a call returns live as
- *              long as the object that was asked. Objects that are used together must be of one
- *              context, but for an event that is waited for.
+ *              long as the object that they came from. Objects that are used together must belong
+ *              to one context, except for an event that is waited for.
  * Descriptors  A *_desc or *_info struct starts with its own size, which the caller sets, and zero
  *              is the default of every other field. A descriptor with no required field may be
  *              NULL.
  * Threads      Any function may be called from any thread, also on an object that other threads are
  *              using, and leaves that thread's CUDA context as it found it.
- * Callbacks    They must return: no exception or longjmp may leave them. In that of a host or
- *              capture node, every function that returns a status fails with CW_E_IN_CALLBACK, the
- *              releases too. A `destroy` runs once, in the release that lets go of the last use,
- *              and may call cuwright. It does not run if the call that it was given to fails.
+ * Callbacks    They must return: no exception or longjmp may leave them. In the callback of a host
+ *              or capture node, every function that returns a status fails with CW_E_IN_CALLBACK,
+ *              including the releases. A `destroy` runs once, in the release that drops the last
+ *              reference, and may call cuwright. It does not run if the call that it was given to
+ *              fails.
  */
 #ifndef CUWRIGHT_H
 #define CUWRIGHT_H
@@ -103,7 +104,7 @@ typedef enum cw_status {
     CW_E_NO_TARGET = 5,    /* the image has no code that this device and driver can run */
     CW_E_COMPILE = 6,      /* PTX does not compile, or units do not link */
     CW_E_NOT_FOUND = 7,    /* nothing has this name; the message lists the nearest */
-    CW_E_AMBIGUOUS = 8,    /* several things have this name; the message lists them */
+    CW_E_AMBIGUOUS = 8,    /* the name has several matches; the message lists them */
     CW_E_MISMATCH = 9,     /* a value has the wrong count, size or type for its place */
     CW_E_LIMIT = 10,       /* past a limit of the library or of the device */
     CW_E_UNSUPPORTED = 11, /* needs a newer library or driver, or another device */
@@ -147,7 +148,7 @@ typedef struct cw_image_desc {
 } cw_image_desc;
 
 /* Both read an image, and keep nothing of the file or the memory. They fail with CW_E_IO,
- * CW_E_BAD_IMAGE or CW_E_LIMIT, and with CW_E_NO_TARGET if no unit suits `.sm`. */
+ * CW_E_BAD_IMAGE or CW_E_LIMIT, and with CW_E_NO_TARGET if no unit is compatible with `.sm`. */
 CW_API cw_status cw_image_open_file(const char *path, const cw_image_desc *desc, cw_image **out);
 CW_API cw_status cw_image_open_memory(const void *data, size_t size, const cw_image_desc *desc,
                                       cw_image **out);
@@ -220,7 +221,7 @@ CW_API cw_status cw_image_get_variable(const cw_image *image, size_t unit, size_
 
 /* ---- Names -----------------------------------------------------------------------------------
  *
- * Kernels and variables go by the names in their source: "ns::gain", "blur<float, 3>",
+ * Kernels and variables are found by the names in their source: "ns::gain", "blur<float, 3>",
  * "scale(float*, int)". Raw symbols work too.
  *
  * 1. An exact spelling wins. Otherwise names are compared as C++: spacing, the place of `const`,
@@ -246,8 +247,9 @@ typedef struct cw_match {
 } cw_match;
 
 /* Finds each copy of the kernel or variable that `name` would mean in a module of these images.
- * `*count` goes in as the room in `matches`, and comes out as their number, even if too little room
- * makes the call fail with CW_E_INVALID. With NULL `matches` it only counts. */
+ * On entry `*count` is the capacity of `matches`. On return it is the number of matches, even if
+ * too small a capacity makes the call fail with CW_E_INVALID. With NULL `matches` it only
+ * counts. */
 CW_API cw_status cw_image_resolve(cw_image *const *images, size_t image_count, const char *name,
                                   cw_match *matches, size_t *count);
 
@@ -272,14 +274,14 @@ typedef struct cw_context_desc {
      * those are CW_E_NO_DEVICE. */
     uint32_t plan_for_sm;
     struct CUctx_st *borrow; /* or use this CUcontext, which must outlive every object made here */
-    /* Receives warnings, on the thread of the call that draws them, and must not call cuwright.
+    /* Receives warnings, on the thread of the call that causes them, and must not call cuwright.
      * Default: they are dropped. */
     void (*log)(void *user, const char *message);
     void *user;
-    void (*destroy)(void *user); /* called once, when `log` can no longer be */
+    void (*destroy)(void *user); /* called once, after the last call of `log` */
 } cw_context_desc;
 
-/* Makes a context: one GPU, which every other object but an image belongs to. It fails as
+/* Makes a context: one GPU, to which every other object except an image belongs. It fails as
  * cw_driver_get_info does, unless it only plans. */
 CW_API cw_status cw_context_create(const cw_context_desc *desc, cw_context **out);
 CW_API cw_status cw_context_release(cw_context *context);
@@ -363,7 +365,7 @@ CW_API cw_status cw_event_record(cw_event *event, cw_stream *stream);
  * does. A NULL stream is that of the event's context. */
 CW_API cw_status cw_stream_wait_event(cw_stream *stream, cw_event *event);
 
-/* The host waits for, or asks about, that record. With none, it has passed. */
+/* The host waits for that record, or polls it. An event that was never recorded is complete. */
 CW_API cw_status cw_event_wait(cw_event *event);
 CW_API cw_status cw_event_poll(cw_event *event, bool *out_done);
 
@@ -388,13 +390,13 @@ typedef struct cw_buffer_desc {
     uint32_t reserved;
 } cw_buffer_desc;
 
-/* Allocates memory, which starts as zeros. Launches on different streams that share it are yours to
- * order. */
+/* Allocates memory, which starts as zeros. You must order launches on different streams that share
+ * it. */
 CW_API cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_buffer **out);
 CW_API cw_status cw_buffer_release(cw_buffer *buffer);
 
 /* Both wait for the earlier launches that were given the buffer, and are done when they return. A
- * range that leaves the buffer is CW_E_MISMATCH. */
+ * range that runs outside the buffer is CW_E_MISMATCH. */
 CW_API cw_status cw_buffer_write(cw_buffer *buffer, size_t offset, const void *data, size_t size);
 CW_API cw_status cw_buffer_read(cw_buffer *buffer, size_t offset, void *data, size_t size);
 
@@ -405,8 +407,9 @@ CW_API void *cw_buffer_data(const cw_buffer *buffer);       /* NULL unless CW_BU
 /* ---- Modules: images loaded in a context ----------------------------------------------------- */
 
 enum cw_module_flag {
-    /* In a graph, a kernel may be launched while the one before it finishes, and then waits for it.
-     * That speeds up runs of short kernels. Without CW_FEATURE_OVERLAP it only draws a warning. */
+    /* Programmatic dependent launch (PDL): in a graph, a kernel may be launched while the one
+     * before it finishes, and then waits for it. That speeds up runs of short kernels. Without
+     * CW_FEATURE_OVERLAP it only warns. */
     CW_MODULE_OVERLAP_LAUNCHES = 1
 };
 
@@ -416,7 +419,7 @@ enum cw_module_flag {
 typedef struct cw_module_desc {
     size_t struct_size;
     const char *name; /* for messages; default: the first image's */
-    /* __constant__ variables that keep these values for good, so that the compiler can fold them
+    /* __constant__ variables that keep these values permanently, so that the compiler can fold them
      * in. A value is an integer, or cw_bytes of integers, and fills its variable; a float is
      * CW_E_MISMATCH. Writing one later, or giving its cw_var without cw_in, is CW_E_INVALID. */
     const struct cw_binding *fixed;
@@ -451,13 +454,14 @@ typedef struct cw_reload_desc {
     size_t image_count;
 } cw_reload_desc;
 
-/* Swaps in new code, whole or not at all. Symbols, graphs and execs stay valid: launches made so
- * far finish on the old code, which this call may wait for, and later ones run the new.
+/* Swaps in new code atomically. Symbols, graphs and execs stay valid: launches made so far finish
+ * on the old code, which this call may wait for, and later ones run the new.
  *
  * Bytes of variables that were written by name keep their contents: through a symbol, or by a
- * launched constant, copy or fill node, even one in a body that did not run. All others start as
- * the new code says. Variables move. An address of one that a constant node stored in this module
- * follows it, and any other has to be stored again.
+ * launched constant, copy or fill node, even one in a body that did not run. All other bytes get
+ * the new code's initial values. Variables move to new addresses. If a constant node stored a
+ * variable's address in this module, that pointer is updated. Any other pointer has to be stored
+ * again.
  *
  * It fails as loading does. It also fails, naming the cause, if the new code lacks (CW_E_NOT_FOUND)
  * or changes (CW_E_MISMATCH) a kernel or a variable that a graph or a symbol refers to. */
@@ -499,7 +503,8 @@ CW_API cw_status cw_symbol_read_at(cw_symbol *symbol, size_t offset, void *data,
  * A value is a scalar, some bytes, memory, or an input that stands for one of those. Memory given
  * to a kernel or a constant node means its address; a copy node moves its contents. Making a value
  * cannot fail and owns nothing: it is checked and copied by the call that takes it, and what it
- * points to must last until then. A value that a graph made serves that graph and its execs alone.
+ * points to must last until then. A value that a graph made is valid only in that graph and its
+ * execs.
  *
  * Never give a bare number for a value. C takes `.enabled = 0` or `false` as a field left out, so
  * that node runs. Write cw_u32(0).
@@ -590,18 +595,19 @@ CW_API cw_value cw_var(cw_symbol *symbol);
 CW_API cw_value cw_device(uint64_t address, size_t size);
 
 /* Your own host memory, likewise. It is read or written when the node runs, not at launch. Copies
- * and fills take any; kernels need it pinned, unless CW_FEATURE_PAGEABLE_ARGUMENTS is there. */
+ * and fills take any host memory. Kernels need it pinned, unless the context has
+ * CW_FEATURE_PAGEABLE_ARGUMENTS. */
 CW_API cw_value cw_host(void *data, size_t size);
 
 /* What a node that runs your code does with memory. The default is cw_inout, even for a pointer to
- * const. Say it where an input is used: on the input's value it has no effect, nor in a copy or a
- * fill. */
+ * const. For an input, apply these where it is used: they have no effect on the value that it is
+ * set to. They have no effect in a copy or a fill either. */
 CW_API cw_value cw_in(cw_value memory);
 CW_API cw_value cw_out(cw_value memory);
 CW_API cw_value cw_inout(cw_value memory);
 
-/* `size` bytes of memory, from `offset` on; 0 is none. The call that takes a slice that does not
- * fit fails with CW_E_MISMATCH. */
+/* `size` bytes of memory, from `offset` on. A size of 0 is an empty slice. The call that takes a
+ * slice that does not fit fails with CW_E_MISMATCH. */
 CW_API cw_value cw_slice(cw_value memory, size_t offset, size_t size);
 
 /* A value for something that has a name. This layout is final. */
@@ -656,7 +662,7 @@ typedef struct cw_array_desc {
     cw_value counts[3]; /* integers or inputs, which are multiplied; the first is required */
 } cw_array_desc;
 
-/* Makes a buffer like that whose size follows inputs, as scratch memory for an image must. Once its
+/* Makes a graph buffer whose size depends on inputs, such as scratch memory for an image. Once its
  * size has changed, its contents are undefined and it may have moved, so a constant node that
  * stores its address has to run again. */
 CW_API cw_status cw_graph_add_array(cw_graph *graph, const cw_array_desc *desc, cw_value *out);
@@ -689,20 +695,20 @@ typedef struct cw_kernel_desc {
     int32_t priority;
     uint32_t shared_bytes; /* dynamic shared memory, up to the device's limit */
     uint32_t flags;        /* cw_kernel_flag bits */
-    /* One for each parameter, of its size. Where a C++ name tells a pointer, an integer and a float
-     * apart, that is checked too, but not the sign. Give an address as cw_device: as an integer it
-     * makes no edges. */
+    /* One for each parameter, of its size. If the C++ name shows that a parameter is a pointer, an
+     * integer or a float, that is checked too. Signedness is not checked. Give an address as
+     * cw_device: as an integer it makes no edges. */
     const cw_value *args;
     size_t arg_count;
-    /* Memory reached through a pointer in a struct or a constant. Default: whatever the graph's
-     * constant nodes point the unit's variables to. A list takes the place of that default, so it
-     * must name all such memory. cw_null() alone declares that there is none. */
+    /* Memory reached through a pointer in a struct or a constant. Default: the memory whose
+     * addresses the graph's constant nodes store in the unit's variables. A list replaces that
+     * default, so it must name all such memory. cw_null() alone declares that there is none. */
     const cw_value *uses;
     size_t use_count;
 } cw_kernel_desc;
 
-/* Writes a value to a variable of any space, or with "name@*" to each copy. An image does not tell
- * a variable's type, so only the size is checked. */
+/* Writes a value to a variable of any space, or with "name@*" to each copy. An image does not
+ * record a variable's type, so only the size is checked. */
 typedef struct cw_constant_desc {
     size_t struct_size;
     const char *name;
@@ -718,8 +724,9 @@ typedef struct cw_constant_desc {
 
 /* Both sides are required, have one size, and do not overlap.
  *
- * With `width` and `height` it copies a rectangle, from the first byte of each side on; cw_slice
- * moves a corner. Then the sides need only be large enough. All four are integers or inputs. */
+ * With `width` and `height` it is a 2D copy, which starts at the first byte of each side; use
+ * cw_slice to start elsewhere. Then the sides need only be large enough. All four are integers or
+ * inputs. */
 typedef struct cw_copy_desc {
     size_t struct_size;
     const char *name;
@@ -734,7 +741,7 @@ typedef struct cw_copy_desc {
     cw_value from_pitch; /* likewise */
 } cw_copy_desc;
 
-/* Fills all of `to`, or a rectangle as in cw_copy_desc. */
+/* Fills all of `to`, or a 2D region as in cw_copy_desc. */
 typedef struct cw_fill_desc {
     size_t struct_size;
     const char *name;
@@ -748,7 +755,7 @@ typedef struct cw_fill_desc {
     cw_value pitch;
 } cw_fill_desc;
 
-/* Calls a function on a thread of the driver's. It must not call CUDA or wait for later work. */
+/* Calls a function on one of the driver's threads. It must not call CUDA or wait for later work. */
 typedef struct cw_host_desc {
     size_t struct_size;
     const char *name;
@@ -757,7 +764,8 @@ typedef struct cw_host_desc {
     cw_value enabled;
     void (*callback)(void *user, const cw_value *args); /* required */
     void *user;
-    /* Called once, when every graph that has the node is released, and every exec of those. */
+    /* Called once, when every graph that has the node is released, and so is every exec of those
+     * graphs. */
     void (*destroy)(void *user);
     /* The callback gets the values that its own launch saw, in this order, until it returns. Memory
      * must be the host's. It arrives as `as.pointer` and `size`, and is used as a kernel's would
@@ -819,8 +827,8 @@ typedef struct cw_event_wait_desc {
  * The callback queues the work, with the context current, and returns 0; anything else fails the
  * call that ran it with CW_E_CAPTURE. It must not wait for the device, or for a thread that may be
  * calling cuwright. Each exec runs it once for each copy of the node, on the thread that
- * instantiates, or that first launches it switched on. It runs again in a launch for which its
- * values were set anew.
+ * instantiates, or that first launches it while it is enabled. It runs again in a launch for which
+ * its values were set again.
  *
  * The work must free what it allocates, and cannot have a conditional node. Work that allocates is
  * also captured again whenever the exec has to build another CUgraph, and cannot be in a body. Give
@@ -834,7 +842,7 @@ typedef struct cw_capture_desc {
     int (*callback)(void *user, struct CUstream_st *stream, const cw_value *args); /* required */
     void *user;
     void (*destroy)(void *user); /* as in cw_host_desc */
-    /* The callback gets their present values, in this order. Memory arrives as `as.pointer` and
+    /* The callback gets their current values, in this order. Memory arrives as `as.pointer` and
      * `size`, and is used as a kernel's would be. */
     const cw_value *args;
     size_t arg_count;
@@ -865,11 +873,11 @@ CW_API cw_status cw_graph_add_capture(cw_graph *graph, const cw_capture_desc *de
 /* ---- Graphs inside graphs --------------------------------------------------------------------
  *
  * A subgraph, or the body of an if, switch or while node, is a graph of the same context. It is
- * copied as it stands, whole or not at all, with buffers of its own, and may then be released.
+ * copied atomically in its current state, with buffers of its own, and may then be released.
  *
- * `bind` ties its inputs to values of their type, from the graph that takes it. Each other input
+ * `bind` binds its inputs to values of the same type from the parent graph. Each other input
  * becomes an input of that graph, with the node's name in front if it has one: "blur1.radius".
- * Bodies of one node share the inputs that have one name, which must then have one initial value.
+ * Bodies of one node share inputs of the same name, which must then have the same initial value.
  * `after` and `enabled` hold for every node inside, and a later node whose `after` names this one
  * follows them all. It cannot name a node inside a body.
  *
@@ -917,7 +925,7 @@ typedef struct cw_switch_desc {
     size_t body_count;
 } cw_switch_desc;
 
-/* Needs a condition in memory, a limit, or both. They are tested before each pass. */
+/* Needs a condition in memory, a limit, or both. They are tested before each iteration. */
 typedef struct cw_while_desc {
     size_t struct_size;
     const char *name;
@@ -929,14 +937,14 @@ typedef struct cw_while_desc {
     cw_value condition;      /* the loop ends when it is 0 */
     cw_graph *body;          /* required */
     cw_value max_iterations; /* an integer or an input */
-    /* Memory for a uint32_t of the passes made so far: 0 during the first, and the total after the
-     * loop. The loop only writes it. It cannot be the condition, or a __constant__. */
+    /* Memory for a uint32_t that counts the completed iterations: 0 during the first, and the total
+     * after the loop. The loop only writes it. It cannot be the condition, or a __constant__. */
     cw_value passes;
 } cw_while_desc;
 
 /* Each adds a node and the nodes inside it. They fail with CW_E_NOT_FOUND or CW_E_MISMATCH for a
- * binding, with CW_E_INVALID if the graph already has an input of a name that they bring, and with
- * CW_E_UNSUPPORTED for a cw_feature that the device lacks. */
+ * binding, with CW_E_INVALID if the graph already has an input with the name of one that they add,
+ * and with CW_E_UNSUPPORTED for a cw_feature that the device lacks. */
 CW_API cw_status cw_graph_add_subgraph(cw_graph *graph, const cw_subgraph_desc *desc,
                                        cw_node *out_node);
 CW_API cw_status cw_graph_add_if(cw_graph *graph, const cw_if_desc *desc, cw_node *out_node);
@@ -984,7 +992,7 @@ typedef struct cw_input_info {
     const char *name;
     cw_value input; /* for cw_exec_set and cw_exec_get */
     cw_value initial;
-    cw_node node; /* the subgraph, if, switch or while node that brought it, or 0 */
+    cw_node node; /* the subgraph, if, switch or while node that added it, or 0 */
     uint32_t reserved;
 } cw_input_info;
 
@@ -1014,11 +1022,11 @@ typedef uint64_t cw_ticket;
 
 enum cw_exec_flag {
     /* For debugging, and slow. cw_exec_launch waits for every launch that uses a buffer of the
-     * context, and then runs the nodes one at a time and waits for them. That holds up reloads,
-     * other such launches and other calls on the exec. It names the node and the memory: with
+     * context, and then runs the nodes one at a time and waits for them. That blocks reloads, other
+     * checked launches and other calls on the exec. It names the node and the memory: with
      * CW_E_STRAY_WRITE for a write past either end of a buffer, or to memory that the node gave as
      * cw_in or not at all, and with CW_E_FAULT for a crash. After any failure the nodes may have
-     * run. CUDA work of your own that writes the same memory meanwhile is taken for the node's.
+     * run. CUDA work of your own that writes the same memory meanwhile is blamed on the node.
      *
      * CW_CHECK=1 in the environment, when a context is created, gives this to its execs and to
      * cw_launch, and CW_BUFFER_GUARDED to its buffers. */
@@ -1032,7 +1040,7 @@ typedef struct cw_exec_desc {
 } cw_exec_desc;
 
 /* Makes an exec of the nodes added so far, with the inputs' initial values. The graph can still
- * grow and be instantiated again, or be released: its inputs go on serving the exec. Checks that
+ * grow and be instantiated again, or be released: its inputs stay valid for the exec. Checks that
  * need the device are made here, and fail as those of cw_graph_add_* do; a capture fails with
  * CW_E_CAPTURE. */
 CW_API cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exec **out);
@@ -1040,8 +1048,8 @@ CW_API cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc,
 /* Waits for the exec's launches first. */
 CW_API cw_status cw_exec_release(cw_exec *exec);
 
-/* The graph that it was made of, with any later additions, for listing and finding inputs. It lives
- * as long as the exec. */
+/* The graph that it was instantiated from, with any later additions, for listing and finding
+ * inputs. It lives as long as the exec. */
 CW_API const cw_graph *cw_exec_graph(const cw_exec *exec);
 
 /* Changes every use of an input, from the next launch on. Fails with CW_E_MISMATCH for a value of
@@ -1060,18 +1068,18 @@ CW_API cw_status cw_exec_get(const cw_exec *exec, cw_value input, cw_value *out)
  * It fails as cw_graph_instantiate does if the new values do not fit their nodes, and with
  * CW_E_INVALID for an input that is still cw_unset().
  *
- * If the driver refuses the launch, constants are put back. One whose old value only the device
- * knew, because a node in the middle of a graph had written it, may keep the new value.
+ * If the driver refuses the launch, constants are restored. A constant whose old value only the
+ * device knew, because a node in the middle of a graph had written it, may keep the new value.
  *
  * With CW_EXEC_CHECKED it waits for the run, and has more ways to fail. */
 CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket);
 
-/* Wait for, or ask about, a launch and the exec's earlier ones. Ticket 0 means all so far. A crash
+/* These wait for, or poll, a launch and the exec's earlier ones. Ticket 0 means all so far. A crash
  * of device code mostly shows here, as CW_E_FAULT. */
 CW_API cw_status cw_exec_wait(cw_exec *exec, cw_ticket ticket);
 CW_API cw_status cw_exec_poll(cw_exec *exec, cw_ticket ticket, bool *out_done);
 
-/* As cw_graph_write_dot, for the inputs' present values. */
+/* As cw_graph_write_dot, for the inputs' current values. */
 CW_API cw_status cw_exec_write_dot(const cw_exec *exec, const char *path);
 
 /* Queues one kernel with no graph, checked and ordered as a node would be. It takes no `after`, and
@@ -1080,9 +1088,9 @@ CW_API cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream);
 
 /* ---- Profiles: where a launch spent its time ------------------------------------------------- */
 
-/* Makes one launch, which reads the device's clock around each node, and waits for it. That holds
- * up reloads, checked and profiled launches, and other calls on the exec. It has the usual edges,
- * but is not overlapped or checked. It and the next launch each build a CUgraph. `stream` may be
+/* Makes one launch, which reads the device's clock around each node, and waits for it. That blocks
+ * reloads, checked and profiled launches, and other calls on the exec. It has the usual edges, but
+ * uses no PDL and is not checked. It and the next launch each build a CUgraph. `stream` may be
  * NULL. It fails as cw_exec_launch does, and may then have run. */
 CW_API cw_status cw_exec_profile(cw_exec *exec, cw_stream *stream, cw_profile **out);
 CW_API cw_status cw_profile_release(cw_profile *profile);
@@ -1094,9 +1102,9 @@ typedef struct cw_profile_info {
     double seconds;    /* from the first start to the last end */
 } cw_profile_info;
 
-/* One run of one node. Those that are off have none, nor do subgraphs, allocs and frees. A constant
- * node that follows no other may be sent before the graph starts, and then has none either. Reading
- * the clock adds about a microsecond to each. */
+/* One run of one node. Disabled nodes have none, nor do subgraphs, allocs and frees. A constant
+ * node that follows no other node may be uploaded before the graph starts, and then has none
+ * either. Reading the clock adds about a microsecond to each. */
 typedef struct cw_span_info {
     size_t struct_size;
     const char *name; /* as in cw_node_info */
