@@ -56,6 +56,12 @@ size_t cw_ranges_merge(cw_range *ranges, size_t count, uint64_t gap);
 /* In merged ranges, the index of the first that ends at `address` or later, or else `count`. */
 size_t cw_ranges_search(const cw_range *ranges, size_t count, uint64_t address);
 
+/* Whether one of the merged ranges overlaps `range`. */
+static inline bool cw_ranges_meet(const cw_range *ranges, size_t count, cw_range range) {
+    const size_t at = cw_ranges_search(ranges, count, range.begin + 1);
+    return at < count && cw_ranges_overlap(ranges[at], range);
+}
+
 /* Checks the size of any memory that the library allocates. */
 static inline cw_status cw_check_memory_size(uint64_t size) {
     if (!size)

@@ -1,12 +1,12 @@
 #include "debug/checked_regions.h"
 
 #include "module/symbol.h"
-#include "plan/access.h"
+#include "plan/access_table.h"
 
 typedef struct lister {
     cw_checked_regions *list;
     const cw_program *program;
-    cw_access_walk walk;
+    cw_access_table table;
     CW_VEC(const cw_unit *) units;
     CW_VEC(cw_range) only_read; /* by the present node */
     cw_range *lives;            /* of each local, as node numbers */
@@ -29,29 +29,25 @@ static cw_range surroundings(const cw_buffer *buffer, cw_range named) {
                       named.end + (after < margin ? after : margin)};
 }
 
-static cw_status add_operand(lister *l, cw_operand given) {
-    const cw_operand memory = cw_operand_bind(l->program, given);
-    if (!cw_kind_is_memory(memory.kind))
-        return CW_OK;
-    const cw_range range = cw_operand_range(memory);
-    cw_checked_memory site = {.whole = range, .dead = UINT32_MAX};
-    if (memory.kind == CW_VALUE_BUFFER) {
-        site = site_of_buffer(memory.as.buffer);
-    } else if (memory.kind == CW_VALUE_VARIABLE) {
-        site.whole = cw_range_at(range.begin - memory.offset, memory.as.symbol->size);
-    } else if (cw_kind_is_local(memory.kind)) {
-        const cw_local *local = memory.as.local;
+static cw_status add_operand(lister *l, const cw_access *access) {
+    cw_checked_memory site = {.whole = access->range, .dead = UINT32_MAX};
+    if (access->owner == CW_OWNER_BUFFER) {
+        site = site_of_buffer(access->of.buffer);
+    } else if (access->owner == CW_OWNER_VARIABLE) {
+        site.whole = cw_range_at(access->of.variable->address, access->of.variable->code->size);
+    } else if (access->owner == CW_OWNER_LOCAL) {
+        const cw_local *local = access->of.local;
         site.whole = cw_range_at(local->address,
                                  local->counts ? cw_array_size(l->program, local) : local->size);
         site.guarded = true;
+        if (local->kind == CW_VALUE_ALLOCATION) {
+            site.born = (cw_node)l->lives[local->index].begin;
+            site.dead = (cw_node)l->lives[local->index].end;
+        }
     }
-    if (memory.kind == CW_VALUE_ALLOCATION) {
-        site.born = (cw_node)l->lives[memory.as.local->index].begin;
-        site.dead = (cw_node)l->lives[memory.as.local->index].end;
-    }
-    site.watched =
-        memory.kind == CW_VALUE_BUFFER ? surroundings(memory.as.buffer, range) : site.whole;
-    site.memory = given;
+    site.watched = access->owner == CW_OWNER_BUFFER ? surroundings(access->of.buffer, access->range)
+                                                    : site.whole;
+    site.memory = *access->given;
     site.named = true;
     return site.whole.begin < site.whole.end ? cw_vec_push(&l->list->sites, site) : CW_OK;
 }
@@ -60,8 +56,8 @@ static cw_status add_unit(lister *l, const cw_unit *unit) {
     for (size_t i = 0; i < l->units.count; i++)
         if (l->units.items[i] == unit)
             return CW_OK;
-    cw_variable_walk walk = {.unit = unit};
-    for (const cw_variable *variable; (variable = cw_next_variable(&walk));) {
+    for (size_t i = 0; i < unit->variable_count; i++) {
+        const cw_variable *variable = &unit->variables[i];
         const cw_range whole = cw_range_at(variable->address, variable->code->size);
         if (variable->address && variable->code->size && variable->code->space != CW_SPACE_CONSTANT)
             CW_TRY(cw_vec_push(&l->list->sites, (cw_checked_memory){.whole = whole,
@@ -74,12 +70,12 @@ static cw_status add_unit(lister *l, const cw_unit *unit) {
 }
 
 /* A node that is ordered against all others may write anything but what it says it only reads. */
-static cw_status allow_the_rest(lister *l, const cw_graph_node *node) {
+static cw_status allow_the_rest(lister *l) {
     l->only_read.count = 0;
-    for (size_t i = 0; i < node->operand_count; i++) {
-        const cw_operand memory = cw_program_operand(l->program, node, i);
-        if (cw_kind_is_memory(memory.kind) && !cw_operand_writes(memory))
-            CW_TRY(cw_vec_push(&l->only_read, cw_operand_range(memory)));
+    for (size_t i = 0; i < l->table.own_count; i++) {
+        const cw_access *access = &l->table.entries.items[i];
+        if (access->given && access->declared == CW_ACCESS_READ && cw_access_touches(access))
+            CW_TRY(cw_vec_push(&l->only_read, access->range));
     }
     const size_t count = cw_ranges_merge(l->only_read.items, l->only_read.count, 0);
     for (size_t i = 0; i <= count; i++)
@@ -89,29 +85,30 @@ static cw_status allow_the_rest(lister *l, const cw_graph_node *node) {
     return CW_OK;
 }
 
-static cw_status add_allowed(lister *l, const cw_graph_node *node) {
-    cw_checked_regions *list = l->list;
-    if (l->walk.barrier)
-        CW_TRY(allow_the_rest(l, node));
-    for (size_t i = 0; i < l->walk.accesses.count; i++)
-        if (l->walk.accesses.items[i].writes &&
-            !cw_ranges_overlap(l->walk.accesses.items[i].range, cw_everything))
-            CW_TRY(cw_vec_push(&list->allowed, l->walk.accesses.items[i].range));
+static cw_status add_allowed(lister *l) {
+    if (l->table.barrier)
+        CW_TRY(allow_the_rest(l));
+    for (size_t i = 0; i < l->table.entries.count; i++) {
+        const cw_access *access = &l->table.entries.items[i];
+        if (access->declared & CW_ACCESS_WRITE && cw_access_touches(access))
+            CW_TRY(cw_vec_push(&l->list->allowed, access->range));
+    }
     return CW_OK;
 }
 
 static cw_status add_node(lister *l, cw_node id) {
     const cw_graph_node *node = cw_program_node(l->program, id);
-    if (cw_node_is_inlined(node))
+    if (cw_node_is_inlined(node) || !cw_node_can_run(l->program, node))
         return CW_OK;
-    CW_TRY(cw_access_next(&l->walk, id));
-    if (!cw_node_can_run(l->program, node))
-        return CW_OK;
-    for (size_t i = 0; i < node->operand_count; i++)
-        CW_TRY(add_operand(l, node->operands[i]));
-    if (node->type == &cw_kernel_node)
-        CW_TRY(add_unit(l, cw_kernel_node_function(node)->unit));
-    return cw_node_runs_user_code(node) ? add_allowed(l, node) : CW_OK;
+    CW_TRY(cw_access_table_list(&l->table, id));
+    for (size_t i = 0; i < l->table.own_count; i++) {
+        const cw_access *access = &l->table.entries.items[i];
+        if (access->given)
+            CW_TRY(add_operand(l, access));
+        else if (access->owner == CW_OWNER_UNIT)
+            CW_TRY(add_unit(l, cw_access_unit(access)));
+    }
+    return cw_node_runs_user_code(node) ? add_allowed(l) : CW_OK;
 }
 
 static void note_lives(lister *l) {
@@ -189,7 +186,7 @@ static cw_status add_nodes(lister *l) {
     if (!l->list->ends || !l->lives)
         return cw_fail_memory();
     note_lives(l);
-    CW_TRY(cw_access_begin(&l->walk, l->program));
+    CW_TRY(cw_access_table_init(&l->table, l->program));
     for (cw_node id = 1; id <= count; id++) {
         CW_TRY(add_node(l, id));
         l->list->ends[id] = l->list->allowed.count;
@@ -201,7 +198,7 @@ cw_status cw_checked_regions_make(cw_checked_regions *list, const cw_program *pr
                                   const cw_buffer_list *buffers) {
     lister l = {.list = list, .program = program};
     const cw_status status = add_nodes(&l);
-    cw_access_end(&l.walk);
+    cw_access_table_free(&l.table);
     cw_vec_free(&l.units);
     cw_vec_free(&l.only_read);
     free(l.lives);

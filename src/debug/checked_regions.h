@@ -28,7 +28,7 @@ typedef struct cw_checked_regions {
     size_t *ends; /* node n may write allowed.items[ends[n - 1]] up to allowed.items[ends[n]] */
 } cw_checked_regions;
 
-/* Whether the node runs the user's code. No other can write astray. */
+/* Whether the node runs the user's code. No other can write where it should not. */
 static inline bool cw_node_runs_user_code(const cw_graph_node *node) {
     return node->type == &cw_kernel_node || cw_node_has_callback(node);
 }
@@ -38,8 +38,8 @@ cw_status cw_checked_regions_make(cw_checked_regions *list, const cw_program *pr
                                   const cw_buffer_list *buffers);
 void cw_checked_regions_free(cw_checked_regions *list);
 
-/* In stray.c. Fails with CW_E_STRAY_WRITE, saying why the node should not have written these bytes,
- * which lie in the site or in one of its guard zones. */
+/* In check_report.c. Fails with CW_E_STRAY_WRITE, saying why the node should not have written these
+ * bytes, which lie in the site or in one of its guard zones. */
 cw_status cw_fail_stray_write(const cw_program *program, cw_node id, const cw_checked_memory *site,
                               cw_range bytes);
 

@@ -120,7 +120,7 @@ static void draw_plan(cw_document *out, const cw_plan *plan, const cw_evidence *
 
 cw_status cw_draw_program(const cw_program *program, const char *name, cw_document *out) {
     cw_plan plan;
-    CW_TRY(cw_plan_make(program, &plan));
+    CW_TRY(cw_plan_make_without_joins(program, &plan));
     cw_evidence evidence = {0};
     const cw_status status = cw_evidence_gather(&evidence, program);
     if (status == CW_OK)

@@ -4,13 +4,15 @@
 
 #include <string.h>
 
-typedef struct cw_footing footing;
+typedef struct cw_node_ranges node_ranges;
 
-static cw_status add_node(footing *to, cw_node id, const cw_access_walk *walk, bool writes) {
+static cw_status add_node(node_ranges *to, cw_node id, const cw_access_list *accesses,
+                          bool writes) {
     const size_t first = to->ends[id - 1];
-    for (size_t i = 0; i < walk->accesses.count; i++)
-        if (walk->accesses.items[i].writes == writes)
-            CW_TRY(cw_vec_push(&to->ranges, walk->accesses.items[i].range));
+    for (size_t i = 0; i < accesses->count; i++)
+        if (cw_access_touches(&accesses->items[i]) &&
+            cw_access_writes(&accesses->items[i]) == writes)
+            CW_TRY(cw_vec_push(&to->ranges, accesses->items[i].range));
     if (to->ranges.count > first)
         to->ranges.count =
             first + cw_ranges_merge(to->ranges.items + first, to->ranges.count - first, 0);
@@ -18,86 +20,71 @@ static cw_status add_node(footing *to, cw_node id, const cw_access_walk *walk, b
     return CW_OK;
 }
 
-static cw_status gather(cw_evidence *evidence, cw_access_walk *walk) {
+static cw_status gather(cw_evidence *evidence, cw_access_table *table) {
     const cw_program *program = evidence->program;
-    CW_TRY(cw_access_begin(walk, program));
+    CW_TRY(cw_access_table_init(table, program));
     for (cw_node id = 1; id <= program->nodes.count; id++) {
-        walk->accesses.count = 0;
+        table->entries.count = table->own_count = 0;
         if (!cw_node_is_inlined(cw_program_node(program, id)))
-            CW_TRY(cw_access_next(walk, id));
-        CW_TRY(add_node(&evidence->reads, id, walk, false));
-        CW_TRY(add_node(&evidence->writes, id, walk, true));
+            CW_TRY(cw_access_table_list(table, id));
+        CW_TRY(cw_vec_append(&evidence->own, table->entries.items, table->own_count));
+        evidence->own_ends[id] = evidence->own.count;
+        CW_TRY(add_node(&evidence->reads, id, &table->entries, false));
+        CW_TRY(add_node(&evidence->writes, id, &table->entries, true));
     }
     return CW_OK;
 }
 
 cw_status cw_evidence_gather(cw_evidence *evidence, const cw_program *program) {
     evidence->program = program;
+    evidence->own_ends = calloc(program->nodes.count + 1, sizeof(size_t));
     evidence->reads.ends = calloc(program->nodes.count + 1, sizeof(size_t));
     evidence->writes.ends = calloc(program->nodes.count + 1, sizeof(size_t));
-    if (!evidence->reads.ends || !evidence->writes.ends)
+    if (!evidence->own_ends || !evidence->reads.ends || !evidence->writes.ends)
         return cw_fail_memory();
-    cw_access_walk walk = {0};
-    const cw_status status = gather(evidence, &walk);
-    cw_access_end(&walk);
+    cw_access_table table = {0};
+    const cw_status status = gather(evidence, &table);
+    cw_access_table_free(&table);
     return status;
 }
 
 void cw_evidence_free(cw_evidence *evidence) {
     cw_vec_free(&evidence->reads.ranges);
     cw_vec_free(&evidence->writes.ranges);
+    cw_vec_free(&evidence->own);
+    free(evidence->own_ends);
     free(evidence->reads.ends);
     free(evidence->writes.ends);
 }
 
-static bool label_by_node(const cw_program *program, const cw_graph_node *node, cw_range range,
-                          cw_label *out) {
-    const cw_operand *operand = cw_node_find_memory(program, node, range, NULL);
-    if (operand) {
-        *out = cw_label_memory(*operand);
-        return true;
+/* The first entry of the nodes from `first` up to `end` that overlaps `range`, and has one of the
+ * `routes`, which has a bit for each. */
+static const cw_access *find_access(const cw_evidence *evidence, cw_node first, cw_node end,
+                                    cw_range range, unsigned routes) {
+    for (size_t i = evidence->own_ends[first - 1]; i < evidence->own_ends[end - 1]; i++) {
+        const cw_access *access = &evidence->own.items[i];
+        if (routes >> access->route & 1 && cw_ranges_overlap(access->range, range))
+            return access;
     }
-    for (size_t i = 0; node->type == &cw_constant_node && i < node->as.constant.symbol->count;
-         i++) {
-        if (cw_ranges_overlap(cw_constant_node_range(node, i), range)) {
-            *out = cw_label_variable(cw_symbol_copy(node->as.constant.symbol, i));
-            return true;
-        }
-    }
-    return false;
+    return NULL;
 }
 
-static bool label_by_nodes(const cw_program *program, cw_node first, cw_node end, cw_range range,
-                           cw_label *out) {
-    for (cw_node id = first; id < end; id++)
-        if (label_by_node(program, cw_program_node(program, id), range, out))
-            return true;
-    return false;
-}
-
-static bool is_of_unit(const cw_program *program, cw_node holder, cw_range range) {
-    for (cw_node id = holder; id < cw_program_skip(program, holder); id++) {
-        const cw_graph_node *node = cw_program_node(program, id);
-        const cw_unit *unit =
-            node->type == &cw_kernel_node ? cw_kernel_node_function(node)->unit : NULL;
-        for (size_t i = 0; unit && i < unit->globals.count; i++)
-            if (cw_ranges_overlap(unit->globals.items[i], range))
-                return true;
-    }
-    return false;
-}
-
-/* If neither node names it, it is a unit's, or a constant node stored its address. */
-static cw_label label_of(const cw_program *program, cw_node from, cw_node to, cw_range range) {
-    cw_label label;
-    if (label_by_nodes(program, to, cw_program_skip(program, to), range, &label) ||
-        label_by_nodes(program, from, cw_program_skip(program, from), range, &label))
-        return label;
-    if (is_of_unit(program, to, range))
+/* If neither node names the memory, it is a unit's, or a constant node stored its address. */
+static cw_label label_of(const cw_evidence *evidence, cw_node from, cw_node to, cw_range range) {
+    const cw_program *program = evidence->program;
+    const unsigned named =
+        1U << CW_VIA_OPERAND | 1U << CW_VIA_TARGET | 1U << CW_VIA_STORED | 1U << CW_VIA_EVENT;
+    const cw_node to_end = cw_program_skip(program, to);
+    const cw_access *access = find_access(evidence, to, to_end, range, named);
+    if (!access)
+        access = find_access(evidence, from, cw_program_skip(program, from), range, named);
+    if (!access && !find_access(evidence, to, to_end, range, 1U << CW_VIA_GLOBALS))
+        access = find_access(evidence, 1, (cw_node)program->nodes.count + 1, range, named);
+    if (!access)
         return (cw_label){"__device__ variables"};
-    return label_by_nodes(program, 1, (cw_node)program->nodes.count + 1, range, &label)
-               ? label
-               : (cw_label){"an event"};
+    if (access->route == CW_VIA_EVENT)
+        return (cw_label){"an event"};
+    return access->given ? cw_label_memory(*access->given) : cw_label_variable(access->of.variable);
 }
 
 typedef struct inquiry {
@@ -106,14 +93,13 @@ typedef struct inquiry {
     cw_node to;
     cw_reason *reasons;
     size_t count;
-    size_t patience; /* how many more conflicts to name, since that takes a search */
+    size_t searches_left; /* naming a conflict takes a search */
 } inquiry;
 
 static void add_conflict(inquiry *q, const char *verb, cw_range shared) {
-    const cw_reason reason =
-        cw_ranges_overlap(shared, cw_everything)
-            ? (cw_reason){.verb = "no .uses"}
-            : (cw_reason){verb, label_of(q->evidence->program, q->from, q->to, shared)};
+    const cw_reason reason = cw_ranges_overlap(shared, cw_all_memory)
+                                 ? (cw_reason){.verb = "no .uses"}
+                                 : (cw_reason){verb, label_of(q->evidence, q->from, q->to, shared)};
     for (size_t i = 0; i < q->count; i++)
         if (strcmp(q->reasons[i].object.text, reason.object.text) == 0)
             return;
@@ -121,20 +107,20 @@ static void add_conflict(inquiry *q, const char *verb, cw_range shared) {
 }
 
 /* Each side skips to the first of its ranges that can meet the other's. */
-static void add_conflicts(inquiry *q, const footing *earlier, const footing *later,
+static void add_conflicts(inquiry *q, const node_ranges *earlier, const node_ranges *later,
                           const char *verb) {
     size_t i = earlier->ends[q->from - 1];
     size_t k = later->ends[q->to - 1];
     const size_t i_end = earlier->ends[q->from];
     const size_t k_end = later->ends[q->to];
-    while (i < i_end && k < k_end && q->patience && q->count < CW_MOST_REASONS) {
+    while (i < i_end && k < k_end && q->searches_left && q->count < CW_MOST_REASONS) {
         const cw_range a = earlier->ranges.items[i];
         const cw_range b = later->ranges.items[k];
         const cw_range shared = {a.begin > b.begin ? a.begin : b.begin,
                                  a.end < b.end ? a.end : b.end};
         if (shared.begin < shared.end) {
             add_conflict(q, verb, shared);
-            q->patience--;
+            q->searches_left--;
         }
         const uint64_t next = (shared.begin > shared.end ? shared.begin : shared.end) + 1;
         i += cw_ranges_search(earlier->ranges.items + i, i_end - i, next);
@@ -144,7 +130,7 @@ static void add_conflicts(inquiry *q, const footing *earlier, const footing *lat
 
 size_t cw_edge_reasons(const cw_evidence *evidence, cw_node from, cw_node to,
                        cw_reason out[CW_MOST_REASONS]) {
-    inquiry q = {.evidence = evidence, .from = from, .to = to, .reasons = out, .patience = 32};
+    inquiry q = {.evidence = evidence, .from = from, .to = to, .reasons = out, .searches_left = 32};
     add_conflicts(&q, &evidence->writes, &evidence->reads, "reads");
     add_conflicts(&q, &evidence->writes, &evidence->writes, "also writes");
     add_conflicts(&q, &evidence->reads, &evidence->writes, "overwrites");

@@ -3,12 +3,14 @@
 #define CW_DEBUG_REASONS_H
 
 #include "graph/label.h"
-#include "plan/access.h"
+#include "plan/access_table.h"
 
 /* What every node of a program touches. */
 typedef struct cw_evidence {
     const cw_program *program;
-    struct cw_footing {
+    cw_access_list own; /* the nodes' own entries, which give memory its names */
+    size_t *own_ends;
+    struct cw_node_ranges {
         CW_VEC(cw_range) ranges; /* each node's are sorted and merged */
         size_t *ends;            /* as in cw_plan */
     } reads, writes;

@@ -39,86 +39,49 @@ static cw_status claim_variable(cw_footprint *footprint, cw_unit *unit, cw_range
     return cw_vec_push(&entry->invalidated, (cw_doubted_range){range, validity});
 }
 
-static cw_status add_operand(cw_footprint *footprint, const cw_program *program, cw_operand operand,
-                             bool as_address) {
-    if (operand.kind == CW_VALUE_BUFFER)
-        return use(footprint, &operand.as.buffer->hazards, CW_RESOURCE_KEEP);
-    if (operand.kind == CW_VALUE_INPUT)
-        operand = cw_operand_bind(program, operand);
-    if (operand.kind != CW_VALUE_VARIABLE)
+static cw_status add_access(cw_footprint *footprint, const cw_access *access, bool on,
+                            const void *leading) {
+    if (access->owner == CW_OWNER_BUFFER && !access->through_input)
+        return use(footprint, &access->of.buffer->hazards, CW_RESOURCE_KEEP);
+    cw_unit *unit = cw_access_unit(access);
+    if (!unit)
         return CW_OK;
-    const cw_variable *variable = cw_symbol_copy(operand.as.symbol, 0);
-    const bool writes = cw_operand_writes(operand);
-    if (as_address)
-        return claim_variable(footprint, variable->unit,
-                              cw_range_at(variable->address, variable->code->size), writes,
-                              CW_CACHE_VOLATILE);
-    return claim_variable(footprint, variable->unit, cw_operand_range(operand), writes,
-                          writes ? CW_CACHE_STALE : CW_CACHE_VALID);
-}
-
-static cw_status add_kernel(cw_footprint *footprint, const cw_graph_node *node) {
-    const cw_function *function = cw_kernel_node_function(node);
+    const bool writes = cw_access_may_write(access);
     cw_unit_footprint *entry;
-    CW_TRY(claim_unit(footprint, function->unit,
-                      node->as.kernel.touches_globals && function->unit->globals.count, &entry));
-    if (!entry->function)
-        entry->function = function;
-    return CW_OK;
-}
-
-static cw_status add_constant(cw_footprint *footprint, const cw_graph_node *node, bool on,
-                              const void *leading) {
-    const cw_symbol *symbol = node->as.constant.symbol;
-    for (size_t i = 0; i < symbol->count; i++) {
-        cw_unit *unit = cw_symbol_copy(symbol, i)->unit;
-        const cw_range range = cw_constant_node_range(node, i);
-        if (leading) { /* it becomes a write only in the launches where it changes something */
-            cw_unit_footprint *entry;
-            CW_TRY(claim_unit(footprint, unit, false, &entry));
-            if (on)
-                CW_TRY(cw_vec_push(&entry->leading,
-                                   (cw_constant_write){.range = range, .data = leading}));
-        } else {
-            CW_TRY(claim_variable(footprint, unit, range, true, CW_CACHE_STALE));
-        }
+    if (access->owner == CW_OWNER_UNIT) {
+        CW_TRY(claim_unit(footprint, unit, writes, &entry));
+        entry->function = entry->function ? entry->function : access->of.function;
+        return CW_OK;
     }
-    return CW_OK;
-}
-
-static cw_written written_by(const cw_program *program, const cw_graph_node *node) {
-    const cw_operand first = cw_program_operand(program, node, 0);
-    if (node->type != &cw_constant_node) {
-        const cw_rect rect = cw_write_node_rect(program, node);
-        return (cw_written){.offset = first.offset,
-                            .width = rect.width,
-                            .height = rect.height,
-                            .pitch = rect.to_pitch};
+    if (leading && access->route == CW_VIA_TARGET) {
+        /* It becomes a write only in the launches where it changes something. */
+        CW_TRY(claim_unit(footprint, unit, false, &entry));
+        const cw_constant_write write = {.range = access->range, .data = leading};
+        return on ? cw_vec_push(&entry->leading, write) : CW_OK;
     }
-    const bool points_home = first.kind == CW_VALUE_VARIABLE &&
-                             first.as.symbol->module == node->as.constant.symbol->module;
-    return (cw_written){.offset = node->as.constant.offset,
-                        .width = node->as.constant.size,
-                        .height = 1,
-                        .pointee = points_home ? first.as.symbol->asked : NULL};
+    const cw_variable *variable = access->of.variable;
+    if (access->escapes)
+        return claim_variable(footprint, unit, cw_range_at(variable->address, variable->code->size),
+                              writes, CW_CACHE_VOLATILE);
+    return claim_variable(footprint, unit, access->range, writes,
+                          writes ? CW_CACHE_STALE : CW_CACHE_VALID);
 }
 
 cw_status cw_footprint_add(cw_footprint *footprint, const cw_program *program,
                            const cw_graph_node *node, const void *leading) {
-    const bool as_address = node->type == &cw_kernel_node || node->type == &cw_constant_node ||
-                            node->type == &cw_capture_node;
-    for (size_t i = 0; i < node->operand_count; i++)
-        if (!cw_kind_is_scalar(node->operands[i].kind))
-            CW_TRY(add_operand(footprint, program, node->operands[i], as_address));
-    if (node->type == &cw_kernel_node)
-        return add_kernel(footprint, node);
-
-    const bool on = cw_node_can_run(program, node);
-    const cw_symbol *symbol = cw_node_written_symbol(program, node);
-    if (on && symbol)
-        CW_TRY(
-            cw_vec_push(&footprint->unnoted, (cw_named_write){symbol, written_by(program, node)}));
-    return node->type == &cw_constant_node ? add_constant(footprint, node, on, leading) : CW_OK;
+    footprint->accesses.count = 0;
+    CW_TRY(cw_node_accesses(program, node, &footprint->accesses));
+    const bool on = node->type != &cw_kernel_node && cw_node_can_run(program, node);
+    for (size_t i = 0; i < footprint->accesses.count; i++) {
+        const cw_access *access = &footprint->accesses.items[i];
+        CW_TRY(add_access(footprint, access, on, leading));
+        if (on && access->by_name) {
+            cw_named_write write;
+            write.symbol = cw_access_named_write(program, node, access, &write.written);
+            CW_TRY(cw_vec_push(&footprint->unnoted, write));
+        }
+    }
+    return CW_OK;
 }
 
 static int compare_writes(const void *a, const void *b) {
@@ -171,6 +134,7 @@ void cw_footprint_free(cw_footprint *footprint) {
     cw_vec_free(&footprint->units);
     cw_vec_free(&footprint->uses);
     cw_vec_free(&footprint->unnoted);
+    cw_vec_free(&footprint->accesses);
 }
 
 void cw_footprint_forget_versions(cw_footprint *footprint) {

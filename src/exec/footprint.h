@@ -4,6 +4,7 @@
 #define CW_EXEC_FOOTPRINT_H
 
 #include "exec/inputs.h"
+#include "graph/access.h"
 
 typedef struct cw_doubted_range {
     cw_range range;
@@ -30,6 +31,7 @@ typedef struct cw_footprint {
     CW_VEC(cw_unit_footprint) units;
     CW_VEC(cw_named_write) unnoted; /* see cw_footprint_settle */
     size_t reserved;                /* how many of those the present submission has announced */
+    cw_access_list accesses;        /* of the node being added */
     uint64_t signature;             /* a hash of the claims */
 } cw_footprint;
 

@@ -43,7 +43,7 @@ static cw_status rebuild(cw_exec *exec, cw_plan *plan) {
     exec->must_rebuild = true;
     CW_TRY(cw_launch_log_reserve_garbage(&exec->log, 1));
     if (!plan->ends)
-        CW_TRY(cw_plan_make(&exec->program, plan));
+        CW_TRY(cw_plan_make_without_joins(&exec->program, plan));
     cw_probe *probe = exec->probe;
     if (probe)
         CW_TRY(probe->prepare(probe, exec));
@@ -85,7 +85,7 @@ static cw_status check_plan(cw_exec *exec, cw_plan *plan, bool *holds) {
     if (!exec->inputs.array_changed)
         CW_TRY(cw_rebinder_check(&build->rebinder, &exec->program, holds));
     if (!*holds) {
-        CW_TRY(cw_plan_make(&exec->program, plan));
+        CW_TRY(cw_plan_make_without_joins(&exec->program, plan));
         *holds = cw_plan_equal(plan, &build->plan);
     }
     return *holds ? cw_rebinder_note(&build->rebinder, &exec->program) : CW_OK;

@@ -1,4 +1,5 @@
 sources += files(
+  'access.c',
   'graph.c',
   'host_nodes.c',
   'inline.c',

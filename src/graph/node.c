@@ -78,17 +78,6 @@ cw_status cw_node_prefix_error(cw_status status, const cw_program *program,
     return status;
 }
 
-const cw_operand *cw_node_find_memory(const cw_program *program, const cw_graph_node *node,
-                                      cw_range range, const cw_operand *previous) {
-    for (size_t i = previous ? (size_t)(previous - node->operands) + 1 : 0; i < node->operand_count;
-         i++) {
-        const cw_operand memory = cw_program_operand(program, node, i);
-        if (cw_kind_is_memory(memory.kind) && cw_ranges_overlap(cw_operand_range(memory), range))
-            return &node->operands[i];
-    }
-    return NULL;
-}
-
 const cw_symbol *cw_node_written_symbol(const cw_program *program, const cw_graph_node *node) {
     if (node->type == &cw_constant_node)
         return node->as.constant.symbol;

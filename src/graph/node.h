@@ -199,11 +199,6 @@ static inline bool cw_node_has_rect(const cw_graph_node *node) {
     return cw_node_is_copy_or_fill(node) && node->operand_count > CW_OPERAND_WIDTH;
 }
 
-/* The first of its operands after `previous`, which may be NULL, that overlaps `range`. Returns
- * NULL if there is none. It needs CW_LOCK_CODE. */
-const cw_operand *cw_node_find_memory(const cw_program *program, const cw_graph_node *node,
-                                      cw_range range, const cw_operand *previous);
-
 /* The variable that it writes by name, or NULL. */
 const cw_symbol *cw_node_written_symbol(const cw_program *program, const cw_graph_node *node);
 

@@ -1,4 +1,5 @@
 /* The warning for a node that reads a graph's own memory, which no earlier node writes. */
+#include "graph/access.h"
 #include "graph/graph.h"
 #include "graph/label.h"
 
@@ -8,36 +9,38 @@ typedef struct finding {
     bool is_allocation;
 } finding;
 
-/* NULL unless the operand is a graph buffer or an allocation. */
-static cw_local *local_of(const cw_program *program, cw_operand operand, cw_range *offsets) {
-    const cw_operand memory = cw_operand_bind(program, operand);
-    if (!cw_kind_is_local(memory.kind))
+/* NULL unless the memory is a graph buffer or an allocation. A whole array counts at any size. */
+static cw_local *local_of(const cw_program *program, const cw_access *access, cw_range *offsets) {
+    if (access->owner != CW_OWNER_LOCAL)
         return NULL;
-    *offsets = cw_range_at(memory.offset, memory.sliced ? memory.size : CW_LARGEST_MEMORY);
-    return program->locals.items[memory.as.local->index];
+    cw_local *local = program->locals.items[access->of.local->index];
+    *offsets =
+        access->given->is_array && !access->given->sliced
+            ? (cw_range){0, local->size}
+            : (cw_range){access->range.begin - local->address, access->range.end - local->address};
+    return local;
 }
 
-/* Of the operands with this access. What is not stated is CW_ACCESS_BOTH. */
-static void note_writes(const cw_program *program, const cw_graph_node *node,
-                        cw_access_mode access) {
-    for (size_t i = 0; i < node->operand_count; i++) {
-        const cw_operand operand = node->operands[i];
+static void note_writes(const cw_program *program, const cw_access_list *accesses,
+                        cw_access_mode declared) {
+    for (size_t i = 0; i < accesses->count; i++) {
         cw_range offsets;
-        cw_local *local = local_of(program, operand, &offsets);
-        if (local && (operand.access ? operand.access : CW_ACCESS_BOTH) == access)
+        cw_local *local = local_of(program, &accesses->items[i], &offsets);
+        if (local && accesses->items[i].declared == declared)
             local->written = cw_ranges_hull(local->written, offsets);
     }
 }
 
-static const cw_operand *find_early_read(const cw_program *program, const cw_graph_node *node) {
-    for (size_t i = 0; i < node->operand_count; i++) {
-        const cw_operand *operand = &node->operands[i];
+static const cw_local *find_early_read(const cw_program *program, const cw_access_list *accesses) {
+    for (size_t i = 0; i < accesses->count; i++) {
+        const cw_access *access = &accesses->items[i];
         cw_range offsets;
-        cw_local *local = local_of(program, *operand, &offsets);
-        if (local && !local->warned && !cw_operand_writes(*operand) &&
-            offsets.begin < offsets.end && !cw_ranges_overlap(local->written, offsets)) {
+        cw_local *local = local_of(program, access, &offsets);
+        if (local && !local->warned && access->route != CW_VIA_STORED &&
+            !cw_access_may_write(access) && offsets.begin < offsets.end &&
+            !cw_ranges_overlap(local->written, offsets)) {
             local->warned = true;
-            return operand;
+            return local;
         }
     }
     return NULL;
@@ -45,33 +48,40 @@ static const cw_operand *find_early_read(const cw_program *program, const cw_gra
 
 /* cw_inout is how a node says that it counts on what the memory holds. A constant node only stores
  * an address, through which any later kernel may write. */
-static bool find_next(cw_graph *graph, finding *out) {
-    CW_LOCK(&graph->lock);
+static cw_status find_next(cw_graph *graph, cw_access_list *accesses, finding *out) {
     const cw_program *program = &graph->program;
+    CW_LOCK_CODE(program->context);
+    CW_LOCK(&graph->lock);
     for (; graph->inspected < program->nodes.count; graph->inspected++) {
         const cw_graph_node *node = program->nodes.items[graph->inspected];
         if (cw_node_is_alloc_or_free(node))
             continue;
-        note_writes(program, node, CW_ACCESS_BOTH);
-        const cw_operand *read =
-            node->type == &cw_constant_node ? NULL : find_early_read(program, node);
+        accesses->count = 0;
+        CW_TRY(cw_node_accesses(program, node, accesses));
+        note_writes(program, accesses, CW_ACCESS_BOTH);
+        const cw_local *read = find_early_read(program, accesses);
         if (read) {
-            const cw_operand memory = cw_operand_bind(program, *read);
+            const cw_operand memory = {.kind = (uint8_t)read->kind, .as.local = read};
             *out = (finding){cw_label_node(program, graph->inspected + 1), cw_label_memory(memory),
-                             memory.kind == CW_VALUE_ALLOCATION};
-            return true;
+                             read->kind == CW_VALUE_ALLOCATION};
+            return CW_OK;
         }
-        note_writes(program, node, CW_ACCESS_WRITE);
+        note_writes(program, accesses, CW_ACCESS_WRITE);
     }
-    return false;
+    return CW_E_NOT_FOUND;
 }
 
+/* If memory runs out, the next call goes on from the same node. */
 void cw_graph_warn_of_unwritten(cw_graph *graph) {
     const cw_context *context = graph->program.context;
-    for (finding found; context->log && find_next(graph, &found);)
+    if (!context->log)
+        return;
+    cw_access_list accesses = {0};
+    for (finding found; find_next(graph, &accesses, &found) == CW_OK;)
         cw_context_warn(context, "%s%s%s%s reads %s where no earlier node writes it, and so %s",
                         graph->name ? "graph " : "", graph->name ? graph->name : "",
                         graph->name ? ": " : "", found.node.text, found.memory.text,
                         found.is_allocation ? "gets undefined bytes"
                                             : "gets zeros in the first launch");
+    cw_vec_free(&accesses);
 }

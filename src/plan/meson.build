@@ -1,5 +1,5 @@
 sources += files(
-  'access.c',
+  'access_table.c',
   'history.c',
   'interval_map.c',
   'overlap.c',

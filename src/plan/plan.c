@@ -2,7 +2,7 @@
 
 #include "base/entry.h"
 #include "graph/graph.h"
-#include "plan/access.h"
+#include "plan/access_table.h"
 #include "plan/reduce.h"
 
 #include <string.h>
@@ -10,7 +10,7 @@
 typedef struct planner {
     const cw_program *program;
     cw_plan *plan;
-    cw_access_walk walk;
+    cw_access_table table;
     cw_reducer reducer;
     cw_node_list candidates;
 } planner;
@@ -46,21 +46,24 @@ static cw_status plan_node(planner *p, cw_history *history, cw_node id) {
     if (cw_node_is_inlined(node))
         return cw_reducer_add(&p->reducer, p->plan, &p->candidates);
 
-    CW_TRY(cw_access_next(&p->walk, id));
-    const cw_access *accesses = p->walk.accesses.items;
-    const size_t count = p->walk.accesses.count;
+    CW_TRY(cw_access_table_list(&p->table, id));
+    const cw_access *accesses = p->table.entries.items;
+    const size_t count = p->table.entries.count;
     CW_TRY(follow(p, node->after, node->after_count));
     for (size_t i = 0; i < count; i++)
-        CW_TRY(
-            cw_history_conflicts(history, accesses[i].range, accesses[i].writes, &p->candidates));
+        if (cw_access_touches(&accesses[i]))
+            CW_TRY(cw_history_conflicts(history, accesses[i].range, cw_access_writes(&accesses[i]),
+                                        &p->candidates));
     CW_TRY(follow_for_subgraphs(p, node));
     CW_TRY(cw_reducer_add(&p->reducer, p->plan, &p->candidates));
 
     const size_t sources = cw_plan_source_count(p->plan, id);
     const cw_node latest_source = sources ? cw_plan_source(p->plan, id, sources - 1) : 0;
     for (size_t i = 0; i < count; i++)
-        CW_TRY(accesses[i].writes ? cw_history_write(history, accesses[i].range, id)
-                                  : cw_history_read(history, accesses[i].range, id, latest_source));
+        if (cw_access_touches(&accesses[i]))
+            CW_TRY(cw_access_writes(&accesses[i])
+                       ? cw_history_write(history, accesses[i].range, id)
+                       : cw_history_read(history, accesses[i].range, id, latest_source));
     return CW_OK;
 }
 
@@ -85,7 +88,8 @@ static cw_status plan_nodes(planner *p) {
     p->plan->ends = calloc(count + 1, sizeof *p->plan->ends);
     if (!p->plan->ends)
         return cw_fail_memory();
-    CW_TRY(cw_access_begin(&p->walk, p->program));
+    CW_TRY(cw_access_table_init(&p->table, p->program));
+    CW_TRY(cw_access_table_use_proxies(&p->table, 4));
     CW_TRY(cw_reducer_init(&p->reducer, count));
     return plan_scope(p, 1, (cw_node)count + 1);
 }
@@ -94,13 +98,16 @@ cw_status cw_plan_make(const cw_program *program, cw_plan *out) {
     *out = (cw_plan){0};
     planner p = {.program = program, .plan = out};
     const cw_status status = plan_nodes(&p);
-    cw_access_end(&p.walk);
-
+    cw_access_table_free(&p.table);
     cw_reducer_free(&p.reducer);
     cw_vec_free(&p.candidates);
     if (status != CW_OK)
         cw_plan_free(out);
     return status;
+}
+
+cw_status cw_plan_make_without_joins(const cw_program *program, cw_plan *out) {
+    return cw_plan_make(program, out);
 }
 
 void cw_plan_free(cw_plan *plan) {

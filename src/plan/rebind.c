@@ -15,25 +15,23 @@ cw_status cw_rebinder_note(cw_rebinder *rebinder, const cw_program *program) {
 void cw_rebinder_free(cw_rebinder *rebinder) {
     cw_vec_free(&rebinder->inputs);
     cw_vec_free(&rebinder->fixed);
+    cw_vec_free(&rebinder->accesses);
 }
 
-static cw_status gather_node(cw_rebinder *rebinder, const cw_graph_node *node) {
-    for (size_t i = 0; i < node->operand_count; i++)
-        if (cw_kind_is_memory(node->operands[i].kind))
-            CW_TRY(cw_vec_push(&rebinder->fixed, cw_operand_range(node->operands[i])));
-    for (size_t i = 0; node->type == &cw_constant_node && i < node->as.constant.symbol->count; i++)
-        CW_TRY(cw_vec_push(&rebinder->fixed, cw_constant_node_range(node, i)));
-    if (node->type != &cw_kernel_node)
-        return CW_OK;
-    const cw_unit *unit = cw_kernel_node_function(node)->unit;
-    CW_TRY(cw_vec_append(&rebinder->fixed, unit->constants.items, unit->constants.count));
-    return cw_vec_append(&rebinder->fixed, unit->globals.items, unit->globals.count);
+static cw_status gather_node(cw_rebinder *rebinder, const cw_program *program,
+                             const cw_graph_node *node) {
+    rebinder->accesses.count = 0;
+    CW_TRY(cw_node_accesses(program, node, &rebinder->accesses));
+    for (size_t i = 0; i < rebinder->accesses.count; i++)
+        if (!rebinder->accesses.items[i].through_input)
+            CW_TRY(cw_vec_push(&rebinder->fixed, rebinder->accesses.items[i].range));
+    return CW_OK;
 }
 
 static cw_status gather(cw_rebinder *rebinder, const cw_program *program) {
     rebinder->fixed.count = 0;
     for (size_t i = 0; i < program->nodes.count; i++)
-        CW_TRY(gather_node(rebinder, program->nodes.items[i]));
+        CW_TRY(gather_node(rebinder, program, program->nodes.items[i]));
     rebinder->fixed.count = cw_ranges_merge(rebinder->fixed.items, rebinder->fixed.count, 0);
     rebinder->gathered = true;
     return CW_OK;

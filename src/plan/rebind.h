@@ -3,7 +3,7 @@
 #ifndef CW_PLAN_REBIND_H
 #define CW_PLAN_REBIND_H
 
-#include "graph/program.h"
+#include "graph/access.h"
 
 typedef struct cw_bound_range {
     uint32_t input;
@@ -15,6 +15,7 @@ typedef struct cw_bound_range {
 typedef struct cw_rebinder {
     CW_VEC(cw_bound_range) inputs; /* those that take memory */
     CW_VEC(cw_range) fixed; /* all other memory, sorted and merged; gathered when first needed */
+    cw_access_list accesses;
     bool gathered;
 } cw_rebinder;
 

@@ -124,3 +124,15 @@ Test(watchlist, says_why_a_write_is_astray) {
                                "  .uses[0]: cw_null, of 0 bytes\n"
                                "  .uses[1]: buffer 'out', of 800 bytes");
 }
+
+Test(watchlist, knows_the_pointers_that_planning_does) {
+    mod = load_module("probes.fatbin");
+    cw_value out;
+    OK(cw_graph_add_buffer(graph, "out", 800, &out));
+    OK(ADD(constant, .module = mod, .symbol = "target", .value = cw_in(cw_slice(out, 0, 400))));
+    OK(ADD_PROBE("store_through_constant", CW_ARGS(cw_i32(1))));
+    make_list();
+    SAYS(stray(2, CW_GRAPH_ADDRESSES, 0, 4),
+         "buffer 'out' (stored by a constant node), which it was given as cw_in");
+    SAYS(stray(2, CW_GRAPH_ADDRESSES, 400, 4), "that slice is bytes 0 to 399");
+}

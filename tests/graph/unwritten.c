@@ -60,3 +60,22 @@ Test(unwritten, a_subgraph_is_judged_by_what_is_bound_to_it) {
     SAME_TEXT(warnings, "node 3 (copy) reads buffer 'frame' where no earlier node writes it, and "
                         "so gets zeros in the first launch\n");
 }
+
+Test(unwritten, a_slice_of_an_input_is_only_those_bytes) {
+    const cw_value memory = new_input(graph, "memory", graph_buffer(16));
+    OK(ADD(fill, .to = cw_slice(memory, 0, 8)));
+    add_download(graph, cw_slice(memory, 0, 8));
+    SAME_TEXT(warnings, "");
+    add_download(graph, cw_slice(memory, 8, 8));
+    SAME_TEXT(warnings, "node 3 (copy) reads unnamed buffer 1 where no earlier node writes it, and "
+                        "so gets zeros in the first launch\n");
+}
+
+Test(unwritten, a_whole_array_is_written_whatever_its_size) {
+    cw_value array;
+    const cw_value count = new_input(graph, "count", cw_u32(0));
+    OK(cw_graph_add_array(graph, CW_DESC(array, .item_size = 1, .counts = {count}), &array));
+    OK(ADD(fill, .to = array));
+    OK(ADD(copy, .to = cw_host(result, 8), .from = cw_slice(array, 8, 8), .enabled = count));
+    SAME_TEXT(warnings, "");
+}
