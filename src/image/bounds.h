@@ -16,8 +16,7 @@ enum {
     CW_MAX_SYMBOLS = 1 << 19, /* functions and variables, in an image's code for one GPU */
     CW_MAX_SYMBOL_LENGTH = 65536,
     CW_MAX_SOURCE_LENGTH = 4096, /* the rest of a source file's name is dropped */
-    CW_MAX_PARAM_BYTES = 65535,  /* a cubin keeps offsets in 16 bits */
-    CW_MAX_PTX_NESTING = 64      /* of an expression in PTX */
+    CW_MAX_PARAM_BYTES = 65535   /* a cubin keeps offsets in 16 bits */
 };
 
 #endif

@@ -6,13 +6,14 @@ bool cw_code_is_empty(const cw_code *code) {
 }
 
 void cw_code_drop_bytes(cw_code *code) {
+    cw_ptx_module_free(&code->ptx);
     free(code->bytes);
     code->bytes = NULL;
     code->size = 0;
 }
 
 void cw_code_free(cw_code *code) {
-    free(code->bytes);
+    cw_code_drop_bytes(code);
     cw_vec_free(&code->kernels);
     cw_vec_free(&code->variables);
     cw_vec_free(&code->imports);

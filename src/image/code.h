@@ -3,7 +3,7 @@
 #define CW_IMAGE_CODE_H
 
 #include "base/arena.h"
-#include "base/vec.h"
+#include "ptx/module.h"
 
 #include <cuwright.h>
 
@@ -41,10 +41,11 @@ typedef struct cw_code {
     bool relocatable;     /* it cannot be loaded without linking */
 
     /* What the driver is given: a cubin whose every part lies within `size`, or plain ASCII PTX
-     * with its lines where they were and a final NUL, which `size` counts. Nothing else points
-     * here. */
+     * with its lines where they were and a final NUL, which `size` counts. Only `ptx` points
+     * into it. */
     void *bytes;
     size_t size;
+    cw_ptx_module ptx; /* the parsed text; empty for a cubin, or once `bytes` is dropped */
 
     CW_VEC(cw_code_kernel) kernels;     /* sorted by symbol, so that every format reads alike */
     CW_VEC(cw_code_variable) variables; /* likewise */
@@ -58,7 +59,7 @@ typedef struct cw_code {
 /* Whether it has nothing for a host or for another unit. */
 bool cw_code_is_empty(const cw_code *code);
 
-/* Frees `bytes` alone, once the driver has them or if it never will. */
+/* Frees `bytes` and `ptx`, once the driver has the code or if it never will. */
 void cw_code_drop_bytes(cw_code *code);
 
 /* Frees what `*code` owns, and leaves it all zeros. */

@@ -1,305 +1,226 @@
-/* The statements of a PTX module. */
 #include "image/ptx.h"
 
-#include "base/map.h"
-#include "image/ptx_constant.h"
-#include "image/ptx_declaration.h"
-#include "image/ptx_kernel.h"
+#include "image/bounds.h"
 #include "image/record.h"
+#include "ptx/ir.h"
 
 #include <inttypes.h>
 
-/* A function or a variable, over all its declarations. */
-typedef struct symbol {
-    const char *name;
-    cw_linkage linkage;
-    bool external; /* declared .extern */
-    bool defined;
-    int64_t uses; /* its mentions, less those that declare it */
-} symbol;
+_Static_assert((int)CW_PTX_MAX_DECLARATIONS == (int)CW_MAX_SYMBOLS, "docs/limits.md has one limit");
 
-/* The word in front of a declaration. */
-typedef struct prefix {
-    cw_linkage linkage;
-    bool external;
-} prefix;
+/* ---- Text as editors, other systems and embedding tools leave it ---- */
 
-typedef struct parser {
-    cw_lexer lexer;
+cw_status cw_ptx_normalize(char *text, size_t *size) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    enum { DOS_END_OF_FILE = 0x1a };
+
+    text[*size] = '\0';
+    const char *from = text;
+    while (strncmp(from, byte_order_mark, strlen(byte_order_mark)) == 0)
+        from += strlen(byte_order_mark);
+    char *to = text;
+    for (;;) {
+        const size_t run = strcspn(from, "\r");
+        to = (char *)memmove(to, from, run) + run;
+        from += run;
+        if (!*from)
+            break;
+        /* A file converted twice has CR CR LF. */
+        const size_t returns = strspn(from, "\r");
+        from += returns;
+        if (*from != '\n')
+            to = (char *)memset(to, '\n', returns) + returns;
+    }
+
+    if (!cw_span_is_padding((cw_span){(const uint8_t *)from, (size_t)(text + *size - from)})) {
+        size_t line = 1;
+        for (const char *at = text; at < to; at++)
+            line += *at == '\n';
+        return cw_fail(CW_E_BAD_IMAGE, "line %zu: a NUL byte in the middle of the text", line);
+    }
+    while (to > text && (to[-1] == DOS_END_OF_FILE || to[-1] == '\xff'))
+        to--;
+    *to = '\0';
+    *size = (size_t)(to - text);
+    return CW_OK;
+}
+
+/* The compiler refuses bytes outside printable ASCII, even in a comment. */
+static void make_ascii(char *text) {
+    static const char allowed[] = "\t\n !\"#$%&'()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                  "[\\]^_`abcdefghijklmnopqrstuvwxyz{|}~";
+    for (; *(text += strspn(text, allowed)); text++)
+        *text = *text == '\f' || *text == '\v' ? ' ' : '?';
+}
+
+/* ---- Kernels ---- */
+
+/* Where the parameters start in their constant bank. ptxas aligns the address in the bank, not the
+ * offset, so a parameter aligned to more than 16 bytes moves with the GPU. `size` is what the
+ * parameters would take from address 0. */
+static uint64_t bank_base(uint32_t sm, uint64_t size) {
+    enum { MOST_IN_SMALL_BANK = 4352 };
+    if (sm >= 100)
+        return 0x380;
+    if (sm >= 90)
+        return 0x210;
+    if (sm >= 70)
+        return size > MOST_IN_SMALL_BANK ? 0x1a80 : 0x160;
+    return 0x140;
+}
+
+/* Returns the size of all parameters, or stops once that is past the limit. */
+static uint64_t place_params(const cw_ptx_variables *declared, uint64_t base, cw_param *params) {
+    uint64_t end = 0;
+    for (size_t i = 0; i < declared->count && end <= CW_MAX_PARAM_BYTES; i++) {
+        const cw_ptx_variable *each = &declared->items[i];
+        const uint64_t alignment = cw_ptx_alignment_of(&each->type);
+        const uint64_t offset = end + (alignment - (base + end) % alignment) % alignment;
+        params[i] = (cw_param){(uint32_t)offset, (uint32_t)each->size};
+        end = offset + each->size;
+    }
+    return end;
+}
+
+typedef struct reader {
     cw_code *code;
     uint32_t sm;
-    CW_VEC(symbol) symbols;
-    cw_map by_name;
-    cw_ptx_initial initial;
-    bool unbalanced; /* some body has more '{' than '}' */
-} parser;
+    const char **names;      /* of the module's symbols, in the code's arena */
+    size_t *use_counts;      /* of those symbols, or NULL until they are needed */
+    cw_ptx_variables params; /* of the present kernel */
+} reader;
 
-/* Reads up to six digits, and returns what follows them. */
-static const char *read_digits(const char *text, uint32_t *out) {
-    *out = 0;
-    for (int i = 0; i < 6 && *text >= '0' && *text <= '9'; i++)
-        *out = *out * 10 + (uint32_t)(*text++ - '0');
-    return text;
+static cw_linkage linkage_of(const cw_ptx_symbol *symbol) {
+    return symbol->linkage == CW_PTX_VISIBLE ? CW_LINKAGE_GLOBAL
+           : symbol->linkage == CW_PTX_WEAK  ? CW_LINKAGE_WEAK
+                                             : CW_LINKAGE_LOCAL;
 }
 
-static cw_status read_version(cw_lexer *lexer, uint32_t *out) {
-    CW_TRY(cw_lexer_expect(lexer, ".version"));
-    uint32_t major;
-    uint32_t minor;
-    const cw_token token = lexer->token;
-    const char *point = read_digits(token.text, &major);
-    if (*point != '.' || read_digits(point + 1, &minor) != token.text + token.length || !major)
-        return cw_lexer_fail(lexer, "a version such as 8.0");
-    (void)cw_lexer_take(lexer);
-    *out = 10 * major + minor;
+static cw_status add_kernel(reader *in, const cw_ptx_function *function) {
+    cw_code *code = in->code;
+    in->params.count = 0;
+    CW_TRY(cw_ptx_read_params(function->params, true, &in->params));
+    cw_param *params = cw_arena_alloc(&code->arena, in->params.count, sizeof *params);
+    if (!params)
+        return CW_E_NO_MEMORY;
+    cw_code_kernel kernel = {.symbol = in->names[function->symbol],
+                             .params = params,
+                             .param_count = (uint32_t)in->params.count,
+                             .linkage = linkage_of(&code->ptx.symbols.items[function->symbol]),
+                             .grid_counts_clusters = function->blocks_are_clusters};
+    const uint64_t base = bank_base(in->sm, place_params(&in->params, 0, params));
+    if (place_params(&in->params, base, params) > CW_MAX_PARAM_BYTES)
+        return cw_fail(CW_E_LIMIT, "line %" PRIu32 ": the parameters of %s take over %d bytes",
+                       function->params.line, kernel.symbol, CW_MAX_PARAM_BYTES);
+    cw_record_max_threads(&kernel, function->max_block);
+    memcpy(kernel.required_block, function->required_block, sizeof kernel.required_block);
+    memcpy(kernel.cluster, function->cluster, sizeof kernel.cluster);
+    return cw_vec_push(&code->kernels, kernel);
+}
+
+/* ---- Variables and linkage ---- */
+
+/* A host cannot reach shared or local memory. */
+static bool is_reachable(const cw_ptx_variable *variable) {
+    return variable->type.space == CW_PTX_CONST || variable->type.space == CW_PTX_GLOBAL;
+}
+
+static cw_status add_variable(reader *in, const cw_ptx_variable *variable) {
+    const cw_ptx_module *module = &in->code->ptx;
+    if (variable->is_extern || !is_reachable(variable) || !variable->type.scalar.value)
+        return CW_OK;
+    const cw_ptx_symbol *symbol =
+        cw_ptx_find_symbol(module, variable->name.text, variable->name.length);
+    return cw_record_variable(
+        in->code,
+        (cw_code_variable){
+            .symbol = in->names[symbol - module->symbols.items],
+            .size = variable->size,
+            .initial =
+                variable->initial_size ? module->data.items + variable->initial_offset : NULL,
+            .initial_size = variable->initial_size,
+            .space = variable->type.managed                 ? CW_SPACE_MANAGED
+                     : variable->type.space == CW_PTX_CONST ? CW_SPACE_CONSTANT
+                                                            : CW_SPACE_GLOBAL,
+            .linkage = linkage_of(symbol),
+            .relocated = variable->relocated,
+        });
+}
+
+/* Compilers declare more than they use, and the linker only looks for what is used. An .extern
+ * variable in shared memory is dynamic shared memory, which no unit defines. */
+static cw_status add_linkage(reader *in, size_t index) {
+    const cw_ptx_module *module = &in->code->ptx;
+    const cw_ptx_symbol *symbol = &module->symbols.items[index];
+    if (symbol->defined)
+        return cw_record_export(in->code, in->names[index], linkage_of(symbol));
+    if (!symbol->external || (symbol->kind == CW_PTX_SYMBOL_VARIABLE &&
+                              !is_reachable(&module->variables.items[symbol->index])))
+        return CW_OK;
+    if (!in->use_counts)
+        CW_TRY(cw_ptx_count_uses(module, true, &in->use_counts));
+    const bool is_used = in->use_counts[index] > symbol->declarations;
+    return is_used ? cw_record_import(in->code, in->names[index]) : CW_OK;
+}
+
+/* ---- Modules ---- */
+
+static cw_status read_module(reader *in) {
+    cw_code *code = in->code;
+    const cw_ptx_module *module = &code->ptx;
+    CW_TRY(cw_ptx_parse_module(code->bytes, &code->ptx));
+    in->names = calloc(module->symbols.count + 1, sizeof *in->names);
+    if (!in->names)
+        return cw_fail_memory();
+    for (size_t i = 0; i < module->symbols.count; i++) {
+        const cw_ptx_token name = module->symbols.items[i].name;
+        CW_TRY_AT(cw_record_symbol(code, name.text, name.length, &in->names[i]), "line %" PRIu32,
+                  name.line);
+        CW_TRY(add_linkage(in, i));
+    }
+    for (size_t i = 0; i < module->functions.count; i++)
+        if (module->functions.items[i].is_kernel)
+            CW_TRY(add_kernel(in, &module->functions.items[i]));
+    for (size_t i = 0; i < module->variables.count; i++)
+        CW_TRY(add_variable(in, &module->variables.items[i]));
+    code->ptx_version = module->header.version;
+    code->symbol_count = module->declaration_count;
+    code->relocatable |= code->imports.count > 0;
     return CW_OK;
-}
-
-static cw_status read_target(cw_lexer *lexer, cw_target *out) {
-    CW_TRY(cw_lexer_expect(lexer, ".target"));
-    const cw_lexer start = *lexer;
-    do {
-        const cw_token word = cw_lexer_take(lexer);
-        if (strncmp(word.text, "sm_", 3) != 0 && strncmp(word.text, "compute_", 8) != 0)
-            continue;
-        const char suffix = *read_digits(strchr(word.text, '_') + 1, &out->sm);
-        out->reach = suffix == 'a'   ? CW_REACH_EXACT
-                     : suffix == 'f' ? CW_REACH_FAMILY
-                                     : CW_REACH_PLAIN;
-    } while (cw_lexer_accept(lexer, ","));
-    return out->sm ? CW_OK : cw_lexer_fail(&start, "a target such as sm_90");
-}
-
-/* `*out` lasts until the next call. */
-static cw_status declare(parser *in, cw_token name, prefix kind, symbol **out) {
-    const char *copy;
-    CW_TRY_AT(cw_record_symbol(in->code, name.text, name.length, &copy), "line %" PRIu32,
-              name.line);
-    size_t index = in->symbols.count;
-    if (!cw_map_get(&in->by_name, name.text, name.length, &index)) {
-        CW_TRY(cw_vec_push(&in->symbols, (symbol){.name = copy}));
-        CW_TRY(cw_map_put(&in->by_name, copy, name.length, index));
-    }
-    symbol *entry = *out = &in->symbols.items[index];
-    if (kind.linkage != CW_LINKAGE_LOCAL)
-        entry->linkage = kind.linkage;
-    entry->external |= kind.external;
-    entry->uses--;
-    return CW_OK;
-}
-
-/* A stray '{' in a body is the compiler's to report. Once there has been one, a body ends where
- * compilers end it: at a '}' that starts a line. */
-static cw_status skip_body(parser *in) {
-    const cw_lexer start = in->lexer;
-    if (!in->unbalanced && cw_lexer_skip_group(&in->lexer, '}'))
-        return CW_OK;
-    in->unbalanced = true;
-    in->lexer = start;
-    while (in->lexer.token.kind != CW_TOKEN_END) {
-        const cw_token token = cw_lexer_take(&in->lexer);
-        if (token.text[0] == '}' && token.text[-1] == '\n')
-            return CW_OK;
-    }
-    return cw_fail(CW_E_BAD_IMAGE,
-                   "line %" PRIu32 ": this '{' is never closed; is the text cut short?",
-                   start.token.line);
-}
-
-static cw_status skip_parentheses(cw_lexer *lexer) {
-    if (cw_token_is(lexer->token, "(") && !cw_lexer_skip_group(lexer, ')'))
-        return cw_lexer_fail(lexer, "')'");
-    return CW_OK;
-}
-
-static cw_status read_function(parser *in, prefix kind, bool is_kernel) {
-    cw_lexer *lexer = &in->lexer;
-    if (cw_lexer_accept(lexer, ".attribute"))
-        CW_TRY(skip_parentheses(lexer));
-    if (!is_kernel)
-        CW_TRY(skip_parentheses(lexer)); /* the result */
-    if (lexer->token.kind != CW_TOKEN_NAME)
-        return cw_lexer_fail(lexer, "a function's name");
-    symbol *function;
-    CW_TRY(declare(in, cw_lexer_take(lexer), kind, &function));
-
-    cw_code_kernel kernel = {.symbol = function->name, .linkage = function->linkage};
-    CW_TRY(is_kernel ? cw_ptx_read_params(lexer, in->sm, &in->code->arena, &kernel)
-                     : skip_parentheses(lexer));
-    CW_TRY(cw_ptx_read_tuning(lexer, &kernel));
-    if (cw_lexer_accept(lexer, ";"))
-        return CW_OK;
-    function->defined = true;
-    CW_TRY(skip_body(in));
-    return is_kernel ? cw_vec_push(&in->code->kernels, kernel) : CW_OK;
-}
-
-/* `space` is 0 for shared and local memory, which a host cannot reach. */
-static cw_status read_variable(parser *in, prefix kind, cw_space space, const cw_ptx_type *type) {
-    cw_lexer *lexer = &in->lexer;
-    cw_ptx_declarator declarator;
-    CW_TRY(cw_ptx_read_declarator(lexer, type, &declarator));
-    if (cw_token_is(lexer->token, "<")) /* v<3> gives v0 to v2, and the cubin names none of them */
-        return cw_lexer_skip_group(lexer, '>') ? CW_OK : cw_lexer_fail(lexer, "'>'");
-    in->initial.bytes.count = 0;
-    in->initial.relocated = false;
-    if (cw_lexer_accept(lexer, "="))
-        CW_TRY(cw_ptx_read_initial(lexer, type, &declarator, &in->initial));
-    if (kind.external && !space) /* dynamic shared memory */
-        return CW_OK;
-
-    symbol *variable;
-    CW_TRY(declare(in, declarator.name, kind, &variable));
-    variable->defined |= !kind.external;
-    if (kind.external || !space || !type->size)
-        return CW_OK;
-    return cw_record_variable(in->code, (cw_code_variable){
-                                            .symbol = variable->name,
-                                            .size = declarator.size,
-                                            .initial = in->initial.bytes.items,
-                                            .initial_size = in->initial.bytes.count,
-                                            .space = type->managed ? CW_SPACE_MANAGED : space,
-                                            .linkage = variable->linkage,
-                                            .relocated = in->initial.relocated,
-                                        });
-}
-
-static cw_status read_variables(parser *in, prefix kind, cw_space space) {
-    cw_ptx_type type;
-    CW_TRY(cw_ptx_read_type(&in->lexer, &type));
-    do
-        CW_TRY(read_variable(in, kind, space, &type));
-    while (cw_lexer_accept(&in->lexer, ","));
-    return cw_lexer_expect(&in->lexer, ";");
-}
-
-/* Passes a statement that says nothing about names: .pragma, .section, or one from a later PTX. */
-static cw_status skip_statement(parser *in) {
-    while (!cw_lexer_accept(&in->lexer, ";")) {
-        if (cw_token_is(in->lexer.token, "{"))
-            return skip_body(in);
-        if (cw_lexer_take(&in->lexer).kind == CW_TOKEN_END)
-            return cw_lexer_fail(&in->lexer, "';'");
-    }
-    return CW_OK;
-}
-
-static cw_status read_alias(parser *in) {
-    if (in->lexer.token.kind != CW_TOKEN_NAME)
-        return cw_lexer_fail(&in->lexer, "a function's name");
-    symbol *alias;
-    CW_TRY(declare(in, cw_lexer_take(&in->lexer), (prefix){0}, &alias));
-    alias->defined = true;
-    return skip_statement(in);
-}
-
-static prefix read_prefix(cw_lexer *lexer) {
-    if (cw_lexer_accept(lexer, ".extern"))
-        return (prefix){.external = true};
-    if (cw_lexer_accept(lexer, ".visible"))
-        return (prefix){.linkage = CW_LINKAGE_GLOBAL};
-    if (cw_lexer_accept(lexer, ".weak") || cw_lexer_accept(lexer, ".common"))
-        return (prefix){.linkage = CW_LINKAGE_WEAK};
-    return (prefix){.linkage = CW_LINKAGE_LOCAL};
-}
-
-static cw_status read_statement(parser *in) {
-    cw_lexer *lexer = &in->lexer;
-    if (cw_lexer_accept(lexer, ";"))
-        return CW_OK;
-
-    /* These have no ';' to end them. */
-    uint64_t bits;
-    if (cw_lexer_accept(lexer, ".address_size"))
-        return cw_ptx_read_count(lexer, 64, &bits);
-    if (cw_token_is(lexer->token, ".file") || cw_token_is(lexer->token, ".loc") ||
-        cw_token_is(lexer->token, ".target") || cw_token_is(lexer->token, "@")) {
-        cw_lexer_skip_line(lexer);
-        return CW_OK;
-    }
-    if (cw_token_is(lexer->token, ".version"))
-        return cw_fail(CW_E_BAD_IMAGE,
-                       "line %" PRIu32
-                       ": a second .version; PTX files cannot be joined end to end, "
-                       "so give each on its own",
-                       lexer->token.line);
-
-    const prefix kind = read_prefix(lexer);
-    if (lexer->token.kind != CW_TOKEN_DIRECTIVE)
-        return cw_lexer_fail(lexer, "a declaration");
-    const cw_token word = cw_lexer_take(lexer);
-    if (cw_token_is(word, ".entry") || cw_token_is(word, ".func"))
-        return read_function(in, kind, cw_token_is(word, ".entry"));
-    if (cw_token_is(word, ".const"))
-        return read_variables(in, kind, CW_SPACE_CONSTANT);
-    if (cw_token_is(word, ".global"))
-        return read_variables(in, kind, CW_SPACE_GLOBAL);
-    if (cw_token_is(word, ".shared") || cw_token_is(word, ".local"))
-        return read_variables(in, kind, 0);
-    return cw_token_is(word, ".alias") ? read_alias(in) : skip_statement(in);
-}
-
-/* Compilers declare more than they use, and the linker only looks for what is used. */
-static void count_uses(parser *in) {
-    for (cw_lexer lexer = cw_lexer_start(in->code->bytes); lexer.token.kind != CW_TOKEN_END;) {
-        const cw_token token = cw_lexer_take(&lexer);
-        size_t index;
-        if (token.kind == CW_TOKEN_NAME &&
-            cw_map_get(&in->by_name, token.text, token.length, &index))
-            in->symbols.items[index].uses++;
-    }
-}
-
-static cw_status record_linkage(parser *in) {
-    bool counted = false;
-    for (size_t i = 0; i < in->symbols.count; i++) {
-        const symbol *each = &in->symbols.items[i];
-        if (each->defined) {
-            CW_TRY(cw_record_export(in->code, each->name, each->linkage));
-        } else if (each->external) {
-            if (!counted)
-                count_uses(in);
-            counted = true;
-            if (each->uses > 0)
-                CW_TRY(cw_record_import(in->code, each->name));
-        }
-    }
-    in->code->relocatable |= in->code->imports.count > 0;
-    return CW_OK;
-}
-
-static cw_status read_module(parser *in) {
-    cw_target target = {0};
-    CW_TRY(read_version(&in->lexer, &in->code->ptx_version));
-    CW_TRY(read_target(&in->lexer, &target));
-    while (in->lexer.token.kind != CW_TOKEN_END)
-        CW_TRY(read_statement(in));
-    return record_linkage(in);
 }
 
 cw_status cw_ptx_read(cw_code *code, uint32_t sm) {
-    CW_TRY(cw_ptx_tidy(code->bytes, &code->size));
+    CW_TRY(cw_ptx_normalize(code->bytes, &code->size));
     code->size++;
-    parser in = {.lexer = cw_lexer_start(code->bytes), .code = code, .sm = sm};
+    reader in = {.code = code, .sm = sm};
     const cw_status status = read_module(&in);
-    cw_vec_free(&in.symbols);
-    cw_vec_free(&in.initial.bytes);
-    cw_map_free(&in.by_name);
-    cw_ptx_make_ascii(code->bytes);
+    free((void *)in.names);
+    free(in.use_counts);
+    cw_vec_free(&in.params);
+    make_ascii(code->bytes); /* after reading, so that a message can name such a character */
     return status;
 }
 
-bool cw_ptx_detect(const char *text) {
-    const cw_token first = cw_lexer_start(text).token;
-    return cw_token_is(first, ".version") || cw_token_is(first, ".target");
+cw_status cw_ptx_identify(const char *text, cw_target *out) {
+    cw_ptx_header header;
+    CW_TRY(cw_ptx_parse_header(text, &header));
+    const size_t size = strlen(text);
+    *out = (cw_target){.format = CW_FORMAT_PTX,
+                       .sm = header.target.sm,
+                       .reach = header.target.suffix == 'a'   ? CW_REACH_EXACT
+                                : header.target.suffix == 'f' ? CW_REACH_FAMILY
+                                                              : CW_REACH_PLAIN,
+                       .stored = {(const uint8_t *)text, size},
+                       .size = size};
+    return CW_OK;
 }
 
-cw_status cw_ptx_identify(const char *text, cw_target *out) {
-    const size_t size = strlen(text);
-    *out =
-        (cw_target){.format = CW_FORMAT_PTX, .stored = {(const uint8_t *)text, size}, .size = size};
-    cw_lexer lexer = cw_lexer_start(text);
-    uint32_t version;
-    CW_TRY(read_version(&lexer, &version));
-    return read_target(&lexer, out);
+cw_status cw_ptx_commit(cw_code *code) {
+    char *text;
+    size_t size;
+    CW_TRY(cw_ptx_print_module(&code->ptx, &text, &size));
+    cw_code_drop_bytes(code);
+    code->bytes = text;
+    code->size = size;
+    return CW_OK;
 }

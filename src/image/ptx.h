@@ -1,23 +1,21 @@
-/* PTX text. Only declarations are parsed: what is inside a function is for the driver's compiler to
- * judge. */
+/* Reads PTX as a target of an image. Function bodies are not parsed here. */
 #ifndef CW_IMAGE_PTX_H
 #define CW_IMAGE_PTX_H
 
 #include "image/unit.h"
 
-/* Drops a byte-order mark and what pads the end, and turns every line end into LF. `text` has room
- * for a NUL after `*size` bytes; it gets one, which `*size` does not count. */
-cw_status cw_ptx_tidy(char *text, size_t *size);
+/* Drops a byte-order mark and any padding at the end, and turns every line end into LF. `text` has
+ * room for a NUL after `*size` bytes. It gets one, which `*size` does not count. */
+cw_status cw_ptx_normalize(char *text, size_t *size);
 
-/* Replaces what the compiler refuses even in a comment: bytes outside printable ASCII. */
-void cw_ptx_make_ascii(char *text);
-
-/* Both take tidy text. The first tells whether it starts as PTX does. */
-bool cw_ptx_detect(const char *text);
+/* Describes normalized text as a target. */
 cw_status cw_ptx_identify(const char *text, cw_target *out);
 
-/* Cleans `code->bytes`, which has room for a NUL after it, and fills in the rest of `*code`, with
- * parameters placed as for `sm`. */
+/* Normalizes `code->bytes`, which has room for a NUL after it, and fills in the rest of `*code`.
+ * Parameters get the offsets that they have on `sm`. */
 cw_status cw_ptx_read(cw_code *code, uint32_t sm);
+
+/* Replaces the code's bytes by its PTX module as the passes have left it, and frees that module. */
+cw_status cw_ptx_commit(cw_code *code);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "image/bounds.h"
-#include "image/bulk.h"
+#include "image/huge_alloc.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -90,7 +90,7 @@ cw_status cw_reader_keep(cw_reader *reader, uint64_t offset, size_t size, cw_con
                          uint8_t **out) {
     CW_TRY(count_kept(reader, size));
     CW_TRY(cw_vec_reserve(&contents->copies, 1));
-    uint8_t *copy = *out = cw_bulk_alloc(size + 1);
+    uint8_t *copy = *out = cw_huge_alloc(size + 1);
     if (!copy)
         return CW_E_NO_MEMORY;
     cw_vec_put(&contents->copies, copy);

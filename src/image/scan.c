@@ -6,7 +6,6 @@
 #include "image/fatbin.h"
 #include "image/host.h"
 #include "image/ptx.h"
-#include "image/ptx_lexer.h"
 
 #include <ar.h>
 #include <elf.h>
@@ -57,8 +56,8 @@ static cw_status fail_not_ptx(cw_span text) {
             return cw_fail(CW_E_BAD_IMAGE,
                            "is CUDA source, not compiled code; build it with nvcc -fatbin");
     if (cw_span_holds(text, "\n.version ")) {
-        const cw_lexer lexer = cw_lexer_start((const char *)text.data);
-        return cw_lexer_fail(&lexer, "only comments before .version");
+        const cw_ptx_lexer lexer = cw_ptx_lexer_start((const char *)text.data, 1);
+        return cw_ptx_fail_expected(&lexer, "only comments before .version");
     }
     return cw_fail(CW_E_BAD_IMAGE, "is text, but not PTX, which starts with .version; " TAKEN);
 }
@@ -77,7 +76,7 @@ static cw_status scan_bare(cw_reader *reader, cw_format format, cw_contents *con
         CW_TRY(cw_cubin_identify((cw_span){bytes, size}, &target));
     } else {
         char *text = (char *)bytes;
-        CW_TRY(cw_ptx_tidy(text, &size));
+        CW_TRY(cw_ptx_normalize(text, &size));
         if (!cw_ptx_detect(text))
             return fail_not_ptx((cw_span){bytes, size});
         CW_TRY(cw_ptx_identify(text, &target));

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "image/bounds.h"
-#include "image/bulk.h"
 #include "image/cubin.h"
+#include "image/huge_alloc.h"
 #include "image/ptx.h"
 #include "image/record.h"
 
@@ -46,7 +46,7 @@ static cw_status fill(const cw_target *target, uint32_t sm, cw_code *code) {
 }
 
 void *cw_unpack_room(uint64_t size) {
-    return cw_bulk_alloc(size + 1); /* PTX may lack its NUL */
+    return cw_huge_alloc(size + 1); /* PTX may lack its NUL */
 }
 
 cw_status cw_target_unpack(const cw_target *target, uint32_t sm, void *scratch, cw_code *out) {
@@ -59,7 +59,7 @@ cw_status cw_target_unpack(const cw_target *target, uint32_t sm, void *scratch, 
     const cw_status status = out->bytes ? fill(target, sm ? sm : target->sm, out) : CW_E_NO_MEMORY;
     if (scratch) {
         out->bytes = NULL;
-        out->size = 0;
+        cw_code_drop_bytes(out);
     }
     if (status != CW_OK)
         cw_code_free(out);

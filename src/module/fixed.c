@@ -1,5 +1,4 @@
-/* Fixed constants: finding them, folding them into the units that can name them, and writing them.
- */
+/* Finds fixed constants, folds them into the units that can name them, and writes them. */
 #include "driver/api.h"
 #include "module/rewrites.h"
 #include "module/warnings.h"
@@ -13,7 +12,7 @@ static cw_status fix_copy(cw_generation *generation, const cw_name_entry *copy,
         return cw_fail(CW_E_INVALID, "it is not a __constant__, so kernels may write it");
     if (source->code.format != CW_FORMAT_PTX)
         return cw_fail_no_ptx(generation, source);
-    if (cw_ptx_declares_float(&source->code, copy->symbol))
+    if (cw_ptx_declares_float(&source->code.ptx, copy->symbol))
         return cw_fail(CW_E_MISMATCH, "it is a float, and folding that changes rounding; write it "
                                       "with cw_symbol_write or a constant node");
     if (copy->size != fixed->size)
@@ -34,51 +33,57 @@ static cw_status fix(cw_generation *generation, const cw_fixed *fixed) {
     return CW_OK;
 }
 
-typedef CW_VEC(cw_known) known_list;
+typedef CW_VEC(cw_ptx_const_value) value_list;
 
 /* Linking makes some of a unit's constants common to all linked units. No private variable shares a
  * symbol with one of those, or it could not have been found. */
-static cw_status list_known(const cw_generation *generation, size_t unit, bool common,
-                            known_list *out) {
+static cw_status list_values(const cw_generation *generation, size_t unit, bool common,
+                             value_list *out) {
     const cw_catalog_unit *source = &generation->catalog.units[unit];
     for (size_t i = 0; generation->source_units[unit].unit && i < source->code.variables.count;
          i++) {
         const cw_variable *variable = &generation->source_units[unit].variables[i];
         const cw_code_variable *code = variable->code;
         if (variable->fixed && common == (source->linked && code->linkage != CW_LINKAGE_LOCAL))
-            CW_TRY(cw_vec_push(out, (cw_known){code->symbol, variable->fixed, code->size}));
+            CW_TRY(
+                cw_vec_push(out, (cw_ptx_const_value){code->symbol, variable->fixed, code->size}));
     }
     return CW_OK;
 }
 
 static cw_status fold_unit(cw_generation *generation, cw_catalog_unit *source,
-                           const cw_known *known, size_t count) {
-    cw_unfolded unfolded;
-    CW_TRY(cw_ptx_fold(&source->code, known, count, &unfolded));
+                           const cw_ptx_const_value *values, size_t count) {
+    cw_ptx_unfolded unfolded;
+    CW_TRY(cw_ptx_fold(&source->code.ptx, values, count, &unfolded));
     if (!unfolded.count)
         return CW_OK;
+    const char *symbol =
+        cw_arena_text(&generation->arena, unfolded.first.text, unfolded.first.length);
+    if (!symbol)
+        return CW_E_NO_MEMORY;
     cw_spelling first;
-    CW_TRY(cw_demangle(unfolded.first, &generation->arena, &first));
+    CW_TRY(cw_demangle(symbol, &generation->arena, &first));
     cw_context_warn(
         generation->context,
         "%s: fixed constants are not folded into %zu function%s, starting with %s, "
         "since float results could change. Approximate math, as in expf, prevents it; "
-        "so does a product that feeds a sum or a product, unless nvcc is given -fmad=false.",
+        "so does a product that feeds a sum or a product, unless nvcc is given -fmad=false, "
+        "and an instruction that is newer than PTX 9.0.",
         source->file, unfolded.count, cw_plural(unfolded.count), first.name);
     return CW_OK;
 }
 
-static cw_status fold_units(cw_generation *generation, known_list *known) {
+static cw_status fold_units(cw_generation *generation, value_list *values) {
     for (size_t i = 0; i < generation->catalog.unit_count; i++)
-        CW_TRY(list_known(generation, i, true, known));
-    const size_t common_count = known->count;
+        CW_TRY(list_values(generation, i, true, values));
+    const size_t common_count = values->count;
     for (size_t i = 0; i < generation->catalog.unit_count; i++) {
         cw_catalog_unit *source = &generation->catalog.units[i];
-        known->count = common_count;
-        CW_TRY(list_known(generation, i, false, known));
+        values->count = common_count;
+        CW_TRY(list_values(generation, i, false, values));
         const size_t first = source->linked ? 0 : common_count;
-        if (source->code.format == CW_FORMAT_PTX && first < known->count)
-            CW_TRY(fold_unit(generation, source, known->items + first, known->count - first));
+        if (source->code.format == CW_FORMAT_PTX && first < values->count)
+            CW_TRY(fold_unit(generation, source, values->items + first, values->count - first));
     }
     return CW_OK;
 }
@@ -87,9 +92,9 @@ cw_status cw_generation_fold(cw_generation *generation, const cw_rewrites *rewri
     for (size_t i = 0; i < rewrites->fixed_count; i++)
         CW_TRY_AT(fix(generation, &rewrites->fixed[i]), "fixed constant '%.200s'",
                   rewrites->fixed[i].name);
-    known_list known = {0};
-    const cw_status status = rewrites->fixed_count ? fold_units(generation, &known) : CW_OK;
-    cw_vec_free(&known);
+    value_list values = {0};
+    const cw_status status = rewrites->fixed_count ? fold_units(generation, &values) : CW_OK;
+    cw_vec_free(&values);
     return status;
 }
 

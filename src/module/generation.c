@@ -144,9 +144,8 @@ static cw_status load_images(cw_generation *generation, cw_image *const *images,
         images, count, generation->context->sm, &generation->catalog));
     CW_TRY(arrange_units(generation));
     CW_TRY(cw_generation_find_unread(generation, images, count));
-    CW_TRY(cw_generation_fold(generation, rewrites));
-    if (rewrites->overlap)
-        CW_TRY(cw_generation_add_waits(generation));
+    if (generation->rewritten)
+        CW_TRY(cw_generation_rewrite(generation, rewrites));
     for (size_t i = 0; i < generation->unit_count; i++)
         CW_TRY(cw_unit_load(&generation->units[i]));
     for (size_t i = 0; i < generation->catalog.unit_count; i++)

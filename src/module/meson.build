@@ -8,7 +8,6 @@ sources += files(
   'rewrites.c',
   'symbol.c',
   'unit.c',
-  'waits.c',
   'warnings.c',
   'write_log.c',
 )

@@ -3,6 +3,10 @@
 #include "base/entry.h"
 #include "base/kind.h"
 #include "driver/context.h"
+#include "image/ptx.h"
+#include "ptx/pdl.h"
+
+/* ---- The descriptor ---- */
 
 static cw_status check_value(const cw_value *value) {
     if (value->kind == CW_VALUE_F32 || value->kind == CW_VALUE_F64)
@@ -20,7 +24,7 @@ static cw_status check_value(const cw_value *value) {
     return CW_OK;
 }
 
-static cw_status take_fixed(cw_rewrites *rewrites, const cw_binding *given, size_t index) {
+static cw_status copy_fixed(cw_rewrites *rewrites, const cw_binding *given, size_t index) {
     if (!given->name)
         return cw_fail(CW_E_INVALID, ".fixed[%zu].name is NULL", index);
     const cw_value *value = &given->value;
@@ -49,7 +53,7 @@ cw_status cw_rewrites_init(cw_rewrites *out, const cw_context *context,
             return CW_E_NO_MEMORY;
     }
     for (; out->fixed_count < desc->fixed_count; out->fixed_count++)
-        CW_TRY(take_fixed(out, &desc->fixed[out->fixed_count], out->fixed_count));
+        CW_TRY(copy_fixed(out, &desc->fixed[out->fixed_count], out->fixed_count));
 
     if (desc->flags & CW_MODULE_OVERLAP_LAUNCHES) {
         out->overlap = cw_feature_require(context, CW_FEATURE_OVERLAP) == CW_OK;
@@ -71,4 +75,82 @@ cw_status cw_fail_no_ptx(const cw_generation *generation, const cw_catalog_unit 
                    "build it with nvcc -gencode=arch=compute_%u,code=compute_%u",
                    (size_t)(unit - generation->catalog.units), unit->file, unit->targets, sm, sm,
                    sm);
+}
+
+/* ---- Programmatic dependent launch ---- */
+
+static cw_status warn_of_kernels_without_waits(cw_generation *generation, size_t unit) {
+    const cw_catalog_unit *source = &generation->catalog.units[unit];
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < source->code.kernels.count; i++)
+        if (!generation->source_units[unit].functions[i].waits && !count++)
+            first = source->code.kernels.items[i].symbol;
+    if (!count)
+        return CW_OK;
+    cw_spelling spelling;
+    CW_TRY(cw_demangle(first, &generation->arena, &spelling));
+    if (source->code.format == CW_FORMAT_PTX)
+        cw_error_set("a kernel is left alone if it may use textures, surfaces, tensor maps, "
+                     "griddepcontrol, the device runtime, a linked cubin or an instruction that is "
+                     "newer than PTX 9.0, or if its PTX is older than 6.4 or sm_70");
+    else
+        (void)cw_fail_no_ptx(generation, source);
+    cw_context_warn(generation->context, "%s: %zu kernel%s will not overlap, starting with %s: %s",
+                    source->file, count, cw_plural(count), spelling.name, cw_last_error());
+    return CW_OK;
+}
+
+/* Fails if there are kernels, and all are in cubins. */
+static cw_status check_for_ptx(const cw_generation *generation) {
+    const cw_catalog_unit *cubin = NULL;
+    for (size_t i = 0; i < generation->catalog.unit_count; i++) {
+        const cw_catalog_unit *source = &generation->catalog.units[i];
+        if (source->code.kernels.count && source->code.format == CW_FORMAT_PTX)
+            return CW_OK;
+        if (source->code.kernels.count && !cubin)
+            cubin = source;
+    }
+    return cubin ? cw_fail_no_ptx(generation, cubin) : CW_OK;
+}
+
+static cw_status add_waits_to_unit(cw_generation *generation, size_t unit,
+                                   cw_ptx_link_group linked) {
+    cw_catalog_unit *source = &generation->catalog.units[unit];
+    cw_ptx_module *module = &source->code.ptx;
+    cw_ptx_link_group alone = {0};
+    if (!source->linked)
+        CW_TRY(cw_ptx_check_pdl_calls(module, &alone.calls_are_safe));
+    CW_TRY(cw_ptx_add_pdl_waits(module, source->linked ? linked : alone));
+    for (size_t i = 0; i < source->code.kernels.count; i++) {
+        const cw_ptx_function *kernel =
+            cw_ptx_find_function(module, source->code.kernels.items[i].symbol);
+        generation->source_units[unit].functions[i].waits = kernel && kernel->has_pdl_wait;
+    }
+    return warn_of_kernels_without_waits(generation, unit);
+}
+
+static cw_status add_waits(cw_generation *generation) {
+    const cw_catalog *catalog = &generation->catalog;
+    CW_TRY_AT(check_for_ptx(generation), "%s: CW_MODULE_OVERLAP_LAUNCHES", generation->name);
+    cw_ptx_link_group linked = {.linked = true, .calls_are_safe = true};
+    for (size_t i = 0; linked.calls_are_safe && i < catalog->unit_count; i++)
+        if (catalog->units[i].linked)
+            CW_TRY(cw_ptx_check_pdl_calls(&catalog->units[i].code.ptx, &linked.calls_are_safe));
+    for (size_t i = 0; i < catalog->unit_count; i++)
+        if (generation->source_units[i].unit)
+            CW_TRY(add_waits_to_unit(generation, i, linked));
+    return CW_OK;
+}
+
+/* ---- All rewrites, in order ---- */
+
+cw_status cw_generation_rewrite(cw_generation *generation, const cw_rewrites *rewrites) {
+    CW_TRY(cw_generation_fold(generation, rewrites));
+    if (rewrites->overlap)
+        CW_TRY(add_waits(generation));
+    for (size_t i = 0; i < generation->catalog.unit_count; i++)
+        if (generation->catalog.units[i].code.ptx.text)
+            CW_TRY(cw_ptx_commit(&generation->catalog.units[i].code));
+    return CW_OK;
 }

@@ -1,4 +1,4 @@
-/* What a module's descriptor asks to have done to its PTX. Each of its loads gets the same. */
+/* The rewrites that a module's descriptor asks for. Each generation of the module gets them. */
 #ifndef CW_MODULE_REWRITES_H
 #define CW_MODULE_REWRITES_H
 
@@ -25,10 +25,11 @@ static inline bool cw_rewrites_need_ptx(const cw_rewrites *rewrites) {
     return rewrites->fixed_count || rewrites->overlap;
 }
 
-/* These take a load that has its records, and whose code the driver has not seen. */
-cw_status cw_generation_fold(cw_generation *generation,
-                             const cw_rewrites *rewrites);    /* in fixed.c */
-cw_status cw_generation_add_waits(cw_generation *generation); /* in waits.c */
+/* Rewrites the PTX of a generation that has its records, before the driver sees its code. */
+cw_status cw_generation_rewrite(cw_generation *generation, const cw_rewrites *rewrites);
+
+/* The first step of that. It and the next two functions are in fixed.c. */
+cw_status cw_generation_fold(cw_generation *generation, const cw_rewrites *rewrites);
 
 /* Gives the fixed constants of a unit their values on the device. The context must be current. */
 cw_status cw_unit_write_fixed(const cw_unit *unit);

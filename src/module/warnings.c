@@ -1,7 +1,7 @@
 #include "module/warnings.h"
 
 #include "image/image.h"
-#include "image/mentions.h"
+#include "image/use_counts.h"
 #include "module/symbol.h"
 
 void cw_warnings_note_write(cw_generation *generation, const cw_name_result *found) {
@@ -70,16 +70,16 @@ static cw_status find_in_unit(cw_generation *generation, size_t index, const cw_
         any |= is_private_constant(source, &source->code.variables.items[i]);
     if (!any)
         return CW_OK;
-    size_t *mentions = calloc(count, sizeof *mentions);
-    if (!mentions)
+    size_t *use_counts = calloc(count, sizeof *use_counts);
+    if (!use_counts)
         return cw_fail_memory();
     const cw_status status =
-        cw_count_mentions(image, unit, generation->context->sm, &source->code, mentions);
+        cw_image_count_uses(image, unit, generation->context->sm, &source->code, use_counts);
     for (size_t i = 0; i < count; i++) {
         cw_variable *variable = &generation->source_units[index].variables[i];
-        variable->unread = mentions[i] == 1 && is_private_constant(source, variable->code);
+        variable->unread = use_counts[i] == 1 && is_private_constant(source, variable->code);
     }
-    free(mentions);
+    free(use_counts);
     return status;
 }
 

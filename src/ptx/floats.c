@@ -1,181 +1,170 @@
+/* The analysis ignores the order of instructions. It marks registers, and spreads the marks along
+ * copy edges, which join two registers if bits may pass from one to the other unchanged. */
 #include "ptx/floats.h"
 
-#define FLOAT_TYPES ".f16 .f16x2 .bf16 .bf16x2 .tf32 .f32 .f32x2 .f64"
-
-enum { IS_FLOAT = 1, IS_PRODUCT = 2, IS_FUSABLE = 4 };
+enum {
+    USED_AS_FLOAT = 1,
+    IS_PRODUCT = 2,  /* of a mul that states no rounding */
+    MAY_CONTRACT = 4 /* it is used where the compiler could absorb a product */
+};
 enum { FORWARD, BACKWARD };
 
-/* Passages are numbered from 1, and listed for each register in both directions. */
-typedef struct cw_float_register {
+/* Edges are numbered from 1, and listed for each register in both directions. */
+typedef struct cw_ptx_float_register {
     unsigned marks;
-    size_t first[2];
-} cw_float_register;
+    size_t first_edge[2];
+} float_register;
 
-typedef struct cw_float_passage {
+typedef struct copy_edge {
     size_t to[2];
     size_t next[2];
-} cw_float_passage;
+} copy_edge;
 
-typedef CW_VEC(size_t) index_list;
+typedef CW_VEC(size_t) register_list;
 
-typedef struct reader {
-    cw_floats *floats;
-    bool sees_stack; /* a generic address may be one that the compiler turns into a register */
-    index_list results;
-    index_list sources;
-} reader;
+typedef struct analysis {
+    const cw_ptx_body *body;
+    cw_ptx_floats *floats;
+    size_t count; /* of registers; the last one stands for all undeclared names */
+    CW_VEC(copy_edge) edges;
+    bool has_stack; /* a generic address may be one that the compiler turns into a register */
+    register_list results; /* of the present instruction */
+    register_list sources;
+} analysis;
 
-static cw_status add_register(cw_floats *floats, cw_token name, index_list *list) {
-    size_t index = floats->registers.count;
-    if (!cw_map_get(&floats->by_name, name.text, name.length, &index)) {
-        CW_TRY(cw_vec_push(&floats->registers, (cw_float_register){0}));
-        CW_TRY(cw_map_put(&floats->by_name, name.text, name.length, index));
-    }
-    return cw_vec_push(list, index);
-}
-
-/* The first operand is taken for the result. Addresses are left out. */
-static cw_status read_operands(reader *in, cw_lexer lexer, const char *end) {
-    in->results.count = in->sources.count = 0;
-    index_list *list = &in->results;
-    bool in_vector = false;
-    bool in_address = false;
-    while (lexer.token.text < end) {
-        const cw_token token = cw_lexer_take(&lexer);
-        const char first = token.text[0];
-        if (first == '{' || first == '}')
-            in_vector = first == '{';
-        else if (first == '[' || first == ']')
-            in_address = first == '[';
-        else if (first == ',' && !in_vector)
-            list = &in->sources;
-        else if (token.kind == CW_TOKEN_NAME && !in_address)
-            CW_TRY(add_register(in->floats, token, list));
+static cw_status list_registers(analysis *a, const cw_ptx_statement *instruction) {
+    a->results.count = a->sources.count = 0;
+    for (uint32_t i = 0; i < instruction->operand_count; i++) {
+        const cw_ptx_operand *each = &instruction->operands[i];
+        if ((each->kind != CW_PTX_REGISTER && each->kind != CW_PTX_UNDECLARED) ||
+            each->access & CW_PTX_IN_ADDRESS)
+            continue;
+        register_list *list = each->access & CW_PTX_WRITE ? &a->results : &a->sources;
+        CW_TRY(cw_vec_push(list, each->kind == CW_PTX_REGISTER ? each->index : a->count - 1));
     }
     return CW_OK;
 }
 
-static void mark(cw_floats *floats, const index_list *list, unsigned marks) {
+static void mark(analysis *a, const register_list *list, unsigned marks) {
     for (size_t i = 0; i < list->count; i++)
-        floats->registers.items[list->items[i]].marks |= marks;
+        a->floats->registers[list->items[i]].marks |= marks;
 }
 
-static cw_status add_passage(cw_floats *floats, size_t from, size_t to) {
-    cw_float_register *all = floats->registers.items;
-    CW_TRY(cw_vec_push(
-        &floats->passages,
-        (cw_float_passage){{to, from}, {all[from].first[FORWARD], all[to].first[BACKWARD]}}));
-    all[from].first[FORWARD] = all[to].first[BACKWARD] = floats->passages.count;
+static cw_status add_edge(analysis *a, size_t from, size_t to) {
+    size_t *forward = &a->floats->registers[from].first_edge[FORWARD];
+    size_t *backward = &a->floats->registers[to].first_edge[BACKWARD];
+    CW_TRY(cw_vec_push(&a->edges, (copy_edge){{to, from}, {*forward, *backward}}));
+    *forward = *backward = a->edges.count;
     return CW_OK;
 }
 
-/* Through the first result, so that long lists on both sides do not multiply. */
-static cw_status connect(reader *in) {
-    for (size_t i = 0; in->results.count && i < in->sources.count; i++)
-        CW_TRY(add_passage(in->floats, in->sources.items[i], in->results.items[0]));
-    for (size_t i = 1; i < in->results.count; i++)
-        CW_TRY(add_passage(in->floats, in->results.items[0], in->results.items[i]));
+/* Edges go through the first result, so that long lists on both sides do not multiply. */
+static cw_status connect(analysis *a) {
+    for (size_t i = 0; a->results.count && i < a->sources.count; i++)
+        CW_TRY(add_edge(a, a->sources.items[i], a->results.items[0]));
+    for (size_t i = 1; i < a->results.count; i++)
+        CW_TRY(add_edge(a, a->results.items[0], a->results.items[i]));
     return CW_OK;
 }
 
-/* Its types come last, the result's and then the source's. */
-static cw_status read_conversion(reader *in, const cw_ptx_statement *cvt) {
-    bool to_float = false;
-    bool from_float = false;
-    for (cw_lexer lexer = cvt->modifiers; lexer.token.text < cvt->operands.token.text;) {
-        to_float = from_float;
-        from_float = cw_token_among(cw_lexer_take(&lexer), FLOAT_TYPES);
-    }
-    mark(in->floats, &in->sources, from_float ? IS_FLOAT : 0);
-    return to_float == from_float ? connect(in) : CW_OK;
+static cw_status add_conversion(analysis *a, const cw_ptx_statement *cvt) {
+    const bool to_float = cw_ptx_type_at(cvt, 0).kind == CW_PTX_MOD_FLOAT;
+    const bool from_float = cw_ptx_type_at(cvt, 1).kind == CW_PTX_MOD_FLOAT;
+    mark(a, &a->sources, from_float ? USED_AS_FLOAT : 0);
+    return to_float == from_float ? connect(a) : CW_OK;
 }
 
-/* After inlining, or once an array is in registers, anything may be added to what was handed on. */
-static bool hands_on(const reader *in, const cw_ptx_statement *each) {
-    if (!cw_token_is(each->opcode, "st"))
-        return cw_token_is(each->opcode, "call");
-    return cw_ptx_has_modifier(each, ".param .local") ||
-           (in->sees_stack && !cw_ptx_has_modifier(each, ".global .shared"));
+/* After inlining, or once an array is in registers, anything may be added to such a value. */
+static bool sources_escape(const analysis *a, const cw_ptx_statement *instruction) {
+    if (instruction->opcode != CW_PTX_OP_ST)
+        return instruction->opcode == CW_PTX_OP_CALL;
+    const cw_ptx_space space = cw_ptx_space_at(instruction, 0);
+    return space == CW_PTX_PARAM || space == CW_PTX_LOCAL ||
+           (a->has_stack && space == CW_PTX_GENERIC);
 }
 
-static cw_status read_instruction(reader *in, const cw_ptx_statement *each) {
-    cw_floats *floats = in->floats;
-    CW_TRY(read_operands(in, each->operands, each->end));
-    if (cw_token_is(each->opcode, "cvt"))
-        return read_conversion(in, each);
-    if (hands_on(in, each))
-        mark(floats, &in->sources, IS_FUSABLE);
-    if (cw_token_among(each->opcode, "mov selp slct and or xor not shl shr shf prmt bfe bfi"))
-        CW_TRY(connect(in));
-    if (!cw_ptx_has_modifier(each, FLOAT_TYPES))
+static cw_status add_instruction(analysis *a, const cw_ptx_statement *instruction) {
+    const unsigned flags = cw_ptx_flags_of(instruction);
+    CW_TRY(list_registers(a, instruction));
+    if (instruction->opcode == CW_PTX_OP_CVT)
+        return add_conversion(a, instruction);
+    if (sources_escape(a, instruction))
+        mark(a, &a->sources, MAY_CONTRACT);
+    if (flags & CW_PTX_COPIES_BITS)
+        CW_TRY(connect(a));
+    if (!cw_ptx_modifier_of(instruction, CW_PTX_MOD_FLOAT))
         return CW_OK;
 
-    mark(floats, &in->sources, IS_FLOAT);
-    floats->delicate |= cw_ptx_has_modifier(each, ".approx .full");
-    if (!cw_ptx_has_modifier(each, ".rn .rz .rm .rp")) {
-        mark(floats, &in->results, cw_token_is(each->opcode, "mul") ? IS_PRODUCT : 0);
-        mark(floats, &in->sources, cw_token_among(each->opcode, "add sub mul") ? IS_FUSABLE : 0);
+    mark(a, &a->sources, USED_AS_FLOAT);
+    a->floats->fp_sensitive |= cw_ptx_modifier_of(instruction, CW_PTX_MOD_APPROXIMATE) != NULL;
+    if (!cw_ptx_modifier_of(instruction, CW_PTX_MOD_ROUNDING)) {
+        mark(a, &a->results, instruction->opcode == CW_PTX_OP_MUL ? IS_PRODUCT : 0);
+        mark(a, &a->sources, flags & CW_PTX_CONTRACTS ? MAY_CONTRACT : 0);
     }
-    /* A product or a quotient vanishes if the other operand turns out to be 1. */
-    return cw_token_among(each->opcode, "neg abs min max copysign mul div") ? connect(in) : CW_OK;
+    return flags & CW_PTX_COPIES_FLOAT ? connect(a) : CW_OK;
 }
 
-static cw_status spread(cw_floats *floats, unsigned bit, int direction, index_list *pending) {
-    cw_float_register *all = floats->registers.items;
+static cw_status spread(analysis *a, unsigned bit, int direction) {
+    float_register *all = a->floats->registers;
+    register_list *pending = &a->sources;
     pending->count = 0;
-    for (size_t i = 0; i < floats->registers.count; i++)
+    for (size_t i = 0; i < a->count; i++)
         if (all[i].marks & bit)
             CW_TRY(cw_vec_push(pending, i));
     while (pending->count) {
-        for (size_t at = all[pending->items[--pending->count]].first[direction]; at;) {
-            const cw_float_passage *passage = &floats->passages.items[at - 1];
-            const size_t reached = passage->to[direction];
+        for (size_t at = all[pending->items[--pending->count]].first_edge[direction]; at;) {
+            const copy_edge *edge = &a->edges.items[at - 1];
+            const size_t reached = edge->to[direction];
             if (!(all[reached].marks & bit))
                 CW_TRY(cw_vec_push(pending, reached));
             all[reached].marks |= bit;
-            at = passage->next[direction];
+            at = edge->next[direction];
         }
     }
     return CW_OK;
 }
 
-static cw_status read_function(reader *in, const cw_ptx_function *function) {
-    cw_floats *floats = in->floats;
-    CW_TRY(read_operands(in, function->head, function->body.token.text));
-    mark(floats, &in->results, IS_FUSABLE); /* a function may return in registers */
-    mark(floats, &in->sources, IS_FUSABLE);
+static cw_status analyze(analysis *a) {
+    const cw_ptx_body *body = a->body;
+    float_register *all = a->floats->registers;
+    for (size_t i = 0; i < body->registers.count; i++) /* a function may return in registers */
+        if (body->registers.items[i].variable < body->result_count + body->param_count)
+            all[i].marks |= MAY_CONTRACT;
+    for (size_t i = 0; i < body->variables.count; i++)
+        a->has_stack |= body->variables.items[i].type.space == CW_PTX_LOCAL;
 
-    cw_ptx_statement each;
-    for (cw_lexer lexer = function->body; cw_ptx_next_statement(&lexer, function, &each);) {
-        in->sees_stack |= cw_token_among(each.opcode, ".local alloca");
-        if (each.opcode.kind == CW_TOKEN_NAME)
-            CW_TRY(read_instruction(in, &each));
+    for (size_t i = 0; i < body->statements.count; i++) {
+        const cw_ptx_statement *each = &body->statements.items[i];
+        a->has_stack |= each->opcode == CW_PTX_OP_ALLOCA;
+        if (each->kind == CW_PTX_INSTRUCTION)
+            CW_TRY(add_instruction(a, each));
     }
-    CW_TRY(spread(floats, IS_FLOAT, BACKWARD, &in->sources));
-    CW_TRY(spread(floats, IS_PRODUCT, FORWARD, &in->sources));
-    for (size_t i = 0; i < floats->registers.count; i++) {
-        const unsigned marks = floats->registers.items[i].marks;
-        floats->delicate |= (marks & IS_PRODUCT) && (marks & IS_FUSABLE);
-    }
+    CW_TRY(spread(a, USED_AS_FLOAT, BACKWARD));
+    CW_TRY(spread(a, IS_PRODUCT, FORWARD));
+    for (size_t i = 0; i < a->count; i++)
+        a->floats->fp_sensitive |= all[i].marks & IS_PRODUCT && all[i].marks & MAY_CONTRACT;
     return CW_OK;
 }
 
-cw_status cw_floats_read(cw_floats *floats, const cw_ptx_function *function) {
-    reader in = {.floats = floats, .sees_stack = !function->is_kernel};
-    const cw_status status = read_function(&in, function);
-    cw_vec_free(&in.results);
-    cw_vec_free(&in.sources);
+cw_status cw_ptx_analyze_floats(const cw_ptx_body *body, cw_ptx_floats *out) {
+    analysis a = {.body = body,
+                  .floats = out,
+                  .count = body->registers.count + 1,
+                  .has_stack = !body->function->is_kernel};
+    *out = (cw_ptx_floats){.fp_sensitive = body->unknown_count > 0,
+                           .registers = calloc(a.count, sizeof *out->registers)};
+    const cw_status status = out->registers ? analyze(&a) : cw_fail_memory();
+    cw_vec_free(&a.edges);
+    cw_vec_free(&a.results);
+    cw_vec_free(&a.sources);
     return status;
 }
 
-void cw_floats_free(cw_floats *floats) {
-    cw_map_free(&floats->by_name);
-    cw_vec_free(&floats->registers);
-    cw_vec_free(&floats->passages);
+void cw_ptx_floats_free(cw_ptx_floats *floats) {
+    free(floats->registers);
+    *floats = (cw_ptx_floats){0};
 }
 
-bool cw_floats_hold(const cw_floats *floats, cw_token name) {
-    size_t index;
-    return cw_map_get(&floats->by_name, name.text, name.length, &index) &&
-           floats->registers.items[index].marks & IS_FLOAT;
+bool cw_ptx_may_hold_float(const cw_ptx_floats *floats, uint32_t register_index) {
+    return floats->registers[register_index].marks & USED_AS_FLOAT;
 }

@@ -1,30 +1,24 @@
-/* What a function does with floats, as far as that bears on folding.
+/* What a function does with floats, as far as that matters for constant folding.
  *
- * PTX leaves the compiler two freedoms that show in results. It may work out an approximate
- * instruction itself, with other bits than the GPU's. And it may fuse a mul with an add or another
- * mul, if neither states its rounding. A folded integer can tip either, as an operand or by
- * deciding a branch or a loop's length. All other arithmetic has one right answer. */
+ * PTX leaves the compiler two choices that show in results. It may evaluate an approximate
+ * instruction itself, with other bits than the GPU's. And it may contract a mul with an add or
+ * another mul, if neither states its rounding. A folded integer can change either choice, as an
+ * operand or by deciding a branch or a loop's length. All other arithmetic has one right answer. */
 #ifndef CW_PTX_FLOATS_H
 #define CW_PTX_FLOATS_H
 
-#include "base/map.h"
-#include "base/vec.h"
-#include "ptx/function.h"
+#include "ptx/ir.h"
 
-/* All zeros, until it is read. */
-typedef struct cw_floats {
-    bool delicate; /* the compiler has one of those freedoms here */
+typedef struct cw_ptx_floats {
+    bool fp_sensitive; /* the compiler has one of those choices here, or might have */
+    struct cw_ptx_float_register *registers;
+} cw_ptx_floats;
 
-    /* Where values may pass from one register to another unchanged, in whatever order. */
-    cw_map by_name;
-    CW_VEC(struct cw_float_register) registers;
-    CW_VEC(struct cw_float_passage) passages;
-} cw_floats;
+/* Free `*out` even after a failure. */
+cw_status cw_ptx_analyze_floats(const cw_ptx_body *body, cw_ptx_floats *out);
+void cw_ptx_floats_free(cw_ptx_floats *floats);
 
-cw_status cw_floats_read(cw_floats *floats, const cw_ptx_function *function);
-void cw_floats_free(cw_floats *floats);
-
-/* Whether bits of this register may be taken for a float's. Converting a number does not count. */
-bool cw_floats_hold(const cw_floats *floats, cw_token name);
+/* Whether a register's bits may be used as a float. Converting an integer does not count. */
+bool cw_ptx_may_hold_float(const cw_ptx_floats *floats, uint32_t register_index);
 
 #endif

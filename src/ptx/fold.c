@@ -1,227 +1,210 @@
 #include "ptx/fold.h"
 
-#include "image/ptx_constant.h"
-#include "ptx/edit.h"
 #include "ptx/floats.h"
-#include "ptx/scope.h"
-
-#include <inttypes.h>
-
-enum { MOST_LANES = 8 };
 
 /* ld.const.v2.u32 {a, b}, [name+8]; */
 typedef struct load {
-    cw_token type;
-    size_t size; /* of a lane */
-    cw_token lanes[MOST_LANES];
-    size_t lane_count;
-    cw_token name;
-    const cw_known *known;
-    uint64_t offset;
+    cw_ptx_modifier type;
+    const cw_ptx_operand *lanes;
+    uint32_t lane_count;
+    const cw_ptx_operand *address; /* the name and its offset */
+    const uint8_t *bytes;          /* what is there */
 } load;
 
 typedef struct folder {
-    cw_edit edit;
-    const cw_known *known;
-    cw_map by_symbol;
-    cw_unfolded *unfolded;
-    enum { UNREAD, ROBUST, DELICATE } inlined; /* all functions that call or can be called */
+    cw_ptx_module *module;
+    const cw_ptx_const_value **values; /* for each of the module's symbols, or NULL */
+    cw_ptx_unfolded *unfolded;
 
-    /* Of the present function. */
-    cw_scope scope;
-    cw_floats floats;
+    /* About all the functions that call or can be called, which may be inlined into each other. */
+    bool calls_are_analyzed;
+    bool calls_are_fp_sensitive;
 } folder;
 
-static bool read_modifiers(cw_lexer lexer, load *out) {
-    (void)cw_lexer_accept(&lexer, ".weak");
-    if (!cw_lexer_accept(&lexer, ".const"))
-        return false;
-    out->lane_count = 1;
-    if (cw_token_among(lexer.token, ".v2 .v4 .v8"))
-        out->lane_count = (size_t)(cw_lexer_take(&lexer).text[2] - '0');
-    out->type = cw_lexer_take(&lexer);
-    out->size = cw_ptx_integer_size(out->type);
-    return out->size && lexer.token.text[0] != '.';
+/* ---- Loads ---- */
+
+/* Accepts ld.const with an integer type, and with no other modifier than .weak and a vector's. */
+static bool match_modifiers(const cw_ptx_statement *ld, load *out) {
+    const cw_ptx_modifier *vector = cw_ptx_modifier_of(ld, CW_PTX_MOD_VECTOR);
+    out->type = cw_ptx_type_at(ld, 0);
+    out->lane_count = vector ? vector->value : 1;
+    return cw_ptx_space_at(ld, 0) == CW_PTX_CONST && cw_ptx_is_integer(out->type) &&
+           out->type.value <= sizeof(uint64_t) &&
+           ld->modifier_count == 2U + (vector != NULL) + cw_ptx_has_modifier(ld, ".weak");
 }
 
-static bool read_lanes(cw_lexer *lexer, load *out) {
-    const bool braced = cw_lexer_accept(lexer, "{");
-    for (size_t i = 0; i < out->lane_count; i++) {
-        if ((i && !cw_lexer_accept(lexer, ",")) || lexer->token.kind != CW_TOKEN_NAME)
+static bool match_lanes(const cw_ptx_operand *result, load *out) {
+    const bool is_vector = result->kind == CW_PTX_VECTOR;
+    out->lanes = result + is_vector;
+    if (out->lane_count != (is_vector ? result->index : 1))
+        return false;
+    for (uint32_t i = 0; i < out->lane_count; i++) {
+        const cw_ptx_operand *lane = &out->lanes[i];
+        if (cw_ptx_is_group(lane) || lane->sign || lane->selector || lane->value)
             return false;
-        out->lanes[i] = cw_lexer_take(lexer);
     }
-    return braced ? cw_lexer_accept(lexer, "}") : out->lane_count == 1;
+    return true;
 }
 
-static bool read_address(const folder *f, cw_lexer *lexer, load *out) {
-    if (!cw_lexer_accept(lexer, "["))
+static bool match_address(const folder *f, const cw_ptx_operand *address, load *out) {
+    if (address->kind != CW_PTX_ADDRESS || address->index != 1 || address->selector)
         return false;
-    out->name = cw_lexer_take(lexer);
-    size_t index;
-    if (!cw_map_get(&f->by_symbol, out->name.text, out->name.length, &index))
+    const cw_ptx_operand *name = out->address = address + 1;
+    const cw_ptx_const_value *value = name->kind == CW_PTX_SYMBOL ? f->values[name->index] : NULL;
+    const size_t size = (size_t)out->type.value * out->lane_count;
+    if (!value || name->sign || name->selector || name->value % size || size > value->size ||
+        name->value > value->size - size)
         return false;
-    out->known = &f->known[index];
-    out->offset = 0;
-    if (cw_lexer_accept(lexer, "+") &&
-        cw_ptx_read_count(lexer, CW_CONSTANT_BANK_SIZE, &out->offset) != CW_OK)
-        return false;
-    const size_t size = out->size * out->lane_count;
-    return cw_lexer_accept(lexer, "]") && out->offset % size == 0 &&
-           out->offset + size <= out->known->size;
+    out->bytes = value->bytes + name->value;
+    return true;
 }
 
-/* True for an aligned load of integers from within a known constant, in its plainest form. */
-static bool read_load(const folder *f, const cw_ptx_statement *statement, load *out) {
-    cw_lexer lexer = statement->operands;
-    return cw_token_is(statement->opcode, "ld") && read_modifiers(statement->modifiers, out) &&
-           read_lanes(&lexer, out) && cw_lexer_accept(&lexer, ",") &&
-           read_address(f, &lexer, out) && lexer.token.text == statement->end;
+/* True for an aligned load of integers from within a constant whose value is known. */
+static bool match_load(const folder *f, const cw_ptx_statement *each, load *out) {
+    return each->opcode == CW_PTX_OP_LD && match_modifiers(each, out) &&
+           match_lanes(cw_ptx_operand_at(each, 0), out) &&
+           match_address(f, cw_ptx_operand_at(each, 1), out) && !cw_ptx_operand_at(each, 2)->kind;
+}
+
+/* The size of the lane's register, or 0 if the lane must stay a load. No mov writes one byte. */
+static size_t foldable_size(const cw_ptx_body *body, const cw_ptx_floats *floats, const load *l,
+                            uint32_t lane) {
+    const cw_ptx_operand *result = &l->lanes[lane];
+    if (result->kind != CW_PTX_REGISTER || cw_ptx_may_hold_float(floats, result->index))
+        return 0;
+    const cw_ptx_type *type = cw_ptx_register_type(body, result->index);
+    const size_t size = type->scalar.value;
+    const bool fits = size >= l->type.value && size > 1 && size <= sizeof(uint64_t);
+    return fits && cw_ptx_is_integer(type->scalar) && type->lanes == 1 ? size : 0;
 }
 
 /* A register may be wider than the load, which then extends the value. */
-static uint64_t lane_value(const load *l, size_t lane, size_t register_size) {
+static cw_status append_move(cw_ptx_body *body, const cw_ptx_statement *ld, const load *l,
+                             uint32_t lane, size_t register_size) {
+    const size_t size = l->type.value;
     uint64_t bits = 0;
-    memcpy(&bits, l->known->bytes + l->offset + lane * l->size, l->size);
-    const uint64_t sign = UINT64_C(1) << (8 * l->size - 1);
-    if (l->type.text[1] == 's')
+    memcpy(&bits, l->bytes + lane * size, size);
+    const uint64_t sign = UINT64_C(1) << (8 * size - 1);
+    if (l->type.kind == CW_PTX_MOD_SIGNED)
         bits = (bits ^ sign) - sign;
-    return bits & UINT64_MAX >> (64 - 8 * register_size);
+    bits &= UINT64_MAX >> (64 - 8 * register_size);
+    const char *mov = register_size == 2 ? "mov.b16" : register_size == 4 ? "mov.b32" : "mov.b64";
+    return cw_ptx_append(body, ld, mov, (cw_ptx_operand[]){l->lanes[lane], cw_ptx_bits(bits)}, 2);
 }
 
-static cw_status add_token(folder *f, const char *before, cw_token token) {
-    CW_TRY(cw_edit_add(&f->edit, before, strlen(before)));
-    return cw_edit_add(&f->edit, token.text, token.length);
-}
-
-/* With `register_size` 0, the lane stays a load. */
-static cw_status add_lane(folder *f, const cw_ptx_statement *statement, const load *l, size_t lane,
-                          size_t register_size) {
-    if (statement->guard.length)
-        CW_TRY(add_token(f, statement->negated ? " @!" : " @", statement->guard));
-    if (register_size) {
-        CW_TRY(cw_edit_print(&f->edit, " mov.b%zu", 8 * register_size));
-        CW_TRY(add_token(f, " ", l->lanes[lane]));
-        return cw_edit_print(&f->edit, ", 0x%" PRIx64 ";", lane_value(l, lane, register_size));
-    }
-    CW_TRY(add_token(f, " ld.const", l->type));
-    CW_TRY(add_token(f, " ", l->lanes[lane]));
-    CW_TRY(add_token(f, ", [", l->name));
-    return cw_edit_print(&f->edit, "+%" PRIu64 "];", l->offset + lane * l->size);
-}
-
-static cw_status fold_load(folder *f, const cw_ptx_statement *statement, const load *l) {
-    size_t sizes[MOST_LANES];
-    if (cw_scope_find(&f->scope, l->name, sizes)) /* something of the function's hides it */
-        return CW_OK;
-    bool gains = false;
-    for (size_t i = 0; i < l->lane_count; i++) {
-        (void)cw_scope_find(&f->scope, l->lanes[i], &sizes[i]);
-        if (sizes[i] < l->size || cw_floats_hold(&f->floats, l->lanes[i]))
-            sizes[i] = 0;
-        gains |= sizes[i] != 0;
-    }
-    if (!gains)
-        return CW_OK;
-    CW_TRY(cw_edit_cut(&f->edit, statement->start, statement->end + 1));
-    for (size_t i = 0; i < l->lane_count; i++)
-        if (!cw_token_is(l->lanes[i], "_"))
-            CW_TRY(add_lane(f, statement, l, i, sizes[i]));
+static cw_status append_lane_load(cw_ptx_body *body, const cw_ptx_statement *ld, const load *l,
+                                  uint32_t lane) {
+    cw_ptx_operand operands[] = {l->lanes[lane], {.kind = CW_PTX_ADDRESS, .index = 1}, *l->address};
+    operands[2].value += (uint64_t)lane * l->type.value;
+    CW_TRY(cw_ptx_append(body, ld, "ld.const.b32", operands, CW_COUNT_OF(operands)));
+    body->statements.items[body->statements.count - 1].modifiers[1] = l->type;
     return CW_OK;
 }
 
-static bool may_inline(const cw_ptx_function *function) {
-    cw_ptx_statement each;
-    for (cw_lexer lexer = function->body; cw_ptx_next_statement(&lexer, function, &each);)
-        if (cw_token_is(each.opcode, "call"))
-            return true;
-    return !function->is_kernel;
+/* Appends the statement, or what replaces it. */
+static cw_status fold_statement(const folder *f, cw_ptx_body *body, const cw_ptx_floats *floats,
+                                const cw_ptx_statement *each, bool *changed) {
+    load l;
+    bool gains = false;
+    if (match_load(f, each, &l))
+        for (uint32_t i = 0; i < l.lane_count; i++)
+            gains |= foldable_size(body, floats, &l, i) != 0;
+    if (!gains)
+        return cw_vec_push(&body->statements, *each);
+    *changed = true;
+    for (uint32_t i = 0; i < l.lane_count; i++) {
+        const size_t size = foldable_size(body, floats, &l, i);
+        if (l.lanes[i].kind != CW_PTX_SINK)
+            CW_TRY(size ? append_move(body, each, &l, i, size)
+                        : append_lane_load(body, each, &l, i));
+    }
+    return CW_OK;
+}
+
+/* ---- Functions ---- */
+
+static bool may_be_inlined(const cw_ptx_body *body) {
+    return !body->function->is_kernel || cw_ptx_flags_of_body(body) & CW_PTX_CALLS;
 }
 
 /* What is folded in one function reaches those that it is inlined with. */
-static cw_status judge_inlined(folder *f) {
-    f->inlined = ROBUST;
-    cw_lexer lexer = cw_lexer_start(f->edit.code->bytes);
-    for (cw_ptx_function each; f->inlined == ROBUST && cw_ptx_next_function(&lexer, &each);) {
-        cw_floats floats = {0};
-        const cw_status status = may_inline(&each) ? cw_floats_read(&floats, &each) : CW_OK;
-        if (floats.delicate)
-            f->inlined = DELICATE;
-        cw_floats_free(&floats);
+static cw_status analyze_calls(folder *f) {
+    f->calls_are_analyzed = true;
+    for (size_t i = 0; i < f->module->functions.count && !f->calls_are_fp_sensitive; i++) {
+        cw_ptx_body body;
+        cw_ptx_floats floats = {0};
+        bool parsed;
+        cw_status status =
+            cw_ptx_parse_body(f->module, &f->module->functions.items[i], &body, &parsed);
+        if (parsed && may_be_inlined(&body))
+            status = cw_ptx_analyze_floats(&body, &floats);
+        f->calls_are_fp_sensitive = !parsed || floats.fp_sensitive;
+        cw_ptx_floats_free(&floats);
+        cw_ptx_body_free(&body);
         CW_TRY(status);
     }
     return CW_OK;
 }
 
-static bool has_load(const folder *f, const cw_ptx_function *function) {
-    cw_ptx_statement each;
+static bool has_load(const folder *f, const cw_ptx_body *body) {
     load unused;
-    for (cw_lexer lexer = function->body; cw_ptx_next_statement(&lexer, function, &each);)
-        if (read_load(f, &each, &unused))
+    for (size_t i = 0; i < body->statements.count; i++)
+        if (match_load(f, &body->statements.items[i], &unused))
             return true;
     return false;
 }
 
-static cw_status note_unfolded(folder *f, cw_token name) {
-    if (!f->unfolded->count++)
-        f->unfolded->first = cw_arena_text(&f->edit.code->arena, name.text, name.length);
-    return f->unfolded->first ? CW_OK : CW_E_NO_MEMORY;
+static cw_status fold_body(folder *f, cw_ptx_body *body, cw_ptx_floats *floats) {
+    CW_TRY(cw_ptx_analyze_floats(body, floats));
+    const bool depends_on_calls = !floats->fp_sensitive && may_be_inlined(body);
+    if (depends_on_calls && !f->calls_are_analyzed)
+        CW_TRY(analyze_calls(f));
+    if (floats->fp_sensitive || (depends_on_calls && f->calls_are_fp_sensitive)) {
+        if (!f->unfolded->count++)
+            f->unfolded->first = f->module->symbols.items[body->function->symbol].name;
+        return CW_OK;
+    }
+    bool changed = false;
+    const cw_ptx_statements *old = cw_ptx_begin_rewrite(body);
+    for (size_t i = 0; i < old->count; i++)
+        CW_TRY(fold_statement(f, body, floats, &old->items[i], &changed));
+    return changed ? cw_ptx_replace_body(f->module, body) : CW_OK;
 }
 
 static cw_status fold_function(folder *f, const cw_ptx_function *function) {
-    const bool inlines = may_inline(function);
-    if (inlines && f->inlined == UNREAD)
-        CW_TRY(judge_inlined(f));
-    CW_TRY(cw_floats_read(&f->floats, function));
-    if (f->floats.delicate || (inlines && f->inlined == DELICATE))
-        return note_unfolded(f, function->name);
-
-    CW_TRY(cw_scope_read(&f->scope, function));
-    cw_ptx_statement each;
-    load l;
-    for (cw_lexer lexer = function->body; cw_ptx_next_statement(&lexer, function, &each);)
-        if (read_load(f, &each, &l))
-            CW_TRY(fold_load(f, &each, &l));
-    return CW_OK;
+    cw_ptx_body body;
+    cw_ptx_floats floats = {0};
+    bool parsed;
+    cw_status status = cw_ptx_parse_body(f->module, function, &body, &parsed);
+    if (parsed && has_load(f, &body))
+        status = fold_body(f, &body, &floats);
+    cw_ptx_floats_free(&floats);
+    cw_ptx_body_free(&body);
+    return status;
 }
 
-static cw_status fold_functions(folder *f, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        CW_TRY(cw_map_put(&f->by_symbol, f->known[i].symbol, strlen(f->known[i].symbol), i));
-    cw_lexer lexer = cw_lexer_start(f->edit.code->bytes);
-    for (cw_ptx_function each; cw_ptx_next_function(&lexer, &each);) {
-        if (!each.name.length || !has_load(f, &each))
-            continue;
-        const cw_status status = fold_function(f, &each);
-        cw_scope_free(&f->scope);
-        cw_floats_free(&f->floats);
-        f->scope = (cw_scope){0};
-        f->floats = (cw_floats){0};
-        CW_TRY(status);
+cw_status cw_ptx_fold(cw_ptx_module *module, const cw_ptx_const_value *values, size_t count,
+                      cw_ptx_unfolded *out) {
+    *out = (cw_ptx_unfolded){0};
+    folder f = {module, calloc(module->symbols.count + 1, sizeof *f.values), .unfolded = out};
+    if (!f.values)
+        return cw_fail_memory();
+    for (size_t i = 0; i < count; i++) {
+        const cw_ptx_symbol *symbol =
+            cw_ptx_find_symbol(module, values[i].symbol, strlen(values[i].symbol));
+        if (symbol)
+            f.values[symbol - module->symbols.items] = &values[i];
     }
-    return CW_OK;
+    cw_status status = CW_OK;
+    for (size_t i = 0; status == CW_OK && i < module->functions.count; i++)
+        if (cw_ptx_body_contains(&module->functions.items[i], ".const"))
+            status = fold_function(&f, &module->functions.items[i]);
+    free((void *)f.values);
+    return status;
 }
 
-cw_status cw_ptx_fold(cw_code *code, const cw_known *known, size_t count, cw_unfolded *out) {
-    *out = (cw_unfolded){0};
-    folder f = {.edit.code = code, .known = known, .unfolded = out};
-    const cw_status status = fold_functions(&f, count);
-    cw_map_free(&f.by_symbol);
-    return cw_edit_finish(&f.edit, status);
-}
-
-bool cw_ptx_declares_float(const cw_code *code, const char *symbol) {
-    bool is_float = false; /* the latest type */
-    for (cw_lexer lexer = cw_lexer_start(code->bytes); lexer.token.kind != CW_TOKEN_END;) {
-        if (cw_token_is(lexer.token, "{") || cw_token_is(lexer.token, "(")) {
-            (void)cw_lexer_skip_group(&lexer, lexer.token.text[0] == '{' ? '}' : ')');
-            continue;
-        }
-        const cw_token token = cw_lexer_take(&lexer);
-        if (cw_token_is(token, symbol))
-            return is_float;
-        if (token.kind == CW_TOKEN_DIRECTIVE)
-            is_float = cw_token_among(token, ".f16 .f16x2 .f32 .f64");
-    }
-    return false;
+bool cw_ptx_declares_float(const cw_ptx_module *module, const char *symbol) {
+    const cw_ptx_symbol *found = cw_ptx_find_symbol(module, symbol, strlen(symbol));
+    return found && found->kind == CW_PTX_SYMBOL_VARIABLE &&
+           module->variables.items[found->index].type.scalar.kind == CW_PTX_MOD_FLOAT;
 }

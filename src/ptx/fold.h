@@ -1,25 +1,27 @@
-/* Replacing loads of known constants by their values. The constants stay, and must hold those
- * values for the loads that are left. */
+/* Constant folding: loads of __constant__ variables whose values are known become those values. The
+ * variables stay, and must hold the values for the loads that are left. */
 #ifndef CW_PTX_FOLD_H
 #define CW_PTX_FOLD_H
 
-#include "image/code.h"
+#include "ptx/module.h"
 
-typedef struct cw_known {
+typedef struct cw_ptx_const_value {
     const char *symbol;
     const uint8_t *bytes;
     size_t size;
-} cw_known;
+} cw_ptx_const_value;
 
-/* The functions that keep their loads, lest their floats change: see floats.h. */
-typedef struct cw_unfolded {
+/* The functions that keep their loads because their float results could change; see floats.h. */
+typedef struct cw_ptx_unfolded {
     size_t count;
-    const char *first; /* its symbol, in the code's arena */
-} cw_unfolded;
+    cw_ptx_token first; /* its name, in the module's text */
+} cw_ptx_unfolded;
 
-cw_status cw_ptx_fold(cw_code *code, const cw_known *known, size_t count, cw_unfolded *out);
+/* A value whose symbol the module does not declare is ignored. */
+cw_status cw_ptx_fold(cw_ptx_module *module, const cw_ptx_const_value *values, size_t count,
+                      cw_ptx_unfolded *out);
 
-/* Whether the constant's declaration has a float type. Arrays and structs mostly have none. */
-bool cw_ptx_declares_float(const cw_code *code, const char *symbol);
+/* Whether the variable is declared with a float type. Arrays and structs are mostly untyped. */
+bool cw_ptx_declares_float(const cw_ptx_module *module, const char *symbol);
 
 #endif

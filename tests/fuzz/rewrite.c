@@ -1,8 +1,11 @@
-/* Both rewrites of PTX, in the order of a load. */
+/* The PTX front end: parsing, control flow and printing, and then both rewrites in the order of a
+ * load. */
 #include "fuzz.h"
 
+#include "image/ptx.h"
 #include "ptx/fold.h"
-#include "ptx/overlap.h"
+#include "ptx/ir.h"
+#include "ptx/pdl.h"
 
 static size_t count_lines(const char *text) {
     size_t count = 0;
@@ -11,33 +14,100 @@ static size_t count_lines(const char *text) {
     return count;
 }
 
+static bool lists(const uint32_t *blocks, uint32_t count, size_t wanted) {
+    while (count && blocks[count - 1] != wanted)
+        count--;
+    return count;
+}
+
+/* The blocks cover the statements in order, and each edge is listed at both ends. */
+static void check_cfg(const cw_ptx_body *body) {
+    cw_ptx_cfg cfg;
+    EXPECT(cw_ptx_build_cfg(body, &cfg) == CW_OK);
+    size_t covered = 0;
+    for (size_t i = 0; i < cfg.blocks.count; i++) {
+        const cw_ptx_block *block = &cfg.blocks.items[i];
+        EXPECT(block->first == covered);
+        covered = block->end;
+        EXPECT(block->successor_count || block->exits || block->has_unknown_successors);
+        for (uint32_t s = 0; s < block->successor_count; s++) {
+            const cw_ptx_block *to = &cfg.blocks.items[block->successors[s]];
+            EXPECT(lists(to->predecessors, to->predecessor_count, i));
+        }
+    }
+    EXPECT(covered == body->statements.count);
+    cw_ptx_cfg_free(&cfg);
+}
+
+static void check_same_operand(const cw_ptx_operand *a, const cw_ptx_operand *b) {
+    EXPECT(a->kind == b->kind && a->value == b->value && a->access == b->access);
+    EXPECT(a->sign == b->sign && a->line == b->line);
+    EXPECT(a->index == b->index || a->kind == CW_PTX_SPECIAL || a->kind == CW_PTX_UNDECLARED);
+}
+
+static void check_same_body(const cw_ptx_body *first, const cw_ptx_body *second) {
+    EXPECT(first->statements.count == second->statements.count);
+    for (size_t i = 0; i < first->statements.count; i++) {
+        const cw_ptx_statement *a = &first->statements.items[i];
+        const cw_ptx_statement *b = &second->statements.items[i];
+        EXPECT(a->kind == b->kind && a->opcode == b->opcode && a->index == b->index);
+        EXPECT(a->modifier_count == b->modifier_count && a->operand_count == b->operand_count);
+        EXPECT(a->line == b->line);
+        check_same_operand(&a->guard, &b->guard);
+        for (uint32_t o = 0; o < a->operand_count; o++)
+            check_same_operand(&a->operands[o], &b->operands[o]);
+    }
+}
+
+/* A printed body parses to the same IR, and is then printed in the same way. */
+static void check_printing(cw_ptx_module *module, const cw_ptx_function *function) {
+    cw_ptx_body first;
+    cw_ptx_body second = {0};
+    bool parsed;
+    EXPECT(cw_ptx_parse_body(module, function, &first, &parsed) == CW_OK);
+    EXPECT(parsed || !function->new_body);
+    if (parsed) {
+        check_cfg(&first);
+        EXPECT(cw_ptx_replace_body(module, &first) == CW_OK);
+        EXPECT(cw_ptx_parse_body(module, function, &second, &parsed) == CW_OK && parsed);
+        check_same_body(&first, &second);
+        EXPECT(cw_ptx_replace_body(module, &second) == CW_OK);
+        EXPECT(strcmp(second.text, function->new_body) == 0);
+    }
+    cw_ptx_body_free(&first);
+    cw_ptx_body_free(&second);
+}
+
 /* Each value has a block of its own size, so that a read past it shows. */
 static void fold_constants(cw_code *code) {
-    cw_known known[16];
+    cw_ptx_const_value values[16];
     size_t count = 0;
-    for (size_t i = 0; i < code->variables.count && count < CW_COUNT_OF(known); i++) {
+    for (size_t i = 0; i < code->variables.count && count < CW_COUNT_OF(values); i++) {
         const cw_code_variable *each = &code->variables.items[i];
         if (each->space != CW_SPACE_CONSTANT || !each->size || each->size > CW_CONSTANT_BANK_SIZE ||
-            cw_ptx_declares_float(code, each->symbol))
+            cw_ptx_declares_float(&code->ptx, each->symbol))
             continue;
         uint8_t *bytes = malloc(each->size);
         EXPECT(bytes);
-        known[count++] = (cw_known){each->symbol, memset(bytes, 0x9d, each->size), each->size};
+        values[count++] =
+            (cw_ptx_const_value){each->symbol, memset(bytes, 0x9d, each->size), each->size};
     }
-    cw_unfolded unfolded;
-    EXPECT(cw_ptx_fold(code, known, count, &unfolded) == CW_OK);
-    EXPECT(!unfolded.count || strstr(code->bytes, unfolded.first));
+    cw_ptx_unfolded unfolded;
+    EXPECT(cw_ptx_fold(&code->ptx, values, count, &unfolded) == CW_OK);
+    EXPECT(!unfolded.count ||
+           cw_ptx_find_symbol(&code->ptx, unfolded.first.text, unfolded.first.length));
     while (count)
-        free((void *)known[--count].bytes);
+        free((void *)values[--count].bytes);
 }
 
-static void add_waits(cw_code *code, bool linked) {
-    bool *waits = calloc(code->kernels.count + 1, sizeof *waits);
-    EXPECT(waits);
-    const cw_company company = {.linked = linked, .may_be_called = cw_ptx_may_be_called(code)};
-    EXPECT(cw_ptx_add_waits(code, company, waits) == CW_OK);
-    EXPECT(!memchr(waits, true, code->kernels.count) || strstr(code->bytes, "griddepcontrol.wait"));
-    free(waits);
+static void add_waits(cw_ptx_module *module, bool linked) {
+    cw_ptx_link_group group = {.linked = linked};
+    EXPECT(cw_ptx_check_pdl_calls(module, &group.calls_are_safe) == CW_OK);
+    EXPECT(cw_ptx_add_pdl_waits(module, group) == CW_OK);
+    for (size_t i = 0; i < module->functions.count; i++) {
+        const cw_ptx_function *each = &module->functions.items[i];
+        EXPECT(!each->has_pdl_wait || strstr(each->new_body, "griddepcontrol.wait"));
+    }
 }
 
 void fuzz_rewrite(cw_span input) {
@@ -46,7 +116,10 @@ void fuzz_rewrite(cw_span input) {
         return;
     const size_t lines = count_lines(code.bytes);
     fold_constants(&code);
-    add_waits(&code, input.size % 2);
+    add_waits(&code.ptx, input.size % 2);
+    for (size_t i = 0; i < code.ptx.functions.count; i++)
+        check_printing(&code.ptx, &code.ptx.functions.items[i]);
+    EXPECT(cw_ptx_commit(&code) == CW_OK);
     EXPECT(is_self_contained(&code));
     EXPECT(count_lines(code.bytes) == lines);
     cw_code_free(&code);

@@ -280,7 +280,7 @@ Test(assembled, folding_keeps_each_float_instruction_that_is_in_doubt) {
     need_disassembler();
     size_t size;
     char *ptx = read_file(built("modules/fixed.ptx"), &size);
-    const cw_known radius = {"_ZN2fx6radiusE", (const uint8_t[4]){7}, 4};
+    const cw_ptx_const_value radius = {"_ZN2fx6radiusE", (const uint8_t[4]){7}, 4};
     size_t unfolded;
     char *listing = disassemble(folded(ptx, &radius, 1, &unfolded), 90);
     cr_assert_eq(unfolded, 2);
@@ -295,9 +295,9 @@ Test(assembled, both_rewrites_compile) {
     static const char *const files[] = {"fixed.ptx", "relay.ptx", "formats/sample_75.ptx",
                                         "formats/sample_debug.ptx"};
     static const uint8_t bytes[32] = {0xff, 0xfe, 0xfd, 0xfc, 0xfb, 0xfa, 0xf9, 0xf8};
-    static const cw_known known[] = {{"table", bytes, 32}, {"corners", bytes, 16},
-                                     {"tiny", bytes, 1},   {"narrow", bytes, 2},
-                                     {"wide", bytes, 8},   {"mixed", bytes, 8}};
+    static const cw_ptx_const_value known[] = {{"table", bytes, 32}, {"corners", bytes, 16},
+                                               {"tiny", bytes, 1},   {"narrow", bytes, 2},
+                                               {"wide", bytes, 8},   {"mixed", bytes, 8}};
     for (size_t i = 0; i < CW_COUNT_OF(files); i++) {
         size_t size;
         size_t waiting;

@@ -1,7 +1,7 @@
 #include "common.h"
 
 #include "image/ptx.h"
-#include "ptx/overlap.h"
+#include "ptx/pdl.h"
 
 size_t count_of(const char *text, const char *part) {
     size_t count = 0;
@@ -18,6 +18,7 @@ static cw_code parse(const char *ptx) {
 
 static const char *finish(cw_code *code, const char *original) {
     static char *text;
+    OK(cw_ptx_commit(code));
     cr_assert_eq(strlen(code->bytes) + 1, code->size);
     cr_assert_eq(count_of(code->bytes, "\n"), count_of(original, "\n"));
     free(text);
@@ -26,10 +27,11 @@ static const char *finish(cw_code *code, const char *original) {
     return text;
 }
 
-const char *folded(const char *ptx, const cw_known *known, size_t count, size_t *out_unfolded) {
+const char *folded(const char *ptx, const cw_ptx_const_value *known, size_t count,
+                   size_t *out_unfolded) {
     cw_code code = parse(ptx);
-    cw_unfolded unfolded;
-    OK(cw_ptx_fold(&code, known, count, &unfolded));
+    cw_ptx_unfolded unfolded;
+    OK(cw_ptx_fold(&code.ptx, known, count, &unfolded));
     if (out_unfolded)
         *out_unfolded = unfolded.count;
     return finish(&code, ptx);
@@ -37,13 +39,12 @@ const char *folded(const char *ptx, const cw_known *known, size_t count, size_t 
 
 const char *overlapped(const char *ptx, size_t *out_waiting) {
     cw_code code = parse(ptx);
-    bool *waits = calloc(code.kernels.count + 1, sizeof *waits);
-    cr_assert_not_null(waits);
-    OK(cw_ptx_add_waits(&code, (cw_company){.may_be_called = cw_ptx_may_be_called(&code)}, waits));
+    cw_ptx_link_group alone = {0};
+    OK(cw_ptx_check_pdl_calls(&code.ptx, &alone.calls_are_safe));
+    OK(cw_ptx_add_pdl_waits(&code.ptx, alone));
     size_t waiting = 0;
-    for (size_t i = 0; i < code.kernels.count; i++)
-        waiting += waits[i];
-    free(waits);
+    for (size_t i = 0; i < code.ptx.functions.count; i++)
+        waiting += code.ptx.functions.items[i].has_pdl_wait;
     if (out_waiting)
         *out_waiting = waiting;
     return finish(&code, ptx);

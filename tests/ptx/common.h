@@ -15,7 +15,8 @@
 
 /* Each rewrites a unit that is linked with no other, and checks that it keeps its number of lines.
  * The result lasts until the next call of either. `out` may be NULL. */
-const char *folded(const char *ptx, const cw_known *known, size_t count, size_t *out_unfolded);
+const char *folded(const char *ptx, const cw_ptx_const_value *known, size_t count,
+                   size_t *out_unfolded);
 const char *overlapped(const char *ptx, size_t *out_waiting);
 
 size_t count_of(const char *text, const char *part);

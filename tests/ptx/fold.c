@@ -2,7 +2,7 @@
 #include "common.h"
 
 static const uint8_t bytes[] = {0x81, 0x82, 3, 0x84, 5, 0, 0, 0, 9, 0, 0, 0, 13, 0, 0, 0};
-static const cw_known known = {"c1", bytes, sizeof bytes};
+static const cw_ptx_const_value known = {"c1", bytes, sizeof bytes};
 
 static char original[2048];
 static size_t unfolded;
@@ -41,11 +41,20 @@ Test(fold, extends_values_as_the_load_would) {
 Test(fold, takes_vectors_guards_and_any_layout) {
     becomes("@!p ld.const.v2.u32 {%r1, %r2}, [c1+8];",
             "@!p mov.b32 %r1, 0x9; @!p mov.b32 %r2, 0xd;");
-    becomes("ld.const.v4.u32 {_, %r2, _, _}, [c1];", "\n mov.b32 %r2, 0x5;\n");
+    becomes("ld.const.v4.u32 {_, %r2, _, _}, [c1];", "\nmov.b32 %r2, 0x5;\n");
     becomes("L: .loc 1 2 3, function_name f+4, inlined_at 1 5 6 @p ld.const.u32 /* ; */\n"
             "%r1, // }\n[ c1 + 010 ];",
             "@p mov.b32 %r1, 0x9;");
     becomes("{ .reg .s16 t; ld.const.u8 t, [c1+4]; }", "mov.b16 t, 0x5; }");
+    becomes("ld.const.u32 %r1, [c1+4+4];", "mov.b32 %r1, 0x9;");
+    becomes("ld.weak.const.u32 %r1, [c1+8];", "mov.b32 %r1, 0x9;");
+}
+
+Test(fold, follows_scopes) {
+    becomes("{ .reg .b64 %r1; ld.const.u32 %r1, [c1+4]; } ld.const.u32 %r1, [c1+8];",
+            "mov.b64 %r1, 0x5; } mov.b32 %r1, 0x9;");
+    becomes("{ .const .u32 c1 = 4; ld.const.u32 %r1, [c1]; } ld.const.u32 %r2, [c1+4];",
+            "ld.const.u32 %r1, [c1]; } mov.b32 %r2, 0x5;");
 }
 
 Test(fold, leaves_what_it_cannot_be_sure_of) {
@@ -53,15 +62,17 @@ Test(fold, leaves_what_it_cannot_be_sure_of) {
     stays("mov.u64 a, c1; ld.const.u32 %r1, [a];", 0);
     stays("ld.const.u32 %r1, [c1+16];", 0);
     stays("ld.const.u32 %r1, [c1+-4];", 0);
-    stays("ld.const.u32 %r1, [c1+4+4];", 0);
     stays("ld.const.u32 %r1, [c1+2];", 0);
     stays("ld.const.u32 %r1, c1[1];", 0);
     stays("ld.const.u32 h, [c1];", 0);
     stays("ld.const.u32 undeclared, [c1];", 0);
     stays(".reg .v2 .u32 v; ld.const.v2.u32 v, [c1];", 0);
-    stays("{ .reg .b64 %r1; ld.const.u32 %r1, [c1]; }", 0);
     stays(".const .u32 c1 = 4; ld.const.u32 %r1, [c1];", 0);
     stays(".reg .b64 c<2>; ld.const.u32 %r1, [c1];", 0);
+    stays("ld.const.volatile.u32 %r1, [c1];", 0);
+    stays(".reg .b128 q; ld.const.b128 q, [c1]; ld.const.u32 q, [c1];", 0);
+    stays(".reg .v2 .u32 v; ld.const.u32 v.x, [c1];", 0);
+    stays("ld.const.u32 %r1, [c1]; .frobnicate;", 0);
     stays("// ld.const.u32 %r1, [c1];", 0);
 }
 
@@ -94,10 +105,21 @@ Test(fold, leaves_functions_where_the_compiler_has_a_choice) {
     stays(AS_FLOAT ".local .f32 t; mul.f32 %f2, %f1, %f3; st.f32 [a], %f2;", 1);
 }
 
+Test(fold, takes_nothing_unknown_for_harmless) {
+    stays("ld.const.u32 %r1, [c1]; frobnicate.u32 %r2, %r1;", 1);
+    stays("ld.const.u32 %r1, [c1]; add.wobbly.u32 %r2, %r1, 1;", 1);
+    static const char *const others[] = {".func f() { frobnicate; }", ".func f() { .frobnicate; }",
+                                         ".func f() {} .entry j() { frobnicate; }"};
+    for (size_t i = 0; i < CW_COUNT_OF(others); i++) {
+        SAME_TEXT(fold_beside(others[i], "ld.const.u32 %r1, [c1]; call f;"), original);
+        cr_assert_eq(unfolded, 1);
+    }
+}
+
 Test(fold, looks_through_calls) {
-    static const char delicate[] = ".func f() { .reg .f32 x; sin.approx.f32 x, x; }";
-    SAME_TEXT(fold_beside(delicate, "ld.const.u32 %r1, [c1]; call f;"), original);
-    const char *text = fold_beside(delicate, "ld.const.u32 %r1, [c1+4];");
+    static const char sensitive[] = ".func f() { .reg .f32 x; sin.approx.f32 x, x; }";
+    SAME_TEXT(fold_beside(sensitive, "ld.const.u32 %r1, [c1]; call f;"), original);
+    const char *text = fold_beside(sensitive, "ld.const.u32 %r1, [c1+4];");
     HOLDS(text, "mov.b32 %r1, 0x5;");
 
     static const char loads[] = ".func f() { .reg .b32 x; ld.const.u32 x, [c1+4]; }";

@@ -3,7 +3,11 @@ suites += {
     'assemble.c',
     'common.c',
     'fold.c',
+    'ir.c',
     'options.c',
-    'overlap.c',
+    'pdl.c',
   ),
 }
+
+# The script round-trip runs it.
+round_trip = executable('round_trip', 'round_trip.c', dependencies: internal_dep)

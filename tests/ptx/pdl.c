@@ -1,12 +1,15 @@
 /* Which kernels get a wait, and what else changes with it. */
 #include "common.h"
 
+#define REGISTERS ".reg .pred p; .reg .pred q; .reg .b32 x; .reg .b32 y; .reg .b64 t;"
+
 static char original[1024];
 static size_t waiting;
 
 static const char *overlap(const char *head, const char *functions, const char *body) {
-    (void)snprintf(original, sizeof original, "%s%s\n.entry k() .pragma \"nounroll\"; {\n%s\n}\n",
-                   head, functions, body);
+    (void)snprintf(original, sizeof original,
+                   "%s%s\n.entry k() .pragma \"nounroll\"; { " REGISTERS "\n%s\n}\n", head,
+                   functions, body);
     return overlapped(original, &waiting);
 }
 
@@ -16,8 +19,8 @@ Test(waits, come_before_loads_and_make_them_ordinary) {
                                "@p ldu.global.u32 x, [a]; mov.u32 ldu.x, tex; call f;");
     SAME_TEXT(text, ".version 7.8\n.target sm_90\n.address_size 64\n"
                     ".func g();\n.func f() { ld.global.u32 x, [a]; }\n"
-                    ".entry k() .pragma \"nounroll\"; { griddepcontrol.wait;\n"
-                    "L: ld.global.L2::128B.v2.u32 {x, y}, [a]; // ld.nc\n"
+                    ".entry k() .pragma \"nounroll\"; { " REGISTERS " griddepcontrol.wait;\n"
+                    "L: ld.global.L2::128B.v2.u32 {x, y}, [a];\n"
                     "@p ld.global.u32 x, [a]; mov.u32 ldu.x, tex; call f;\n}\n");
     cr_assert_eq(waiting, 1);
 }
@@ -25,11 +28,13 @@ Test(waits, come_before_loads_and_make_them_ordinary) {
 Test(waits, follow_what_touches_no_memory) {
 #define WAIT "griddepcontrol.wait;"
     static const char *const bodies[][2] = {
-        {".reg .u32 x;\n.loc 1 2 3\nld.param.u32 x, [n]; ld.const.f32 y, [c]; st.u32 [a], x;",
+        {".reg .u32 z;\n.loc 1 2 3\nld.param.u32 x, [n]; ld.const.f32 y, [c]; st.u32 [a], x;",
          "[c]; " WAIT " st.u32"},
         {"setp.eq.u32 p, x, 0; @!p bra L; add.u32 x, x, 1; @q exit; ld.u32 x, [a]; L: ret;",
-         "0; { @p bra $cw_stay; " WAIT " bra L; $cw_stay: } add.u32 x, x, 1; "
-         "{ @!q bra $cw_stay; " WAIT " exit; $cw_stay: } " WAIT " ld.u32"},
+         "0; @p bra $cw_1_; " WAIT " bra L; $cw_1_: add.u32 x, x, 1; "
+         "@!q bra $cw_2_; " WAIT " exit; $cw_2_: " WAIT " ld.u32"},
+        {"@p bra $cw_7_; $cw_7_: ret;", "@!p bra $cw_8_; " WAIT " bra $cw_7_; $cw_8_: " WAIT},
+        {"mov.u32 x, 0; mov.u32 x, %future_clock;", "0; " WAIT " mov"},
         {"mov.u32 x, 0; L: add.u32 x, x, 1; @p bra L;", "0; " WAIT " L: add.u32 x, x, 1; @p bra"},
         {"mov.u32 x, 0; { mov.u32 y, 0; }", "0; " WAIT " { mov"},
         {"mov.u32 x, 0; bra L;", "0; " WAIT " bra"},
@@ -78,6 +83,12 @@ Test(waits, leave_kernels_that_could_read_too_early) {
         "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [m, {x}], [s];",
         "call.uni (r), cudaGraphLaunch, (a, b);",
         "call __cudaCDP2LaunchDeviceV2, (a, b);",
+        "prefetch.tensormap [m];",
+        "fence.proxy.tensormap::generic.release.gpu;",
+        "frobnicate.u32 x, y;",      /* an unknown opcode */
+        "ld.global.far.u32 x, [a];", /* an unknown modifier */
+        "add.u32 x, [a], y;",        /* an address where none belongs */
+        ".frobnicate;",              /* a body that cannot be parsed */
     };
     for (size_t i = 0; i < CW_COUNT_OF(hazards); i++) {
         char part[256];
@@ -104,13 +115,13 @@ Test(rewrites, read_nested_calls_once, .timeout = 60) {
     for (size_t i = 0; i < CALLS; i++)
         end = stpcpy(end, "call(");
     memcpy(end, ";}", sizeof ";}");
-    cr_assert_eq(count_of(overlapped(ptx, NULL), "griddepcontrol.wait"), 1);
+    cr_assert_eq(count_of(overlapped(ptx, NULL), "griddepcontrol.wait"), 0);
     free(ptx);
 }
 
 Test(rewrites, survive_damaged_functions) {
     static const char marks[] = "{}[]();:,@.<\"\n ";
-    const cw_known known = {"table", (const uint8_t[32]){1}, 32};
+    const cw_ptx_const_value known = {"table", (const uint8_t[32]){1}, 32};
     size_t size;
     char *ptx = read_file(built("modules/fixed.ptx"), &size);
     char *const start = strstr(ptx, "ld.param");

@@ -1,10 +1,10 @@
 /* Memory for device code, which may run to hundreds of megabytes and is written once, in full. */
-#ifndef CW_IMAGE_BULK_H
-#define CW_IMAGE_BULK_H
+#ifndef CW_IMAGE_HUGE_ALLOC_H
+#define CW_IMAGE_HUGE_ALLOC_H
 
 #include <stddef.h>
 
 /* As malloc, but it sets the error message if it fails. */
-void *cw_bulk_alloc(size_t size);
+void *cw_huge_alloc(size_t size);
 
 #endif

@@ -1,11 +1,9 @@
-#include "image/ptx_constant.h"
-
-#include "base/vec.h"
-#include "image/bounds.h"
+#include "ptx/constant.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <locale.h>
+#include <stdlib.h>
 
 typedef cw_ptx_constant constant;
 
@@ -43,18 +41,14 @@ static const struct {
     [MULTIPLY] = {"*", 10},    [DIVIDE] = {"/", 10},   [REMAINDER] = {"%", 10},
 };
 
-static const constant address = {CW_PTX_ADDRESS, 0};
-
-static bool is_integer(constant value) {
-    return value.kind == CW_PTX_SIGNED || value.kind == CW_PTX_UNSIGNED;
-}
+static const constant address = {CW_PTX_CONSTANT_ADDRESS, 0};
 
 static constant truth(bool value) {
-    return (constant){CW_PTX_SIGNED, value};
+    return (constant){CW_PTX_CONSTANT_SIGNED, value};
 }
 
 static constant from_double(double value) {
-    constant out = {.kind = CW_PTX_DOUBLE};
+    constant out = {.kind = CW_PTX_CONSTANT_DOUBLE};
     memcpy(&out.bits, &value, sizeof value);
     return out;
 }
@@ -83,12 +77,12 @@ static bool parse_decimal(const char *text, const char *end, constant *out) {
     return stop == end;
 }
 
-static bool parse_number(cw_token token, constant *out) {
+static bool parse_number(cw_ptx_token token, constant *out) {
     const char *text = token.text;
     const char *end = text + token.length;
     const int radix = text[0] == '0' && token.length > 2 ? text[1] | ('a' ^ 'A') : 0;
     if (radix == 'f' || radix == 'd') {
-        out->kind = radix == 'f' ? CW_PTX_SINGLE : CW_PTX_DOUBLE;
+        out->kind = radix == 'f' ? CW_PTX_CONSTANT_SINGLE : CW_PTX_CONSTANT_DOUBLE;
         return token.length == (radix == 'f' ? 10 : 18) &&
                parse_digits(text + 2, end, 16, &out->bits);
     }
@@ -101,7 +95,8 @@ static bool parse_number(cw_token token, constant *out) {
     if (!(radix == 'b' ? parse_digits(text + 2, end, 2, &out->bits)
                        : parse_digits(text, end, 0, &out->bits)))
         return false;
-    out->kind = is_unsigned || out->bits > INT64_MAX ? CW_PTX_UNSIGNED : CW_PTX_SIGNED;
+    out->kind =
+        is_unsigned || out->bits > INT64_MAX ? CW_PTX_CONSTANT_UNSIGNED : CW_PTX_CONSTANT_SIGNED;
     return true;
 }
 
@@ -137,8 +132,9 @@ static bool apply_to_doubles(operation which, double a, double b, constant *out)
 static bool apply_to_integers(operation which, constant left, constant right, constant *out) {
     const uint64_t a = left.bits;
     const uint64_t b = right.bits;
-    const bool is_signed = left.kind == CW_PTX_SIGNED && right.kind == CW_PTX_SIGNED;
-    const cw_ptx_kind kind = is_signed ? CW_PTX_SIGNED : CW_PTX_UNSIGNED;
+    const bool is_signed =
+        left.kind == CW_PTX_CONSTANT_SIGNED && right.kind == CW_PTX_CONSTANT_SIGNED;
+    const cw_ptx_constant_kind kind = is_signed ? CW_PTX_CONSTANT_SIGNED : CW_PTX_CONSTANT_UNSIGNED;
     if ((which == DIVIDE || which == REMAINDER) && b == 0)
         return false;
     switch (which) {
@@ -149,14 +145,17 @@ static bool apply_to_integers(operation which, constant left, constant right, co
     case OR:
     case XOR:
     case AND:
-        *out = (constant){CW_PTX_UNSIGNED, which == OR ? a | b : which == XOR ? a ^ b : a & b};
+        *out = (constant){CW_PTX_CONSTANT_UNSIGNED, which == OR    ? a | b
+                                                    : which == XOR ? a ^ b
+                                                                   : a & b};
         return true;
     case SHIFT_LEFT:
         *out = (constant){left.kind, a << b % 64};
         return true;
     case SHIFT_RIGHT:
-        *out = (constant){left.kind, left.kind == CW_PTX_SIGNED ? (uint64_t)((int64_t)a >> b % 64)
-                                                                : a >> b % 64};
+        *out = (constant){left.kind, left.kind == CW_PTX_CONSTANT_SIGNED
+                                         ? (uint64_t)((int64_t)a >> b % 64)
+                                         : a >> b % 64};
         return true;
     case ADD:
     case SUBTRACT:
@@ -169,7 +168,7 @@ static bool apply_to_integers(operation which, constant left, constant right, co
                                                   : (uint64_t)((int64_t)a / (int64_t)b)};
         return true;
     case REMAINDER: /* always unsigned in PTX */
-        *out = (constant){CW_PTX_UNSIGNED, a % b};
+        *out = (constant){CW_PTX_CONSTANT_UNSIGNED, a % b};
         return true;
     default: {
         const bool less = is_signed ? (int64_t)a < (int64_t)b : a < b;
@@ -179,106 +178,109 @@ static bool apply_to_integers(operation which, constant left, constant right, co
 }
 
 static bool apply(operation which, constant left, constant right, constant *out) {
-    if (left.kind == CW_PTX_ADDRESS || right.kind == CW_PTX_ADDRESS) {
+    if (left.kind == CW_PTX_CONSTANT_ADDRESS || right.kind == CW_PTX_CONSTANT_ADDRESS) {
         *out = address;
         return true;
     }
-    if (left.kind == CW_PTX_DOUBLE && right.kind == CW_PTX_DOUBLE)
+    if (left.kind == CW_PTX_CONSTANT_DOUBLE && right.kind == CW_PTX_CONSTANT_DOUBLE)
         return apply_to_doubles(which, to_double(left), to_double(right), out);
-    return is_integer(left) && is_integer(right) && apply_to_integers(which, left, right, out);
+    return cw_ptx_constant_is_integer(left) && cw_ptx_constant_is_integer(right) &&
+           apply_to_integers(which, left, right, out);
 }
 
-static cw_status fail_to_evaluate(cw_token mark) {
+static cw_status fail_to_evaluate(cw_ptx_token mark) {
     return cw_fail(CW_E_BAD_IMAGE, "line %" PRIu32 ": '%.*s' cannot be applied to these values",
                    mark.line, (int)mark.length, mark.text);
 }
 
-static cw_status apply_prefix(cw_token mark, constant *value) {
+static cw_status apply_prefix(cw_ptx_token mark, constant *value) {
     const char sign = mark.text[0];
-    if (sign == '+' || value->kind == CW_PTX_ADDRESS)
+    if (sign == '+' || value->kind == CW_PTX_CONSTANT_ADDRESS)
         return CW_OK;
-    if (sign == '-' && value->kind == CW_PTX_DOUBLE)
+    if (sign == '-' && value->kind == CW_PTX_CONSTANT_DOUBLE)
         *value = from_double(-to_double(*value));
-    else if (!is_integer(*value))
+    else if (!cw_ptx_constant_is_integer(*value))
         return fail_to_evaluate(mark);
     else if (sign == '-')
         value->bits = -value->bits;
     else
-        *value = sign == '!' ? truth(!value->bits) : (constant){CW_PTX_UNSIGNED, ~value->bits};
+        *value =
+            sign == '!' ? truth(!value->bits) : (constant){CW_PTX_CONSTANT_UNSIGNED, ~value->bits};
     return CW_OK;
 }
 
-static operation operation_of(cw_token token) {
+static operation operation_of(cw_ptx_token token) {
     operation which = 0;
-    if (token.kind != CW_TOKEN_MARK || token.text[0] == ',') /* the end of nearly every one */
+    if (token.kind != CW_PTX_TOKEN_PUNCTUATION ||
+        token.text[0] == ',') /* the end of nearly every one */
         return NO_OPERATION;
-    while (which < NO_OPERATION && !cw_token_is(token, operators[which].text))
+    while (which < NO_OPERATION && !cw_ptx_token_is(token, operators[which].text))
         which++;
     return which;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): `depth` bounds it. */
 
-static cw_status read_expression(cw_lexer *lexer, int depth, constant *out);
+static cw_status read_expression(cw_ptx_lexer *lexer, int depth, constant *out);
 
 /* Reads up to and including a closing parenthesis. */
-static cw_status read_enclosed(cw_lexer *lexer, int depth, constant *out) {
+static cw_status read_enclosed(cw_ptx_lexer *lexer, int depth, constant *out) {
     CW_TRY(read_expression(lexer, depth + 1, out));
-    return cw_lexer_expect(lexer, ")");
+    return cw_ptx_expect(lexer, ")");
 }
 
 /* A number, or a mask that picks one byte of what follows: 0xFF00(generic(table)). */
-static cw_status read_number(cw_lexer *lexer, int depth, constant *out) {
+static cw_status read_number(cw_ptx_lexer *lexer, int depth, constant *out) {
     if (!parse_number(lexer->token, out))
-        return cw_lexer_fail(lexer, "a number of at most 64 bits");
-    (void)cw_lexer_take(lexer);
+        return cw_ptx_fail_expected(lexer, "a number of at most 64 bits");
+    (void)cw_ptx_take(lexer);
     const uint64_t mask = out->bits;
-    if (is_integer(*out) && mask && cw_lexer_accept(lexer, "(")) {
+    if (cw_ptx_constant_is_integer(*out) && mask && cw_ptx_accept(lexer, "(")) {
         CW_TRY(read_enclosed(lexer, depth, out));
         out->bits = (out->bits & mask) >> __builtin_ctzll(mask);
     }
     return CW_OK;
 }
 
-static cw_status read_operand(cw_lexer *lexer, int depth, constant *out) {
-    const cw_token first = lexer->token;
-    if (depth > CW_MAX_PTX_NESTING)
+static cw_status read_operand(cw_ptx_lexer *lexer, int depth, constant *out) {
+    const cw_ptx_token first = lexer->token;
+    if (depth > CW_PTX_MAX_NESTING)
         return cw_fail(CW_E_LIMIT, "line %" PRIu32 ": a value is nested over %d deep", first.line,
-                       CW_MAX_PTX_NESTING);
-    if (first.kind == CW_TOKEN_NUMBER)
+                       CW_PTX_MAX_NESTING);
+    if (first.kind == CW_PTX_TOKEN_NUMBER)
         return read_number(lexer, depth, out);
-    if (first.kind == CW_TOKEN_NAME) {
-        (void)cw_lexer_take(lexer);
-        *out = cw_token_is(first, "WARP_SZ") ? (constant){CW_PTX_SIGNED, 32} : address;
-        const bool generic = cw_token_is(first, "generic") && cw_lexer_accept(lexer, "(");
+    if (first.kind == CW_PTX_TOKEN_NAME) {
+        (void)cw_ptx_take(lexer);
+        *out = cw_ptx_token_is(first, "WARP_SZ") ? (constant){CW_PTX_CONSTANT_SIGNED, 32} : address;
+        const bool generic = cw_ptx_token_is(first, "generic") && cw_ptx_accept(lexer, "(");
         return generic ? read_enclosed(lexer, depth, out) : CW_OK;
     }
     if (first.length == 1 && strchr("+-!~", first.text[0])) {
-        (void)cw_lexer_take(lexer);
+        (void)cw_ptx_take(lexer);
         CW_TRY(read_operand(lexer, depth + 1, out));
         return apply_prefix(first, out);
     }
-    if (!cw_lexer_accept(lexer, "("))
-        return cw_lexer_fail(lexer, "a value");
+    if (!cw_ptx_accept(lexer, "("))
+        return cw_ptx_fail_expected(lexer, "a value");
 
-    const bool to_signed = cw_lexer_accept(lexer, ".s64");
-    if (!to_signed && !cw_lexer_accept(lexer, ".u64"))
+    const bool to_signed = cw_ptx_accept(lexer, ".s64");
+    if (!to_signed && !cw_ptx_accept(lexer, ".u64"))
         return read_enclosed(lexer, depth, out);
-    CW_TRY(cw_lexer_expect(lexer, ")"));
+    CW_TRY(cw_ptx_expect(lexer, ")"));
     CW_TRY(read_operand(lexer, depth + 1, out));
-    if (is_integer(*out))
-        out->kind = to_signed ? CW_PTX_SIGNED : CW_PTX_UNSIGNED;
+    if (cw_ptx_constant_is_integer(*out))
+        out->kind = to_signed ? CW_PTX_CONSTANT_SIGNED : CW_PTX_CONSTANT_UNSIGNED;
     return CW_OK;
 }
 
 /* Reads operands joined by operators that bind more tightly than `floor`. */
-static cw_status read_chain(cw_lexer *lexer, int depth, int floor, constant *out) {
+static cw_status read_chain(cw_ptx_lexer *lexer, int depth, int floor, constant *out) {
     CW_TRY(read_operand(lexer, depth, out));
     for (;;) {
         const operation which = operation_of(lexer->token);
         if (which == NO_OPERATION || operators[which].precedence <= floor)
             return CW_OK;
-        const cw_token mark = cw_lexer_take(lexer);
+        const cw_ptx_token mark = cw_ptx_take(lexer);
         constant right;
         CW_TRY(read_chain(lexer, depth + 1, operators[which].precedence, &right));
         if (!apply(which, *out, right, out))
@@ -286,14 +288,14 @@ static cw_status read_chain(cw_lexer *lexer, int depth, int floor, constant *out
     }
 }
 
-static cw_status read_expression(cw_lexer *lexer, int depth, constant *out) {
+static cw_status read_expression(cw_ptx_lexer *lexer, int depth, constant *out) {
     CW_TRY(read_chain(lexer, depth, 0, out));
-    if (!cw_lexer_accept(lexer, "?"))
+    if (!cw_ptx_accept(lexer, "?"))
         return CW_OK;
     constant yes;
     constant no;
     CW_TRY(read_expression(lexer, depth + 1, &yes));
-    CW_TRY(cw_lexer_expect(lexer, ":"));
+    CW_TRY(cw_ptx_expect(lexer, ":"));
     CW_TRY(read_expression(lexer, depth + 1, &no));
     *out = out->bits ? yes : no;
     return CW_OK;
@@ -301,24 +303,24 @@ static cw_status read_expression(cw_lexer *lexer, int depth, constant *out) {
 
 /* NOLINTEND(misc-no-recursion) */
 
-cw_status cw_ptx_read_constant(cw_lexer *lexer, cw_ptx_constant *out) {
+cw_status cw_ptx_read_constant(cw_ptx_lexer *lexer, cw_ptx_constant *out) {
     return read_expression(lexer, 0, out);
 }
 
-cw_status cw_ptx_read_count(cw_lexer *lexer, uint64_t most, uint64_t *out) {
+cw_status cw_ptx_read_count(cw_ptx_lexer *lexer, uint64_t most, uint64_t *out) {
     constant value;
-    if (lexer->token.kind != CW_TOKEN_NUMBER || !parse_number(lexer->token, &value) ||
-        !is_integer(value))
-        return cw_lexer_fail(lexer, "a whole number");
+    if (lexer->token.kind != CW_PTX_TOKEN_NUMBER || !parse_number(lexer->token, &value) ||
+        !cw_ptx_constant_is_integer(value))
+        return cw_ptx_fail_expected(lexer, "a whole number");
     if (value.bits > most)
-        return cw_lexer_fail(lexer, "a smaller number");
-    (void)cw_lexer_take(lexer);
+        return cw_ptx_fail_expected(lexer, "a smaller number");
+    (void)cw_ptx_take(lexer);
     *out = value.bits;
     return CW_OK;
 }
 
 uint64_t cw_ptx_constant_bits(cw_ptx_constant value, size_t size) {
-    if (value.kind != CW_PTX_DOUBLE || size != sizeof(float))
+    if (value.kind != CW_PTX_CONSTANT_DOUBLE || size != sizeof(float))
         return value.bits;
     const float single = (float)to_double(value);
     uint32_t bits;

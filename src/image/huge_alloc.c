@@ -1,4 +1,4 @@
-#include "image/bulk.h"
+#include "image/huge_alloc.h"
 
 #include "base/error.h"
 
@@ -16,7 +16,7 @@ static void ask_for_huge_pages(char *bytes, size_t size) {
         (void)madvise(bytes + lead, (size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
-void *cw_bulk_alloc(size_t size) {
+void *cw_huge_alloc(size_t size) {
     char *bytes = malloc(size);
     if (bytes)
         ask_for_huge_pages(bytes, size);
