@@ -1,8 +1,9 @@
-/* Demangling a symbol into its name in the source, and the types of a kernel's parameters. */
+/* What a symbol says: its name in the source, its parameter types, and its source file. */
 #ifndef CW_NAMES_DEMANGLE_H
 #define CW_NAMES_DEMANGLE_H
 
 #include "base/arena.h"
+#include "names/text.h"
 
 #include <cuwright.h>
 
@@ -47,5 +48,28 @@ typedef struct cw_param_type {
  * All are unknown if the symbol gives another count. It fails only if memory runs out. */
 cw_status cw_demangle_params(const char *symbol, cw_arena *arena, cw_param_type *types,
                              size_t count);
+
+/* nvcc gives each source file a module id, such as "_0f6189d8_5_u1_cu__Z2k1Pf": a hash, the length
+ * of the file's name, that name, and more. The id is part of most symbols that are private to the
+ * file, and nothing else tells the files of a device-linked unit apart. clang's id is only a
+ * hash. */
+
+/* Relocatable code puts "__nv_static_<n>_<id of n characters>_" before a file's own symbols.
+ * Returns what follows that, or else `symbol`. */
+const char *cw_skip_static_prefix(const char *symbol);
+
+/* clang's relocatable code puts "__static__<id>" or "__intern__<id>" after them instead. Returns
+ * where that starts, or else the end of `symbol`. */
+const char *cw_find_static_suffix(const char *symbol);
+
+/* The result points into `symbol`, and is empty if that has no id. */
+cw_text cw_module_id_of(const char *symbol);
+
+/* The file's name, with `_` for all but letters and digits: "u1_cu". It is empty if `id` has
+ * none. */
+cw_text cw_module_id_file(cw_text id);
+
+/* Whether `id` could belong to a source file named `file`. */
+bool cw_module_id_is_of(cw_text id, const char *file);
 
 #endif

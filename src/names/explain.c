@@ -1,6 +1,5 @@
 /* The error message of a failed lookup, with the candidates that the user may have meant. */
 #include "base/error.h"
-#include "names/module_id.h"
 #include "names/search.h"
 
 #include <inttypes.h>
@@ -140,44 +139,33 @@ static cw_status try_spelling(listing *l, const char *text, const cw_name_entry 
     return status;
 }
 
-/* Ordered from the simplest form to the one that always picks a single copy. */
-typedef enum selector_form { BY_NOTHING, BY_UNIT, BY_FILE, BY_ORDINAL, FORM_COUNT } selector_form;
-
-typedef struct selector {
-    char text[MAX_PATH_SHOWN];
-} selector;
-
-static selector selector_of(const cw_name_entry *entry, selector_form form) {
-    selector s = {""};
-    const cw_text file = cw_module_id_file(cw_module_id_of(entry->symbol));
-    if (form == BY_UNIT) {
-        (void)snprintf(s.text, sizeof s.text, "@%" PRIu32, entry->unit);
-    } else if (form == BY_ORDINAL) {
-        (void)snprintf(s.text, sizeof s.text, "@%" PRIu32 ".%" PRIu32, entry->unit, entry->ordinal);
-    } else if (form == BY_FILE && file.length) {
-        (void)snprintf(s.text, sizeof s.text, "@%.*s", (int)file.length, file.start);
-        char *extension = strrchr(s.text, '_');
-        if (extension)
-            *extension = '.';
-    }
-    return s;
-}
-
 /* Finds the simplest text that selects a copy. Each form is tried, so the suggestion always
  * works. */
 static cw_status find_spelling(listing *l, const cw_name_entry *entry, const char **out,
                                size_t *selected) {
+    char by_unit[sizeof(cw_selector)];
+    (void)snprintf(by_unit, sizeof by_unit, "@%" PRIu32, entry->unit);
+    char by_file[MAX_PATH_SHOWN] = "";
+    const cw_text file = cw_module_id_file(cw_module_id_of(entry->symbol));
+    if (file.length)
+        (void)snprintf(by_file, sizeof by_file, "@%.*s", (int)file.length, file.start);
+    char *extension = strrchr(by_file, '_');
+    if (extension)
+        *extension = '.';
+    const cw_selector exact = cw_name_selector(entry);
+    const char *const selectors[] = {"", by_unit, by_file, exact.text};
+
     const char *signature = entry->entity->spelling.signature;
     const char *const names[] = {signature, entry->symbol};
     *selected = 0;
     for (size_t i = strlen(signature) > MAX_SIGNATURE; i < CW_COUNT_OF(names) && !*selected; i++) {
-        const size_t size = strlen(names[i]) + sizeof(selector);
+        const size_t size = strlen(names[i]) + MAX_PATH_SHOWN;
         char *text = cw_arena_alloc(&l->arena, size, 1);
         if (!text)
             return CW_E_NO_MEMORY;
         *out = text;
-        for (selector_form form = BY_NOTHING; form < FORM_COUNT && !*selected; form++) {
-            (void)snprintf(text, size, "%s%s", names[i], selector_of(entry, form).text);
+        for (size_t form = 0; form < CW_COUNT_OF(selectors) && !*selected; form++) {
+            (void)snprintf(text, size, "%s%s", names[i], selectors[form]);
             CW_TRY(try_spelling(l, text, entry, selected));
         }
     }
@@ -299,7 +287,7 @@ static void describe_copies(const cw_name_search *s) {
     bool linked = false;
     for (size_t i = 0; i < s->hits.count; i++)
         linked |= s->hits.items[i]->ordinal > 0;
-    const selector one = selector_of(s->hits.items[0], linked ? BY_ORDINAL : BY_UNIT);
+    const cw_selector one = cw_name_selector(s->hits.items[0]);
     const char *name = strlen(s->name) > CW_MAX_QUOTED / 4 ? "NAME" : s->name;
     cw_error_set(CW_QUOTE " has a copy in each of %zu %s. Ask for ", CW_QUOTED(s->text),
                  s->hits.count, linked ? "source files" : "units");
@@ -325,8 +313,8 @@ static void describe_ambiguity(const cw_name_search *s, cw_name_outcome outcome)
         cw_error_set(CW_QUOTE " is ambiguous. Ask for one of:", CW_QUOTED(s->text));
 }
 
-cw_status cw_name_search_explain(const cw_name_search *search, cw_name_table *table,
-                                 cw_name_outcome outcome) {
+cw_status cw_name_search_explain(const cw_name_search *search, cw_name_table *table) {
+    const cw_name_outcome outcome = cw_name_search_outcome(search);
     listing l = {.table = table, .kinds = search->kinds};
     cw_status status;
     if (outcome == CW_LOOKUP_NOTHING) {

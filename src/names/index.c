@@ -87,9 +87,8 @@ static cw_name_result result_of(const cw_name_entity *entity) {
 }
 
 static cw_status answer(cw_names *names, cw_name_search *s, cw_name_result *out) {
-    const cw_name_outcome outcome = cw_name_search_outcome(s);
-    if (outcome != CW_LOOKUP_FOUND)
-        return cw_name_search_explain(s, &names->table, outcome);
+    if (cw_name_search_outcome(s) != CW_LOOKUP_FOUND)
+        return cw_name_search_explain(s, &names->table);
 
     cw_name_result result = result_of(s->hits.items[0]->entity);
     result.chosen_count = s->hits.count;

@@ -3,7 +3,6 @@ sources += files(
   'explain.c',
   'index.c',
   'itanium.c',
-  'module_id.c',
   'search.c',
   'syntax.c',
   'table.c',

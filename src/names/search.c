@@ -1,7 +1,6 @@
 #include "names/search.h"
 
 #include "base/error.h"
-#include "names/module_id.h"
 
 /* ---- Comparing two names --------------------------------------------------------------------- */
 

@@ -38,8 +38,7 @@ cw_name_outcome cw_name_search_outcome(const cw_name_search *search);
 /* Sets the error message for any outcome but CW_LOOKUP_FOUND, and returns its status. Each
  * candidate gets a line: two spaces, a name that selects it if there is one, two spaces, and its
  * location. */
-cw_status cw_name_search_explain(const cw_name_search *search, cw_name_table *table,
-                                 cw_name_outcome outcome);
+cw_status cw_name_search_explain(const cw_name_search *search, cw_name_table *table);
 
 /* A name as messages quote it: cw_fail(status, CW_QUOTE " is ...", CW_QUOTED(name)). */
 enum { CW_MAX_QUOTED = 2048 };

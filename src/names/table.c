@@ -1,7 +1,6 @@
 #include "names/table.h"
 
 #include "base/error.h"
-#include "names/module_id.h"
 
 #define SEVERAL SIZE_MAX /* in by_spelling, in place of an entity's index */
 
