@@ -15,7 +15,7 @@ typedef struct cw_cli_request {
     const char *name; /* for resolve */
     const char *const *files;
     size_t file_count;
-    const char *const *filters;
+    const char **filters;
     size_t filter_count;
     uint32_t sm;
     bool full;
@@ -47,9 +47,9 @@ int cw_cli_flush(void);
 /* Writes the library's latest error to standard error. */
 cw_cli_exit cw_cli_report(void);
 
-/* Opens every file. If any fails, it reports each failure and returns NULL. */
-cw_image **cw_cli_open(const cw_cli_request *request);
-void cw_cli_close(cw_image **images, size_t count);
+/* Opens every file, and calls `run` with the images. If any fails, it reports each failure. */
+cw_cli_exit cw_cli_with_images(const cw_cli_request *request,
+                               cw_cli_exit (*run)(const cw_cli_request *, cw_image *const *));
 
 /* These take indices that the image itself gave, and so cannot fail. */
 size_t cw_cli_unit_count(const cw_image *image);

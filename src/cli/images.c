@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-cw_image **cw_cli_open(const cw_cli_request *request) {
+cw_cli_exit cw_cli_with_images(const cw_cli_request *request,
+                               cw_cli_exit (*run)(const cw_cli_request *, cw_image *const *)) {
     cw_image **images = cw_cli_alloc(request->file_count, sizeof *images);
     const cw_image_desc *desc = CW_DESC(image, .sm = request->sm, .flags = CW_IMAGE_DESCRIBE_ONLY);
     cw_cli_exit result = CW_CLI_DONE;
@@ -12,15 +13,11 @@ cw_image **cw_cli_open(const cw_cli_request *request) {
         if (cw_image_open_file(request->files[i], desc, &images[i]))
             result = cw_cli_report();
     if (result == CW_CLI_DONE)
-        return images;
-    cw_cli_close(images, request->file_count);
-    return NULL;
-}
-
-void cw_cli_close(cw_image **images, size_t count) {
-    for (size_t i = 0; i < count; i++)
+        result = run(request, images);
+    for (size_t i = 0; i < request->file_count; i++)
         (void)cw_image_release(images[i]);
     free((void *)images);
+    return result;
 }
 
 static void must(cw_status status) {
@@ -58,12 +55,12 @@ cw_variable_info cw_cli_variable(const cw_image *image, size_t unit, size_t inde
     return info;
 }
 
-static cw_cli_exit print_matches(cw_image *const *images, size_t image_count, const char *name) {
+static cw_cli_exit print_matches(const cw_cli_request *request, cw_image *const *images) {
     size_t count = 0;
-    if (cw_image_resolve(images, image_count, name, NULL, &count) != CW_OK)
+    if (cw_image_resolve(images, request->file_count, request->name, NULL, &count) != CW_OK)
         return cw_cli_report();
     cw_match *matches = cw_cli_alloc(count, sizeof *matches);
-    must(cw_image_resolve(images, image_count, name, matches, &count));
+    must(cw_image_resolve(images, request->file_count, request->name, matches, &count));
     for (size_t i = 0; i < count; i++) {
         const cw_match at = matches[i];
         puts(cw_cli_plain(at.kind == CW_MATCH_KERNEL
@@ -75,10 +72,5 @@ static cw_cli_exit print_matches(cw_image *const *images, size_t image_count, co
 }
 
 cw_cli_exit cw_cli_resolve(const cw_cli_request *request) {
-    cw_image **images = cw_cli_open(request);
-    if (!images)
-        return CW_CLI_BAD_INPUT;
-    const cw_cli_exit result = print_matches(images, request->file_count, request->name);
-    cw_cli_close(images, request->file_count);
-    return result;
+    return cw_cli_with_images(request, print_matches);
 }

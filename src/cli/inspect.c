@@ -63,12 +63,6 @@ static cw_cli_listing list_units(const cw_cli_request *request, cw_image *const 
     return listing;
 }
 
-static void free_listing(cw_cli_listing *listing) {
-    for (size_t i = 0; i < listing->entry_count; i++)
-        free(listing->entries[i].items);
-    free(listing->entries);
-}
-
 /* ---- JSON: a key that has been released keeps its name and its meaning ----------------------- */
 
 /* Jansson propagates a failure as NULL, and it is caught here. */
@@ -140,10 +134,7 @@ static cw_cli_exit report_no_match(const cw_cli_request *request, const cw_cli_l
     return CW_CLI_BAD_INPUT;
 }
 
-cw_cli_exit cw_cli_inspect(const cw_cli_request *request) {
-    cw_image **images = cw_cli_open(request);
-    if (!images)
-        return CW_CLI_BAD_INPUT;
+static cw_cli_exit print_listing(const cw_cli_request *request, cw_image *const *images) {
     cw_cli_listing listing = list_units(request, images);
     const bool no_match = request->filter_count && !listing.entry_count;
     if (request->json)
@@ -151,7 +142,12 @@ cw_cli_exit cw_cli_inspect(const cw_cli_request *request) {
     else if (!no_match)
         cw_cli_print_table(request, &listing);
     const cw_cli_exit result = no_match ? report_no_match(request, &listing) : CW_CLI_DONE;
-    free_listing(&listing);
-    cw_cli_close(images, request->file_count);
+    for (size_t i = 0; i < listing.entry_count; i++)
+        free(listing.entries[i].items);
+    free(listing.entries);
     return result;
+}
+
+cw_cli_exit cw_cli_inspect(const cw_cli_request *request) {
+    return cw_cli_with_images(request, print_listing);
 }

@@ -75,7 +75,7 @@ static const command_spec commands[] = {
         .summary = "print the raw symbol that a C++ name means",
         .details = "Prints the raw symbol of each copy that NAME would mean in a module of these\n"
                    "files, one a line. Where several units have a copy, NAME@* means them all and\n"
-                   "NAME@2 that of unit 2. If NAME means nothing, or several things, the\n"
+                   "NAME@2 that of unit 2. If NAME is not found or is ambiguous, the\n"
                    "candidates are listed. No GPU is needed.\n",
         .examples = "  cuwright resolve 'fx::fill<double>' kernels.fatbin\n"
                     "  cuwright resolve 'scale(float*, int)' kernels.ptx\n"
@@ -172,9 +172,7 @@ static void print_help(const command_spec *command) {
 typedef struct command_line {
     const char **words; /* the arguments that are not options */
     size_t word_count;
-    const char **filters;
-    size_t filter_count;
-    uint32_t sm;
+    cw_cli_request request;
     bool given[OPTION_COUNT];
 
     /* The first error. Its message is these two strings joined. */
@@ -214,10 +212,10 @@ static void parse_value(command_line *line, size_t id, const char *value) {
     if (!value || !*value) {
         note_error(line, "a value must follow ", options[id].word);
     } else if (id == OPTION_FILTER) {
-        line->filters[line->filter_count++] = value;
+        line->request.filters[line->request.filter_count++] = value;
     } else {
-        line->sm = parse_sm(value);
-        if (!line->sm)
+        line->request.sm = parse_sm(value);
+        if (!line->request.sm)
             note_error(line, "--sm takes a GPU such as 90 or sm_90, not ", value);
     }
 }
@@ -300,16 +298,13 @@ static cw_cli_exit dispatch(command_line *line) {
     check_command(line, command);
     if (line->problem)
         return report_usage_error(line, command);
-    return command->run(&(cw_cli_request){
-        .name = command->needs_name ? line->words[1] : NULL,
-        .files = line->words + first_file(command),
-        .file_count = line->word_count - first_file(command),
-        .filters = line->filters,
-        .filter_count = line->filter_count,
-        .sm = line->sm,
-        .full = line->given[OPTION_FULL],
-        .json = line->given[OPTION_JSON],
-    });
+    cw_cli_request *request = &line->request;
+    request->name = command->needs_name ? line->words[1] : NULL;
+    request->files = line->words + first_file(command);
+    request->file_count = line->word_count - first_file(command);
+    request->full = line->given[OPTION_FULL];
+    request->json = line->given[OPTION_JSON];
+    return command->run(request);
 }
 
 int main(int argc, char **argv) {
@@ -320,11 +315,11 @@ int main(int argc, char **argv) {
 
     const size_t count = argc ? (size_t)argc - 1 : 0;
     command_line line = {.words = cw_cli_alloc(count, sizeof *line.words),
-                         .filters = cw_cli_alloc(count, sizeof *line.filters)};
+                         .request.filters = cw_cli_alloc(count, sizeof *line.request.filters)};
     parse(&line, (const char *const *)argv + 1, count);
     cw_cli_exit result = dispatch(&line);
     free((void *)line.words);
-    free((void *)line.filters);
+    free((void *)line.request.filters);
 
     const int error = cw_cli_flush();
     if (ferror(stdout)) {

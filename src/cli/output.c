@@ -20,21 +20,6 @@ void *cw_cli_alloc(size_t count, size_t size) {
     return items;
 }
 
-/* The well-formed UTF-8 sequences, by their first two bytes, without the C1 controls. */
-static const struct {
-    unsigned char first[2], second[2], length;
-} sequences[] = {
-    {{0xc2, 0xc2}, {0xa0, 0xbf}, 2}, {{0xc3, 0xdf}, {0x80, 0xbf}, 2},
-    {{0xe0, 0xe0}, {0xa0, 0xbf}, 3}, {{0xe1, 0xec}, {0x80, 0xbf}, 3},
-    {{0xed, 0xed}, {0x80, 0x9f}, 3}, {{0xee, 0xef}, {0x80, 0xbf}, 3},
-    {{0xf0, 0xf0}, {0x90, 0xbf}, 4}, {{0xf1, 0xf3}, {0x80, 0xbf}, 4},
-    {{0xf4, 0xf4}, {0x80, 0x8f}, 4},
-};
-
-static bool within(unsigned char byte, const unsigned char range[2]) {
-    return byte >= range[0] && byte <= range[1];
-}
-
 static bool is_printable_ascii(unsigned char byte) {
     return byte >= ' ' && byte <= '~';
 }
@@ -51,19 +36,20 @@ static bool is_all_printable_ascii(const unsigned char *text, size_t length) {
     return all;
 }
 
-/* The length of the printable character at `text`, or 0. */
-static size_t printable(const unsigned char *text) {
-    if (is_printable_ascii(*text))
-        return 1;
-    for (size_t i = 0; i < sizeof sequences / sizeof *sequences; i++) {
-        if (!within(text[0], sequences[i].first) || !within(text[1], sequences[i].second))
-            continue;
-        size_t length = 2;
-        while (length < sequences[i].length && (text[length] & 0xc0) == 0x80)
-            length++;
-        return length == sequences[i].length ? length : 0;
-    }
-    return 0;
+/* Decodes a printable UTF-8 character. Returns its length in bytes, or 0 if it is not one. */
+static size_t decode_printable(const unsigned char *text, wchar_t *code) {
+    static const wchar_t first_of_length[] = {
+        [2] = 0xa0 /* after the C1 controls */, 0x800, 0x10000};
+    *code = *text;
+    if (*text < 0xc2 || *text > 0xf4)
+        return is_printable_ascii(*text);
+    const size_t length = *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
+    *code &= 0x7f >> length;
+    size_t used = 1;
+    for (; used < length && (text[used] & 0xc0) == 0x80; used++)
+        *code = *code << 6 | (text[used] & 0x3f);
+    const bool is_scalar_value = *code < 0xd800 || (*code > 0xdfff && *code <= 0x10ffff);
+    return used == length && is_scalar_value && *code >= first_of_length[length] ? length : 0;
 }
 
 const char *cw_cli_plain(const char *text) {
@@ -73,7 +59,7 @@ const char *cw_cli_plain(const char *text) {
     free(result);
     char *out = result = cw_cli_alloc(strlen(text) + 1, sizeof "\\xff");
     while (*text) {
-        const size_t length = printable((const unsigned char *)text);
+        const size_t length = decode_printable((const unsigned char *)text, &(wchar_t){0});
         out = length ? mempcpy(out, text, length) : out + sprintf(out, "\\x%02x", (uint8_t)*text);
         text += length ? length : 1;
     }
@@ -81,16 +67,14 @@ const char *cw_cli_plain(const char *text) {
 }
 
 /* Returns 1 for a character that the C library does not know. */
-static size_t character_width(const char *text, size_t length) {
+static size_t character_width(wchar_t character) {
     /* Names are UTF-8, whatever the user's locale is. */
     static bool locale_is_set;
     if (!locale_is_set)
         (void)setlocale(LC_CTYPE, "C.UTF-8");
     locale_is_set = true;
 
-    wchar_t character;
-    const bool known = mbrtowc(&character, text, length, &(mbstate_t){0}) == length;
-    const int width = known ? wcwidth(character) : -1;
+    const int width = wcwidth(character);
     return width < 0 ? 1 : (size_t)width;
 }
 
@@ -99,8 +83,9 @@ size_t cw_cli_width(const char *text, size_t length) {
         return length;
     size_t width = 0;
     for (size_t at = 0; at < length;) {
-        const size_t size = printable((const unsigned char *)text + at);
-        width += size ? character_width(text + at, size) : strlen("\\xff");
+        wchar_t character;
+        const size_t size = decode_printable((const unsigned char *)text + at, &character);
+        width += size ? character_width(character) : strlen("\\xff");
         at += size ? size : 1;
     }
     return width;
