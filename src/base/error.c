@@ -43,40 +43,19 @@ void cw_escape(char *out, size_t size, const char *text) {
     (void)snprintf(out + used, size - used, "%s", *text ? "..." : "");
 }
 
-/* Sets the message to `before`, the formatted text, `separator` and `after`, in that order. */
-__attribute__((format(printf, 2, 0))) static void compose(const char *before, const char *format,
-                                                          va_list args, const char *separator,
-                                                          const char *after) {
+void cw_error_write(cw_error_position position, const char *format, ...) {
     if (keep_depth)
         return;
     char text[CW_MESSAGE_SIZE];
-    (void)snprintf(text, sizeof text, "%s", before);
-    size_t used = strlen(text);
+    size_t used = (size_t)(stpcpy(text, position == CW_ERROR_AFTER ? message : "") - text);
+    va_list args;
+    va_start(args, format);
     (void)vsnprintf(text + used, sizeof text - used, format, args);
+    va_end(args);
     used = strlen(text);
-    (void)snprintf(text + used, sizeof text - used, "%s%s", separator, after);
+    if (position == CW_ERROR_BEFORE)
+        (void)snprintf(text + used, sizeof text - used, ": %s", message);
     cw_escape(message, sizeof message, text);
-}
-
-void cw_error_set(const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    compose("", format, args, "", "");
-    va_end(args);
-}
-
-void cw_error_append(const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    compose(message, format, args, "", "");
-    va_end(args);
-}
-
-void cw_error_prefix(const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    compose("", format, args, ": ", message);
-    va_end(args);
 }
 
 void cw_error_keep(bool keep) {

@@ -12,11 +12,18 @@
 
 /* All three escape control characters other than newline, and bytes that are not UTF-8, so that a
  * name from a file cannot drive a terminal. Arguments may point into the message itself. */
-void cw_error_set(const char *format, ...) CW_PRINTF(1);
-void cw_error_append(const char *format, ...) CW_PRINTF(1);
-void cw_error_prefix(const char *format, ...) CW_PRINTF(1); /* adds ": " */
+#define cw_error_set(...) cw_error_write(CW_ERROR_INSTEAD, __VA_ARGS__)
+#define cw_error_append(...) cw_error_write(CW_ERROR_AFTER, __VA_ARGS__)
+#define cw_error_prefix(...) cw_error_write(CW_ERROR_BEFORE, __VA_ARGS__) /* adds ": " */
 
-/* Calls with true and false nest. In between, those three functions do nothing on this thread. */
+typedef enum cw_error_position {
+    CW_ERROR_INSTEAD,
+    CW_ERROR_AFTER,
+    CW_ERROR_BEFORE
+} cw_error_position;
+void cw_error_write(cw_error_position position, const char *format, ...) CW_PRINTF(2);
+
+/* Calls with true and false nest. In between, those three do nothing on this thread. */
 void cw_error_keep(bool keep);
 
 /* Copies `text` into `out`, escaped as above. `size` is at least 8. */

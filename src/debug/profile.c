@@ -3,6 +3,22 @@
 #include "base/entry.h"
 #include "debug/document.h"
 
+typedef struct profiled_node {
+    const char *name;
+    const char *kind_name;
+} profiled_node;
+
+struct cw_profile {
+    cw_object object;
+    const char *name; /* the graph's, or "" */
+    profiled_node *nodes;
+    cw_timing *spans; /* sorted by start, and the first starts at 0 */
+    size_t span_count;
+    size_t lost_count;
+    uint64_t end;
+    cw_arena arena;
+};
+
 static void destroy_profile(cw_object *object) {
     cw_arena_free(&((cw_profile *)object)->arena);
 }
@@ -85,7 +101,7 @@ cw_status cw_profile_get_span(const cw_profile *profile, size_t index, cw_span_i
         return cw_fail(CW_E_INVALID, "there is no span %zu: the profile has %zu", index,
                        profile->span_count);
     const cw_timing *span = &profile->spans[index];
-    const cw_profiled_node *node = &profile->nodes[span->node - 1];
+    const profiled_node *node = &profile->nodes[span->node - 1];
     const cw_span_info ours = {.name = node->name,
                                .kind_name = node->kind_name,
                                .start = seconds_of(span->start),
@@ -123,7 +139,7 @@ static void add_microseconds(cw_document *out, const char *key, uint64_t nanosec
 static cw_status add_spans(cw_document *out, const cw_profile *profile, row_list *rows) {
     for (const cw_timing *span = profile->spans; span < profile->spans + profile->span_count;
          span++) {
-        const cw_profiled_node *node = &profile->nodes[span->node - 1];
+        const profiled_node *node = &profile->nodes[span->node - 1];
         size_t row;
         CW_TRY(assign_row(rows, span, &row));
         cw_document_print(

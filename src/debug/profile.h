@@ -11,22 +11,6 @@ typedef struct cw_timing {
     uint64_t node;
 } cw_timing;
 
-typedef struct cw_profiled_node {
-    const char *name;
-    const char *kind_name;
-} cw_profiled_node;
-
-struct cw_profile {
-    cw_object object;
-    const char *name; /* the graph's, or "" */
-    cw_profiled_node *nodes;
-    cw_timing *spans; /* sorted by start, and the first starts at 0 */
-    size_t span_count;
-    size_t lost_count;
-    uint64_t end;
-    cw_arena arena;
-};
-
 /* Copies what it needs, and leaves out spans that name no valid node. `name` may be NULL. */
 cw_status cw_profile_create(const cw_program *program, const char *name, const cw_timing *spans,
                             size_t span_count, size_t lost_count, cw_profile **out);

@@ -148,10 +148,7 @@ static inline cw_status cw_clear_unless_ok(cw_status status, void *handle) {
 
 static inline cw_status
 cw_driver_function_attribute(CUfunction function, CUfunction_attribute attribute, uint32_t *out) {
-    int value = 0;
-    CW_TRY(CW_CU(cuFuncGetAttribute, &value, attribute, function));
-    *out = (uint32_t)value;
-    return CW_OK;
+    return CW_CU(cuFuncGetAttribute, (int *)out, attribute, function);
 }
 
 /* ---- Setting up the calling thread: its current context and its stream capture mode ---------- */

@@ -173,10 +173,7 @@ static cw_status plan_device(cw_context *context, uint32_t sm) {
 }
 
 static cw_status get_attribute(CUdevice device, CUdevice_attribute attribute, uint32_t *out) {
-    int value = 0;
-    CW_TRY(CW_CU(cuDeviceGetAttribute, &value, attribute, device));
-    *out = (uint32_t)value;
-    return CW_OK;
+    return CW_CU(cuDeviceGetAttribute, (int *)out, attribute, device);
 }
 
 static cw_status describe_device(cw_context *context) {

@@ -13,7 +13,11 @@ static void create_domain(void) {
     domain = nvtxDomainCreateA("cuwright");
 }
 
-static void push(const char *verb, const char *name) {
+bool cw_nvtx_push(const char *verb, const char *name) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_domain);
+    if (!domain)
+        return false;
     char escaped[200];
     char text[256];
     cw_escape(escaped, sizeof escaped, name ? name : "");
@@ -23,14 +27,7 @@ static void push(const char *verb, const char *name) {
                                          .messageType = NVTX_MESSAGE_TYPE_ASCII,
                                          .message.ascii = text};
     (void)nvtxDomainRangePushEx(domain, &range);
-}
-
-bool cw_nvtx_push(const char *verb, const char *name) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_domain);
-    if (domain)
-        push(verb, name);
-    return domain;
+    return true;
 }
 
 void cw_nvtx_pop(const bool *pushed) {

@@ -88,8 +88,6 @@ static cw_status find_pending_event(cw_fence fence, cw_timeline_event **out) {
 
 /* This releases the lock while it waits. */
 static cw_status wait_for_event(cw_stream *stream, cw_timeline_event *event) {
-    if (!event)
-        return CW_OK;
     CW_IGNORE_CAPTURES();
     event->waiters++;
     pthread_mutex_unlock(&stream->lock);
@@ -185,21 +183,16 @@ void cw_fence_record(cw_fence fence) {
     (void)record_fence(fence); /* on failure, whoever waits tries again */
 }
 
-/* Returns false if no event could be recorded. */
-static bool wait_by_event(cw_fence fence, cw_status *status) {
-    CW_LOCK(&fence.stream->lock);
-    cw_timeline_event *event;
-    if (find_event(fence, &event) != CW_OK)
-        return false;
-    *status = wait_for_event(fence.stream, event);
-    return true;
-}
-
 /* Destructors rely on this wait, so it must work even with no memory left for an event. */
 cw_status cw_fence_wait(cw_fence fence) {
-    cw_status status = CW_OK;
-    if (cw_fence_passed(fence) || wait_by_event(fence, &status))
-        return status;
+    if (cw_fence_passed(fence))
+        return CW_OK;
+    {
+        CW_LOCK(&fence.stream->lock);
+        cw_timeline_event *event;
+        if (find_event(fence, &event) == CW_OK)
+            return event ? wait_for_event(fence.stream, event) : CW_OK;
+    }
     return cw_timeline_synchronize(fence.stream);
 }
 
@@ -239,21 +232,20 @@ static void destroy_stream(cw_object *object) {
         cw_release(stream->context);
 }
 
-static cw_stream *new_stream(cw_context *context, bool inner) {
-    cw_stream *stream = cw_object_create(sizeof *stream, destroy_stream);
-    if (stream) {
-        stream->context = inner ? context : cw_retain(context);
-        stream->inner = inner;
-        pthread_mutex_init(&stream->lock, NULL);
-    }
-    return stream;
+static cw_status new_stream(cw_context *context, bool inner, cw_stream **out) {
+    *out = cw_object_create(sizeof **out, destroy_stream);
+    if (!*out)
+        return cw_fail_memory();
+    (*out)->context = inner ? context : cw_retain(context);
+    (*out)->inner = inner;
+    pthread_mutex_init(&(*out)->lock, NULL);
+    return CW_OK;
 }
 
 static cw_status create_stream(cw_context *context, bool inner, int priority, cw_stream **out) {
     CW_USE_DEVICE(context);
-    cw_stream *stream = new_stream(context, inner);
-    if (!stream)
-        return cw_fail_memory();
+    cw_stream *stream;
+    CW_TRY(new_stream(context, inner, &stream));
     const cw_status status =
         CW_CU_CREATE(cuStreamCreateWithPriority, &stream->handle, CU_STREAM_NON_BLOCKING, priority);
     return CW_PUBLISH(status, stream, out);
@@ -284,13 +276,10 @@ cw_status cw_stream_borrow(cw_context *context, struct CUstream_st *handle, cw_s
     if (owner != context->handle)
         return cw_fail(CW_E_INVALID, "the stream belongs to another CUcontext");
 
-    cw_stream *stream = new_stream(context, false);
-    if (!stream)
-        return cw_fail_memory();
-    stream->handle = handle;
-    stream->borrowed = true;
-    atomic_store(&stream->shared, true);
-    *out = stream;
+    CW_TRY(new_stream(context, false, out));
+    (*out)->handle = handle;
+    (*out)->borrowed = true;
+    atomic_store(&(*out)->shared, true);
     return CW_OK;
 }
 

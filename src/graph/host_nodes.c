@@ -5,44 +5,45 @@
 #include "driver/event.h"
 #include "graph/program.h"
 
+#include <string.h>
+
 static void destroy_callback(cw_object *object) {
     const cw_callback *callback = (cw_callback *)object;
     if (callback->added && callback->destroy)
         callback->destroy(callback->user);
 }
 
-static cw_status import_callback(cw_program *program, cw_graph_node *node, bool given, void *user,
-                                 void (*destroy)(void *)) {
-    if (!given)
+_Static_assert(sizeof(cw_host_desc) == sizeof(cw_capture_desc),
+               "they differ only in the type of the callback");
+
+static cw_status describe_callback(cw_program *program, const void *desc, cw_graph_node *node) {
+    const bool captures = node->type == &cw_capture_node;
+    cw_host_desc d;
+    CW_TRY(captures ? cw_import(cw_capture_desc, use_count, &d, desc)
+                    : cw_import(cw_host_desc, use_count, &d, desc));
+    CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
+    if (!d.callback)
         return cw_fail(CW_E_INVALID, ".callback is NULL");
     cw_callback *callback = cw_object_create(sizeof *callback, destroy_callback);
     if (!callback)
         return cw_fail_memory();
-    callback->user = user;
-    callback->destroy = destroy;
+    if (captures)
+        memcpy(&callback->capture, &d.callback, sizeof callback->capture);
+    else
+        callback->run = d.callback;
+    callback->user = d.user;
+    callback->destroy = d.destroy;
+    CW_TRY(cw_program_adopt(program, callback));
     node->as.user.callback = callback;
-    return cw_program_adopt(program, callback);
-}
+    node->as.user.arg_count = (uint32_t)d.arg_count;
+    node->barrier = !d.use_count;
 
-static cw_status import_operands(cw_program *program, cw_graph_node *node, const cw_value *args,
-                                 size_t arg_count, const cw_value *uses, size_t use_count) {
-    CW_TRY(cw_node_check_list("args", args, arg_count));
-    CW_TRY(cw_node_check_list("uses", uses, use_count));
-    CW_TRY(cw_node_reserve_operands(program, node, arg_count + use_count));
-    node->as.user.arg_count = (uint32_t)arg_count;
-    node->barrier = !use_count;
-    for (size_t i = 0; i < arg_count; i++)
-        CW_TRY_AT(cw_node_add_operand(program, node, &args[i]), ".args[%zu]", i);
-    return cw_node_add_uses(program, node, uses, use_count);
-}
-
-static cw_status describe_host(cw_program *program, const void *desc, cw_graph_node *node) {
-    cw_host_desc d;
-    CW_TRY(cw_import(cw_host_desc, use_count, &d, desc));
-    CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
-    CW_TRY(import_callback(program, node, d.callback, d.user, d.destroy));
-    node->as.user.callback->run = d.callback;
-    return import_operands(program, node, d.args, d.arg_count, d.uses, d.use_count);
+    CW_TRY(cw_node_check_list("args", d.args, d.arg_count));
+    CW_TRY(cw_node_check_list("uses", d.uses, d.use_count));
+    CW_TRY(cw_node_reserve_operands(program, node, d.arg_count + d.use_count));
+    for (size_t i = 0; i < d.arg_count; i++)
+        CW_TRY_AT(cw_node_add_operand(program, node, &d.args[i]), ".args[%zu]", i);
+    return cw_node_add_uses(program, node, d.uses, d.use_count);
 }
 
 static cw_status check_host(const cw_program *program, const cw_graph_node *node) {
@@ -61,20 +62,11 @@ static cw_status check_host(const cw_program *program, const cw_graph_node *node
     return CW_OK;
 }
 
-static cw_status describe_capture(cw_program *program, const void *desc, cw_graph_node *node) {
-    cw_capture_desc d;
-    CW_TRY(cw_import(cw_capture_desc, use_count, &d, desc));
-    CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
-    CW_TRY(import_callback(program, node, d.callback, d.user, d.destroy));
-    node->as.user.callback->capture = d.callback;
-    return import_operands(program, node, d.args, d.arg_count, d.uses, d.use_count);
-}
-
 const cw_node_type cw_host_node = {
-    .kind = CW_NODE_HOST, .name = "host", .describe = describe_host, .check = check_host};
+    .kind = CW_NODE_HOST, .name = "host", .describe = describe_callback, .check = check_host};
 const cw_node_type cw_capture_node = {.kind = CW_NODE_CAPTURE,
                                       .name = "capture",
-                                      .describe = describe_capture,
+                                      .describe = describe_callback,
                                       .allowed_in_body = true};
 
 /* ---- Events ---------------------------------------------------------------------------------- */

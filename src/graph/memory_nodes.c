@@ -3,32 +3,30 @@
 #include "graph/program.h"
 #include "module/symbol.h"
 
-/* A copy's or a fill's values, and what its descriptor calls them. */
-typedef struct fields {
-    cw_value values[CW_OPERAND_FROM_PITCH + 1];
-    const char *const *names;
-} fields;
+enum { FIELD_COUNT = CW_OPERAND_FROM_PITCH + 1 };
 
+/* What the descriptors call the operands. */
 static const char *const copy_names[] = {".to",     ".from",     ".width",
                                          ".height", ".to_pitch", ".from_pitch"};
 static const char *const fill_names[] = {".to", ".value", ".width", ".height", ".pitch", ".pitch"};
 
-static cw_status import_fields(cw_program *program, cw_graph_node *node, fields f) {
+static cw_status import_fields(cw_program *program, cw_graph_node *node,
+                               cw_value values[FIELD_COUNT], const char *const *names) {
     size_t count = CW_OPERAND_WIDTH;
-    for (size_t i = CW_OPERAND_WIDTH; i < CW_COUNT_OF(f.values); i++) {
-        if (f.values[i].kind != CW_VALUE_NONE)
-            count = CW_COUNT_OF(f.values);
+    for (size_t i = CW_OPERAND_WIDTH; i < FIELD_COUNT; i++) {
+        if (values[i].kind != CW_VALUE_NONE)
+            count = FIELD_COUNT;
         else if (i >= CW_OPERAND_TO_PITCH)
-            f.values[i] = f.values[CW_OPERAND_WIDTH];
+            values[i] = values[CW_OPERAND_WIDTH];
     }
     CW_TRY(cw_node_reserve_operands(program, node, count));
-    CW_TRY_AT(cw_node_add_memory(program, node, f.values[CW_OPERAND_TO]), ".to");
-    CW_TRY_AT(cw_node_add_operand(program, node, &f.values[CW_OPERAND_FROM]), "%s",
-              f.names[CW_OPERAND_FROM]);
+    CW_TRY_AT(cw_node_add_memory(program, node, values[CW_OPERAND_TO]), ".to");
+    CW_TRY_AT(cw_node_add_operand(program, node, &values[CW_OPERAND_FROM]), "%s",
+              names[CW_OPERAND_FROM]);
     node->operands[CW_OPERAND_TO].access = CW_ACCESS_WRITE;
     node->operands[CW_OPERAND_FROM].access = CW_ACCESS_READ;
     for (size_t i = CW_OPERAND_WIDTH; i < count; i++)
-        CW_TRY_AT(cw_node_add_integer(program, node, f.values[i]), "%s", f.names[i]);
+        CW_TRY_AT(cw_node_add_integer(program, node, values[i]), "%s", names[i]);
     return CW_OK;
 }
 
@@ -91,9 +89,8 @@ static cw_status describe_copy(cw_program *program, const void *desc, cw_graph_n
     cw_copy_desc d;
     CW_TRY(cw_import(cw_copy_desc, from_pitch, &d, desc));
     CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
-    return import_fields(
-        program, node,
-        (fields){{d.to, d.from, d.width, d.height, d.to_pitch, d.from_pitch}, copy_names});
+    cw_value values[FIELD_COUNT] = {d.to, d.from, d.width, d.height, d.to_pitch, d.from_pitch};
+    return import_fields(program, node, values, copy_names);
 }
 
 /* Two 2D regions with the same pitch may interleave without overlapping. With different pitches,
@@ -134,8 +131,8 @@ static cw_status describe_fill(cw_program *program, const void *desc, cw_graph_n
     CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
     if (d.value.kind == CW_VALUE_NONE)
         d.value = cw_u8(0);
-    CW_TRY(import_fields(program, node,
-                         (fields){{d.to, d.value, d.width, d.height, d.pitch}, fill_names}));
+    cw_value values[FIELD_COUNT] = {d.to, d.value, d.width, d.height, d.pitch};
+    CW_TRY(import_fields(program, node, values, fill_names));
     const unsigned kind = cw_program_operand(program, node, CW_OPERAND_FROM).kind;
     if (!cw_kind_is_scalar(kind))
         return cw_fail(CW_E_MISMATCH, ".value must be a scalar, not %s", cw_kind_name(kind));

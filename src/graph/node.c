@@ -30,42 +30,36 @@ bool cw_node_can_run(const cw_program *program, const cw_graph_node *node) {
     return true;
 }
 
-/* Pageable memory needs a host step, which a body cannot have. */
-static cw_status check_pinned(const cw_program *program, cw_operand operand) {
-    const cw_operand memory = cw_operand_bind(program, operand);
-    if (memory.kind != CW_VALUE_HOST || !memory.size)
+/* `memory` is a bound operand. */
+static cw_status check_memory(const cw_program *program, const cw_graph_node *node,
+                              cw_operand memory) {
+    if (memory.kind == CW_VALUE_VARIABLE && cw_operand_writes(memory) &&
+        cw_symbol_check_writable(memory.as.symbol) != CW_OK) {
+        if (memory.access != CW_ACCESS_WRITE)
+            cw_error_append("; if it is only read, say so with cw_in");
+        return CW_E_INVALID;
+    }
+    if (!node->in_body || memory.kind != CW_VALUE_HOST || !memory.size)
         return CW_OK;
+    /* Pageable memory needs a host step, which a body cannot have. */
     cw_memory_info allocation;
     CW_TRY(cw_memory_query(program->context, memory.kind, cw_operand_range(memory), &allocation));
-    if (allocation.memory_kind != CW_MEMORY_PAGEABLE)
-        return CW_OK;
-    cw_error_set("a conditional body cannot use pageable host memory, only pinned; use a buffer "
-                 "made with CW_BUFFER_HOST");
-    if (operand.kind == CW_VALUE_INPUT)
-        cw_error_prefix("input '%s'", operand.as.input->name);
-    return CW_E_INVALID;
-}
-
-static cw_status check_writable(const cw_program *program, cw_operand operand) {
-    const cw_operand memory = cw_operand_bind(program, operand);
-    if (memory.kind != CW_VALUE_VARIABLE || !cw_operand_writes(memory) ||
-        cw_symbol_check_writable(memory.as.symbol) == CW_OK)
-        return CW_OK;
-    if (memory.access != CW_ACCESS_WRITE)
-        cw_error_append("; if it is only read, say so with cw_in");
-    if (operand.kind == CW_VALUE_INPUT)
-        cw_error_prefix("input '%s'", operand.as.input->name);
-    return CW_E_INVALID;
+    if (allocation.memory_kind == CW_MEMORY_PAGEABLE)
+        return cw_fail(CW_E_INVALID, "a conditional body cannot use pageable host memory, only "
+                                     "pinned; use a buffer made with CW_BUFFER_HOST");
+    return CW_OK;
 }
 
 cw_status cw_node_check(const cw_program *program, const cw_graph_node *node) {
     for (size_t i = 0; i < node->operand_count; i++) {
-        if (cw_kind_is_scalar(node->operands[i].kind))
+        const cw_operand operand = node->operands[i];
+        if (cw_kind_is_scalar(operand.kind))
             continue;
-        CW_TRY(cw_operand_check_binding(program, node->operands[i]));
-        CW_TRY(check_writable(program, node->operands[i]));
-        if (node->in_body)
-            CW_TRY(check_pinned(program, node->operands[i]));
+        CW_TRY(cw_operand_check_binding(program, operand));
+        const cw_status status = check_memory(program, node, cw_operand_bind(program, operand));
+        if (status != CW_OK && operand.kind == CW_VALUE_INPUT)
+            cw_error_prefix("input '%s'", operand.as.input->name);
+        CW_TRY(status);
     }
     return node->type->check ? node->type->check(program, node) : CW_OK;
 }

@@ -11,6 +11,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static cw_status copy_text(cw_generation *generation, const char *text, const char **out) {
+    *out = cw_arena_string(&generation->arena, text);
+    return *out ? CW_OK : CW_E_NO_MEMORY;
+}
+
 static bool is_working_directory(const cw_directory *directory) {
     struct stat here;
     return stat(".", &here) == 0 && here.st_dev == directory->device &&
@@ -19,18 +24,15 @@ static bool is_working_directory(const cw_directory *directory) {
 
 /* Records `earlier`, or the working directory if `earlier` is NULL or is that same directory, which
  * may have been renamed. */
-static cw_status record_directory(const cw_directory *earlier, cw_arena *arena, cw_directory *out) {
+static cw_status record_directory(cw_generation *generation, const cw_directory *earlier) {
     char path[PATH_MAX];
     struct stat here;
-    cw_directory kept = {0};
+    cw_directory *kept = &generation->directory;
     if (earlier && !is_working_directory(earlier))
-        kept = *earlier;
+        *kept = *earlier;
     else if (stat(".", &here) == 0)
-        kept = (cw_directory){getcwd(path, sizeof path), here.st_dev, here.st_ino};
-    *out = (cw_directory){.path = kept.path ? cw_arena_string(arena, kept.path) : NULL,
-                          .device = kept.device,
-                          .inode = kept.inode};
-    return kept.path && !out->path ? CW_E_NO_MEMORY : CW_OK;
+        *kept = (cw_directory){getcwd(path, sizeof path), here.st_dev, here.st_ino};
+    return kept->path ? copy_text(generation, kept->path, &kept->path) : CW_OK;
 }
 
 /* Gives the path to open for one that starts in `directory`: the path itself, where possible. */
@@ -118,21 +120,6 @@ static cw_status arrange_units(cw_generation *generation) {
     return CW_OK;
 }
 
-static void warn_of_skipped_units(const cw_generation *generation) {
-    for (size_t i = 0; i < generation->catalog.unit_count; i++) {
-        const cw_catalog_unit *source = &generation->catalog.units[i];
-        if (!source->usable)
-            cw_context_warn(generation->context,
-                            "%s: unit %zu is left out: it has %s, and nothing for sm_%u",
-                            source->file, i, source->targets, generation->context->sm);
-    }
-}
-
-static cw_status copy_text(cw_generation *generation, const char *text, const char **out) {
-    *out = cw_arena_string(&generation->arena, text);
-    return *out ? CW_OK : CW_E_NO_MEMORY;
-}
-
 static cw_status load_images(cw_generation *generation, cw_image *const *images, size_t count,
                              const char *name, const cw_rewrites *rewrites) {
     for (size_t i = 0; i < count; i++)
@@ -150,7 +137,7 @@ static cw_status load_images(cw_generation *generation, cw_image *const *images,
         CW_TRY(cw_unit_load(&generation->units[i]));
     for (size_t i = 0; i < generation->catalog.unit_count; i++)
         cw_code_drop_bytes(&generation->catalog.units[i].code);
-    warn_of_skipped_units(generation);
+    cw_warn_of_skipped_units(generation);
     return CW_OK;
 }
 
@@ -163,7 +150,7 @@ static cw_status scan_images(cw_generation *generation, cw_source source, const 
         return CW_E_NO_MEMORY;
     generation->paths = paths;
     generation->path_count = source.count;
-    CW_TRY(record_directory(source.directory, &generation->arena, &generation->directory));
+    CW_TRY(record_directory(generation, source.directory));
     for (size_t i = 0; i < source.count; i++) {
         if (!source.paths[i])
             return cw_fail(CW_E_INVALID, "a path is NULL");

@@ -13,14 +13,6 @@ typedef struct jit_log {
     char text[8192];
 } jit_log;
 
-static void init_log(jit_log *log) {
-    memset(log->text, 0, sizeof log->text);
-    log->options[0] = CU_JIT_ERROR_LOG_BUFFER;
-    log->values[0] = log->text;
-    log->options[1] = CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES;
-    log->values[1] = (void *)(sizeof log->text - 1);
-}
-
 static cw_status fail_with_log(CUresult result, const char *call, const jit_log *log) {
     const cw_status status = cw_driver_status(result, call);
     size_t length = strlen(log->text);
@@ -53,14 +45,11 @@ static cw_status explain_load_error(CUresult result, const char *call, const jit
     return status;
 }
 
-static cw_status load_alone(cw_unit *unit) {
-    const cw_catalog_unit *source = unit->source;
-    jit_log log;
-    init_log(&log);
+static cw_status load_alone(cw_unit *unit, jit_log *log) {
     CUmodule handle;
     const CUresult result = cw_cuda.cuModuleLoadDataEx(
-        &handle, source->code.bytes, CW_COUNT_OF(log.options), log.options, log.values);
-    CW_TRY(explain_load_error(result, "cuModuleLoadDataEx", &log, unit->generation, source));
+        &handle, unit->source->code.bytes, CW_COUNT_OF(log->options), log->options, log->values);
+    CW_TRY(explain_load_error(result, "cuModuleLoadDataEx", log, unit->generation, unit->source));
     unit->handle = handle;
     return CW_OK;
 }
@@ -83,15 +72,16 @@ static cw_status link_and_load(cw_unit *unit, CUlinkState link, const jit_log *l
     const CUresult result = cw_cuda.cuLinkComplete(link, &cubin, &size);
     if (result != CUDA_SUCCESS)
         CW_TRY_AT(fail_with_log(result, "cuLinkComplete", log), "linking %s", generation->name);
-    CUmodule handle;
-    CW_TRY_AT(CW_CU(cuModuleLoadDataEx, &handle, cubin, 0, NULL, NULL), "%s", generation->name);
-    unit->handle = handle;
+    CW_TRY_AT(CW_CU_CREATE(cuModuleLoadDataEx, &unit->handle, cubin, 0, NULL, NULL), "%s",
+              generation->name);
     return CW_OK;
 }
 
-static cw_status load_linked(cw_unit *unit) {
-    jit_log log;
-    init_log(&log);
+static cw_status load_code(cw_unit *unit) {
+    jit_log log = {.options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES},
+                   .values = {log.text, (void *)(sizeof log.text - 1)}};
+    if (!unit->source->linked)
+        return load_alone(unit, &log);
     CUlinkState link;
     CW_TRY(CW_CU(cuLinkCreate, CW_COUNT_OF(log.options), log.options, log.values, &link));
     const cw_status status = link_and_load(unit, link, &log);
@@ -173,7 +163,7 @@ cw_status cw_unit_load(cw_unit *unit) {
     if (!unit->generation->context->handle)
         return map_variables(unit);
     CW_USE_DEVICE(unit->generation->context);
-    CW_TRY(unit->source->linked ? load_linked(unit) : load_alone(unit));
+    CW_TRY(load_code(unit));
     CW_TRY(map_variables(unit));
     CW_TRY(cw_unit_write_fixed(unit));
     return fill_constant_cache(unit);

@@ -4,6 +4,16 @@
 #include "image/use_counts.h"
 #include "module/symbol.h"
 
+void cw_warn_of_skipped_units(const cw_generation *generation) {
+    for (size_t i = 0; i < generation->catalog.unit_count; i++) {
+        const cw_catalog_unit *source = &generation->catalog.units[i];
+        if (!source->usable)
+            cw_context_warn(generation->context,
+                            "%s: unit %zu is left out: it has %s, and nothing for sm_%u",
+                            source->file, i, source->targets, generation->context->sm);
+    }
+}
+
 void cw_warnings_note_write(cw_generation *generation, const cw_name_result *found) {
     CW_LOCK(&generation->lock);
     for (size_t i = 0; i < found->chosen_count; i++)
