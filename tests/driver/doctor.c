@@ -12,7 +12,7 @@ static const char *command(void) {
 #define OWNER built("modules/fixed_owner.ptx")
 #define USER built("modules/fixed_user.ptx")
 
-Test(doctor, a_file_that_loads_is_no_failure) {
+Test(doctor, succeeds_for_a_file_that_loads) {
     expect_program(DOCTOR(built("modules/fill.ptx")), 0, LIST("fill.ptx: loads\n"));
 }
 
@@ -28,7 +28,7 @@ Test(doctor, a_unit_that_needs_another_loads_with_it) {
                         "fixed_owner.ptx: loads\n"));
 }
 
-Test(doctor, units_that_do_not_link_get_the_reason) {
+Test(doctor, units_that_do_not_link_show_the_reason) {
     expect_program(
         DOCTOR(USER, USER), 1,
         LIST("fixed_user.ptx: does not load\n", "the files do not load as one module\n"));

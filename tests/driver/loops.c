@@ -64,7 +64,7 @@ Test(loops, kernels_side_by_side_count_as_one) {
     cr_assert_eq(padding_of(body, 2), 1);
 }
 
-Test(loops, kernels_that_can_be_switched_off_do_not_count) {
+Test(loops, kernels_that_can_be_disabled_do_not_count) {
     cw_graph *body = new_graph();
     const cw_value word = new_word();
     add_increment(body, word, cw_i32(1));
@@ -77,7 +77,7 @@ Test(loops, kernels_that_can_be_switched_off_do_not_count) {
     cr_assert_eq(padding_of(holder, 2), 2);
 }
 
-Test(loops, a_kernel_that_loses_its_threads_is_made_up_for_once) {
+Test(loops, a_kernel_that_loses_its_threads_causes_padding_once) {
     cw_graph *body = new_graph();
     const cw_value word = new_word();
     add_increment(body, word, cw_i32(1));

@@ -71,7 +71,7 @@ Test(process, a_child_can_use_an_image_that_was_read_before_the_fork) {
     OK(cw_image_release(image));
 }
 
-Test(process, a_child_of_a_user_of_the_gpu_is_told_why_and_calls_no_driver) {
+Test(process, a_child_forked_after_gpu_use_gets_an_error_and_calls_no_driver) {
     cw_exec *exec = launched_exec();
     const size_t calls = counts->calls;
     const pid_t child = fork();

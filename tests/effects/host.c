@@ -26,7 +26,7 @@ Test(host, lists_the_default_plugins) {
                         "  vignette.strength=0.70\n"));
 }
 
-Test(host, a_plugin_goes_by_its_file_name) {
+Test(host, a_plugin_is_named_after_its_file) {
     put("blur2.so", PLUGINS "blur.so");
     put("blur2.fatbin", PLUGINS "blur.fatbin");
     expect_program(EFFECTS("-p", "blur.so", "-p", "blur2.so", "-l"), 0,
@@ -54,7 +54,7 @@ Test(host, skips_what_is_not_a_plugin) {
     expect_program(EFFECTS("-p", "blur.fatbin", "-l"), 0, LIST("not NAME.so"));
 }
 
-Test(host, skips_a_plugin_whose_fatbin_is_unfit) {
+Test(host, skips_a_plugin_whose_fatbin_is_unusable) {
     put("bad.so", PLUGINS "vignette.so");
     expect_skipped(LIST("bad.fatbin", "No such file"));
     put_part("bad.fatbin", PLUGINS "vignette.fatbin", 50);

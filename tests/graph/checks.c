@@ -233,7 +233,7 @@ Test(checks, a_host_node_takes_no_device_memory) {
               ".args[1] is on the device", "CW_BUFFER_HOST");
 }
 
-Test(checks, callbacks_are_destroyed_once_and_only_if_taken) {
+Test(checks, callbacks_are_destroyed_once_and_only_if_added) {
     int destroyed = 0;
     cw_context *context;
     FAILS(cw_context_create(

@@ -160,7 +160,7 @@ Test(nesting, slices_of_slices_stay_inside_what_was_bound) {
     SAME_TEXT(edges(), "2>4");
 }
 
-Test(nesting, an_unset_input_puts_off_the_checks_until_it_is_bound) {
+Test(nesting, an_unset_input_defers_the_checks_until_it_is_bound) {
     cw_graph *inner = new_graph();
     OK(ADD_TO(inner, copy, .to = cw_slice(new_input(inner, "m", cw_unset()), 8, 4),
               .from = cw_i32(1)));
@@ -175,7 +175,7 @@ static void count_destroy(void *count) {
     ++*(int *)count;
 }
 
-Test(nesting, a_graph_is_taken_whole_or_not_at_all) {
+Test(nesting, a_graph_is_inlined_whole_or_not_at_all) {
     int destroyed = 0;
     cw_graph *inner;
     OK(cw_graph_create(ctx, CW_DESC(graph, .name = "plugin"), &inner));
@@ -237,7 +237,7 @@ Test(nesting, conditions_and_limits_are_checked) {
     cr_assert_eq(node_count(), 0);
 }
 
-Test(nesting, a_graph_can_take_itself_until_a_limit_stops_it) {
+Test(nesting, a_graph_can_be_added_to_itself_until_a_limit_stops_it) {
     OK(ADD(fill, .to = graph_buffer(4)));
     OK(ADD(subgraph, .graph = graph));
     cr_assert_eq(node_count(), 3);

@@ -14,7 +14,7 @@ static const char *raw_symbol_of(const char *name) {
     return info.symbol;
 }
 
-Test(reports, namesakes_are_told_apart_in_every_format) {
+Test(reports, entities_of_one_name_are_told_apart_in_every_format) {
     for (size_t i = 0; i < 3; i++) {
         mod = load_module(files[i]);
         cr_assert_str_eq(raw_symbol_of("a::k"), "_ZN1a1kE");
@@ -26,7 +26,7 @@ Test(reports, namesakes_are_told_apart_in_every_format) {
     }
 }
 
-Test(reports, a_kernel_goes_by_its_name_until_it_is_overloaded) {
+Test(reports, a_kernel_is_found_by_its_name_until_it_is_overloaded) {
     const cw_value data = graph_buffer(4);
     for (size_t i = 0; i < 3; i++) {
         mod = load_module(files[i]);
@@ -65,7 +65,7 @@ static cw_status load_for(uint32_t sm, const char *file) {
     return status;
 }
 
-Test(reports, code_for_another_gpu_gives_both_targets_and_the_cure) {
+Test(reports, code_for_another_gpu_gives_both_targets_and_the_remedy) {
     OK(load_for(90, "sample_90a.cubin"));
     FAILS(load_for(100, "sample_90a.cubin"), CW_E_NO_TARGET, "sample_90a.cubin", "sm_90a",
           "the GPU is sm_100", "that GPU alone", "code=sm_100");
@@ -170,7 +170,7 @@ Test(reports, a_body_refuses_pageable_memory_that_is_bound_from_two_levels_up) {
     OK(ADD(subgraph, .graph = looping, CW_BIND({"loop.to", cw_host(pinned, 4)})));
 }
 
-Test(reports, a_write_to_a_constant_that_was_folded_draws_one_warning) {
+Test(reports, a_write_to_a_constant_that_was_folded_warns_once) {
     static const char *const with_ptx[] = {"strays.ptx", "strays.fatbin"};
     for (size_t i = 0; i < 2; i++) {
         mod = load_module(with_ptx[i]);

@@ -5,7 +5,7 @@ TestSuite(shapes, .init = open_planned_scene, .fini = close_scene);
 
 #define RECT(its_width, its_height) .width = cw_i32(its_width), .height = cw_i32(its_height)
 
-Test(shapes, a_rectangle_has_to_fit_both_sides) {
+Test(shapes, a_2d_copy_has_to_fit_both_sides) {
     const cw_value small = graph_buffer(28);
     const cw_value large = graph_buffer(100);
 #define COPY(...) ADD(copy, .to = small, .from = large, __VA_ARGS__)
@@ -19,7 +19,7 @@ Test(shapes, a_rectangle_has_to_fit_both_sides) {
     FAILS(COPY(.width = cw_f32(8), .height = cw_i32(1)), CW_E_MISMATCH, ".width: an integer");
 }
 
-Test(shapes, a_filled_rectangle_holds_whole_aligned_values) {
+Test(shapes, a_2d_fill_holds_whole_aligned_values) {
     const cw_value image = graph_buffer(100);
 #define FILL(...) ADD(fill, .to = image, .value = cw_f32(1), __VA_ARGS__)
     OK(FILL(RECT(8, 3), .pitch = cw_i32(44)));
@@ -28,7 +28,7 @@ Test(shapes, a_filled_rectangle_holds_whole_aligned_values) {
     FAILS(FILL(RECT(8, 3), .pitch = cw_i32(48)), CW_E_MISMATCH, "need 104");
 }
 
-Test(shapes, rectangles_of_one_image_are_refused_just_where_they_share_a_byte) {
+Test(shapes, a_2d_copy_within_one_image_is_refused_only_if_it_overlaps) {
     enum { PITCH = 7, HEIGHT = 3, FROM = 30, SPAN = PITCH * HEIGHT };
     const cw_value image = graph_buffer(100);
     for (int width = 1; width <= PITCH; width++) {

@@ -34,7 +34,7 @@ static void draw(void) {
 
 #define DRAWN(part) cr_assert_not_null(strstr(text, part), "%s is not in\n%s", part, text)
 
-Test(views, a_buffer_goes_by_its_name) {
+Test(views, a_buffer_is_labelled_with_its_name) {
     cw_buffer *rod;
     OK(cw_buffer_create(ctx, CW_DESC(buffer, .name = "rod", .size = 4), &rod));
     OK(ADD(fill, .to = cw_buf(rod)));

@@ -68,7 +68,7 @@ Test(linking, what_the_driver_supplies_is_no_import) {
     cw_catalog_free(&catalog);
 }
 
-Test(linking, failures_name_the_symbol_the_files_and_the_cure) {
+Test(linking, failures_name_the_symbol_the_files_and_the_remedy) {
     cw_catalog catalog;
     FAILS(READ(&catalog, 90, "user.cubin", PTX_HEAD DEFINES("_ZN3sim2dtE")), CW_E_COMPILE,
           "user.cubin: needs sim::damp(float), which no image defines", "-rdc=true");

@@ -54,7 +54,7 @@ Test(targets, of_a_real_fatbin) {
     }
 }
 
-Test(targets, none_suits) {
+Test(targets, none_is_compatible) {
     cw_catalog catalog;
     FAILS(READ(&catalog, 86, "sample_lz4.fatbin"), CW_E_NO_TARGET, "sample_lz4.fatbin: ", "sm_90",
           "compute_90", "the GPU is sm_86", "-gencode=arch=compute_86,code=sm_86");
@@ -64,7 +64,7 @@ Test(targets, none_suits) {
     cr_assert_null(catalog.units);
 }
 
-Test(targets, a_unit_that_does_not_suit_is_empty_and_stays_packed) {
+Test(targets, an_incompatible_unit_is_empty_and_stays_packed) {
     size_t first_size;
     size_t second_size;
     char *first = fake_fatbin((fake_entry){2, 100, FAKE_ZSTD, 99, "not zstd", 8}, &first_size);
@@ -92,7 +92,7 @@ Test(targets, a_unit_that_does_not_suit_is_empty_and_stays_packed) {
     free(both);
 }
 
-Test(targets, an_empty_unit_that_suits_does_not_hide_that_the_others_do_not) {
+Test(targets, an_empty_compatible_unit_does_not_hide_that_the_others_are_incompatible) {
     cw_catalog catalog;
     cw_image *image;
     FAILS(READ(&catalog, 75, "stub_program"), CW_E_NO_TARGET, "stub_program: has code for ",
@@ -104,7 +104,7 @@ Test(targets, an_empty_unit_that_suits_does_not_hide_that_the_others_do_not) {
     cw_catalog_free(&catalog);
 }
 
-Test(targets, a_name_that_is_not_found_may_be_in_a_unit_that_does_not_suit) {
+Test(targets, a_name_that_is_not_found_may_be_in_an_incompatible_unit) {
     cw_image *images[] = {open_fixture("user.ptx", 90), open_fixture("mixed.so", 90)};
     size_t count;
     FAILS(cw_image_resolve(images, 2, "greet", NULL, &count), CW_E_NOT_FOUND, "Unit 1 (",

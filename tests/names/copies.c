@@ -24,7 +24,7 @@ Test(copies, a_star_means_all, .init = header_constant) {
     cr_assert(found.every);
 }
 
-Test(copies, a_selector_picks_one_and_the_rest_are_told, .init = header_constant) {
+Test(copies, a_selector_picks_one_and_the_result_lists_all, .init = header_constant) {
     FINDS("dt@1", 2);
     cr_assert_not(found.every);
     cr_assert_eq(found.copy_count, 3);
@@ -88,7 +88,7 @@ Test(copies, raw_symbols_may_differ_or_repeat) {
     LISTS("_ZN" INTERNAL_S "2ns2stE", CW_E_AMBIGUOUS, 0, 2);
 }
 
-Test(copies, namesakes_in_one_unit_are_not_copies) {
+Test(copies, entities_of_one_name_in_one_unit_are_not_copies) {
     INDEX(VARIABLE("k"), VARIABLE("_ZN" INTERNAL_S ANONYMOUS_S "1kE"), KERNEL("_Z1fv"),
           KERNEL("_ZN" ANONYMOUS_S "1fEv"),
           VARIABLE("_ZN" INTERNAL_T ANONYMOUS_T "1kE", .unit = 1));
@@ -118,12 +118,12 @@ Test(copies, a_linked_unit_has_a_copy_for_each_file) {
     MISSES("dt@0.");
 }
 
-Test(copies, files_of_one_name_go_by_their_places) {
+Test(copies, files_of_one_name_are_selected_by_number) {
     INDEX(VARIABLE(STATIC_S "dt"), VARIABLE("__nv_static_25__b0000000_4_s_cu_4ad88717_dt"));
     FAILS(find("dt@s.cu"), CW_E_AMBIGUOUS, "\n  dt@0.0 ", "\n  dt@0.1 ");
 }
 
-Test(copies, namesakes_in_one_relocatable_file_are_not_copies) {
+Test(copies, entities_of_one_name_in_one_relocatable_file_are_not_copies) {
     INDEX(VARIABLE("k", .one_file = true),
           VARIABLE(STATIC_S "_ZN" INTERNAL_S ANONYMOUS_S "1kE", .one_file = true));
     FINDS("k@*", 0);
@@ -132,7 +132,7 @@ Test(copies, namesakes_in_one_relocatable_file_are_not_copies) {
     FINDS("::k@*", 0, 2);
 }
 
-Test(copies, a_shared_symbol_is_listed_once_and_spares_other_units) {
+Test(copies, a_shared_symbol_is_listed_once_and_other_units_still_work) {
     INDEX(VARIABLE("n", .shares_symbol = true), VARIABLE("n", .shares_symbol = true),
           VARIABLE("n", .unit = 1));
     FAILS(find("n@*"), CW_E_AMBIGUOUS,

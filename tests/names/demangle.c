@@ -133,7 +133,7 @@ static void check_classes(const char *symbol, const char *wanted) {
     cr_assert_str_eq(got, wanted, "%s gives %s, not %s", symbol, got, wanted);
 }
 
-Test(demangle, parameters_are_classed) {
+Test(demangle, parameters_are_classified) {
     check_classes("_Z2ovPKf6float4m", "P?I");
     check_classes(STATIC_S "_Z1kbcahstijlmxywDsDi", "IIIIIIIIIIIIIII");
     check_classes("_Z1kfdRiOfPVKi", "FFPPP");
@@ -141,7 +141,7 @@ Test(demangle, parameters_are_classed) {
     check_classes("_Z1kPA4_fRA4_fM1AFvvE", "PP?");
 }
 
-Test(demangle, template_arguments_and_packs_are_put_in) {
+Test(demangle, template_arguments_and_packs_are_substituted) {
     check_classes("_ZN2fx4fillIdEEvPT_S1_j", "PFI");
     check_classes("_Z1kIPfKiEvT_T0_", "PI");
     check_classes("_Z2kpIJfPcsEEviDpT_", "IFPI");

@@ -59,7 +59,7 @@ Test(limits, long_or_deep_symbols_are_their_own_names) {
     check_own_name(repeat("k", CW_MAX_SPELLING));
 }
 
-Test(limits, symbols_that_explode_are_their_own_names) {
+Test(limits, symbols_that_expand_too_far_are_their_own_names) {
     /* Each type is a pair of the one before. */
     const char *types = "1PIiiE";
     for (const char *id = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *id; id++)
@@ -82,7 +82,7 @@ Test(limits, a_repeated_reference_costs_what_it_did_at_first) {
     check_own_name(text("%s%s", symbol, repeat("S17_", 100)));
 }
 
-Test(limits, symbols_that_explode_together_are_refused) {
+Test(limits, symbols_that_together_expand_too_far_are_refused) {
     cw_name_entry entries[400];
     for (size_t i = 0; i < CW_COUNT_OF(entries); i++)
         entries[i] = (cw_name_entry)KERNEL(
@@ -93,7 +93,7 @@ Test(limits, symbols_that_explode_together_are_refused) {
     FAILS(find("k"), CW_E_LIMIT, "expand past the limit");
 }
 
-Test(limits, large_packs_and_opencv_are_no_explosion) {
+Test(limits, large_packs_and_opencv_are_within_the_limits) {
     INDEX(KERNEL(text("_Z1kIJ%sEEvDpT_", repeat("i", 400))),
           KERNEL("_ZN2cv3mapINS_3VecEEEvT_IiES2_IfE"));
     FINDS(text("k<%sint>", repeat("int,", 399)), 0);
