@@ -7,7 +7,7 @@
 static cw_status apply(cw_exec *exec) {
     CW_LOCK_CODE(exec->context);
     CW_LOCK(&exec->lock);
-    return cw_exec_refresh(exec);
+    return cw_exec_update(exec, NULL);
 }
 
 static void set_and_apply(void *self, int count) {

@@ -1,7 +1,8 @@
 sources = []
-foreach folder : ['base', 'names', 'image', 'ptx', 'driver', 'module', 'graph', 'plan', 'debug', 'exec']
+foreach folder : ['base', 'names', 'image', 'ptx', 'driver', 'module', 'graph', 'plan', 'lower', 'debug', 'exec']
   subdir(folder)
 endforeach
+subdir('driver/kernels')
 
 private_include = include_directories('.')
 readers = [dependency('libelf'), dependency('liblz4'), dependency('libzstd')]

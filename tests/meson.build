@@ -12,6 +12,7 @@ foreach folder : [
   'ptx',
   'fuzz',
   'graph',
+  'lower',
   'cli',
   'host',
   'fake',

@@ -1,8 +1,10 @@
 sources += files(
   'check_report.c',
+  'checked_launch.c',
   'checked_regions.c',
   'document.c',
   'dot.c',
   'profile.c',
+  'profiled_launch.c',
   'reasons.c',
 )

@@ -1,29 +1,28 @@
 #include "driver/builtin.h"
 
-#include <stdio.h>
+#include "driver/api.h"
+#include "driver/kernels/texts.h"
 
-/* Where kernels can overlap it waits between its parts, which after a full edge costs nothing. */
-static cw_status compile(const cw_context *context, const cw_builtin_source *kernel,
-                         CUmodule *out) {
-    const bool waits = context->features & CW_FEATURE_OVERLAP;
-    char text[4096];
-    (void)snprintf(text, sizeof text, "%s\n.address_size 64\n%s%s%s",
-                   waits ? ".version 7.8\n.target sm_90" : ".version 6.0\n.target sm_50",
-                   kernel->prologue, waits ? "    griddepcontrol.wait;\n" : "", kernel->rest);
-    return CW_CU_CREATE(cuModuleLoadDataEx, out, text, 0, NULL, NULL);
-}
+/* The second of each pair has griddepcontrol.wait, which costs nothing after a full edge. */
+static const char *const texts[CW_BUILTIN_COUNT][2] = {
+    [CW_BUILTIN_COPY_FILL] = {CW_PTX_OF_COPY_FILL_PORTABLE, CW_PTX_OF_COPY_FILL},
+    [CW_BUILTIN_SET_CONDITION] = {CW_PTX_OF_SET_CONDITION_PORTABLE, CW_PTX_OF_SET_CONDITION},
+    [CW_BUILTIN_CHECK_WRITES] = {CW_PTX_OF_CHECK_WRITES_PORTABLE, CW_PTX_OF_CHECK_WRITES},
+    [CW_BUILTIN_TIMESTAMP] = {CW_PTX_OF_TIMESTAMP_PORTABLE, CW_PTX_OF_TIMESTAMP},
+};
 
 cw_status cw_builtin_get(cw_context *context, cw_builtin builtin, CUfunction *out) {
     _Static_assert(CW_BUILTIN_COUNT == CW_COUNT_OF(context->builtins), "one module each");
-    const cw_builtin_source *source = cw_builtin_sources[builtin];
+    const char *text = texts[builtin][(context->features & CW_FEATURE_OVERLAP) != 0];
 
     CW_LOCK(&context->lock);
     CUmodule *module = &context->builtins[builtin].module;
     CUfunction *function = &context->builtins[builtin].function;
     if (!*module)
-        CW_TRY_AT(compile(context, source, module), "compiling cuwright's own kernels");
+        CW_TRY_AT(CW_CU_CREATE(cuModuleLoadDataEx, module, text, 0, NULL, NULL),
+                  "compiling cuwright's own kernels");
     if (!*function)
-        CW_TRY(CW_CU_CREATE(cuModuleGetFunction, function, *module, source->name));
+        CW_TRY(CW_CU_CREATE(cuModuleGetFunction, function, *module, cw_builtin_name(builtin)));
     *out = *function;
     return CW_OK;
 }

@@ -1,85 +1,85 @@
-/* The library's own kernels, which the driver compiles when a context first needs one. */
+/* The library's own kernels, whose PTX is in kernels/. The driver compiles each when a context
+ * first needs it. Each takes one argument, which is its struct below. */
 #ifndef CW_DRIVER_BUILTIN_H
 #define CW_DRIVER_BUILTIN_H
 
-#include "driver/api.h"
 #include "driver/context.h"
 
-/* Each takes one argument: its struct below. */
 typedef enum cw_builtin {
-    CW_BUILTIN_WRITE,
-    CW_BUILTIN_STEER,
-    CW_BUILTIN_WATCH,
-    CW_BUILTIN_STAMP,
+    CW_BUILTIN_COPY_FILL,
+    CW_BUILTIN_SET_CONDITION,
+    CW_BUILTIN_CHECK_WRITES,
+    CW_BUILTIN_TIMESTAMP,
     CW_BUILTIN_COUNT
 } cw_builtin;
 
-/* For any grid. Copies or fills a rectangle, piece by piece. */
-typedef struct cw_write {
+/* Any grid will do. */
+typedef struct cw_copy_fill_args {
     uint64_t to;
     uint64_t to_pitch;
-    uint64_t from; /* 0 to repeat `value` */
+    uint64_t from; /* 0 to fill with `value` */
     uint64_t from_pitch;
     uint64_t value;
-    uint64_t size;  /* of a piece: 1, 2, 4 or 8 */
-    uint64_t count; /* of pieces in a row */
+    uint64_t size;  /* of an element: 1, 2, 4 or 8 */
+    uint64_t count; /* of elements in a row */
     uint64_t rows;
-} cw_write;
+} cw_copy_fill_args;
 
-/* For one thread. Sets a conditional node's value, so that users' kernels need no graph calls. An
- * address may be 0 for none. */
-typedef struct cw_steer {
+/* For one thread. With this kernel, users' kernels need no graph calls. Any address may be 0. */
+typedef struct cw_set_condition_args {
     uint64_t handle;
-    uint64_t condition; /* the address of the value, in place of `value` */
-    uint64_t counter;   /* the address of a loop's own count of passes; at `limit` the value is 0 */
-    uint64_t passes;    /* the address of the user's copy of that count */
+    uint64_t condition;  /* the address of the value, in place of `value` */
+    uint64_t counter;    /* the address of a loop's iteration count; at `limit` the value is 0 */
+    uint64_t iterations; /* the address of the user's copy of that count */
     uint64_t limit;
     uint32_t value;
-    uint32_t after_pass; /* 1 to add to the count, 0 to start it */
-} cw_steer;
+    uint32_t after_iteration; /* 1 to add to the count, 0 to reset it */
+} cw_set_condition_args;
 
-/* Memory that is watched while the nodes between `born` and `dead` run. */
+/* Memory that is checked while the nodes between `allocated_by` and `freed_by` run. */
 typedef struct cw_region {
     uint64_t address;
     uint64_t planned; /* its address as planning sees it */
     uint64_t size;
-    uint64_t mirror; /* room for a copy; 0 for a guard zone, which holds a pattern */
-    cw_node born;
-    cw_node dead;
-    cw_range stray;  /* widens to the offsets that the culprit wrote */
-    cw_node culprit; /* the first node with a stray write here, or 0 */
+    uint64_t saved; /* the address of room for a copy; 0 for a guard zone, which holds a pattern */
+    cw_node allocated_by;
+    cw_node freed_by;
+    cw_range stray; /* grows to cover the offsets that `writer` wrote */
+    cw_node writer; /* the first node with a stray write here, or 0 */
 } cw_region;
 
-/* For any grid. Before a node, it notes what each region holds. After it, it finds what changed. */
-typedef struct cw_watch {
-    uint64_t marker; /* the address of a cw_node: this one before it, and 0 after */
+/* Any grid will do. */
+typedef struct cw_check_writes_args {
+    uint64_t marker; /* the address of a cw_node, which is `node` while that runs, and else 0 */
     uint64_t regions;
     uint64_t region_count;
     uint64_t allowed; /* the address of the planned cw_ranges that the node may write */
     uint64_t allowed_count;
     cw_node node;
     uint32_t after;
-} cw_watch;
+} cw_check_writes_args;
 
-/* For one thread. Reads the clock before a node, and after it appends a cw_timing. */
-typedef struct cw_stamp {
+/* For one thread. */
+typedef struct cw_timestamp_args {
     uint64_t start; /* the address of a uint64_t for this node alone */
-    uint64_t count; /* the address of the number of spans, which counts on past `room` */
+    uint64_t count; /* the address of the number of spans, which goes on counting past `room` */
     uint64_t spans;
     uint64_t room;
     cw_node node;
     uint32_t after;
-} cw_stamp;
+} cw_timestamp_args;
 
-/* PTX in two parts: before it touches memory, and from there on. */
-typedef struct cw_builtin_source {
-    const char *name;
-    const char *prologue;
-    const char *rest;
-} cw_builtin_source;
+_Static_assert(sizeof(cw_copy_fill_args) == 64 && sizeof(cw_set_condition_args) == 48 &&
+                   sizeof(cw_region) == 64 && sizeof(cw_check_writes_args) == 48 &&
+                   sizeof(cw_timestamp_args) == 40,
+               "the PTX has these layouts");
 
-extern const cw_builtin_source *const cw_builtin_sources[CW_BUILTIN_COUNT];
+static inline const char *cw_builtin_name(cw_builtin builtin) {
+    static const char *const names[] = {"copy_fill", "set_condition", "check_writes", "timestamp"};
+    return names[builtin];
+}
 
-cw_status cw_builtin_get(cw_context *context, cw_builtin builtin, CUfunction *out);
+/* The context must be current. */
+cw_status cw_builtin_get(cw_context *context, cw_builtin builtin, struct CUfunc_st **out);
 
 #endif

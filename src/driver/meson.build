@@ -3,7 +3,6 @@ sources += files(
   'batch.c',
   'buffer.c',
   'builtin.c',
-  'builtin_ptx.c',
   'context.c',
   'device.c',
   'event.c',

@@ -1,23 +1,40 @@
 /* cw_launch: a program of one kernel node, queued with no CUgraph. */
 #include "base/entry.h"
 #include "driver/nvtx.h"
-#include "exec/call.h"
-#include "exec/footprint.h"
+#include "exec/launch_params.h"
+#include "exec/submit.h"
 #include "module/warnings.h"
 
 typedef struct direct_launch {
     cw_program program;
     cw_context_scope scope; /* entered once, so that this cannot fail after the kernel is queued */
-    cw_call call;
-    cw_footprint footprint;
-    cw_fence fence; /* all zeros if nothing was queued */
-    uint64_t cost;
+    cw_step_data data;
+    cw_launch_params params;
+    cw_resource_set resources;
+    cw_submitted submitted; /* all zeros if nothing was queued */
 } direct_launch;
 
-static cw_status queue_kernel(direct_launch *launch, cw_stream *stream, cw_submission *submission) {
-    CW_TRY(cw_footprint_begin(&launch->footprint, stream, submission));
+static cw_status queue_kernel(void *params, cw_submission *submission) {
     submission->cost += CW_COST_CALL;
-    return cw_call_launch(&launch->call, stream->handle);
+    return cw_launch_params_queue(params, submission->stream->handle);
+}
+
+static cw_status submit_node(direct_launch *launch, const cw_graph_node *node, cw_stream *stream) {
+    const cw_program *program = &launch->program;
+    cw_locator locator;
+    locator.program = program;
+    locator.known_count = 0;
+    cw_step step = {.enabled = true};
+    CW_TRY(cw_lower_kernel(&locator, node, &launch->data, &step));
+    if (step.idle)
+        return CW_OK;
+    CW_TRY(cw_launch_params_fill(&launch->params, program->context, &step.as.kernel,
+                                 cw_step_words(&launch->data, &step)));
+    CW_TRY(cw_resource_set_add(&launch->resources, program, node, NULL));
+    cw_resource_set_seal(&launch->resources);
+    const cw_work work = {
+        .resources = &launch->resources, .queue = queue_kernel, .data = &launch->params};
+    return cw_submit(&work, stream, &launch->submitted);
 }
 
 static cw_status submit(direct_launch *launch, const cw_kernel_desc *desc, cw_stream *stream) {
@@ -28,33 +45,17 @@ static cw_status submit(direct_launch *launch, const cw_kernel_desc *desc, cw_st
 
     CW_TRY(cw_context_enter(program->context, &launch->scope));
     CW_TRY(cw_stream_choose(program->context, &stream));
-    if (!cw_node_is_on(program, node))
-        return CW_OK;
-    CW_TRY_AT(
-        cw_call_prepare(&launch->call, program, node, &(cw_locator){.context = program->context}),
-        "kernel %s", node->name);
-    if (launch->call.empty)
-        return CW_OK;
-    CW_TRY(cw_footprint_add(&launch->footprint, program, node, NULL));
-    cw_footprint_seal(&launch->footprint);
-
-    cw_timeline_begin(stream, launch->footprint.signature);
-    cw_submission submission;
-    const cw_status status = queue_kernel(launch, stream, &submission);
-    launch->fence = cw_submission_end(&submission);
-    launch->cost = submission.cost;
-    if (status != CW_OK)
-        cw_timeline_abandon(launch->fence);
-    CW_TRY_AT(status, "kernel %s", node->name);
+    if (cw_node_is_on(program, node))
+        CW_TRY_AT(submit_node(launch, node, stream), "kernel %s", node->name);
     return CW_OK;
 }
 
 static cw_status run(direct_launch *launch, const cw_kernel_desc *desc, cw_stream *stream) {
     CW_TRY(submit(launch, desc, stream));
-    if (!launch->fence.stream)
+    if (!launch->submitted.fence.stream)
         return CW_OK;
-    cw_warn_of_unwritten_copies(cw_footprint_suspect(&launch->footprint));
-    return cw_timeline_throttle(launch->fence, launch->cost);
+    cw_warn_of_unwritten_copies(launch->submitted.pending_warning);
+    return cw_timeline_throttle(launch->submitted.fence, launch->submitted.cost);
 }
 
 static cw_status run_as_graph(cw_context *context, const cw_kernel_desc *desc, cw_stream *stream) {
@@ -84,8 +85,9 @@ cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream) {
     CW_NVTX_RANGE("launch", d.kernel);
     direct_launch launch = {.program.context = d.module->context};
     const cw_status status = run(&launch, desc, stream);
-    cw_footprint_free(&launch.footprint);
-    cw_call_free(&launch.call);
+    cw_resource_set_free(&launch.resources);
+    cw_launch_params_free(&launch.params);
+    cw_step_data_free(&launch.data);
     cw_program_free(&launch.program);
     cw_context_leave(&launch.scope);
     return status;

@@ -8,12 +8,9 @@
 static void wait_and_free(cw_exec *exec) {
     CW_USE_DEVICE_IF_ANY(scope, exec->context);
     cw_launch_log_free(&exec->log, scope.entered);
-    cw_release(exec->build);
-    cw_footprint_free(&exec->footprint);
-    cw_payload_free(&exec->payload);
-    for (size_t i = 0; exec->buffers && i < exec->program.locals.count; i++)
-        cw_release(exec->buffers[i]);
-    free((void *)exec->buffers);
+    for (size_t i = 0; i < CW_MOST_INSTANCES; i++)
+        cw_release(exec->instances[i]);
+    cw_storage_free(&exec->storage);
     cw_inputs_free(&exec->inputs);
     cw_program_free(&exec->program);
 }
@@ -31,34 +28,18 @@ static cw_status take_snapshot(cw_exec *exec) {
     return cw_program_free_leftovers(&exec->program);
 }
 
-cw_status cw_exec_make_buffer(const cw_exec *exec, size_t size, cw_buffer **out) {
-    return cw_buffer_make(exec->context, size, exec->checked ? CW_BUFFER_GUARDED : 0, out);
-}
-
-static cw_status create_buffers(cw_exec *exec) {
-    exec->buffers = calloc(exec->program.locals.count + 1, sizeof *exec->buffers);
-    if (!exec->buffers)
-        return cw_fail_memory();
-    for (size_t i = 0; i < exec->program.locals.count; i++) {
-        const cw_local *local = exec->program.locals.items[i];
-        if (local->kind == CW_VALUE_GRAPH_BUFFER && !local->counts)
-            CW_TRY_AT(cw_exec_make_buffer(exec, local->size, &exec->buffers[i]), "buffer '%s'",
-                      local->name);
-    }
-    return CW_OK;
-}
-
 static cw_status build_first(cw_exec *exec) {
     CW_LOCK_CODE(exec->context);
     exec->must_rebuild = true;
-    return cw_exec_refresh(exec);
+    return cw_exec_update(exec, NULL);
 }
 
 /* The work then ran once, on some other stream, and would be missing from every launch. */
 static void warn_of_empty_captures(const cw_exec *exec) {
     for (cw_node id = 1; id <= exec->program.nodes.count; id++) {
-        const cw_recording *recording = exec->build->nodes[id - 1].lowered.recording;
-        if (recording && !recording->node_count)
+        const cw_captured_graph *captured = exec->storage.kept[id];
+        if (cw_program_node(&exec->program, id)->type == &cw_capture_node && captured &&
+            !captured->node_count)
             cw_context_warn(
                 exec->context,
                 "%s does nothing: its callback queued no work on the stream that it was given",
@@ -70,10 +51,10 @@ static cw_status instantiate(cw_exec *exec) {
     CW_USE_DEVICE(exec->context);
     CW_TRY(take_snapshot(exec));
     CW_TRY(cw_inputs_init(&exec->inputs, &exec->program));
-    CW_TRY(cw_payload_init(&exec->payload, &exec->program));
-    CW_TRY(create_buffers(exec));
+    CW_TRY(cw_storage_init(&exec->storage, &exec->program, &exec->log,
+                           exec->checked ? CW_BUFFER_GUARDED : 0));
     CW_TRY(build_first(exec));
-    CW_TRY(cw_payload_upload_now(&exec->payload));
+    CW_TRY(cw_upload_buffer_send_now(&exec->storage.upload));
     if (cw_program_may_have(&exec->program, CW_NODE_CAPTURE))
         warn_of_empty_captures(exec);
     return CW_OK;
@@ -114,11 +95,12 @@ cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value) {
     CW_ENTER();
     CW_REQUIRE(exec);
     CW_TRY(cw_context_check_fork(exec->context));
-    void *garbage = NULL;
+    void *replaced = NULL;
     pthread_mutex_lock(&exec->lock);
-    const cw_status status = cw_inputs_set(&exec->inputs, &exec->program, &input, &value, &garbage);
+    const cw_status status =
+        cw_inputs_set(&exec->inputs, &exec->program, &input, &value, &replaced);
     pthread_mutex_unlock(&exec->lock);
-    cw_release(garbage);
+    cw_release(replaced);
     return cw_graph_prefix_error(status, exec->graph);
 }
 

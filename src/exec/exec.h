@@ -1,15 +1,14 @@
-/* A snapshot of a graph, with values and memory of its own and a build that follows them.
+/* A snapshot of a graph, with values and memory of its own, and a CUgraphExec that follows them.
  *
- * Locks are taken in this order: the context's `probe_lock`, CW_LOCK_CODE, an exec's, a module's,
- * those of its claims, a stream's. */
+ * Locks are taken in this order: the context's `instrument_lock`, CW_LOCK_CODE, an exec's, a
+ * module's, those of the resources that a launch uses, a stream's. */
 #ifndef CW_EXEC_EXEC_H
 #define CW_EXEC_EXEC_H
 
-#include "exec/build.h"
-#include "exec/footprint.h"
-#include "exec/inputs.h"
-#include "exec/launch_log.h"
+#include "exec/instance.h"
 #include "graph/graph.h"
+
+enum { CW_MOST_INSTANCES = 4 };
 
 struct cw_exec {
     cw_object object;
@@ -21,21 +20,18 @@ struct cw_exec {
     pthread_mutex_t lock; /* for the rest */
     cw_program program;
     cw_inputs inputs;
-    cw_buffer **buffers; /* one for each local; NULL for an allocation or an array still empty */
-    cw_payload payload;
+    cw_storage storage;
     cw_launch_log log;
 
-    cw_probe *probe; /* of the launch being made, or NULL */
-    cw_build *build;
-    cw_footprint footprint;
-    bool must_rebuild; /* other code or edges are needed, or a failure left these out of step */
+    /* The first is the one to launch. Any others have different edges, and are kept in case the
+     * inputs overlap in those ways again. The one used longest ago comes last. */
+    cw_instance *instances[CW_MOST_INSTANCES];
+    bool must_rebuild; /* none of them can be updated: after a reload, an instrument or a failure */
 };
 
-/* For one of the program's locals. */
-cw_status cw_exec_make_buffer(const cw_exec *exec, size_t size, cw_buffer **out);
-
-/* Brings the build and the footprint up to date with the inputs and the modules. Hold CW_LOCK_CODE
- * and the lock, with the context current. After a failure the next call tries it all again. */
-cw_status cw_exec_refresh(cw_exec *exec);
+/* Brings the first instance up to date with the inputs and the modules. With an instrument, that is
+ * a new instance for one launch. Hold CW_LOCK_CODE and the lock, with the context current. After a
+ * failure the next call tries it all again. */
+cw_status cw_exec_update(cw_exec *exec, cw_instrument *instrument);
 
 #endif

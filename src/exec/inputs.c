@@ -99,8 +99,6 @@ static cw_status copy_bytes(cw_setting *setting, cw_operand *operand) {
 }
 
 static void mark_users(cw_inputs *inputs, const cw_setting *setting, bool is_memory) {
-    inputs->memory_changed |= is_memory && setting->users.count;
-    inputs->array_changed |= setting->sizes_memory;
     for (size_t i = 0; i < setting->users.count; i++) {
         uint8_t *staleness = &inputs->staleness[setting->users.items[i]];
         if (*staleness == CW_FRESH)
@@ -108,6 +106,13 @@ static void mark_users(cw_inputs *inputs, const cw_setting *setting, bool is_mem
         if (*staleness != CW_NEW_MEMORY)
             *staleness = is_memory ? CW_NEW_MEMORY : CW_NEW_VALUE;
     }
+}
+
+static void note_change(cw_inputs *inputs, cw_setting *setting, bool is_memory) {
+    setting->version = inputs->version + 1;
+    inputs->memory_changed |= is_memory && setting->users.count;
+    inputs->array_changed |= setting->sizes_memory;
+    mark_users(inputs, setting, is_memory);
 }
 
 /* The usual call, made many times a launch: a number of the right kind. False for all else. */
@@ -122,13 +127,13 @@ static bool set_scalar(cw_inputs *inputs, cw_program *program, const cw_value *i
     if (operand->as.bits != value->as.u64) {
         cw_setting *setting = &inputs->settings[input->index_];
         operand->as.bits = setting->value.as.u64 = value->as.u64;
-        mark_users(inputs, setting, setting->sizes_memory);
+        note_change(inputs, setting, setting->sizes_memory);
     }
     return true;
 }
 
 static cw_status set_any(cw_inputs *inputs, cw_program *program, cw_value input, cw_value value,
-                         void **garbage) {
+                         void **replaced) {
     const cw_input *record;
     CW_TRY(find_input(program, input, &record));
     cw_operand operand;
@@ -143,21 +148,21 @@ static cw_status set_any(cw_inputs *inputs, cw_program *program, cw_value input,
     }
     inputs->unset_count += value.kind == CW_VALUE_UNSET;
     inputs->unset_count -= setting->value.kind == CW_VALUE_UNSET;
-    inputs->footprint_changed |=
-        value.kind == CW_VALUE_VARIABLE || setting->value.kind == CW_VALUE_VARIABLE;
-    *garbage = setting->held;
+    if (value.kind == CW_VALUE_VARIABLE || setting->value.kind == CW_VALUE_VARIABLE)
+        inputs->modules_changed = inputs->variables_changed = true;
+    *replaced = setting->held;
     setting->held = cw_retain(cw_operand_object(&operand));
     setting->value = value;
     program->values.items[record->index] = operand;
-    mark_users(inputs, setting, cw_kind_is_memory(value.kind) || setting->sizes_memory);
+    note_change(inputs, setting, cw_kind_is_memory(value.kind) || setting->sizes_memory);
     return CW_OK;
 }
 
 cw_status cw_inputs_set(cw_inputs *inputs, cw_program *program, const cw_value *input,
-                        const cw_value *value, void **garbage) {
+                        const cw_value *value, void **replaced) {
     return set_scalar(inputs, program, input, value)
                ? CW_OK
-               : set_any(inputs, program, *input, *value, garbage);
+               : set_any(inputs, program, *input, *value, replaced);
 }
 
 cw_status cw_inputs_get(const cw_inputs *inputs, const cw_program *program, cw_value input,
@@ -183,8 +188,16 @@ cw_status cw_inputs_check_set(const cw_inputs *inputs, const cw_program *program
     return CW_OK;
 }
 
-void cw_inputs_settle(cw_inputs *inputs) {
+void cw_inputs_mark_since(cw_inputs *inputs, uint64_t version) {
+    for (size_t i = 0; i < inputs->count; i++)
+        if (inputs->settings[i].version > version)
+            mark_users(inputs, &inputs->settings[i], true);
+}
+
+uint64_t cw_inputs_clear_stale(cw_inputs *inputs) {
     while (inputs->stale.count)
         inputs->staleness[inputs->stale.items[--inputs->stale.count]] = CW_FRESH;
-    inputs->memory_changed = inputs->array_changed = inputs->footprint_changed = false;
+    inputs->memory_changed = inputs->array_changed = false;
+    inputs->modules_changed = inputs->variables_changed = false;
+    return ++inputs->version;
 }

@@ -9,6 +9,7 @@ typedef struct cw_setting {
     void *held;         /* the buffer or symbol that was set, or NULL */
     void *bytes;        /* our copy of the bytes that were set, or NULL */
     cw_node_list users; /* in order */
+    uint64_t version;   /* of the inputs, once its latest change has been applied */
     bool sizes_memory;  /* it is a count of an array */
 } cw_setting;
 
@@ -20,26 +21,32 @@ typedef struct cw_inputs {
     cw_node_list stale; /* nodes with an input that changed; has room for all */
     uint8_t *staleness; /* a cw_staleness for each node */
     size_t unset_count;
+    uint64_t version; /* how often the stale nodes have been brought up to date */
     bool memory_changed;
     bool array_changed;     /* its size */
-    bool footprint_changed; /* other variables are used, or other bytes of one written */
+    bool modules_changed;   /* an input was set to a variable, or away from one */
+    bool variables_changed; /* that, or a node writes other bytes of a variable */
 } cw_inputs;
 
 /* Starts from all zeros. */
 cw_status cw_inputs_init(cw_inputs *inputs, const cw_program *program);
 void cw_inputs_free(cw_inputs *inputs);
 
-/* Changes the value in `program` too. `*garbage` is NULL, or an object for the caller to release.
+/* Changes the value in `program` too. `*replaced` is NULL, or an object for the caller to release.
  */
 cw_status cw_inputs_set(cw_inputs *inputs, cw_program *program, const cw_value *input,
-                        const cw_value *value, void **garbage);
+                        const cw_value *value, void **replaced);
 cw_status cw_inputs_get(const cw_inputs *inputs, const cw_program *program, cw_value input,
                         cw_value *out);
 
-/* Fails if a node that is on uses an input that is cw_unset. */
+/* Fails if an enabled node uses an input that is cw_unset. */
 cw_status cw_inputs_check_set(const cw_inputs *inputs, const cw_program *program);
 
-/* Call it once the stale nodes are up to date. */
-void cw_inputs_settle(cw_inputs *inputs);
+/* Marks the users of every input that has changed since `version`, all as having new memory: a
+ * value may have changed back, while memory that was made for its first use has been replaced. */
+void cw_inputs_mark_since(cw_inputs *inputs, uint64_t version);
+
+/* Call it once the stale nodes are up to date. Returns the new version. */
+uint64_t cw_inputs_clear_stale(cw_inputs *inputs);
 
 #endif

@@ -2,117 +2,109 @@
 #include "base/entry.h"
 #include "driver/nvtx.h"
 #include "exec/exec.h"
+#include "exec/submit.h"
 #include "module/warnings.h"
 
 /* What is left to do once the exec's lock is free again. */
-typedef struct aftermath {
-    cw_fence fence;
-    uint64_t cost;
-    bool has_garbage;
-    const cw_function *pending;
-} aftermath;
+typedef struct deferred {
+    cw_submitted submitted;
+    bool has_retired;
+} deferred;
 
-static cw_status queue_work(cw_exec *exec, cw_stream *stream, cw_submission *submission) {
-    CW_TRY(cw_footprint_begin(&exec->footprint, stream, submission));
-    CW_TRY(cw_payload_upload(&exec->payload, submission));
-    submission->cost += exec->build->cost;
-    return CW_CU(cuGraphLaunch, exec->build->exec, stream->handle);
+static cw_status queue_graph(void *data, cw_submission *submission) {
+    cw_cuda_graph *graph = data;
+    CW_TRY(cw_upload_buffer_send(&graph->storage->upload, submission));
+    submission->cost += graph->cost;
+    return CW_CU(cuGraphLaunch, graph->exec, submission->stream->handle);
 }
 
-static cw_status submit(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket, aftermath *out) {
+static cw_status submit(cw_exec *exec, cw_stream *stream, cw_instrument *instrument,
+                        cw_ticket *out_ticket, deferred *out) {
     cw_launch_log *log = &exec->log;
+    CW_LOCK_CODE(exec->context);
+    CW_LOCK(&exec->lock);
     CW_TRY(cw_inputs_check_set(&exec->inputs, &exec->program));
-    CW_TRY(cw_exec_refresh(exec));
+    CW_TRY(cw_exec_update(exec, instrument));
     if (out_ticket)
         CW_TRY(cw_launch_log_reserve_ticket(log));
-    cw_timeline_begin(stream, exec->footprint.signature + (uintptr_t)exec);
-    CW_TRY(cw_timeline_wait_for(stream, log->last));
 
-    cw_submission submission;
-    const cw_status status = queue_work(exec, stream, &submission);
-    if (status != CW_OK)
-        cw_footprint_undo(&exec->footprint, &submission);
-    cw_fence_store(&log->last, cw_submission_end(&submission));
-    cw_footprint_settle(&exec->footprint, status == CW_OK);
-    if (status != CW_OK) {
-        cw_timeline_abandon(log->last);
-        return status;
-    }
-
+    cw_resource_set *resources = &exec->instances[0]->resources;
+    const cw_work work = {resources, exec, log->last, queue_graph, &exec->instances[0]->graph};
+    const cw_status status = cw_submit(&work, stream, &out->submitted);
+    cw_fence_store(&log->last, out->submitted.fence);
+    CW_TRY(status);
     log->latest++;
     if (out_ticket)
         *out_ticket = cw_launch_log_issue_ticket(log);
-    *out = (aftermath){.fence = log->last,
-                       .cost = submission.cost,
-                       .has_garbage = log->retired.count,
-                       .pending = cw_footprint_suspect(&exec->footprint)};
-    return CW_OK;
+    out->has_retired = log->retired.count;
+    if (!instrument)
+        return CW_OK;
+    return instrument->conclude(instrument, resources->uses.items, resources->uses.count,
+                                cw_fence_wait(log->last));
 }
 
-static cw_status launch_plain(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket,
-                              aftermath *out) {
-    CW_LOCK_CODE(exec->context);
-    CW_LOCK(&exec->lock);
-    return submit(exec, stream, out_ticket, out);
-}
-
-static cw_status run_probed(cw_exec *exec, cw_stream *stream, cw_probe *probe,
-                            cw_ticket *out_ticket, aftermath *out) {
-    CW_LOCK_CODE(exec->context);
-    CW_LOCK(&exec->lock);
-    exec->probe = probe;
-    exec->must_rebuild = true;
-    const cw_status status = submit(exec, stream, out_ticket, out);
-    exec->probe = NULL;
-    exec->must_rebuild = true;
-    return status == CW_OK ? probe->conclude(probe, exec, cw_fence_wait(out->fence)) : status;
-}
-
-static cw_status launch_probed(cw_exec *exec, cw_stream *stream, cw_probe *probe,
-                               cw_ticket *out_ticket, aftermath *out) {
+static cw_status submit_instrumented(cw_exec *exec, cw_stream *stream, cw_instrument *instrument,
+                                     cw_ticket *out_ticket, deferred *out) {
     CW_LOCK(&exec->context->instrument_lock);
-    if (probe->begin)
-        CW_TRY(probe->begin(probe, exec));
-    return run_probed(exec, stream, probe, out_ticket, out);
+    if (instrument->begin)
+        CW_TRY(instrument->begin(instrument));
+    return submit(exec, stream, instrument, out_ticket, out);
 }
 
-static void *take_garbage(cw_exec *exec) {
+static void *pop_retired(cw_exec *exec) {
     CW_LOCK(&exec->lock);
-    return cw_launch_log_take_garbage(&exec->log);
+    return cw_launch_log_pop_retired(&exec->log);
 }
 
-static void collect_garbage(cw_exec *exec) {
-    for (void *garbage; (garbage = take_garbage(exec));)
-        cw_release(garbage);
+static void release_retired(cw_exec *exec) {
+    for (void *object; (object = pop_retired(exec));)
+        cw_release(object);
 }
 
-static const cw_function *find_suspect(cw_exec *exec) {
+static const cw_function *next_warning(cw_exec *exec) {
     CW_LOCK(&exec->lock);
-    return cw_footprint_suspect(&exec->footprint);
+    return cw_resource_set_pending_warning(&exec->instances[0]->resources);
 }
 
-static void tidy_up(cw_exec *exec, aftermath after) {
-    if (after.has_garbage)
-        collect_garbage(exec);
-    for (; after.pending; after.pending = find_suspect(exec))
-        cw_warn_of_unwritten_copies(after.pending);
+static void run_deferred(cw_exec *exec, const deferred *work) {
+    if (work->has_retired)
+        release_retired(exec);
+    for (const cw_function *pending = work->submitted.pending_warning; pending;
+         pending = next_warning(exec))
+        cw_warn_of_unwritten_copies(pending);
 }
 
-cw_status cw_exec_launch_with(cw_exec *exec, cw_stream *stream, cw_probe *probe,
-                              cw_ticket *out_ticket) {
+/* With an instrument it waits for the launch. The context must be current. */
+static cw_status launch(cw_exec *exec, cw_stream *stream, cw_instrument *instrument,
+                        cw_ticket *out_ticket) {
     CW_TRY(cw_stream_choose(exec->context, &stream));
-    aftermath after = {0};
-    const cw_status status = probe ? launch_probed(exec, stream, probe, out_ticket, &after)
-                                   : launch_plain(exec, stream, out_ticket, &after);
+    deferred after = {0};
+    const cw_status status = instrument
+                                 ? submit_instrumented(exec, stream, instrument, out_ticket, &after)
+                                 : submit(exec, stream, NULL, out_ticket, &after);
     if (status == CW_OK) {
-        if (after.has_garbage || after.pending)
-            tidy_up(exec, after);
-        return cw_timeline_throttle(after.fence, after.cost);
+        run_deferred(exec, &after);
+        return cw_timeline_throttle(after.submitted.fence, after.submitted.cost);
     }
-    cw_error_keep(true); /* a probe may fail a launch that ran */
-    tidy_up(exec, after);
+    cw_error_keep(true); /* an instrument may fail a launch that ran */
+    run_deferred(exec, &after);
     cw_error_keep(false);
     return cw_graph_prefix_error(status, exec->graph);
+}
+
+static cw_status launch_checked(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket) {
+    CW_IGNORE_CAPTURES();
+    cw_label unguarded = {0};
+    cw_instrument *checker;
+    CW_TRY(cw_checker_create(&exec->program, &unguarded, &checker));
+    const cw_status status = launch(exec, stream, checker, out_ticket);
+    cw_release(checker);
+    if (status == CW_OK && *unguarded.text && !atomic_exchange(&exec->warned_of_guards, true))
+        cw_context_warn(exec->context,
+                        "a checked launch cannot see writes past the ends of %s; create it with "
+                        "CW_BUFFER_GUARDED, or set CW_CHECK=1",
+                        unguarded.text);
+    return status;
 }
 
 cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket) {
@@ -120,8 +112,21 @@ cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket
     CW_REQUIRE(exec);
     CW_NVTX_RANGE("launch", exec->graph->name);
     CW_USE_DEVICE_TO_LAUNCH(exec->context);
-    return exec->checked ? cw_exec_launch_checked(exec, stream, out_ticket)
-                         : cw_exec_launch_with(exec, stream, NULL, out_ticket);
+    return exec->checked ? launch_checked(exec, stream, out_ticket)
+                         : launch(exec, stream, NULL, out_ticket);
+}
+
+cw_status cw_exec_profile(cw_exec *exec, cw_stream *stream, cw_profile **out) {
+    CW_ENTER_CREATE(out);
+    CW_REQUIRE(exec);
+    CW_NVTX_RANGE("profile", exec->graph->name);
+    CW_USE_DEVICE(exec->context);
+    cw_profile *profile = NULL;
+    cw_instrument *profiler;
+    CW_TRY(cw_profiler_create(&exec->program, exec->graph->name, &profile, &profiler));
+    const cw_status status = launch(exec, stream, profiler, NULL);
+    cw_release(profiler);
+    return CW_PUBLISH(status, profile, out);
 }
 
 static cw_status find_launch(cw_exec *exec, cw_ticket ticket, cw_fence *out) {
@@ -129,7 +134,7 @@ static cw_status find_launch(cw_exec *exec, cw_ticket ticket, cw_fence *out) {
     return cw_launch_log_find(&exec->log, ticket, out);
 }
 
-/* Polls if there is `out_done`, and else waits. */
+/* Polls if there is `out_done`, and otherwise waits. */
 static cw_status await(cw_exec *exec, cw_ticket ticket, bool *out_done) {
     CW_USE_DEVICE(exec->context);
     cw_fence fence = {0};
@@ -137,7 +142,7 @@ static cw_status await(cw_exec *exec, cw_ticket ticket, bool *out_done) {
     const cw_status status = out_done ? cw_fence_poll(fence, out_done) : cw_fence_wait(fence);
     cw_fence_store(&fence, (cw_fence){0});
     if (status == CW_OK && !out_done)
-        collect_garbage(exec);
+        release_retired(exec);
     return cw_graph_prefix_error(status, exec->graph);
 }
 

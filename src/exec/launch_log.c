@@ -24,17 +24,17 @@ static bool has_passed(const cw_launch_log_entry *entry) {
 
 /* Steps of the golden ratio keep any number of starts as far apart as they can be. */
 void cw_launch_log_init(cw_launch_log *log) {
-    static _Atomic uint64_t ledgers;
-    log->start = atomic_fetch_add(&ledgers, 1) * 0x9e3779b97f4a7c15U >> 1;
+    static _Atomic uint64_t log_count;
+    log->start = atomic_fetch_add(&log_count, 1) * 0x9e3779b97f4a7c15U >> 1;
     log->latest = log->finished = log->start;
 }
 
-void cw_launch_log_free(cw_launch_log *log, bool driver_is_there) {
-    if (driver_is_there)
+void cw_launch_log_free(cw_launch_log *log, bool driver_usable) {
+    if (driver_usable)
         (void)cw_fence_wait(log->last);
     cw_fence_store(&log->last, (cw_fence){0});
     for (size_t i = 0; i < log->retired.count; i++)
-        cw_release(log->retired.items[i].as.garbage);
+        cw_release(log->retired.items[i].as.object);
     drop_first(&log->retired, log->retired.count);
     drop_first(&log->tickets, log->tickets.count);
     cw_vec_free(&log->retired);
@@ -59,7 +59,7 @@ cw_ticket cw_launch_log_issue_ticket(cw_launch_log *log) {
     return log->latest;
 }
 
-cw_status cw_launch_log_reserve_garbage(cw_launch_log *log, size_t count) {
+cw_status cw_launch_log_reserve_retired(cw_launch_log *log, size_t count) {
     return cw_vec_reserve(&log->retired, count);
 }
 
@@ -68,15 +68,15 @@ void cw_launch_log_retire(cw_launch_log *log, void *object) {
         return;
     if (log->last.stream)
         cw_fence_record(log->last);
-    append(&log->retired, (cw_launch_log_entry){.fence = log->last, .as.garbage = object});
+    append(&log->retired, (cw_launch_log_entry){.fence = log->last, .as.object = object});
 }
 
-void *cw_launch_log_take_garbage(cw_launch_log *log) {
+void *cw_launch_log_pop_retired(cw_launch_log *log) {
     if (!log->retired.count || !has_passed(log->retired.items))
         return NULL;
-    void *garbage = log->retired.items->as.garbage;
+    void *object = log->retired.items->as.object;
     drop_first(&log->retired, 1);
-    return garbage;
+    return object;
 }
 
 cw_status cw_launch_log_find(const cw_launch_log *log, cw_ticket ticket, cw_fence *out) {

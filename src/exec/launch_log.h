@@ -10,7 +10,7 @@ typedef struct cw_launch_log_entry {
     cw_fence fence;
     union {
         cw_ticket ticket;
-        void *garbage;
+        void *object;
     } as;
 } cw_launch_log_entry;
 
@@ -29,20 +29,20 @@ typedef struct cw_launch_log {
 /* Starts from all zeros. */
 void cw_launch_log_init(cw_launch_log *log);
 
-/* Waits for every launch, if the driver is there. */
-void cw_launch_log_free(cw_launch_log *log, bool driver_is_there);
+/* Waits for every launch, if the driver can be called. */
+void cw_launch_log_free(cw_launch_log *log, bool driver_usable);
 
 /* Each makes room for the call below it, which then cannot fail. */
 cw_status cw_launch_log_reserve_ticket(cw_launch_log *log);
 cw_ticket cw_launch_log_issue_ticket(cw_launch_log *log); /* for the latest launch */
 
-cw_status cw_launch_log_reserve_garbage(cw_launch_log *log, size_t count);
+cw_status cw_launch_log_reserve_retired(cw_launch_log *log, size_t count);
 void cw_launch_log_retire(cw_launch_log *log, void *object); /* takes over a reference, or NULL */
 
 /* A retired object that no launch needs any more, for the caller to release, or NULL. */
-void *cw_launch_log_take_garbage(cw_launch_log *log);
+void *cw_launch_log_pop_retired(cw_launch_log *log);
 
-/* Stores, as cw_fence_store does, the point at which the ticket's launch has run. */
+/* Stores, as cw_fence_store does, the fence at which the ticket's launch has run. */
 cw_status cw_launch_log_find(const cw_launch_log *log, cw_ticket ticket, cw_fence *out);
 
 #endif

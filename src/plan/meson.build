@@ -2,7 +2,6 @@ sources += files(
   'access_table.c',
   'history.c',
   'interval_map.c',
-  'overlap.c',
   'plan.c',
   'rebind.c',
   'reduce.c',

@@ -24,6 +24,5 @@ void enter_fixtures(void);
 #define RUN(wanted, ...) \
     cr_assert_eq(run_into(memfd_create("out", 0), ARGS(__VA_ARGS__)), wanted, "%s%s", out, err)
 #define HAS(text, part) cr_assert_not_null(strstr(text, part), "\"%s\" is not in:\n%s", part, text)
-#define LACKS(text, part) cr_assert_null(strstr(text, part), "\"%s\" is in:\n%s", part, text)
 
 #endif

@@ -11,7 +11,7 @@ typedef struct node {
     const struct node *origin; /* what it is a copy of; it may be gone */
     CUgraphNodeType type;
     bool disabled;
-    cw_write write;
+    cw_copy_fill_args write;
     CUfunction function;
     CUevent event;
     CUDA_MEMCPY3D copy;

@@ -33,10 +33,10 @@ typedef enum fake_kernel { FAKE_IDLES, FAKE_WRITES, FAKE_STORES } fake_kernel;
 /* A CUfunction points to one. */
 fake_kernel fake_kernel_named(const char *symbol);
 
-/* All that the device does is a cw_write. */
-cw_write fake_kernel_write(CUfunction function, void *const *arguments);
-cw_write fake_copy_write(CUdeviceptr to, CUdeviceptr from, size_t size);
-CUresult fake_run(cw_write write);
+/* All that the device does is a cw_copy_fill_args. */
+cw_copy_fill_args fake_kernel_write(CUfunction function, void *const *arguments);
+cw_copy_fill_args fake_copy_write(CUdeviceptr to, CUdeviceptr from, size_t size);
+CUresult fake_run(cw_copy_fill_args write);
 
 /* ---- entry.c ---- */
 

@@ -4,14 +4,14 @@
 #include <string.h>
 
 fake_kernel fake_kernel_named(const char *symbol) {
-    if (strcmp(symbol, "write") == 0)
+    if (strcmp(symbol, "copy_fill") == 0)
         return FAKE_WRITES;
     return strcmp(symbol, "_Z5storePii") == 0 ? FAKE_STORES : FAKE_IDLES;
 }
 
-cw_write fake_kernel_write(CUfunction function, void *const *arguments) {
+cw_copy_fill_args fake_kernel_write(CUfunction function, void *const *arguments) {
     fake_check(function);
-    cw_write write = {0};
+    cw_copy_fill_args write = {0};
     switch (*(const fake_kernel *)function) {
     case FAKE_IDLES:
         break;
@@ -19,18 +19,18 @@ cw_write fake_kernel_write(CUfunction function, void *const *arguments) {
         memcpy(&write, arguments[0], sizeof write);
         break;
     case FAKE_STORES:
-        write = (cw_write){.size = sizeof(int), .count = 1, .rows = 1};
+        write = (cw_copy_fill_args){.size = sizeof(int), .count = 1, .rows = 1};
         memcpy(&write.to, arguments[0], sizeof write.to);
         memcpy(&write.value, arguments[1], sizeof(int));
     }
     return write;
 }
 
-cw_write fake_copy_write(CUdeviceptr to, CUdeviceptr from, size_t size) {
-    return (cw_write){.to = to, .from = from, .size = 1, .count = size, .rows = 1};
+cw_copy_fill_args fake_copy_write(CUdeviceptr to, CUdeviceptr from, size_t size) {
+    return (cw_copy_fill_args){.to = to, .from = from, .size = 1, .count = size, .rows = 1};
 }
 
-CUresult fake_run(cw_write write) {
+CUresult fake_run(cw_copy_fill_args write) {
     for (uint64_t row = 0; write.count && row < write.rows; row++) {
         char *to = (char *)(write.to + row * write.to_pitch);
         if (write.from)

@@ -10,6 +10,7 @@ suites += {
     'fixed.c',
     'flow.c',
     'inputs.c',
+    'instances.c',
     'launches.c',
     'loading.c',
     'nodes.c',

@@ -212,10 +212,11 @@ static const char *followers(cw_exec *exec) {
     static char text[64];
     run(exec);
     *text = '\0';
-    for (size_t i = 0; i < exec->program.nodes.count; i++)
-        if (exec->build->nodes[i].overlap.follows)
-            (void)snprintf(text + strlen(text), sizeof text - strlen(text), "%s%zu",
-                           *text ? " " : "", i + 1);
+    const cw_step_list *steps = &exec->instances[0]->lowering.list;
+    for (cw_step_id id = 1; id <= cw_steps_count(steps); id++)
+        if (cw_steps_at(steps, id)->edge != CW_EDGE_FULL)
+            (void)snprintf(text + strlen(text), sizeof text - strlen(text), "%s%u",
+                           *text ? " " : "", cw_steps_at(steps, id)->node);
     return text;
 }
 

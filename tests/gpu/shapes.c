@@ -165,7 +165,7 @@ Test(shapes, no_kernel_stores_to_another_devices_memory) {
     ctx->device--;
     run(exec);
     SAME_TEXT(ints_of(out, 2), "1 2");
-    cr_assert_not_null(exec->build->nodes->lowered.job);
+    cr_assert(cw_steps_have(&exec->instances[0]->lowering.list, CW_STEP_STAGING));
 }
 
 Test(shapes, copies_need_no_ptx_compiler) {
@@ -262,7 +262,8 @@ Test(shapes, a_priority_reaches_the_driver_and_is_clamped) {
     PFN_cuGraphKernelNodeGetAttribute_v11000 get_attribute;
     find_driver_function("cuGraphKernelNodeGetAttribute", &get_attribute);
     CUlaunchAttributeValue value = {0};
-    cr_assert_eq(get_attribute(exec->build->nodes->last, CU_LAUNCH_ATTRIBUTE_PRIORITY, &value),
+    cr_assert_eq(get_attribute(exec->instances[0]->graph.nodes[1].handle,
+                               CU_LAUNCH_ATTRIBUTE_PRIORITY, &value),
                  CUDA_SUCCESS);
     cr_assert(value.priority == -1 &&
               instantiated_with == CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY);

@@ -10,9 +10,6 @@
 
 #define PTX_HEAD ".version 7.0\n.target sm_75\n.address_size 64\n"
 
-#define HOLDS(text, part) cr_assert_not_null(strstr(text, part), "no \"%s\" in:\n%s", part, text)
-#define LACKS(text, part) cr_assert_null(strstr(text, part), "\"%s\" in:\n%s", part, text)
-
 /* Each rewrites a unit that is linked with no other, and checks that it keeps its number of lines.
  * The result lasts until the next call of either. `out` may be NULL. */
 const char *folded(const char *ptx, const cw_ptx_const_value *known, size_t count,

@@ -2,7 +2,6 @@
 #include "../support/scene.h"
 #include "common.h"
 #include "graph/graph.h"
-#include "plan/overlap.h"
 
 #define OVERLAP .flags = CW_MODULE_OVERLAP_LAUNCHES
 #define LOAD(file, ...) load(built("modules/%s", file), CW_DESC(module, __VA_ARGS__))
@@ -70,7 +69,7 @@ Test(options, need_an_image_that_kept_its_code) {
 }
 
 static bool overlaps(cw_node id) {
-    return cw_node_may_overlap(&graph->program, cw_program_node(&graph->program, id));
+    return cw_program_node(&graph->program, id)->as.kernel.record->function->waits;
 }
 
 Test(options, take_the_inputs_of_a_device_link) {
@@ -104,55 +103,6 @@ Test(options, do_not_overlap_on_older_devices) {
     HOLDS(warnings, "has no overlapped launches");
     OK(ADD(kernel, .module = loaded, .kernel = "pass", ONE_THREAD, CW_ARGS(cw_null(), cw_null())));
     cr_assert_not(overlaps(1));
-}
-
-#define PASS(owner, first, ...)                                                \
-    OK(ADD_TO(owner, kernel, .module = loaded, .kernel = "pass", .block = {1}, \
-              CW_ARGS(first, cw_null()), __VA_ARGS__))
-
-Test(options, overlap_only_kernels_that_surely_wait) {
-    OK(LOAD("relay.fatbin", OVERLAP));
-    const cw_value key = cw_var(symbol_of(loaded, "key"));
-    cw_graph *body = new_graph();
-    PASS(body, cw_null(), .grid = {1});
-
-    PASS(graph, cw_in(key), .grid = {1});
-    PASS(graph, cw_null(), .threads = {new_input(graph, "some", cw_i32(1))});
-    OK(ADD(subgraph, .graph = body));
-    PASS(graph, cw_null(), .threads = {new_input(graph, "none", cw_i32(0))});
-    PASS(graph, cw_null(), .grid = {1}, .enabled = new_input(graph, "on", cw_i32(0)));
-    PASS(graph, cw_null(), .grid = {1}, .flags = CW_KERNEL_COOPERATIVE);
-    PASS(graph, key, .grid = {1});
-    OK(ADD(subgraph, .graph = body, .enabled = cw_i32(1)));
-    OK(ADD(if, .condition = cw_i32(1), .body = body));
-    OK(ADD(kernel, .module = loaded, .kernel = "textured", ONE_THREAD,
-           CW_ARGS(cw_null(), cw_u64(0))));
-    PASS(graph, new_input(graph, "later", cw_unset()), .grid = {1});
-    add_increment(graph, graph_buffer(4), cw_i32(1));
-    for (cw_node id = 1; id <= graph->program.nodes.count; id++)
-        cr_expect_eq(overlaps(id), id == 1 || id == 2 || id == 4 || id == 10 || id == 12, "node %u",
-                     id);
-}
-
-static bool is_line(void) {
-    cw_plan plan;
-    OK(cw_plan_make(&graph->program, &plan));
-    const bool line = cw_plan_is_line(&plan, &graph->program, 1, (cw_node)plan.node_count + 1);
-    cw_plan_free(&plan);
-    return line;
-}
-
-Test(options, start_kernels_earliest_only_where_nothing_runs_beside) {
-    OK(LOAD("relay.fatbin", OVERLAP));
-    const cw_value a = graph_buffer(4);
-    OK(ADD(constant, .module = loaded, .symbol = "key", .value = cw_u32(1)));
-    PASS(graph, a, .grid = {1});
-    PASS(graph, a, .grid = {1});
-    OK(ADD(if, .condition = cw_i32(1), .body = new_graph()));
-    PASS(graph, cw_in(a), .grid = {1});
-    cr_assert(is_line());
-    PASS(graph, cw_in(a), .grid = {1});
-    cr_assert_not(is_line());
 }
 
 #define REFUSED(call) FAILS(call, CW_E_INVALID, "'fx::radius' was fixed")

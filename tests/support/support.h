@@ -4,6 +4,7 @@
 
 #include <criterion/criterion.h>
 #include <cuwright.h>
+#include <string.h>
 
 /* The call must succeed. */
 #define OK(call) check_status((call), CW_OK, NULL, #call, __FILE__, __LINE__)
@@ -14,6 +15,8 @@
                  __LINE__)
 
 #define SAME_TEXT(got, wanted) check_text(got, wanted, __FILE__, __LINE__)
+#define HOLDS(text, part) cr_assert_not_null(strstr(text, part), "no \"%s\" in:\n%s", part, text)
+#define LACKS(text, part) cr_assert_null(strstr(text, part), "\"%s\" in:\n%s", part, text)
 
 void check_text(const char *got, const char *wanted, const char *file, int line);
 void check_status(cw_status got, cw_status wanted, const char *const *words, const char *call,

@@ -1,0 +1,215 @@
+/* Checked launches. A kernel before each node saves the checked memory and fills the guard zones
+ * with a pattern. One after the node looks for changes that the node was not allowed to make. */
+#include "debug/checked_regions.h"
+#include "debug/instrument.h"
+
+enum { BODY, ZONE_BEFORE, ZONE_AFTER, REGIONS_A_SITE };
+
+typedef struct checker {
+    cw_instrument instrument;
+    cw_buffer_list buffers; /* all of the user's */
+    uint32_t *activities;   /* of each, before the launch */
+    cw_checked_regions list;
+    uint64_t largest;   /* of the regions */
+    cw_scratch marker;  /* pinned, so that it can be read after a crash */
+    cw_region *regions; /* the host's copy */
+    cw_label *unguarded;
+
+    cw_buffer *memory; /* the regions, and then these */
+    size_t allowed_at;
+    size_t saved_at;
+} checker;
+
+static size_t region_count(const checker *c) {
+    return REGIONS_A_SITE * c->list.sites.count;
+}
+
+/* Launches that are still queued would change watched memory. */
+static cw_status begin(cw_instrument *self) {
+    checker *c = (checker *)self;
+    CW_TRY(cw_context_list_buffers(self->program->context, &c->buffers));
+    c->activities = calloc(c->buffers.count + 1, sizeof *c->activities);
+    if (!c->activities)
+        return cw_fail_memory();
+    for (size_t i = 0; i < c->buffers.count; i++) {
+        c->activities[i] = cw_hazards_activity(&c->buffers.items[i]->hazards);
+        CW_TRY(cw_hazards_wait(&c->buffers.items[i]->hazards));
+    }
+    return CW_OK;
+}
+
+/* The caller's own memory may be where kernels cannot read it. If it is not what it was said to
+ * be, a node that needs it to be says so. */
+static cw_status drop_if_out_of_reach(const cw_program *program, cw_checked_memory *site) {
+    const unsigned kind = cw_operand_bind(program, site->memory).kind;
+    if (kind != CW_VALUE_DEVICE && kind != CW_VALUE_HOST)
+        return CW_OK;
+    cw_memory_info allocation;
+    const cw_status status = cw_memory_query(program->context, kind, site->watched, &allocation);
+    if (status != CW_OK && status != CW_E_INVALID && status != CW_E_MISMATCH)
+        return status;
+    if (status != CW_OK || allocation.memory_kind == CW_MEMORY_PAGEABLE || allocation.foreign)
+        site->watched.end = site->watched.begin;
+    return CW_OK;
+}
+
+static cw_status prepare(cw_instrument *self) {
+    checker *c = (checker *)self;
+    CW_TRY(cw_checked_regions_make(&c->list, self->program, &c->buffers));
+    c->regions = calloc(region_count(c) + 1, sizeof *c->regions);
+    if (!c->regions)
+        return cw_fail_memory();
+    c->allowed_at = region_count(c) * sizeof(cw_region);
+    c->saved_at = c->allowed_at + c->list.allowed.count * sizeof(cw_range);
+    size_t total = c->saved_at;
+    c->largest = CW_GUARD_SIZE;
+    for (size_t i = 0; i < c->list.sites.count; i++) {
+        cw_checked_memory *site = &c->list.sites.items[i];
+        CW_TRY(drop_if_out_of_reach(self->program, site));
+        const uint64_t size = site->watched.end - site->watched.begin;
+        total += size;
+        c->largest = size > c->largest ? size : c->largest;
+    }
+    CW_TRY_AT(cw_buffer_make(self->program->context, total + 1, 0, &c->memory),
+              "a checked launch copies the memory that it watches");
+    CW_TRY(cw_scratch_acquire(self->program->context, sizeof(cw_node), &c->marker));
+    *(cw_node *)c->marker.bytes = 0;
+    return CW_OK;
+}
+
+static cw_status fill_step(void *state, bool after, cw_step_data *data, cw_step *step) {
+    enum { THREADS = 256, BYTES_A_BLOCK = 16 * THREADS, MOST_BLOCKS = 512, MOST_ROWS = 128 };
+    const checker *c = state;
+    const cw_node id = step->node;
+    const size_t *ends = c->list.ends;
+    const bool checks = cw_node_runs_user_code(cw_program_node(c->instrument.program, id));
+    const cw_check_writes_args args = {.marker = (uintptr_t)c->marker.bytes,
+                                       .regions = c->memory->address,
+                                       .region_count = checks ? region_count(c) : 0,
+                                       .allowed = c->memory->address + c->allowed_at +
+                                                  ends[id - 1] * sizeof(cw_range),
+                                       .allowed_count = ends[id] - ends[id - 1],
+                                       .node = id,
+                                       .after = after};
+    CW_TRY(cw_step_set_builtin(data, step, CW_BUILTIN_CHECK_WRITES, &args, sizeof args));
+    const uint64_t blocks = args.region_count ? c->largest / BYTES_A_BLOCK : 1;
+    cw_kernel_step *kernel = &step->as.kernel;
+    kernel->grid[0] = blocks < MOST_BLOCKS ? (uint32_t)blocks : MOST_BLOCKS;
+    kernel->grid[1] = args.region_count < MOST_ROWS ? (uint32_t)args.region_count + 1 : MOST_ROWS;
+    kernel->block[0] = THREADS;
+    return CW_OK;
+}
+
+static cw_region region_of(const cw_checked_memory *site, uint64_t address, cw_range planned) {
+    return (cw_region){.address = address + (planned.begin - site->whole.begin),
+                       .planned = planned.begin,
+                       .size = planned.end - planned.begin,
+                       .allocated_by = site->born,
+                       .freed_by = site->dead,
+                       .stray = {UINT64_MAX, 0}};
+}
+
+static cw_status arm(cw_instrument *self, const uint64_t *addresses) {
+    checker *c = (checker *)self;
+    uint64_t saved = c->memory->address + c->saved_at;
+    for (size_t i = 0; i < c->list.sites.count; i++) {
+        const cw_checked_memory *site = &c->list.sites.items[i];
+        cw_region *regions = c->regions + REGIONS_A_SITE * i;
+        const cw_operand memory = cw_operand_bind(self->program, site->memory);
+        const uint64_t address =
+            cw_kind_is_local(memory.kind) ? addresses[memory.as.local->index] : site->whole.begin;
+        regions[BODY] = region_of(site, address, site->watched);
+        regions[BODY].saved = saved;
+        saved += regions[BODY].size;
+        if (site->guarded) {
+            regions[ZONE_BEFORE] = region_of(
+                site, address, cw_range_at(site->whole.begin - CW_GUARD_SIZE, CW_GUARD_SIZE));
+            regions[ZONE_AFTER] =
+                region_of(site, address, cw_range_at(site->whole.end, CW_GUARD_SIZE));
+        }
+        if (site->named && memory.kind == CW_VALUE_BUFFER && !memory.as.buffer->guard)
+            *c->unguarded = cw_label_memory(site->memory);
+    }
+    CW_TRY(cw_buffer_write(c->memory, 0, c->regions, c->allowed_at));
+    return cw_buffer_write(c->memory, c->allowed_at, c->list.allowed.items,
+                           c->saved_at - c->allowed_at);
+}
+
+/* Whether another thread had the site in use, so that a change there proves nothing. */
+static bool was_shared(const checker *c, const cw_checked_memory *site, const cw_resource_use *uses,
+                       size_t use_count) {
+    for (size_t i = 0; i < c->buffers.count; i++) {
+        cw_buffer *buffer = c->buffers.items[i];
+        if (!cw_ranges_overlap(cw_range_at(buffer->address, buffer->size), site->whole))
+            continue;
+        uint32_t expected = c->activities[i];
+        for (size_t k = 0; k < use_count; k++)
+            expected += uses[k].hazards == &buffer->hazards;
+        return cw_hazards_activity(&buffer->hazards) != expected;
+    }
+    return false;
+}
+
+/* Of one node's stray writes, an overrun explains the most. */
+static bool is_more_telling(const cw_region *a, const cw_region *b) {
+    return a->writer != b->writer ? a->writer < b->writer : !a->saved && b->saved;
+}
+
+static cw_status report(const checker *c, const cw_resource_use *uses, size_t use_count) {
+    const cw_program *program = c->instrument.program;
+    const cw_region *worst = NULL;
+    const cw_checked_memory *where = NULL;
+    for (size_t i = 0; i < region_count(c); i++) {
+        const cw_region *region = &c->regions[i];
+        const cw_checked_memory *site = &c->list.sites.items[i / REGIONS_A_SITE];
+        if (!region->writer || region->writer > program->nodes.count ||
+            (worst && !is_more_telling(region, worst)) ||
+            (region->saved && was_shared(c, site, uses, use_count)))
+            continue;
+        worst = region;
+        where = site;
+    }
+    if (!worst)
+        return CW_OK;
+    return cw_fail_stray_write(
+        program, worst->writer, where,
+        (cw_range){worst->planned + worst->stray.begin, worst->planned + worst->stray.end});
+}
+
+static cw_status conclude(cw_instrument *self, const cw_resource_use *uses, size_t use_count,
+                          cw_status of_wait) {
+    checker *c = (checker *)self;
+    const cw_node running = *(volatile cw_node *)c->marker.bytes;
+    if (of_wait == CW_E_FAULT && running && running <= self->program->nodes.count)
+        cw_explain_crash(self->program, running);
+    CW_TRY(of_wait);
+    CW_TRY(cw_buffer_read(c->memory, 0, c->regions, c->allowed_at));
+    return report(c, uses, use_count);
+}
+
+static void destroy_checker(cw_object *object) {
+    checker *c = (checker *)object;
+    cw_release(c->memory);
+    cw_scratch_release(c->instrument.program->context, c->marker);
+    free(c->regions);
+    cw_checked_regions_free(&c->list);
+    free(c->activities);
+    for (size_t i = 0; i < c->buffers.count; i++)
+        cw_release(c->buffers.items[i]);
+    cw_vec_free(&c->buffers);
+}
+
+cw_status cw_checker_create(const cw_program *program, cw_label *unguarded, cw_instrument **out) {
+    checker *c = cw_object_create(sizeof *c, destroy_checker);
+    if (!c)
+        return cw_fail_memory();
+    c->unguarded = unguarded;
+    cw_instrument *self = *out = &c->instrument;
+    self->program = program;
+    self->begin = begin;
+    self->prepare = prepare;
+    self->steps = (cw_instrumentation){true, CW_GUARD_SIZE, fill_step, c};
+    self->arm = arm;
+    self->conclude = conclude;
+    return CW_OK;
+}

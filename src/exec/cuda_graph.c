@@ -1,0 +1,506 @@
+#include "exec/cuda_graph.h"
+
+#include "driver/event.h"
+#include "exec/host_task.h"
+
+/* From a step to the parameters of a node. */
+
+typedef struct node_params {
+    union { /* those of a kernel are in the graph's `launch` */
+        CUDA_MEMCPY3D copy;
+        CUDA_MEMSET_NODE_PARAMS memset;
+        CUDA_HOST_NODE_PARAMS host;
+        CUevent event;
+    };
+    void *held; /* a reference for the node to keep, or NULL */
+} node_params;
+
+static cw_context *context_of(const cw_cuda_graph *g) {
+    return g->storage->program->context;
+}
+
+static uint64_t base_address(const cw_cuda_graph *g, cw_node node, uint32_t base) {
+    switch (base) {
+    case CW_BASE_NONE:
+        return 0;
+    case CW_BASE_UPLOAD:
+        return cw_upload_buffer_address(&g->storage->upload, node);
+    case CW_BASE_STAGING:
+        return cw_buffer_address(g->storage->kept[node]);
+    case CW_BASE_HANDLE:
+        return g->conditionals[node].handle;
+    default:
+        return g->storage->addresses[base - CW_BASE_LOCALS];
+    }
+}
+
+static uint64_t resolve(const cw_cuda_graph *g, const cw_step *step, cw_address address) {
+    return base_address(g, step->node, address.base) + address.offset;
+}
+
+/* Gives the step's words with their bases added. They last until the next call. */
+static cw_status relocate(cw_cuda_graph *g, const cw_step_data *data, const cw_step *step,
+                          const void **out) {
+    *out = cw_step_words(data, step);
+    if (!step->relocations.count)
+        return CW_OK;
+    g->words.count = 0;
+    CW_TRY(cw_vec_append(&g->words, *out, step->words.count));
+    for (size_t i = 0; i < step->relocations.count; i++) {
+        const cw_step_relocation relocation = data->relocations.items[step->relocations.first + i];
+        char *place = (char *)g->words.items + relocation.offset;
+        uint64_t address;
+        memcpy(&address, place, sizeof address);
+        address += base_address(g, step->node, relocation.base);
+        memcpy(place, &address, sizeof address);
+    }
+    *out = g->words.items;
+    return CW_OK;
+}
+
+static CUmemorytype memory_type(cw_address address) {
+    return address.memory_kind == CW_MEMORY_DEVICE ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+}
+
+static CUDA_MEMCPY3D copy_params(const cw_cuda_graph *g, const cw_step *step) {
+    const cw_transfer_step *copy = &step->as.transfer;
+    const uint64_t from = resolve(g, step, copy->from);
+    const uint64_t to = resolve(g, step, copy->to);
+    const bool flat = copy->rect.height == 1;
+    return (CUDA_MEMCPY3D){.srcMemoryType = memory_type(copy->from),
+                           .srcHost = (const void *)(uintptr_t)from,
+                           .srcDevice = from,
+                           .srcPitch = flat ? 0 : copy->rect.from_pitch,
+                           .srcHeight = flat ? 0 : copy->rect.height,
+                           .dstMemoryType = memory_type(copy->to),
+                           .dstHost = (void *)(uintptr_t)to,
+                           .dstDevice = to,
+                           .dstPitch = flat ? 0 : copy->rect.to_pitch,
+                           .dstHeight = flat ? 0 : copy->rect.height,
+                           .WidthInBytes = copy->rect.width,
+                           .Height = copy->rect.height,
+                           .Depth = 1};
+}
+
+static CUDA_MEMSET_NODE_PARAMS memset_params(const cw_cuda_graph *g, const cw_step *step) {
+    const cw_transfer_step *fill = &step->as.transfer;
+    return (CUDA_MEMSET_NODE_PARAMS){.dst = resolve(g, step, fill->to),
+                                     .pitch = fill->rect.height == 1 ? 0 : fill->rect.to_pitch,
+                                     .value = (uint32_t)fill->value,
+                                     .elementSize = fill->value_size,
+                                     .width = fill->rect.width / fill->value_size,
+                                     .height = fill->rect.height};
+}
+
+static void do_nothing(void *data) {
+    (void)data;
+}
+
+static cw_status host_params(const cw_cuda_graph *g, const cw_step *step, const cw_value *args,
+                             CUDA_HOST_NODE_PARAMS *out) {
+    const cw_transfer_step *transfer = &step->as.transfer;
+    *out = (CUDA_HOST_NODE_PARAMS){.fn = do_nothing};
+    if (!step->enabled)
+        return CW_OK;
+    if (step->kind == CW_STEP_CALLBACK)
+        return cw_host_task_for_callback(step, args, out);
+    const uint64_t from = step->kind == CW_STEP_HOST_COPY ? resolve(g, step, transfer->from) : 0;
+    return cw_host_task_for_transfer(step, resolve(g, step, transfer->to), from, out);
+}
+
+/* Leaves `*out` NULL if there is no work that the step could hold. */
+static cw_status capture_params(cw_cuda_graph *g, const cw_step *step, const cw_value *args,
+                                void **out) {
+    cw_captured_graph *captured;
+    CW_TRY(cw_storage_capture(g->storage, step, args, !g->exec, &captured));
+    if (!captured || !captured->node_count || (!step->enabled && captured->always_runs))
+        return CW_OK;
+    if (cw_program_node(g->storage->program, step->node)->in_body)
+        CW_TRY(cw_captured_graph_check_for_body(captured));
+    *out = cw_retain(captured);
+    return CW_OK;
+}
+
+/* The driver cannot disable host and event nodes, so a disabled step gives them nothing to do. */
+static cw_status get_params(cw_cuda_graph *g, const cw_step_data *data, const cw_step *step,
+                            node_params *out) {
+    const void *words;
+    CW_TRY(relocate(g, data, step, &words));
+    switch (step->kind) {
+    case CW_STEP_KERNEL:
+        return cw_launch_params_fill(&g->launch, context_of(g), &step->as.kernel, words);
+    case CW_STEP_COPY:
+        out->copy = copy_params(g, step);
+        return CW_OK;
+    case CW_STEP_MEMSET:
+        out->memset = memset_params(g, step);
+        return CW_OK;
+    case CW_STEP_HOST_COPY:
+    case CW_STEP_HOST_FILL:
+    case CW_STEP_CALLBACK:
+        CW_TRY(host_params(g, step, words, &out->host));
+        out->held = out->host.userData;
+        return CW_OK;
+    case CW_STEP_CAPTURE:
+        return capture_params(g, step, words, &out->held);
+    case CW_STEP_EVENT_RECORD:
+    case CW_STEP_EVENT_WAIT:
+        if (!step->enabled)
+            return cw_event_get_idle(context_of(g), step->kind == CW_STEP_EVENT_RECORD,
+                                     &out->event);
+        out->event = step->as.event->handle;
+        return CW_OK;
+    default:
+        return CW_OK;
+    }
+}
+
+/* For the steps that are done on the host, but for CW_STEP_HANDLE. */
+static cw_status store(cw_cuda_graph *g, const cw_step_data *data, const cw_step *step) {
+    if (step->kind == CW_STEP_STAGING)
+        return cw_storage_fit_staging(g->storage, step->node, step->as.staging_size);
+    cw_upload_buffer *upload = &g->storage->upload;
+    const void *value = step->as.value.bytes;
+    if (!value)
+        CW_TRY(relocate(g, data, step, &value));
+    if (value)
+        memcpy(cw_upload_buffer_slot(upload, step->node), value, step->as.value.size);
+    return step->kind == CW_STEP_UPLOAD
+               ? cw_upload_buffer_mark(upload, context_of(g), step->node, step->as.value.size)
+               : CW_OK;
+}
+
+/* Creating. */
+
+/* The arguments that every cuGraphAdd*Node starts with. */
+#define PLACE(g, graph, node) node, graph, (g)->sources.items, (g)->sources.count
+
+/* These need CUDA 12.3. With older headers the features are off, and no such step is made. */
+#if CUDA_VERSION >= 12030
+static CUgraphNodeParams *clear(CUgraphNodeParams *params, CUgraphNodeType type) {
+    memset(params, 0, sizeof *params); /* the driver wants every unused byte to be zero */
+    params->type = type;
+    return params;
+}
+
+static cw_status add_any(cw_cuda_graph *g, CUgraph graph, CUgraphNodeParams *params,
+                         const CUgraphEdgeData *edges, CUgraphNode *node) {
+    return CW_CU(cuGraphAddNode, node, graph, g->sources.items, edges, g->sources.count, params);
+}
+
+static cw_status add_dependent_kernel(cw_cuda_graph *g, CUgraph graph, cw_edge edge,
+                                      CUgraphNode *node) {
+    const CUgraphEdgeData data = {.from_port = edge == CW_EDGE_AFTER_BLOCKS_START
+                                                   ? CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER
+                                                   : CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                                  .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    CUgraphNodeParams params;
+    _Static_assert(sizeof params.kernel == sizeof g->launch.kernel, "one layout, under two names");
+    memcpy(&clear(&params, CU_GRAPH_NODE_TYPE_KERNEL)->kernel, &g->launch.kernel,
+           sizeof params.kernel);
+    return add_any(g, graph, &params, &data, node);
+}
+
+static cw_status add_handle(cw_cuda_graph *g, CUgraph graph, const cw_step *step) {
+    CUgraphConditionalHandle handle;
+    CW_TRY(CW_CU(cuGraphConditionalHandleCreate, &handle, graph, context_of(g)->handle, 0, 0));
+    g->conditionals[step->node].handle = handle;
+    return CW_OK;
+}
+
+static cw_status add_conditional(cw_cuda_graph *g, CUgraph graph, const cw_step *step,
+                                 CUgraphNode *node) {
+    const cw_node_kind kind = step->as.conditional.kind;
+    CUgraphNodeParams params;
+    clear(&params, CU_GRAPH_NODE_TYPE_CONDITIONAL)->conditional.type =
+        kind == CW_NODE_WHILE ? CU_GRAPH_COND_TYPE_WHILE : CU_GRAPH_COND_TYPE_IF;
+#if CUDA_VERSION >= 12080
+    if (kind == CW_NODE_SWITCH)
+        params.conditional.type = CU_GRAPH_COND_TYPE_SWITCH;
+#endif
+    params.conditional.handle = g->conditionals[step->node].handle;
+    params.conditional.size = step->as.conditional.body_count;
+    params.conditional.ctx = context_of(g)->handle;
+    CW_TRY(add_any(g, graph, &params, NULL, node));
+    g->conditionals[step->node].bodies = params.conditional.phGraph_out;
+    return CW_OK;
+}
+#else
+#define add_dependent_kernel(g, ...) cw_feature_require(context_of(g), CW_FEATURE_OVERLAP)
+#define add_handle(g, ...) cw_feature_require(context_of(g), CW_FEATURE_CONDITIONALS)
+#define add_conditional add_handle
+#endif
+
+static cw_status add_kernel(cw_cuda_graph *g, CUgraph graph, const cw_step *step,
+                            CUgraphNode *node) {
+    CW_TRY(step->edge == CW_EDGE_FULL
+               ? CW_CU(cuGraphAddKernelNode, PLACE(g, graph, node), &g->launch.kernel)
+               : add_dependent_kernel(g, graph, step->edge, node));
+    for (size_t i = 0; i < g->launch.attribute_count; i++) {
+        const CUlaunchAttribute *attribute = &g->launch.attributes[i];
+        CW_TRY(CW_CU(cuGraphKernelNodeSetAttribute, *node, attribute->id, &attribute->value));
+    }
+    g->has_priorities |= step->as.kernel.priority != 0;
+    return CW_OK;
+}
+
+/* A graph that allocates cannot be cloned, so it is moved into its parent instead. */
+static cw_status add_child(cw_cuda_graph *g, CUgraph graph, cw_captured_graph *captured,
+                           CUgraphNode *node) {
+    g->cost += captured->host_nodes * CW_COST_HOST_NODE;
+    if (!captured->allocates)
+        return CW_CU(cuGraphAddChildGraphNode, PLACE(g, graph, node), captured->graph);
+    CW_TRY_AT(cw_feature_require(context_of(g), CW_FEATURE_CAPTURED_ALLOCS),
+              "the work allocates memory, as cuBLAS does unless it is given a workspace");
+#if CUDA_VERSION >= 12090
+    CUgraphNodeParams params;
+    clear(&params, CU_GRAPH_NODE_TYPE_GRAPH)->graph.graph = captured->graph;
+    params.graph.ownership = CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE;
+    CW_TRY(add_any(g, graph, &params, NULL, node));
+#endif
+    captured->graph = NULL;
+    g->allocates = true;
+    return CW_OK;
+}
+
+static cw_status add_alloc(cw_cuda_graph *g, CUgraph graph, const cw_step *step,
+                           CUgraphNode *node) {
+    const uint64_t guard = step->as.allocation.guard;
+    CUDA_MEM_ALLOC_NODE_PARAMS params = {
+        .poolProps = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                      .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE,
+                                   .id = context_of(g)->device}},
+        .bytesize = step->as.allocation.size + 2 * guard};
+    CW_TRY(CW_CU(cuGraphAddMemAllocNode, PLACE(g, graph, node), &params));
+    g->storage->addresses[step->as.allocation.local] = params.dptr + guard;
+    g->allocates = true;
+    return CW_OK;
+}
+
+/* Kernels, copies and memsets share one entry of the driver's queue. Other nodes add to the cost.
+ */
+static cw_status add_node(cw_cuda_graph *g, CUgraph graph, const cw_step *step,
+                          const node_params *params, CUgraphNode *node) {
+    CUcontext context = context_of(g)->handle;
+    switch ((cw_step_kind)step->kind) {
+    case CW_STEP_KERNEL:
+        return add_kernel(g, graph, step, node);
+    case CW_STEP_COPY:
+        return CW_CU(cuGraphAddMemcpyNode, PLACE(g, graph, node), &params->copy, context);
+    case CW_STEP_MEMSET:
+        return CW_CU(cuGraphAddMemsetNode, PLACE(g, graph, node), &params->memset, context);
+    case CW_STEP_HOST_COPY:
+    case CW_STEP_HOST_FILL:
+    case CW_STEP_CALLBACK:
+        g->cost += CW_COST_HOST_NODE;
+        return CW_CU(cuGraphAddHostNode, PLACE(g, graph, node), &params->host);
+    case CW_STEP_CAPTURE:
+        return params->held ? add_child(g, graph, params->held, node) : CW_OK;
+    case CW_STEP_EVENT_RECORD:
+        g->cost += CW_COST_CALL;
+        return CW_CU(cuGraphAddEventRecordNode, PLACE(g, graph, node), params->event);
+    case CW_STEP_EVENT_WAIT:
+        g->cost += CW_COST_CALL;
+        return CW_CU(cuGraphAddEventWaitNode, PLACE(g, graph, node), params->event);
+    case CW_STEP_ALLOC:
+        return add_alloc(g, graph, step, node);
+    case CW_STEP_FREE:
+        return CW_CU(cuGraphAddMemFreeNode, PLACE(g, graph, node),
+                     g->storage->addresses[step->as.allocation.local] - step->as.allocation.guard);
+    case CW_STEP_CONDITIONAL:
+        g->cost += step->scope ? 0 : CW_COST_CALL;
+        return add_conditional(g, graph, step, node);
+    case CW_STEP_EMPTY:
+    case CW_STEP_CONSTANT:
+    case CW_STEP_HOISTED:
+    case CW_STEP_UPLOAD:
+    case CW_STEP_STAGING:
+    case CW_STEP_HANDLE:
+        break;
+    }
+    return CW_OK;
+}
+
+static cw_status add_step(cw_cuda_graph *g, const cw_step_list *list, cw_step_id id) {
+    const cw_step *step = cw_steps_at(list, id);
+    const cw_step_scope *scope = &list->scopes.items[step->scope];
+    CUgraph graph =
+        step->scope ? g->conditionals[scope->conditional].bodies[scope->body] : g->graph;
+    if (!cw_step_is_in_graph(step))
+        return step->kind == CW_STEP_HANDLE ? add_handle(g, graph, step)
+                                            : store(g, &list->data, step);
+    g->sources.count = 0;
+    CW_TRY(cw_vec_reserve(&g->sources, step->sources.count));
+    for (size_t i = 0; i < step->sources.count; i++)
+        cw_vec_put(&g->sources, g->nodes[cw_steps_source(list, step, i)].handle);
+
+    cw_cuda_node *node = &g->nodes[id];
+    node_params params;
+    params.held = NULL;
+    cw_status status = get_params(g, &list->data, step, &params);
+    node->held = params.held;
+    if (status == CW_OK)
+        CW_TRY(add_node(g, graph, step, &params, &node->handle));
+    else if (step->enabled || !cw_status_blames_values(status))
+        return status;
+    node->placeholder = !node->handle;
+    return node->placeholder ? CW_CU(cuGraphAddEmptyNode, PLACE(g, graph, &node->handle)) : CW_OK;
+}
+
+static cw_status set_enabled(cw_cuda_graph *g, cw_step_kind kind, cw_cuda_node *node,
+                             bool enabled) {
+    if (node->disabled == !enabled || node->placeholder)
+        return CW_OK;
+    if (kind == CW_STEP_CAPTURE)
+        CW_TRY(cw_child_graph_set_enabled(g->exec, node->handle, enabled));
+    else if (kind == CW_STEP_KERNEL || kind == CW_STEP_COPY)
+        CW_TRY(CW_CU(cuGraphNodeSetEnabled, g->exec, node->handle, enabled));
+    node->disabled = !enabled;
+    return CW_OK;
+}
+
+static cw_status blame(const cw_cuda_graph *g, const cw_step *step, cw_status status) {
+    const cw_program *program = g->storage->program;
+    if (status == CW_OK || !step->node)
+        return status;
+    return cw_node_prefix_error(status, program, cw_program_node(program, step->node), step->node);
+}
+
+/* Only the nodes of an instantiated graph can be disabled. */
+static cw_status disable(cw_cuda_graph *g, const cw_step *step, cw_cuda_node *node) {
+    CW_TRY_AT(set_enabled(g, step->kind, node, false), "switching it off");
+    return CW_OK;
+}
+
+cw_status cw_cuda_graph_create(cw_storage *storage, const cw_step_list *list, cw_cuda_graph *out) {
+    const size_t node_count = storage->program->nodes.count;
+    out->storage = storage;
+    out->cost = CW_COST_CALL;
+    out->nodes = calloc(cw_steps_count(list) + (size_t)1, sizeof *out->nodes);
+    out->conditionals =
+        calloc(cw_steps_have(list, CW_STEP_HANDLE) ? node_count + 1 : 1, sizeof *out->conditionals);
+    if (!out->nodes || !out->conditionals)
+        return cw_fail_memory();
+    out->step_count = cw_steps_count(list);
+
+    CW_TRY(CW_CU_CREATE(cuGraphCreate, &out->graph, 0));
+    bool has_disabled = false;
+    for (cw_step_id id = 1; id <= out->step_count; id++) {
+        CW_TRY(blame(out, cw_steps_at(list, id), add_step(out, list, id)));
+        has_disabled |= !cw_steps_at(list, id)->enabled;
+    }
+    CW_TRY(CW_CU_CREATE(cuGraphInstantiateWithFlags, &out->exec, out->graph,
+                        out->has_priorities ? CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY : 0));
+    for (cw_step_id id = 1; has_disabled && id <= out->step_count; id++) {
+        const cw_step *step = cw_steps_at(list, id);
+        if (!step->enabled)
+            CW_TRY(blame(out, step, disable(out, step, &out->nodes[id])));
+    }
+    return CW_OK;
+}
+
+static void destroy_handles(const cw_cuda_graph *g) {
+    CW_USE_DEVICE_IF_ANY(scope, context_of(g));
+    if (!scope.entered)
+        return;
+    if (g->exec)
+        (void)cw_cuda.cuGraphExecDestroy(g->exec);
+    (void)cw_cuda.cuGraphDestroy(g->graph);
+    if (g->allocates) /* or the driver would keep the memory, for other graphs only */
+        (void)cw_cuda.cuDeviceGraphMemTrim(context_of(g)->device);
+}
+
+void cw_cuda_graph_free(cw_cuda_graph *graph) {
+    if (graph->graph)
+        destroy_handles(graph);
+    for (size_t id = 1; id <= graph->step_count; id++)
+        cw_release(graph->nodes[id].held);
+    free(graph->nodes);
+    free(graph->conditionals);
+    cw_launch_params_free(&graph->launch);
+    cw_vec_free(&graph->words);
+    cw_vec_free(&graph->sources);
+}
+
+/* Updating. What a driver can update varies, so its refusal is no error here. If there is a real
+ * fault, creating a new graph will name it. */
+
+static bool set_child(cw_cuda_graph *g, cw_cuda_node *node, const cw_captured_graph *captured) {
+    const cw_captured_graph *old = node->held;
+    if (!captured)
+        return !old->always_runs && set_enabled(g, CW_STEP_CAPTURE, node, false) == CW_OK;
+    if (captured != old &&
+        (captured->allocates || old->allocates || captured->always_runs != old->always_runs))
+        return false;
+    return set_enabled(g, CW_STEP_CAPTURE, node, true) == CW_OK &&
+           (captured == old || CW_CU(cuGraphExecChildGraphNodeSetParams, g->exec, node->handle,
+                                     captured->graph) == CW_OK);
+}
+
+static cw_status set_params(cw_cuda_graph *g, const cw_step *step, const node_params *params,
+                            CUgraphNode node) {
+    CUcontext context = context_of(g)->handle;
+    switch (step->kind) {
+    case CW_STEP_KERNEL:
+        return CW_CU(cuGraphExecKernelNodeSetParams, g->exec, node, &g->launch.kernel);
+    case CW_STEP_COPY:
+        return CW_CU(cuGraphExecMemcpyNodeSetParams, g->exec, node, &params->copy, context);
+    case CW_STEP_MEMSET:
+        return CW_CU(cuGraphExecMemsetNodeSetParams, g->exec, node, &params->memset, context);
+    case CW_STEP_HOST_COPY:
+    case CW_STEP_HOST_FILL:
+    case CW_STEP_CALLBACK:
+        return CW_CU(cuGraphExecHostNodeSetParams, g->exec, node, &params->host);
+    case CW_STEP_EVENT_RECORD:
+        return CW_CU(cuGraphExecEventRecordNodeSetEvent, g->exec, node, params->event);
+    case CW_STEP_EVENT_WAIT:
+        return CW_CU(cuGraphExecEventWaitNodeSetEvent, g->exec, node, params->event);
+    default:
+        return CW_OK;
+    }
+}
+
+static bool apply(cw_cuda_graph *g, const cw_step *step, const node_params *params,
+                  cw_cuda_node *node) {
+    if (node->placeholder)
+        return step->kind == CW_STEP_EMPTY || (step->kind == CW_STEP_CAPTURE && !params->held);
+    if (step->kind == CW_STEP_CAPTURE)
+        return set_child(g, node, params->held);
+    const bool keeps_params =
+        step->unchanged ||
+        (!step->enabled && (step->kind == CW_STEP_KERNEL || step->kind == CW_STEP_COPY));
+    return set_enabled(g, step->kind, node, step->enabled) == CW_OK &&
+           (keeps_params || set_params(g, step, params, node->handle) == CW_OK);
+}
+
+static cw_status update_step(cw_cuda_graph *g, const cw_step_data *data, const cw_step *step,
+                             bool *done) {
+    if (!cw_step_is_in_graph(step))
+        return step->kind == CW_STEP_HANDLE ? CW_OK : store(g, data, step);
+    cw_cuda_node *node = &g->nodes[step->replaces];
+    if (!step->enabled && (node->disabled || node->placeholder))
+        return CW_OK;
+    if (node->held)
+        CW_TRY(cw_launch_log_reserve_retired(g->storage->log, 1));
+
+    /* A step that disables a node has no values, and only host and event nodes need parameters. */
+    node_params params;
+    params.held = NULL;
+    if (step->enabled || (step->kind >= CW_STEP_HOST_COPY && step->kind != CW_STEP_CAPTURE))
+        CW_TRY(get_params(g, data, step, &params));
+    *done = apply(g, step, &params, node);
+    if (*done && params.held && params.held != node->held) {
+        cw_launch_log_retire(g->storage->log, node->held);
+        node->held = params.held;
+    } else if (params.held) {
+        cw_release(params.held);
+    }
+    return CW_OK;
+}
+
+cw_status cw_cuda_graph_update(cw_cuda_graph *graph, const cw_step_list *update, bool *done) {
+    *done = true;
+    for (cw_step_id id = 1; *done && id <= cw_steps_count(update); id++)
+        CW_TRY(update_step(graph, &update->data, cw_steps_at(update, id), done));
+    return CW_OK;
+}

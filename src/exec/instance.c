@@ -1,0 +1,105 @@
+#include "exec/instance.h"
+
+static void destroy_instance(cw_object *object) {
+    cw_instance *instance = (cw_instance *)object;
+    cw_cuda_graph_free(&instance->graph);
+    cw_resource_set_free(&instance->resources);
+    cw_lowering_free(&instance->lowering);
+    cw_plan_free(&instance->plan);
+    cw_rebinder_free(&instance->rebinder);
+}
+
+static cw_status find_resources(const cw_instance *instance, const cw_inputs *inputs,
+                                cw_resource_set *out) {
+    const cw_storage *storage = instance->graph.storage;
+    for (cw_node id = 1; id <= storage->program->nodes.count; id++) {
+        const bool hoisted = instance->lowering.nodes[id].hoisted;
+        CW_TRY(cw_resource_set_add(out, storage->program, cw_program_node(storage->program, id),
+                                   hoisted ? cw_upload_buffer_slot(&storage->upload, id) : NULL));
+    }
+    cw_resource_set_seal(out);
+    return cw_resource_set_bind(out, inputs);
+}
+
+static cw_status build(cw_instance *instance, cw_storage *storage, const cw_inputs *inputs,
+                       const cw_instance *previous, cw_instrument *instrument) {
+    const cw_lower_options options = {.device = &cw_driver_queries,
+                                      .previous = previous ? &previous->lowering : NULL,
+                                      .instrumentation = instrument ? &instrument->steps : NULL};
+    CW_TRY(cw_rebinder_note(&instance->rebinder, storage->program));
+    if (instrument)
+        CW_TRY(instrument->prepare(instrument));
+    CW_TRY(cw_lower(storage->program, &instance->plan, &options, &instance->lowering));
+    CW_TRY(cw_cuda_graph_create(storage, &instance->lowering.list, &instance->graph));
+    if (instrument && instrument->arm)
+        CW_TRY(instrument->arm(instrument, storage->addresses));
+    return find_resources(instance, inputs, &instance->resources);
+}
+
+cw_status cw_instance_create(cw_storage *storage, const cw_inputs *inputs, cw_plan *plan,
+                             const cw_instance *previous, cw_instrument *instrument,
+                             cw_instance **out) {
+    cw_instance *instance = cw_object_create(sizeof *instance, destroy_instance);
+    if (!instance) {
+        cw_plan_free(plan);
+        return cw_fail_memory();
+    }
+    instance->plan = *plan;
+    *plan = (cw_plan){0};
+    const cw_status status = build(instance, storage, inputs, previous, instrument);
+    return CW_PUBLISH(status, instance, out);
+}
+
+/* Code that is no longer used stays loaded until the queued launches have run. */
+static cw_status replace_resources(cw_instance *instance, const cw_inputs *inputs) {
+    cw_launch_log *log = instance->graph.storage->log;
+    CW_TRY(cw_launch_log_reserve_retired(log, instance->resources.units.count));
+    cw_resource_set fresh = {0};
+    const cw_status status = find_resources(instance, inputs, &fresh);
+    cw_resource_set unused = status == CW_OK ? instance->resources : fresh;
+    if (status == CW_OK) {
+        instance->resources = fresh;
+        for (size_t i = 0; i < unused.units.count; i++)
+            if (!cw_resource_set_has_unit(&fresh, unused.units.items[i].unit))
+                cw_launch_log_retire(log, cw_retain(unused.units.items[i].unit->generation));
+    }
+    cw_resource_set_free(&unused);
+    return status;
+}
+
+/* Whether the node may now write other bytes of the same variable. */
+static bool changes_named_write(const cw_instance *instance, const cw_inputs *inputs, cw_node id) {
+    const cw_program *program = instance->lowering.program;
+    const cw_graph_node *node = cw_program_node(program, id);
+    if ((!node->has_enable && !cw_node_has_rect(node) && !inputs->memory_changed) ||
+        !cw_node_written_symbol(program, node))
+        return false;
+    return cw_node_has_rect(node) ||
+           cw_node_can_run(program, node) != instance->lowering.nodes[id].runs;
+}
+
+static cw_status update_node(cw_instance *instance, cw_node id, bool rebound, bool *done) {
+    CW_TRY(cw_lower_again(&instance->lowering, id, rebound, done));
+    if (*done)
+        CW_TRY(cw_cuda_graph_update(&instance->graph, &instance->lowering.update, done));
+    if (!*done)
+        cw_lowering_note_misfit(&instance->lowering, id);
+    return CW_OK;
+}
+
+cw_status cw_instance_update(cw_instance *instance, cw_inputs *inputs, bool *done) {
+    const cw_program *program = instance->lowering.program;
+    *done = true;
+    cw_resource_set_forget_versions(&instance->resources);
+    for (size_t i = 0; i < inputs->stale.count; i++) {
+        const cw_node id = inputs->stale.items[i];
+        inputs->variables_changed |= changes_named_write(instance, inputs, id);
+        const cw_status status =
+            update_node(instance, id, inputs->staleness[id] == CW_NEW_MEMORY, done);
+        if (status != CW_OK || !*done)
+            return cw_node_prefix_error(status, program, cw_program_node(program, id), id);
+    }
+    if (inputs->variables_changed)
+        return replace_resources(instance, inputs);
+    return inputs->memory_changed ? cw_resource_set_bind(&instance->resources, inputs) : CW_OK;
+}

@@ -1,0 +1,146 @@
+#include "exec/resource_set.h"
+
+#include "driver/buffer.h"
+#include "module/warnings.h"
+
+/* Neighbouring nodes mostly use the same resources, and what is left out need not be sorted. */
+static cw_status use(cw_resource_set *set, cw_hazards *hazards, cw_use_mode mode) {
+    enum { RECENT = 8 };
+    for (size_t back = 1; back <= RECENT && back <= set->uses.count; back++) {
+        const cw_resource_use *earlier = &set->uses.items[set->uses.count - back];
+        if (earlier->hazards == hazards && earlier->mode >= mode)
+            return CW_OK;
+    }
+    return cw_vec_push(&set->uses, (cw_resource_use){.hazards = hazards, .mode = mode});
+}
+
+static size_t find_unit(const cw_resource_set *set, const cw_unit *unit) {
+    size_t at = 0;
+    while (at < set->units.count && set->units.items[at].unit != unit)
+        at++;
+    return at;
+}
+
+bool cw_resource_set_has_unit(const cw_resource_set *set, const cw_unit *unit) {
+    return find_unit(set, unit) < set->units.count;
+}
+
+static cw_status use_unit(cw_resource_set *set, cw_unit *unit, bool writes, cw_unit_use **out) {
+    CW_TRY(use(set, &unit->hazards, writes ? CW_RESOURCE_WRITE : CW_RESOURCE_READ));
+    const size_t at = find_unit(set, unit);
+    if (at == set->units.count) {
+        CW_TRY(cw_vec_push(&set->units, (cw_unit_use){.unit = unit}));
+        cw_retain(unit->generation);
+    }
+    *out = &set->units.items[at];
+    return CW_OK;
+}
+
+static cw_status add_access(cw_resource_set *set, const cw_access *access, bool runs,
+                            const void *hoisted) {
+    if (access->owner == CW_OWNER_BUFFER && !access->through_input)
+        return use(set, &access->of.buffer->hazards, CW_RESOURCE_KEEP);
+    cw_unit *unit = cw_access_unit(access);
+    if (!unit)
+        return CW_OK;
+
+    /* A hoisted constant becomes a write only in the launches where it changes something. */
+    const bool is_hoisted = hoisted && access->route == CW_VIA_TARGET;
+    const bool writes = !is_hoisted && cw_access_may_write(access);
+    cw_unit_use *entry;
+    CW_TRY(use_unit(set, unit, writes, &entry));
+    if (access->owner == CW_OWNER_UNIT) {
+        entry->function = entry->function ? entry->function : access->of.function;
+        return CW_OK;
+    }
+    if (is_hoisted) {
+        const cw_constant_write write = {.range = access->range, .data = hoisted};
+        return runs ? cw_vec_push(&entry->hoisted, write) : CW_OK;
+    }
+
+    const cw_variable *variable = access->of.variable;
+    cw_invalidated_range unknown = {access->range, CW_CACHE_STALE};
+    if (access->escapes)
+        unknown = (cw_invalidated_range){cw_range_at(variable->address, variable->code->size),
+                                         CW_CACHE_VOLATILE};
+    if (!(writes || access->escapes) ||
+        !cw_constant_cache_covers(&unit->constant_cache, unknown.range))
+        return CW_OK;
+    return cw_vec_push(&entry->invalidated, unknown);
+}
+
+cw_status cw_resource_set_add(cw_resource_set *set, const cw_program *program,
+                              const cw_graph_node *node, const void *hoisted) {
+    set->accesses.count = 0;
+    CW_TRY(cw_node_accesses(program, node, &set->accesses));
+    /* It matters only for the nodes that write variables by name, which kernels do not. */
+    const bool runs = node->type != &cw_kernel_node && cw_node_can_run(program, node);
+    for (size_t i = 0; i < set->accesses.count; i++) {
+        const cw_access *access = &set->accesses.items[i];
+        CW_TRY(add_access(set, access, runs, hoisted));
+        if (runs && access->by_name) {
+            cw_named_write write;
+            write.symbol = cw_access_named_write(program, node, access, &write.written);
+            CW_TRY(cw_vec_push(&set->unlogged, write));
+        }
+    }
+    return CW_OK;
+}
+
+static void sort_uses(cw_resource_set *set) {
+    set->uses.count = cw_resource_uses_sort(set->uses.items, set->uses.count);
+    set->signature = 0;
+    for (size_t i = 0; i < set->uses.count; i++)
+        set->signature = set->signature * 1000003 + (uintptr_t)set->uses.items[i].hazards;
+}
+
+static int compare_writes(const void *a, const void *b) {
+    return cw_compare(((const cw_constant_write *)a)->range.begin,
+                      ((const cw_constant_write *)b)->range.begin);
+}
+
+void cw_resource_set_seal(cw_resource_set *set) {
+    sort_uses(set);
+    for (size_t i = 0; i < set->units.count; i++) {
+        cw_unit_use *entry = &set->units.items[i];
+        if (entry->hoisted.count)
+            qsort(entry->hoisted.items, entry->hoisted.count, sizeof(cw_constant_write),
+                  compare_writes);
+    }
+}
+
+cw_status cw_resource_set_bind(cw_resource_set *set, const cw_inputs *inputs) {
+    CW_TRY(cw_vec_reserve(&set->uses, inputs->count));
+    size_t kept = 0;
+    for (size_t i = 0; i < set->uses.count; i++)
+        if (set->uses.items[i].mode != CW_RESOURCE_BOUND)
+            set->uses.items[kept++] = set->uses.items[i];
+    set->uses.count = kept;
+    for (size_t i = 0; i < inputs->count; i++) {
+        const cw_setting *setting = &inputs->settings[i];
+        if (setting->value.kind == CW_VALUE_BUFFER && setting->users.count)
+            cw_vec_put(&set->uses, (cw_resource_use){.hazards = &setting->value.as.buffer->hazards,
+                                                     .mode = CW_RESOURCE_BOUND});
+    }
+    sort_uses(set);
+    return CW_OK;
+}
+
+void cw_resource_set_free(cw_resource_set *set) {
+    for (size_t i = 0; i < set->units.count; i++) {
+        cw_vec_free(&set->units.items[i].hoisted);
+        cw_vec_free(&set->units.items[i].invalidated);
+        cw_release(set->units.items[i].unit->generation);
+    }
+    cw_vec_free(&set->units);
+    cw_vec_free(&set->uses);
+    cw_vec_free(&set->unlogged);
+    cw_vec_free(&set->accesses);
+}
+
+const cw_function *cw_resource_set_pending_warning(const cw_resource_set *set) {
+    const cw_function *pending = NULL;
+    for (size_t i = 0; !pending && i < set->units.count; i++)
+        pending = cw_pending_warning(set->units.items[i].function);
+    return pending;
+}

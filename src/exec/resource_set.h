@@ -1,0 +1,70 @@
+/* What a launch does to things that other launches can see: the units and buffers that it uses, and
+ * the variables that it writes. It is derived from the accesses of the nodes. */
+#ifndef CW_EXEC_RESOURCE_SET_H
+#define CW_EXEC_RESOURCE_SET_H
+
+#include "exec/inputs.h"
+#include "graph/access.h"
+
+typedef struct cw_invalidated_range {
+    cw_range range;
+    cw_validity validity;
+} cw_invalidated_range;
+
+typedef struct cw_unit_use {
+    cw_unit *unit;
+    const cw_function *function;              /* one that runs in it, or NULL */
+    CW_VEC(cw_constant_write) hoisted;        /* constants to write ahead of the launch */
+    CW_VEC(cw_invalidated_range) invalidated; /* constants whose value is unknown after it */
+    uint64_t version; /* of the constant cache when it last held all of `hoisted`, or 0 */
+    size_t gathered;  /* how many of `hoisted` the present submission has gone through */
+} cw_unit_use;
+
+typedef struct cw_named_write {
+    const cw_symbol *symbol;
+    cw_written written;
+} cw_named_write;
+
+/* It keeps the code of its units loaded, and nothing else alive. All zeros is an empty one. */
+typedef struct cw_resource_set {
+    CW_VEC(cw_resource_use) uses;
+    CW_VEC(cw_unit_use) units;
+    CW_VEC(cw_named_write) unlogged; /* those that their modules' write logs do not have yet */
+    cw_access_list accesses;         /* of the node being added */
+    uint64_t signature;              /* a hash of `uses` */
+} cw_resource_set;
+
+/* `hoisted` is NULL, or where to find the value of a constant node that goes ahead of the launch.
+ * A node that is disabled still adds what it would use. */
+cw_status cw_resource_set_add(cw_resource_set *set, const cw_program *program,
+                              const cw_graph_node *node, const void *hoisted);
+
+/* Call it after the last add. */
+void cw_resource_set_seal(cw_resource_set *set);
+
+/* Adds the buffers that the inputs are set to, in place of those that they were. */
+cw_status cw_resource_set_bind(cw_resource_set *set, const cw_inputs *inputs);
+
+/* It may unload code, and so wait for the device. */
+void cw_resource_set_free(cw_resource_set *set);
+
+bool cw_resource_set_has_unit(const cw_resource_set *set, const cw_unit *unit);
+
+/* Whether a reload has replaced any of its units. */
+static inline bool cw_resource_set_is_outdated(const cw_resource_set *set) {
+    for (size_t i = 0; i < set->units.count; i++)
+        if (set->units.items[i].unit->generation->superseded)
+            return true;
+    return false;
+}
+
+/* Call it when the values of hoisted constants change. */
+static inline void cw_resource_set_forget_versions(cw_resource_set *set) {
+    for (size_t i = 0; i < set->units.count; i++)
+        set->units.items[i].version = 0;
+}
+
+/* As cw_pending_warning, for the first unit that has one. */
+const cw_function *cw_resource_set_pending_warning(const cw_resource_set *set);
+
+#endif

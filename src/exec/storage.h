@@ -1,0 +1,44 @@
+/* What an exec keeps from one CUgraph to the next: its memory, and the work that it has captured.
+ * The context must be current. */
+#ifndef CW_EXEC_STORAGE_H
+#define CW_EXEC_STORAGE_H
+
+#include "exec/captured_graph.h"
+#include "exec/launch_log.h"
+#include "exec/upload_buffer.h"
+#include "lower/step.h"
+
+typedef struct cw_storage {
+    const cw_program *program;
+    cw_launch_log *log; /* keeps what is replaced until the queued launches have run */
+    uint32_t buffer_flags;
+
+    /* For each local. An allocation has no buffer, and the back end fills in its address. */
+    cw_buffer **buffers;
+    uint64_t *addresses;
+
+    cw_upload_buffer upload;
+    void **kept;               /* by node: its staging cw_buffer, its cw_captured_graph, or NULL */
+    cw_stream *capture_stream; /* made when first needed */
+} cw_storage;
+
+/* Starts from all zeros, and is to be freed even after a failure. */
+cw_status cw_storage_init(cw_storage *storage, const cw_program *program, cw_launch_log *log,
+                          uint32_t buffer_flags);
+void cw_storage_free(cw_storage *storage);
+
+/* Makes room for the present sizes of the arrays. */
+cw_status cw_storage_fit_arrays(cw_storage *storage);
+
+cw_status cw_storage_fit_staging(cw_storage *storage, cw_node node, size_t size);
+
+/* The graph for a capture step with these arguments, which stays the storage's. The callback runs
+ * only if the kept graph will not do, and only for an enabled step; otherwise `*out` is NULL.
+ * `to_add` rules out a graph that has been moved into a parent. */
+cw_status cw_storage_capture(cw_storage *storage, const cw_step *step, const cw_value *args,
+                             bool to_add, cw_captured_graph **out);
+
+/* For a node whose memory was set: the same addresses may now be other allocations. */
+void cw_storage_forget_capture(cw_storage *storage, cw_node node);
+
+#endif

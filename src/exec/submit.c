@@ -1,0 +1,110 @@
+#include "exec/submit.h"
+
+#include "driver/batch.h"
+
+static bool may_lack_hoisted(const cw_unit_use *entry) {
+    const cw_constant_cache *cache = &entry->unit->constant_cache;
+    return entry->hoisted.count && (entry->version != cache->version || cache->escaped);
+}
+
+static cw_status gather_hoisted(cw_unit_use *entry, cw_submission *submission, cw_batch *batch) {
+    cw_constant_cache *cache = &entry->unit->constant_cache;
+    while (entry->gathered < entry->hoisted.count) {
+        const cw_constant_write copy = cw_constant_cache_gather(
+            cache, entry->hoisted.items, entry->hoisted.count, &entry->gathered);
+        const size_t size = copy.range.end - copy.range.begin;
+        if (!size)
+            continue;
+        CW_TRY(cw_submission_prepare_upload(submission, &entry->unit->hazards, size));
+        CW_TRY(cw_batch_add(batch, copy.range.begin, copy.data, size));
+    }
+    entry->version = cache->version;
+    return CW_OK;
+}
+
+static cw_status send_hoisted(cw_resource_set *set, cw_submission *submission) {
+    size_t u = 0;
+    while (u < set->units.count && !may_lack_hoisted(&set->units.items[u]))
+        u++;
+    if (u == set->units.count)
+        return CW_OK;
+
+    CW_IGNORE_CAPTURES();
+    cw_batch batch;
+    batch.stream = submission->stream->handle;
+    batch.count = 0;
+    for (; u < set->units.count; u++)
+        if (may_lack_hoisted(&set->units.items[u]))
+            CW_TRY(gather_hoisted(&set->units.items[u], submission, &batch));
+    return cw_batch_flush(&batch);
+}
+
+/* The write may or may not have been sent. One that cannot be undone is sent again, so that the
+ * device agrees with the cache either way. */
+static void undo_write(cw_unit *unit, cw_submission *submission, cw_constant_write write) {
+    if (write.undoable) {
+        write = cw_constant_cache_inverse(&unit->constant_cache, write);
+        cw_constant_cache_store(&unit->constant_cache, write);
+    }
+    if (cw_submission_upload(submission, &unit->hazards, write.range.begin, write.data,
+                             write.range.end - write.range.begin) != CW_OK)
+        cw_constant_cache_invalidate(&unit->constant_cache, write.range, CW_CACHE_STALE);
+}
+
+static void undo_hoisted(const cw_resource_set *set, cw_submission *submission) {
+    cw_error_keep(true);
+    for (size_t u = 0; u < set->units.count; u++) {
+        const cw_unit_use *entry = &set->units.items[u];
+        for (size_t i = 0; i < entry->gathered; i++)
+            undo_write(entry->unit, submission, entry->hoisted.items[i]);
+    }
+    cw_error_keep(false);
+}
+
+/* `*reserved` counts the writes for which room has been made in the write logs. */
+static cw_status queue(const cw_work *work, cw_submission *submission, size_t *reserved) {
+    cw_resource_set *set = work->resources;
+    for (size_t u = 0; u < set->units.count; u++)
+        set->units.items[u].gathered = 0;
+    for (; *reserved < set->unlogged.count; ++*reserved) {
+        const cw_named_write *write = &set->unlogged.items[*reserved];
+        CW_TRY(cw_symbol_reserve_write(write->symbol, write->written));
+    }
+
+    submission->use_count = set->uses.count;
+    CW_TRY(cw_submission_begin(submission));
+    CW_TRY(send_hoisted(set, submission));
+    for (size_t u = 0; u < set->units.count; u++) {
+        const cw_unit_use *entry = &set->units.items[u];
+        for (size_t i = 0; i < entry->invalidated.count; i++)
+            cw_constant_cache_invalidate(&entry->unit->constant_cache,
+                                         entry->invalidated.items[i].range,
+                                         entry->invalidated.items[i].validity);
+    }
+    return work->queue(work->data, submission);
+}
+
+cw_status cw_submit(const cw_work *work, cw_stream *stream, cw_submitted *out) {
+    cw_resource_set *set = work->resources;
+    *out = (cw_submitted){.fence = work->after};
+    cw_timeline_begin(stream, set->signature + (uintptr_t)work->owner);
+    CW_TRY(cw_timeline_wait_for(stream, work->after));
+
+    cw_submission submission = {.stream = stream, .uses = set->uses.items};
+    size_t reserved = 0;
+    const cw_status status = queue(work, &submission, &reserved);
+    if (status != CW_OK)
+        undo_hoisted(set, &submission);
+    out->fence = cw_submission_end(&submission);
+    for (size_t i = 0; i < reserved; i++)
+        cw_symbol_commit_write(set->unlogged.items[i].symbol, set->unlogged.items[i].written,
+                               status == CW_OK);
+    if (status != CW_OK) {
+        cw_timeline_abandon(out->fence);
+        return status;
+    }
+    set->unlogged.count = 0;
+    out->cost = submission.cost;
+    out->pending_warning = cw_resource_set_pending_warning(set);
+    return CW_OK;
+}

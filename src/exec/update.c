@@ -1,0 +1,130 @@
+/* Keeping an exec true to its inputs and its modules, by the cheapest means that works: updating
+ * its instance, going back to an earlier instance and updating that, or creating a new one. */
+#include "exec/exec.h"
+
+static cw_status check_node(const cw_program *program, cw_node id) {
+    const cw_graph_node *node = cw_program_node(program, id);
+    return cw_node_can_run(program, node)
+               ? cw_node_prefix_error(cw_node_check(program, node), program, node, id)
+               : CW_OK;
+}
+
+static cw_status check_stale_nodes(cw_exec *exec) {
+    for (size_t i = 0; i < exec->inputs.stale.count; i++) {
+        const cw_node id = exec->inputs.stale.items[i];
+        const cw_graph_node *node = cw_program_node(&exec->program, id);
+        const bool rebound = exec->inputs.staleness[id] == CW_NEW_MEMORY;
+        if (rebound && node->type == &cw_capture_node)
+            cw_storage_forget_capture(&exec->storage, id);
+        if (rebound || node->has_enable || node->type->check)
+            CW_TRY(check_node(&exec->program, id));
+    }
+    return CW_OK;
+}
+
+/* Makes room at the front of the instances, by moving those ahead of position `from` back. */
+static void move_to_front(cw_exec *exec, size_t from, cw_instance *instance) {
+    for (; from > 0; from--)
+        exec->instances[from] = exec->instances[from - 1];
+    exec->instances[0] = instance;
+}
+
+/* Needs room in the log for them. */
+static void retire_instances(cw_exec *exec, size_t first, size_t end) {
+    for (size_t i = first; i < end; i++) {
+        cw_launch_log_retire(&exec->log, exec->instances[i]);
+        exec->instances[i] = NULL;
+    }
+}
+
+/* Other memory can overlap in other ways, and so need other edges. Gives the position of an
+ * instance that has the right ones, or CW_MOST_INSTANCES. It plans only if it has to. */
+static cw_status find_instance(cw_exec *exec, cw_plan *plan, size_t *out) {
+    cw_instance *const *instances = exec->instances;
+    for (*out = 0; *out < 1 && !exec->inputs.array_changed && !instances[1]; ++*out) {
+        bool holds;
+        CW_TRY(cw_rebinder_check(&instances[*out]->rebinder, &exec->program, &holds));
+        if (holds)
+            return CW_OK;
+    }
+    CW_TRY(cw_plan_make(&exec->program, plan));
+    for (*out = 0; *out < CW_MOST_INSTANCES && instances[*out]; ++*out)
+        if (cw_plan_equal(plan, &instances[*out]->plan))
+            return cw_rebinder_note(&instances[*out]->rebinder, &exec->program);
+    *out = CW_MOST_INSTANCES;
+    return CW_OK;
+}
+
+/* The new instance replaces the present one, unless that is to be kept for later. */
+static cw_status add_instance(cw_exec *exec, cw_plan *plan, cw_instrument *instrument, bool keep) {
+    const bool had_to = exec->must_rebuild;
+    exec->must_rebuild = true;
+    if (!plan->ends)
+        CW_TRY(cw_plan_make(&exec->program, plan));
+    cw_instance *instance;
+    CW_TRY(cw_instance_create(&exec->storage, &exec->inputs, plan, exec->instances[0], instrument,
+                              &instance));
+    const cw_status status = cw_launch_log_reserve_retired(&exec->log, CW_MOST_INSTANCES);
+    if (status != CW_OK) {
+        cw_release(instance);
+        return status;
+    }
+    const size_t dropped = keep ? CW_MOST_INSTANCES - 1 : 0;
+    retire_instances(exec, dropped, had_to ? CW_MOST_INSTANCES : dropped + 1);
+    move_to_front(exec, dropped, instance);
+    exec->must_rebuild = instrument != NULL;
+    return CW_OK;
+}
+
+/* `*plan` is all zeros until it is needed, so that it is made at most once. */
+static cw_status update_or_add(cw_exec *exec, cw_plan *plan, cw_instrument *instrument) {
+    cw_inputs *inputs = &exec->inputs;
+    if (exec->must_rebuild)
+        return add_instance(exec, plan, instrument, false);
+
+    /* An earlier instance would keep modules loaded that the inputs no longer use. */
+    if (inputs->modules_changed) {
+        CW_TRY(cw_launch_log_reserve_retired(&exec->log, CW_MOST_INSTANCES));
+        retire_instances(exec, 1, CW_MOST_INSTANCES);
+    }
+    if (inputs->memory_changed) {
+        size_t found;
+        CW_TRY(find_instance(exec, plan, &found));
+        /* One that allocates holds on to that memory, and the storage has only its addresses. */
+        if (found == CW_MOST_INSTANCES)
+            return add_instance(exec, plan, NULL,
+                                !inputs->modules_changed && !exec->instances[0]->graph.allocates);
+        if (found) {
+            move_to_front(exec, found, exec->instances[found]);
+            cw_inputs_mark_since(inputs, exec->instances[0]->version);
+        }
+    }
+    bool done;
+    CW_TRY(cw_instance_update(exec->instances[0], inputs, &done));
+    return done ? CW_OK : add_instance(exec, plan, NULL, false);
+}
+
+static cw_status update(cw_exec *exec, bool reloaded, cw_instrument *instrument) {
+    CW_IGNORE_CAPTURES();
+    /* A reload moves variables. */
+    for (cw_node id = 1; reloaded && id <= exec->program.nodes.count; id++)
+        CW_TRY(check_node(&exec->program, id));
+    CW_TRY(check_stale_nodes(exec));
+    if (exec->inputs.array_changed)
+        CW_TRY(cw_storage_fit_arrays(&exec->storage));
+
+    cw_plan plan = {0};
+    const cw_status status = update_or_add(exec, &plan, instrument);
+    cw_plan_free(&plan);
+    if (status == CW_OK)
+        exec->instances[0]->version = cw_inputs_clear_stale(&exec->inputs);
+    return status;
+}
+
+cw_status cw_exec_update(cw_exec *exec, cw_instrument *instrument) {
+    const bool reloaded =
+        exec->instances[0] && cw_resource_set_is_outdated(&exec->instances[0]->resources);
+    exec->must_rebuild |= reloaded || instrument;
+    return exec->must_rebuild || exec->inputs.stale.count ? update(exec, reloaded, instrument)
+                                                          : CW_OK;
+}

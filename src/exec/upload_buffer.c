@@ -1,0 +1,65 @@
+#include "exec/upload_buffer.h"
+
+/* The operand whose bytes the node writes, or NULL. */
+static const cw_operand *source_of(const cw_program *program, const cw_graph_node *node) {
+    if (node->type == &cw_constant_node)
+        return node->operands;
+    if (node->type == &cw_copy_node &&
+        !cw_kind_is_memory(cw_program_operand(program, node, CW_OPERAND_FROM).kind))
+        return &node->operands[CW_OPERAND_FROM];
+    return NULL;
+}
+
+static void add_slots(cw_upload_buffer *upload, const cw_program *program, bool of_inputs) {
+    for (size_t i = 0; i < program->nodes.count; i++) {
+        const cw_operand *source = source_of(program, program->nodes.items[i]);
+        if (source && (source->kind == CW_VALUE_INPUT) == of_inputs) {
+            upload->offsets[i] = upload->size;
+            upload->size += cw_round_up(cw_operand_width(cw_operand_bind(program, *source)), 16);
+        }
+    }
+}
+
+cw_status cw_upload_buffer_init(cw_upload_buffer *upload, const cw_program *program) {
+    upload->offsets = calloc(program->nodes.count + 1, sizeof *upload->offsets);
+    if (!upload->offsets)
+        return cw_fail_memory();
+    /* The slots that can change come first, so that one upload of them carries no fixed table. */
+    if (cw_program_may_have(program, CW_NODE_CONSTANT) ||
+        cw_program_may_have(program, CW_NODE_COPY)) {
+        add_slots(upload, program, true);
+        add_slots(upload, program, false);
+    }
+    upload->bytes = calloc(upload->size + 1, 1);
+    return upload->bytes ? CW_OK : cw_fail_memory();
+}
+
+void cw_upload_buffer_free(cw_upload_buffer *upload) {
+    cw_release(upload->on_device);
+    free(upload->bytes);
+    free(upload->offsets);
+}
+
+cw_status cw_upload_buffer_mark(cw_upload_buffer *upload, cw_context *context, cw_node node,
+                                size_t size) {
+    if (!upload->on_device)
+        CW_TRY(cw_buffer_make(context, upload->size, 0, &upload->on_device));
+    upload->stale = cw_ranges_hull(upload->stale, cw_range_at(upload->offsets[node - 1], size));
+    return CW_OK;
+}
+
+cw_status cw_upload_buffer_send(cw_upload_buffer *upload, cw_submission *submission) {
+    const cw_range stale = upload->stale;
+    if (stale.end)
+        CW_TRY(cw_submission_upload(submission, NULL, upload->on_device->address + stale.begin,
+                                    upload->bytes + stale.begin, stale.end - stale.begin));
+    upload->stale = (cw_range){0};
+    return CW_OK;
+}
+
+cw_status cw_upload_buffer_send_now(cw_upload_buffer *upload) {
+    if (upload->stale.end)
+        CW_TRY(cw_buffer_write(upload->on_device, 0, upload->bytes, upload->size));
+    upload->stale = (cw_range){0};
+    return CW_OK;
+}

@@ -1,0 +1,104 @@
+/* The passes over steps, in the order in which cw_lower runs them, and the state that they share.
+ */
+#ifndef CW_LOWER_PASSES_H
+#define CW_LOWER_PASSES_H
+
+#include "graph/access.h"
+#include "lower/nodes.h"
+
+/* What only the driver knows of a compiled kernel. */
+typedef struct cw_kernel_attributes {
+    uint32_t registers; /* for each thread */
+    uint32_t static_shared_bytes;
+    bool has_clusters;
+} cw_kernel_attributes;
+
+typedef struct cw_device_queries {
+    /* False where the driver has no PTX compiler. */
+    bool (*has_copy_kernel)(cw_context *context);
+    cw_status (*get_attributes)(cw_context *context, const cw_step *kernel,
+                                cw_kernel_attributes *out);
+} cw_device_queries;
+
+/* A built-in kernel on each side of every node. */
+typedef struct cw_instrumentation {
+    bool in_order;  /* nodes run one at a time */
+    uint32_t guard; /* bytes to add on each side of an allocation */
+    cw_status (*fill_step)(void *state, bool after, cw_step_data *data, cw_step *kernel);
+    void *state;
+} cw_instrumentation;
+
+/* Each may be NULL. */
+typedef struct cw_lower_options {
+    /* Without a device, the built-in kernels are assumed to compile, and no kernel is launched
+     * before the blocks of the one ahead of it have ended. */
+    const cw_device_queries *device;
+    const struct cw_lowering *previous; /* of the same program; its history is carried on */
+    const cw_instrumentation *instrumentation;
+} cw_lower_options;
+
+typedef enum cw_transfer_choice {
+    CW_TRANSFER_UNDECIDED,
+    CW_TRANSFER_BY_DRIVER, /* a memcpy or a memset node */
+    CW_TRANSFER_BY_KERNEL
+} cw_transfer_choice;
+
+/* What passes from one lowering of a node to the next. It keeps an input that goes back and forth
+ * from causing a new CUgraph every time. */
+typedef struct cw_node_history {
+    uint8_t transfer; /* a cw_transfer_choice */
+    bool was_idle;
+
+    bool pdl_edge;     /* it is at one end of a programmatic edge */
+    bool pdl_blocked;  /* its values rule out such an edge */
+    bool pdl_promoted; /* they have stopped doing so, which is worth one new CUgraph */
+    bool pdl_barred;   /* they have cost it an edge, so it keeps full edges for good */
+} cw_node_history;
+
+typedef struct cw_lowered_node {
+    cw_step_id first; /* its first step in the CUgraph, or 0 */
+    bool runs;        /* when it was last lowered */
+    bool hoisted;
+    bool rebound; /* see cw_lower_again */
+    cw_node_history history;
+} cw_lowered_node;
+
+typedef struct cw_lowering {
+    const cw_program *program;
+    const cw_device_queries *device;
+    cw_step_list list;      /* as first lowered; updates leave it as it is */
+    cw_lowered_node *nodes; /* by id */
+    bool uses_pdl;
+
+    cw_step_list update; /* see cw_lower_again */
+    cw_locator locator;
+    cw_access_list accesses;
+} cw_lowering;
+
+/* transfers.c: decides how each copy and fill is done. */
+cw_status cw_choose_transfers(cw_lowering *lowering, cw_step_list *list);
+
+/* constants.c: hoists constant steps out of the CUgraph, or turns them into copies. In an update,
+ * each goes the way that it went before. */
+cw_status cw_hoist_constants(cw_lowering *lowering, cw_step_list *list);
+
+/* order.c: makes each conditional follow all steps before it, and all steps after it follow it. */
+cw_status cw_fence_conditionals(cw_step_list *list);
+
+/* order.c: makes each step follow the one before it in its scope, and no other. */
+cw_status cw_run_in_order(cw_step_list *list);
+
+/* order.c: adds kernels that do nothing to short loops. A step's `depth` is how many kernels in a
+ * row are sure to have run in each iteration by its end, and `must_run` marks those kernels. */
+cw_status cw_pad_loops(cw_lowering *lowering);
+
+/* instrument.c */
+cw_status cw_instrument_steps(cw_lowering *lowering, const cw_instrumentation *instrumentation);
+
+/* pdl.c: picks the edges for programmatic dependent launch. */
+cw_status cw_add_pdl_edges(cw_lowering *lowering);
+
+/* pdl.c: whether those edges still suit a node whose first step in the CUgraph is now `step`. */
+cw_status cw_check_pdl_edges(cw_lowering *lowering, const cw_step *step, bool *hold);
+
+#endif

@@ -1,0 +1,9 @@
+suites += {
+  'lower': files(
+    'common.c',
+    'nodes.c',
+    'passes.c',
+    'pdl.c',
+    'updates.c',
+  ),
+}
