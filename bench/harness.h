@@ -13,6 +13,7 @@
     X(cuEventRecord)                  \
     X(cuEventRecordWithFlags)         \
     X(cuEventSynchronize)             \
+    X(cuGraphAddEmptyNode)            \
     X(cuGraphAddKernelNode)           \
     X(cuGraphAddMemcpyNode)           \
     X(cuGraphCreate)                  \

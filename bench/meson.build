@@ -14,9 +14,11 @@ harness = declare_dependency(
 benchmarks = {
   'assembly': [['assembly.c', 'steps.c'], [cuwright_dep]],
   'branches': [['branches.c', 'steps.c'], [cuwright_dep]],
+  'changes': [['changes.c', 'steps.c'], [cuwright_dep]],
   'constants': [['constants.c', 'constants_workload.c'], [cuwright_dep]],
   'effects': [['effects.c', 'effects_by_hand.c', 'capture.c'], [effects_chain]],
   'filter': [['filter.c'], [cuwright_dep, libm]],
+  'join': [['join.c', 'steps.c'], [cuwright_dep]],
   'loop': [['loop.c', 'steps.c'], [cuwright_dep]],
   'one_input': [['one_input.c', 'steps.c'], [internal_dep]],
   'overlap': [['overlap.c'], [cuwright_dep]],
