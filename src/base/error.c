@@ -47,14 +47,15 @@ void cw_error_write(cw_error_position position, const char *format, ...) {
     if (keep_depth)
         return;
     char text[CW_MESSAGE_SIZE];
-    size_t used = (size_t)(stpcpy(text, position == CW_ERROR_AFTER ? message : "") - text);
+    const size_t used = (size_t)(stpcpy(text, position == CW_ERROR_AFTER ? message : "") - text);
     va_list args;
     va_start(args, format);
     (void)vsnprintf(text + used, sizeof text - used, format, args);
     va_end(args);
-    used = strlen(text);
-    if (position == CW_ERROR_BEFORE)
-        (void)snprintf(text + used, sizeof text - used, ": %s", message);
+    if (position == CW_ERROR_BEFORE) {
+        strncat(text, ": ", sizeof text - strlen(text) - 1);
+        strncat(text, message, sizeof text - strlen(text) - 1);
+    }
     cw_escape(message, sizeof message, text);
 }
 

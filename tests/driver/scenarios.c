@@ -202,6 +202,13 @@ static void add_writes(void) {
     add_fills();
 }
 
+static void go_back(void) {
+    changed(add_writes, stage.memory, result(8));
+    OK(set(stage.number, cw_i32(8)));
+    OK(launch(NULL));
+    OK(set(stage.memory, result(0)));
+}
+
 static void add_sized(void) {
     add_fills();
     add_scratch();
@@ -274,6 +281,7 @@ SCENARIO(launch_new_size, changed(add_sized, stage.count, cw_u32(4)), launch(NUL
 SCENARIO(launch_new_memory, changed(add_kernels, stage.memory, word_of(stage.pinned, 9)),
          launch(NULL));
 SCENARIO(launch_new_overlap, changed(add_writes, stage.memory, result(8)), launch(NULL));
+SCENARIO(launch_earlier_overlap, go_back(), launch(NULL));
 SCENARIO(launch_switching_off, changed(add_everything, stage.on, cw_u32(0)), launch(NULL));
 SCENARIO(launch_switching_on, (launched(add_switched_off), OK(set(stage.on, cw_u32(1)))),
          launch(NULL));
