@@ -117,7 +117,17 @@ static int compare_uses(const void *a, const void *b) {
 size_t cw_resource_uses_sort(cw_resource_use *uses, size_t count) {
     if (count < 2)
         return count;
-    qsort(uses, count, sizeof *uses, compare_uses);
+    /* Most launches have a few, which an insertion sort orders far sooner than qsort does. */
+    enum { FEW = 16 };
+    if (count > FEW)
+        qsort(uses, count, sizeof *uses, compare_uses);
+    for (size_t i = 1; count <= FEW && i < count; i++) {
+        const cw_resource_use use = uses[i];
+        size_t at = i;
+        for (; at && compare_uses(&uses[at - 1], &use) > 0; at--)
+            uses[at] = uses[at - 1];
+        uses[at] = use;
+    }
     size_t last = 0;
     for (size_t i = 1; i < count; i++) {
         if (uses[i].hazards != uses[last].hazards)

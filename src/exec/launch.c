@@ -83,7 +83,8 @@ static cw_status launch(cw_exec *exec, cw_stream *stream, cw_instrument *instrum
                                  ? submit_instrumented(exec, stream, instrument, out_ticket, &after)
                                  : submit(exec, stream, NULL, out_ticket, &after);
     if (status == CW_OK) {
-        run_deferred(exec, &after);
+        if (after.has_retired || after.submitted.pending_warning)
+            run_deferred(exec, &after);
         return cw_timeline_throttle(after.submitted.fence, after.submitted.cost);
     }
     cw_error_keep(true); /* an instrument may fail a launch that ran */

@@ -16,7 +16,8 @@ static cw_status check_stale_nodes(cw_exec *exec) {
         const bool rebound = exec->inputs.staleness[id] == CW_NEW_MEMORY;
         if (rebound && node->type == &cw_capture_node)
             cw_storage_forget_capture(&exec->storage, id);
-        if (rebound || node->has_enable || node->type->check)
+        /* A new number can only spoil a kernel's grid, and lowering checks that anyway. */
+        if (rebound || node->has_enable || (node->type->check && node->type != &cw_kernel_node))
             CW_TRY(check_node(&exec->program, id));
     }
     return CW_OK;
@@ -104,7 +105,9 @@ static cw_status update_or_add(cw_exec *exec, cw_plan *plan, cw_instrument *inst
     return done ? CW_OK : add_instance(exec, plan, NULL, false);
 }
 
-static cw_status update(cw_exec *exec, bool reloaded, cw_instrument *instrument) {
+/* Not inlined, so that a launch with nothing to update does not pay for its stack frame. */
+__attribute__((noinline)) static cw_status update(cw_exec *exec, bool reloaded,
+                                                  cw_instrument *instrument) {
     CW_IGNORE_CAPTURES();
     /* A reload moves variables. */
     for (cw_node id = 1; reloaded && id <= exec->program.nodes.count; id++)

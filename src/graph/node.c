@@ -19,7 +19,7 @@ bool cw_node_is_on(const cw_program *program, const cw_graph_node *node) {
 }
 
 bool cw_node_can_run(const cw_program *program, const cw_graph_node *node) {
-    if (!cw_node_is_on(program, node))
+    if (node->has_enable && !cw_node_is_on(program, node))
         return false;
     for (size_t i = 0; i < node->operand_count; i++) {
         const cw_operand *operand = &node->operands[i];
@@ -52,9 +52,9 @@ static cw_status check_memory(const cw_program *program, const cw_graph_node *no
 
 cw_status cw_node_check(const cw_program *program, const cw_graph_node *node) {
     for (size_t i = 0; i < node->operand_count; i++) {
-        const cw_operand operand = node->operands[i];
-        if (cw_kind_is_scalar(operand.kind))
+        if (cw_kind_is_scalar(node->operands[i].kind))
             continue;
+        const cw_operand operand = node->operands[i];
         CW_TRY(cw_operand_check_binding(program, operand));
         const cw_status status = check_memory(program, node, cw_operand_bind(program, operand));
         if (status != CW_OK && operand.kind == CW_VALUE_INPUT)

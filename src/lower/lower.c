@@ -52,9 +52,9 @@ static cw_status add_node(linker *k, cw_node id, uint32_t scope) {
     cw_lowering *l = k->lowering;
     CW_TRY(add_joins(k, id, scope));
     CW_TRY(follow_sources(k, id));
-    CW_TRY(cw_lower_node(&l->locator, id, scope, &l->list));
-    k->last[id] = cw_steps_chain_end(&l->list);
     l->nodes[id].runs = cw_node_can_run(l->program, cw_program_node(l->program, id));
+    CW_TRY(cw_lower_node(&l->locator, id, l->nodes[id].runs, scope, &l->list));
+    k->last[id] = cw_steps_chain_end(&l->list);
     return CW_OK;
 }
 
@@ -236,7 +236,7 @@ static cw_status lower_update(cw_lowering *l, cw_node id, bool *fits) {
 
     cw_steps_clear(list);
     l->locator.known_count = 0;
-    CW_TRY(cw_lower_node(&l->locator, id, 0, list));
+    CW_TRY(cw_lower_node(&l->locator, id, l->nodes[id].runs, 0, list));
     if (cw_steps_count(list) && cw_steps_at(list, 1)->idle)
         return disable_steps(l, id, fits);
     if (node->type == &cw_while_node)

@@ -61,10 +61,12 @@ static cw_status put_device_address(cw_locator *locator, const cw_operand *memor
 }
 
 /* Appends an operand's bytes to a step's words, with the addresses that they refer to. */
-static cw_status put_operand(cw_locator *locator, const cw_operand *operand, cw_step_data *data,
-                             cw_step *step) {
+static inline cw_status put_operand(cw_locator *locator, const cw_operand *operand,
+                                    cw_step_data *data, cw_step *step) {
     const size_t start = step->words.count * sizeof(uint64_t);
-    CW_TRY(cw_step_put_bytes(data, step, cw_operand_data(operand), cw_operand_width(*operand)));
+    CW_TRY(operand->kind == CW_VALUE_BYTES
+               ? cw_step_put_bytes(data, step, operand->as.bytes, operand->size)
+               : cw_step_put_word(data, step, operand->as.bits));
     for (size_t i = 0; i < cw_operand_reference_count(operand); i++) {
         const cw_reference reference = cw_operand_reference(operand, i);
         CW_TRY(
@@ -93,6 +95,10 @@ cw_status cw_lower_kernel(cw_locator *locator, const cw_graph_node *node, cw_ste
     kernel->requirements = cw_kernel_node_requirements(node, kernel->grid);
 
     for (size_t i = 0; i < kernel->function->code->param_count; i++) {
+        if (cw_kind_is_scalar(node->operands[i].kind)) { /* most are, and they need no binding */
+            CW_TRY(cw_step_put_word(data, step, node->operands[i].as.bits));
+            continue;
+        }
         const cw_operand argument = cw_program_operand(locator->program, node, i);
         CW_TRY_AT(put_operand(locator, &argument, data, step), ".args[%zu]", i);
     }
@@ -286,11 +292,12 @@ static cw_status lower_by_kind(cw_locator *locator, const cw_graph_node *node, c
     return CW_OK;
 }
 
-cw_status cw_lower_node(cw_locator *locator, cw_node id, uint32_t scope, cw_step_list *list) {
+cw_status cw_lower_node(cw_locator *locator, cw_node id, bool runs, uint32_t scope,
+                        cw_step_list *list) {
     const cw_graph_node *node = cw_program_node(locator->program, id);
     if (cw_node_is_inlined(node))
         return CW_OK;
-    const bool enabled = node->type->conditional || cw_node_can_run(locator->program, node);
+    const bool enabled = runs || node->type->conditional;
     cw_step step = {.enabled = enabled, .node = id, .scope = scope};
 
     /* The caller has checked the nodes that can run. A disabled constant's value is not used. */

@@ -18,9 +18,11 @@ typedef struct cw_locator {
 cw_status cw_lower_kernel(cw_locator *locator, const cw_graph_node *node, cw_step_data *data,
                           cw_step *step);
 
-/* Adds the node's chain, but not the nodes inside it. A node that cannot run gets disabled steps.
- * Its values need not make sense then, and if they do not, it gets one empty step. */
-cw_status cw_lower_node(cw_locator *locator, cw_node id, uint32_t scope, cw_step_list *list);
+/* Adds the node's chain, but not the nodes inside it. `runs` is the result of cw_node_can_run. A
+ * node that cannot run gets disabled steps. Its values need not make sense then, and if they do
+ * not, it gets one empty step. */
+cw_status cw_lower_node(cw_locator *locator, cw_node id, bool runs, uint32_t scope,
+                        cw_step_list *list);
 
 /* Adds the last step of a while node, which belongs at the end of its body. */
 cw_status cw_lower_loop_end(cw_locator *locator, cw_node id, uint32_t scope, cw_step_list *list);

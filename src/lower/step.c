@@ -2,18 +2,10 @@
 
 #include <string.h>
 
-/* Spans and step ids have 32 bits. */
-static cw_status check_count(size_t count) {
-    if (count < UINT32_MAX)
-        return CW_OK;
-    return cw_fail(CW_E_LIMIT, "the graph has 2^32 steps or edges, or 32 GiB of arguments");
-}
-
 cw_status cw_step_put_bytes(cw_step_data *data, cw_step *step, const void *bytes, size_t size) {
     const size_t count = (size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
     if (!count)
         return CW_OK;
-    CW_TRY(check_count(data->words.count + count));
     CW_TRY(cw_vec_reserve(&data->words, count));
     uint64_t *words = data->words.items + data->words.count;
     words[count - 1] = 0;
@@ -67,7 +59,9 @@ void cw_steps_free(cw_step_list *list) {
 }
 
 cw_status cw_steps_add(cw_step_list *list, const cw_step *step) {
-    CW_TRY(check_count(list->now.steps.count + list->now.sources.count));
+    if (list->now.steps.count + list->now.sources.count >= UINT32_MAX ||
+        list->data.words.count >= UINT32_MAX)
+        return cw_fail(CW_E_LIMIT, "the graph has 2^32 steps or edges, or 32 GiB of arguments");
     CW_TRY(cw_vec_push(&list->now.steps, *step));
     list->kinds |= 1U << step->kind;
     cw_step *added = cw_steps_at(list, cw_steps_count(list));

@@ -159,8 +159,14 @@ typedef struct cw_step_data {
     CW_VEC(cw_step_relocation) relocations;
 } cw_step_data;
 
-/* Appends to the words of a step. No other step may get words in between. */
+/* These two append to the words of a step. No other step may get words in between. */
 cw_status cw_step_put_bytes(cw_step_data *data, cw_step *step, const void *bytes, size_t size);
+
+static inline cw_status cw_step_put_word(cw_step_data *data, cw_step *step, uint64_t word) {
+    if (!step->words.count++)
+        step->words.first = (uint32_t)data->words.count;
+    return cw_vec_push(&data->words, word);
+}
 
 /* Stores an address at a byte offset among the words that the step has. */
 cw_status cw_step_put_address(cw_step_data *data, cw_step *step, size_t offset, cw_address address);
