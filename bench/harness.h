@@ -35,6 +35,7 @@
     X(cuModuleGetFunction)            \
     X(cuModuleGetGlobal)              \
     X(cuModuleLoad)                   \
+    X(cuModuleLoadData)               \
     X(cuModuleUnload)                 \
     X(cuStreamBeginCapture)           \
     X(cuStreamCreate)                 \

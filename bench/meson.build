@@ -19,11 +19,13 @@ benchmarks = {
   'effects': [['effects.c', 'effects_by_hand.c', 'capture.c'], [effects_chain]],
   'filter': [['filter.c'], [cuwright_dep, libm]],
   'join': [['join.c', 'steps.c'], [cuwright_dep]],
+  'loading': [['loading.c'], [cuwright_dep]],
   'loop': [['loop.c', 'steps.c'], [cuwright_dep]],
   'one_input': [['one_input.c', 'steps.c'], [internal_dep]],
   'overlap': [['overlap.c'], [cuwright_dep]],
   'planning': [['planning.c', 'heap.c'], [cuwright_dep]],
   'replay': [['replay.c', 'heap.c', 'steps.c'], [cuwright_dep]],
+  'requirements': [['requirements.c'], [cuwright_dep]],
   'solver': [['solver.c', 'capture.c'], [solver_graph]],
 }
 
