@@ -59,7 +59,6 @@
     X(cuGraphInstantiateWithFlags, 11040)                \
     X(cuGraphKernelNodeSetAttribute, 11000)              \
     X(cuGraphLaunch, 10000)                              \
-    X(cuGraphMemcpyNodeGetParams, 10000)                 \
     X(cuGraphNodeGetType, 10000)                         \
     X(cuGraphNodeSetEnabled, 11060)                      \
     X(cuInit, 2000)                                      \

@@ -347,13 +347,17 @@ static cw_status add_step(cw_cuda_graph *g, const cw_step_list *list, cw_step_id
     return node->placeholder ? CW_CU(cuGraphAddEmptyNode, PLACE(g, graph, &node->handle)) : CW_OK;
 }
 
+static bool can_disable(cw_step_kind kind) {
+    return kind == CW_STEP_KERNEL || kind == CW_STEP_COPY;
+}
+
 static cw_status set_enabled(cw_cuda_graph *g, cw_step_kind kind, cw_cuda_node *node,
                              bool enabled) {
     if (node->disabled == !enabled || node->placeholder)
         return CW_OK;
     if (kind == CW_STEP_CAPTURE)
         CW_TRY(cw_child_graph_set_enabled(g->exec, node->handle, enabled));
-    else if (kind == CW_STEP_KERNEL || kind == CW_STEP_COPY)
+    else if (can_disable(kind))
         CW_TRY(CW_CU(cuGraphNodeSetEnabled, g->exec, node->handle, enabled));
     node->disabled = !enabled;
     return CW_OK;
@@ -466,9 +470,7 @@ static bool apply(cw_cuda_graph *g, const cw_step *step, const node_params *para
         return step->kind == CW_STEP_EMPTY || (step->kind == CW_STEP_CAPTURE && !params->held);
     if (step->kind == CW_STEP_CAPTURE)
         return set_child(g, node, params->held);
-    const bool keeps_params =
-        step->unchanged ||
-        (!step->enabled && (step->kind == CW_STEP_KERNEL || step->kind == CW_STEP_COPY));
+    const bool keeps_params = step->unchanged || (!step->enabled && can_disable(step->kind));
     return set_enabled(g, step->kind, node, step->enabled) == CW_OK &&
            (keeps_params || set_params(g, step, params, node->handle) == CW_OK);
 }
@@ -486,7 +488,7 @@ static cw_status update_step(cw_cuda_graph *g, const cw_step_data *data, const c
     /* A step that disables a node has no values, and only host and event nodes need parameters. */
     node_params params;
     params.held = NULL;
-    if (step->enabled || (step->kind >= CW_STEP_HOST_COPY && step->kind != CW_STEP_CAPTURE))
+    if (step->enabled || !(can_disable(step->kind) || step->kind == CW_STEP_CAPTURE))
         CW_TRY(get_params(g, data, step, &params));
     *done = apply(g, step, &params, node);
     if (*done && params.held && params.held != node->held) {

@@ -1,7 +1,6 @@
 /* A snapshot of a graph, with values and memory of its own, and a CUgraphExec that follows them.
  *
- * Locks are taken in this order: the context's `instrument_lock`, CW_LOCK_CODE, an exec's, a
- * module's, those of the resources that a launch uses, a stream's. */
+ * The order of the locks is in docs/architecture.md. */
 #ifndef CW_EXEC_EXEC_H
 #define CW_EXEC_EXEC_H
 
@@ -26,7 +25,7 @@ struct cw_exec {
     /* The first is the one to launch. Any others have different edges, and are kept in case the
      * inputs overlap in those ways again. The one used longest ago comes last. */
     cw_instance *instances[CW_MOST_INSTANCES];
-    bool must_rebuild; /* none of them can be updated: after a reload, an instrument or a failure */
+    bool must_rebuild; /* after a reload, an instrumented launch, or a failure to create one */
 };
 
 /* Brings the first instance up to date with the inputs and the modules. With an instrument, that is

@@ -148,8 +148,8 @@ static cw_status set_any(cw_inputs *inputs, cw_program *program, cw_value input,
     }
     inputs->unset_count += value.kind == CW_VALUE_UNSET;
     inputs->unset_count -= setting->value.kind == CW_VALUE_UNSET;
-    if (value.kind == CW_VALUE_VARIABLE || setting->value.kind == CW_VALUE_VARIABLE)
-        inputs->modules_changed = inputs->variables_changed = true;
+    inputs->modules_changed |=
+        value.kind == CW_VALUE_VARIABLE || setting->value.kind == CW_VALUE_VARIABLE;
     *replaced = setting->held;
     setting->held = cw_retain(cw_operand_object(&operand));
     setting->value = value;
@@ -197,7 +197,6 @@ void cw_inputs_mark_since(cw_inputs *inputs, uint64_t version) {
 uint64_t cw_inputs_clear_stale(cw_inputs *inputs) {
     while (inputs->stale.count)
         inputs->staleness[inputs->stale.items[--inputs->stale.count]] = CW_FRESH;
-    inputs->memory_changed = inputs->array_changed = false;
-    inputs->modules_changed = inputs->variables_changed = false;
+    inputs->memory_changed = inputs->array_changed = inputs->modules_changed = false;
     return ++inputs->version;
 }

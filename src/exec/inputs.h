@@ -23,9 +23,8 @@ typedef struct cw_inputs {
     size_t unset_count;
     uint64_t version; /* how often the stale nodes have been brought up to date */
     bool memory_changed;
-    bool array_changed;     /* its size */
-    bool modules_changed;   /* an input was set to a variable, or away from one */
-    bool variables_changed; /* that, or a node writes other bytes of a variable */
+    bool array_changed;   /* its size */
+    bool modules_changed; /* an input was set to a variable, or away from one */
 } cw_inputs;
 
 /* Starts from all zeros. */

@@ -59,6 +59,7 @@ static cw_status replace_resources(cw_instance *instance, const cw_inputs *input
     cw_resource_set unused = status == CW_OK ? instance->resources : fresh;
     if (status == CW_OK) {
         instance->resources = fresh;
+        instance->resources_stale = false;
         for (size_t i = 0; i < unused.units.count; i++)
             if (!cw_resource_set_has_unit(&fresh, unused.units.items[i].unit))
                 cw_launch_log_retire(log, cw_retain(unused.units.items[i].unit->generation));
@@ -87,19 +88,19 @@ static cw_status update_node(cw_instance *instance, cw_node id, bool rebound, bo
     return CW_OK;
 }
 
-cw_status cw_instance_update(cw_instance *instance, cw_inputs *inputs, bool *done) {
+cw_status cw_instance_update(cw_instance *instance, const cw_inputs *inputs, bool *done) {
     const cw_program *program = instance->lowering.program;
     *done = true;
     cw_resource_set_forget_versions(&instance->resources);
     for (size_t i = 0; i < inputs->stale.count; i++) {
         const cw_node id = inputs->stale.items[i];
-        inputs->variables_changed |= changes_named_write(instance, inputs, id);
+        instance->resources_stale |= changes_named_write(instance, inputs, id);
         const cw_status status =
             update_node(instance, id, inputs->staleness[id] == CW_NEW_MEMORY, done);
         if (status != CW_OK || !*done)
             return cw_node_prefix_error(status, program, cw_program_node(program, id), id);
     }
-    if (inputs->variables_changed)
+    if (instance->resources_stale || inputs->modules_changed)
         return replace_resources(instance, inputs);
     return inputs->memory_changed ? cw_resource_set_bind(&instance->resources, inputs) : CW_OK;
 }

@@ -17,7 +17,8 @@ typedef struct cw_instance {
     cw_lowering lowering;
     cw_plan plan;
     cw_rebinder rebinder;
-    uint64_t version; /* of the inputs, when it was last brought up to date */
+    uint64_t version;     /* of the inputs, when it was last brought up to date */
+    bool resources_stale; /* its nodes use other variables, or write other bytes of them */
 } cw_instance;
 
 /* Takes over `*plan` and leaves it all zeros. The storage must outlive the instance. `previous` and
@@ -28,6 +29,6 @@ cw_status cw_instance_create(cw_storage *storage, const cw_inputs *inputs, cw_pl
 
 /* Updates the stale nodes for later launches. The plan must still hold. If `*done` is false, a new
  * instance is needed. */
-cw_status cw_instance_update(cw_instance *instance, cw_inputs *inputs, bool *done);
+cw_status cw_instance_update(cw_instance *instance, const cw_inputs *inputs, bool *done);
 
 #endif

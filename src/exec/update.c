@@ -70,8 +70,11 @@ static cw_status add_instance(cw_exec *exec, cw_plan *plan, cw_instrument *instr
         cw_release(instance);
         return status;
     }
-    const size_t dropped = keep ? CW_MOST_INSTANCES - 1 : 0;
-    retire_instances(exec, dropped, had_to ? CW_MOST_INSTANCES : dropped + 1);
+    /* An instance that allocates is always the only one. A second would hold on to as much memory
+     * again, and the storage has room for only one address of each allocation. */
+    const bool alone = had_to || instance->graph.allocates || exec->instances[0]->graph.allocates;
+    const size_t dropped = keep && !alone ? CW_MOST_INSTANCES - 1 : 0;
+    retire_instances(exec, dropped, alone ? CW_MOST_INSTANCES : dropped + 1);
     move_to_front(exec, dropped, instance);
     exec->must_rebuild = instrument != NULL;
     return CW_OK;
@@ -91,10 +94,8 @@ static cw_status update_or_add(cw_exec *exec, cw_plan *plan, cw_instrument *inst
     if (inputs->memory_changed) {
         size_t found;
         CW_TRY(find_instance(exec, plan, &found));
-        /* One that allocates holds on to that memory, and the storage has only its addresses. */
         if (found == CW_MOST_INSTANCES)
-            return add_instance(exec, plan, NULL,
-                                !inputs->modules_changed && !exec->instances[0]->graph.allocates);
+            return add_instance(exec, plan, NULL, !inputs->modules_changed);
         if (found) {
             move_to_front(exec, found, exec->instances[found]);
             cw_inputs_mark_since(inputs, exec->instances[0]->version);

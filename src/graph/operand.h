@@ -85,11 +85,6 @@ static inline uint64_t cw_operand_width(cw_operand operand) {
     return cw_kind_is_memory(operand.kind) ? sizeof(uint64_t) : operand.size;
 }
 
-/* The bytes of a scalar or of cw_bytes. */
-static inline const void *cw_operand_data(const cw_operand *operand) {
-    return operand->kind == CW_VALUE_BYTES ? operand->as.bytes : &operand->as.bits;
-}
-
 /* As an argument or in a constant, an operand is cw_operand_width bytes, some of which may be the
  * addresses of memory. Each reference names one such address. */
 typedef struct cw_reference {

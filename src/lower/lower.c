@@ -264,8 +264,13 @@ cw_status cw_lower_again(cw_lowering *lowering, cw_node id, bool rebound, bool *
 
 /* A kernel takes any update, so it is worth trying in place of a memset or a 2D copy. */
 void cw_lowering_note_misfit(cw_lowering *lowering, cw_node id) {
-    cw_lowered_node *node = &lowering->nodes[id];
-    const cw_step *built = node->first ? cw_steps_at(&lowering->list, node->first) : NULL;
-    if (built && (built->kind == CW_STEP_MEMSET || (built->kind == CW_STEP_COPY && is_2d(built))))
-        node->history.transfer = CW_TRANSFER_BY_KERNEL;
+    const cw_graph_node *node = cw_program_node(lowering->program, id);
+    if (!cw_node_is_copy_or_fill(node))
+        return;
+    const cw_step *built = cw_steps_at(&lowering->list, lowering->nodes[id].first);
+    const bool is_2d_now =
+        lowering->nodes[id].runs && cw_write_node_rect(lowering->program, node).height > 1;
+    if (built->kind == CW_STEP_MEMSET ||
+        (built->kind == CW_STEP_COPY && (is_2d(built) || is_2d_now)))
+        lowering->nodes[id].history.transfer = CW_TRANSFER_BY_KERNEL;
 }

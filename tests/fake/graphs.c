@@ -176,11 +176,6 @@ static CUresult get_child(const node *of, graph **child) {
     return CUDA_SUCCESS;
 }
 
-static CUresult get_copy(const node *of, CUDA_MEMCPY3D *params) {
-    *params = of->copy;
-    return CUDA_SUCCESS;
-}
-
 /* ---- Updating and launching ---- */
 
 // NOLINTNEXTLINE(misc-no-recursion)
@@ -320,7 +315,6 @@ FAKE_EXPORT CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
     X(cuGraphInstantiateWithFlags, WORKS, instantiate)       \
     X(cuGraphKernelNodeSetAttribute, WORKS, fake_do_nothing) \
     X(cuGraphLaunch, WORKS, launch)                          \
-    X(cuGraphMemcpyNodeGetParams, WORKS, get_copy)           \
     X(cuGraphNodeGetType, WORKS, get_type)                   \
     X(cuGraphNodeSetEnabled, WORKS, set_enabled)             \
     X(cuStreamBeginCapture, WORKS, begin_capture)            \

@@ -88,6 +88,31 @@ Test(instances, an_earlier_graph_does_not_use_staging_memory_that_was_replaced) 
     SAME_TEXT(ints_of(out, 3), "5 0 6");
 }
 
+/* The failed launch gets as far as enabling the constant in the first graph. */
+Test(instances, an_earlier_graph_finishes_an_update_that_failed) {
+    cw_buffer *out = new_buffer(12, 0);
+    const cw_value on = new_input(graph, "on", cw_u8(0));
+    const cw_value value = new_input(graph, "value", cw_i32(5));
+    const cw_value threads = new_input(graph, "threads", cw_i32(1));
+    OK(ADD(constant, .module = mod, .symbol = "first", .value = value, .enabled = on));
+    OK(cw_graph_add_kernel(
+        graph, PROBE("read_constants", .threads = {threads}, .block = {1}, CW_ARGS(cw_buf(out))),
+        NULL));
+    cw_exec *exec = instantiate(graph);
+    OK(cw_exec_set(exec, on, cw_u8(1)));
+    OK(cw_exec_set(exec, threads, cw_i32(-1)));
+    FAILS(cw_exec_launch(exec, NULL, NULL), CW_E_INVALID, "read_constants");
+
+    OK(cw_exec_set(exec, threads, cw_i32(1)));
+    set_in_place(exec, true);
+    run(exec);
+    set_in_place(exec, false);
+    OK(cw_exec_set(exec, value, cw_i32(42)));
+    run(exec);
+    SAME_TEXT(ints_of(out, 3), "42 2 3");
+    cr_assert_eq(builds, 2);
+}
+
 Test(instances, the_graph_that_was_used_longest_ago_is_dropped) {
     for (size_t i = 2; i < 5; i++)
         add_increment(graph, word_of(words, i), cw_i32(1));

@@ -54,6 +54,16 @@ Test(lower_updates, a_2d_copy_that_changes_becomes_a_kernel_for_good) {
     HOLDS(update(1), "copy_fill <<<(1,2000,1)");
 }
 
+Test(lower_updates, so_does_a_flat_copy_that_becomes_2d) {
+    const cw_value height = new_input(graph, "height", cw_u32(1));
+    OK(ADD(copy, .to = AT(0x1000000, 4 << 20), .from = AT(0x2000000, 4 << 20),
+           .width = cw_u32(1 << 20), .height = height, .to_pitch = cw_u32(2 << 20)));
+    SAME_TEXT(outline(), "1: node 1: copy\n");
+    set_input(height, cw_u32(2));
+    SAME_TEXT(update(1), "does not fit");
+    HOLDS(outline(), "copy_fill");
+}
+
 Test(lower_updates, a_memset_is_never_disabled) {
     const cw_value width = new_input(graph, "width", cw_u32(8));
     OK(ADD(fill, .to = AT(0x1000, 64), .width = width, .height = cw_u32(1)));
