@@ -52,8 +52,8 @@ static bool match_address(const folder *f, const cw_ptx_operand *address, load *
     const cw_ptx_operand *name = out->address = address + 1;
     const cw_ptx_const_value *value = name->kind == CW_PTX_SYMBOL ? f->values[name->index] : NULL;
     const size_t size = (size_t)out->type.value * out->lane_count;
-    if (!value || name->sign || name->selector || name->value % size || size > value->size ||
-        name->value > value->size - size)
+    if (!value || !size || name->sign || name->selector || name->value % size ||
+        size > value->size || name->value > value->size - size)
         return false;
     out->bytes = value->bytes + name->value;
     return true;

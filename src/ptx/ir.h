@@ -108,6 +108,9 @@ typedef CW_VEC(cw_ptx_statement) cw_ptx_statements;
 
 /* ---- Bodies ---- */
 
+/* How many statements and operands a body may have, which bounds the memory of its IR. */
+enum { CW_PTX_MAX_BODY_SIZE = 1 << 21 };
+
 /* A register of a range, such as %r<100>, is only listed if an instruction names it. */
 typedef struct cw_ptx_register {
     cw_ptx_token name;
@@ -134,9 +137,9 @@ typedef struct cw_ptx_body {
     cw_arena arena;
 } cw_ptx_body;
 
-/* Parses the function's present body. If that is not well formed, `*parsed` is false and the error
- * message says why: it is then for the compiler to judge. Fails only if memory runs out. Free
- * `*out` in every case. */
+/* Parses the function's present body. If that is malformed or past a limit, `*parsed` is false and
+ * the error message says why: it is then for the compiler to judge. Fails only if memory runs out.
+ * Free `*out` in every case. */
 cw_status cw_ptx_parse_body(const cw_ptx_module *module, const cw_ptx_function *function,
                             cw_ptx_body *out, bool *parsed);
 void cw_ptx_body_free(cw_ptx_body *body);

@@ -25,9 +25,17 @@ typedef struct parser {
     CW_VEC(scope) scopes; /* in the order that they open */
     size_t scope;         /* the present one */
     int depth;
+    size_t size;                     /* the statements and operands so far */
     cw_map members;                  /* to an index in the body's registers or variables */
     CW_VEC(cw_ptx_operand) operands; /* of the present statement */
 } parser;
+
+static cw_status count_one_more(parser *in) {
+    if (++in->size <= CW_PTX_MAX_BODY_SIZE)
+        return CW_OK;
+    return cw_fail(CW_E_LIMIT, "line %" PRIu32 ": a function has over %d statements and operands",
+                   in->lexer.token.line, CW_PTX_MAX_BODY_SIZE);
+}
 
 /* ---- Scopes and names ---- */
 
@@ -180,6 +188,7 @@ static cw_status read_selector(parser *in, cw_ptx_operand *out) {
 /* Reads any operand but a group. */
 static cw_status read_leaf(parser *in) {
     cw_ptx_lexer *lexer = &in->lexer;
+    CW_TRY(count_one_more(in));
     cw_ptx_operand leaf = {.line = lexer->token.line};
     const char first = lexer->token.text[0];
     if (lexer->token.length == 1 && (first == '!' || first == '-')) {
@@ -369,19 +378,20 @@ static cw_status read_targets(parser *in, cw_ptx_statement *out) {
 /* Each name gets a statement of its own. */
 static cw_status read_declarations(parser *in) {
     cw_ptx_body *body = in->body;
+    cw_ptx_statement statement = {.kind = CW_PTX_DECLARATION, .line = in->lexer.token.line};
     cw_ptx_type type;
     CW_TRY(cw_ptx_read_type(&in->lexer, &type));
     do {
-        const cw_ptx_statement statement = {.kind = CW_PTX_DECLARATION,
-                                            .line = in->lexer.token.line,
-                                            .index = (uint32_t)body->variables.count};
+        statement.index = (uint32_t)body->variables.count;
         cw_ptx_variable variable;
+        CW_TRY(count_one_more(in));
         CW_TRY(cw_ptx_read_variable(&in->lexer, &type, &body->data, &variable));
         CW_TRY(cw_vec_push(&body->variables, variable));
         CW_TRY(declare(in, statement.index));
         CW_TRY(cw_vec_push(&body->statements, statement));
         if (type.attributes.length + type.pointer.length) /* which would be printed for each */
             break;
+        statement.line = in->lexer.token.line;
     } while (cw_ptx_accept(&in->lexer, ","));
     return cw_ptx_expect(&in->lexer, ";");
 }
@@ -411,7 +421,7 @@ static cw_status read_statement(parser *in) {
         in->scope = in->scopes.items[in->scope].parent;
         in->depth--;
     } else if (first.kind == CW_PTX_TOKEN_DIRECTIVE) {
-        if (!cw_ptx_token_is(first, ".loc") && cw_ptx_space_of(first))
+        if (cw_ptx_space_of(first))
             return read_declarations(in);
         CW_TRY(read_directive(in, &statement));
     } else if (first.kind == CW_PTX_TOKEN_NAME && cw_ptx_token_is(ahead.token, ":")) {
@@ -419,6 +429,7 @@ static cw_status read_statement(parser *in) {
     } else {
         CW_TRY(read_instruction(in, &statement));
     }
+    CW_TRY(count_one_more(in));
     return cw_vec_push(&in->body->statements, statement);
 }
 

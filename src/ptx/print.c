@@ -9,12 +9,8 @@ typedef struct printer {
 } printer;
 
 static inline void put_bytes(printer *out, const char *text, size_t length) {
-    if (cw_vec_reserve(&out->text, length + 1) != CW_OK) {
+    if (cw_vec_append(&out->text, text, length) != CW_OK)
         out->status = CW_E_NO_MEMORY;
-        return;
-    }
-    memcpy(out->text.items + out->text.count, text, length);
-    out->text.count += length;
 }
 
 static inline void put(printer *out, const char *text) {
@@ -105,7 +101,7 @@ static void put_leaf(printer *out, const cw_ptx_operand *operand) {
 static void put_operands(printer *out, const cw_ptx_operand *operands, uint32_t count,
                          const char *separator, const char *space) {
     static const struct {
-        const char *open, *separator, *space, *close;
+        char open[2], separator[2], space[2], close[2];
     } groups[] = {
         [CW_PTX_ADDRESS] = {"[", ",", " ", "]"}, [CW_PTX_ELEMENT] = {"", "[", "", "]"},
         [CW_PTX_VECTOR] = {"{", ",", " ", "}"},  [CW_PTX_LIST] = {"(", ",", " ", ")"},

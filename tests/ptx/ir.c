@@ -83,6 +83,21 @@ Test(ir, keeps_scopes_apart) {
     cr_assert_eq(operand(6, 0)->kind, CW_PTX_UNDECLARED);
 }
 
+Test(ir, counts_the_uses_of_symbols) {
+    OK(cw_ptx_parse_module(PTX_HEAD ".global .u32 g; .func .attribute(.unified(1, 2)) f() { g; }\n"
+                                    ".func a(); .alias a, f; .section .debug_info { .b64 g }",
+                           &module));
+    const cw_ptx_symbol *alias = cw_ptx_find_symbol(&module, "a", 1);
+    cr_assert(alias->kind == CW_PTX_SYMBOL_ALIAS && alias->defined);
+    cr_assert_null(cw_ptx_find_function(&module, "a"));
+    for (size_t in_debug_sections = 0; in_debug_sections < 2; in_debug_sections++) {
+        size_t *counts;
+        OK(cw_ptx_count_uses(&module, in_debug_sections, &counts));
+        cr_assert_eq(counts[0], 2 + in_debug_sections);
+        free(counts);
+    }
+}
+
 /* ---- Instructions ---- */
 
 /* A word for each operand: what is done to it, in capitals if it is the memory at an address. */
@@ -185,6 +200,19 @@ Test(ir, says_why_a_body_cannot_be_parsed) {
     parse(nested + 1);
 }
 
+Test(ir, does_not_parse_a_body_past_the_limit) {
+    char *text = calloc(CW_PTX_MAX_BODY_SIZE + 8, 2);
+    char *end = stpcpy(text, "bar 0");
+    for (size_t i = 2; i < CW_PTX_MAX_BODY_SIZE; i++)
+        end = stpcpy(end, ",0");
+    end = stpcpy(end, ";");
+    parse(text);
+    (void)stpcpy(end, "ret;");
+    cr_assert_not(try_to_parse(text));
+    HOLDS(cw_last_error(), "has over 2097152 statements and operands");
+    free(text);
+}
+
 /* ---- Control flow ---- */
 
 /* A word for each block: its successors, then x if it exits and ? if it may go anywhere. */
@@ -230,10 +258,10 @@ Test(ir, admits_edges_that_it_does_not_know) {
 Test(ir, prints_what_it_parsed) {
     static const char *const texts[] = {
         ".reg .v2 .u32 v; .reg .b32 %r<9>; .local .align 8 .b8 t[2][4]; .const .u8 c[] = {1, 2};",
-        ".global .attribute(.managed) .u32 m; .param .u64 .ptr .global .align 4 q;",
+        ".global .attribute(\n.managed) .u32 m; .param .u64 .ptr .global .align 4 q;",
         "@!p setp.ne.s32 p|q, -1, 0x10; mov.u64 a, 7U; mov.u64 a, 18446744073709551615;",
         "mov.f32 a, 0f3f800000; mov.f64 a, 0d3ff0000000000000; vmad.u32.u32.u32 a, -b.h0, c, d;",
-        "ld.u32 a, [p+-4]; ld.u32 a, [p+0].unified; ld.u32 a, g[i+1]; ld.u32 a, [64];",
+        "ld.u32 a, [p+-4]; ld.u32 a, [p+0].unified; ld.u32 a, g[i+1]; ld.u32 _, [64];",
         "P: .callprototype _ (.param .b32 _); C: .calltargets f; call (), a,\n(\nb),\nP\n;",
         ".loc 1 2 3, function_name L+4, inlined_at 1 5 6\n\n{ .pragma \"nounroll\"; }",
     };
