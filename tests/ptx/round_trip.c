@@ -233,7 +233,7 @@ static void check_file(const char *name) {
                 must(cw_vec_push(&texts, (ptx_text){u, &unit->targets[t]}));
     }
     require(texts.count, "has no PTX");
-    if (sample)
+    if (sample && texts.count)
         check_sample(image, texts.items, texts.count);
     for (size_t i = 0; !sample && i < texts.count; i++)
         check_part(image, texts.items[i]);
