@@ -6,7 +6,8 @@
 static inline cw_access *put(cw_access_list *list, cw_range range, cw_access_route route,
                              uint8_t mode) {
     cw_access *access = &list->items[list->count++];
-    *access = (cw_access){.range = range, .declared = mode, .inferred = mode, .route = route};
+    *access =
+        (cw_access){.range = range, .declared = mode, .inferred = mode, .route = (uint8_t)route};
     return access;
 }
 

@@ -3,20 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PAGE_ROOM = 32, CACHE_LINE = 64 };
+enum { CACHE_LINE = 64 };
 
-typedef union entry {
-    struct cw_page *child;
-    cw_last_access last_access; /* in a leaf */
-} entry;
-
-/* Each entry ends where the next begins. A page is never empty, but joins may leave it thin. */
-typedef struct cw_page {
-    uint32_t count;
-    bool is_leaf;
-    uint64_t begins[PAGE_ROOM];
-    entry entries[PAGE_ROOM];
-} page;
+typedef cw_page page;
+typedef cw_page_entry entry;
 
 static cw_status make_page(bool is_leaf, entry first, page **out) {
     *out = malloc(sizeof **out);
@@ -24,6 +14,8 @@ static cw_status make_page(bool is_leaf, entry first, page **out) {
         return cw_fail_memory();
     (*out)->count = 1;
     (*out)->is_leaf = is_leaf;
+    (*out)->knows_writers = false;
+    (*out)->whole = (cw_last_access){0};
     (*out)->begins[0] = 0;
     (*out)->entries[0] = first;
     return CW_OK;
@@ -36,29 +28,16 @@ static void free_page(page *p) {
     free(p);
 }
 
-cw_status cw_interval_map_init(cw_interval_map *all) {
-    return make_page(true, (entry){.last_access = {0}}, &all->root);
+cw_status cw_interval_map_init(cw_interval_map *map) {
+    return make_page(true, (entry){.last_access = {0}}, &map->root);
 }
 
-void cw_interval_map_free(cw_interval_map *all) {
-    free_page(all->root);
+void cw_interval_map_free(cw_interval_map *map) {
+    free_page(map->root);
 }
 
-/* Of the entry that holds `address`, or else 0. */
-static uint32_t index_in(const page *p, uint64_t address) {
-    uint32_t at = 0;
-    for (uint32_t left = p->count; left > 1; left -= left / 2)
-        at += p->begins[at + left / 2] <= address ? left / 2 : 0;
-    return at;
-}
-
-static cw_range range_in(cw_leaf of, uint32_t at) {
-    return (cw_range){of.page->begins[at],
-                      at + 1 < of.page->count ? of.page->begins[at + 1] : of.range.end};
-}
-
-static void forget_leaves(cw_interval_map *all) {
-    memset(all->recent, 0, sizeof all->recent);
+static void forget_leaves(cw_interval_map *map) {
+    memset(map->recent, 0, sizeof map->recent);
 }
 
 /* So that the misses of a search in the page come together, and not one after another. */
@@ -67,27 +46,16 @@ static void prefetch(const page *p) {
         __builtin_prefetch((const char *)p + at);
 }
 
-static const cw_leaf *find_leaf(cw_interval_map *all, uint64_t address) {
-    cw_leaf *recent = all->recent;
-    for (size_t i = 0; i < 2; i++)
-        if (recent[i].range.begin <= address && address < recent[i].range.end)
-            return &recent[i];
-    cw_leaf found = {all->root, {0, UINT64_MAX}};
+const cw_subtree *cw_interval_map_descend(cw_interval_map *map, uint64_t address) {
+    cw_subtree found = cw_interval_map_root(map);
     while (!found.page->is_leaf) {
-        const uint32_t at = index_in(found.page, address);
-        found = (cw_leaf){found.page->entries[at].child, range_in(found, at)};
+        found = cw_subtree_child(found, cw_page_index(found.page, address));
         prefetch(found.page);
     }
     /* The first leaf to be found stays: nodes tend to share one thing, and differ in another. */
-    recent += recent->page != NULL;
+    cw_subtree *recent = &map->recent[map->recent->page != NULL];
     *recent = found;
     return recent;
-}
-
-cw_interval cw_interval_map_find(cw_interval_map *all, uint64_t address) {
-    const cw_leaf *leaf = find_leaf(all, address);
-    const uint32_t at = index_in(leaf->page, address);
-    return (cw_interval){range_in(*leaf, at), &leaf->page->entries[at].last_access};
 }
 
 static void move_entries(page *to, uint32_t at, const page *from, uint32_t first) {
@@ -107,42 +75,48 @@ static cw_status split_child(page *parent, uint32_t at) {
     page *lower = parent->entries[at].child;
     page *upper;
     CW_TRY(make_page(lower->is_leaf, (entry){0}, &upper));
-    move_entries(upper, 0, lower, PAGE_ROOM / 2);
-    lower->count = PAGE_ROOM / 2;
+    move_entries(upper, 0, lower, CW_PAGE_ENTRIES / 2);
+    lower->count = CW_PAGE_ENTRIES / 2;
+    lower->knows_writers = false;
+    upper->whole = lower->whole;
     insert_after(parent, at, upper->begins[0], (entry){.child = upper});
     return CW_OK;
 }
 
 /* Splits each full page on the way to `address`, from the top, so that its parent has room. */
-static cw_status make_room(cw_interval_map *all, uint64_t address) {
-    forget_leaves(all);
-    if (all->root->count == PAGE_ROOM) {
+static cw_status make_room(cw_interval_map *map, uint64_t address) {
+    forget_leaves(map);
+    if (map->root->count == CW_PAGE_ENTRIES) {
         page *root;
-        CW_TRY(make_page(false, (entry){.child = all->root}, &root));
-        all->root = root;
+        CW_TRY(make_page(false, (entry){.child = map->root}, &root));
+        map->root = root;
     }
-    for (page *p = all->root; !p->is_leaf; p = p->entries[index_in(p, address)].child) {
-        const uint32_t at = index_in(p, address);
-        if (p->entries[at].child->count == PAGE_ROOM)
+    for (page *p = map->root; !p->is_leaf; p = p->entries[cw_page_index(p, address)].child) {
+        const uint32_t at = cw_page_index(p, address);
+        if (p->entries[at].child->count == CW_PAGE_ENTRIES)
             CW_TRY(split_child(p, at));
     }
     return CW_OK;
 }
 
-cw_status cw_interval_map_split(cw_interval_map *all, uint64_t address) {
-    if (find_leaf(all, address)->page->count == PAGE_ROOM)
-        CW_TRY(make_room(all, address));
-    page *leaf = find_leaf(all, address)->page;
-    const uint32_t at = index_in(leaf, address);
-    if (leaf->begins[at] != address)
-        insert_after(leaf, at, address, leaf->entries[at]);
+cw_status cw_interval_map_split(cw_interval_map *map, uint64_t address) {
+    page *leaf = cw_interval_map_leaf(map, address)->page;
+    uint32_t at = cw_page_index(leaf, address);
+    if (leaf->begins[at] == address)
+        return CW_OK;
+    if (leaf->count == CW_PAGE_ENTRIES) {
+        CW_TRY(make_room(map, address));
+        leaf = cw_interval_map_leaf(map, address)->page;
+        at = cw_page_index(leaf, address);
+    }
+    insert_after(leaf, at, address, leaf->entries[at]);
     return CW_OK;
 }
 
-/* Drops the stretches that begin inside `range`, and the pages that this empties. */
+/* Drops the intervals that begin inside `range`, and the pages that this empties. */
 // NOLINTNEXTLINE(misc-no-recursion): the tree is a few pages high
 static void drop_inside(page *p, cw_range range) {
-    uint32_t kept = index_in(p, range.begin);
+    uint32_t kept = cw_page_index(p, range.begin);
     uint32_t at = kept;
     for (; at < p->count && p->begins[at] < range.end; at++) {
         page *child = p->is_leaf ? NULL : p->entries[at].child;
@@ -158,7 +132,7 @@ static void drop_inside(page *p, cw_range range) {
     move_entries(p, kept, p, at);
 }
 
-void cw_interval_map_merge(cw_interval_map *all, cw_range range) {
-    forget_leaves(all);
-    drop_inside(all->root, range);
+void cw_interval_map_merge(cw_interval_map *map, cw_range range) {
+    forget_leaves(map);
+    drop_inside(map->root, range);
 }

@@ -1,5 +1,6 @@
 sources += files(
   'access_table.c',
+  'groups.c',
   'history.c',
   'interval_map.c',
   'plan.c',

@@ -3,7 +3,8 @@
 #define CW_PLAN_PLAN_H
 
 #include "graph/program.h"
-#include "plan/history.h"
+
+typedef CW_VEC(cw_node) cw_node_list;
 
 /* Node n follows sources.items[ends[n - 1]] up to sources.items[ends[n]], in rising order.
  *
@@ -18,7 +19,7 @@ typedef struct cw_plan {
     cw_node_list sources;
 } cw_plan;
 
-/* Leaves all zeros if it fails. */
+/* Leaves all zeros if it fails. Hold CW_LOCK_CODE. */
 cw_status cw_plan_make(const cw_program *program, cw_plan *out);
 
 /* The same order with no joins, as the user is shown it. It may have far more edges. */

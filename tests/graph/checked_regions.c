@@ -20,7 +20,7 @@ static void close_all(void) {
     close_scene();
 }
 
-TestSuite(watchlist, .init = open_strays, .fini = close_all);
+TestSuite(checked_regions, .init = open_strays, .fini = close_all);
 
 static void add_poke(cw_value memory) {
     OK(ADD_PROBE("poke", .flags = CW_KERNEL_NO_GLOBALS, CW_ARGS(memory, cw_i32(0), cw_i32(0))));
@@ -44,7 +44,7 @@ static uint64_t watched_in(const cw_buffer *buffer) {
     return site->watched.end - site->watched.begin;
 }
 
-Test(watchlist, has_named_memory_and_whole_buffers_within_a_limit) {
+Test(checked_regions, has_named_memory_and_whole_buffers_within_a_limit) {
     cw_buffer *named = new_buffer(CW_MOST_WHOLE_BYTES + 1, 0);
     cw_buffer *huge = new_buffer(CW_MOST_WHOLE_BYTES + 1, CW_BUFFER_GUARDED);
     cw_buffer *small = new_buffer(100, 0);
@@ -65,7 +65,7 @@ Test(watchlist, has_named_memory_and_whole_buffers_within_a_limit) {
     cr_assert_null(site_at(0x2000));
 }
 
-Test(watchlist, allows_what_planning_takes_to_be_written) {
+Test(checked_regions, allows_what_planning_takes_to_be_written) {
     cw_value scratch;
     OK(cw_graph_add_alloc(graph, CW_DESC(alloc, .size = 64), &scratch, NULL));
     add_poke(cw_slice(scratch, 8, 4));
@@ -86,7 +86,7 @@ static int capture_nothing(void *user, struct CUstream_st *stream, const cw_valu
     return 0;
 }
 
-Test(watchlist, holds_a_node_with_no_uses_to_its_cw_in) {
+Test(checked_regions, holds_a_node_with_no_uses_to_its_cw_in) {
     OK(ADD(capture, .callback = capture_nothing, CW_ARGS(cw_in(cw_device(0x1000, 16)))));
     make_list();
     cr_assert_eq(list.allowed.count, 2);
@@ -101,7 +101,7 @@ static cw_status stray(cw_node id, uint64_t base, int first, uint64_t count) {
 
 #define SAYS(call, ...) FAILS(call, CW_E_STRAY_WRITE, __VA_ARGS__)
 
-Test(watchlist, says_why_a_write_is_astray) {
+Test(checked_regions, says_why_a_write_is_astray) {
     cw_value out;
     OK(cw_graph_add_buffer(graph, "out", 800, &out));
     add_poke(cw_slice(out, 0, 400));
@@ -125,7 +125,7 @@ Test(watchlist, says_why_a_write_is_astray) {
                                "  .uses[1]: buffer 'out', of 800 bytes");
 }
 
-Test(watchlist, knows_the_pointers_that_planning_does) {
+Test(checked_regions, knows_the_pointers_that_planning_does) {
     mod = load_module("probes.fatbin");
     cw_value out;
     OK(cw_graph_add_buffer(graph, "out", 800, &out));

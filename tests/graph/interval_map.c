@@ -1,26 +1,36 @@
-/* The tree of stretches, against an array with an entry for each address. */
+/* The tree of intervals, against an array with an entry for each address. */
 #include "plan/interval_map.h"
 #include "../support/random.h"
 #include "../support/support.h"
 
-enum { ADDRESSES = 60000, ROUNDS = 40, CUTS = 4000 };
+enum { ADDRESSES = 60000, ROUNDS = 40, SPLITS = 4000 };
 
 static cw_interval_map all;
 static bool begins[ADDRESSES] = {true};
-static cw_node writers[ADDRESSES]; /* where a stretch begins */
+static cw_node writers[ADDRESSES]; /* where an interval begins */
 
-static void cut_at_random(cw_node writer) {
+typedef struct interval {
+    cw_range range;
+    cw_last_access *last_access;
+} interval;
+
+static interval find(uint64_t address) {
+    const cw_subtree leaf = *cw_interval_map_leaf(&all, address);
+    const uint32_t at = cw_page_index(leaf.page, address);
+    return (interval){cw_subtree_range(leaf, at), &leaf.page->entries[at].last_access};
+}
+
+static void split_at_random(cw_node writer) {
     const uint64_t address = random_below(ADDRESSES);
-    const cw_node before = cw_interval_map_find(&all, address).last_access->writer;
+    const cw_node before = find(address).last_access->writer;
     OK(cw_interval_map_split(&all, address));
-    cw_last_access *past = cw_interval_map_find(&all, address).last_access;
-    cr_assert_eq(past->writer, before);
-    past->writer = writers[address] = writer;
+    cr_assert_eq(find(address).last_access->writer, before);
+    find(address).last_access->writer = writers[address] = writer;
     begins[address] = true;
 }
 
-static void join_at_random(unsigned longest) {
-    const uint64_t begin = cw_interval_map_find(&all, random_below(ADDRESSES)).range.begin;
+static void merge_at_random(unsigned longest) {
+    const uint64_t begin = find(random_below(ADDRESSES)).range.begin;
     const cw_range range = cw_range_at(begin, 1 + random_below(longest));
     cw_interval_map_merge(&all, range);
     for (uint64_t at = begin + 1; at < range.end && at < ADDRESSES; at++)
@@ -33,21 +43,21 @@ static size_t count_differences(void) {
         if (begins[at])
             for (begin = at, end = at + 1; end < ADDRESSES && !begins[end];)
                 end++;
-        const cw_interval found = cw_interval_map_find(&all, at);
+        const interval found = find(at);
         differences += found.range.begin != begin || found.last_access->writer != writers[begin] ||
                        found.range.end != (end < ADDRESSES ? end : UINT64_MAX);
     }
     return differences;
 }
 
-Test(stretches, equal_an_array_through_cuts_and_joins) {
+Test(interval_map, equals_an_array_through_splits_and_merges) {
     OK(cw_interval_map_init(&all));
     for (cw_node round = 0; round < ROUNDS; round++) {
-        for (cw_node i = 1; i <= CUTS; i++)
-            cut_at_random(round * CUTS + i);
+        for (cw_node i = 1; i <= SPLITS; i++)
+            split_at_random(round * SPLITS + i);
         for (int i = 0; i < 20; i++)
-            join_at_random(200);
-        join_at_random(round % 10 == 9 ? ADDRESSES : 3000);
+            merge_at_random(200);
+        merge_at_random(round % 10 == 9 ? ADDRESSES : 3000);
         cr_assert_eq(count_differences(), 0, "round %u", round);
     }
     cw_interval_map_free(&all);

@@ -2,6 +2,7 @@ suites += {
   'graph': files(
     'checks.c',
     'edges.c',
+    'joins.c',
     'modules.c',
     'nesting.c',
     'random.c',
