@@ -23,7 +23,7 @@ benchmarks = {
   'loop': [['loop.c', 'steps.c'], [cuwright_dep]],
   'one_input': [['one_input.c', 'steps.c'], [internal_dep]],
   'overlap': [['overlap.c'], [cuwright_dep]],
-  'planning': [['planning.c', 'heap.c'], [cuwright_dep]],
+  'planning': [['planning.c', 'heap.c'], [internal_dep]],
   'replay': [['replay.c', 'heap.c', 'steps.c'], [cuwright_dep]],
   'requirements': [['requirements.c'], [cuwright_dep]],
   'solver': [['solver.c', 'capture.c'], [solver_graph]],
