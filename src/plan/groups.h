@@ -8,8 +8,8 @@
 #include "base/map.h"
 #include "plan/plan.h"
 
-/* A shorter list is cheaper to go through than to look up. */
-enum { CW_LONG_LIST = 8 };
+/* A shorter list is cheaper to go through than to look up, and so is any list of a small graph. */
+enum { CW_LONG_LIST = 8, CW_SMALL_GRAPH = 32 };
 
 typedef struct cw_group {
     const cw_node *members;
@@ -24,9 +24,10 @@ typedef struct cw_group {
     bool is_join;
 } cw_group;
 
-/* Starts from all zeros but for the first two fields. */
+/* Starts from all zeros but for the first three fields. */
 typedef struct cw_groups {
     size_t node_count;
+    size_t long_list; /* the least length for which a list is made into a group */
     bool may_join;
     bool has_joins;
     CW_VEC(cw_group) list;

@@ -75,7 +75,7 @@ static cw_status list_readers(cw_history *history, uint32_t list, cw_node_list *
         history->links.items[list].listed = true;
         CW_TRY(cw_vec_push(out, history->links.items[list].reader));
     }
-    return list ? collapse_readers(history, list, CW_LONG_LIST, out) : CW_OK;
+    return list ? collapse_readers(history, list, history->groups->long_list, out) : CW_OK;
 }
 
 static cw_last_access *last_access_of(cw_page *page, uint32_t at) {
@@ -207,7 +207,7 @@ cw_status cw_history_conflicts(cw_history *history, const cw_access_list *access
         else
             CW_TRY(page->is_leaf ? list_leaf_writers(page, access->span, out)
                                  : list_writers(history, access->tree, access->range, out));
-        CW_TRY(cw_groups_collapse(history->groups, out, first, CW_LONG_LIST));
+        CW_TRY(cw_groups_collapse(history->groups, out, first, history->groups->long_list));
         if (first && out->count == first + 1 && out->items[first] == out->items[first - 1])
             out->count--;
     }

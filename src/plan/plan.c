@@ -26,7 +26,7 @@ typedef struct planner {
 
 /* Makes a long list of candidates into a group, and remembers it in `*memo`. */
 static cw_status remember_group(planner *p, size_t first, cw_node *memo) {
-    if (p->candidates.count - first < CW_LONG_LIST)
+    if (p->candidates.count - first < p->groups->long_list)
         return CW_OK;
     CW_TRY(cw_groups_make(p->groups, &p->candidates, first));
     *memo = p->candidates.items[first];
@@ -88,7 +88,7 @@ static cw_status plan_node(planner *p, cw_history *history, cw_node id) {
 
     CW_TRY(cw_access_table_list(&p->table, id));
     CW_TRY(follow_after(p, node));
-    CW_TRY(cw_groups_collapse(p->groups, &p->candidates, 0, CW_LONG_LIST));
+    CW_TRY(cw_groups_collapse(p->groups, &p->candidates, 0, p->groups->long_list));
     CW_TRY(cw_history_conflicts(history, &p->table.entries, &p->candidates));
     CW_TRY(follow_for_subgraphs(p, node));
     CW_TRY(cw_groups_collapse(p->groups, &p->candidates, 0, MANY_CANDIDATES));
@@ -197,7 +197,10 @@ static cw_status plan_with_joins(const cw_program *program, cw_groups *groups, c
 
 static cw_status make_plan(const cw_program *program, bool may_join, cw_plan *out) {
     *out = (cw_plan){0};
-    cw_groups groups = {.node_count = program->nodes.count, .may_join = may_join};
+    const size_t count = program->nodes.count;
+    cw_groups groups = {.node_count = count,
+                        .long_list = count > CW_SMALL_GRAPH ? CW_LONG_LIST : SIZE_MAX,
+                        .may_join = may_join};
     cw_status status = plan_once(program, &groups, out);
     if (status == CW_OK && groups.has_joins)
         status = plan_with_joins(program, &groups, out);

@@ -146,7 +146,9 @@ Test(joins, readers_of_what_a_chain_wrote_follow_its_last_node) {
 }
 
 Test(joins, a_few_edges_are_not_worth_a_join) {
-    enum { FEW = 8 };
+    enum { FEW = 8, UNRELATED = 100 };
+    for (size_t i = 0; i < UNRELATED; i++)
+        add(graph_buffer(4), cw_null());
     const cw_value x = graph_buffer(FEW);
     for (size_t i = 0; i < FEW; i++)
         add(cw_slice(x, i, 1), cw_null());
