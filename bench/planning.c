@@ -260,7 +260,7 @@ static void measure_units(void) {
 /* The graph reads one input, runs a long chain, and writes another input. */
 typedef struct rebinding {
     cw_program *program;
-    cw_operand outputs[2]; /* for even and odd launches */
+    cw_operand outputs[4]; /* taken in turn */
     cw_plan plan;
     cw_rebinder rebinder;
     int held;
@@ -274,7 +274,7 @@ static void prepare_rebinding(void *self) {
 static void rebind(void *self, int count) {
     rebinding *r = self;
     for (int i = 0; i < count; i++) {
-        r->program->values.items[1] = r->outputs[i % 2];
+        r->program->values.items[1] = r->outputs[i % 4];
         bool holds = false;
         if (r->plans_again) {
             cw_plan fresh;
@@ -305,15 +305,18 @@ static void measure_rebinding(void) {
     add(d.graph, out, d.narrow);
 
     cw_program *program = &d.graph->program;
-    const cw_operand first = program->values.items[1];
-    const cw_value odd[CHANGES] = {slices(d.wide, 2, 1), slices(d.wide, 1, 2), slices(d.wide, 0, 1),
-                                   slices(d.wide, 1, 2)};
     rebinding changes[CHANGES];
     bench_contender contenders[CHANGES];
     for (size_t i = 0; i < CHANGES; i++) {
         rebinding *r = &changes[i];
-        *r = (rebinding){program, {first}, .plans_again = i + 1 == CHANGES};
-        TRY(cw_operand_from(program, &odd[i], &r->outputs[1]));
+        *r = (rebinding){.program = program, .plans_again = i + 1 == CHANGES};
+        for (size_t k = 0; k < 4; k++) {
+            const cw_value values[CHANGES] = {slices(d.wide, 1 + k, 1), slices(d.wide, 1, 1 + k),
+                                              slices(d.wide, k % 2 ? 0 : 1 + k, 1),
+                                              slices(d.wide, 1, 1 + k)};
+            TRY(cw_operand_from(program, &values[i], &r->outputs[k]));
+        }
+        program->values.items[1] = r->outputs[0];
         TRY(cw_plan_make(program, &r->plan));
         for (size_t k = 0; k < (i == 2 ? 2 : 1); k++) {
             program->values.items[1] = r->outputs[k];

@@ -42,7 +42,7 @@ static void retire_instances(cw_exec *exec, size_t first, size_t end) {
  * instance that has the right ones, or CW_MOST_INSTANCES. It plans only if it has to. */
 static cw_status find_instance(cw_exec *exec, cw_plan *plan, size_t *out) {
     cw_instance *const *instances = exec->instances;
-    for (*out = 0; *out < 1 && !exec->inputs.array_changed && !instances[1]; ++*out) {
+    for (*out = 0; *out < CW_MOST_INSTANCES && instances[*out]; ++*out) {
         bool holds;
         CW_TRY(cw_rebinder_check(&instances[*out]->rebinder, &exec->program, &holds));
         if (holds)

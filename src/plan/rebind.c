@@ -4,8 +4,6 @@
 #include "base/map.h"
 #include "plan/access_table.h"
 
-#include <string.h>
-
 /* The address of an input that is cw_unset. */
 #define NOWHERE UINT64_MAX
 
@@ -64,6 +62,7 @@ void cw_rebinder_free(cw_rebinder *rebinder) {
     cw_vec_free(&rebinder->sources);
     for (size_t i = 0; i < CW_KNOWN_BINDINGS; i++)
         cw_vec_free(&rebinder->known[i]);
+    cw_vec_free(&rebinder->replaced);
     cw_vec_free(&rebinder->present);
     free_index(rebinder->index);
     *rebinder = (cw_rebinder){0};
@@ -275,7 +274,8 @@ static bool neighbours_conflict_as_before(comparison *c, const cw_range *binding
     const size_t count = c->index->moved.count;
     for (size_t i = 0; i < count; i++)
         moved[i].range = range_of(&moved[i].set->hull, binding);
-    qsort(moved, count, sizeof *moved, compare_moved);
+    if (count > 1)
+        qsort(moved, count, sizeof *moved, compare_moved);
     for (size_t i = 0; i < count; i++)
         moved[i].reach =
             i && moved[i - 1].reach > moved[i].range.end ? moved[i - 1].reach : moved[i].range.end;
@@ -344,10 +344,19 @@ static cw_status read_present(cw_rebinder *rebinder, const cw_program *program) 
     return CW_OK;
 }
 
-/* Puts the present binding first, in place of the known one at `replaced`. */
-static void keep_present(cw_rebinder *rebinder, size_t replaced) {
-    const cw_binding_ranges spare = rebinder->known[replaced];
-    for (size_t i = replaced; i > 0; i--)
+static bool is_present(const cw_rebinder *rebinder, const cw_binding_ranges *binding) {
+    const cw_binding_ranges *present = &rebinder->present;
+    size_t same = 0;
+    while (same < binding->count && are_equal(binding->items[same], present->items[same]))
+        same++;
+    return same == present->count;
+}
+
+/* Puts the present binding first, in place of the known one at `index`. */
+static void keep_present(cw_rebinder *rebinder, size_t index) {
+    const cw_binding_ranges spare = rebinder->replaced;
+    rebinder->replaced = rebinder->known[index];
+    for (size_t i = index; i > 0; i--)
         rebinder->known[i] = rebinder->known[i - 1];
     rebinder->known[0] = rebinder->present;
     rebinder->present = spare;
@@ -357,9 +366,7 @@ cw_status cw_rebinder_note(cw_rebinder *rebinder, const cw_program *program) {
     if (!rebinder->known_count)
         CW_TRY(find_sources(rebinder, program));
     CW_TRY(read_present(rebinder, program));
-    const size_t size = rebinder->present.count * sizeof(cw_range);
-    if (rebinder->known_count &&
-        (!size || memcmp(rebinder->known->items, rebinder->present.items, size) == 0))
+    if (rebinder->known_count && is_present(rebinder, rebinder->known))
         return CW_OK;
     rebinder->known_count += rebinder->known_count < CW_KNOWN_BINDINGS;
     keep_present(rebinder, rebinder->known_count - 1);
@@ -371,9 +378,10 @@ cw_status cw_rebinder_check(cw_rebinder *rebinder, const cw_program *program, bo
     *holds = false;
     if (!rebinder->known_count)
         return CW_OK;
-    if (!rebinder->index)
-        CW_TRY(make_index(rebinder, program));
     CW_TRY(read_present(rebinder, program));
+    *holds = is_present(rebinder, rebinder->known) || is_present(rebinder, &rebinder->replaced);
+    if (!*holds && !rebinder->index)
+        CW_TRY(make_index(rebinder, program));
     for (size_t i = 0; !*holds && i < rebinder->known_count; i++) {
         *holds = give_the_same_plan(
             (comparison){rebinder->index, rebinder->known[i].items, rebinder->present.items,

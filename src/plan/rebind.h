@@ -18,6 +18,7 @@ typedef struct cw_rebinder {
     CW_VEC(cw_operand) sources;                 /* the memory inputs and the arrays */
     cw_binding_ranges known[CW_KNOWN_BINDINGS]; /* that give the plan, the most recent first */
     size_t known_count;
+    cw_binding_ranges replaced; /* the latest to drop out of those; a ping-pong comes back to it */
     cw_binding_ranges present;
     struct cw_access_index *index; /* made by the first check */
 } cw_rebinder;

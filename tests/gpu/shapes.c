@@ -168,6 +168,31 @@ Test(shapes, no_kernel_stores_to_another_devices_memory) {
     cr_assert(cw_steps_have(&exec->instances[0]->lowering.list, CW_STEP_STAGING));
 }
 
+/* Twice, each word is incremented from the opposite word of the other buffer. The kernels say that
+ * they read all of that buffer, so the stages meet in joins. */
+Test(shapes, wide_stages_meet_in_joins_inside_and_outside_a_loop) {
+    enum { WIDTH = 48 };
+    cw_buffer *buffers[] = {new_buffer(sizeof(int[WIDTH]), 0), new_buffer(sizeof(int[WIDTH]), 0)};
+    cw_graph *body = new_graph();
+    for (size_t i = 0; i < (size_t)2 * WIDTH; i++) {
+        cw_buffer *from = buffers[i / WIDTH];
+        OK(cw_graph_add_kernel(
+            body,
+            PROBE("add", ONE_THREAD, .flags = CW_KERNEL_NO_GLOBALS, CW_USES(cw_in(cw_buf(from))),
+                  CW_ARGS(cw_out(word_of(buffers[1 - i / WIDTH], i % WIDTH)),
+                          cw_in(word_of(from, WIDTH - 1 - i % WIDTH)), cw_i32(1), cw_u32(1))),
+            NULL));
+    }
+    OK(ADD(subgraph, .graph = body));
+    OK(ADD(while, .body = body, .max_iterations = cw_u32(10)));
+    cw_exec *exec = instantiate(graph);
+    cr_assert_geq(exec->instances[0]->plan.join_count, 2);
+    run(exec);
+    run(instantiate_checked(graph));
+    for (size_t i = 0; i < WIDTH; i++)
+        cr_assert_eq(read_int(buffers[0], i), 44, "word %zu is %d", i, read_int(buffers[0], i));
+}
+
 Test(shapes, copies_need_no_ptx_compiler) {
     cw_buffer *out = new_buffer(4, 0);
     cw_cuda.cuModuleLoadDataEx = lack_compiler;

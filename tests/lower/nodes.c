@@ -74,3 +74,22 @@ Test(lower_nodes, each_body_is_a_scope_behind_a_kernel_that_sets_the_condition) 
     cr_assert_eq(lowered.list.scopes.items[cw_steps_at(&lowered.list, 4)->scope].body, 0);
     cr_assert_eq(lowered.list.scopes.items[cw_steps_at(&lowered.list, 5)->scope].body, 2);
 }
+
+Test(lower_nodes, many_readers_of_many_writers_meet_in_one_empty_step) {
+    enum { WIDTH = 200 };
+    const cw_value shared = graph_buffer(sizeof(int) * WIDTH);
+    for (size_t i = 0; i < WIDTH; i++)
+        STORE(graph, cw_slice(shared, 4 * i, 4), cw_i32(1), .grid = {1});
+    for (size_t i = 0; i < WIDTH; i++)
+        STORE(graph, AT(0x1000 + 4 * i, 4), cw_i32(2), .grid = {1}, CW_USES(cw_in(shared)));
+    OK(try_to_lower());
+
+    cr_assert_eq(cw_steps_count(&lowered.list), 2 * WIDTH + 1);
+    const cw_step *join = cw_steps_at(&lowered.list, WIDTH + 1);
+    cr_assert(join->kind == CW_STEP_EMPTY && join->sources.count == WIDTH);
+    for (cw_step_id id = WIDTH + 2; id <= 2 * WIDTH + 1; id++) {
+        const cw_step *reader = cw_steps_at(&lowered.list, id);
+        cr_assert(reader->sources.count == 1 &&
+                  cw_steps_source(&lowered.list, reader, 0) == WIDTH + 1);
+    }
+}
