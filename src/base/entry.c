@@ -49,9 +49,9 @@ cw_status cw_check_bits(const char *field, uint64_t bits, uint64_t known) {
 }
 
 cw_status cw_check_name(const char *name) {
-    if (strnlen(name, CW_LONGEST_NAME + 1) > CW_LONGEST_NAME)
+    if (strnlen(name, CW_MAX_NAME + 1) > CW_MAX_NAME)
         return cw_fail(CW_E_LIMIT, "the name '%.40s...' is over the limit of %d bytes", name,
-                       CW_LONGEST_NAME);
+                       CW_MAX_NAME);
     return CW_OK;
 }
 

@@ -54,7 +54,7 @@ cw_status cw_export_sized(const char *type, size_t first_size, const void *ours,
 cw_status cw_check_bits(const char *field, uint64_t bits, uint64_t known);
 
 /* Refuses a name for a graph, a node, an input or a buffer that is longer than this. */
-enum { CW_LONGEST_NAME = 4096 };
+enum { CW_MAX_NAME = 4096 };
 cw_status cw_check_name(const char *name);
 
 /* Whether [offset, offset + size) lies within `total` bytes. */

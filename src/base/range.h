@@ -14,7 +14,7 @@
 #define CW_GRAPH_ADDRESSES (UINT64_C(1) << 62)
 
 /* 16 TiB, which leaves room for 2^17 of the largest in each region above. */
-#define CW_LARGEST_MEMORY (UINT64_C(1) << 44)
+#define CW_MAX_MEMORY (UINT64_C(1) << 44)
 
 typedef struct cw_range {
     uint64_t begin;
@@ -66,7 +66,7 @@ static inline bool cw_ranges_meet(const cw_range *ranges, size_t count, cw_range
 static inline cw_status cw_check_memory_size(uint64_t size) {
     if (!size)
         return cw_fail(CW_E_INVALID, "size is 0");
-    if (size > CW_LARGEST_MEMORY)
+    if (size > CW_MAX_MEMORY)
         return cw_fail(CW_E_LIMIT, "size is %" PRIu64 " bytes, and the limit is 16 TiB", size);
     return CW_OK;
 }

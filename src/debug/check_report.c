@@ -17,43 +17,43 @@ static const cw_access *find_given(const cw_access_list *accesses, cw_range rang
 
 /* By the name that the node has for it, if `access` is not NULL. */
 static void append_site(const cw_graph_node *node, const cw_access *access,
-                        const cw_checked_memory *site) {
+                        const cw_checked_area *area) {
     if (access)
         cw_error_append("%s (%s)", cw_label_memory(*access->given).text,
                         access->route == CW_VIA_POINTER ? "stored by a constant node"
                                                         : cw_label_field(node, access->index).text);
     else
-        cw_error_append("%s", (site->variable ? cw_label_variable(site->variable)
-                                              : cw_label_memory(site->memory))
+        cw_error_append("%s", (area->variable ? cw_label_variable(area->variable)
+                                              : cw_label_memory(area->memory))
                                   .text);
 }
 
 static void explain_overrun(const cw_access_list *accesses, const cw_graph_node *node,
-                            const cw_checked_memory *site, cw_range bytes) {
-    const bool past = bytes.begin >= site->whole.end;
-    const uint64_t reach = past ? bytes.end - site->whole.end : site->whole.begin - bytes.begin;
+                            const cw_checked_area *area, cw_range bytes) {
+    const bool past = bytes.begin >= area->whole.end;
+    const uint64_t reach = past ? bytes.end - area->whole.end : area->whole.begin - bytes.begin;
     cw_error_set("it wrote %s%" PRIu64 " byte%s %s of ", reach == CW_GUARD_SIZE ? "at least " : "",
                  reach, cw_plural(reach), past ? "past the end" : "before the start");
-    append_site(node, find_given(accesses, site->whole, CW_ACCESS_BOTH), site);
-    cw_error_append(", whose size is %" PRIu64, site->whole.end - site->whole.begin);
+    append_site(node, find_given(accesses, area->whole, CW_ACCESS_BOTH), area);
+    cw_error_append(", whose size is %" PRIu64, area->whole.end - area->whole.begin);
 }
 
 static void explain_forbidden_write(const cw_access_list *accesses, const cw_graph_node *node,
-                                    const cw_checked_memory *site, cw_range bytes) {
-    const uint64_t base = site->whole.begin;
+                                    const cw_checked_area *area, cw_range bytes) {
+    const uint64_t base = area->whole.begin;
     const cw_access *read = find_given(accesses, cw_range_at(bytes.begin, 1), CW_ACCESS_READ);
-    const cw_access *given = read ? read : find_given(accesses, site->whole, CW_ACCESS_BOTH);
+    const cw_access *given = read ? read : find_given(accesses, area->whole, CW_ACCESS_BOTH);
     cw_error_set("it changed bytes %" PRIu64 " to %" PRIu64 " of ", bytes.begin - base,
                  bytes.end - base - 1);
-    append_site(node, given, site);
+    append_site(node, given, area);
     if (read) {
         cw_error_append(", which it was given as cw_in");
     } else if (given) {
         const cw_range slice = given->range;
         cw_error_append(", where that slice is bytes %" PRIu64 " to %" PRIu64, slice.begin - base,
                         slice.end - base - 1);
-    } else if (site->variable && node->type == &cw_kernel_node &&
-               site->variable->unit == cw_kernel_node_function(node)->unit) {
+    } else if (area->variable && node->type == &cw_kernel_node &&
+               area->variable->unit == cw_kernel_node_function(node)->unit) {
         cw_error_append(", although it has CW_KERNEL_NO_GLOBALS");
     } else {
         cw_error_append(
@@ -67,15 +67,15 @@ static cw_status list_node(cw_access_table *table, const cw_program *program, cw
     return cw_access_table_list(table, id);
 }
 
-cw_status cw_fail_stray_write(const cw_program *program, cw_node id, const cw_checked_memory *site,
+cw_status cw_fail_stray_write(const cw_program *program, cw_node id, const cw_checked_area *area,
                               cw_range bytes) {
     const cw_graph_node *node = cw_program_node(program, id);
     cw_access_table table = {0};
     const cw_status status = list_node(&table, program, id);
-    if (status == CW_OK && cw_ranges_overlap(bytes, site->whole))
-        explain_forbidden_write(&table.entries, node, site, bytes);
+    if (status == CW_OK && cw_ranges_overlap(bytes, area->whole))
+        explain_forbidden_write(&table.entries, node, area, bytes);
     else if (status == CW_OK)
-        explain_overrun(&table.entries, node, site, bytes);
+        explain_overrun(&table.entries, node, area, bytes);
     cw_access_table_free(&table);
     return cw_node_prefix_error(status == CW_OK ? CW_E_STRAY_WRITE : status, program, node, id);
 }

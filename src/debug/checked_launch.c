@@ -3,7 +3,7 @@
 #include "debug/checked_regions.h"
 #include "debug/instrument.h"
 
-enum { BODY, ZONE_BEFORE, ZONE_AFTER, REGIONS_A_SITE };
+enum { BODY, ZONE_BEFORE, ZONE_AFTER, REGIONS_PER_AREA };
 
 typedef struct checker {
     cw_instrument instrument;
@@ -21,7 +21,7 @@ typedef struct checker {
 } checker;
 
 static size_t region_count(const checker *c) {
-    return REGIONS_A_SITE * c->list.sites.count;
+    return REGIONS_PER_AREA * c->list.areas.count;
 }
 
 /* Launches that are still queued would change watched memory. */
@@ -40,16 +40,16 @@ static cw_status begin(cw_instrument *self) {
 
 /* The caller's own memory may be where kernels cannot read it. If it is not what it was said to
  * be, a node that needs it to be says so. */
-static cw_status drop_if_out_of_reach(const cw_program *program, cw_checked_memory *site) {
-    const unsigned kind = cw_operand_bind(program, site->memory).kind;
+static cw_status drop_if_out_of_reach(const cw_program *program, cw_checked_area *area) {
+    const unsigned kind = cw_operand_bind(program, area->memory).kind;
     if (kind != CW_VALUE_DEVICE && kind != CW_VALUE_HOST)
         return CW_OK;
     cw_memory_info allocation;
-    const cw_status status = cw_memory_query(program->context, kind, site->watched, &allocation);
+    const cw_status status = cw_memory_query(program->context, kind, area->watched, &allocation);
     if (status != CW_OK && status != CW_E_INVALID && status != CW_E_MISMATCH)
         return status;
     if (status != CW_OK || allocation.memory_kind == CW_MEMORY_PAGEABLE || allocation.foreign)
-        site->watched.end = site->watched.begin;
+        area->watched.end = area->watched.begin;
     return CW_OK;
 }
 
@@ -63,10 +63,10 @@ static cw_status prepare(cw_instrument *self) {
     c->saved_at = c->allowed_at + c->list.allowed.count * sizeof(cw_range);
     size_t total = c->saved_at;
     c->largest = CW_GUARD_SIZE;
-    for (size_t i = 0; i < c->list.sites.count; i++) {
-        cw_checked_memory *site = &c->list.sites.items[i];
-        CW_TRY(drop_if_out_of_reach(self->program, site));
-        const uint64_t size = site->watched.end - site->watched.begin;
+    for (size_t i = 0; i < c->list.areas.count; i++) {
+        cw_checked_area *area = &c->list.areas.items[i];
+        CW_TRY(drop_if_out_of_reach(self->program, area));
+        const uint64_t size = area->watched.end - area->watched.begin;
         total += size;
         c->largest = size > c->largest ? size : c->largest;
     }
@@ -78,7 +78,7 @@ static cw_status prepare(cw_instrument *self) {
 }
 
 static cw_status fill_step(void *state, bool after, cw_step_data *data, cw_step *step) {
-    enum { THREADS = 256, BYTES_A_BLOCK = 16 * THREADS, MOST_BLOCKS = 512, MOST_ROWS = 128 };
+    enum { THREADS = 256, BYTES_PER_BLOCK = 16 * THREADS, MAX_BLOCKS = 512, MAX_ROWS = 128 };
     const checker *c = state;
     const cw_node id = step->node;
     const size_t *ends = c->list.ends;
@@ -92,55 +92,55 @@ static cw_status fill_step(void *state, bool after, cw_step_data *data, cw_step 
                                        .node = id,
                                        .after = after};
     CW_TRY(cw_step_set_builtin(data, step, CW_BUILTIN_CHECK_WRITES, &args, sizeof args));
-    const uint64_t blocks = args.region_count ? c->largest / BYTES_A_BLOCK : 1;
+    const uint64_t blocks = args.region_count ? c->largest / BYTES_PER_BLOCK : 1;
     cw_kernel_step *kernel = &step->as.kernel;
-    kernel->grid[0] = blocks < MOST_BLOCKS ? (uint32_t)blocks : MOST_BLOCKS;
-    kernel->grid[1] = args.region_count < MOST_ROWS ? (uint32_t)args.region_count + 1 : MOST_ROWS;
+    kernel->grid[0] = blocks < MAX_BLOCKS ? (uint32_t)blocks : MAX_BLOCKS;
+    kernel->grid[1] = args.region_count < MAX_ROWS ? (uint32_t)args.region_count + 1 : MAX_ROWS;
     kernel->block[0] = THREADS;
     return CW_OK;
 }
 
-static cw_region region_of(const cw_checked_memory *site, uint64_t address, cw_range planned) {
-    return (cw_region){.address = address + (planned.begin - site->whole.begin),
+static cw_region region_of(const cw_checked_area *area, uint64_t address, cw_range planned) {
+    return (cw_region){.address = address + (planned.begin - area->whole.begin),
                        .planned = planned.begin,
                        .size = planned.end - planned.begin,
-                       .allocated_by = site->born,
-                       .freed_by = site->dead,
+                       .allocated_by = area->allocated_by,
+                       .freed_by = area->freed_by,
                        .stray = {UINT64_MAX, 0}};
 }
 
 static cw_status arm(cw_instrument *self, const uint64_t *addresses) {
     checker *c = (checker *)self;
     uint64_t saved = c->memory->address + c->saved_at;
-    for (size_t i = 0; i < c->list.sites.count; i++) {
-        const cw_checked_memory *site = &c->list.sites.items[i];
-        cw_region *regions = c->regions + REGIONS_A_SITE * i;
-        const cw_operand memory = cw_operand_bind(self->program, site->memory);
+    for (size_t i = 0; i < c->list.areas.count; i++) {
+        const cw_checked_area *area = &c->list.areas.items[i];
+        cw_region *regions = c->regions + REGIONS_PER_AREA * i;
+        const cw_operand memory = cw_operand_bind(self->program, area->memory);
         const uint64_t address =
-            cw_kind_is_local(memory.kind) ? addresses[memory.as.local->index] : site->whole.begin;
-        regions[BODY] = region_of(site, address, site->watched);
+            cw_kind_is_local(memory.kind) ? addresses[memory.as.local->index] : area->whole.begin;
+        regions[BODY] = region_of(area, address, area->watched);
         regions[BODY].saved = saved;
         saved += regions[BODY].size;
-        if (site->guarded) {
+        if (area->guarded) {
             regions[ZONE_BEFORE] = region_of(
-                site, address, cw_range_at(site->whole.begin - CW_GUARD_SIZE, CW_GUARD_SIZE));
+                area, address, cw_range_at(area->whole.begin - CW_GUARD_SIZE, CW_GUARD_SIZE));
             regions[ZONE_AFTER] =
-                region_of(site, address, cw_range_at(site->whole.end, CW_GUARD_SIZE));
+                region_of(area, address, cw_range_at(area->whole.end, CW_GUARD_SIZE));
         }
-        if (site->named && memory.kind == CW_VALUE_BUFFER && !memory.as.buffer->guard)
-            *c->unguarded = cw_label_memory(site->memory);
+        if (area->named && memory.kind == CW_VALUE_BUFFER && !memory.as.buffer->guard)
+            *c->unguarded = cw_label_memory(area->memory);
     }
     CW_TRY(cw_buffer_write(c->memory, 0, c->regions, c->allowed_at));
     return cw_buffer_write(c->memory, c->allowed_at, c->list.allowed.items,
                            c->saved_at - c->allowed_at);
 }
 
-/* Whether another thread had the site in use, so that a change there proves nothing. */
-static bool was_shared(const checker *c, const cw_checked_memory *site, const cw_resource_use *uses,
+/* Whether another thread had the area in use, so that a change there proves nothing. */
+static bool was_shared(const checker *c, const cw_checked_area *area, const cw_resource_use *uses,
                        size_t use_count) {
     for (size_t i = 0; i < c->buffers.count; i++) {
         cw_buffer *buffer = c->buffers.items[i];
-        if (!cw_ranges_overlap(cw_range_at(buffer->address, buffer->size), site->whole))
+        if (!cw_ranges_overlap(cw_range_at(buffer->address, buffer->size), area->whole))
             continue;
         uint32_t expected = c->activities[i];
         for (size_t k = 0; k < use_count; k++)
@@ -158,16 +158,16 @@ static bool is_more_telling(const cw_region *a, const cw_region *b) {
 static cw_status report(const checker *c, const cw_resource_use *uses, size_t use_count) {
     const cw_program *program = c->instrument.program;
     const cw_region *worst = NULL;
-    const cw_checked_memory *where = NULL;
+    const cw_checked_area *where = NULL;
     for (size_t i = 0; i < region_count(c); i++) {
         const cw_region *region = &c->regions[i];
-        const cw_checked_memory *site = &c->list.sites.items[i / REGIONS_A_SITE];
+        const cw_checked_area *area = &c->list.areas.items[i / REGIONS_PER_AREA];
         if (!region->writer || region->writer > program->nodes.count ||
             (worst && !is_more_telling(region, worst)) ||
-            (region->saved && was_shared(c, site, uses, use_count)))
+            (region->saved && was_shared(c, area, uses, use_count)))
             continue;
         worst = region;
-        where = site;
+        where = area;
     }
     if (!worst)
         return CW_OK;

@@ -12,11 +12,11 @@ typedef struct lister {
     cw_range *lives;            /* of each local, as node numbers */
 } lister;
 
-static cw_checked_memory site_of_buffer(cw_buffer *buffer) {
-    return (cw_checked_memory){
+static cw_checked_area area_of_buffer(cw_buffer *buffer) {
+    return (cw_checked_area){
         .whole = cw_range_at(buffer->address, buffer->size),
         .memory = {.kind = CW_VALUE_BUFFER, .as.buffer = buffer, .size = buffer->size},
-        .dead = UINT32_MAX,
+        .freed_by = UINT32_MAX,
         .guarded = buffer->guard};
 }
 
@@ -30,26 +30,26 @@ static cw_range surroundings(const cw_buffer *buffer, cw_range named) {
 }
 
 static cw_status add_operand(lister *l, const cw_access *access) {
-    cw_checked_memory site = {.whole = access->range, .dead = UINT32_MAX};
+    cw_checked_area area = {.whole = access->range, .freed_by = UINT32_MAX};
     if (access->owner == CW_OWNER_BUFFER) {
-        site = site_of_buffer(access->of.buffer);
+        area = area_of_buffer(access->of.buffer);
     } else if (access->owner == CW_OWNER_VARIABLE) {
-        site.whole = cw_range_at(access->of.variable->address, access->of.variable->code->size);
+        area.whole = cw_range_at(access->of.variable->address, access->of.variable->code->size);
     } else if (access->owner == CW_OWNER_LOCAL) {
         const cw_local *local = access->of.local;
-        site.whole = cw_range_at(local->address,
+        area.whole = cw_range_at(local->address,
                                  local->counts ? cw_array_size(l->program, local) : local->size);
-        site.guarded = true;
+        area.guarded = true;
         if (local->kind == CW_VALUE_ALLOCATION) {
-            site.born = (cw_node)l->lives[local->index].begin;
-            site.dead = (cw_node)l->lives[local->index].end;
+            area.allocated_by = (cw_node)l->lives[local->index].begin;
+            area.freed_by = (cw_node)l->lives[local->index].end;
         }
     }
-    site.watched = access->owner == CW_OWNER_BUFFER ? surroundings(access->of.buffer, access->range)
-                                                    : site.whole;
-    site.memory = *access->given;
-    site.named = true;
-    return site.whole.begin < site.whole.end ? cw_vec_push(&l->list->sites, site) : CW_OK;
+    area.watched = access->owner == CW_OWNER_BUFFER ? surroundings(access->of.buffer, access->range)
+                                                    : area.whole;
+    area.memory = *access->given;
+    area.named = true;
+    return area.whole.begin < area.whole.end ? cw_vec_push(&l->list->areas, area) : CW_OK;
 }
 
 static cw_status add_unit(lister *l, const cw_unit *unit) {
@@ -60,11 +60,11 @@ static cw_status add_unit(lister *l, const cw_unit *unit) {
         const cw_variable *variable = &unit->variables[i];
         const cw_range whole = cw_range_at(variable->address, variable->code->size);
         if (variable->address && variable->code->size && variable->code->space != CW_SPACE_CONSTANT)
-            CW_TRY(cw_vec_push(&l->list->sites, (cw_checked_memory){.whole = whole,
-                                                                    .watched = whole,
-                                                                    .variable = variable,
-                                                                    .dead = UINT32_MAX,
-                                                                    .named = true}));
+            CW_TRY(cw_vec_push(&l->list->areas, (cw_checked_area){.whole = whole,
+                                                                  .watched = whole,
+                                                                  .variable = variable,
+                                                                  .freed_by = UINT32_MAX,
+                                                                  .named = true}));
     }
     return cw_vec_push(&l->units, unit);
 }
@@ -122,9 +122,9 @@ static void note_lives(lister *l) {
 }
 
 /* Of those that begin together, one that holds the others comes first. */
-static int compare_sites(const void *a, const void *b) {
-    const cw_checked_memory *x = a;
-    const cw_checked_memory *y = b;
+static int compare_areas(const void *a, const void *b) {
+    const cw_checked_area *x = a;
+    const cw_checked_area *y = b;
     if (x->whole.begin != y->whole.begin)
         return cw_compare(x->whole.begin, y->whole.begin);
     if (x->whole.end != y->whole.end)
@@ -138,7 +138,7 @@ static bool are_apart(cw_range a, cw_range b) {
 }
 
 /* False if the two have to be watched apart. */
-static bool absorb(cw_checked_memory *first, const cw_checked_memory *next) {
+static bool absorb(cw_checked_area *first, const cw_checked_area *next) {
     if (!cw_ranges_overlap(first->whole, next->whole) || are_apart(first->watched, next->watched) ||
         (first->guarded && !cw_range_holds(first->whole, next->whole)))
         return false;
@@ -151,30 +151,30 @@ static bool absorb(cw_checked_memory *first, const cw_checked_memory *next) {
     return true;
 }
 
-static void merge_sites(cw_checked_regions *list) {
-    if (!list->sites.count)
+static void merge_areas(cw_checked_regions *list) {
+    if (!list->areas.count)
         return;
-    cw_checked_memory *last = list->sites.items;
-    qsort(last, list->sites.count, sizeof *last, compare_sites);
-    for (cw_checked_memory *site = last + 1; site < list->sites.items + list->sites.count; site++) {
-        if (absorb(last, site))
+    cw_checked_area *last = list->areas.items;
+    qsort(last, list->areas.count, sizeof *last, compare_areas);
+    for (cw_checked_area *area = last + 1; area < list->areas.items + list->areas.count; area++) {
+        if (absorb(last, area))
             continue;
-        site->guarded &= site->whole.begin != last->whole.begin;
-        *++last = *site;
+        area->guarded &= area->whole.begin != last->whole.begin;
+        *++last = *area;
     }
-    list->sites.count = (size_t)(last - list->sites.items) + 1;
+    list->areas.count = (size_t)(last - list->areas.items) + 1;
 }
 
 static cw_status add_buffers(cw_checked_regions *list, const cw_buffer_list *buffers) {
-    uint64_t room = CW_MOST_WHOLE_BYTES;
+    uint64_t room = CW_MAX_WHOLE_BYTES;
     for (size_t i = 0; i < buffers->count; i++) {
         cw_buffer *buffer = buffers->items[i];
-        cw_checked_memory site = site_of_buffer(buffer);
+        cw_checked_area area = area_of_buffer(buffer);
         if (!buffer->data && buffer->size <= room) {
-            site.watched = site.whole;
+            area.watched = area.whole;
             room -= buffer->size;
         }
-        CW_TRY(cw_vec_push(&list->sites, site));
+        CW_TRY(cw_vec_push(&list->areas, area));
     }
     return CW_OK;
 }
@@ -204,12 +204,12 @@ cw_status cw_checked_regions_make(cw_checked_regions *list, const cw_program *pr
     free(l.lives);
     CW_TRY(status);
     CW_TRY(add_buffers(list, buffers));
-    merge_sites(list);
+    merge_areas(list);
     return CW_OK;
 }
 
 void cw_checked_regions_free(cw_checked_regions *list) {
-    cw_vec_free(&list->sites);
+    cw_vec_free(&list->areas);
     cw_vec_free(&list->allowed);
     free(list->ends);
 }

@@ -8,22 +8,22 @@
 
 /* Device buffers are watched whole until they add up to this, and then only around what is named.
  */
-enum { CW_MOST_WHOLE_BYTES = 256 << 20 };
+enum { CW_MAX_WHOLE_BYTES = 256 << 20 };
 
 /* A buffer, an allocation, a variable, or a piece of the caller's memory. */
-typedef struct cw_checked_memory {
+typedef struct cw_checked_area {
     cw_range whole;
     cw_range watched;            /* a part of it, perhaps empty */
     cw_operand memory;           /* as a node gave it, perhaps as an input; or else */
     const cw_variable *variable; /* one that a kernel has in its unit */
-    cw_node born;                /* it exists for the nodes between these two */
-    cw_node dead;
+    cw_node allocated_by;        /* it exists for the nodes between these two */
+    cw_node freed_by;
     bool guarded; /* a buffer that is watched in several parts has this in the first */
     bool named;   /* by a node */
-} cw_checked_memory;
+} cw_checked_area;
 
 typedef struct cw_checked_regions {
-    CW_VEC(cw_checked_memory) sites; /* sorted */
+    CW_VEC(cw_checked_area) areas; /* sorted */
     CW_VEC(cw_range) allowed;
     size_t *ends; /* node n may write allowed.items[ends[n - 1]] up to allowed.items[ends[n]] */
 } cw_checked_regions;
@@ -39,8 +39,8 @@ cw_status cw_checked_regions_make(cw_checked_regions *list, const cw_program *pr
 void cw_checked_regions_free(cw_checked_regions *list);
 
 /* In check_report.c. Fails with CW_E_STRAY_WRITE, saying why the node should not have written these
- * bytes, which lie in the site or in one of its guard zones. */
-cw_status cw_fail_stray_write(const cw_program *program, cw_node id, const cw_checked_memory *site,
+ * bytes, which lie in the area or in one of its guard zones. */
+cw_status cw_fail_stray_write(const cw_program *program, cw_node id, const cw_checked_area *area,
                               cw_range bytes);
 
 /* Adds the node, and the memory that it was given, to the message of a crash. */

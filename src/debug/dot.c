@@ -31,7 +31,7 @@ static void add_title(cw_document *out, const cw_graph_node *node, cw_node id) {
 
 static void draw_node(cw_document *out, const cw_program *program, cw_node id) {
     const cw_graph_node *node = cw_program_node(program, id);
-    const bool on = cw_node_is_on(program, node);
+    const bool on = cw_node_is_enabled(program, node);
     cw_document_print(out, "n%u [", id);
     add_title(out, node, id);
     const char *subject = node->type == &cw_kernel_node ? node->as.kernel.record->name
@@ -91,7 +91,7 @@ static void draw_nodes(cw_document *out, const cw_program *program, cw_node firs
 // NOLINTEND(misc-no-recursion)
 
 static void draw_edge(cw_document *out, const cw_evidence *evidence, cw_node from, cw_node to) {
-    cw_reason reasons[CW_MOST_REASONS];
+    cw_reason reasons[CW_MAX_REASONS];
     const size_t count = cw_edge_reasons(evidence, from, to, reasons);
     cw_document_print(out, "n%u -> n%u [label=\"", from, to);
     for (size_t i = 0; i < count; i++) {

@@ -113,7 +113,7 @@ static void add_conflicts(inquiry *q, const node_ranges *earlier, const node_ran
     size_t k = later->ends[q->to - 1];
     const size_t i_end = earlier->ends[q->from];
     const size_t k_end = later->ends[q->to];
-    while (i < i_end && k < k_end && q->searches_left && q->count < CW_MOST_REASONS) {
+    while (i < i_end && k < k_end && q->searches_left && q->count < CW_MAX_REASONS) {
         const cw_range a = earlier->ranges.items[i];
         const cw_range b = later->ranges.items[k];
         const cw_range shared = {a.begin > b.begin ? a.begin : b.begin,
@@ -129,7 +129,7 @@ static void add_conflicts(inquiry *q, const node_ranges *earlier, const node_ran
 }
 
 size_t cw_edge_reasons(const cw_evidence *evidence, cw_node from, cw_node to,
-                       cw_reason out[CW_MOST_REASONS]) {
+                       cw_reason out[CW_MAX_REASONS]) {
     inquiry q = {.evidence = evidence, .from = from, .to = to, .reasons = out, .searches_left = 32};
     add_conflicts(&q, &evidence->writes, &evidence->reads, "reads");
     add_conflicts(&q, &evidence->writes, &evidence->writes, "also writes");

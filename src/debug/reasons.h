@@ -26,10 +26,10 @@ typedef struct cw_reason {
     cw_label object;
 } cw_reason;
 
-enum { CW_MOST_REASONS = 4 };
+enum { CW_MAX_REASONS = 4 };
 
 /* Gives the count, which is at least 1. Data that flows along the edge comes first. */
 size_t cw_edge_reasons(const cw_evidence *evidence, cw_node from, cw_node to,
-                       cw_reason out[CW_MOST_REASONS]);
+                       cw_reason out[CW_MAX_REASONS]);
 
 #endif

@@ -45,7 +45,7 @@ static cw_status submit(direct_launch *launch, const cw_kernel_desc *desc, cw_st
 
     CW_TRY(cw_context_enter(program->context, &launch->scope));
     CW_TRY(cw_stream_choose(program->context, &stream));
-    if (cw_node_is_on(program, node))
+    if (cw_node_is_enabled(program, node))
         CW_TRY_AT(submit_node(launch, node, stream), "kernel %s", node->name);
     return CW_OK;
 }

@@ -8,7 +8,7 @@
 static void wait_and_free(cw_exec *exec) {
     CW_USE_DEVICE_IF_ANY(scope, exec->context);
     cw_launch_log_free(&exec->log, scope.entered);
-    for (size_t i = 0; i < CW_MOST_INSTANCES; i++)
+    for (size_t i = 0; i < CW_MAX_INSTANCES; i++)
         cw_release(exec->instances[i]);
     cw_storage_free(&exec->storage);
     cw_inputs_free(&exec->inputs);

@@ -7,7 +7,7 @@
 #include "exec/instance.h"
 #include "graph/graph.h"
 
-enum { CW_MOST_INSTANCES = 4 };
+enum { CW_MAX_INSTANCES = 4 };
 
 struct cw_exec {
     cw_object object;
@@ -24,7 +24,7 @@ struct cw_exec {
 
     /* The first is the one to launch. Any others have different edges, and are kept in case the
      * inputs overlap in those ways again. The one used longest ago comes last. */
-    cw_instance *instances[CW_MOST_INSTANCES];
+    cw_instance *instances[CW_MAX_INSTANCES];
     bool must_rebuild; /* after a reload, an instrumented launch, or a failure to create one */
 };
 

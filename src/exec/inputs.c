@@ -178,7 +178,7 @@ cw_status cw_inputs_check_set(const cw_inputs *inputs, const cw_program *program
         const cw_setting *setting = &inputs->settings[i];
         for (size_t u = 0; setting->value.kind == CW_VALUE_UNSET && u < setting->users.count; u++) {
             const cw_graph_node *node = cw_program_node(program, setting->users.items[u]);
-            if (cw_node_is_on(program, node))
+            if (cw_node_is_enabled(program, node))
                 return cw_node_prefix_error(
                     cw_fail(CW_E_INVALID, "input '%s' has no value yet; bind it or set it",
                             program->inputs.items[i]->name),

@@ -39,20 +39,20 @@ static void retire_instances(cw_exec *exec, size_t first, size_t end) {
 }
 
 /* Other memory can overlap in other ways, and so need other edges. Gives the position of an
- * instance that has the right ones, or CW_MOST_INSTANCES. It plans only if it has to. */
+ * instance that has the right ones, or CW_MAX_INSTANCES. It plans only if it has to. */
 static cw_status find_instance(cw_exec *exec, cw_plan *plan, size_t *out) {
     cw_instance *const *instances = exec->instances;
-    for (*out = 0; *out < CW_MOST_INSTANCES && instances[*out]; ++*out) {
+    for (*out = 0; *out < CW_MAX_INSTANCES && instances[*out]; ++*out) {
         bool holds;
         CW_TRY(cw_rebinder_check(&instances[*out]->rebinder, &exec->program, &holds));
         if (holds)
             return CW_OK;
     }
     CW_TRY(cw_plan_make(&exec->program, plan));
-    for (*out = 0; *out < CW_MOST_INSTANCES && instances[*out]; ++*out)
+    for (*out = 0; *out < CW_MAX_INSTANCES && instances[*out]; ++*out)
         if (cw_plan_equal(plan, &instances[*out]->plan))
             return cw_rebinder_note(&instances[*out]->rebinder, &exec->program);
-    *out = CW_MOST_INSTANCES;
+    *out = CW_MAX_INSTANCES;
     return CW_OK;
 }
 
@@ -65,7 +65,7 @@ static cw_status add_instance(cw_exec *exec, cw_plan *plan, cw_instrument *instr
     cw_instance *instance;
     CW_TRY(cw_instance_create(&exec->storage, &exec->inputs, plan, exec->instances[0], instrument,
                               &instance));
-    const cw_status status = cw_launch_log_reserve_retired(&exec->log, CW_MOST_INSTANCES);
+    const cw_status status = cw_launch_log_reserve_retired(&exec->log, CW_MAX_INSTANCES);
     if (status != CW_OK) {
         cw_release(instance);
         return status;
@@ -73,8 +73,8 @@ static cw_status add_instance(cw_exec *exec, cw_plan *plan, cw_instrument *instr
     /* An instance that allocates is always the only one. A second would hold on to as much memory
      * again, and the storage has room for only one address of each allocation. */
     const bool alone = had_to || instance->graph.allocates || exec->instances[0]->graph.allocates;
-    const size_t dropped = keep && !alone ? CW_MOST_INSTANCES - 1 : 0;
-    retire_instances(exec, dropped, alone ? CW_MOST_INSTANCES : dropped + 1);
+    const size_t dropped = keep && !alone ? CW_MAX_INSTANCES - 1 : 0;
+    retire_instances(exec, dropped, alone ? CW_MAX_INSTANCES : dropped + 1);
     move_to_front(exec, dropped, instance);
     exec->must_rebuild = instrument != NULL;
     return CW_OK;
@@ -88,13 +88,13 @@ static cw_status update_or_add(cw_exec *exec, cw_plan *plan, cw_instrument *inst
 
     /* An earlier instance would keep modules loaded that the inputs no longer use. */
     if (inputs->modules_changed) {
-        CW_TRY(cw_launch_log_reserve_retired(&exec->log, CW_MOST_INSTANCES));
-        retire_instances(exec, 1, CW_MOST_INSTANCES);
+        CW_TRY(cw_launch_log_reserve_retired(&exec->log, CW_MAX_INSTANCES));
+        retire_instances(exec, 1, CW_MAX_INSTANCES);
     }
     if (inputs->memory_changed) {
         size_t found;
         CW_TRY(find_instance(exec, plan, &found));
-        if (found == CW_MOST_INSTANCES)
+        if (found == CW_MAX_INSTANCES)
             return add_instance(exec, plan, NULL, !inputs->modules_changed);
         if (found) {
             move_to_front(exec, found, exec->instances[found]);

@@ -181,7 +181,7 @@ typedef struct inliner {
 
 /* "blur1.radius". Names that come out too long are refused when they are copied. */
 typedef struct full_name {
-    char text[2 * CW_LONGEST_NAME + 2];
+    char text[2 * CW_MAX_NAME + 2];
 } full_name;
 
 static void prefix_name(const inliner *n, const char *name, full_name *out) {
@@ -207,7 +207,7 @@ static cw_status copy_local(inliner *n, const cw_local **local) {
     if (!*copy) {
         full_name name;
         prefix_name(n, (*local)->name, &name);
-        name.text[CW_LONGEST_NAME] = '\0'; /* it is only for messages */
+        name.text[CW_MAX_NAME] = '\0'; /* it is only for messages */
         cw_value value;
         CW_TRY((*local)->counts ? copy_array(n, *local, name.text, &value)
                                 : cw_program_add_local(n->program, (*local)->kind, name.text,

@@ -5,7 +5,7 @@
 
 enum { MAX_LIST_LENGTH = 1 << 24 };
 
-bool cw_node_is_on(const cw_program *program, const cw_graph_node *node) {
+bool cw_node_is_enabled(const cw_program *program, const cw_graph_node *node) {
     if (cw_node_is_alloc_or_free(node))
         return true;
     for (; node && node->has_enable; node = cw_program_parent(program, node)) {
@@ -19,7 +19,7 @@ bool cw_node_is_on(const cw_program *program, const cw_graph_node *node) {
 }
 
 bool cw_node_can_run(const cw_program *program, const cw_graph_node *node) {
-    if (node->has_enable && !cw_node_is_on(program, node))
+    if (node->has_enable && !cw_node_is_enabled(program, node))
         return false;
     for (size_t i = 0; i < node->operand_count; i++) {
         const cw_operand *operand = &node->operands[i];

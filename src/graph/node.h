@@ -118,7 +118,7 @@ static inline bool cw_node_is_inlined(const cw_graph_node *node) {
 }
 
 /* Whether the node and all its ancestors are enabled. */
-bool cw_node_is_on(const cw_program *program, const cw_graph_node *node);
+bool cw_node_is_enabled(const cw_program *program, const cw_graph_node *node);
 
 /* Whether it is enabled, and no input among its operands is cw_unset. */
 bool cw_node_can_run(const cw_program *program, const cw_graph_node *node);

@@ -14,7 +14,7 @@ static cw_status fail_slice(uint64_t offset, uint64_t size, uint64_t extent) {
                    size, offset, extent);
 }
 
-static cw_status take_address(const cw_value *value) {
+static cw_status check_address(const cw_value *value) {
     if (!value->as.address && value->size)
         return cw_fail(CW_E_INVALID, "%s of %" PRIu64 " bytes is at address 0",
                        cw_kind_name(value->kind), value->size);
@@ -25,7 +25,7 @@ static cw_status take_address(const cw_value *value) {
     return CW_OK;
 }
 
-static cw_status take_buffer(const cw_program *program, const cw_buffer *buffer) {
+static cw_status check_buffer(const cw_program *program, const cw_buffer *buffer) {
     if (!buffer)
         return cw_fail(CW_E_INVALID, "cw_buf was given NULL");
     if (buffer->context != program->context)
@@ -33,7 +33,7 @@ static cw_status take_buffer(const cw_program *program, const cw_buffer *buffer)
     return CW_OK;
 }
 
-static cw_status take_symbol(const cw_program *program, const cw_symbol *symbol) {
+static cw_status check_symbol(const cw_program *program, const cw_symbol *symbol) {
     if (!symbol)
         return cw_fail(CW_E_INVALID, "cw_var was given NULL");
     if (symbol->module->context != program->context)
@@ -47,8 +47,8 @@ static cw_status take_symbol(const cw_program *program, const cw_symbol *symbol)
     return CW_OK;
 }
 
-static cw_status take_graph_value(const cw_program *program, const cw_value *value,
-                                  cw_operand *out) {
+static cw_status check_graph_value(const cw_program *program, const cw_value *value,
+                                   cw_operand *out) {
     const bool is_input = value->kind == CW_VALUE_INPUT;
     if (value->as.u64 != program->serial)
         return cw_fail(CW_E_INVALID, "%s of %s cannot be used here%s", cw_kind_name(value->kind),
@@ -67,7 +67,7 @@ static cw_status take_graph_value(const cw_program *program, const cw_value *val
     return CW_OK;
 }
 
-static cw_status take(const cw_program *program, const cw_value *value, cw_operand *out) {
+static cw_status check_value(const cw_program *program, const cw_value *value, cw_operand *out) {
     switch (value->kind) {
     case CW_VALUE_NONE:
         return cw_fail(CW_E_INVALID, "no value was given");
@@ -80,15 +80,15 @@ static cw_status take(const cw_program *program, const cw_value *value, cw_opera
     case CW_VALUE_NULL:
     case CW_VALUE_DEVICE:
     case CW_VALUE_HOST:
-        return take_address(value);
+        return check_address(value);
     case CW_VALUE_BUFFER:
-        return take_buffer(program, value->as.buffer);
+        return check_buffer(program, value->as.buffer);
     case CW_VALUE_VARIABLE:
-        return take_symbol(program, value->as.symbol);
+        return check_symbol(program, value->as.symbol);
     case CW_VALUE_GRAPH_BUFFER:
     case CW_VALUE_ALLOCATION:
     case CW_VALUE_INPUT:
-        return take_graph_value(program, value, out);
+        return check_graph_value(program, value, out);
     default:
         if (!cw_kind_is_scalar(value->kind) ||
             (!out->sliced && value->size != cw_kind_size(value->kind)))
@@ -105,7 +105,7 @@ cw_status cw_operand_from(const cw_program *program, const cw_value *value, cw_o
                         .as.bits = value->as.u64,
                         .offset = value->offset_,
                         .size = value->size};
-    CW_TRY(take(program, value, out));
+    CW_TRY(check_value(program, value, out));
     const unsigned kind =
         value->kind == CW_VALUE_INPUT ? out->as.input->initial.kind : (unsigned)value->kind;
     if (value->flags_ && !cw_kind_is_memory(kind))

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MOST_NODES = 1 << 26, RECENTLY_HELD = 8 };
+enum { MAX_NODES = 1 << 26, RECENTLY_HELD = 8 };
 
 cw_status cw_program_snapshot(const cw_program *program, cw_program *out) {
     *out = (cw_program){.context = program->context,
@@ -98,8 +98,8 @@ cw_status cw_program_copy_name(cw_program *program, const char *name, const char
 }
 
 static cw_status check_count(size_t count, const char *what) {
-    if (count >= MOST_NODES)
-        return cw_fail(CW_E_LIMIT, "a graph holds at most %d %s", MOST_NODES, what);
+    if (count >= MAX_NODES)
+        return cw_fail(CW_E_LIMIT, "a graph holds at most %d %s", MAX_NODES, what);
     return CW_OK;
 }
 
@@ -223,7 +223,7 @@ static size_t multiply_counts(const cw_program *program, const cw_local *array, 
         *negative = !cw_operand_count(
             given.kind == CW_VALUE_INPUT ? program->values.items[given.as.input->index] : given,
             &count);
-        if (*negative || __builtin_mul_overflow(*size, count, size) || *size > CW_LARGEST_MEMORY)
+        if (*negative || __builtin_mul_overflow(*size, count, size) || *size > CW_MAX_MEMORY)
             return i;
     }
     return array->count_count;
@@ -253,7 +253,7 @@ cw_status cw_program_add_array(cw_program *program, const char *name, uint64_t i
                                const cw_operand *counts, uint32_t count_count, cw_value *out) {
     CW_TRY_AT(cw_check_memory_size(item_size), ".item_size");
     cw_value value;
-    CW_TRY(cw_program_add_local(program, CW_VALUE_GRAPH_BUFFER, name, CW_LARGEST_MEMORY, &value));
+    CW_TRY(cw_program_add_local(program, CW_VALUE_GRAPH_BUFFER, name, CW_MAX_MEMORY, &value));
     cw_local *array = program->locals.items[value.index_];
     array->item_size = item_size;
     array->counts = counts;

@@ -42,7 +42,7 @@ static cw_transfer_step out_of_staging(cw_transfer_step transfer) {
 
 /* It moves the widest elements that the rows are aligned to. Every base is aligned to them. */
 static cw_status add_kernel(cw_step_list *list, const cw_step *like, cw_transfer_step transfer) {
-    enum { THREADS = 256, MOST_BLOCKS = 65535 };
+    enum { THREADS = 256, MAX_BLOCKS = 65535 };
     const cw_rect rect = transfer.rect;
     const bool copies = like->kind == CW_STEP_COPY;
     cw_copy_fill_args args = {.to_pitch = rect.to_pitch,
@@ -62,8 +62,8 @@ static cw_status add_kernel(cw_step_list *list, const cw_step *like, cw_transfer
         CW_TRY(cw_step_put_address(&list->data, &step, offsetof(cw_copy_fill_args, from),
                                    transfer.from));
     const uint64_t blocks = args.count ? (args.count - 1) / THREADS + 1 : 1;
-    step.as.kernel.grid[0] = blocks < MOST_BLOCKS ? (uint32_t)blocks : MOST_BLOCKS;
-    step.as.kernel.grid[1] = args.rows < MOST_BLOCKS ? (uint32_t)args.rows : MOST_BLOCKS;
+    step.as.kernel.grid[0] = blocks < MAX_BLOCKS ? (uint32_t)blocks : MAX_BLOCKS;
+    step.as.kernel.grid[1] = args.rows < MAX_BLOCKS ? (uint32_t)args.rows : MAX_BLOCKS;
     step.as.kernel.block[0] = THREADS;
     return cw_steps_add(list, &step);
 }

@@ -39,14 +39,14 @@ static cw_status copy_fixed(cw_rewrites *rewrites, const cw_binding *given, size
 
 cw_status cw_rewrites_init(cw_rewrites *out, const cw_context *context,
                            const cw_module_desc *desc) {
-    enum { MOST_FIXED = 1 << 20 };
+    enum { MAX_FIXED = 1 << 20 };
     CW_TRY(cw_check_bits(".flags", desc->flags, CW_MODULE_OVERLAP_LAUNCHES));
     CW_TRY(cw_check_bits(".reserved", desc->reserved, 0));
     if (desc->fixed_count && !desc->fixed)
         return cw_fail(CW_E_INVALID, ".fixed is NULL, but its count is %zu", desc->fixed_count);
-    if (desc->fixed_count > MOST_FIXED)
+    if (desc->fixed_count > MAX_FIXED)
         return cw_fail(CW_E_LIMIT, ".fixed has %zu items, and the limit is %d", desc->fixed_count,
-                       MOST_FIXED);
+                       MAX_FIXED);
     if (desc->fixed_count) {
         out->fixed = cw_arena_alloc(&out->arena, desc->fixed_count, sizeof *out->fixed);
         if (!out->fixed)

@@ -5,7 +5,7 @@
  * writes its own byte. */
 #define PROXY_ADDRESSES (UINT64_C(1) << 63)
 #define PROXY_REGION_SIZE (UINT64_C(1) << 32)
-enum { MOST_PROXIED = 64 };
+enum { MAX_PROXIED = 64 };
 
 /* A kernel with no `.uses` is taken to follow every pointer that its unit holds when it runs. */
 typedef struct cw_stored_pointer {
@@ -234,7 +234,7 @@ static uint64_t find_conflicting_sets(const cw_access_table *table, const cw_acc
 }
 
 cw_status cw_access_table_use_proxies(cw_access_table *table, size_t entries_per_node) {
-    for (size_t s = 0; s < table->sets.count && table->proxied.count < MOST_PROXIED; s++) {
+    for (size_t s = 0; s < table->sets.count && table->proxied.count < MAX_PROXIED; s++) {
         pointer_set *set = &table->sets.items[s];
         const size_t entries = set->count * set->pointers->kernel_count;
         if (entries <= entries_per_node * table->program->nodes.count)

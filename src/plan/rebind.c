@@ -374,7 +374,7 @@ cw_status cw_rebinder_note(cw_rebinder *rebinder, const cw_program *program) {
 }
 
 cw_status cw_rebinder_check(cw_rebinder *rebinder, const cw_program *program, bool *holds) {
-    enum { PAIRS_PER_NODE = 16, LEAST_PAIRS = 256 };
+    enum { PAIRS_PER_NODE = 16, MIN_PAIRS = 256 };
     *holds = false;
     if (!rebinder->known_count)
         return CW_OK;
@@ -385,7 +385,7 @@ cw_status cw_rebinder_check(cw_rebinder *rebinder, const cw_program *program, bo
     for (size_t i = 0; !*holds && i < rebinder->known_count; i++) {
         *holds = give_the_same_plan(
             (comparison){rebinder->index, rebinder->known[i].items, rebinder->present.items,
-                         LEAST_PAIRS + PAIRS_PER_NODE * program->nodes.count});
+                         MIN_PAIRS + PAIRS_PER_NODE * program->nodes.count});
         if (*holds)
             keep_present(rebinder, i);
     }

@@ -189,8 +189,8 @@ static cw_status reach_sources(search *s, cw_node id) {
 
 /* Whether the search has reached it, its follower, or likewise a group that contains it. */
 static inline bool is_found(const search *s, cw_node id) {
-    enum { MOST_LEVELS = 8 };
-    for (int level = 0; id && level < MOST_LEVELS; level++) {
+    enum { MAX_LEVELS = 8 };
+    for (int level = 0; id && level < MAX_LEVELS; level++) {
         const lineage *known = &s->reducer->lineages.items[id];
         if (is_reached(s, id) || is_reached(s, known->follower))
             return true;
@@ -235,8 +235,8 @@ static inline cw_status add_candidates(search *s, const cw_node *ids, size_t cou
 
 /* A join is one more node for the driver, so it has to save most of the edges. */
 static bool is_worth_joining(uint64_t sources, uint64_t followers) {
-    enum { LEAST_SAVING = 64 };
-    return sources * followers >= 2 * (sources + followers) + LEAST_SAVING;
+    enum { MIN_SAVING = 64 };
+    return sources * followers >= 2 * (sources + followers) + MIN_SAVING;
 }
 
 /* A group that is not implied is either a join, or is replaced by its members. */

@@ -179,7 +179,7 @@ static int check_values(void *right, CUstream stream, const cw_value *args) {
     return 0;
 }
 
-Test(capture, values_arrive_and_a_callback_that_queues_nothing_draws_a_warning) {
+Test(capture, values_arrive_and_a_callback_that_queues_nothing_gives_a_warning) {
     bool right = false;
     cw_buffer *pinned = new_buffer(8, CW_BUFFER_HOST);
     ((int *)cw_buffer_data(pinned))[1] = 5;

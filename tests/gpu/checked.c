@@ -149,7 +149,7 @@ Test(checked, a_host_node_is_held_to_its_uses) {
     STRAY(instantiate_checked(graph), "node 1 (host)", "(.uses[0])", "cw_in");
 }
 
-Test(checked, a_late_pass_of_a_loop_is_caught) {
+Test(checked, a_late_iteration_of_a_loop_is_caught) {
     const cw_value pass = cw_buf(new_buffer(4, CW_BUFFER_GUARDED));
     const cw_value limit = new_input(graph, "limit", cw_u32(10));
     cw_graph *body = new_graph();
@@ -165,7 +165,7 @@ Test(checked, a_late_pass_of_a_loop_is_caught) {
                 "of buffer 'loop.row'");
 }
 
-Test(checked, a_buffer_with_no_guard_zones_draws_one_warning) {
+Test(checked, a_buffer_with_no_guard_zones_gives_one_warning) {
     add_poke(new_input(graph, "plain", cw_buf(new_buffer(4, 0))), cw_i32(0), 4);
     cw_exec *exec = instantiate_checked(graph);
     run(exec);
@@ -174,7 +174,7 @@ Test(checked, a_buffer_with_no_guard_zones_draws_one_warning) {
                         "it with CW_BUFFER_GUARDED, or set CW_CHECK=1\n");
 }
 
-Test(checked, a_write_by_symbol_to_a_folded_constant_draws_the_warning) {
+Test(checked, a_write_by_symbol_to_a_folded_constant_gives_the_warning) {
     OK(cw_symbol_write(symbol_of(mod, "damping"), &(float){2}, sizeof(float)));
     cr_assert(strstr(warnings, "never reads it"), "%s", warnings);
 }

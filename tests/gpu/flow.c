@@ -114,7 +114,7 @@ Test(flow, a_switch_runs_one_body_or_none) {
     cr_assert_eq(read_int(out, 0), 321);
 }
 
-Test(flow, a_loop_tests_its_condition_and_limit_before_each_pass) {
+Test(flow, a_loop_tests_its_condition_and_limit_before_each_iteration) {
     cw_buffer *out = new_buffer(8, CW_BUFFER_HOST);
     const cw_value start = new_input(graph, "start", cw_i32(0));
     const cw_value limit = new_input(graph, "limit", cw_u64(0));
@@ -139,7 +139,7 @@ Test(flow, a_loop_tests_its_condition_and_limit_before_each_pass) {
     }
 }
 
-Test(flow, an_inner_loop_starts_anew_and_constants_change_between_passes) {
+Test(flow, an_inner_loop_starts_anew_and_constants_change_between_iterations) {
     cw_buffer *list = new_buffer(64, 0);
     cw_graph *inner = new_graph();
     cw_value word;

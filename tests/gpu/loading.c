@@ -53,7 +53,7 @@ Test(loading, copies_that_disagree_cannot_be_read_as_one) {
     OK(cw_module_release(mod));
 }
 
-Test(loading, a_copy_forgotten_after_instantiating_draws_a_warning_at_launch) {
+Test(loading, a_copy_forgotten_after_instantiating_gives_a_warning_at_launch) {
     const char *files[] = {built("modules/probes.cubin"), built("modules/probes.cubin")};
     OK(cw_module_load_files(ctx, files, 2, NULL, &mod));
     OK(ADD_PROBE("count@1", .flags = 0));

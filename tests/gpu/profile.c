@@ -69,7 +69,7 @@ Test(profiled, it_is_one_launch_among_the_others) {
     cr_assert_eq(read_int(word, 0), 121);
 }
 
-Test(profiled, a_loop_gives_a_span_for_each_pass_until_room_runs_out) {
+Test(profiled, a_loop_gives_a_span_for_each_iteration_until_room_runs_out) {
     cw_graph *body = new_graph();
     add_spin(body, "pass", cw_null(), 0);
     const cw_value limit = new_input(graph, "limit", cw_u32(5));

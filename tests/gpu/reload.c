@@ -109,7 +109,7 @@ Test(reload, an_address_follows_under_two_spellings_and_at_its_variables_end) {
     cr_assert_eq(end, cw_symbol_copy(table, 0)->address + 12);
 }
 
-Test(reload, a_rectangle_writes_only_its_rows) {
+Test(reload, a_2d_copy_writes_only_its_rows) {
     cw_module *module = load_module("edition1.fatbin");
     cw_symbol *table = symbol_of(module, "table");
     const cw_value height = new_input(graph, "height", cw_u8(0));

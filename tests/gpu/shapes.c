@@ -36,7 +36,7 @@ static bool holds(cw_value memory, const unsigned char *bytes) {
 static const unsigned char zeros[SIZE];
 static unsigned char pageable[2][SIZE], source[SIZE], wanted[SIZE];
 
-Test(shapes, rectangles_follow_inputs_between_every_kind_of_memory) {
+Test(shapes, copies_in_2d_follow_inputs_between_every_kind_of_memory) {
     static const shape shapes[] = {{5, 7, 13, 9}, {64, 3, 64, 64}, {3, 100000, 7, 5},
                                    {0, 4, 8, 8},  {9, 1, 9, 50},   {1000, 200, 1024, 1000}};
     for (size_t i = 0; i < SIZE; i++)
@@ -70,7 +70,7 @@ Test(shapes, rectangles_follow_inputs_between_every_kind_of_memory) {
     }
 }
 
-Test(shapes, rectangles_are_filled_with_every_width_of_value) {
+Test(shapes, rows_are_filled_with_every_width_of_value) {
     const cw_value values[] = {cw_u8(1), cw_u16(0x201), cw_u32(0x4030201),
                                cw_u64(0x807060504030201)};
     static const shape shapes[] = {{16, 5, 40, 0}, {4096, 9, 8192, 0}, {8, 65536, 16, 0}};

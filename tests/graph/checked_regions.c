@@ -31,22 +31,22 @@ static void make_list(void) {
     OK(cw_checked_regions_make(&list, &graph->program, &buffers));
 }
 
-static const cw_checked_memory *site_at(uint64_t address) {
-    for (size_t i = 0; i < list.sites.count; i++)
-        if (cw_ranges_overlap(list.sites.items[i].whole, cw_range_at(address, 1)))
-            return &list.sites.items[i];
+static const cw_checked_area *site_at(uint64_t address) {
+    for (size_t i = 0; i < list.areas.count; i++)
+        if (cw_ranges_overlap(list.areas.items[i].whole, cw_range_at(address, 1)))
+            return &list.areas.items[i];
     return NULL;
 }
 
 static uint64_t watched_in(const cw_buffer *buffer) {
-    const cw_checked_memory *site = site_at(buffer->address);
-    cr_assert_not_null(site);
-    return site->watched.end - site->watched.begin;
+    const cw_checked_area *area = site_at(buffer->address);
+    cr_assert_not_null(area);
+    return area->watched.end - area->watched.begin;
 }
 
 Test(checked_regions, has_named_memory_and_whole_buffers_within_a_limit) {
-    cw_buffer *named = new_buffer(CW_MOST_WHOLE_BYTES + 1, 0);
-    cw_buffer *huge = new_buffer(CW_MOST_WHOLE_BYTES + 1, CW_BUFFER_GUARDED);
+    cw_buffer *named = new_buffer(CW_MAX_WHOLE_BYTES + 1, 0);
+    cw_buffer *huge = new_buffer(CW_MAX_WHOLE_BYTES + 1, CW_BUFFER_GUARDED);
     cw_buffer *small = new_buffer(100, 0);
     cw_buffer *pinned = new_buffer(64, CW_BUFFER_HOST);
     add_poke(word_of(named, 1));
@@ -73,8 +73,8 @@ Test(checked_regions, allows_what_planning_takes_to_be_written) {
     OK(ADD(free, .memory = scratch));
     OK(ADD(host, .callback = do_nothing));
     make_list();
-    const cw_checked_memory *site = site_at(CW_GRAPH_ADDRESSES);
-    cr_assert(site->guarded && site->born == 1 && site->dead == 4);
+    const cw_checked_area *area = site_at(CW_GRAPH_ADDRESSES);
+    cr_assert(area->guarded && area->allocated_by == 1 && area->freed_by == 4);
     cr_assert_arr_eq(list.ends, ((size_t[]){0, 0, 1, 1, 1, 2}), 6 * sizeof(size_t));
     cr_assert_arr_eq(list.allowed.items,
                      ((cw_range[]){cw_range_at(CW_GRAPH_ADDRESSES + 8, 4), {0, UINT64_MAX}}),
