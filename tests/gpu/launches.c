@@ -260,3 +260,29 @@ Test(launches, everything_can_be_released_with_launches_in_flight) {
     cr_assert_eq(*(int *)cw_buffer_data(result), 7);
     pthread_join(opener, NULL);
 }
+
+Test(launches, the_last_of_many_arguments_arrives_with_a_graph_and_without) {
+    enum { NUMBERS = 40 };
+    cw_buffer *out = new_buffer(8, 0);
+    cw_value args[1 + NUMBERS];
+    char ptx[2048] = ".version 7.0\n.target sm_75\n.address_size 64\n.entry last(.param .u64 out";
+    for (int i = 1; i <= NUMBERS; i++) {
+        args[i] = cw_i32(100 + i);
+        (void)snprintf(ptx + strlen(ptx), sizeof ptx - strlen(ptx), ", .param .u32 n%d", i);
+    }
+    (void)snprintf(ptx + strlen(ptx), sizeof ptx - strlen(ptx),
+                   ") {\n.reg .u64 a;\n.reg .u32 n;\nld.param.u64 a, [out];\n"
+                   "ld.param.u32 n, [n%d];\nst.u32 [a], n;\n}\n",
+                   NUMBERS);
+    cw_module *module;
+    OK(cw_module_load_memory(ctx, ptx, strlen(ptx), NULL, &module));
+    const cw_kernel_desc *desc = CW_DESC(kernel, .module = module, .kernel = "last", ONE_THREAD,
+                                         .args = args, .arg_count = 1 + NUMBERS);
+    args[0] = word_of(out, 0);
+    OK(cw_launch(desc, NULL));
+    args[0] = word_of(out, 1);
+    OK(cw_graph_add_kernel(graph, desc, NULL));
+    OK(cw_module_release(module));
+    run(instantiate(graph));
+    SAME_TEXT(ints_of(out, 2), "140 140");
+}
