@@ -61,7 +61,8 @@ struct cw_context {
 
     /* Held throughout a checked or profiled launch, and locked before any other lock. */
     pthread_mutex_t instrument_lock;
-    pthread_rwlock_t code_lock; /* see CW_LOCK_CODE in module/generation.h */
+    pthread_rwlock_t code_lock;    /* see CW_LOCK_CODE in module/generation.h */
+    _Atomic(void *) launch_memory; /* a cw_object that one cw_launch leaves for the next, or NULL */
 
     pthread_mutex_t lock;           /* protects the fields below */
     LIST_HEAD(, cw_buffer) buffers; /* the user's buffers; the list holds no references */

@@ -142,6 +142,7 @@ static void destroy_context(cw_object *object) {
     cw_context *context = (cw_context *)object;
     cw_release(context->stream);
     cw_release(context->transfers);
+    cw_release(context->launch_memory);
     free_caches(context);
     if (context->primary && !cw_process_forked)
         (void)cw_cuda.cuDevicePrimaryCtxRelease(context->device);

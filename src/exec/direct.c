@@ -5,12 +5,33 @@
 #include "exec/submit.h"
 #include "module/warnings.h"
 
-typedef struct direct_launch {
-    cw_program program;
-    cw_context_scope scope; /* entered once, so that this cannot fail after the kernel is queued */
+/* The arrays that a launch fills. The context keeps one set, which spares most launches five
+ * allocations. */
+typedef struct launch_memory {
+    cw_object object;
     cw_step_data data;
     cw_launch_params params;
     cw_resource_set resources;
+} launch_memory;
+
+static void destroy_memory(cw_object *object) {
+    launch_memory *memory = (launch_memory *)object;
+    cw_step_data_free(&memory->data);
+    cw_launch_params_free(&memory->params);
+    cw_resource_set_free(&memory->resources);
+}
+
+static void return_memory(cw_context *context, launch_memory *memory) {
+    memory->data.words.count = 0;
+    memory->params.function = NULL; /* it may be unloaded */
+    cw_resource_set_clear(&memory->resources);
+    cw_release(atomic_exchange(&context->launch_memory, memory));
+}
+
+typedef struct direct_launch {
+    cw_program program;
+    cw_context_scope scope; /* entered once, so that this cannot fail after the kernel is queued */
+    launch_memory *memory;
     cw_submitted submitted; /* all zeros if nothing was queued */
 } direct_launch;
 
@@ -21,19 +42,20 @@ static cw_status queue_kernel(void *params, cw_submission *submission) {
 
 static cw_status submit_node(direct_launch *launch, const cw_graph_node *node, cw_stream *stream) {
     const cw_program *program = &launch->program;
+    launch_memory *memory = launch->memory;
     cw_locator locator;
     locator.program = program;
     locator.known_count = 0;
     cw_step step = {.enabled = true};
-    CW_TRY(cw_lower_kernel(&locator, node, &launch->data, &step));
+    CW_TRY(cw_lower_kernel(&locator, node, &memory->data, &step));
     if (step.idle)
         return CW_OK;
-    CW_TRY(cw_launch_params_fill(&launch->params, program->context, &step.as.kernel,
-                                 cw_step_words(&launch->data, &step)));
-    CW_TRY(cw_resource_set_add(&launch->resources, program, node, NULL));
-    cw_resource_set_seal(&launch->resources);
+    CW_TRY(cw_launch_params_fill(&memory->params, program->context, &step.as.kernel,
+                                 cw_step_words(&memory->data, &step)));
+    CW_TRY(cw_resource_set_add(&memory->resources, program, node, NULL));
+    cw_resource_set_seal(&memory->resources);
     const cw_work work = {
-        .resources = &launch->resources, .queue = queue_kernel, .data = &launch->params};
+        .resources = &memory->resources, .queue = queue_kernel, .data = &memory->params};
     return cw_submit(&work, stream, &launch->submitted);
 }
 
@@ -79,15 +101,19 @@ cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream) {
     CW_TRY(cw_import(cw_kernel_desc, use_count, &d, desc));
     if (!d.module)
         return cw_fail_null(".module");
-    if (d.module->context->checked)
-        return run_as_graph(d.module->context, desc, stream);
+    cw_context *context = d.module->context;
+    if (context->checked)
+        return run_as_graph(context, desc, stream);
 
     CW_NVTX_RANGE("launch", d.kernel);
-    direct_launch launch = {.program.context = d.module->context};
+    direct_launch launch = {.program.context = context,
+                            .memory = atomic_exchange(&context->launch_memory, NULL)};
+    if (!launch.memory)
+        launch.memory = cw_object_create(sizeof *launch.memory, destroy_memory);
+    if (!launch.memory)
+        return cw_fail_memory();
     const cw_status status = run(&launch, desc, stream);
-    cw_resource_set_free(&launch.resources);
-    cw_launch_params_free(&launch.params);
-    cw_step_data_free(&launch.data);
+    return_memory(context, launch.memory);
     cw_program_free(&launch.program);
     cw_context_leave(&launch.scope);
     return status;

@@ -20,14 +20,13 @@ static cw_status set_function(cw_launch_params *params, cw_context *context,
 static cw_status set_arguments(cw_launch_params *params, const cw_function *function,
                                const uint64_t *words) {
     const size_t count = function ? function->code->param_count : 1;
-    const bool has_few = count <= CW_COUNT_OF(params->few_arguments);
-    CW_TRY(cw_vec_reserve(&params->many_arguments, has_few ? 0 : count));
-    params->kernel.kernelParams = has_few ? params->few_arguments : params->many_arguments.items;
+    CW_TRY(cw_vec_reserve(&params->arguments, count));
     for (size_t i = 0; i < count; i++) {
-        params->kernel.kernelParams[i] = (void *)words;
+        params->arguments.items[i] = (void *)words;
         if (function)
             words += (function->code->params[i].size + sizeof *words - 1) / sizeof *words;
     }
+    params->kernel.kernelParams = params->arguments.items;
     return CW_OK;
 }
 
@@ -76,7 +75,7 @@ cw_status cw_launch_params_queue(cw_launch_params *params, CUstream stream) {
 }
 
 void cw_launch_params_free(cw_launch_params *params) {
-    cw_vec_free(&params->many_arguments);
+    cw_vec_free(&params->arguments);
 }
 
 static bool has_copy_kernel(cw_context *context) {

@@ -10,8 +10,7 @@ typedef struct cw_launch_params {
     CUDA_KERNEL_NODE_PARAMS kernel;
     CUlaunchAttribute attributes[3];
     unsigned attribute_count;
-    void *few_arguments[16]; /* these spare most calls of cw_launch an allocation */
-    CW_VEC(void *) many_arguments;
+    CW_VEC(void *) arguments;
 
     /* What `kernel.func` was last prepared for. The function is NULL for a built-in kernel. */
     const cw_function *function;

@@ -126,12 +126,17 @@ cw_status cw_resource_set_bind(cw_resource_set *set, const cw_inputs *inputs) {
     return CW_OK;
 }
 
-void cw_resource_set_free(cw_resource_set *set) {
+void cw_resource_set_clear(cw_resource_set *set) {
     for (size_t i = 0; i < set->units.count; i++) {
         cw_vec_free(&set->units.items[i].hoisted);
         cw_vec_free(&set->units.items[i].invalidated);
         cw_release(set->units.items[i].unit->generation);
     }
+    set->units.count = set->uses.count = set->unlogged.count = 0;
+}
+
+void cw_resource_set_free(cw_resource_set *set) {
+    cw_resource_set_clear(set);
     cw_vec_free(&set->units);
     cw_vec_free(&set->uses);
     cw_vec_free(&set->unlogged);

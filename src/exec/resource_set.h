@@ -45,7 +45,8 @@ void cw_resource_set_seal(cw_resource_set *set);
 /* Adds the buffers that the inputs are set to, in place of those that they were. */
 cw_status cw_resource_set_bind(cw_resource_set *set, const cw_inputs *inputs);
 
-/* It may unload code, and so wait for the device. */
+/* Both may unload code, and so wait for the device. Clearing keeps the set's memory. */
+void cw_resource_set_clear(cw_resource_set *set);
 void cw_resource_set_free(cw_resource_set *set);
 
 bool cw_resource_set_has_unit(const cw_resource_set *set, const cw_unit *unit);
