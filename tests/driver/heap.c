@@ -4,11 +4,23 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <execinfo.h>
 
 heap_trouble shortage;
 size_t live_blocks;
+heap_trace allocations;
+
+static size_t hash_call_stack(void) {
+    void *frames[64];
+    size_t hash = 0;
+    for (int i = backtrace(frames, sizeof frames / sizeof *frames); i-- > 0;)
+        hash = hash * 1000003 + (size_t)frames[i];
+    return hash;
+}
 
 static bool fails(const char *function) {
+    if (allocations.on && allocations.count < sizeof allocations.stacks / sizeof(size_t))
+        allocations.stacks[allocations.count++] = hash_call_stack();
     if (shortage.struck)
         return shortage.lasts;
     if (!shortage.countdown || --shortage.countdown)

@@ -18,4 +18,13 @@ extern heap_trouble shortage;
 
 extern size_t live_blocks;
 
+/* While `on` is set, each allocation adds a hash of its call stack, as long as there is room. */
+typedef struct heap_trace {
+    bool on;
+    size_t count;
+    size_t stacks[1 << 14];
+} heap_trace;
+
+extern heap_trace allocations;
+
 #endif

@@ -106,8 +106,11 @@ static void take_reference(scenario s, bool calls, bool reloads, survey *out) {
     blocks_before = live_blocks;
     open_stage();
     s.prepare();
+    allocations.count = 0;
+    allocations.on = true;
     if (calls)
         OK(s.call());
+    allocations.on = false;
     take_survey(reloads, out);
     end_trial(true);
 }
@@ -161,16 +164,34 @@ static bool is_indispensable(const char *function) {
     return false;
 }
 
+/* Trying every allocation takes time in proportion to the square of their number. Of those with
+ * the same call stack, it is enough to try the first few and the last. */
+static bool is_repeat(size_t nth) {
+    enum { FIRST_FEW = 3 };
+    size_t before = 0;
+    size_t after = 0;
+    for (size_t i = 1; nth <= allocations.count && i <= allocations.count; i++) {
+        const bool same = allocations.stacks[i - 1] == allocations.stacks[nth - 1];
+        before += same && i < nth;
+        after += same && i > nth;
+    }
+    return before >= FIRST_FEW && after && !getenv("CW_TEST_EVERY_ALLOCATION");
+}
+
 static size_t fail_each(scenario s, trouble t) {
+    size_t count = 0;
     size_t survived = 0;
     for (size_t nth = 1;; nth++) {
+        if (!t.of_driver.error && is_repeat(nth))
+            continue;
         const trial tried = begin_trial(s, t, nth);
+        count += tried.struck != NULL;
         if (tried.status == CW_OK) {
             expect_survey(false, &changed, "after getting over it");
             end_trial(tried.role != FAKE_SWITCHES);
             if (!tried.struck) {
-                report(t.name, nth - 1, survived);
-                return nth - 1;
+                report(t.name, count, survived);
+                return count;
             }
             cr_assert(!is_indispensable(tried.struck), "%s: the failure went untold", place);
             survived++;
