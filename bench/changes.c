@@ -18,7 +18,6 @@ typedef enum change {
  * one more byte of `log` than the one before, and writes the next, as with a growing cache. */
 typedef struct changing {
     steps work;
-    change change;
     cw_buffer *slots;
     cw_value lanes[2];
     cw_value shared[2]; /* these are only read */
@@ -26,6 +25,7 @@ typedef struct changing {
     size_t at[2]; /* the slots that `lanes` are in */
     uint32_t expected[SLOTS];
     unsigned turn;
+    change change;
 } changing;
 
 static cw_value slot(const changing *c, size_t index, size_t size) {

@@ -1,15 +1,13 @@
 /* Loads modules of more and more units, each a copy of one fatbin with a kernel and a constant. The
- * time for one unit should not depend on how many there are.
- *
- * A context that only plans shows the library's own cost. On a GPU, the baseline loads the fatbin
- * and finds its constant as many times with the driver alone. */
+ * time for one unit should not depend on how many there are. The baseline loads the fatbin and
+ * finds its constant as many times with the driver alone. */
 #include "harness.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { SM = 90, ROUNDS = 3, MAX_FATBIN = 1 << 16, MAX_SECONDS = 15 };
+enum { MAX_FATBIN = 1 << 16, MAX_SECONDS = 15 };
 
 static const int unit_counts[] = {1024, 8192, 65536};
 
@@ -85,7 +83,7 @@ static bool check_by_hand(void *self, int count) {
 }
 
 /* A size is skipped if one load of it would take too long, even at the last size's rate. */
-static void measure(workload *w, bool on_gpu) {
+static void measure(workload *w) {
     double microseconds = 0;
     for (size_t i = 0; i < sizeof unit_counts / sizeof *unit_counts; i++) {
         const int count = unit_counts[i];
@@ -98,10 +96,9 @@ static void measure(workload *w, bool on_gpu) {
             {.name = "cuwright", w, prepare_nothing, load_module, check_module},
             {.name = "by hand", w, prepare_nothing, load_by_hand, check_by_hand},
         };
-        const size_t contender_count = on_gpu ? 2 : 1;
-        bench_title("One unit of a module of %d, %s", count, on_gpu ? "on the GPU" : "with no GPU");
-        bench_compete_for(on_gpu ? 1 : ROUNDS, contenders, contender_count, count);
-        bench_report(contenders, contender_count);
+        bench_title("One unit of a module of %d", count);
+        bench_compete_for(1, contenders, 2, count);
+        bench_report(contenders, 2);
         microseconds = contenders[0].median;
     }
     TRY(cw_context_release(w->context));
@@ -109,17 +106,10 @@ static void measure(workload *w, bool on_gpu) {
 
 int main(int argc, char **argv) {
     bench_begin(argc, argv);
+    cw_context *context = bench_open();
     workload w = create_workload(unit_counts[sizeof unit_counts / sizeof *unit_counts - 1]);
-    TRY(cw_context_create(CW_DESC(context, .plan_for_sm = SM), &w.context));
-    measure(&w, false);
-
-    cw_driver_info driver = {.struct_size = sizeof driver};
-    if (cw_driver_get_info(&driver) == CW_OK) {
-        w.context = bench_open();
-        measure(&w, true);
-    } else {
-        printf("\nLoading on a GPU was not measured: %s\n", cw_last_error());
-    }
+    w.context = context;
+    measure(&w);
     free(w.units);
     free((void *)w.handles);
     return 0;

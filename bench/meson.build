@@ -25,7 +25,6 @@ benchmarks = {
   'overlap': [['overlap.c'], [cuwright_dep]],
   'planning': [['planning.c', 'heap.c'], [internal_dep]],
   'replay': [['replay.c', 'heap.c', 'steps.c'], [cuwright_dep]],
-  'requirements': [['requirements.c'], [cuwright_dep]],
   'solver': [['solver.c', 'capture.c'], [solver_graph]],
 }
 

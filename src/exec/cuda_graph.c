@@ -431,6 +431,8 @@ void cw_cuda_graph_free(cw_cuda_graph *graph) {
 
 static bool set_child(cw_cuda_graph *g, cw_cuda_node *node, const cw_captured_graph *captured) {
     const cw_captured_graph *old = node->held;
+    if (!old) /* the node is a placeholder */
+        return !captured;
     if (!captured)
         return !old->always_runs && set_enabled(g, CW_STEP_CAPTURE, node, false) == CW_OK;
     if (captured != old &&
@@ -466,10 +468,10 @@ static cw_status set_params(cw_cuda_graph *g, const cw_step *step, const node_pa
 
 static bool apply(cw_cuda_graph *g, const cw_step *step, const node_params *params,
                   cw_cuda_node *node) {
-    if (node->placeholder)
-        return step->kind == CW_STEP_EMPTY || (step->kind == CW_STEP_CAPTURE && !params->held);
     if (step->kind == CW_STEP_CAPTURE)
         return set_child(g, node, params->held);
+    if (node->placeholder)
+        return step->kind == CW_STEP_EMPTY;
     const bool keeps_params = step->unchanged || (!step->enabled && can_disable(step->kind));
     return set_enabled(g, step->kind, node, step->enabled) == CW_OK &&
            (keeps_params || set_params(g, step, params, node->handle) == CW_OK);

@@ -382,10 +382,10 @@ static cw_status check_bindings_known(inliner *n, const inline_desc *inlined) {
     for (size_t b = 0; b < inlined->body_count; b++) {
         const cw_program *body = &inlined->bodies[b].program;
         most_inputs = body->inputs.count > most_inputs->inputs.count ? body : most_inputs;
-        for (size_t i = 0; i < body->inputs.count; i++) {
-            binding *bound = find_binding(n, body->inputs.items[i]->name);
-            if (bound)
-                bound->used = true;
+        for (size_t i = 0, at; n->bindings.count && i < body->inputs.count; i++) {
+            const char *name = body->inputs.items[i]->name;
+            if (cw_map_get(&n->binding_names, name, strlen(name), &at))
+                n->bindings.items[at].used = true;
         }
     }
     for (size_t i = 0; i < n->bindings.count; i++)

@@ -33,7 +33,7 @@ static cw_status locate(cw_locator *locator, const cw_operand *memory, cw_addres
     else if ((memory->kind == CW_VALUE_DEVICE || memory->kind == CW_VALUE_HOST) && memory->size)
         CW_TRY(find_allocation(locator, memory->kind, range, &info));
     *out = (cw_address){.offset = range.begin,
-                        .memory_kind = info.memory_kind,
+                        .memory_kind = (uint8_t)info.memory_kind,
                         .foreign = info.foreign,
                         .unmapped = info.unmapped,
                         .constant = cw_operand_is_constant_memory(*memory)};

@@ -30,7 +30,8 @@ cw_status cw_step_put_address(cw_step_data *data, cw_step *step, size_t offset,
 
 cw_status cw_step_set_builtin(cw_step_data *data, cw_step *step, cw_builtin builtin,
                               const void *argument, size_t size) {
-    step->as.kernel = (cw_kernel_step){.builtin = builtin, .grid = {1, 1, 1}, .block = {1, 1, 1}};
+    step->as.kernel =
+        (cw_kernel_step){.builtin = (uint8_t)builtin, .grid = {1, 1, 1}, .block = {1, 1, 1}};
     return cw_step_put_bytes(data, step, argument, size);
 }
 

@@ -139,7 +139,7 @@ static inline bool cw_step_is_builtin(const cw_step *step, cw_builtin builtin) {
 
 /* A new step with the node, the scope and the state of another. */
 static inline cw_step cw_step_like(const cw_step *other, cw_step_kind kind) {
-    return (cw_step){.kind = kind,
+    return (cw_step){.kind = (uint8_t)kind,
                      .enabled = other->enabled,
                      .idle = other->idle,
                      .added = other->added,

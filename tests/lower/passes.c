@@ -4,7 +4,7 @@
 TestSuite(lower_passes, .init = open_lowering, .fini = close_lowering);
 
 #define CONSTANT(owner, name, number) \
-    OK(ADD_TO(owner, constant, .module = mod, .symbol = name, .value = cw_i32(number)))
+    OK(ADD_TO(owner, constant, .module = mod, .symbol = (name), .value = cw_i32(number)))
 
 Test(lower_passes, small_copies_are_kernels_and_large_ones_are_not) {
     OK(ADD(copy, .to = AT(0x1000, 24), .from = AT(0x2004, 24)));
