@@ -80,7 +80,7 @@ static cw_status check_value(const cw_program *program, const cw_input *input, c
     if ((value.kind != CW_VALUE_DEVICE && value.kind != CW_VALUE_HOST) || !value.size)
         return CW_OK;
     cw_memory_info allocation;
-    return cw_memory_query(program->context, value.kind, cw_operand_range(*out), &allocation);
+    return cw_memory_query(program->context, value.kind, cw_operand_range(out), &allocation);
 }
 
 /* The caller's own memory is never the same: it may have been freed and allocated again. */

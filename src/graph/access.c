@@ -32,14 +32,19 @@ static cw_status add_operands(const cw_program *program, const cw_graph_node *no
         const cw_operand *given = &node->operands[i];
         if (cw_kind_is_scalar(given->kind))
             continue;
-        const cw_operand bound = cw_operand_bind(program, *given);
-        const size_t count = cw_operand_reference_count(&bound);
+        cw_operand present;
+        const cw_operand *bound = given;
+        if (cw_operand_needs_binding(given)) {
+            present = cw_operand_bind(program, *given);
+            bound = &present;
+        }
+        const size_t count = cw_operand_reference_count(bound);
         CW_TRY(cw_vec_reserve(list, count));
         for (size_t k = 0; k < count; k++) {
-            const cw_reference reference = cw_operand_reference(&bound, k);
-            const cw_operand *memory = &reference.memory;
+            const cw_reference reference = cw_operand_reference(bound, k);
+            const cw_operand *memory = reference.memory;
             cw_access *access =
-                put(list, cw_operand_range(*memory), stores ? CW_VIA_STORED : CW_VIA_OPERAND,
+                put(list, cw_operand_range(memory), stores ? CW_VIA_STORED : CW_VIA_OPERAND,
                     memory->access ? memory->access : CW_ACCESS_BOTH);
             access->given = given;
             access->index = i;

@@ -103,7 +103,7 @@ static cw_status check_word(cw_operand memory, const char *field) {
         return cw_fail(CW_E_MISMATCH,
                        "%s is %" PRIu64 " bytes, and must be 4; to take a part, use cw_slice",
                        field, memory.size);
-    if (cw_operand_range(memory).begin % sizeof(uint32_t))
+    if (cw_operand_range(&memory).begin % sizeof(uint32_t))
         return cw_fail(CW_E_MISMATCH, "%s is not aligned to 4 bytes", field);
     return CW_OK;
 }
@@ -126,7 +126,7 @@ static cw_status check_while(const cw_program *program, const cw_graph_node *nod
     if (cw_operand_is_constant_memory(passes))
         return cw_fail(CW_E_INVALID, ".passes cannot be a __constant__; copy it there in the body");
     if (cw_kind_is_memory(condition.kind) &&
-        cw_ranges_overlap(cw_operand_range(condition), cw_operand_range(passes)))
+        cw_ranges_overlap(cw_operand_range(&condition), cw_operand_range(&passes)))
         return cw_fail(CW_E_INVALID, ".passes and .condition are the same memory");
     return CW_OK;
 }

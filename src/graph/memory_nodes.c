@@ -118,7 +118,7 @@ static cw_status check_copy(const cw_program *program, const cw_graph_node *node
                        to.size, from.size);
     }
     if (cw_kind_is_memory(from.kind) &&
-        regions_overlap(cw_operand_range(to).begin, cw_operand_range(from).begin,
+        regions_overlap(cw_operand_range(&to).begin, cw_operand_range(&from).begin,
                         cw_write_node_rect(program, node)))
         return cw_fail(CW_E_INVALID,
                        ".to and .from overlap, and CUDA leaves such a copy undefined");
@@ -148,8 +148,8 @@ static cw_status check_fill(const cw_program *program, const cw_graph_node *node
         return cw_fail(CW_E_MISMATCH,
                        "%s is %" PRIu64 " bytes, which values of %" PRIu64 " do not fill",
                        cw_node_has_rect(node) ? ".width" : ".to", rect.width, size);
-    if (rect.to_pitch % size ||
-        cw_operand_range(cw_program_operand(program, node, CW_OPERAND_TO)).begin % size)
+    const cw_operand to = cw_program_operand(program, node, CW_OPERAND_TO);
+    if (rect.to_pitch % size || cw_operand_range(&to).begin % size)
         return cw_fail(CW_E_MISMATCH, "%s is not aligned to the value's %" PRIu64 " bytes",
                        rect.to_pitch % size ? ".pitch" : ".to", size);
     return CW_OK;

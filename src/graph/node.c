@@ -43,16 +43,21 @@ static cw_status check_memory(const cw_program *program, const cw_graph_node *no
         return CW_OK;
     /* Pageable memory needs a host step, which a body cannot have. */
     cw_memory_info allocation;
-    CW_TRY(cw_memory_query(program->context, memory.kind, cw_operand_range(memory), &allocation));
+    CW_TRY(cw_memory_query(program->context, memory.kind, cw_operand_range(&memory), &allocation));
     if (allocation.memory_kind == CW_MEMORY_PAGEABLE)
         return cw_fail(CW_E_INVALID, "a conditional body cannot use pageable host memory, only "
                                      "pinned; use a buffer made with CW_BUFFER_HOST");
     return CW_OK;
 }
 
+static bool needs_checking(const cw_operand *operand) {
+    return cw_operand_needs_binding(operand) || operand->kind == CW_VALUE_VARIABLE ||
+           operand->kind == CW_VALUE_HOST;
+}
+
 cw_status cw_node_check(const cw_program *program, const cw_graph_node *node) {
     for (size_t i = 0; i < node->operand_count; i++) {
-        if (cw_kind_is_scalar(node->operands[i].kind))
+        if (!needs_checking(&node->operands[i]))
             continue;
         const cw_operand operand = node->operands[i];
         CW_TRY(cw_operand_check_binding(program, operand));

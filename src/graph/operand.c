@@ -144,24 +144,24 @@ cw_status cw_operand_substitute(cw_operand *operand, cw_operand value) {
     return CW_OK;
 }
 
-static uint64_t base_of(cw_operand memory) {
-    switch (memory.kind) {
+static uint64_t base_of(const cw_operand *memory) {
+    switch (memory->kind) {
     case CW_VALUE_BUFFER:
-        return memory.as.buffer->address;
+        return memory->as.buffer->address;
     case CW_VALUE_VARIABLE:
-        return cw_symbol_copy(memory.as.symbol, 0)->address;
+        return cw_symbol_copy(memory->as.symbol, 0)->address;
     case CW_VALUE_GRAPH_BUFFER:
     case CW_VALUE_ALLOCATION:
-        return memory.as.local->address;
+        return memory->as.local->address;
     default:
-        return memory.as.bits;
+        return memory->as.bits;
     }
 }
 
-cw_range cw_operand_range(cw_operand memory) {
-    if (memory.kind == CW_VALUE_UNSET) /* a slice of it has a size, but no place */
+cw_range cw_operand_range(const cw_operand *memory) {
+    if (memory->kind == CW_VALUE_UNSET) /* a slice of it has a size, but no place */
         return (cw_range){0};
-    return cw_range_at(base_of(memory) + memory.offset, memory.size);
+    return cw_range_at(base_of(memory) + memory->offset, memory->size);
 }
 
 bool cw_operand_is_constant_memory(cw_operand memory) {

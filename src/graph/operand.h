@@ -60,6 +60,11 @@ static inline void *cw_operand_object(const cw_operand *operand) {
     return operand->kind == CW_VALUE_VARIABLE ? operand->as.symbol : NULL;
 }
 
+/* Whether it depends on inputs: see cw_operand_bind. */
+static inline bool cw_operand_needs_binding(const cw_operand *operand) {
+    return operand->kind == CW_VALUE_INPUT || operand->is_array;
+}
+
 /* Whether an input or an array, as it is now, has room for the slice that the operand takes. */
 cw_status cw_operand_check_binding(const cw_program *program, cw_operand operand);
 
@@ -71,7 +76,7 @@ cw_status cw_operand_substitute(cw_operand *operand, cw_operand value);
 bool cw_operand_equal(const cw_operand *a, const cw_operand *b);
 
 /* Of memory, as planning sees it. Hold CW_LOCK_CODE. */
-cw_range cw_operand_range(cw_operand memory);
+cw_range cw_operand_range(const cw_operand *memory);
 
 /* Kernels must not store there. */
 bool cw_operand_is_constant_memory(cw_operand memory);
@@ -89,7 +94,7 @@ static inline uint64_t cw_operand_width(cw_operand operand) {
  * addresses of memory. Each reference names one such address. */
 typedef struct cw_reference {
     uint64_t offset; /* of the address, within the operand's bytes */
-    cw_operand memory;
+    const cw_operand *memory;
 } cw_reference;
 
 static inline size_t cw_operand_reference_count(const cw_operand *operand) {
@@ -97,7 +102,7 @@ static inline size_t cw_operand_reference_count(const cw_operand *operand) {
 }
 
 static inline cw_reference cw_operand_reference(const cw_operand *operand, size_t index) {
-    return (cw_reference){.offset = index * sizeof(uint64_t), .memory = *operand};
+    return (cw_reference){.offset = index * sizeof(uint64_t), .memory = operand};
 }
 
 /* An integer's value. False if it is negative. */

@@ -26,7 +26,7 @@ static cw_status locate(cw_locator *locator, const cw_operand *memory, cw_addres
                             .base = CW_BASE_LOCALS + memory->as.local->index};
         return CW_OK;
     }
-    const cw_range range = cw_operand_range(*memory);
+    const cw_range range = cw_operand_range(memory);
     cw_memory_info info = {.memory_kind = CW_MEMORY_DEVICE};
     if (memory->kind == CW_VALUE_BUFFER && memory->as.buffer->data)
         info.memory_kind = CW_MEMORY_PINNED;
@@ -69,8 +69,7 @@ static inline cw_status put_operand(cw_locator *locator, const cw_operand *opera
                : cw_step_put_word(data, step, operand->as.bits));
     for (size_t i = 0; i < cw_operand_reference_count(operand); i++) {
         const cw_reference reference = cw_operand_reference(operand, i);
-        CW_TRY(
-            put_device_address(locator, &reference.memory, data, step, start + reference.offset));
+        CW_TRY(put_device_address(locator, reference.memory, data, step, start + reference.offset));
     }
     return CW_OK;
 }

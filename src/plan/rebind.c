@@ -339,7 +339,7 @@ static cw_status read_present(cw_rebinder *rebinder, const cw_program *program) 
     for (size_t i = 0; i < rebinder->sources.count; i++) {
         const cw_operand memory = cw_operand_bind(program, rebinder->sources.items[i]);
         cw_vec_put(&rebinder->present, memory.kind == CW_VALUE_UNSET ? cw_range_at(NOWHERE, 0)
-                                                                     : cw_operand_range(memory));
+                                                                     : cw_operand_range(&memory));
     }
     return CW_OK;
 }

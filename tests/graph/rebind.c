@@ -35,7 +35,7 @@ static cw_value draw_memory(cw_buffer *buffer) {
     if (random_below(12) == 0) {
         const cw_operand counter = {.kind = CW_VALUE_VARIABLE,
                                     .as.symbol = LIST_FIRST(&mod->symbols)};
-        return cw_device(cw_operand_range(counter).begin, 8);
+        return cw_device(cw_operand_range(&counter).begin, 8);
     }
     return cw_slice(cw_buf(buffer), sizeof(uint32_t) * random_below(WORDS - 3),
                     sizeof(uint32_t) * (2 + random_below(3)));
