@@ -49,6 +49,11 @@ static inline int cw_compare(uint64_t a, uint64_t b) {
     return (a > b) - (a < b);
 }
 
+/* For qsort, on an array of uint64_t. */
+static inline int cw_compare_addresses(const void *a, const void *b) {
+    return cw_compare(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
 /* Sorts ranges, and joins those that overlap or have less than `gap` between them. Gives the new
  * count. */
 size_t cw_ranges_merge(cw_range *ranges, size_t count, uint64_t gap);

@@ -16,7 +16,7 @@ static const cw_access *find_given(const cw_access_list *accesses, cw_range rang
 }
 
 /* By the name that the node has for it, if `access` is not NULL. */
-static void append_site(const cw_graph_node *node, const cw_access *access,
+static void append_area(const cw_graph_node *node, const cw_access *access,
                         const cw_checked_area *area) {
     if (access)
         cw_error_append("%s (%s)", cw_label_memory(*access->given).text,
@@ -34,7 +34,7 @@ static void explain_overrun(const cw_access_list *accesses, const cw_graph_node 
     const uint64_t reach = past ? bytes.end - area->whole.end : area->whole.begin - bytes.begin;
     cw_error_set("it wrote %s%" PRIu64 " byte%s %s of ", reach == CW_GUARD_SIZE ? "at least " : "",
                  reach, cw_plural(reach), past ? "past the end" : "before the start");
-    append_site(node, find_given(accesses, area->whole, CW_ACCESS_BOTH), area);
+    append_area(node, find_given(accesses, area->whole, CW_ACCESS_BOTH), area);
     cw_error_append(", whose size is %" PRIu64, area->whole.end - area->whole.begin);
 }
 
@@ -45,7 +45,7 @@ static void explain_forbidden_write(const cw_access_list *accesses, const cw_gra
     const cw_access *given = read ? read : find_given(accesses, area->whole, CW_ACCESS_BOTH);
     cw_error_set("it changed bytes %" PRIu64 " to %" PRIu64 " of ", bytes.begin - base,
                  bytes.end - base - 1);
-    append_site(node, given, area);
+    append_area(node, given, area);
     if (read) {
         cw_error_append(", which it was given as cw_in");
     } else if (given) {

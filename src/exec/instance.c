@@ -84,7 +84,7 @@ static cw_status update_node(cw_instance *instance, cw_node id, bool rebound, bo
     if (*done)
         CW_TRY(cw_cuda_graph_update(&instance->graph, &instance->lowering.update, done));
     if (!*done)
-        cw_lowering_note_misfit(&instance->lowering, id);
+        cw_lowering_note_failed_update(&instance->lowering, id);
     return CW_OK;
 }
 

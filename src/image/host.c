@@ -6,6 +6,7 @@
 
 #include "base/entry.h"
 #include "base/map.h"
+#include "base/range.h"
 #include "image/elf_file.h"
 #include "image/fatbin.h"
 #include "image/wrapper.h"
@@ -75,12 +76,6 @@ typedef struct loadables {
     size_t end_unit;
 } loadables;
 
-static int compare_addresses(const void *a, const void *b) {
-    const uint64_t left = *(const uint64_t *)a;
-    const uint64_t right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
-}
-
 /* A link's result is the first unit whose code lies after the address in its wrapper. */
 static cw_status mark_results(host *in, const cw_elf *elf, const cw_elf_section *section,
                               const loadables *among) {
@@ -89,7 +84,7 @@ static cw_status mark_results(host *in, const cw_elf *elf, const cw_elf_section 
     in->results.count = 0;
     CW_TRY(cw_wrappers_find_linked(elf, section, wrappers, &in->results));
     if (in->results.count)
-        qsort(in->results.items, in->results.count, sizeof(uint64_t), compare_addresses);
+        qsort(in->results.items, in->results.count, sizeof(uint64_t), cw_compare_addresses);
 
     size_t next = 0;
     for (size_t i = among->first_unit; i < among->end_unit; i++) {

@@ -263,7 +263,7 @@ cw_status cw_lower_again(cw_lowering *lowering, cw_node id, bool rebound, bool *
 }
 
 /* A kernel takes any update, so it is worth trying in place of a memset or a 2D copy. */
-void cw_lowering_note_misfit(cw_lowering *lowering, cw_node id) {
+void cw_lowering_note_failed_update(cw_lowering *lowering, cw_node id) {
     const cw_graph_node *node = cw_program_node(lowering->program, id);
     if (!cw_node_is_copy_or_fill(node))
         return;

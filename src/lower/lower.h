@@ -19,6 +19,6 @@ void cw_lowering_free(cw_lowering *lowering);
 cw_status cw_lower_again(cw_lowering *lowering, cw_node id, bool rebound, bool *fits);
 
 /* Notes that an update of the node did not fit, or that the driver refused it. */
-void cw_lowering_note_misfit(cw_lowering *lowering, cw_node id);
+void cw_lowering_note_failed_update(cw_lowering *lowering, cw_node id);
 
 #endif

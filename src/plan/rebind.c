@@ -115,15 +115,11 @@ static cw_status add_nodes(access_index *index, const cw_rebinder *rebinder,
     return add_fixed(&index->written, cw_all_memory);
 }
 
-static int compare_addresses(const void *a, const void *b) {
-    return cw_compare(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static void sort_fixed(fixed_ranges *fixed) {
     if (!fixed->begins.count)
         return;
-    qsort(fixed->begins.items, fixed->begins.count, sizeof(uint64_t), compare_addresses);
-    qsort(fixed->ends.items, fixed->ends.count, sizeof(uint64_t), compare_addresses);
+    qsort(fixed->begins.items, fixed->begins.count, sizeof(uint64_t), cw_compare_addresses);
+    qsort(fixed->ends.items, fixed->ends.count, sizeof(uint64_t), cw_compare_addresses);
 }
 
 /* Views that differ only in `writes` count as equal. */

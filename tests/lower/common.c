@@ -69,6 +69,6 @@ const char *update(cw_node id) {
     OK(cw_lower_again(&lowered, id, false, &fits));
     if (fits)
         return print(&lowered.update);
-    cw_lowering_note_misfit(&lowered, id);
+    cw_lowering_note_failed_update(&lowered, id);
     return "does not fit";
 }
