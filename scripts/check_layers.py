@@ -20,8 +20,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 SOURCE = Path(__file__).resolve().parents[1] / "src"
-LAYERS = ("base", "names", "ptx", "image", "driver", "module", "graph", "plan", "lower", "debug",
-          "exec")
+LAYERS = ("base", "names", "ptx", "image", "driver", "module", "graph", "plan", "check", "lower",
+          "debug", "exec")
 COMMAND = "cli"
 DRIVER_TABLE = "cw_cuda"
 ACYCLIC_FOLDERS = ("exec/", "lower/")

@@ -38,8 +38,10 @@ struct cw_context {
     cw_object object;
     struct CUctx_st *handle; /* NULL if the context only plans */
     int device;
-    bool primary; /* `handle` is a primary context that we retained */
-    bool checked; /* CW_CHECK is set */
+    bool primary;  /* `handle` is a primary context that we retained */
+    bool checked;  /* CW_CHECK is set */
+    bool strict;   /* CW_CONTEXT_STRICT, or CW_STRICT is set */
+    bool in_order; /* CW_IN_ORDER is set */
 
     char device_name[256];
     size_t memory_size;

@@ -12,3 +12,5 @@ sources += files(
   'print.c',
   'variable.c',
 )
+subdir('summary')
+subdir('bounds')

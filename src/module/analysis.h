@@ -1,0 +1,36 @@
+/* What a kernel's PTX says about it. Each kernel of a generation is analysed at most once, when it
+ * is first looked up, so a function that a cw_kernel points to always has its `analysis`. */
+#ifndef CW_MODULE_ANALYSIS_H
+#define CW_MODULE_ANALYSIS_H
+
+#include "module/generation.h"
+#include "ptx/bounds/bounds.h"
+
+/* It never changes once made, except for what is private. */
+typedef struct cw_analysis {
+    cw_ptx_summary summary; /* empty if there is no PTX */
+
+    /* For each base of the summary, the variable that its location is in. NULL for a parameter, and
+     * for a variable that the host cannot find, such as a string literal or a function's static. */
+    cw_variable **variables;
+
+    bool has_ptx;
+    /* The PTX is what runs, or was built for the architecture of the cubin that runs. Other PTX may
+     * add edges and warnings, but never removes an edge or fails a call. */
+    bool is_usable;
+} cw_analysis;
+
+/* Whether the summary describes all that the kernel does. */
+static inline bool cw_analysis_is_complete(const cw_analysis *analysis) {
+    return analysis->is_usable && !analysis->summary.unreadable;
+}
+
+/* Makes the slice on first use. It lives as long as the generation, and is NULL if there is no PTX.
+ * Do not hold the generation's lock. */
+cw_status cw_function_get_slice(const cw_function *function, const cw_ptx_slice **out);
+
+/* The variable that a location of the function's summary or slice is in, or NULL as above. */
+cw_variable *cw_function_find_variable(const cw_function *function,
+                                       const cw_ptx_location *location);
+
+#endif

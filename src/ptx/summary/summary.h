@@ -1,0 +1,103 @@
+/* A kernel's summary: the memory that it may touch, whatever values it is launched with. Every
+ * address is followed back to where it comes from, through registers, local memory and calls.
+ *
+ * It assumes what C++ does: a pointer that is computed from another stays inside the same
+ * allocation. ptx/bounds/bounds.h adds what follows from the values of one launch. */
+#ifndef CW_PTX_SUMMARY_H
+#define CW_PTX_SUMMARY_H
+
+#include "ptx/ir.h"
+
+/* A kernel, and the modules in which its calls and variables are resolved. They must outlive all
+ * that is made from them, and are only read. */
+typedef struct cw_ptx_kernel {
+    const cw_ptx_module *const *modules; /* one, unless the code is linked */
+    size_t module_count;
+    size_t module; /* the one that defines `function` */
+    const cw_ptx_function *function;
+} cw_ptx_kernel;
+
+/* Some bytes of a kernel parameter or of a variable. */
+typedef struct cw_ptx_location {
+    cw_ptx_space space; /* CW_PTX_PARAM, CW_PTX_CONST or CW_PTX_GLOBAL */
+    uint32_t index;     /* of the parameter, or of the module that defines the variable */
+    const char *name;   /* the variable's symbol */
+    bool is_in_body;    /* the variable is declared inside a function, so the host cannot find it */
+    uint32_t offset;
+    uint32_t size;
+} cw_ptx_location;
+
+typedef enum cw_ptx_base_kind {
+    /* The variable itself. The location's offset and size are 0. */
+    CW_PTX_BASE_VARIABLE,
+    /* What a pointer in a parameter or in a __constant__ variable points to. The location has 8
+     * bytes. Where the kernel computes which pointer to take, it is larger, and any of its aligned
+     * 8-byte words may be the one. */
+    CW_PTX_BASE_POINTER
+} cw_ptx_base_kind;
+
+/* Where some of a kernel's addresses come from. */
+typedef struct cw_ptx_base {
+    cw_ptx_base_kind kind;
+    cw_ptx_location location;
+    uint8_t access; /* CW_PTX_READ and CW_PTX_WRITE; 0 if the address only escapes */
+    bool escapes;   /* the kernel may store the address where a later kernel could find it */
+
+    /* PTX has no pointer type, so in the sum of two 64-bit values either may be the pointer. */
+    bool
+        may_be_integer; /* wherever it is used, another base or a loaded value may be the pointer */
+    uint8_t access_if_integer; /* if it is not an address, this is done to unidentified memory */
+} cw_ptx_base;
+
+/* Why a kernel reaches memory that has no base. */
+typedef enum cw_ptx_unidentified {
+    CW_PTX_IDENTIFIED,
+    CW_PTX_LOADED_POINTER,   /* from global or shared memory, or from malloc */
+    CW_PTX_COMPUTED_ADDRESS, /* from a literal, or in a way that cannot be followed */
+    CW_PTX_TEXTURE,
+    CW_PTX_SURFACE,
+    CW_PTX_TENSOR_MAP,
+    CW_PTX_DEVICE_RUNTIME /* it may launch other kernels */
+} cw_ptx_unidentified;
+
+/* What the code takes a parameter for. */
+typedef enum cw_ptx_param_class {
+    CW_PTX_PARAM_UNKNOWN, /* unused, only copied, or used in several ways */
+    CW_PTX_PARAM_INTEGER,
+    CW_PTX_PARAM_FLOAT,
+    CW_PTX_PARAM_POINTER,
+    CW_PTX_PARAM_AGGREGATE, /* a struct or an array */
+    CW_PTX_PARAM_HANDLE     /* a texture or surface object */
+} cw_ptx_param_class;
+
+/* All zeros is an empty one. */
+typedef struct cw_ptx_summary {
+    /* NULL, or why some of the code could not be read, as a clause such as "it calls f, which has
+     * no PTX". The rest then describes the part that could, and the kernel may do anything more. */
+    const char *unreadable;
+
+    /* Each location once, sorted by space, index, name and offset. A pointer or a variable that is
+     * not listed is not used. */
+    CW_VEC(cw_ptx_base) bases;
+
+    cw_ptx_unidentified unidentified; /* the first cause that was found */
+    uint8_t unidentified_access;      /* over all causes */
+    uint32_t unidentified_line;       /* in the PTX */
+
+    /* It does something else that a later node could observe: printf, malloc, free, or storing an
+     * address. A failed assert does not count, since it ends the process's use of CUDA. */
+    bool has_side_effects;
+    bool uses_dynamic_shared;
+    bool reads_grid_workspace; /* the registers that a cooperative launch sets, for grid.sync() */
+
+    cw_ptx_param_class *params;
+    size_t param_count;
+    cw_arena arena;
+} cw_ptx_summary;
+
+/* Its time and memory are bounded: a kernel past the limits is unreadable. Fails only if memory
+ * runs out. Free `*out` in every case. */
+cw_status cw_ptx_summarize(const cw_ptx_kernel *kernel, cw_ptx_summary *out);
+void cw_ptx_summary_free(cw_ptx_summary *summary);
+
+#endif
