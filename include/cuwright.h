@@ -265,6 +265,12 @@ typedef struct cw_driver_info {
  * driver for CUDA 12.0 or later. */
 CW_API cw_status cw_driver_get_info(cw_driver_info *info);
 
+enum cw_context_flag {
+    /* A certain mistake fails the call that finds it with CW_E_MISMATCH, instead of causing a
+     * warning. See cw_graph_check. CW_STRICT=1 in the environment sets this for every context. */
+    CW_CONTEXT_STRICT = 1
+};
+
 /* Set at most one of `device`, `plan_for_sm` and `borrow`. */
 typedef struct cw_context_desc {
     size_t struct_size;
@@ -275,10 +281,12 @@ typedef struct cw_context_desc {
     uint32_t plan_for_sm;
     struct CUctx_st *borrow; /* or use this CUcontext, which must outlive every object made here */
     /* Receives warnings, on the thread of the call that causes them, and must not call cuwright.
-     * Default: they are dropped. */
+     * Default: they are dropped, or go to standard error if CW_LOG=1 is in the environment. */
     void (*log)(void *user, const char *message);
     void *user;
     void (*destroy)(void *user); /* called once, after the last call of `log` */
+    uint32_t flags;              /* cw_context_flag bits */
+    uint32_t reserved;
 } cw_context_desc;
 
 /* Makes a context: one GPU, to which every other object except an image belongs. It fails as
@@ -1030,7 +1038,11 @@ enum cw_exec_flag {
      *
      * CW_CHECK=1 in the environment, when a context is created, gives this to its execs and to
      * cw_launch, and CW_BUFFER_GUARDED to its buffers. */
-    CW_EXEC_CHECKED = 1
+    CW_EXEC_CHECKED = 1,
+    /* Runs the nodes one after another, as a stream would. That is right even for a kernel whose
+     * accesses cannot be known, and a quick test for a missing edge. CW_IN_ORDER=1 in the
+     * environment, when a context is created, gives this to its execs. */
+    CW_EXEC_IN_ORDER = 2
 };
 
 typedef struct cw_exec_desc {
@@ -1038,6 +1050,10 @@ typedef struct cw_exec_desc {
     uint32_t flags; /* cw_exec_flag bits */
     uint32_t reserved;
 } cw_exec_desc;
+
+/* Looks for the mistakes that instantiating and launching the graph now would report. It needs no
+ * GPU. Findings go to the context's log. */
+CW_API cw_status cw_graph_check(const cw_graph *graph, const cw_exec_desc *desc);
 
 /* Makes an exec of the nodes added so far, with the inputs' initial values. The graph can still
  * grow and be instantiated again, or be released: its inputs stay valid for the exec. Checks that

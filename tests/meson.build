@@ -12,7 +12,6 @@ foreach folder : [
   'ptx',
   'summary',
   'bounds',
-  'soundness',
   'fuzz',
   'graph',
   'check',
@@ -23,6 +22,7 @@ foreach folder : [
   'driver',
   'nvtx',
   'gpu',
+  'soundness',
   'effects',
   'docs',
 ]
