@@ -1,7 +1,7 @@
 project(
   'cuwright',
   'c',
-  version: '1.0.0',
+  version: '1.1.0',
   license: 'MIT',
   meson_version: '>= 0.61',
   # A subproject that named a default_library would not follow its parent's.

@@ -85,7 +85,7 @@ typedef struct cw_profile cw_profile;
  */
 
 #define CW_VERSION_MAJOR 1
-#define CW_VERSION_MINOR 0
+#define CW_VERSION_MINOR 1
 #define CW_VERSION_PATCH 0
 #define CW_MAKE_VERSION(major, minor, patch) (1000000U * (major) + 1000U * (minor) + (patch))
 #define CW_VERSION CW_MAKE_VERSION(CW_VERSION_MAJOR, CW_VERSION_MINOR, CW_VERSION_PATCH)

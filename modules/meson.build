@@ -4,9 +4,10 @@ module_sm = get_option('module_sm').to_string()
 nvcc_formats = {
   'ptx': ['-ptx', '-arch=compute_75'],
   'cubin': ['-cubin', '-arch=sm_' + module_sm],
+  # The PTX that the cubin was made from is there to be analysed, and compute_75 for older GPUs.
   'fatbin': [
     '-fatbin',
-    '-gencode=arch=compute_@0@,code=sm_@0@'.format(module_sm),
+    '-gencode=arch=compute_@0@,code=[sm_@0@,compute_@0@]'.format(module_sm),
     '-gencode=arch=compute_75,code=compute_75',
   ],
 }
@@ -62,5 +63,6 @@ endforeach
 modules_include = include_directories('.')
 
 subdir('formats')
+subdir('inference')
 subdir('names')
 subdir('solver')

@@ -6,6 +6,7 @@ sources += files(
   'module.c',
   'reload.c',
   'rewrites.c',
+  'stored_words.c',
   'symbol.c',
   'unit.c',
   'warnings.c',

@@ -1,0 +1,1 @@
+# Kernels whose memory the library must find in their PTX.

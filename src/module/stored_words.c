@@ -1,0 +1,1 @@
+#include "module/generation.h"
