@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "image/image_private.h"
+#include "image/kept_ptx.h"
 #include "image/linkage.h"
 #include "image/record.h"
 
@@ -46,7 +47,8 @@ static cw_status fill(cw_catalog *catalog, cw_image *const *images, size_t count
         return CW_E_NO_MEMORY;
     for (size_t i = 0; i < count; i++)
         CW_TRY(add_units(catalog, images[i], sm));
-    return cw_linkage_index(catalog->units, catalog->unit_count, true, &catalog->names);
+    CW_TRY(cw_linkage_index(catalog->units, catalog->unit_count, true, &catalog->names));
+    return cw_keep_ptx(catalog->units, images, count, sm, true);
 }
 
 cw_status cw_catalog_read(cw_image *const *images, size_t count, uint32_t sm, cw_catalog *out) {
@@ -60,8 +62,10 @@ cw_status cw_catalog_read(cw_image *const *images, size_t count, uint32_t sm, cw
 void cw_catalog_free(cw_catalog *catalog) {
     if (catalog->names)
         cw_names_destroy(catalog->names);
-    for (size_t i = 0; i < catalog->unit_count; i++)
+    for (size_t i = 0; i < catalog->unit_count; i++) {
         cw_code_free(&catalog->units[i].code);
+        cw_release(catalog->units[i].ptx);
+    }
     cw_arena_free(&catalog->arena);
     *catalog = (cw_catalog){0};
 }

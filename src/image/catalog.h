@@ -14,6 +14,7 @@ typedef struct cw_catalog_unit {
     bool spare;          /* `code` is empty, since the result of its device link serves */
     bool linked;         /* relocatable, or it defines what such a unit imports */
     cw_code code;
+    struct cw_kept_ptx *ptx; /* for analysis; it may be NULL if there are no kernels */
 } cw_catalog_unit;
 
 typedef struct cw_catalog {

@@ -201,7 +201,9 @@ static cw_status set_aside_linked(host *in) {
     cw_image_unit *units = contents->units.items;
     size_t kept = 0;
     size_t next = 0;
+    size_t results = 0;
     for (size_t unit = 0; unit < count; unit++) {
+        results += units[unit].link_result;
         const bool unlinked =
             next < in->relocatables.count && in->relocatables.items[next].unit == unit;
         if (unlinked && was_linked(in, &in->relocatables.items[next]))
@@ -211,6 +213,7 @@ static cw_status set_aside_linked(host *in) {
         next += unlinked;
     }
     memmove(units + kept, units + count, contents->spare_count * sizeof *units);
+    contents->has_one_whole_link = results == 1 && contents->spare_count == in->linked_ids.count;
     return CW_OK;
 }
 

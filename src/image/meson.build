@@ -9,6 +9,7 @@ sources += files(
   'huge_alloc.c',
   'image.c',
   'info.c',
+  'kept_ptx.c',
   'linkage.c',
   'nvinfo.c',
   'ptx.c',

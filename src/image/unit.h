@@ -37,6 +37,7 @@ typedef struct cw_image_unit {
 typedef struct cw_contents {
     CW_VEC(cw_image_unit) units;
     size_t spare_count;       /* the last units, which a device link has made into earlier ones */
+    bool has_one_whole_link;  /* there is one link result, and the spare units are all its inputs */
     CW_VEC(uint8_t *) copies; /* of the file or its sections, which hold the targets' bytes */
     cw_arena arena;           /* all else that the units point to */
 } cw_contents;

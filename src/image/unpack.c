@@ -21,7 +21,7 @@ static cw_status decompress_zstd(cw_span in, void *out, size_t size) {
     return result == size ? CW_OK : cw_fail(CW_E_BAD_IMAGE, "its zstd data is damaged");
 }
 
-static cw_status decompress(const cw_target *target, void *out) {
+cw_status cw_target_decompress(const cw_target *target, void *out) {
     const cw_span in = target->stored;
     switch (target->codec) {
     case CW_CODEC_NONE:
@@ -39,7 +39,7 @@ static cw_status decompress(const cw_target *target, void *out) {
 }
 
 static cw_status fill(const cw_target *target, uint32_t sm, cw_code *code) {
-    CW_TRY(decompress(target, code->bytes));
+    CW_TRY(cw_target_decompress(target, code->bytes));
     CW_TRY(target->format == CW_FORMAT_PTX ? cw_ptx_read(code, sm) : cw_cubin_read(code));
     cw_record_finish(code);
     return CW_OK;

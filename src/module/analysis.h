@@ -25,6 +25,11 @@ static inline bool cw_analysis_is_complete(const cw_analysis *analysis) {
     return analysis->is_usable && !analysis->summary.unreadable;
 }
 
+/* Sets the `analysis` of a kernel of that unit of the catalog, unless it has one. Hold neither the
+ * module's lock nor the generation's, since launches need them. */
+cw_status cw_function_analyse(cw_function *function, size_t source_unit);
+void cw_generation_free_analyses(cw_generation *generation);
+
 /* Makes the slice on first use. It lives as long as the generation, and is NULL if there is no PTX.
  * Do not hold the generation's lock. */
 cw_status cw_function_get_slice(const cw_function *function, const cw_ptx_slice **out);

@@ -3,6 +3,7 @@
 #include "driver/api.h"
 #include "driver/nvtx.h"
 #include "image/image.h"
+#include "module/analysis.h"
 #include "module/rewrites.h"
 #include "module/warnings.h"
 
@@ -58,6 +59,7 @@ static void unload_units(cw_generation *generation) {
 static void destroy_generation(cw_object *object) {
     cw_generation *generation = (cw_generation *)object;
     unload_units(generation);
+    cw_generation_free_analyses(generation);
     cw_catalog_free(&generation->catalog);
     cw_arena_free(&generation->arena);
     pthread_mutex_destroy(&generation->lock);

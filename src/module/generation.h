@@ -67,7 +67,7 @@ typedef struct cw_function {
     /* Set when it is first looked up. */
     const char *name;
     const cw_param_type *types;
-    const struct cw_analysis *analysis;
+    const struct cw_analysis *analysis; /* see analysis.h */
 
     /* Set when it is first used on the device, under the generation's lock. */
     struct CUfunc_st *handle;

@@ -1,6 +1,7 @@
 #include "module/kernel.h"
 
 #include "driver/api.h"
+#include "module/analysis.h"
 
 #include <string.h>
 
@@ -31,6 +32,7 @@ cw_status cw_generation_find_function(cw_generation *generation, const char *nam
     cw_function *function =
         &generation->source_units[found.chosen[0]->unit].functions[found.chosen[0]->index];
     CW_TRY(describe_function(generation, function, found.name));
+    CW_TRY(cw_function_analyse(function, found.chosen[0]->unit));
     *out = function;
     return CW_OK;
 }
@@ -128,25 +130,39 @@ static cw_status add_kernel(cw_module *module, const char *asked, size_t length)
     return cw_map_put(&module->kernel_names, kernel->asked, length, module->kernels.count - 1);
 }
 
-cw_status cw_module_find_kernel(cw_module *module, const char *name, cw_kernel **out) {
+/* Returns a new reference, or NULL if the name has no function in this generation yet. */
+static cw_kernel *find_known_kernel(cw_module *module, const char *name, size_t length) {
     CW_LOCK(&module->lock);
+    size_t index;
+    if (!cw_map_get(&module->kernel_names, name, length, &index))
+        return NULL;
+    cw_kernel *kernel = module->kernels.items[index];
+    return kernel->function ? cw_retain(kernel) : NULL;
+}
+
+cw_status cw_module_find_kernel(cw_module *module, const char *name, cw_kernel **out) {
     const size_t length = strlen(name);
+    *out = find_known_kernel(module, name, length);
+    if (*out)
+        return CW_OK;
+
+    /* This analyses the kernel, so it runs without the lock, and another thread may finish first. */
+    cw_function *function;
+    CW_TRY(cw_generation_find_function(module->generation, name, &function));
+    CW_LOCK(&module->lock);
     size_t index = module->kernels.count;
-    const bool known = cw_map_get(&module->kernel_names, name, length, &index);
-    if (!known || !module->kernels.items[index]->function) {
-        cw_function *function;
-        CW_TRY(cw_generation_find_function(module->generation, name, &function));
-        if (!known)
-            CW_TRY(add_kernel(module, name, length));
+    if (!cw_map_get(&module->kernel_names, name, length, &index))
+        CW_TRY(add_kernel(module, name, length));
+    cw_kernel *kernel = module->kernels.items[index];
+    if (!kernel->function) {
         char *full_name = strdup(function->name);
         if (!full_name)
             return cw_fail_memory();
-        cw_kernel *kernel = module->kernels.items[index];
         free(kernel->name);
         kernel->name = full_name;
         kernel->function = function;
     }
-    *out = cw_retain(module->kernels.items[index]);
+    *out = cw_retain(kernel);
     return CW_OK;
 }
 

@@ -1,4 +1,5 @@
 sources += files(
+  'analysis.c',
   'constant_cache.c',
   'fixed.c',
   'generation.c',
