@@ -248,7 +248,8 @@ static cw_status find_kernel(cw_kept_ptx *kept, size_t unit, const cw_code_kerne
     cw_ptx_kernel found;
     const size_t count = find_definitions(kept, unit, kernel, &found);
     if (!count) {
-        *out = (cw_kernel_ptx){.not_usable = kept->not_usable == is_damaged ? is_damaged : has_none};
+        *out =
+            (cw_kernel_ptx){.not_usable = kept->not_usable == is_damaged ? is_damaged : has_none};
         return CW_OK;
     }
     const cw_status compared = compare_params(found.function, kernel);

@@ -11,8 +11,8 @@
 /* The PTX of one unit, or of all that are linked together. It is a cw_object. */
 typedef struct cw_kept_ptx cw_kept_ptx;
 
-/* Sets `ptx` in each of the images' units that may have a kernel. Their `linked` must be set. Unless
- * `copy` is set, the images must outlive the results. Release those even after a failure. */
+/* Sets `ptx` in each of the images' units that may have a kernel. Their `linked` must be set.
+ * Unless `copy` is set, the images must outlive the results. Release those even after a failure. */
 cw_status cw_keep_ptx(cw_catalog_unit *units, cw_image *const *images, size_t count, uint32_t sm,
                       bool copy);
 

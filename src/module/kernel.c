@@ -146,7 +146,8 @@ cw_status cw_module_find_kernel(cw_module *module, const char *name, cw_kernel *
     if (*out)
         return CW_OK;
 
-    /* This analyses the kernel, so it runs without the lock, and another thread may finish first. */
+    /* This analyses the kernel, so it runs without the lock, and another thread may finish first.
+     */
     cw_function *function;
     CW_TRY(cw_generation_find_function(module->generation, name, &function));
     CW_LOCK(&module->lock);
