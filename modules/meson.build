@@ -13,6 +13,13 @@ nvcc_formats = {
 }
 nvcc_command = [nvcc, '-std=c++17', '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@']
 
+# One run of nvcc gives all three formats. The outputs are the fatbin, the cubin and the PTX.
+nvcc_all_formats = [
+  find_program('../scripts/compile-module'),
+  '@OUTPUT@',
+  [nvcc, '-std=c++17', '-MD', '-MF', '@DEPFILE@', '@INPUT@', nvcc_formats['fatbin']],
+]
+
 # Each is built in all three formats, as name: [source, flags].
 module_sources = {
   'edition1': ['edition.cu', '-DEDITION=1'],
@@ -49,15 +56,14 @@ endforeach
 
 modules = []
 foreach name, source : module_sources
-  foreach format, format_flags : nvcc_formats
-    modules += custom_target(
-      input: source[0],
-      output: name + '.' + format,
-      depfile: name + '.' + format + '.d',
-      command: nvcc_command + format_flags + source[1],
-      build_by_default: true,
-    )
-  endforeach
+  modules += custom_target(
+    name,
+    input: source[0],
+    output: [name + '.fatbin', name + '.cubin', name + '.ptx'],
+    depfile: name + '.d',
+    command: nvcc_all_formats + source[1],
+    build_by_default: true,
+  )
 endforeach
 
 modules_include = include_directories('.')

@@ -1,11 +1,10 @@
 foreach name : ['scalars', 'stencil', 'vectors']
-  foreach format, format_flags : nvcc_formats
-    modules += custom_target(
-      input: name + '.cu',
-      output: name + '.' + format,
-      depfile: name + '.' + format + '.d',
-      command: nvcc_command + format_flags,
-      build_by_default: true,
-    )
-  endforeach
+  modules += custom_target(
+    name,
+    input: name + '.cu',
+    output: [name + '.fatbin', name + '.cubin', name + '.ptx'],
+    depfile: name + '.d',
+    command: nvcc_all_formats,
+    build_by_default: true,
+  )
 endforeach
