@@ -18,6 +18,15 @@ void *cw_retain(void *object) {
     return self;
 }
 
+void *cw_retain_if_alive(void *object) {
+    cw_object *self = object;
+    size_t references = self ? atomic_load(&self->references) : 0;
+    while (references &&
+           !atomic_compare_exchange_weak(&self->references, &references, references + 1))
+        ;
+    return references ? self : NULL;
+}
+
 void cw_release(void *object) {
     cw_object *self = object;
     if (!self || atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) != 1)

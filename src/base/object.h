@@ -18,6 +18,10 @@ void *cw_object_create(size_t size, void (*destroy)(cw_object *self));
 void *cw_retain(void *object);
 void cw_release(void *object);
 
+/* For a pointer that holds no reference, under the lock that the object's `destroy` takes to clear
+ * it. Returns NULL if the object is being destroyed, or is NULL. */
+void *cw_retain_if_alive(void *object);
+
 /* Ends a constructor: stores the object in `*out` if `status`, a variable, is CW_OK, and otherwise
  * destroys it. Yields the status. */
 #define CW_PUBLISH(status, object, out) \

@@ -31,3 +31,25 @@ size_t cw_ranges_search(const cw_range *ranges, size_t count, uint64_t address) 
     }
     return first;
 }
+
+size_t cw_sort_unique(uint64_t *addresses, size_t count) {
+    if (count > 1)
+        qsort(addresses, count, sizeof *addresses, cw_compare_addresses);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!kept || addresses[kept - 1] != addresses[i])
+            addresses[kept++] = addresses[i];
+    return kept;
+}
+
+size_t cw_count_below(const uint64_t *addresses, size_t count, uint64_t address) {
+    size_t first = 0;
+    while (first < count) {
+        const size_t middle = first + (count - first) / 2;
+        if (addresses[middle] < address)
+            first = middle + 1;
+        else
+            count = middle;
+    }
+    return first;
+}

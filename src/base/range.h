@@ -6,6 +6,7 @@
 #include "base/error.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* No machine has memory at or above this address. A context that only plans allocates from here. */
 #define CW_PLANNED_ADDRESSES (UINT64_C(1) << 61)
@@ -15,6 +16,21 @@
 
 /* 16 TiB, which leaves room for 2^17 of the largest in each region above. */
 #define CW_MAX_MEMORY (UINT64_C(1) << 44)
+
+/* The size and the alignment of an address in a struct. */
+enum { CW_WORD = sizeof(uint64_t) };
+
+static inline uint64_t cw_word_at(const void *bytes, size_t offset) {
+    uint64_t word;
+    memcpy(&word, (const char *)bytes + offset, sizeof word);
+    return word;
+}
+
+/* False for small or negative integers, and for most floats. Linux maps nothing in the first 64
+ * KiB, and has at most 57 bits of address. */
+static inline bool cw_may_be_address(uint64_t word) {
+    return word >= UINT64_C(1) << 16 && word < UINT64_C(1) << 57;
+}
 
 typedef struct cw_range {
     uint64_t begin;
@@ -40,6 +56,13 @@ static inline cw_range cw_ranges_hull(cw_range a, cw_range b) {
     return (cw_range){a.begin < b.begin ? a.begin : b.begin, a.end > b.end ? a.end : b.end};
 }
 
+/* All zeros if they do not overlap. */
+static inline cw_range cw_ranges_intersect(cw_range a, cw_range b) {
+    if (!cw_ranges_overlap(a, b))
+        return (cw_range){0};
+    return (cw_range){a.begin > b.begin ? a.begin : b.begin, a.end < b.end ? a.end : b.end};
+}
+
 static inline uint64_t cw_round_up(uint64_t value, uint64_t step) {
     return (value + step - 1) / step * step;
 }
@@ -53,6 +76,12 @@ static inline int cw_compare(uint64_t a, uint64_t b) {
 static inline int cw_compare_addresses(const void *a, const void *b) {
     return cw_compare(*(const uint64_t *)a, *(const uint64_t *)b);
 }
+
+/* Sorts addresses, and drops the repeats. Gives the new count. */
+size_t cw_sort_unique(uint64_t *addresses, size_t count);
+
+/* How many of the sorted addresses are less than `address`. */
+size_t cw_count_below(const uint64_t *addresses, size_t count, uint64_t address);
 
 /* Sorts ranges, and joins those that overlap or have less than `gap` between them. Gives the new
  * count. */

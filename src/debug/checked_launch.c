@@ -32,8 +32,8 @@ static cw_status begin(cw_instrument *self) {
     if (!c->activities)
         return cw_fail_memory();
     for (size_t i = 0; i < c->buffers.count; i++) {
-        c->activities[i] = cw_hazards_activity(&c->buffers.items[i]->hazards);
-        CW_TRY(cw_hazards_wait(&c->buffers.items[i]->hazards));
+        c->activities[i] = cw_hazards_activity(&c->buffers.items[i]->usage->hazards);
+        CW_TRY(cw_buffer_wait(c->buffers.items[i]));
     }
     return CW_OK;
 }
@@ -144,8 +144,8 @@ static bool was_shared(const checker *c, const cw_checked_area *area, const cw_r
             continue;
         uint32_t expected = c->activities[i];
         for (size_t k = 0; k < use_count; k++)
-            expected += uses[k].hazards == &buffer->hazards;
-        return cw_hazards_activity(&buffer->hazards) != expected;
+            expected += uses[k].hazards == &buffer->usage->hazards;
+        return cw_hazards_activity(&buffer->usage->hazards) != expected;
     }
     return false;
 }

@@ -34,7 +34,7 @@ static cw_status add_operand(lister *l, const cw_access *access) {
     if (access->owner == CW_OWNER_BUFFER) {
         area = area_of_buffer(access->of.buffer);
     } else if (access->owner == CW_OWNER_VARIABLE) {
-        area.whole = cw_range_at(access->of.variable->address, access->of.variable->code->size);
+        area.whole = cw_variable_range(access->of.variable);
     } else if (access->owner == CW_OWNER_LOCAL) {
         const cw_local *local = access->of.local;
         area.whole = cw_range_at(local->address,
@@ -58,7 +58,7 @@ static cw_status add_unit(lister *l, const cw_unit *unit) {
             return CW_OK;
     for (size_t i = 0; i < unit->variable_count; i++) {
         const cw_variable *variable = &unit->variables[i];
-        const cw_range whole = cw_range_at(variable->address, variable->code->size);
+        const cw_range whole = cw_variable_range(variable);
         if (variable->address && variable->code->size && variable->code->space != CW_SPACE_CONSTANT)
             CW_TRY(cw_vec_push(&l->list->areas, (cw_checked_area){.whole = whole,
                                                                   .watched = whole,

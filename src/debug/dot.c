@@ -3,6 +3,7 @@
 #include "base/entry.h"
 #include "debug/reasons.h"
 #include "graph/graph.h"
+#include "graph/recognize.h"
 #include "module/symbol.h"
 #include "plan/plan.h"
 
@@ -29,7 +30,8 @@ static void add_title(cw_document *out, const cw_graph_node *node, cw_node id) {
     add_line(out, node->name);
 }
 
-static void draw_node(cw_document *out, const cw_program *program, cw_node id) {
+static void draw_node(cw_document *out, const cw_evidence *evidence, cw_node id) {
+    const cw_program *program = evidence->program;
     const cw_graph_node *node = cw_program_node(program, id);
     const bool on = cw_node_is_enabled(program, node);
     cw_document_print(out, "n%u [", id);
@@ -40,6 +42,12 @@ static void draw_node(cw_document *out, const cw_program *program, cw_node id) {
                               : "";
     if (strcmp(subject, node->name) != 0)
         add_line(out, subject);
+    const char *cause = cw_unidentified_reason(evidence, id);
+    if (cause)
+        cw_document_print(out,
+                          "\\nordered against the whole graph, because\\n%s;\\n"
+                          "listing its memory in .uses removes that",
+                          cause);
     cw_document_print(out, "%s\", fillcolor=\"%s\"];\n", on ? "" : "\\n(off)",
                       on ? colour_of(node) : "white");
 }
@@ -57,14 +65,15 @@ static void open_body(cw_document *out, const cw_graph_node *holder, cw_node fir
 }
 
 // NOLINTBEGIN(misc-no-recursion): nesting is limited
-static void draw_nodes(cw_document *out, const cw_program *program, cw_node first, cw_node end);
+static void draw_nodes(cw_document *out, const cw_evidence *evidence, cw_node first, cw_node end);
 
 /* Graphviz ties an edge to a cluster by way of a node in it. */
-static void draw_bodies(cw_document *out, const cw_program *program, cw_node id) {
+static void draw_bodies(cw_document *out, const cw_evidence *evidence, cw_node id) {
+    const cw_program *program = evidence->program;
     for (cw_node first = id + 1, end; first < cw_program_skip(program, id); first = end) {
         end = cw_program_body_end(program, first);
         open_body(out, cw_program_node(program, id), first, cw_program_node(program, first)->body);
-        draw_nodes(out, program, first, end);
+        draw_nodes(out, evidence, first, end);
         cw_node anchor = first;
         while (cw_node_is_inlined(cw_program_node(program, anchor)))
             anchor++;
@@ -73,18 +82,19 @@ static void draw_bodies(cw_document *out, const cw_program *program, cw_node id)
     }
 }
 
-static void draw_nodes(cw_document *out, const cw_program *program, cw_node first, cw_node end) {
+static void draw_nodes(cw_document *out, const cw_evidence *evidence, cw_node first, cw_node end) {
+    const cw_program *program = evidence->program;
     for (cw_node id = first; id < end; id = cw_program_skip(program, id)) {
         const cw_graph_node *node = cw_program_node(program, id);
         if (!cw_node_is_inlined(node)) {
-            draw_node(out, program, id);
-            draw_bodies(out, program, id);
+            draw_node(out, evidence, id);
+            draw_bodies(out, evidence, id);
             continue;
         }
         cw_document_print(out, "subgraph cluster_of_%u {\nstyle=rounded; ", id);
         add_title(out, node, id);
         cw_document_print(out, "\";\n");
-        draw_nodes(out, program, id + 1, cw_program_skip(program, id));
+        draw_nodes(out, evidence, id + 1, cw_program_skip(program, id));
         cw_document_print(out, "}\n");
     }
 }
@@ -111,14 +121,14 @@ static void draw_plan(cw_document *out, const cw_plan *plan, const cw_evidence *
         "edge [fontname=Helvetica, fontsize=9];\nlabel=\"");
     cw_document_add_dot(out, name ? name : "");
     cw_document_print(out, "\";\n");
-    draw_nodes(out, evidence->program, 1, (cw_node)plan->node_count + 1);
+    draw_nodes(out, evidence, 1, (cw_node)plan->node_count + 1);
     for (cw_node id = 1; id <= plan->node_count; id++)
         for (size_t i = 0; i < cw_plan_source_count(plan, id); i++)
             draw_edge(out, evidence, cw_plan_source(plan, id, i), id);
     cw_document_print(out, "}\n");
 }
 
-cw_status cw_draw_program(const cw_program *program, const char *name, cw_document *out) {
+static cw_status draw_recognized(const cw_program *program, const char *name, cw_document *out) {
     cw_plan plan;
     CW_TRY(cw_plan_make_without_joins(program, &plan));
     cw_evidence evidence = {0};
@@ -127,6 +137,15 @@ cw_status cw_draw_program(const cw_program *program, const char *name, cw_docume
         draw_plan(out, &plan, &evidence, name);
     cw_evidence_free(&evidence);
     cw_plan_free(&plan);
+    return status;
+}
+
+cw_status cw_draw_program(const cw_program *program, const char *name, cw_document *out) {
+    cw_recognized_program now;
+    cw_status status = cw_recognize_now(program, &now);
+    if (status == CW_OK)
+        status = draw_recognized(&now.program, name, out);
+    cw_recognition_free(&now.recognition);
     return status;
 }
 

@@ -1,5 +1,6 @@
 #include "debug/reasons.h"
 
+#include "driver/buffer.h"
 #include "module/symbol.h"
 
 #include <string.h>
@@ -10,7 +11,7 @@ static cw_status add_node(node_ranges *to, cw_node id, const cw_access_list *acc
                           bool writes) {
     const size_t first = to->ends[id - 1];
     for (size_t i = 0; i < accesses->count; i++)
-        if (cw_access_touches(&accesses->items[i]) &&
+        if (cw_access_orders(&accesses->items[i]) &&
             cw_access_writes(&accesses->items[i]) == writes)
             CW_TRY(cw_vec_push(&to->ranges, accesses->items[i].range));
     if (to->ranges.count > first)
@@ -69,11 +70,28 @@ static const cw_access *find_access(const cw_evidence *evidence, cw_node first, 
     return NULL;
 }
 
+static cw_label label_of_owner(const cw_access *access) {
+    switch (access->owner) {
+    case CW_OWNER_USAGE: {
+        cw_buffer buffer = {.address = access->range.begin, .name = access->of.usage->name};
+        return cw_label_memory((cw_operand){.kind = CW_VALUE_BUFFER, .as.buffer = &buffer});
+    }
+    case CW_OWNER_VARIABLE:
+        return cw_label_variable(access->of.variable);
+    case CW_OWNER_LOCAL:
+        return cw_label_memory(
+            (cw_operand){.kind = CW_VALUE_GRAPH_BUFFER, .as.local = access->of.local});
+    default:
+        return cw_label_memory(
+            (cw_operand){.kind = CW_VALUE_DEVICE, .as.bits = access->range.begin});
+    }
+}
+
 /* If neither node names the memory, it is a unit's, or a constant node stored its address. */
 static cw_label label_of(const cw_evidence *evidence, cw_node from, cw_node to, cw_range range) {
     const cw_program *program = evidence->program;
-    const unsigned named =
-        1U << CW_VIA_OPERAND | 1U << CW_VIA_TARGET | 1U << CW_VIA_STORED | 1U << CW_VIA_EVENT;
+    const unsigned named = 1U << CW_VIA_OPERAND | 1U << CW_VIA_TARGET | 1U << CW_VIA_STORED |
+                           1U << CW_VIA_EVENT | 1U << CW_VIA_POINTER | 1U << CW_VIA_RECOGNIZED;
     const cw_node to_end = cw_program_skip(program, to);
     const cw_access *access = find_access(evidence, to, to_end, range, named);
     if (!access)
@@ -84,7 +102,7 @@ static cw_label label_of(const cw_evidence *evidence, cw_node from, cw_node to, 
         return (cw_label){"__device__ variables"};
     if (access->route == CW_VIA_EVENT)
         return (cw_label){"an event"};
-    return access->given ? cw_label_memory(*access->given) : cw_label_variable(access->of.variable);
+    return access->given ? cw_label_memory(*access->given) : label_of_owner(access);
 }
 
 typedef struct inquiry {
@@ -137,4 +155,21 @@ size_t cw_edge_reasons(const cw_evidence *evidence, cw_node from, cw_node to,
     if (!q.count)
         out[q.count++] = (cw_reason){.verb = ".after"};
     return q.count;
+}
+
+const char *cw_unidentified_reason(const cw_evidence *evidence, cw_node id) {
+    static const char *const reasons[] = {
+        [CW_CAUSE_LOADED_POINTER] = "it follows a pointer that it loads from memory",
+        [CW_CAUSE_COMPUTED_ADDRESS] = "it computes an address that cannot be traced",
+        [CW_CAUSE_TEXTURE] = "it reads a texture",
+        [CW_CAUSE_SURFACE] = "it uses a surface",
+        [CW_CAUSE_TENSOR_MAP] = "it uses a tensor map",
+        [CW_CAUSE_DEVICE_RUNTIME] = "it calls the device runtime",
+        [CW_CAUSE_UNKNOWN_ADDRESS] = "it follows an address that is in no known memory",
+        [CW_CAUSE_UNKNOWN_CONSTANT] = "it follows a constant whose value the host does not have",
+        [CW_CAUSE_MANY_POINTERS] = "it may follow any of a large table of pointers"};
+    for (size_t i = evidence->own_ends[id - 1]; i < evidence->own_ends[id]; i++)
+        if (evidence->own.items[i].route == CW_VIA_UNIDENTIFIED)
+            return reasons[evidence->own.items[i].index];
+    return NULL;
 }

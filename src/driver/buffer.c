@@ -3,9 +3,17 @@
 #include "base/entry.h"
 #include "driver/api.h"
 
+cw_status cw_buffer_wait(cw_buffer *buffer) {
+    CW_TRY(cw_hazards_wait(&buffer->usage->hazards));
+    return atomic_load(&buffer->usage->exposed) ? cw_wait_for_unidentified(buffer->context) : CW_OK;
+}
+
 static void free_memory(cw_buffer *buffer) {
     CW_USE_DEVICE_IF_ANY(scope, buffer->context);
-    cw_hazards_destroy(&buffer->hazards, scope.entered);
+    cw_error_keep(true);
+    if (scope.entered && buffer->address)
+        (void)cw_buffer_wait(buffer);
+    cw_error_keep(false);
     if (!buffer->context->handle)
         free(buffer->data);
     else if (scope.entered && buffer->data)
@@ -19,26 +27,27 @@ cw_status cw_context_list_buffers(cw_context *context, cw_buffer_list *out) {
     for (cw_buffer *buffer = LIST_FIRST(&context->buffers); buffer;
          buffer = LIST_NEXT(buffer, link)) {
         CW_TRY(cw_vec_reserve(out, 1));
-        /* A buffer with no references is being destroyed, and must not be revived. */
-        size_t references = atomic_load(&buffer->object.references);
-        while (references && !atomic_compare_exchange_weak(&buffer->object.references, &references,
-                                                           references + 1))
-            ;
-        if (references)
+        if (cw_retain_if_alive(buffer))
             cw_vec_put(out, buffer);
     }
     return CW_OK;
 }
 
+static void forget_buffer(cw_buffer *buffer) {
+    cw_usage_forget(buffer->usage);
+    CW_LOCK(&buffer->context->lock);
+    if (buffer->link.le_prev)
+        LIST_REMOVE(buffer, link);
+}
+
 static void destroy_buffer(cw_object *object) {
     cw_buffer *buffer = (cw_buffer *)object;
-    if (!cw_context_forked(buffer->context)) {
-        CW_LOCK(&buffer->context->lock);
-        if (buffer->link.le_prev)
-            LIST_REMOVE(buffer, link);
-    }
+    if (!buffer->usage)
+        return;
+    if (!cw_context_forked(buffer->context))
+        forget_buffer(buffer);
     free_memory(buffer);
-    cw_release(buffer->context);
+    cw_release(buffer->usage);
 }
 
 static cw_status plan_memory(cw_buffer *buffer, bool host) {
@@ -71,14 +80,15 @@ static cw_status create_buffer(cw_context *context, const char *name, size_t siz
                                cw_buffer **out) {
     CW_TRY(cw_check_name(name));
     CW_TRY_AT(cw_check_memory_size(size), "buffer");
-    cw_buffer *buffer = cw_object_create(sizeof *buffer + strlen(name) + 1, destroy_buffer);
-    if (!buffer)
+    cw_buffer *buffer = cw_object_create(sizeof *buffer, destroy_buffer);
+    if (!buffer || !(buffer->usage = cw_usage_create(context, name))) {
+        cw_release(buffer);
         return cw_fail_memory();
-    (void)stpcpy(buffer->name, name);
-    buffer->context = cw_retain(context);
+    }
+    buffer->context = context;
+    buffer->name = buffer->usage->name;
     buffer->size = size;
     buffer->guard = flags & CW_BUFFER_GUARDED ? CW_GUARD_SIZE : 0;
-    cw_hazards_init(&buffer->hazards);
     const bool host = flags & CW_BUFFER_HOST;
     const cw_status status =
         context->handle ? allocate_memory(buffer, host) : plan_memory(buffer, host);
@@ -91,6 +101,14 @@ cw_status cw_buffer_make(cw_context *context, size_t size, uint32_t flags, cw_bu
     return create_buffer(context, "", size, flags, out);
 }
 
+static cw_status list_buffer(cw_buffer *buffer) {
+    buffer->usage->range = cw_range_at(buffer->address, buffer->size);
+    CW_TRY(cw_usage_index(buffer->usage));
+    CW_LOCK(&buffer->context->lock);
+    LIST_INSERT_HEAD(&buffer->context->buffers, buffer, link);
+    return CW_OK;
+}
+
 cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_buffer **out) {
     CW_ENTER_CREATE(out);
     CW_REQUIRE(context);
@@ -99,10 +117,10 @@ cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_b
     CW_TRY(cw_check_bits(".flags", d.flags, CW_BUFFER_HOST | CW_BUFFER_GUARDED));
     CW_TRY(cw_check_bits(".reserved", d.reserved, 0));
     const uint32_t flags = d.flags | (context->checked ? CW_BUFFER_GUARDED : 0);
-    CW_TRY(create_buffer(context, d.name ? d.name : "", d.size, flags, out));
-    CW_LOCK(&context->lock);
-    LIST_INSERT_HEAD(&context->buffers, *out, link);
-    return CW_OK;
+    cw_buffer *buffer;
+    CW_TRY(create_buffer(context, d.name ? d.name : "", d.size, flags, &buffer));
+    const cw_status status = list_buffer(buffer);
+    return CW_PUBLISH(status, buffer, out);
 }
 
 cw_status cw_buffer_release(cw_buffer *buffer) {
@@ -140,11 +158,11 @@ cw_status cw_buffer_write(cw_buffer *buffer, size_t offset, const void *data, si
     CW_REQUIRE(buffer);
     CW_TRY_AT(cw_check_transfer(offset, data, size, buffer->size), "buffer");
     CW_USE_DEVICE(buffer->context);
-    CW_TRY(cw_hazards_wait(&buffer->hazards));
+    CW_TRY(cw_buffer_wait(buffer));
     /* This is noted before and after, for a checked launch that begins or ends in between. */
-    cw_hazards_note_host_write(&buffer->hazards);
+    cw_hazards_note_host_write(&buffer->usage->hazards);
     const cw_status status = size ? write_bytes(buffer, offset, data, size) : CW_OK;
-    cw_hazards_note_host_write(&buffer->hazards);
+    cw_hazards_note_host_write(&buffer->usage->hazards);
     return status;
 }
 
@@ -153,7 +171,7 @@ cw_status cw_buffer_read(cw_buffer *buffer, size_t offset, void *data, size_t si
     CW_REQUIRE(buffer);
     CW_TRY_AT(cw_check_transfer(offset, data, size, buffer->size), "buffer");
     CW_USE_DEVICE(buffer->context);
-    CW_TRY(cw_hazards_wait(&buffer->hazards));
+    CW_TRY(cw_buffer_wait(buffer));
     if (!size)
         return CW_OK;
     if (!buffer->data)
@@ -167,11 +185,17 @@ size_t cw_buffer_size(const cw_buffer *buffer) {
 }
 
 uint64_t cw_buffer_address(const cw_buffer *buffer) {
-    return buffer ? buffer->address : 0;
+    if (!buffer)
+        return 0;
+    cw_usage_expose(buffer->usage);
+    return buffer->address;
 }
 
 void *cw_buffer_data(const cw_buffer *buffer) {
-    return buffer ? buffer->data : NULL;
+    if (!buffer || !buffer->data)
+        return NULL;
+    cw_usage_expose(buffer->usage);
+    return buffer->data;
 }
 
 enum { SIZE_STEP = 64 << 10, MAX_SPARE_SIZE = 16 << 20 };

@@ -2,28 +2,31 @@
 #ifndef CW_DRIVER_BUFFER_H
 #define CW_DRIVER_BUFFER_H
 
-#include "driver/hazard.h"
+#include "driver/usage.h"
 
 /* The size of the guard zone on each side of guarded memory. */
 enum { CW_GUARD_SIZE = 4096 };
 
 struct cw_buffer {
     cw_object object;
-    cw_context *context;
+    cw_context *context; /* `usage` keeps it alive */
     uint64_t address;
     size_t size;
     size_t guard; /* CW_GUARD_SIZE or 0 */
     void *data;   /* the same address, for host memory; else NULL */
-    cw_hazards hazards;
+    cw_usage *usage;
+    const char *name; /* or "" */
 
     /* In the context's list, under its lock. All zeros for a buffer that the library uses
      * internally. */
     LIST_ENTRY(cw_buffer) link;
-    char name[]; /* or "" */
 };
 
 /* Creates a buffer for the library's internal use. */
 cw_status cw_buffer_make(cw_context *context, size_t size, uint32_t flags, cw_buffer **out);
+
+/* Waits for the launches that may use it. The context must be current. */
+cw_status cw_buffer_wait(cw_buffer *buffer);
 
 typedef CW_VEC(cw_buffer *) cw_buffer_list;
 

@@ -16,9 +16,13 @@ void cw_hazards_note_host_write(cw_hazards *hazards) {
     hazards->activity++;
 }
 
+enum { FEW_STREAMS = 16 };
+
+/* `*fences` starts as room for FEW_STREAMS, and is allocated if that is too little. */
 static cw_status copy_fences(cw_hazards *hazards, cw_fence **fences, size_t *count) {
     CW_LOCK(&hazards->lock);
-    *fences = calloc(hazards->streams.count + 1, sizeof **fences);
+    if (hazards->streams.count > FEW_STREAMS)
+        *fences = calloc(hazards->streams.count, sizeof **fences);
     if (!*fences)
         return cw_fail_memory();
     *count = hazards->streams.count;
@@ -28,7 +32,8 @@ static cw_status copy_fences(cw_hazards *hazards, cw_fence **fences, size_t *cou
 }
 
 cw_status cw_hazards_wait(cw_hazards *hazards) {
-    cw_fence *fences;
+    cw_fence few[FEW_STREAMS] = {0};
+    cw_fence *fences = few;
     size_t count = 0;
     cw_status status = copy_fences(hazards, &fences, &count);
     for (size_t i = 0; i < count; i++) {
@@ -36,7 +41,8 @@ cw_status cw_hazards_wait(cw_hazards *hazards) {
             status = cw_fence_wait(fences[i]);
         cw_fence_store(&fences[i], (cw_fence){0});
     }
-    free(fences);
+    if (fences != few)
+        free(fences);
     return status;
 }
 

@@ -9,4 +9,5 @@ sources += files(
   'hazard.c',
   'nvtx.c',
   'stream.c',
+  'usage.c',
 )

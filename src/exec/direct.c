@@ -3,6 +3,7 @@
 #include "driver/nvtx.h"
 #include "exec/launch_params.h"
 #include "exec/submit.h"
+#include "graph/recognize.h"
 #include "module/warnings.h"
 
 /* The arrays that a launch fills. The context keeps one set, which spares most launches five
@@ -30,6 +31,7 @@ static void return_memory(cw_context *context, launch_memory *memory) {
 
 typedef struct direct_launch {
     cw_program program;
+    cw_recognition recognition;
     cw_context_scope scope; /* entered once, so that this cannot fail after the kernel is queued */
     launch_memory *memory;
     cw_submitted submitted; /* all zeros if nothing was queued */
@@ -52,7 +54,9 @@ static cw_status submit_node(direct_launch *launch, const cw_graph_node *node, c
         return CW_OK;
     CW_TRY(cw_launch_params_fill(&memory->params, program->context, &step.as.kernel,
                                  cw_step_words(&memory->data, &step)));
-    CW_TRY(cw_resource_set_add(&memory->resources, program, node, NULL));
+    CW_TRY(cw_recognize(program, &launch->recognition));
+    launch->program.recognition = &launch->recognition;
+    CW_TRY(cw_resource_set_add(&memory->resources, program, node, NULL, false));
     cw_resource_set_seal(&memory->resources);
     const cw_work work = {
         .resources = &memory->resources, .queue = queue_kernel, .data = &memory->params};
@@ -114,6 +118,7 @@ cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream) {
         return cw_fail_memory();
     const cw_status status = run(&launch, desc, stream);
     return_memory(context, launch.memory);
+    cw_recognition_free(&launch.recognition);
     cw_program_free(&launch.program);
     cw_context_leave(&launch.scope);
     return status;

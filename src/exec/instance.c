@@ -13,9 +13,9 @@ static cw_status find_resources(const cw_instance *instance, const cw_inputs *in
                                 cw_resource_set *out) {
     const cw_storage *storage = instance->graph.storage;
     for (cw_node id = 1; id <= storage->program->nodes.count; id++) {
-        const bool hoisted = instance->lowering.nodes[id].hoisted;
         CW_TRY(cw_resource_set_add(out, storage->program, cw_program_node(storage->program, id),
-                                   hoisted ? cw_upload_buffer_slot(&storage->upload, id) : NULL));
+                                   cw_upload_buffer_slot(&storage->upload, id),
+                                   instance->lowering.nodes[id].hoisted));
     }
     cw_resource_set_seal(out);
     return cw_resource_set_bind(out, inputs);

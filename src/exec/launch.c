@@ -18,27 +18,43 @@ static cw_status queue_graph(void *data, cw_submission *submission) {
     return CW_CU(cuGraphLaunch, graph->exec, submission->stream->handle);
 }
 
+/* Whether a pointer in a variable has changed is only certain once the launch has locked its
+ * resources. If another thread keeps changing one, its writes and this launch race anyway. */
+static cw_status update_and_submit(cw_exec *exec, cw_stream *stream, cw_instrument *instrument,
+                                   cw_submitted *out) {
+    enum { MAX_TRIES = 4 };
+    cw_watch *watch = &exec->storage.recognition.watch;
+    for (int tries = 1;; tries++) {
+        CW_TRY(cw_exec_update(exec, instrument));
+        cw_instance *instance = exec->instances[0];
+        const bool watches = watch->units.count && !instrument && tries < MAX_TRIES;
+        const cw_work work = {&instance->resources, exec,
+                              exec->log.last,       queue_graph,
+                              &instance->graph,     watches ? watch : NULL};
+        const cw_status status = cw_submit(&work, stream, out);
+        cw_fence_store(&exec->log.last, out->fence);
+        if (!out->is_outdated)
+            return status;
+        exec->storage.must_recognize = true;
+    }
+}
+
 static cw_status submit(cw_exec *exec, cw_stream *stream, cw_instrument *instrument,
                         cw_ticket *out_ticket, deferred *out) {
     cw_launch_log *log = &exec->log;
     CW_LOCK_CODE(exec->context);
     CW_LOCK(&exec->lock);
     CW_TRY(cw_inputs_check_set(&exec->inputs, &exec->program));
-    CW_TRY(cw_exec_update(exec, instrument));
     if (out_ticket)
         CW_TRY(cw_launch_log_reserve_ticket(log));
-
-    cw_resource_set *resources = &exec->instances[0]->resources;
-    const cw_work work = {resources, exec, log->last, queue_graph, &exec->instances[0]->graph};
-    const cw_status status = cw_submit(&work, stream, &out->submitted);
-    cw_fence_store(&log->last, out->submitted.fence);
-    CW_TRY(status);
+    CW_TRY(update_and_submit(exec, stream, instrument, &out->submitted));
     log->latest++;
     if (out_ticket)
         *out_ticket = cw_launch_log_issue_ticket(log);
     out->has_retired = log->retired.count;
     if (!instrument)
         return CW_OK;
+    const cw_resource_set *resources = &exec->instances[0]->resources;
     return instrument->conclude(instrument, resources->uses.items, resources->uses.count,
                                 cw_fence_wait(log->last));
 }

@@ -36,16 +36,65 @@ static cw_status use_unit(cw_resource_set *set, cw_unit *unit, bool writes, cw_u
     return CW_OK;
 }
 
-static cw_status add_access(cw_resource_set *set, const cw_access *access, bool runs,
-                            const void *hoisted) {
-    if (access->owner == CW_OWNER_BUFFER && !access->through_input)
-        return use(set, &access->of.buffer->hazards, CW_RESOURCE_KEEP);
+static cw_status add_buffer(cw_resource_set *set, const cw_access *access) {
+    cw_usage *usage = access->owner == CW_OWNER_USAGE ? access->of.usage : access->of.buffer->usage;
+    if (access->is_stored)
+        cw_usage_expose(usage);
+    const size_t count = set->uses.count;
+    CW_TRY(cw_vec_reserve(&set->recognized, access->owner == CW_OWNER_USAGE));
+    CW_TRY(use(set, &usage->hazards, CW_RESOURCE_KEEP));
+    if (access->owner == CW_OWNER_USAGE && set->uses.count > count)
+        cw_vec_put(&set->recognized, cw_retain(usage));
+    return CW_OK;
+}
+
+/* The node being added. */
+typedef struct addition {
+    const cw_program *program;
+    const cw_graph_node *node;
+    const void *value;
+    bool is_hoisted;
+    bool runs;
+} addition;
+
+/* Values too small to hold an address are not worth following. */
+static cw_status add_change(cw_unit_use *entry, const cw_access *access, const addition *added) {
+    const cw_variable *variable = access->of.variable;
+    const size_t size = access->range.end - access->range.begin;
+    cw_variable_change change = {variable, {.range = access->range}, CW_CACHE_STALE};
+    if (access->escapes) {
+        change.write.range = cw_variable_range(variable);
+        change.validity = CW_CACHE_VOLATILE;
+    } else if (size >= CW_WORD && cw_variable_is_searched(variable) &&
+               cw_access_written_value(added->program, added->node, access)) {
+        if (!added->runs)
+            return CW_OK;
+        change.write.data = added->value;
+        change.validity = added->node->in_body ? CW_CACHE_STALE : CW_CACHE_VALID;
+        entry->changed_bytes += size;
+    }
+    if (change.write.data ||
+        cw_constant_cache_covers(&variable->unit->constant_cache, change.write.range))
+        return cw_vec_push(&entry->changes, change);
+    return CW_OK;
+}
+
+static cw_status add_access(cw_resource_set *set, const cw_access *access, const addition *added) {
+    if (access->through_input && access->is_stored)
+        CW_TRY(cw_vec_push(&set->stored_inputs, access->given->as.input->index));
+    if (access->owner == CW_OWNER_USAGE ||
+        (access->owner == CW_OWNER_BUFFER && !access->through_input))
+        return add_buffer(set, access);
     cw_unit *unit = cw_access_unit(access);
     if (!unit)
         return CW_OK;
+    if (access->route == CW_VIA_UNIDENTIFIED)
+        return use(set, &unit->unidentified->hazards, CW_RESOURCE_KEEP);
+    if (access->is_stored)
+        atomic_store(&unit->exposed, true);
 
     /* A hoisted constant becomes a write only in the launches where it changes something. */
-    const bool is_hoisted = hoisted && access->route == CW_VIA_TARGET;
+    const bool is_hoisted = added->is_hoisted && access->route == CW_VIA_TARGET;
     const bool writes = !is_hoisted && cw_access_may_write(access);
     cw_unit_use *entry;
     CW_TRY(use_unit(set, unit, writes, &entry));
@@ -54,30 +103,22 @@ static cw_status add_access(cw_resource_set *set, const cw_access *access, bool 
         return CW_OK;
     }
     if (is_hoisted) {
-        const cw_constant_write write = {.range = access->range, .data = hoisted};
-        return runs ? cw_vec_push(&entry->hoisted, write) : CW_OK;
+        const cw_constant_write write = {.range = access->range, .data = added->value};
+        return added->runs ? cw_vec_push(&entry->hoisted, write) : CW_OK;
     }
-
-    const cw_variable *variable = access->of.variable;
-    cw_invalidated_range unknown = {access->range, CW_CACHE_STALE};
-    if (access->escapes)
-        unknown = (cw_invalidated_range){cw_range_at(variable->address, variable->code->size),
-                                         CW_CACHE_VOLATILE};
-    if (!(writes || access->escapes) ||
-        !cw_constant_cache_covers(&unit->constant_cache, unknown.range))
-        return CW_OK;
-    return cw_vec_push(&entry->invalidated, unknown);
+    return writes || access->escapes ? add_change(entry, access, added) : CW_OK;
 }
 
 cw_status cw_resource_set_add(cw_resource_set *set, const cw_program *program,
-                              const cw_graph_node *node, const void *hoisted) {
+                              const cw_graph_node *node, const void *value, bool is_hoisted) {
     set->accesses.count = 0;
     CW_TRY(cw_node_accesses(program, node, &set->accesses));
     /* It matters only for the nodes that write variables by name, which kernels do not. */
     const bool runs = node->type != &cw_kernel_node && cw_node_can_run(program, node);
+    const addition added = {program, node, value, is_hoisted, runs};
     for (size_t i = 0; i < set->accesses.count; i++) {
         const cw_access *access = &set->accesses.items[i];
-        CW_TRY(add_access(set, access, runs, hoisted));
+        CW_TRY(add_access(set, access, &added));
         if (runs && access->by_name) {
             cw_named_write write;
             write.symbol = cw_access_named_write(program, node, access, &write.written);
@@ -119,20 +160,28 @@ cw_status cw_resource_set_bind(cw_resource_set *set, const cw_inputs *inputs) {
     for (size_t i = 0; i < inputs->count; i++) {
         const cw_setting *setting = &inputs->settings[i];
         if (setting->value.kind == CW_VALUE_BUFFER && setting->users.count)
-            cw_vec_put(&set->uses, (cw_resource_use){.hazards = &setting->value.as.buffer->hazards,
-                                                     .mode = CW_RESOURCE_BOUND});
+            cw_vec_put(&set->uses,
+                       (cw_resource_use){.hazards = &setting->value.as.buffer->usage->hazards,
+                                         .mode = CW_RESOURCE_BOUND});
     }
     sort_uses(set);
+    for (size_t i = 0; i < set->stored_inputs.count; i++) {
+        const cw_value *value = &inputs->settings[set->stored_inputs.items[i]].value;
+        if (value->kind == CW_VALUE_BUFFER)
+            cw_usage_expose(value->as.buffer->usage);
+    }
     return CW_OK;
 }
 
 void cw_resource_set_clear(cw_resource_set *set) {
     for (size_t i = 0; i < set->units.count; i++) {
         cw_vec_free(&set->units.items[i].hoisted);
-        cw_vec_free(&set->units.items[i].invalidated);
+        cw_vec_free(&set->units.items[i].changes);
         cw_release(set->units.items[i].unit->generation);
     }
-    set->units.count = set->uses.count = set->unlogged.count = 0;
+    while (set->recognized.count)
+        cw_release(set->recognized.items[--set->recognized.count]);
+    set->units.count = set->uses.count = set->unlogged.count = set->stored_inputs.count = 0;
 }
 
 void cw_resource_set_free(cw_resource_set *set) {
@@ -140,6 +189,8 @@ void cw_resource_set_free(cw_resource_set *set) {
     cw_vec_free(&set->units);
     cw_vec_free(&set->uses);
     cw_vec_free(&set->unlogged);
+    cw_vec_free(&set->recognized);
+    cw_vec_free(&set->stored_inputs);
     cw_vec_free(&set->accesses);
 }
 

@@ -6,16 +6,19 @@
 #include "exec/inputs.h"
 #include "graph/access.h"
 
-typedef struct cw_invalidated_range {
-    cw_range range;
-    cw_validity validity;
-} cw_invalidated_range;
+/* Something that the graph does to a variable, which the host's copy of it has to follow. */
+typedef struct cw_variable_change {
+    const cw_variable *variable;
+    cw_constant_write write; /* with NULL `data` if the host does not have the bytes */
+    cw_validity validity;    /* of those bytes in the constant cache after the launch */
+} cw_variable_change;
 
 typedef struct cw_unit_use {
     cw_unit *unit;
-    const cw_function *function;              /* one that runs in it, or NULL */
-    CW_VEC(cw_constant_write) hoisted;        /* constants to write ahead of the launch */
-    CW_VEC(cw_invalidated_range) invalidated; /* constants whose value is unknown after it */
+    const cw_function *function;        /* one that runs in it, or NULL */
+    CW_VEC(cw_constant_write) hoisted;  /* constants to write ahead of the launch */
+    CW_VEC(cw_variable_change) changes; /* in the order of their nodes */
+    size_t changed_bytes;               /* of those that have `data` */
     uint64_t version; /* of the constant cache when it last held all of `hoisted`, or 0 */
     size_t gathered;  /* how many of `hoisted` the present submission has gone through */
 } cw_unit_use;
@@ -25,19 +28,21 @@ typedef struct cw_named_write {
     cw_written written;
 } cw_named_write;
 
-/* It keeps the code of its units loaded, and nothing else alive. All zeros is an empty one. */
+/* It keeps the code of its units loaded, and no memory allocated. All zeros is an empty one. */
 typedef struct cw_resource_set {
     CW_VEC(cw_resource_use) uses;
     CW_VEC(cw_unit_use) units;
     CW_VEC(cw_named_write) unlogged; /* those that their modules' write logs do not have yet */
+    CW_VEC(cw_usage *) recognized;   /* the records of buffers that nothing else may hold */
+    CW_VEC(size_t) stored_inputs;    /* those whose buffers' addresses are stored */
     cw_access_list accesses;         /* of the node being added */
     uint64_t signature;              /* a hash of `uses` */
 } cw_resource_set;
 
-/* `hoisted` is NULL, or where to find the value of a constant node that goes ahead of the launch.
+/* `value` is NULL, or where to find the bytes that a constant or copy node writes, at each launch.
  * A node that is disabled still adds what it would use. */
 cw_status cw_resource_set_add(cw_resource_set *set, const cw_program *program,
-                              const cw_graph_node *node, const void *hoisted);
+                              const cw_graph_node *node, const void *value, bool is_hoisted);
 
 /* Call it after the last add. */
 void cw_resource_set_seal(cw_resource_set *set);

@@ -47,6 +47,7 @@ void cw_storage_free(cw_storage *storage) {
     free((void *)storage->buffers);
     free(storage->addresses);
     free((void *)storage->kept);
+    cw_recognition_free(&storage->recognition);
     cw_upload_buffer_free(&storage->upload);
     cw_release(storage->capture_stream);
 }

@@ -6,6 +6,7 @@
 #include "exec/captured_graph.h"
 #include "exec/launch_log.h"
 #include "exec/upload_buffer.h"
+#include "graph/recognize.h"
 #include "lower/step.h"
 
 typedef struct cw_storage {
@@ -16,6 +17,9 @@ typedef struct cw_storage {
     /* For each local. An allocation has no buffer, and the back end fills in its address. */
     cw_buffer **buffers;
     uint64_t *addresses;
+
+    cw_recognition recognition; /* the program's */
+    bool must_recognize;        /* it is known to be out of date */
 
     cw_upload_buffer upload;
     void **kept;               /* by node: its staging cw_buffer, its cw_captured_graph, or NULL */

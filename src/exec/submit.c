@@ -61,8 +61,30 @@ static void undo_hoisted(const cw_resource_set *set, cw_submission *submission) 
     cw_error_keep(false);
 }
 
+/* Until the launch is known to be queued, all that it may change is unknown. */
+static cw_status begin_changes(const cw_unit_use *entry) {
+    for (size_t i = 0; i < entry->changes.count; i++) {
+        const cw_variable_change *change = &entry->changes.items[i];
+        cw_constant_cache_invalidate(&entry->unit->constant_cache, change->write.range,
+                                     change->validity ? change->validity : CW_CACHE_STALE);
+    }
+    return cw_stored_words_reserve(&entry->unit->stored_words, entry->changed_bytes);
+}
+
+static void finish_changes(const cw_unit_use *entry) {
+    for (size_t i = 0; entry->changed_bytes && i < entry->changes.count; i++) {
+        const cw_variable_change *change = &entry->changes.items[i];
+        if (change->write.data)
+            cw_variable_note_write(change->variable, change->write);
+        if (change->validity)
+            cw_constant_cache_invalidate(&entry->unit->constant_cache, change->write.range,
+                                         change->validity);
+    }
+}
+
 /* `*reserved` counts the writes for which room has been made in the write logs. */
-static cw_status queue(const cw_work *work, cw_submission *submission, size_t *reserved) {
+static cw_status queue(const cw_work *work, cw_submission *submission, size_t *reserved,
+                       bool *is_outdated) {
     cw_resource_set *set = work->resources;
     for (size_t u = 0; u < set->units.count; u++)
         set->units.items[u].gathered = 0;
@@ -73,15 +95,17 @@ static cw_status queue(const cw_work *work, cw_submission *submission, size_t *r
 
     submission->use_count = set->uses.count;
     CW_TRY(cw_submission_begin(submission));
+    *is_outdated = work->watch && cw_watch_units_changed(work->watch);
+    if (*is_outdated)
+        return CW_OK;
     CW_TRY(send_hoisted(set, submission));
-    for (size_t u = 0; u < set->units.count; u++) {
-        const cw_unit_use *entry = &set->units.items[u];
-        for (size_t i = 0; i < entry->invalidated.count; i++)
-            cw_constant_cache_invalidate(&entry->unit->constant_cache,
-                                         entry->invalidated.items[i].range,
-                                         entry->invalidated.items[i].validity);
-    }
-    return work->queue(work->data, submission);
+    for (size_t u = 0; u < set->units.count; u++)
+        if (set->units.items[u].changes.count)
+            CW_TRY(begin_changes(&set->units.items[u]));
+    CW_TRY(work->queue(work->data, submission));
+    for (size_t u = 0; u < set->units.count; u++)
+        finish_changes(&set->units.items[u]);
+    return CW_OK;
 }
 
 cw_status cw_submit(const cw_work *work, cw_stream *stream, cw_submitted *out) {
@@ -92,13 +116,15 @@ cw_status cw_submit(const cw_work *work, cw_stream *stream, cw_submitted *out) {
 
     cw_submission submission = {.stream = stream, .uses = set->uses.items};
     size_t reserved = 0;
-    const cw_status status = queue(work, &submission, &reserved);
+    const cw_status status = queue(work, &submission, &reserved, &out->is_outdated);
     if (status != CW_OK)
         undo_hoisted(set, &submission);
     out->fence = cw_submission_end(&submission);
     for (size_t i = 0; i < reserved; i++)
         cw_symbol_commit_write(set->unlogged.items[i].symbol, set->unlogged.items[i].written,
-                               status == CW_OK);
+                               status == CW_OK && !out->is_outdated);
+    if (out->is_outdated)
+        return CW_OK;
     if (status != CW_OK) {
         cw_timeline_abandon(out->fence);
         return status;

@@ -4,6 +4,7 @@
 #define CW_EXEC_SUBMIT_H
 
 #include "exec/resource_set.h"
+#include "graph/watch.h"
 
 typedef struct cw_work {
     cw_resource_set *resources;
@@ -13,6 +14,8 @@ typedef struct cw_work {
     /* Makes the launch on the submission's stream, and adds its cost to the submission's. */
     cw_status (*queue)(void *data, cw_submission *submission);
     void *data;
+
+    cw_watch *watch; /* or NULL; if its variables have changed, nothing is queued */
 } cw_work;
 
 /* What the caller needs once its locks are free again. */
@@ -20,6 +23,7 @@ typedef struct cw_submitted {
     cw_fence fence;                     /* after a failure too, it covers whatever was queued */
     uint64_t cost;                      /* for cw_timeline_throttle */
     const cw_function *pending_warning; /* for cw_warn_of_unwritten_copies */
+    bool is_outdated;                   /* see `watch` */
 } cw_submitted;
 
 /* Writes the hoisted constants, and then queues the work. After a failure the constants have their

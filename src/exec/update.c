@@ -23,6 +23,54 @@ static cw_status check_stale_nodes(cw_exec *exec) {
     return CW_OK;
 }
 
+static bool buffers_changed(const cw_exec *exec) {
+    const cw_watch *watch = &exec->storage.recognition.watch;
+    return watch->buffers && watch->buffers_version != atomic_load(&exec->context->buffers_version);
+}
+
+/* Whether new values of inputs may be other addresses, or make other memory known. */
+static bool addresses_changed(const cw_exec *exec) {
+    const cw_watch *watch = &exec->storage.recognition.watch;
+    const cw_inputs *inputs = &exec->inputs;
+    if ((inputs->modules_changed && watch->variables) ||
+        (inputs->memory_changed &&
+         (watch->named_memory ||
+          watch->had_low_addresses != atomic_load(&exec->context->has_low_addresses))))
+        return true;
+    for (size_t i = 0; watch->inputs && i < inputs->stale.count; i++)
+        if (cw_watch_inputs_changed(watch, &exec->program,
+                                    cw_program_node(&exec->program, inputs->stale.items[i])))
+            return true;
+    return false;
+}
+
+/* With other accesses, what the instances know of their plans and resources no longer holds. */
+static cw_status recognize(cw_exec *exec) {
+    cw_program *program = &exec->program;
+    cw_recognition *present = &exec->storage.recognition;
+    program->recognition = present;
+    program->addresses = exec->storage.addresses;
+    cw_recognition fresh = {0};
+    const cw_status status = cw_recognize(program, &fresh);
+    if (status == CW_OK && !exec->must_rebuild && !cw_recognition_equal(&fresh, present)) {
+        exec->inputs.memory_changed = true;
+        exec->must_rebuild = exec->instances[0]->lowering.uses_pdl &&
+                             !cw_recognition_same_constant_writers(&fresh, present);
+        for (size_t i = 0; i < CW_MAX_INSTANCES && exec->instances[i]; i++) {
+            cw_rebinder_free(&exec->instances[i]->rebinder);
+            exec->instances[i]->resources_stale = true;
+        }
+    }
+    /* A stored pointer that is an input may now lead to a constant. */
+    if (!exec->must_rebuild && exec->inputs.modules_changed && fresh.entries.count)
+        exec->must_rebuild = exec->instances[0]->lowering.uses_pdl;
+    cw_recognition unused = status == CW_OK ? *present : fresh;
+    if (status == CW_OK)
+        *present = fresh;
+    cw_recognition_free(&unused);
+    return status;
+}
+
 /* Makes room at the front of the instances, by moving those ahead of position `from` back. */
 static void move_to_front(cw_exec *exec, size_t from, cw_instance *instance) {
     for (; from > 0; from--)
@@ -117,18 +165,26 @@ __attribute__((noinline)) static cw_status update(cw_exec *exec, bool reloaded,
     if (exec->inputs.array_changed)
         CW_TRY(cw_storage_fit_arrays(&exec->storage));
 
+    bool *must_recognize = &exec->storage.must_recognize;
+    *must_recognize |= exec->must_rebuild || buffers_changed(exec) || addresses_changed(exec);
+    if (*must_recognize)
+        CW_TRY(recognize(exec));
+
     cw_plan plan = {0};
     const cw_status status = update_or_add(exec, &plan, instrument);
     cw_plan_free(&plan);
-    if (status == CW_OK)
-        exec->instances[0]->version = cw_inputs_clear_stale(&exec->inputs);
-    return status;
+    CW_TRY(status);
+    exec->instances[0]->version = cw_inputs_clear_stale(&exec->inputs);
+    *must_recognize = false;
+    return CW_OK;
 }
 
 cw_status cw_exec_update(cw_exec *exec, cw_instrument *instrument) {
     const bool reloaded =
         exec->instances[0] && cw_resource_set_is_outdated(&exec->instances[0]->resources);
     exec->must_rebuild |= reloaded || instrument;
-    return exec->must_rebuild || exec->inputs.stale.count ? update(exec, reloaded, instrument)
-                                                          : CW_OK;
+    if (exec->must_rebuild || exec->inputs.stale.count || exec->storage.must_recognize ||
+        buffers_changed(exec))
+        return update(exec, reloaded, instrument);
+    return CW_OK;
 }

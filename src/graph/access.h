@@ -3,6 +3,7 @@
 #ifndef CW_GRAPH_ACCESS_H
 #define CW_GRAPH_ACCESS_H
 
+#include "driver/usage.h"
 #include "graph/program.h"
 #include "module/symbol.h"
 
@@ -10,17 +11,35 @@
 typedef enum cw_access_route {
     CW_VIA_OPERAND,
     CW_VIA_TARGET,    /* a copy of the variable that a constant node writes */
-    CW_VIA_GLOBALS,   /* the __device__ variables of the kernel's unit */
-    CW_VIA_CONSTANTS, /* its constants; a kernel always has such an entry, even if it is empty */
+    CW_VIA_GLOBALS,   /* __device__ variables of the kernel's unit */
+    CW_VIA_CONSTANTS, /* its constants; a kernel that touches no variable has an empty such entry */
     CW_VIA_EVENT,     /* an event counts as one byte, which a record writes and a wait reads */
     CW_VIA_STORED,    /* a constant node only stores the address; the access is that of kernels */
-    CW_VIA_POINTER,   /* only in a cw_access_table: a kernel follows such a stored address */
-    CW_VIA_PROXY      /* only in a cw_access_table: made-up addresses that order nodes */
+    CW_VIA_POINTER,   /* a kernel follows such a stored address */
+    CW_VIA_RECOGNIZED,   /* a kernel follows an address in a struct, an integer or a variable */
+    CW_VIA_UNIDENTIFIED, /* a kernel may touch anything; `index` is a cw_unidentified_cause */
+    CW_VIA_PROXY         /* only in a cw_access_table: made-up addresses that order nodes */
 } cw_access_route;
+
+typedef enum cw_unidentified_cause {
+    CW_CAUSE_LOADED_POINTER,
+    CW_CAUSE_COMPUTED_ADDRESS,
+    CW_CAUSE_TEXTURE,
+    CW_CAUSE_SURFACE,
+    CW_CAUSE_TENSOR_MAP,
+    CW_CAUSE_DEVICE_RUNTIME,
+    CW_CAUSE_UNKNOWN_ADDRESS,  /* it matches no known memory */
+    CW_CAUSE_UNKNOWN_CONSTANT, /* only the device knows the pointer's value */
+    CW_CAUSE_MANY_POINTERS
+} cw_unidentified_cause;
+
+/* The `index` of a recognised address that is in a variable. */
+#define CW_NO_OPERAND UINT32_MAX
 
 typedef enum cw_access_owner {
     CW_OWNER_CALLER, /* raw device or host memory, an event, cw_null or cw_unset */
     CW_OWNER_BUFFER,
+    CW_OWNER_USAGE, /* a buffer that was recognised, and that may since have been freed */
     CW_OWNER_VARIABLE,
     CW_OWNER_LOCAL,
     CW_OWNER_UNIT /* the unit of `of.function` */
@@ -31,6 +50,7 @@ typedef struct cw_access {
     const cw_operand *given; /* the operand that names the memory, not bound; or NULL */
     union {
         cw_buffer *buffer;
+        cw_usage *usage;
         const cw_variable *variable;
         const cw_local *local;
         const cw_function *function;
@@ -46,25 +66,52 @@ typedef struct cw_access {
     uint8_t route; /* a cw_access_route */
     uint8_t owner; /* a cw_access_owner */
     bool through_input;
-    bool escapes; /* the user's device code gets the address, and may keep it */
-    bool by_name; /* it writes a variable by name: see cw_access_named_write */
+    bool escapes;   /* the user's device code gets the address, and may keep it */
+    bool is_stored; /* the address is known to go where any later kernel could find it */
+    bool by_name;   /* it writes a variable by name: see cw_access_named_write */
 } cw_access;
 
 typedef CW_VEC(cw_access) cw_access_list;
 
 /* Appends the node's own entries, those of its operands first, whether or not it is switched on.
- * The nodes inside it are not included. Hold CW_LOCK_CODE. */
+ * The nodes inside it are not included, and recognised addresses only if the program has a
+ * `recognition`. Hold CW_LOCK_CODE. */
 cw_status cw_node_accesses(const cw_program *program, const cw_graph_node *node,
                            cw_access_list *list);
+
+/* Whether every effect of the kernel is known, so that it needs none of the default accesses. */
+bool cw_kernel_node_is_understood(const cw_graph_node *node);
+
+/* For cw_node_accesses, once the entries from `first` on are those of the kernel's operands. */
+cw_status cw_kernel_node_accesses(const cw_graph_node *node, size_t first, cw_access_list *list);
+
+/* Appends to reserved room. */
+static inline cw_access *cw_access_put(cw_access_list *list, cw_range range, cw_access_route route,
+                                       uint8_t mode) {
+    cw_access *access = &list->items[list->count++];
+    *access =
+        (cw_access){.range = range, .declared = mode, .inferred = mode, .route = (uint8_t)route};
+    return access;
+}
+
+/* The operand, not bound, whose bytes fill the entry's range. NULL unless the node writes a
+ * variable with a value that the host has. */
+const cw_operand *cw_access_written_value(const cw_program *program, const cw_graph_node *node,
+                                          const cw_access *access);
 
 /* For the entry of a node that has `by_name`: the symbol, and the bytes written in each of its
  * copies. The node must be able to run. */
 const cw_symbol *cw_access_named_write(const cw_program *program, const cw_graph_node *node,
                                        const cw_access *access, cw_written *out);
 
-/* Whether the entry can conflict with another. Storing an address does not touch the memory. */
+/* Storing an address does not touch the memory. */
 static inline bool cw_access_touches(const cw_access *access) {
     return access->route != CW_VIA_STORED && access->range.begin < access->range.end;
+}
+
+/* Whether it can give an edge. A kernel may be given memory that it does not use. */
+static inline bool cw_access_orders(const cw_access *access) {
+    return access->inferred && cw_access_touches(access);
 }
 
 /* Whether it counts as a write for edges. */
@@ -75,6 +122,12 @@ static inline bool cw_access_writes(const cw_access *access) {
 /* Whether it is either declared or inferred to write. */
 static inline bool cw_access_may_write(const cw_access *access) {
     return (access->declared | access->inferred) & CW_ACCESS_WRITE;
+}
+
+static inline bool cw_access_may_write_constants(const cw_access *access) {
+    return cw_access_may_write(access) && (access->route == CW_VIA_UNIDENTIFIED ||
+                                           (access->owner == CW_OWNER_VARIABLE &&
+                                            access->of.variable->code->space == CW_SPACE_CONSTANT));
 }
 
 /* The unit that holds the memory, or NULL. */

@@ -275,7 +275,7 @@ cw_status cw_program_free_leftovers(cw_program *program) {
                                         cw_arena_copy(&program->arena, &memory, sizeof memory),
                                     .operand_count = 1,
                                     .barrier = true};
-        const cw_graph_node *kept = cw_arena_copy(&program->arena, &node, sizeof node);
+        cw_graph_node *kept = cw_arena_copy(&program->arena, &node, sizeof node);
         if (!node.operands || !kept)
             return CW_E_NO_MEMORY;
         CW_TRY(cw_vec_reserve(&program->nodes, 1));

@@ -42,6 +42,7 @@ typedef struct cw_graph_node {
     cw_operand *operands;
     const cw_operand *enabled; /* or NULL */
     const cw_node *after;
+    cw_node id;
     uint32_t operand_count;
     uint32_t after_count;
 

@@ -6,6 +6,8 @@
 
 #include "graph/node.h"
 
+typedef struct cw_recognition cw_recognition;
+
 struct cw_program {
     cw_context *context; /* its owner keeps this alive */
     uint64_t serial;     /* identifies it in the values that it hands out; 0 if there are none */
@@ -20,6 +22,10 @@ struct cw_program {
     /* These let a pass over the nodes be skipped. A failed addition may leave them set. */
     uint32_t kinds; /* a bit for each cw_node_kind among them */
     bool has_barriers;
+
+    /* An exec's program has these, and owns neither. Others have NULL. */
+    const cw_recognition *recognition; /* see recognize.h */
+    const uint64_t *addresses;         /* the real address of each local */
 
     cw_arena arena;      /* holds everything that the lists point to */
     CW_VEC(void *) held; /* cw_objects */
@@ -85,8 +91,9 @@ cw_status cw_program_keep(cw_program *program, cw_operand *operand);
 cw_status cw_program_copy_name(cw_program *program, const char *name, const char **out);
 
 /* Appends a node. Room for it must have been reserved. */
-static inline void cw_program_put_node(cw_program *program, const cw_graph_node *node) {
+static inline void cw_program_put_node(cw_program *program, cw_graph_node *node) {
     cw_vec_put(&program->nodes, node);
+    node->id = (cw_node)program->nodes.count;
     program->kinds |= 1U << node->type->kind;
     program->has_barriers |= node->barrier;
 }

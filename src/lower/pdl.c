@@ -6,6 +6,7 @@
  * a programmatic edge always runs, and none of its threads ends without waiting. So it still ends
  * after everything that it follows. */
 #include "lower/passes.h"
+#include "module/analysis.h"
 
 /* CUDA promises nothing for a programmatic edge beside a cooperative launch. */
 static bool waits(const cw_step *step) {
@@ -17,18 +18,19 @@ static bool waits(const cw_step *step) {
 }
 
 /* A disabled kernel does not wait. One that may write constants must end before the next starts,
- * because a kernel can read constants ahead of its wait. */
+ * because a kernel can read constants ahead of its wait. One that cannot be read may do so through
+ * any address that a constant node stores. */
 static cw_status is_blocked(cw_lowering *l, const cw_step *step, bool *out) {
     *out = !step->enabled;
     if (*out || !waits(step) || !step->as.kernel.function)
         return CW_OK;
+    const cw_graph_node *node = cw_program_node(l->program, step->node);
+    *out = !cw_analysis_is_complete(cw_kernel_node_function(node)->analysis) &&
+           !cw_kernel_node_has_uses(node) && cw_program_may_have(l->program, CW_NODE_CONSTANT);
     l->accesses.count = 0;
-    CW_TRY(cw_node_accesses(l->program, cw_program_node(l->program, step->node), &l->accesses));
-    for (size_t i = 0; i < l->accesses.count; i++) {
-        const cw_access *access = &l->accesses.items[i];
-        *out |= access->owner == CW_OWNER_VARIABLE && cw_access_may_write(access) &&
-                access->of.variable->code->space == CW_SPACE_CONSTANT;
-    }
+    CW_TRY(cw_node_accesses(l->program, node, &l->accesses));
+    for (size_t i = 0; i < l->accesses.count; i++)
+        *out |= cw_access_may_write_constants(&l->accesses.items[i]);
     return CW_OK;
 }
 

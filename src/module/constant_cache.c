@@ -15,6 +15,7 @@ cw_status cw_constant_cache_init(cw_constant_cache *cache, cw_range range) {
                                  .bytes = block,
                                  .states = block + size,
                                  .version = 1,
+                                 .changed = range,
                                  .replaced = block + 2 * size};
     return CW_OK;
 }
@@ -34,6 +35,7 @@ void cw_constant_cache_store(cw_constant_cache *cache, cw_constant_write write) 
     const size_t offset = write.range.begin - cache->range.begin;
     const size_t size = write.range.end - write.range.begin;
     memcpy(cache->bytes + offset, write.data, size);
+    cache->changed = cw_ranges_hull(cache->changed, write.range);
     unsigned char *states = cache->states + offset;
     for (size_t i = 0; cache->invalid_count && i < size; i++) {
         if (states[i] == CW_CACHE_STALE) {

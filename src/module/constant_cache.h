@@ -13,6 +13,7 @@ typedef struct cw_constant_cache {
     unsigned char *states; /* a cw_validity for each byte */
     size_t invalid_count;  /* how many of those are not CW_CACHE_VALID: nearly always 0 */
     uint64_t version;      /* changes whenever bytes or states do, and is never 0 */
+    cw_range changed;      /* covers the bytes stored since cw_stored_words_refresh */
     bool escaped; /* some bytes are volatile, so they can change while the version does not */
     unsigned char *replaced; /* what `bytes` held before cw_constant_cache_gather */
 } cw_constant_cache;

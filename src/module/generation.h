@@ -3,9 +3,9 @@
 #ifndef CW_MODULE_GENERATION_H
 #define CW_MODULE_GENERATION_H
 
-#include "driver/hazard.h"
+#include "driver/usage.h"
 #include "image/catalog.h"
-#include "module/constant_cache.h"
+#include "module/stored_words.h"
 #include "names/demangle.h"
 
 #include <sys/types.h>
@@ -34,6 +34,9 @@ typedef struct cw_unit {
 
     cw_hazards hazards;
     cw_constant_cache constant_cache; /* under the lock of `hazards` */
+    cw_stored_words stored_words;     /* likewise */
+    cw_usage *unidentified;           /* the context's: see cw_usage_of_unidentified */
+    atomic_bool exposed;              /* a variable's address was handed out or stored */
     atomic_bool has_pending_warning;  /* see cw_variable.unwritten_copy */
 } cw_unit;
 
@@ -136,6 +139,20 @@ cw_status cw_unit_load(cw_unit *unit);
 
 /* Waits for the launches that use the unit, and unloads it. */
 void cw_unit_destroy(cw_unit *unit, bool driver_usable);
+
+/* Notes bytes that the host has written to a variable, in the constant cache or else among the
+ * stored words, which must have room. Hold the lock of the unit's hazards. */
+void cw_variable_note_write(const cw_variable *variable, cw_constant_write write);
+
+/* Whether addresses are looked for in it. */
+static inline bool cw_variable_is_searched(const cw_variable *variable) {
+    return variable->code->space == CW_SPACE_CONSTANT ||
+           variable->code->size <= CW_MAX_SEARCHED_VARIABLE;
+}
+
+static inline cw_range cw_variable_range(const cw_variable *variable) {
+    return cw_range_at(variable->address, variable->code->size);
+}
 
 static inline cw_variable *cw_generation_variable(const cw_generation *generation,
                                                   const cw_name_entry *entry) {

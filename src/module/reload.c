@@ -40,11 +40,17 @@ static cw_status copy_bytes(reload *r, const cw_variable *from, const cw_variabl
     const uint64_t size = bytes.end - bytes.begin;
     const cw_range source = cw_range_at(from->address + bytes.begin, size);
     const cw_range target = cw_range_at(to->address + bytes.begin, size);
-    const void *known = cw_constant_cache_peek(&from->unit->constant_cache, source);
-    if (known)
-        cw_constant_cache_store(&to->unit->constant_cache,
-                                (cw_constant_write){.range = target, .data = known});
+    const cw_constant_cache *cache = &from->unit->constant_cache;
+    CW_TRY(
+        cw_stored_words_reserve(&to->unit->stored_words, cw_variable_is_searched(to) ? size : 0));
+    if (cw_constant_cache_covers(cache, source))
+        cw_variable_note_write(
+            to, (cw_constant_write){.range = target,
+                                    .data = cache->bytes + (source.begin - cache->range.begin)});
     else
+        CW_TRY(cw_stored_words_copy(&from->unit->stored_words, source, &to->unit->stored_words,
+                                    target.begin));
+    if (!cw_constant_cache_peek(cache, source))
         cw_constant_cache_invalidate(&to->unit->constant_cache, target, CW_CACHE_STALE);
     r->submission.cost += CW_COST_CALL;
     return CW_CU(cuMemcpyDtoDAsync, target.begin, source.begin, size, r->submission.stream->handle);
@@ -89,11 +95,11 @@ static cw_status relocate(reload *r, const pointer *p, bool at_end) {
     const cw_variable *pointee = cw_generation_variable(r->to, fresh.chosen[0]);
     const cw_range slot = cw_range_at(p->to->address + p->relocation.offset, sizeof address);
     address = pointee->address + offset;
-    cw_constant_cache_store(&p->to->unit->constant_cache,
-                            (cw_constant_write){.range = slot, .data = &address});
-    cw_constant_cache_invalidate(&pointee->unit->constant_cache,
-                                 cw_range_at(pointee->address, pointee->code->size),
+    CW_TRY(cw_stored_words_reserve(&p->to->unit->stored_words, sizeof address));
+    cw_variable_note_write(p->to, (cw_constant_write){.range = slot, .data = &address});
+    cw_constant_cache_invalidate(&pointee->unit->constant_cache, cw_variable_range(pointee),
                                  CW_CACHE_VOLATILE);
+    atomic_store(&pointee->unit->exposed, true);
     return cw_submission_upload(&r->submission, NULL, slot.begin, &address, sizeof address);
 }
 

@@ -133,6 +133,11 @@ static cw_status queue_reads(const transfer *t, cw_submission *submission) {
  * that a failure can be rolled back: either every copy is written or none is. */
 static cw_status queue_writes(const transfer *t, cw_submission *submission) {
     const size_t count = t->symbol->count;
+    for (size_t i = 0; i < count; i++) {
+        const cw_variable *copy = cw_symbol_copy(t->symbol, i);
+        if (cw_variable_is_searched(copy))
+            CW_TRY(cw_stored_words_reserve(&copy->unit->stored_words, count * t->size));
+    }
     for (size_t i = 0; i + 1 < count; i++)
         CW_TRY(download(t, submission, i, i + 1));
     for (size_t i = 0; i < count; i++) {
@@ -143,8 +148,8 @@ static cw_status queue_writes(const transfer *t, cw_submission *submission) {
         CW_TRY(status);
     }
     for (size_t i = 0; i < count; i++)
-        cw_constant_cache_store(cache_of(t, i),
-                                (cw_constant_write){.range = range_of(t, i), .data = t->bytes});
+        cw_variable_note_write(cw_symbol_copy(t->symbol, i),
+                               (cw_constant_write){.range = range_of(t, i), .data = t->bytes});
     return CW_OK;
 }
 
@@ -193,7 +198,9 @@ static cw_status submit_and_log(const transfer *t, cw_fence *out) {
 static cw_status run_transfer(const transfer *t) {
     for (size_t i = 0; i < t->symbol->count; i++) {
         cw_unit *unit = current_unit(t->symbol, i);
-        const cw_status status = cw_hazards_wait(&unit->hazards);
+        cw_status status = cw_hazards_wait(&unit->hazards);
+        if (status == CW_OK && atomic_load(&unit->exposed))
+            status = cw_hazards_wait(&unit->unidentified->hazards);
         cw_release(unit->generation);
         CW_TRY(status);
     }

@@ -117,7 +117,7 @@ static cw_status locate_variables(cw_unit *unit, cw_space space) {
         if (variable->code->space != space)
             continue;
         CW_TRY_AT(locate(variable), "%s: %s", variable->file, variable->code->symbol);
-        const cw_range range = cw_range_at(variable->address, variable->code->size);
+        const cw_range range = cw_variable_range(variable);
         if (variable->address && space == CW_SPACE_CONSTANT)
             CW_TRY(cw_vec_push(&unit->constants, range));
         else if (variable->address)
@@ -163,6 +163,7 @@ cw_status cw_unit_load(cw_unit *unit) {
     if (!unit->generation->context->handle)
         return map_variables(unit);
     CW_USE_DEVICE(unit->generation->context);
+    CW_TRY(cw_usage_of_unidentified(unit->generation->context, &unit->unidentified));
     CW_TRY(load_code(unit));
     CW_TRY(map_variables(unit));
     CW_TRY(cw_unit_write_fixed(unit));
@@ -174,6 +175,16 @@ void cw_unit_destroy(cw_unit *unit, bool driver_usable) {
     if (driver_usable && unit->handle)
         (void)cw_cuda.cuModuleUnload(unit->handle);
     cw_constant_cache_free(&unit->constant_cache);
+    cw_vec_free(&unit->stored_words.list);
+    cw_release(unit->unidentified);
     cw_vec_free(&unit->constants);
     cw_vec_free(&unit->globals);
+}
+
+void cw_variable_note_write(const cw_variable *variable, cw_constant_write write) {
+    cw_unit *unit = variable->unit;
+    if (cw_constant_cache_covers(&unit->constant_cache, write.range))
+        cw_constant_cache_store(&unit->constant_cache, write);
+    else if (cw_variable_is_searched(variable))
+        cw_stored_words_note(&unit->stored_words, write);
 }

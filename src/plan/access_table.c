@@ -1,5 +1,7 @@
 #include "plan/access_table.h"
 
+#include "graph/recognize.h"
+
 /* No memory lies from here up. Each proxied set has a region with a byte for every node. The
  * kernels that follow the set access the whole region, and any other node that conflicts with them
  * writes its own byte. */
@@ -7,7 +9,8 @@
 #define PROXY_REGION_SIZE (UINT64_C(1) << 32)
 enum { MAX_PROXIED = 64 };
 
-/* A kernel with no `.uses` is taken to follow every pointer that its unit holds when it runs. */
+/* A kernel that is not understood and has no `.uses` is taken to follow every pointer that its unit
+ * holds when it runs. */
 typedef struct cw_stored_pointer {
     cw_access access;
     const cw_unit *unit;
@@ -34,7 +37,8 @@ typedef struct unit_kernel {
 } unit_kernel;
 
 static bool follows_pointers(const cw_graph_node *node) {
-    return node->type == &cw_kernel_node && !cw_kernel_node_has_uses(node);
+    return node->type == &cw_kernel_node && !cw_kernel_node_has_uses(node) &&
+           !cw_kernel_node_is_understood(node);
 }
 
 static int compare_accesses(const void *a, const void *b) {
@@ -202,7 +206,8 @@ static cw_status make_sets(cw_access_table *table) {
 
 cw_status cw_access_table_init(cw_access_table *table, const cw_program *program) {
     table->program = program;
-    table->has_barriers = program->has_barriers;
+    table->has_barriers =
+        program->has_barriers || (program->recognition && program->recognition->has_unidentified);
     if (cw_program_may_have(program, CW_NODE_CONSTANT))
         CW_TRY(find_pointers(table));
     if (!table->pointers.count)
@@ -224,7 +229,7 @@ void cw_access_table_free(cw_access_table *table) {
 /* A bit for each proxied set that the entry conflicts with. */
 static uint64_t find_conflicting_sets(const cw_access_table *table, const cw_access *access) {
     uint64_t bits = 0;
-    for (size_t i = 0; i < table->proxied.count && cw_access_touches(access); i++) {
+    for (size_t i = 0; i < table->proxied.count && cw_access_orders(access); i++) {
         const pointer_set *set = table->proxied.items[i];
         if ((cw_access_writes(access) || cw_access_writes(&set->pointers->access)) &&
             cw_ranges_meet(set->ranges.items, set->ranges.count, access->range))
@@ -240,7 +245,7 @@ cw_status cw_access_table_use_proxies(cw_access_table *table, size_t entries_per
         if (entries <= entries_per_node * table->program->nodes.count)
             continue;
         for (size_t i = 0; i < set->count; i++)
-            if (cw_access_touches(&set->pointers[i].access))
+            if (cw_access_orders(&set->pointers[i].access))
                 CW_TRY(cw_vec_push(&set->ranges, set->pointers[i].access.range));
         if (!set->ranges.count)
             continue;
@@ -304,7 +309,7 @@ static cw_status add_proxy_conflicts(cw_access_table *table, cw_node id) {
 static void drop_repeats(cw_access_list *list, size_t first) {
     size_t count = first;
     for (size_t i = first; i < list->count; i++)
-        if (cw_access_touches(&list->items[i]))
+        if (cw_access_orders(&list->items[i]))
             list->items[count++] = list->items[i];
     if (count > first)
         qsort(list->items + first, count - first, sizeof *list->items, compare_accesses);
@@ -312,6 +317,13 @@ static void drop_repeats(cw_access_list *list, size_t first) {
     for (size_t i = first; i < count; i++)
         if (i == first || compare_accesses(&list->items[list->count - 1], &list->items[i]))
             cw_vec_put(list, list->items[i]);
+}
+
+static bool has_unidentified(const cw_access_table *table) {
+    for (size_t i = 0; i < table->entries.count; i++)
+        if (table->entries.items[i].route == CW_VIA_UNIDENTIFIED)
+            return true;
+    return false;
 }
 
 cw_status cw_access_table_list(cw_access_table *table, cw_node id) {
@@ -327,9 +339,10 @@ cw_status cw_access_table_list(cw_access_table *table, cw_node id) {
         if (table->sets.count && follows_pointers(node))
             CW_TRY(add_pointers(table, id, inner));
     }
+    const bool is_barrier = table->barrier || (table->has_barriers && has_unidentified(table));
     if (end > id + 1)
         drop_repeats(&table->entries, table->own_count);
     if (table->proxied.count)
         CW_TRY(add_proxy_conflicts(table, id));
-    return table->has_barriers ? add_proxy(table, cw_all_memory, table->barrier) : CW_OK;
+    return table->has_barriers ? add_proxy(table, cw_all_memory, is_barrier) : CW_OK;
 }

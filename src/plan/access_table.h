@@ -6,8 +6,8 @@
 
 #include "graph/access.h"
 
-/* No memory is at address 0. If a program has barriers, they write this byte as a CW_VIA_PROXY
- * entry, and all other nodes read it. */
+/* No memory is at address 0. Barriers, and kernels that reach unidentified memory, write this byte
+ * as a CW_VIA_PROXY entry. If a program has any, all other nodes read it. */
 static const cw_range cw_all_memory = {0, 1};
 
 typedef struct cw_access_table {
@@ -22,7 +22,7 @@ typedef struct cw_access_table {
     /* Of the latest node that was listed. */
     cw_access_list entries;
     size_t own_count; /* how many of the first entries are from cw_node_accesses for that node */
-    bool barrier;     /* it is ordered against every other node */
+    bool barrier;     /* it is declared to be ordered against every other node */
 } cw_access_table;
 
 /* Starts from all zeros, and is to be freed even after a failure. */

@@ -192,7 +192,7 @@ cw_status cw_history_conflicts(cw_history *history, const cw_access_list *access
     CW_TRY(cw_vec_reserve(&history->located, accesses->count));
     for (const cw_access *given = accesses->items; given < accesses->items + accesses->count;
          given++) {
-        if (!cw_access_touches(given))
+        if (!cw_access_orders(given))
             continue;
         located_access *access = &history->located.items[history->located.count++];
         access->range = given->range;

@@ -2,6 +2,7 @@
 
 #include "base/entry.h"
 #include "graph/graph.h"
+#include "graph/recognize.h"
 #include "plan/access_table.h"
 #include "plan/history.h"
 #include "plan/reduce.h"
@@ -195,8 +196,7 @@ static cw_status plan_with_joins(const cw_program *program, cw_groups *groups, c
     return status;
 }
 
-static cw_status make_plan(const cw_program *program, bool may_join, cw_plan *out) {
-    *out = (cw_plan){0};
+static cw_status plan_recognized(const cw_program *program, bool may_join, cw_plan *out) {
     const size_t count = program->nodes.count;
     cw_groups groups = {.node_count = count,
                         .long_list = count > CW_SMALL_GRAPH ? CW_LONG_LIST : SIZE_MAX,
@@ -207,6 +207,18 @@ static cw_status make_plan(const cw_program *program, bool may_join, cw_plan *ou
     cw_groups_free(&groups);
     if (status != CW_OK)
         cw_plan_free(out);
+    return status;
+}
+
+static cw_status make_plan(const cw_program *program, bool may_join, cw_plan *out) {
+    *out = (cw_plan){0};
+    if (program->recognition)
+        return plan_recognized(program, may_join, out);
+    cw_recognized_program now;
+    cw_status status = cw_recognize_now(program, &now);
+    if (status == CW_OK)
+        status = plan_recognized(&now.program, may_join, out);
+    cw_recognition_free(&now.recognition);
     return status;
 }
 

@@ -85,6 +85,8 @@ static cw_status add_fixed(fixed_ranges *fixed, cw_range range) {
 static cw_status add_access(access_index *index, const cw_map *sources, const cw_access *access) {
     const cw_operand *given = access->given;
     const bool writes = cw_access_writes(access);
+    if (!access->inferred)
+        return CW_OK;
     if (!access->through_input && !(given && given->is_array && !given->sliced))
         return access->range.begin < access->range.end
                    ? add_fixed(writes ? &index->written : &index->read, access->range)
@@ -194,25 +196,13 @@ static cw_range range_of(const view *v, const cw_range *binding) {
     return (cw_range){whole.begin + v->offsets.begin, whole.begin + v->offsets.end};
 }
 
-static size_t count_below(const address_list *sorted, uint64_t address) {
-    size_t first = 0;
-    for (size_t end = sorted->count; first < end;) {
-        const size_t middle = first + (end - first) / 2;
-        if (sorted->items[middle] < address)
-            first = middle + 1;
-        else
-            end = middle;
-    }
-    return first;
-}
-
 /* The ranges that overlap `range` are those that begin before its end, except for those that have
  * ended by its start. The two counts identify them, and are both 0 if there are none. */
 static cw_range find_overlaps(const fixed_ranges *fixed, cw_range range) {
     if (range.begin >= range.end)
         return (cw_range){0};
-    const size_t ended = count_below(&fixed->ends, range.begin + 1);
-    const size_t begun = count_below(&fixed->begins, range.end);
+    const size_t ended = cw_count_below(fixed->ends.items, fixed->ends.count, range.begin + 1);
+    const size_t begun = cw_count_below(fixed->begins.items, fixed->begins.count, range.end);
     return ended == begun ? (cw_range){0} : (cw_range){ended, begun};
 }
 

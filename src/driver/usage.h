@@ -1,0 +1,42 @@
+/* The launches that use some memory, in a record that can outlive the memory. An exec that has only
+ * recognised a buffer's address holds the record, and so does not keep the buffer allocated. */
+#ifndef CW_DRIVER_USAGE_H
+#define CW_DRIVER_USAGE_H
+
+#include "driver/hazard.h"
+
+typedef struct cw_usage {
+    cw_object object;
+    cw_context *context;
+    cw_hazards hazards;
+
+    /* Of a buffer. */
+    cw_range range;
+    atomic_bool exposed; /* its address was handed out or stored, so any kernel may have it */
+    bool is_indexed;
+    char name[]; /* or "" */
+} cw_usage;
+
+/* Returns NULL if memory runs out. */
+cw_usage *cw_usage_create(cw_context *context, const char *name);
+
+static inline void cw_usage_expose(cw_usage *usage) {
+    atomic_store_explicit(&usage->exposed, true, memory_order_relaxed);
+}
+
+/* These make a buffer known to cw_usage_find, and forget it. Each changes the context's
+ * `buffers_version`. */
+cw_status cw_usage_index(cw_usage *usage);
+void cw_usage_forget(cw_usage *usage);
+
+/* A new reference to the record of the user's buffer that holds this byte, or NULL. */
+cw_usage *cw_usage_find(cw_context *context, uint64_t address);
+
+/* A new reference to the context's one record of the launches that reach unidentified memory.
+ * Loaded code holds it, and the context does not: its streams would keep the context alive. */
+cw_status cw_usage_of_unidentified(cw_context *context, cw_usage **out);
+
+/* Waits for those launches. The context must be current. */
+cw_status cw_wait_for_unidentified(cw_context *context);
+
+#endif

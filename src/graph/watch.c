@@ -1,0 +1,209 @@
+#include "graph/watch.h"
+
+/* ---- Inputs ---------------------------------------------------------------------------------- */
+
+typedef enum word_use { UNUSED, MAY_BE_POINTER, IS_POINTER } word_use;
+
+/* A copy of the value, and a word_use for the word at each of its bytes. */
+typedef struct cw_watched_input {
+    unsigned char *bytes;
+    unsigned char *uses;
+} watched_input;
+
+static const void *bytes_of(const cw_operand *value) {
+    return value->kind == CW_VALUE_BYTES ? value->as.bytes : &value->as.bits;
+}
+
+cw_status cw_watch_operand(cw_watch *watch, const cw_program *program, const cw_operand *operand,
+                           uint64_t offset, bool is_pointer, uint64_t *out) {
+    if (operand->kind != CW_VALUE_INPUT) {
+        *out = cw_word_at(bytes_of(operand), offset);
+        return CW_OK;
+    }
+    if (!watch->inputs) {
+        watch->inputs = calloc(program->inputs.count, sizeof *watch->inputs);
+        if (!watch->inputs)
+            return cw_fail_memory();
+        watch->input_count = program->inputs.count;
+    }
+    const cw_operand *value = &program->values.items[operand->as.input->index];
+    watched_input *input = &watch->inputs[operand->as.input->index];
+    if (!input->bytes) {
+        input->bytes = calloc(2, value->size);
+        if (!input->bytes)
+            return cw_fail_memory();
+        input->uses = input->bytes + value->size;
+        memcpy(input->bytes, bytes_of(value), value->size);
+    }
+    if (input->uses[offset] != IS_POINTER)
+        input->uses[offset] = is_pointer ? IS_POINTER : MAY_BE_POINTER;
+    *out = cw_word_at(input->bytes, offset);
+    return CW_OK;
+}
+
+static bool input_changed(const watched_input *input, const cw_context *context,
+                          const cw_operand *value) {
+    for (size_t at = 0; at + CW_WORD <= value->size; at++) {
+        if (!input->uses[at])
+            continue;
+        const uint64_t was = cw_word_at(input->bytes, at);
+        const uint64_t is = cw_word_at(bytes_of(value), at);
+        if (was != is && (input->uses[at] == IS_POINTER || cw_context_may_have(context, was) ||
+                          cw_context_may_have(context, is)))
+            return true;
+    }
+    return false;
+}
+
+bool cw_watch_inputs_changed(const cw_watch *watch, const cw_program *program,
+                             const cw_graph_node *node) {
+    for (size_t i = 0; i < node->operand_count; i++) {
+        if (node->operands[i].kind != CW_VALUE_INPUT)
+            continue;
+        const size_t index = node->operands[i].as.input->index;
+        if (watch->inputs[index].bytes &&
+            input_changed(&watch->inputs[index], program->context, &program->values.items[index]))
+            return true;
+    }
+    return false;
+}
+
+/* ---- Units ----------------------------------------------------------------------------------- */
+
+/* A new one has a version that no unit has, so that the first launch compares its words. */
+static cw_status find_unit(cw_watch *watch, cw_unit *unit, cw_watched_unit **out) {
+    size_t at = 0;
+    while (at < watch->units.count && watch->units.items[at].unit != unit)
+        at++;
+    if (at == watch->units.count) {
+        CW_TRY(cw_vec_push(&watch->units, (cw_watched_unit){.unit = unit, .version = UINT64_MAX}));
+        cw_retain(unit->generation);
+    }
+    *out = &watch->units.items[at];
+    return CW_OK;
+}
+
+static cw_constant_word read_cached(const cw_unit *unit, uint64_t place) {
+    const void *bytes = cw_constant_cache_peek(&unit->constant_cache, cw_range_at(place, CW_WORD));
+    return (cw_constant_word){place, bytes ? cw_word_at(bytes, 0) : 0, bytes};
+}
+
+/* Nothing can be written in a context that only plans. */
+static cw_constant_word read_initial(const cw_variable *variable, uint64_t place) {
+    const cw_code_variable *code = variable->code;
+    const void *bytes = variable->fixed ? variable->fixed : code->initial;
+    const uint64_t size = variable->fixed ? code->size : code->initial_size;
+    const uint64_t offset = place - variable->address;
+    cw_constant_word word = {.place = place, .is_known = !code->relocated};
+    if (offset < size)
+        memcpy(&word.value, (const char *)bytes + offset,
+               size - offset < CW_WORD ? size - offset : CW_WORD);
+    return word;
+}
+
+cw_status cw_watch_constant(cw_watch *watch, const cw_variable *variable, uint64_t place,
+                            cw_constant_word *out) {
+    cw_unit *unit = variable->unit;
+    if (!unit->handle) {
+        *out = read_initial(variable, place);
+        return CW_OK;
+    }
+    cw_watched_unit *watched;
+    CW_TRY(find_unit(watch, unit, &watched));
+    for (size_t i = 0; i < watched->slots.count; i++) {
+        *out = watched->slots.items[i];
+        if (out->place == place)
+            return CW_OK;
+    }
+    CW_LOCK(&unit->hazards.lock);
+    *out = read_cached(unit, place);
+    return cw_vec_push(&watched->slots, *out);
+}
+
+static bool matters(const cw_watched_unit *watched, cw_stored_word word) {
+    if (!cw_context_may_have(watched->unit->generation->context, word.value))
+        return false;
+    const cw_range *overwritten = watched->overwritten.items;
+    const size_t at = cw_ranges_search(overwritten, watched->overwritten.count, word.place + 1);
+    return at == watched->overwritten.count ||
+           !cw_range_holds(overwritten[at], cw_range_at(word.place, CW_WORD));
+}
+
+static cw_status search_unit(cw_watched_unit *watched, const cw_variable_writes *writes,
+                             cw_node first) {
+    cw_unit *unit = watched->unit;
+    for (size_t i = 0; i < writes->count && writes->items[i].node < first; i++)
+        if (writes->items[i].variable->unit == unit && writes->items[i].certain_until == UINT32_MAX)
+            CW_TRY(cw_vec_push(&watched->overwritten, writes->items[i].range));
+    watched->overwritten.count =
+        cw_ranges_merge(watched->overwritten.items, watched->overwritten.count, 0);
+
+    CW_LOCK(&unit->hazards.lock);
+    CW_TRY(cw_stored_words_refresh(&unit->stored_words, &unit->constant_cache));
+    for (size_t i = 0; i < unit->stored_words.list.count; i++)
+        if (matters(watched, unit->stored_words.list.items[i]))
+            CW_TRY(cw_vec_push(&watched->words, unit->stored_words.list.items[i]));
+    watched->is_searched = true;
+    return CW_OK;
+}
+
+cw_status cw_watch_unit(cw_watch *watch, cw_unit *unit, const cw_variable_writes *writes,
+                        cw_node first, const cw_stored_word_list **out) {
+    cw_watched_unit *watched;
+    CW_TRY(find_unit(watch, unit, &watched));
+    *out = &watched->words;
+    return watched->is_searched ? CW_OK : search_unit(watched, writes, first);
+}
+
+static bool has_same_words(const cw_watched_unit *watched) {
+    const cw_stored_word_list *present = &watched->unit->stored_words.list;
+    size_t count = 0;
+    for (const cw_stored_word *word = present->items; word < present->items + present->count;
+         word++)
+        if (matters(watched, *word) && (count == watched->words.count ||
+                                        memcmp(word, &watched->words.items[count++], sizeof *word)))
+            return false;
+    return count == watched->words.count;
+}
+
+static bool has_same_slots(const cw_watched_unit *watched) {
+    for (size_t i = 0; i < watched->slots.count; i++) {
+        const cw_constant_word was = watched->slots.items[i];
+        const cw_constant_word is = read_cached(watched->unit, was.place);
+        if (was.value != is.value || was.is_known != is.is_known)
+            return false;
+    }
+    return true;
+}
+
+/* If memory runs out it counts as a change, and recognising again then reports that. */
+bool cw_watch_units_changed(cw_watch *watch) {
+    for (size_t i = 0; i < watch->units.count; i++) {
+        cw_watched_unit *watched = &watch->units.items[i];
+        cw_unit *unit = watched->unit;
+        if (watched->version == unit->constant_cache.version + unit->stored_words.version)
+            continue;
+        if (!has_same_slots(watched) ||
+            (watched->is_searched &&
+             (cw_stored_words_refresh(&unit->stored_words, &unit->constant_cache) != CW_OK ||
+              !has_same_words(watched))))
+            return true;
+        watched->version = unit->constant_cache.version + unit->stored_words.version;
+    }
+    return false;
+}
+
+void cw_watch_free(cw_watch *watch) {
+    for (size_t i = 0; i < watch->units.count; i++) {
+        cw_watched_unit *watched = &watch->units.items[i];
+        cw_vec_free(&watched->slots);
+        cw_vec_free(&watched->words);
+        cw_vec_free(&watched->overwritten);
+        cw_release(watched->unit->generation);
+    }
+    cw_vec_free(&watch->units);
+    for (size_t i = 0; i < watch->input_count; i++)
+        free(watch->inputs[i].bytes);
+    free(watch->inputs);
+    *watch = (cw_watch){0};
+}
