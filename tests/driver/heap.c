@@ -21,8 +21,10 @@ static size_t hash_call_stack(void) {
 static bool fails(const char *function) {
     if (allocations.on && allocations.count < sizeof allocations.stacks / sizeof(size_t))
         allocations.stacks[allocations.count++] = hash_call_stack();
-    if (shortage.struck)
+    if (shortage.struck) {
+        shortage.went_on = true;
         return shortage.lasts;
+    }
     if (!shortage.countdown || --shortage.countdown)
         return false;
     shortage.struck = function;

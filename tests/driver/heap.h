@@ -12,6 +12,7 @@ typedef struct heap_trouble {
     size_t countdown;   /* to the allocation that fails */
     bool lasts;         /* every later one fails too */
     const char *struck; /* the first function that failed, or NULL */
+    bool went_on;       /* there was an allocation after that one */
 } heap_trouble;
 
 extern heap_trouble shortage;

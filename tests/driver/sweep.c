@@ -19,6 +19,7 @@ typedef struct trial {
     cw_status status;
     const char *struck; /* the function that failed, or NULL if the call ended before it */
     fake_role role;
+    bool allocated_again; /* after an allocation failed */
 } trial;
 
 static const fake_counts *counts;
@@ -59,7 +60,7 @@ static trial begin_trial(scenario s, trouble t, size_t nth) {
 
     const cw_status status = s.call();
     const trial result = {status, shortage.struck ? shortage.struck : driver_trouble->struck,
-                          driver_trouble->role};
+                          driver_trouble->role, shortage.went_on};
     shortage = (heap_trouble){0};
     driver_trouble->countdown = 0;
     (void)snprintf(place, sizeof place, "%s %zu (%s)", t.name, nth,
@@ -178,30 +179,39 @@ static bool is_repeat(size_t nth) {
     return before >= FIRST_FEW && after && !getenv("CW_TEST_EVERY_ALLOCATION");
 }
 
+static trial fail_at(scenario s, trouble t, size_t nth) {
+    const trial tried = begin_trial(s, t, nth);
+    if (tried.status == CW_OK) {
+        expect_survey(false, &changed, "after getting over it");
+        end_trial(tried.role != FAKE_SWITCHES);
+        cr_assert(!tried.struck || !is_indispensable(tried.struck), "%s: the failure went untold",
+                  place);
+        return tried;
+    }
+    expect_failure(tried, CW_E_NO_MEMORY, t.of_driver.error ? "fake driver" : "host memory");
+    const bool can_retry = expect_no_change(tried);
+    end_trial(true);
+    if (can_retry && !t.of_heap.lasts)
+        expect_retry_to_work(s, t, nth);
+    return tried;
+}
+
 static size_t fail_each(scenario s, trouble t) {
     size_t count = 0;
     size_t survived = 0;
     for (size_t nth = 1;; nth++) {
         if (!t.of_driver.error && is_repeat(nth))
             continue;
-        const trial tried = begin_trial(s, t, nth);
-        count += tried.struck != NULL;
-        if (tried.status == CW_OK) {
-            expect_survey(false, &changed, "after getting over it");
-            end_trial(tried.role != FAKE_SWITCHES);
-            if (!tried.struck) {
-                report(t.name, count, survived);
-                return count;
-            }
-            cr_assert(!is_indispensable(tried.struck), "%s: the failure went untold", place);
-            survived++;
-            continue;
+        const trial tried = fail_at(s, t, nth);
+        if (!tried.struck) {
+            report(t.name, count, survived);
+            return count;
         }
-        expect_failure(tried, CW_E_NO_MEMORY, t.of_driver.error ? "fake driver" : "host memory");
-        const bool can_retry = expect_no_change(tried);
-        end_trial(true);
-        if (can_retry && !t.of_heap.lasts)
-            expect_retry_to_work(s, t, nth);
+        count++;
+        survived += tried.status == CW_OK;
+        /* If the call allocated no more, a shortage that lasts would only repeat this trial. */
+        if (tried.allocated_again)
+            fail_at(s, (trouble){"every allocation from", .of_heap.lasts = true}, nth);
     }
 }
 
@@ -212,7 +222,6 @@ void sweep_failures(scenario s) {
     take_reference(s, true, true, &changed_and_reloaded);
     const size_t count =
         fail_each(s, (trouble){"allocation", .of_heap.lasts = false}) +
-        fail_each(s, (trouble){"every allocation from", .of_heap.lasts = true}) +
         fail_each(s, (trouble){"driver call", .of_driver.error = CUDA_ERROR_OUT_OF_MEMORY});
     cr_assert_gt(count, 0, "the call has nothing that can fail");
 }
