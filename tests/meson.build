@@ -3,6 +3,14 @@ if not criterion.found()
   subdir_done()
 endif
 
+# Most code in a test runs once, so optimising it would take longer than it saves.
+criterion = declare_dependency(
+  compile_args: '-O0',
+  sources: files('no_certificates.c'),
+  dependencies: criterion,
+)
+optimized = '-O1'
+
 # Each folder adds its suites, as name: files. Each suite is one program in this folder.
 suites = {}
 foreach folder : [
@@ -46,7 +54,7 @@ support = static_library(
   'support/model_tally.c',
   'support/scene.c',
   'support/support.c',
-  c_args: '-DMODULE_SM=' + module_sm,
+  c_args: ['-DMODULE_SM=' + module_sm, optimized],
   dependencies: [criterion, internal_dep, cuda_headers],
 )
 

@@ -18,7 +18,7 @@ test(
     'sweep.c',
     '../support/scene.c',
     '../support/support.c',
-    c_args: '-DMODULE_SM=' + module_sm,
+    c_args: ['-DMODULE_SM=' + module_sm, optimized],
     link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped),
     dependencies: [criterion, static_readers, internal_dep, cuda_headers],
   ),
