@@ -38,13 +38,18 @@ need() {
 
     have apt-get || die "Install these, here under their Debian names: ${missing[*]}"
     if ((EUID != 0)); then
-        have sudo || die "As root, run: apt-get install ${missing[*]}"
         sudo=(sudo)
+        [[ -t 0 ]] || sudo+=(--non-interactive)
+        "${sudo[@]}" true || die "As root, run: apt-get install ${missing[*]}"
     fi
     say "Installing with apt: ${missing[*]}"
+
+    # It waits for any other script that is installing, and fetches package lists only if it must.
+    local install=("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y
+        --no-install-recommends -o DPkg::Lock::Timeout=900 "${missing[@]}")
+    "${install[@]}" &>/dev/null && return
     quietly "${sudo[@]}" apt-get update || say "Going on with the package lists at hand."
-    quietly "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y --no-install-recommends "${missing[@]}"
+    quietly "${install[@]}"
 }
 
 # Makes an environment in folder $1, of the packages that follow. Fails if nothing here can.
@@ -103,10 +108,16 @@ need_for_library() {
         "$@"
 }
 
+# The same for the examples, the benchmarks and the tests.
+# shellcheck disable=SC2120 # .ci/run passes more
+need_for_extras() {
+    need_for_library g++ g++ jansson.h libjansson-dev criterion/criterion.h libcriterion-dev \
+        png.h libpng-dev "$@"
+}
+
 # Gets what is missing and configures $build. The arguments go to Meson.
 configure() {
-    need_for_library g++ g++ jansson.h libjansson-dev criterion/criterion.h libcriterion-dev \
-        png.h libpng-dev
+    need_for_extras
     find_toolkit
 
     local sm options=(-Dtoolkit="$toolkit" -Dextras=enabled)
@@ -120,10 +131,15 @@ configure() {
     quietly meson setup "$build" "${options[@]}" "$@"
 }
 
+# Holds a lock on the folder meanwhile, for scripts that run side by side.
 build_all() {
+    mkdir -p "$build"
+    exec 9<"$build"
+    flock 9
     configure "$@"
     say "Building in $build"
     quietly ninja -C "$build"
+    exec 9<&-
 }
 
 # Builds the library and the command in $unoptimized, where no call is inlined or made a jump.
