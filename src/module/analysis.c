@@ -8,7 +8,7 @@
 
 /* Until these parts exist, no kernel has PTX. */
 #define HAS_SUMMARY 0
-#define HAS_SLICE 0
+#define HAS_SLICE 1
 #if !HAS_SUMMARY
 #define cw_ptx_summarize(...) CW_OK
 #define cw_ptx_summary_free(...) (void)0

@@ -1,1 +1,11 @@
-sources += files()
+sources += files(
+  'bound.c',
+  'evaluate.c',
+  'flow.c',
+  'induction.c',
+  'interval.c',
+  'nodes.c',
+  'slice.c',
+  'translate.c',
+  'witness.c',
+)

@@ -1,0 +1,313 @@
+/* Finds a thread that certainly does something. The bounds of ever smaller sets of threads say
+ * which to try, and each is then run alone, with every loaded value unknown. */
+#include "ptx/bounds/evaluate.h"
+
+typedef cw_ptx_evaluator evaluator;
+typedef cw_ptx_interval interval;
+typedef cw_ptx_slice_block slice_block;
+
+enum {
+    MAX_RUN_STEPS = 1 << 15,    /* of one thread */
+    MAX_SEARCH_STEPS = 1 << 18, /* of the bounds in a search from one end of the grid */
+    MAX_SEARCH_SETS = 256,
+    MAX_SEARCH_RUNS = 3,
+    MAX_PATHS = 64,  /* that have parted at an unknown branch, and not yet rejoined */
+    SHORT_LOOP = 16, /* iterations, none of which is skipped while steps are plentiful */
+};
+
+typedef struct search {
+    evaluator e;
+    cw_ptx_witness *out;
+    uint32_t *visited; /* for each block, the last unknown branch whose paths went through it */
+    uint32_t branch_count;
+
+    /* What is looked for. With no `bases`, it is the trap in grid.sync(). */
+    uint64_t bases;
+    size_t base;
+    uint8_t access;
+    cw_ptx_offsets allowed;
+
+    cw_ptx_bounds *bounds;
+    int sets_left;
+    int runs_left;
+} search;
+
+/* ---- Running one thread ---- */
+
+static bool report(search *s, uint32_t line) {
+    s->out->found = true;
+    s->out->line = line;
+    memcpy(s->out->thread, &s->e.threads.first[CW_PTX_THREAD_ID], sizeof s->out->thread);
+    memcpy(s->out->block, &s->e.threads.first[CW_PTX_BLOCK_ID], sizeof s->out->block);
+    return true;
+}
+
+static bool is_true(evaluator *e, uint32_t predicate) {
+    const interval value = cw_ptx_evaluate(e, predicate);
+    return !value.span && value.low;
+}
+
+static bool check_access(search *s, const cw_ptx_access *access) {
+    evaluator *e = &s->e;
+    if (!(access->certain_access & s->access) || !access->size ||
+        (access->guard && !is_true(e, access->guard)))
+        return false;
+    const interval address = cw_ptx_evaluate(e, access->address);
+    const interval size = cw_ptx_evaluate(e, access->size);
+    const cw_ptx_int128 least_size = cw_ptx_limits_of(&size, false).min;
+    if (address.bases != s->bases || !least_size)
+        return false;
+    const cw_ptx_limits start = cw_ptx_limits_of(&address, true);
+    if (s->allowed.begin < s->allowed.end && start.max >= s->allowed.begin &&
+        start.min + least_size <= s->allowed.end)
+        return false;
+    s->out->access = access->certain_access & s->access;
+    s->out->offsets =
+        address.span || size.span ? CW_PTX_UNBOUNDED : cw_ptx_offsets_of(&address, least_size);
+    return report(s, access->line);
+}
+
+static void forget(evaluator *e, uint32_t phi) {
+    const unsigned width = e->slice->nodes.items[e->slice->phis.items[phi].node].width;
+    e->phis[phi].value = width == 64 ? cw_ptx_any_value(width) : cw_ptx_any_integer(width);
+    cw_ptx_invalidate(e);
+    e->steps_left--;
+}
+
+static void forget_phis(evaluator *e, uint32_t block) {
+    const cw_ptx_run phis = e->slice->blocks.items[block].phis;
+    for (uint32_t i = phis.first; i < phis.end; i++)
+        forget(e, i);
+}
+
+/* The paths that have parted, each at the block that it has come to. */
+typedef struct paths {
+    uint32_t blocks[MAX_PATHS];
+    uint32_t count;
+} paths;
+
+/* False if a path may end in the block, or never leave it. */
+static bool add_successors(const search *s, paths *p, uint32_t from) {
+    const cw_ptx_slice *slice = s->e.slice;
+    const slice_block *block = &slice->blocks.items[from];
+    for (int side = 0; side < 2 && block->edges[side].target; side++) {
+        const uint32_t target = block->edges[side].target;
+        bool is_known = s->visited[target] == s->branch_count;
+        for (uint32_t i = 0; i < p->count; i++)
+            is_known |= p->blocks[i] == target;
+        if (p->count == MAX_PATHS)
+            return false;
+        if (!is_known)
+            p->blocks[p->count++] = target;
+    }
+    return block->edges[0].target && (!block->loop || slice->loops.items[block->loop].exit_count);
+}
+
+/* Takes the path that is furthest behind: the first of those in the deepest loop. */
+static uint32_t take_earliest(const cw_ptx_slice *slice, paths *p) {
+    uint32_t best = 0, best_depth = 0;
+    for (uint32_t i = 0; i < p->count; i++) {
+        const uint32_t depth = slice->loops.items[slice->blocks.items[p->blocks[i]].loop].depth;
+        if (depth > best_depth || (depth == best_depth && p->blocks[i] < p->blocks[best])) {
+            best = i;
+            best_depth = depth;
+        }
+    }
+    const uint32_t block = p->blocks[best];
+    p->blocks[best] = p->blocks[--p->count];
+    return block;
+}
+
+/* Gives the block that every path from an unknown branch comes to, or 0. Loops are taken to end. */
+static uint32_t rejoin(search *s, uint32_t from) {
+    paths p = {.count = 0};
+    s->branch_count++;
+    while (add_successors(s, &p, from) && p.count && --s->e.steps_left >= 0) {
+        from = take_earliest(s->e.slice, &p);
+        forget_phis(&s->e, from);
+        if (!p.count)
+            return from;
+        s->visited[from] = s->branch_count;
+    }
+    return 0;
+}
+
+/* Goes on to a loop's last iterations, if nothing but its exit tests could end it sooner. What an
+ * induction variable addresses is furthest out in the first iteration or in the last. */
+static void skip_iterations(evaluator *e, const slice_block *header) {
+    const cw_ptx_slice *slice = e->slice;
+    const cw_ptx_loop *loop = &slice->loops.items[header->loop];
+    cw_ptx_int128 left = UINT64_MAX;
+    if (!loop->exit_count || loop->tests.end - loop->tests.first != loop->exit_count)
+        return;
+    for (uint32_t i = loop->tests.first; i < loop->tests.end; i++) {
+        const cw_ptx_exit_test *test = &slice->tests.items[i];
+        cw_ptx_limits count;
+        if (!test->is_whole_condition || !cw_ptx_count_iterations(e, test, &count))
+            return;
+        left = count.min < left ? count.min : left;
+    }
+    if (left < (e->steps_left > MAX_RUN_STEPS / 2 ? SHORT_LOOP : 2))
+        return;
+    for (uint32_t i = header->phis.first; i < header->phis.end; i++) {
+        const cw_ptx_phi *phi = &slice->phis.items[i];
+        if (phi->step)
+            e->phis[i].value =
+                cw_ptx_advance(e, phi, &e->phis[i].value, (cw_ptx_limits){left - 1, left - 1});
+        else
+            forget(e, i);
+    }
+    cw_ptx_invalidate(e);
+}
+
+static void take_edge(evaluator *e, uint32_t from, const cw_ptx_edge *edge) {
+    const cw_ptx_move *moves = e->slice->moves.items;
+    for (uint32_t i = edge->moves.first; i < edge->moves.end; i++)
+        e->phis[moves[i].phi].incoming = cw_ptx_evaluate(e, moves[i].node);
+    for (uint32_t i = edge->moves.first; i < edge->moves.end; i++) {
+        e->phis[moves[i].phi].value = e->phis[moves[i].phi].incoming;
+        cw_ptx_invalidate(e);
+        e->steps_left--;
+    }
+    if (edge->target <= from)
+        skip_iterations(e, &e->slice->blocks.items[edge->target]);
+}
+
+static bool run_steps(search *s) {
+    evaluator *e = &s->e;
+    bool tested_workspace = false; /* in the last branch */
+    uint32_t at = 0;
+    do {
+        const slice_block *block = &e->slice->blocks.items[at];
+        for (uint32_t i = block->accesses.first; i < block->accesses.end && s->bases; i++)
+            if (check_access(s, &e->slice->accesses.items[i]))
+                return true;
+        if (block->trap_line && tested_workspace && !s->bases)
+            return report(s, block->trap_line);
+        interval side = cw_ptx_exactly(1, 0);
+        if (block->condition) {
+            side = cw_ptx_evaluate(e, block->condition);
+            tested_workspace =
+                !side.span && e->slice->nodes.items[block->condition].tests_workspace;
+        }
+        if (!side.span && block->edges[side.low].target)
+            take_edge(e, at, &block->edges[side.low]);
+        at = side.span ? rejoin(s, at) : block->edges[side.low].target;
+        e->steps_left -= 1 + (block->accesses.end - block->accesses.first);
+    } while (at && e->steps_left >= 0);
+    return false;
+}
+
+/* Runs the thread with some ids. It leaves the evaluator as it was. */
+static bool run_thread(search *s, const uint32_t *ids) {
+    evaluator *e = &s->e;
+    const cw_ptx_threads threads = e->threads;
+    const int64_t steps_left = e->steps_left;
+    memmove(e->threads.first, ids, sizeof threads.first);
+    memcpy(e->threads.last, e->threads.first, sizeof threads.last);
+    e->steps_left = MAX_RUN_STEPS;
+    cw_ptx_invalidate(e);
+    const bool found = run_steps(s);
+    e->threads = threads;
+    e->steps_left = steps_left;
+    return found;
+}
+
+/* ---- Choosing threads ---- */
+
+static bool exceeds(cw_ptx_offsets touched, cw_ptx_offsets allowed) {
+    return touched.begin < touched.end &&
+           (touched.begin < allowed.begin || touched.end > allowed.end);
+}
+
+static bool may_go_outside(search *s) {
+    cw_ptx_bound_threads(&s->e, s->bounds);
+    const cw_ptx_bounds *bounds = &s->bounds[s->base];
+    return (s->access & CW_PTX_READ && exceeds(bounds->read, s->allowed)) ||
+           (s->access & CW_PTX_WRITE && exceeds(bounds->written, s->allowed));
+}
+
+/* Halves the evaluator's threads, by their block first, for as long as some may go outside. */
+static bool bisect(search *s, bool from_last) {
+    if (s->sets_left-- <= 0 || !s->runs_left || !may_go_outside(s) || s->e.steps_left < 0)
+        return false;
+    cw_ptx_threads *threads = &s->e.threads;
+    int id = CW_PTX_ID_COUNT - 1;
+    while (id >= 0 && threads->first[id] == threads->last[id])
+        id--;
+    if (id < 0) {
+        s->runs_left--;
+        return run_thread(s, threads->first);
+    }
+    const uint32_t first = threads->first[id], last = threads->last[id];
+    const uint32_t middle = first + (last - first) / 2;
+    bool found = false;
+    for (int half = 0; half < 2 && !found; half++) {
+        const bool is_upper = half != from_last;
+        threads->first[id] = is_upper ? middle + 1 : first;
+        threads->last[id] = is_upper ? last : middle;
+        found = bisect(s, from_last);
+    }
+    threads->first[id] = first;
+    threads->last[id] = last;
+    return found;
+}
+
+static bool run_first_and_last(search *s) {
+    return run_thread(s, s->e.threads.first) || run_thread(s, s->e.threads.last);
+}
+
+static void search_for_access(search *s) {
+    s->e.steps_left = MAX_SEARCH_STEPS;
+    if (!may_go_outside(s) || run_first_and_last(s))
+        return;
+    for (int from_last = 0; from_last < 2 && !s->out->found && s->e.steps_left >= 0; from_last++) {
+        s->e.steps_left = MAX_SEARCH_STEPS;
+        s->sets_left = MAX_SEARCH_SETS;
+        s->runs_left = MAX_SEARCH_RUNS;
+        (void)bisect(s, from_last);
+    }
+}
+
+/* ---- The interface ---- */
+
+static cw_status run_search(search *s, const cw_ptx_slice *slice, const cw_ptx_launch *launch) {
+    if (!slice->blocks.count)
+        return CW_OK;
+    CW_TRY(cw_ptx_evaluator_init(&s->e, slice, launch));
+    s->e.trusts_workspace = true;
+    s->visited = calloc(slice->blocks.count, sizeof *s->visited);
+    s->bounds = calloc(slice->summary->bases.count + 1, sizeof *s->bounds);
+    const cw_status status = s->visited && s->bounds ? CW_OK : cw_fail_memory();
+    if (status == CW_OK && s->bases)
+        search_for_access(s);
+    else if (status == CW_OK)
+        (void)run_first_and_last(s);
+    free(s->bounds);
+    free(s->visited);
+    cw_ptx_evaluator_free(&s->e);
+    return status;
+}
+
+cw_status cw_ptx_find_access(const cw_ptx_slice *slice, const cw_ptx_launch *launch, size_t base,
+                             uint8_t access, cw_ptx_offsets allowed, cw_ptx_witness *out) {
+    *out = (cw_ptx_witness){0};
+    const bool is_shared = base == slice->summary->bases.count;
+    if (!is_shared && base >= CW_PTX_TRACKED_BASES)
+        return CW_OK;
+    search s = {.out = out,
+                .bases = is_shared ? CW_PTX_DYNAMIC_SHARED : UINT64_C(1) << base,
+                .base = base,
+                .access = access,
+                .allowed = allowed};
+    return run_search(&s, slice, launch);
+}
+
+cw_status cw_ptx_find_grid_sync(const cw_ptx_slice *slice, const cw_ptx_launch *launch,
+                                cw_ptx_witness *out) {
+    *out = (cw_ptx_witness){0};
+    if (launch->cooperative || !slice->summary->reads_grid_workspace)
+        return CW_OK;
+    search s = {.out = out};
+    return run_search(&s, slice, launch);
+}
