@@ -15,5 +15,9 @@ suites += {
     'unwritten.c',
     'views.c',
     'checked_regions.c',
+    'inference.c',
+    'pointers.c',
+    'recognize_again.c',
+    '../driver/common.c',
   ),
 }
