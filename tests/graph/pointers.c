@@ -10,7 +10,8 @@
 const char pointer_kernels[] =
     ".version 8.0\n.target sm_75\n.address_size 64\n"
     ".extern .func (.param .b32 r) vprintf(.param .b64 f, .param .b64 a);\n"
-    ".const .align 8 .b64 slots[100];\n"
+    ".const .align 8 .b64 slots[4];\n"
+    ".const .align 8 .b64 many[100];\n"
     ".global .align 4 .u32 left;\n"
     ".global .align 4 .u32 right;\n"
     KERNEL("copy", ".param .u64 to, .param .u64 from",
@@ -27,7 +28,7 @@ const char pointer_kernels[] =
     KERNEL("copy_in_constant", "",
            "ld.const.u64 %a, [slots]; ld.const.u64 %b, [slots+8];" COPY)
     KERNEL("store_to_any_slot", ".param .u64 index",
-           "ld.param.u64 %b, [index]; shl.b64 %b, %b, 3; mov.u64 %a, slots; add.u64 %a, %a, %b;"
+           "ld.param.u64 %b, [index]; shl.b64 %b, %b, 3; mov.u64 %a, many; add.u64 %a, %a, %b;"
            "ld.const.u64 %a, [%a]; st.global.u32 [%a], 1;")
     KERNEL("store_through_table", ".param .u64 table",
            "ld.param.u64 %b, [table]; ld.global.u64 %a, [%b]; st.global.u32 [%a], 1;")
