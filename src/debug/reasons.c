@@ -153,7 +153,8 @@ size_t cw_edge_reasons(const cw_evidence *evidence, cw_node from, cw_node to,
     add_conflicts(&q, &evidence->writes, &evidence->writes, "also writes");
     add_conflicts(&q, &evidence->reads, &evidence->writes, "overwrites");
     if (!q.count)
-        out[q.count++] = (cw_reason){.verb = ".after"};
+        out[q.count++] =
+            (cw_reason){.verb = evidence->program->in_order ? "CW_EXEC_IN_ORDER" : ".after"};
     return q.count;
 }
 

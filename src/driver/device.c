@@ -204,9 +204,18 @@ static cw_status retain_primary(cw_context *context, uint32_t ordinal) {
     return CW_OK;
 }
 
+static bool is_set_in_environment(const char *name) {
+    const char *value = getenv(name);
+    return value && *value && strcmp(value, "0") != 0;
+}
+
+static void log_to_standard_error(void *user, const char *message) {
+    (void)user;
+    (void)fprintf(stderr, "cuwright: warning: %s\n", message);
+}
+
 static cw_status attach_device(cw_context *context, const cw_context_desc *desc) {
-    const char *check = getenv("CW_CHECK");
-    context->checked = check && *check && strcmp(check, "0") != 0;
+    context->checked = is_set_in_environment("CW_CHECK");
     CW_TRY(cw_driver_open());
     if (desc->borrow)
         context->handle = desc->borrow;
@@ -226,6 +235,10 @@ cw_status cw_context_create(const cw_context_desc *desc, cw_context **out) {
     CW_TRY(cw_import(cw_context_desc, destroy, &d, desc));
     if ((d.device != 0) + (d.plan_for_sm != 0) + (d.borrow != NULL) > 1)
         return cw_fail(CW_E_INVALID, "set only one of .device, .plan_for_sm and .borrow");
+    CW_TRY(cw_check_bits(".flags", d.flags, CW_CONTEXT_STRICT));
+    CW_TRY(cw_check_bits(".reserved", d.reserved, 0));
+    if (!d.log && is_set_in_environment("CW_LOG"))
+        d.log = log_to_standard_error;
 
     cw_context *context = cw_object_create(sizeof *context, destroy_context);
     if (!context)
@@ -237,6 +250,8 @@ cw_status cw_context_create(const cw_context_desc *desc, cw_context **out) {
     const cw_status status =
         d.plan_for_sm ? plan_device(context, d.plan_for_sm) : attach_device(context, &d);
     if (status == CW_OK) {
+        context->strict = d.flags & CW_CONTEXT_STRICT || is_set_in_environment("CW_STRICT");
+        context->in_order = is_set_in_environment("CW_IN_ORDER");
         context->log = d.log;
         context->user = d.user;
         context->destroy = d.destroy;

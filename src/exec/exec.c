@@ -22,9 +22,10 @@ static void destroy_exec(cw_object *object) {
     cw_release(exec->graph);
 }
 
-static cw_status take_snapshot(cw_exec *exec) {
+static cw_status take_snapshot(cw_exec *exec, uint32_t flags) {
     CW_LOCK(&exec->graph->lock);
     CW_TRY(cw_program_snapshot(&exec->graph->program, &exec->program));
+    exec->program.in_order = flags & CW_EXEC_IN_ORDER || exec->context->in_order;
     return cw_program_free_leftovers(&exec->program);
 }
 
@@ -47,9 +48,9 @@ static void warn_of_empty_captures(const cw_exec *exec) {
     }
 }
 
-static cw_status instantiate(cw_exec *exec) {
+static cw_status instantiate(cw_exec *exec, uint32_t flags) {
     CW_USE_DEVICE(exec->context);
-    CW_TRY(take_snapshot(exec));
+    CW_TRY(take_snapshot(exec, flags));
     CW_TRY(cw_inputs_init(&exec->inputs, &exec->program));
     CW_TRY(cw_storage_init(&exec->storage, &exec->program, &exec->log,
                            exec->checked ? CW_BUFFER_GUARDED : 0));
@@ -65,7 +66,7 @@ cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exe
     CW_REQUIRE(graph);
     cw_exec_desc d;
     CW_TRY(cw_import(cw_exec_desc, reserved, &d, desc));
-    CW_TRY(cw_check_bits(".flags", d.flags, CW_EXEC_CHECKED));
+    CW_TRY(cw_check_bits(".flags", d.flags, CW_EXEC_CHECKED | CW_EXEC_IN_ORDER));
     CW_TRY(cw_check_bits(".reserved", d.reserved, 0));
     CW_NVTX_RANGE("instantiate", graph->name);
 
@@ -77,7 +78,7 @@ cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exe
     exec->checked = d.flags & CW_EXEC_CHECKED || exec->context->checked;
     pthread_mutex_init(&exec->lock, NULL);
     cw_launch_log_init(&exec->log);
-    const cw_status status = cw_graph_prefix_error(instantiate(exec), graph);
+    const cw_status status = cw_graph_prefix_error(instantiate(exec, d.flags), graph);
     return CW_PUBLISH(status, exec, out);
 }
 

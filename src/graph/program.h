@@ -23,6 +23,8 @@ struct cw_program {
     uint32_t kinds; /* a bit for each cw_node_kind among them */
     bool has_barriers;
 
+    bool in_order; /* it is an exec's, with CW_EXEC_IN_ORDER */
+
     /* An exec's program has these, and owns neither. Others have NULL. */
     const cw_recognition *recognition; /* see recognize.h */
     const uint64_t *addresses;         /* the real address of each local */

@@ -155,7 +155,7 @@ cw_status cw_lower(const cw_program *program, const cw_plan *plan, const cw_lowe
     cw_vec_free(&out->list.old.steps);
     cw_vec_free(&out->list.old.sources);
 
-    index_steps(out, !instrumentation);
+    index_steps(out, !instrumentation && !program->in_order);
     return cw_add_pdl_edges(out);
 }
 

@@ -210,8 +210,39 @@ static cw_status plan_recognized(const cw_program *program, bool may_join, cw_pl
     return status;
 }
 
+/* Each node follows the one before it in its body, or outside any. */
+// NOLINTNEXTLINE(misc-no-recursion): nesting is limited
+static void plan_line(const cw_program *program, cw_node first, cw_node end, cw_plan *plan) {
+    cw_node previous = 0;
+    for (cw_node id = first; id < end; id = cw_program_next_in_scope(program, id)) {
+        const cw_graph_node *node = cw_program_node(program, id);
+        if (!cw_node_is_inlined(node)) {
+            if (previous)
+                cw_vec_put(&plan->sources, previous);
+            previous = id;
+        }
+        plan->ends[id] = plan->sources.count;
+        for (cw_node body = id + 1; node->type->conditional && body < cw_program_skip(program, id);
+             body = cw_program_body_end(program, body))
+            plan_line(program, body, cw_program_body_end(program, body), plan);
+    }
+}
+
+static cw_status plan_in_order(const cw_program *program, cw_plan *out) {
+    out->node_count = program->nodes.count;
+    out->ends = calloc(out->node_count + 1, sizeof *out->ends);
+    if (!out->ends || cw_vec_reserve(&out->sources, out->node_count) != CW_OK) {
+        cw_plan_free(out);
+        return cw_fail_memory();
+    }
+    plan_line(program, 1, (cw_node)out->node_count + 1, out);
+    return CW_OK;
+}
+
 static cw_status make_plan(const cw_program *program, bool may_join, cw_plan *out) {
     *out = (cw_plan){0};
+    if (program->in_order)
+        return plan_in_order(program, out);
     if (program->recognition)
         return plan_recognized(program, may_join, out);
     cw_recognized_program now;
