@@ -43,7 +43,7 @@ cw_status cw_evidence_gather(cw_evidence *evidence, const cw_program *program) {
     evidence->writes.ends = calloc(program->nodes.count + 1, sizeof(size_t));
     if (!evidence->own_ends || !evidence->reads.ends || !evidence->writes.ends)
         return cw_fail_memory();
-    cw_access_table table = {0};
+    cw_access_table table = {.is_for_edges = true};
     const cw_status status = gather(evidence, &table);
     cw_access_table_free(&table);
     return status;

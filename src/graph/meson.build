@@ -7,6 +7,7 @@ sources += files(
   'kernel_node.c',
   'known_memory.c',
   'label.c',
+  'launch_values.c',
   'memory_nodes.c',
   'node.c',
   'operand.c',

@@ -90,6 +90,11 @@ static inline uint64_t cw_operand_width(cw_operand operand) {
     return cw_kind_is_memory(operand.kind) ? sizeof(uint64_t) : operand.size;
 }
 
+/* Of a scalar or of bytes. */
+static inline const void *cw_operand_bytes(const cw_operand *value) {
+    return value->kind == CW_VALUE_BYTES ? value->as.bytes : &value->as.bits;
+}
+
 /* As an argument or in a constant, an operand is cw_operand_width bytes, some of which may be the
  * addresses of memory. Each reference names one such address. */
 typedef struct cw_reference {

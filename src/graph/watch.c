@@ -10,14 +10,10 @@ typedef struct cw_watched_input {
     unsigned char *uses;
 } watched_input;
 
-static const void *bytes_of(const cw_operand *value) {
-    return value->kind == CW_VALUE_BYTES ? value->as.bytes : &value->as.bits;
-}
-
 cw_status cw_watch_operand(cw_watch *watch, const cw_program *program, const cw_operand *operand,
                            uint64_t offset, bool is_pointer, uint64_t *out) {
     if (operand->kind != CW_VALUE_INPUT) {
-        *out = cw_word_at(bytes_of(operand), offset);
+        *out = cw_word_at(cw_operand_bytes(operand), offset);
         return CW_OK;
     }
     if (!watch->inputs) {
@@ -33,7 +29,7 @@ cw_status cw_watch_operand(cw_watch *watch, const cw_program *program, const cw_
         if (!input->bytes)
             return cw_fail_memory();
         input->uses = input->bytes + value->size;
-        memcpy(input->bytes, bytes_of(value), value->size);
+        memcpy(input->bytes, cw_operand_bytes(value), value->size);
     }
     if (input->uses[offset] != IS_POINTER)
         input->uses[offset] = is_pointer ? IS_POINTER : MAY_BE_POINTER;
@@ -47,7 +43,7 @@ static bool input_changed(const watched_input *input, const cw_context *context,
         if (!input->uses[at])
             continue;
         const uint64_t was = cw_word_at(input->bytes, at);
-        const uint64_t is = cw_word_at(bytes_of(value), at);
+        const uint64_t is = cw_word_at(cw_operand_bytes(value), at);
         if (was != is && (input->uses[at] == IS_POINTER || cw_context_may_have(context, was) ||
                           cw_context_may_have(context, is)))
             return true;

@@ -224,6 +224,7 @@ void cw_access_table_free(cw_access_table *table) {
     cw_vec_free(&table->live);
     cw_vec_free(&table->proxied);
     cw_vec_free(&table->entries);
+    cw_extents_free(&table->extents);
 }
 
 /* A bit for each proxied set that the entry conflicts with. */
@@ -333,7 +334,9 @@ cw_status cw_access_table_list(cw_access_table *table, cw_node id) {
     for (cw_node inner = id; inner < end; inner++) {
         const cw_graph_node *node = cw_program_node(table->program, inner);
         table->barrier |= node->barrier;
-        CW_TRY(cw_node_accesses(table->program, node, &table->entries));
+        CW_TRY(table->is_for_edges
+                   ? cw_node_extents(&table->extents, table->program, node, &table->entries)
+                   : cw_node_accesses(table->program, node, &table->entries));
         if (inner == id)
             table->own_count = table->entries.count;
         if (table->sets.count && follows_pointers(node))

@@ -4,7 +4,7 @@
 #ifndef CW_PLAN_ACCESS_TABLE_H
 #define CW_PLAN_ACCESS_TABLE_H
 
-#include "graph/access.h"
+#include "plan/extents.h"
 
 /* No memory is at address 0. Barriers, and kernels that reach unidentified memory, write this byte
  * as a CW_VIA_PROXY entry. If a program has any, all other nodes read it. */
@@ -12,7 +12,9 @@ static const cw_range cw_all_memory = {0, 1};
 
 typedef struct cw_access_table {
     const cw_program *program;
+    bool is_for_edges; /* kernels have the ranges of plan/extents.h, and not those they are given */
     bool has_barriers;
+    cw_extents extents;
     CW_VEC(struct cw_stored_pointer) pointers;
     CW_VEC(struct cw_pointer_set) sets;      /* in the order of their first kernels */
     size_t started;                          /* how many of them have been made live */
@@ -25,7 +27,7 @@ typedef struct cw_access_table {
     bool barrier;     /* it is declared to be ordered against every other node */
 } cw_access_table;
 
-/* Starts from all zeros, and is to be freed even after a failure. */
+/* Starts from all zeros but for `is_for_edges`, and is to be freed even after a failure. */
 cw_status cw_access_table_init(cw_access_table *table, const cw_program *program);
 void cw_access_table_free(cw_access_table *table);
 

@@ -1,5 +1,6 @@
 sources += files(
   'access_table.c',
+  'extents.c',
   'groups.c',
   'history.c',
   'interval_map.c',

@@ -134,6 +134,7 @@ static cw_status plan_nodes(planner *p) {
 static cw_status plan_once(const cw_program *program, cw_groups *groups, cw_plan *plan) {
     planner p = {.program = program,
                  .plan = plan,
+                 .table.is_for_edges = true,
                  .groups = groups,
                  .reducer = {.groups = groups, .plan = plan}};
     const cw_status status = plan_nodes(&p);

@@ -102,17 +102,24 @@ static cw_status add_access(access_index *index, const cw_map *sources, const cw
     return cw_vec_push(&index->views, added);
 }
 
+/* What is needed only while the index is made. */
+typedef struct indexer {
+    cw_map sources;
+    cw_extents extents;
+    cw_access_list accesses;
+} indexer;
+
 static cw_status add_nodes(access_index *index, const cw_rebinder *rebinder,
-                           const cw_program *program, cw_map *sources, cw_access_list *accesses) {
+                           const cw_program *program, indexer *x) {
     for (size_t i = 0; i < rebinder->sources.count; i++) {
         const cw_operand *source = &rebinder->sources.items[i];
-        CW_TRY(cw_map_put(sources, &source->as, sizeof source->as, i));
+        CW_TRY(cw_map_put(&x->sources, &source->as, sizeof source->as, i));
     }
     for (size_t i = 0; i < program->nodes.count; i++) {
-        accesses->count = 0;
-        CW_TRY(cw_node_accesses(program, program->nodes.items[i], accesses));
-        for (size_t k = 0; k < accesses->count; k++)
-            CW_TRY(add_access(index, sources, &accesses->items[k]));
+        x->accesses.count = 0;
+        CW_TRY(cw_node_extents(&x->extents, program, program->nodes.items[i], &x->accesses));
+        for (size_t k = 0; k < x->accesses.count; k++)
+            CW_TRY(add_access(index, &x->sources, &x->accesses.items[k]));
     }
     return add_fixed(&index->written, cw_all_memory);
 }
@@ -159,11 +166,11 @@ static cw_status make_index(cw_rebinder *rebinder, const cw_program *program) {
     access_index *index = calloc(1, sizeof *index);
     if (!index)
         return cw_fail_memory();
-    cw_map sources = {0};
-    cw_access_list accesses = {0};
-    cw_status status = add_nodes(index, rebinder, program, &sources, &accesses);
-    cw_map_free(&sources);
-    cw_vec_free(&accesses);
+    indexer x = {0};
+    cw_status status = add_nodes(index, rebinder, program, &x);
+    cw_map_free(&x.sources);
+    cw_extents_free(&x.extents);
+    cw_vec_free(&x.accesses);
     if (status == CW_OK)
         status = make_sets(index);
     if (status != CW_OK) {

@@ -184,7 +184,7 @@ static bool conflict(const cw_access_list *a, const cw_access_list *b) {
 /* The table uses no proxies here, so this checks the planner's too. */
 static void order_by_conflicts(const cw_program *program, node_set *sets) {
     static cw_access_list accesses[MOST_NODES];
-    cw_access_table table = {0};
+    cw_access_table table = {.is_for_edges = true};
     OK(cw_access_table_init(&table, program));
     for (cw_node id = 1; id <= program->nodes.count; id++) {
         OK(cw_access_table_list(&table, id));
