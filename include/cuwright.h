@@ -403,8 +403,9 @@ typedef struct cw_buffer_desc {
 CW_API cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_buffer **out);
 CW_API cw_status cw_buffer_release(cw_buffer *buffer);
 
-/* Both wait for the earlier launches that were given the buffer, and are done when they return. A
- * range that runs outside the buffer is CW_E_MISMATCH. */
+/* Both wait for the earlier launches that use the buffer, and are done when they return. Once its
+ * address has been handed out or stored, that includes launches that reach unidentified memory (see
+ * cw_kernel_desc). A range that runs outside the buffer is CW_E_MISMATCH. */
 CW_API cw_status cw_buffer_write(cw_buffer *buffer, size_t offset, const void *data, size_t size);
 CW_API cw_status cw_buffer_read(cw_buffer *buffer, size_t offset, void *data, size_t size);
 
@@ -607,9 +608,10 @@ CW_API cw_value cw_device(uint64_t address, size_t size);
  * CW_FEATURE_PAGEABLE_ARGUMENTS. */
 CW_API cw_value cw_host(void *data, size_t size);
 
-/* What a node that runs your code does with memory. The default is cw_inout, even for a pointer to
- * const. For an input, apply these where it is used: they have no effect on the value that it is
- * set to. They have no effect in a copy or a fill either. */
+/* What a node that runs your code does with memory. For a kernel's argument, the default is what
+ * its PTX shows, and what you state is added to that. Otherwise the default is cw_inout, even for a
+ * pointer to const. For an input, apply these where it is used: they have no effect on the value
+ * that it is set to. They have no effect in a copy or a fill either. */
 CW_API cw_value cw_in(cw_value memory);
 CW_API cw_value cw_out(cw_value memory);
 CW_API cw_value cw_inout(cw_value memory);
@@ -628,7 +630,8 @@ typedef struct cw_binding {
  *
  * A graph computes what running its nodes one at a time, in the order they were added, would
  * compute. Edges come from the bytes that each node reads and writes, so independent nodes run side
- * by side. Nodes are checked as they are added, with no GPU.
+ * by side. The one exception is a kernel that cannot be read: see cw_kernel_desc. Nodes are checked
+ * as they are added, with no GPU.
  *
  * Every node's descriptor starts with the same fields:
  *
@@ -676,14 +679,24 @@ typedef struct cw_array_desc {
 CW_API cw_status cw_graph_add_array(cw_graph *graph, const cw_array_desc *desc, cw_value *out);
 
 enum cw_kernel_flag {
-    /* The kernel touches no __device__ or __managed__ variable beyond its `args` and `uses`. */
+    /* The kernel touches no __device__ or __managed__ variable beyond its `args` and `uses`. It is
+     * not needed for a kernel whose PTX shows that. */
     CW_KERNEL_NO_GLOBALS = 1,
     /* All blocks run at once, so that they can wait for each other. They must fit the device. */
     CW_KERNEL_COOPERATIVE = 2
 };
 
-/* A kernel reads every constant of its unit, reads and writes the unit's other variables, and uses
- * the memory in `args` and `uses`. */
+/* The memory and variables that a kernel reads and writes are inferred from its PTX, and need no
+ * annotation. A pointer in a struct, a 64-bit integer or a constant is recognised if it points into
+ * a buffer, a variable, or memory that the graph names. A kernel that reaches unidentified memory,
+ * such as through a table of pointers, a texture, a surface or a tensor map, is ordered against
+ * every other node of its graph.
+ *
+ * That needs PTX which is what runs, or was built for the architecture of the cubin that runs, as
+ * by nvcc -arch=sm_90. A kernel that has none, or whose PTX cannot be read, is taken to read every
+ * constant of its unit, and to read and write the unit's other variables, the memory in `args` and
+ * `uses`, and the memory whose addresses are recognised in its arguments and variables. Nothing
+ * else can be known of it: list the rest in `uses`, or instantiate with CW_EXEC_IN_ORDER. */
 typedef struct cw_kernel_desc {
     size_t struct_size;
     const char *name;
@@ -704,13 +717,12 @@ typedef struct cw_kernel_desc {
     uint32_t shared_bytes; /* dynamic shared memory, up to the device's limit */
     uint32_t flags;        /* cw_kernel_flag bits */
     /* One for each parameter, of its size. If the C++ name shows that a parameter is a pointer, an
-     * integer or a float, that is checked too. Signedness is not checked. Give an address as
-     * cw_device: as an integer it makes no edges. */
+     * integer or a float, that is checked too. Signedness is not checked. */
     const cw_value *args;
     size_t arg_count;
-    /* Memory reached through a pointer in a struct or a constant. Default: the memory whose
-     * addresses the graph's constant nodes store in the unit's variables. A list replaces that
-     * default, so it must name all such memory. cw_null() alone declares that there is none. */
+    /* Memory that the kernel reaches other than through `args`. Default: it is found as above. A
+     * list is trusted, and replaces both recognition and the ordering against every node, so it
+     * must name all such memory. cw_null() alone declares that there is none. */
     const cw_value *uses;
     size_t use_count;
 } cw_kernel_desc;

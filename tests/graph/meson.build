@@ -15,6 +15,7 @@ suites += {
     'unwritten.c',
     'views.c',
     'checked_regions.c',
+    'extents.c',
     'inference.c',
     'pointers.c',
     'recognize_again.c',

@@ -14,6 +14,7 @@ const char pointer_kernels[] =
     ".const .align 8 .b64 many[100];\n"
     ".global .align 4 .u32 left;\n"
     ".global .align 4 .u32 right;\n"
+    ".global .align 4 .u32 table[32];\n"
     KERNEL("copy", ".param .u64 to, .param .u64 from",
            "ld.param.u64 %a, [to]; ld.param.u64 %b, [from];" COPY)
     KERNEL("copy_and_print", ".param .u64 to, .param .u64 from",

@@ -1,0 +1,96 @@
+/* Edges follow the bytes that a launch touches, and not all that its arguments hold. */
+#include "pointers.h"
+
+enum { THREADS = 8, ROW = THREADS * sizeof(int), ROWS = 4 };
+
+static void open_all(void) {
+    open_planned_scene();
+    load_pointer_kernels();
+}
+
+TestSuite(extents, .init = open_all, .fini = release_pointer_kernels);
+
+static void fill_row(cw_value matrix, cw_value row) {
+    OK(ADD(kernel, .module = mod, .kernel = "fill_row", .grid = {1}, .block = {THREADS},
+           CW_ARGS(matrix, row)));
+}
+
+static cw_value row_of(cw_value matrix, size_t row) {
+    return cw_slice(matrix, row * ROW, ROW);
+}
+
+static void read_row(cw_value matrix, size_t row) {
+    OK(ADD(copy, .to = graph_buffer(ROW), .from = row_of(matrix, row)));
+}
+
+static cw_value new_matrix(void) {
+    return graph_buffer((size_t)ROWS * ROW);
+}
+
+Test(extents, kernels_on_different_rows_of_one_buffer_run_side_by_side) {
+    const cw_value matrix = new_matrix();
+    fill_row(matrix, cw_i32(0));
+    fill_row(matrix, cw_i32(1));
+    fill_row(matrix, cw_i32(0));
+    read_row(matrix, 1);
+    read_row(matrix, 2);
+    SAME_TEXT(edges(), "1>3 2>4");
+}
+
+Test(extents, a_stated_access_holds_for_the_whole_argument) {
+    const cw_value matrix = new_matrix();
+    fill_row(cw_out(matrix), cw_i32(0));
+    read_row(matrix, 3);
+    SAME_TEXT(edges(), "1>2");
+}
+
+Test(extents, a_plan_holds_for_every_value_of_an_input) {
+    const cw_value matrix = new_matrix();
+    fill_row(matrix, new_input(graph, "row", cw_i32(0)));
+    read_row(matrix, 3);
+    OK(ADD(kernel, .module = mod, .kernel = "fill_row", .block = {THREADS},
+           .threads = {new_input(graph, "threads", cw_u32(1))}, CW_ARGS(matrix, cw_i32(0))));
+    SAME_TEXT(edges(), "1>2 2>3");
+}
+
+Test(extents, a_recognised_address_is_bounded_from_where_it_points) {
+    cw_buffer *buffer = new_buffer((size_t)ROWS * ROW, 0);
+    fill_row(cw_u64(cw_buffer_address(buffer) + (size_t)2 * ROW), cw_i32(-1));
+    for (size_t row = 0; row < ROWS; row++)
+        read_row(cw_buf(buffer), row);
+    SAME_TEXT(edges(), "1>3");
+}
+
+Test(extents, a_kernel_that_certainly_leaves_its_slice_is_ordered_where_it_goes) {
+    const cw_value kinds[] = {new_matrix(), cw_buf(new_buffer((size_t)ROWS * ROW, 0)),
+                              cw_device(0x7f0000000000, (size_t)ROWS * ROW)};
+    for (size_t i = 0; i < 3; i++) {
+        fill_row(row_of(kinds[i], 1), cw_i32(-1));
+        read_row(kinds[i], 0);
+        read_row(kinds[i], 2);
+    }
+    SAME_TEXT(edges(), "1>2 4>5 7>8");
+}
+
+Test(extents, a_slice_of_a_variable_is_left_in_the_same_way) {
+    const cw_value table = cw_var(symbol_of(mod, "table"));
+    fill_row(cw_out(row_of(table, 0)), cw_i32(1));
+    for (size_t row = 0; row < 3; row++)
+        read_row(table, row);
+    SAME_TEXT(edges(), "1>2 1>3");
+}
+
+Test(extents, a_slice_is_trusted_if_the_index_is_not_known) {
+    const cw_value matrix = new_matrix();
+    const cw_value row = new_input(graph, "row", cw_i32(0));
+    fill_row(row_of(matrix, 0), row);
+    fill_row(row_of(matrix, 1), row);
+    SAME_TEXT(edges(), "");
+}
+
+Test(extents, a_kernel_that_is_not_understood_keeps_its_whole_argument) {
+    const cw_value matrix = new_matrix();
+    OK(ADD_PROBE("copy_and_print", CW_ARGS(matrix, graph_buffer(4))));
+    read_row(matrix, 3);
+    SAME_TEXT(edges(), "1>2");
+}
