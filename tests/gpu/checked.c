@@ -117,11 +117,15 @@ Test(checked, a_write_outside_a_slice_is_named) {
           "bytes 32 to 33 of buffer 'rows' (.args[0]), where that slice is bytes 16 to 31");
 }
 
-Test(checked, memory_reached_through_a_pointer_must_be_declared) {
+Test(checked, memory_reached_through_a_pointer_must_be_recognized_or_declared) {
     cw_buffer *other = new_buffer(8, CW_BUFFER_GUARDED);
     const uint64_t address = cw_buffer_address(other) + 5;
     OK(cw_symbol_write(symbol_of(mod, "remembered"), &address, sizeof address));
     OK(ADD_PROBE("poke_remembered", .flags = 0));
+    run(instantiate_checked(graph));
+
+    graph = new_graph();
+    OK(ADD_PROBE("poke_remembered", CW_USES(cw_null())));
     STRAY(instantiate_checked(graph), "bytes 5 to 5 of the buffer at 0x", "belongs in .uses");
 
     graph = new_graph();

@@ -352,7 +352,7 @@ Test(overlapped, edges_follow_a_reload) {
     static const char own_order[] = ".version 7.8\n.target sm_90\n.address_size 64\n"
                                     ".entry pass(.param .u64 a, .param .u64 b) {\n"
                                     "griddepcontrol.launch_dependents;\n}\n";
-    const cw_value a = graph_buffer(4);
+    const cw_value a = cw_inout(graph_buffer(4));
     add_pass(cw_u32(1), a, cw_null());
     add_pass(cw_u32(1), a, cw_null());
     cw_exec *exec = instantiate(graph);

@@ -35,7 +35,7 @@ static cw_span_info span_at(size_t index) {
 }
 
 Test(profiled, each_node_that_ran_has_its_time) {
-    const cw_value a = graph_buffer(4);
+    const cw_value a = cw_inout(graph_buffer(4)); /* which the kernel does not touch */
     OK(ADD(constant, .module = mod, .symbol = "length", .value = cw_u64(1)));
     add_spin(graph, "long", a, 300000);
     OK(ADD(fill, .to = a, .enabled = cw_u32(0)));
