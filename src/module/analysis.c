@@ -6,18 +6,6 @@
 
 #include <string.h>
 
-/* Until these parts exist, no kernel has PTX. */
-#define HAS_SUMMARY 0
-#define HAS_SLICE 1
-#if !HAS_SUMMARY
-#define cw_ptx_summarize(...) CW_OK
-#define cw_ptx_summary_free(...) (void)0
-#endif
-#if !HAS_SLICE
-#define cw_ptx_slice_create(kernel, summary, out) (*(out) = NULL, CW_OK)
-#define cw_ptx_slice_free(...) (void)0
-#endif
-
 /* An analysis, with what is private to this file. */
 typedef struct record {
     cw_analysis analysis;
@@ -94,7 +82,7 @@ static void free_record(record *own) {
 static cw_status analyse(const cw_function *function, cw_kept_ptx *kept, record *own) {
     cw_kernel_ptx found;
     CW_TRY(cw_kept_ptx_find(kept, own->source_unit, function->code, &found));
-    if (!found.kernel.function || !HAS_SUMMARY)
+    if (!found.kernel.function)
         return CW_OK;
     own->kernel = found.kernel;
     cw_analysis *analysis = &own->analysis;

@@ -288,6 +288,10 @@ static cw_status read_alias(parser *in) {
     CW_TRY(declare(in->module, cw_ptx_take(&in->lexer), (prefix){0}, &alias));
     alias->kind = CW_PTX_SYMBOL_ALIAS;
     alias->defined = true;
+    alias->index = SIZE_MAX;
+    if (cw_ptx_accept(&in->lexer, ","))
+        (void)cw_map_get(&in->module->symbols_by_name, in->lexer.token.text, in->lexer.token.length,
+                         &alias->index);
     return skip_statement(in);
 }
 

@@ -29,7 +29,10 @@ typedef struct cw_ptx_symbol {
     bool external; /* some declaration says .extern */
     bool defined;
     uint32_t declarations;
-    size_t index; /* in the module's variables, or in its functions if it is defined */
+
+    /* In the module's variables, or in its functions if it is defined. For an alias it is the
+     * symbol that it stands for, or SIZE_MAX if that is not declared. */
+    size_t index;
 } cw_ptx_symbol;
 
 /* A kernel or a device function that has a body. */

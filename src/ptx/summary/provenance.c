@@ -132,8 +132,8 @@ cw_provenance cw_provenance_of_address(pool *p, uint32_t origin, int32_t offset)
     return of_term(p, 0, (cw_term){origin, offset, 0, CW_ROLE_ONLY});
 }
 
-cw_provenance cw_provenance_of_word(pool *p, uint32_t origin, int16_t shift) {
-    return of_term(p, CW_IS_UNPROVEN, (cw_term){origin, CW_ANY_OFFSET, shift, CW_ROLE_ONLY});
+cw_provenance cw_provenance_of_word(pool *p, uint32_t origin) {
+    return of_term(p, CW_IS_UNPROVEN, (cw_term){origin, CW_ANY_OFFSET, 0, CW_ROLE_ONLY});
 }
 
 /* ---- Questions ---- */
@@ -222,8 +222,11 @@ static cw_term moved(cw_term term, const uint64_t *bytes) {
 }
 
 static cw_provenance move_all(pool *p, cw_provenance x, const uint64_t *bytes, unsigned flags) {
+    flags = (x->flags | flags) & ~(unsigned)CW_IS_CONSTANT;
+    if (flags == x->flags && x->count == 1 && x->terms->offset == CW_ANY_OFFSET)
+        return x;
     draft d;
-    start(&d, (x->flags | flags) & ~(unsigned)CW_IS_CONSTANT);
+    start(&d, flags);
     for (uint32_t i = 0; i < x->count; i++)
         put(p, &d, moved(x->terms[i], bytes));
     return finish(p, &d);
@@ -367,17 +370,27 @@ cw_provenance cw_provenance_multiply(pool *p, cw_provenance x, cw_provenance y) 
     return d.count ? finish(p, &d) : &cw_any_integer;
 }
 
-cw_provenance cw_provenance_divide(pool *p, cw_provenance x) {
+static cw_provenance with_shift(pool *p, cw_provenance x, int16_t shift, unsigned flags) {
     draft d;
-    start(&d, CW_MAY_BE_INTEGER | CW_IS_UNPROVEN);
+    start(&d, flags | CW_IS_UNPROVEN);
     for (uint32_t i = 0; i < x->count; i++) {
         cw_term term = moved(x->terms[i], NULL);
-        if (term.shift > 0 && term.shift != CW_SHIFT_DIVIDED)
+        if (term.shift > 0 && term.shift != shift) {
+            d.flags |= CW_MAY_BE_INTEGER;
             continue;
-        term.shift = CW_SHIFT_DIVIDED;
+        }
+        term.shift = shift;
         put(p, &d, term);
     }
     return finish(p, &d);
+}
+
+cw_provenance cw_provenance_divide(pool *p, cw_provenance x) {
+    return with_shift(p, x, CW_SHIFT_DIVIDED, CW_MAY_BE_INTEGER);
+}
+
+cw_provenance cw_provenance_any_piece(pool *p, cw_provenance x) {
+    return with_shift(p, x, CW_SHIFT_ANY_PIECE, x->flags & (CW_MAY_BE_INTEGER | CW_MAY_BE_OFFSET));
 }
 
 /* Where the bits of the origin's upper half are. */

@@ -23,10 +23,10 @@ enum {
 
 /* A term's part in the sum that it came from. It has several if it came along several paths. */
 enum {
-    CW_ROLE_ONLY = 1 << 0,          /* nothing else in the sum can be an address */
-    CW_ROLE_FIRST = 1 << 1,         /* it is the leftmost of several named origins */
-    CW_ROLE_LATER = 1 << 2,         /* it is one of the others */
-    CW_ROLE_OR_UNNAMED = 1 << 3,    /* it is the leftmost, and the sum has an unnamed origin too */
+    CW_ROLE_ONLY = 1 << 0,       /* nothing else in the sum can be an address */
+    CW_ROLE_FIRST = 1 << 1,      /* it is the leftmost of several named origins */
+    CW_ROLE_LATER = 1 << 2,      /* it is one of the others */
+    CW_ROLE_OR_UNNAMED = 1 << 3, /* it is the leftmost, and the sum has an unnamed origin too */
     CW_ROLE_SUBTRACTED = 1 << 4,
     CW_ROLES_ADDED = CW_ROLE_SUBTRACTED - 1
 };
@@ -83,8 +83,8 @@ bool cw_provenance_has_address(cw_provenance x);
 cw_provenance cw_provenance_of_constant(cw_provenance_pool *pool, uint64_t bits);
 cw_provenance cw_provenance_of_address(cw_provenance_pool *pool, uint32_t origin, int32_t offset);
 
-/* Bits of a word that may or may not be an address. */
-cw_provenance cw_provenance_of_word(cw_provenance_pool *pool, uint32_t origin, int16_t shift);
+/* A word that may or may not be an address. */
+cw_provenance cw_provenance_of_word(cw_provenance_pool *pool, uint32_t origin);
 
 /* One value or the other. */
 cw_provenance cw_provenance_join(cw_provenance_pool *pool, cw_provenance x, cw_provenance y);
@@ -103,6 +103,9 @@ cw_provenance cw_provenance_divide(cw_provenance_pool *pool, cw_provenance x);
 cw_provenance cw_provenance_and(cw_provenance_pool *pool, cw_provenance x, cw_provenance y);
 cw_provenance cw_provenance_or(cw_provenance_pool *pool, cw_provenance x, cw_provenance y);
 cw_provenance cw_provenance_xor(cw_provenance_pool *pool, cw_provenance x, cw_provenance y);
+
+/* Some of its bytes, from a place that is not known. */
+cw_provenance cw_provenance_any_piece(cw_provenance_pool *pool, cw_provenance x);
 
 /* Takes `count` bits from bit `from` on, and puts them at bit `to` of a value of zeros. This is
  * every shift, truncation, packing and unpacking. The bits must be within 64 at both ends. */
