@@ -9,6 +9,7 @@ suites += {
     'examples.c',
     'fixed.c',
     'flow.c',
+    'inference.c',
     'inputs.c',
     'instances.c',
     'launches.c',
