@@ -2,21 +2,63 @@
 __constant__ unsigned k[16];
 __device__ unsigned g[16];
 
+// Besides a plain pointer, the kernel has these ways to reach an array. They have one layout.
+struct InStruct {
+    unsigned *words;
+    unsigned first;
+    __device__ unsigned &operator[](unsigned i) const {
+        return words[first + i];
+    }
+};
+
+struct InTable {
+    unsigned *const *table;
+    unsigned entry;
+    __device__ unsigned &operator[](unsigned i) const {
+        return table[entry][i];
+    }
+};
+
+struct InTexture {
+    cudaTextureObject_t texture;
+    unsigned first;
+    __device__ unsigned operator[](unsigned i) const {
+        return tex1Dfetch<unsigned>(texture, first + i);
+    }
+};
+
+using Pointer = unsigned *;
+
 // A modulus makes the last word of `out` small, so that it can serve as a condition.
-__global__ void mix(unsigned *out, unsigned out_count, const unsigned *in, unsigned in_count,
-                    unsigned salt, unsigned modulus, bool keeps_out, bool uses_globals) {
+template <class Out, class In, bool uses_globals>
+__global__ void mix(Out out, unsigned out_count, In in, unsigned in_count, unsigned salt,
+                    unsigned modulus, bool keeps_out) {
     if (blockIdx.x)
         return;
     __nanosleep(salt % 8 * 2000); // so that a missing edge shows
     unsigned hash = salt + gridDim.x;
     for (unsigned i = 0; i < 16; i++)
         hash = hash * 31 + k[i];
+#pragma unroll 1
     for (unsigned i = 0; i < in_count; i++)
         hash = hash * 31 + in[i];
     for (unsigned i = 0; uses_globals && i < 16; i++)
         g[i] = hash = hash * 31 + g[i];
+#pragma unroll 1
     for (unsigned i = 0; i < out_count; i++)
         out[i] = hash = hash * 31 + (keeps_out ? out[i] : i);
     if (modulus)
         out[out_count - 1] = (hash >> 8) % modulus;
 }
+
+#define MIX(Out, In, uses_globals)                                                             \
+    template __global__ void mix<Out, In, uses_globals>(Out, unsigned, In, unsigned, unsigned, \
+                                                        unsigned, bool)
+
+MIX(Pointer, Pointer, false);
+MIX(Pointer, Pointer, true);
+MIX(InStruct, Pointer, false);
+MIX(InTable, Pointer, false);
+MIX(Pointer, InStruct, false);
+MIX(Pointer, InTable, false);
+MIX(Pointer, InTexture, false);

@@ -3,7 +3,7 @@
  * one.
  */
 #include "../support/scene.h"
-#include "driver/api.h"
+#include "../support/texture.h"
 
 enum { ROW = 32, ROW_BYTES = ROW * sizeof(int), FRAMES = 60 };
 
@@ -283,13 +283,7 @@ Test(inference, a_cubin_that_follows_a_table_is_right_in_order) {
 /* ---- Textures, surfaces and tensor maps ---- */
 
 static cw_value texture_of(const CUDA_RESOURCE_DESC *resource) {
-    PFN_cuTexObjectCreate_v5000 create;
-    find_driver_function("cuTexObjectCreate", &create);
-    CUtexObject texture;
-    cr_assert_eq(
-        create(&texture, resource, &(CUDA_TEXTURE_DESC){.flags = CU_TRSF_READ_AS_INTEGER}, NULL),
-        CUDA_SUCCESS);
-    return cw_u64(texture);
+    return cw_u64(create_texture(ctx, resource));
 }
 
 static cw_value texture_over(cw_buffer *frame) {

@@ -93,6 +93,7 @@ static int play(bool one_by_one) {
     cw_exec *exec = NULL;
     unsigned made = 0;
     model_graph_open(&g, ctx, module_flags);
+    g.is_for_checked_launches = exec_flags & CW_EXEC_CHECKED;
     bool ok = make_exec(&exec);
     for (; ok && made < script.count; made++) {
         ok = queue(exec, made);

@@ -232,6 +232,7 @@ static const model_part *write_part(model *m, unsigned room, unsigned depth, boo
 void model_generate(model *m, uint64_t seed) {
     memset(m, 0, sizeof *m);
     m->random = seed * 0x9e3779b97f4a7c15U;
+    m->annotated = seed % 3 == 1;
     const unsigned first = model_random(m, MOST_NODES - 1);
     const unsigned second = model_random(m, MOST_NODES - 1);
     write_part(m, 2 + (first > second ? first : second), 0, false, false);

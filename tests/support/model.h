@@ -80,6 +80,9 @@ typedef struct model_call {
     bool bound[MOST_INPUTS]; /* if not, the value is the input that it brought to the caller */
 } model_call;
 
+/* How a kernel gets at its memory. The types in mix.cu have the same names. */
+typedef enum route { IN_POINTER, IN_STRUCT, IN_TABLE, IN_TEXTURE } route;
+
 typedef struct model_node {
     cw_node_kind kind;
     char name[8];
@@ -90,10 +93,11 @@ typedef struct model_node {
     unsigned unit;    /* of a kernel */
     unsigned modulus; /* of a kernel: see mix.cu */
     unsigned pattern; /* the size of a fill's value */
+    route routes[2];  /* of a kernel, for TO and FROM */
     bool keeps;       /* a kernel reads TO as well */
     bool globals;     /* a kernel uses its unit's G */
     bool both;        /* a constant goes to both units */
-    bool barrier;     /* a host, event or capture node declares nothing */
+    bool barrier;     /* a node declares nothing, or a kernel reaches unidentified memory */
     bool by_address;  /* BUFFER is given as cw_device */
 } model_node;
 
@@ -113,6 +117,8 @@ typedef struct model_part {
 
 typedef struct model {
     uint64_t random;
+    bool annotated; /* kernels have cw_in, cw_out and CW_KERNEL_NO_GLOBALS, and only plain pointers
+                     */
     model_part parts[MOST_PARTS]; /* the first is the graph that is launched */
     model_call calls[MOST_CALLS];
     unsigned part_count;
@@ -163,54 +169,62 @@ unsigned model_pitch(const model_step *step, field side);
 
 /* Each text lasts until the next call. That of a variable's pool finds the variable. */
 const char *model_pool_name(unsigned index);
+const char *model_kernel_name(const model_node *node);
 const char *model_print(const model_program *program);
 
 /* ---- What the seeds reach ---- */
 
-#define MODEL_FEATURES(X)      \
-    X(BOUND_TO_NUMBER)         \
-    X(BOUND_TO_SLICE)          \
-    X(BOUND_TO_INPUT)          \
-    X(BOUND_TO_SLICE_OF_INPUT) \
-    X(BOUND_TO_ALLOCATION)     \
-    X(BROUGHT_INPUT_BOUND)     \
-    X(BODIES_SHARE_INPUT)      \
-    X(GRAPH_USED_TWICE)        \
-    X(EMPTY_SUBGRAPH)          \
-    X(ALLOCATION_IN_SUBGRAPH)  \
-    X(AFTER_ON_SUBGRAPH)       \
-    X(AFTER_ON_CONDITIONAL)    \
-    X(AFTER_NAMES_SUBGRAPH)    \
-    X(AFTER_NAMES_CONDITIONAL) \
-    X(IF_TAKEN)                \
-    X(IF_SKIPPED)              \
-    X(ELSE_TAKEN)              \
-    X(LATER_CASE_TAKEN)        \
-    X(NULL_CASE_TAKEN)         \
-    X(NO_CASE_TAKEN)           \
-    X(SCALAR_CONDITION)        \
-    X(LOOP_OF_NO_PASS)         \
-    X(LOOP_OF_SEVERAL_PASSES)  \
-    X(LOOP_ENDED_BY_ITS_BODY)  \
-    X(LOOP_ENDED_BY_ITS_LIMIT) \
-    X(LOOP_WITH_NO_LIMIT)      \
-    X(LOOP_ENTERED_AGAIN)      \
-    X(PASSES_READ_IN_BODY)     \
-    X(RAN_THREE_BODIES_DEEP)   \
-    X(SUBGRAPH_IN_BODY)        \
-    X(CONSTANT_IN_BODY)        \
-    X(COPY_WITH_GAPS)          \
-    X(PAGEABLE_COPY_WITH_GAPS) \
-    X(FILL_WITH_GAPS)          \
-    X(NO_THREADS)              \
-    X(BROUGHT_INPUT_SET)       \
-    X(INPUTS_SWAPPED)          \
-    X(REBOUND_IN_BODY)         \
-    X(NEW_OVERLAP_IN_BODY)     \
-    X(NEW_OVERLAP_IN_SUBGRAPH) \
-    X(CONDITION_CHANGED)       \
-    X(LIMIT_CHANGED)           \
-    X(THREADS_CHANGED)         \
+#define MODEL_FEATURES(X)       \
+    X(BOUND_TO_NUMBER)          \
+    X(BOUND_TO_SLICE)           \
+    X(BOUND_TO_INPUT)           \
+    X(BOUND_TO_SLICE_OF_INPUT)  \
+    X(BOUND_TO_ALLOCATION)      \
+    X(BROUGHT_INPUT_BOUND)      \
+    X(BODIES_SHARE_INPUT)       \
+    X(GRAPH_USED_TWICE)         \
+    X(EMPTY_SUBGRAPH)           \
+    X(ALLOCATION_IN_SUBGRAPH)   \
+    X(AFTER_ON_SUBGRAPH)        \
+    X(AFTER_ON_CONDITIONAL)     \
+    X(AFTER_NAMES_SUBGRAPH)     \
+    X(AFTER_NAMES_CONDITIONAL)  \
+    X(IF_TAKEN)                 \
+    X(IF_SKIPPED)               \
+    X(ELSE_TAKEN)               \
+    X(LATER_CASE_TAKEN)         \
+    X(NULL_CASE_TAKEN)          \
+    X(NO_CASE_TAKEN)            \
+    X(SCALAR_CONDITION)         \
+    X(LOOP_OF_NO_PASS)          \
+    X(LOOP_OF_SEVERAL_PASSES)   \
+    X(LOOP_ENDED_BY_ITS_BODY)   \
+    X(LOOP_ENDED_BY_ITS_LIMIT)  \
+    X(LOOP_WITH_NO_LIMIT)       \
+    X(LOOP_ENTERED_AGAIN)       \
+    X(PASSES_READ_IN_BODY)      \
+    X(RAN_THREE_BODIES_DEEP)    \
+    X(SUBGRAPH_IN_BODY)         \
+    X(CONSTANT_IN_BODY)         \
+    X(COPY_WITH_GAPS)           \
+    X(PAGEABLE_COPY_WITH_GAPS)  \
+    X(FILL_WITH_GAPS)           \
+    X(NO_THREADS)               \
+    X(WRITE_THROUGH_STRUCT)     \
+    X(READ_THROUGH_STRUCT)      \
+    X(WRITE_THROUGH_TABLE)      \
+    X(READ_THROUGH_TABLE)       \
+    X(READ_THROUGH_TEXTURE)     \
+    X(STRUCT_IN_BODY)           \
+    X(TABLE_OR_TEXTURE_IN_BODY) \
+    X(BROUGHT_INPUT_SET)        \
+    X(INPUTS_SWAPPED)           \
+    X(REBOUND_IN_BODY)          \
+    X(NEW_OVERLAP_IN_BODY)      \
+    X(NEW_OVERLAP_IN_SUBGRAPH)  \
+    X(CONDITION_CHANGED)        \
+    X(LIMIT_CHANGED)            \
+    X(THREADS_CHANGED)          \
     X(RECTANGLE_CHANGED)
 
 #define MODEL_FEATURE(name) name,
@@ -241,8 +255,8 @@ typedef struct model_manner {
     const uint64_t *sources; /* for each step, those that it follows; it then runs in any order */
     model *dice;             /* picks among the steps that are ready */
     uint64_t put_off;        /* these wait while any other is ready */
-    /* Touch what edges are planned for: every node is enabled, every body runs once, and a
-     * rectangle is the whole of its operands. */
+    /* Touch what edges are planned for: every node is enabled, every body runs once, a
+     * rectangle is the whole of its operands, and a pointer in a struct reaches all its pool. */
     bool as_planned;
     model_tally *tally;
 } model_manner;

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "scene.h"
+#include "texture.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,15 +35,54 @@ cw_value model_graph_value(const model_names *names, operand value) {
 
 /* ---- Plain nodes ---- */
 
+/* The structs of mix.cu. */
+typedef struct indirect_argument {
+    uint64_t base;
+    uint64_t index;
+} indirect_argument;
+
+static uint64_t address_of(const model_graph *g, unsigned in_pool, unsigned offset) {
+    return cw_buffer_address(in_pool == BUFFER ? g->buffer : g->pinned) + offset * word;
+}
+
+/* The value may point to `*bytes`. */
+static cw_value kernel_argument(const adding *a, field side, indirect_argument *bytes) {
+    const model_graph *g = a->owner;
+    const operand memory = a->node->fields[side];
+    switch (a->node->routes[side]) {
+    case IN_STRUCT:
+        *bytes = (indirect_argument){address_of(g, memory.index, memory.offset / 2),
+                                     memory.offset - memory.offset / 2};
+        break;
+    case IN_TABLE:
+        *bytes = (indirect_argument){cw_buffer_address(g->table),
+                                     memory.index * WORDS + memory.offset % WORDS};
+        break;
+    case IN_TEXTURE:
+        *bytes = (indirect_argument){g->texture, memory.offset};
+        break;
+    default:
+        if (!g->model->annotated || (side == TO && a->node->keeps))
+            return a->fields[side];
+        return (side == TO ? cw_out : cw_in)(a->fields[side]);
+    }
+    return cw_bytes(bytes, sizeof *bytes);
+}
+
 static cw_status add_kernel(const adding *a) {
+    const model_graph *g = a->owner;
     const model_node *n = a->node;
     const cw_value *f = a->fields;
-    return ADD_NODE(a, kernel, .module = a->owner->module, .kernel = n->unit ? "mix@1" : "mix@0",
-                    .grid = {n->fields[THREADS].form == ABSENT}, .threads = {f[THREADS]},
-                    .block = {1}, .flags = n->globals ? 0 : CW_KERNEL_NO_GLOBALS,
-                    CW_ARGS(n->keeps ? f[TO] : cw_out(f[TO]), cw_u32(n->fields[TO].count),
-                            cw_in(f[FROM]), cw_u32(n->fields[FROM].count), f[SCALAR],
-                            cw_u32(n->modulus), cw_u8(n->keeps), cw_u8(n->globals)));
+    indirect_argument out;
+    indirect_argument in;
+    return ADD_NODE(
+        a, kernel, .module = g->module, .kernel = model_kernel_name(n),
+        .grid = {n->fields[THREADS].form == ABSENT}, .threads = {f[THREADS]}, .block = {1},
+        .flags = g->model->annotated && !n->globals ? CW_KERNEL_NO_GLOBALS : 0,
+        CW_ARGS(kernel_argument(a, TO, &out), cw_u32(n->fields[TO].count),
+                kernel_argument(a, FROM, &in), cw_u32(n->fields[FROM].count), f[SCALAR],
+                cw_u32(n->modulus), cw_u8(n->keeps)),
+        .uses = &f[TO], .use_count = g->is_for_checked_launches && n->routes[TO] == IN_TABLE);
 }
 
 static cw_status add_constant(const adding *a) {
@@ -254,6 +294,14 @@ cw_status model_graph_build(model_graph *g, const model *m) {
     return CW_OK;
 }
 
+static void fill_table(const model_graph *g) {
+    uint64_t addresses[PINNED + 1][WORDS];
+    for (unsigned p = BUFFER; p <= PINNED; p++)
+        for (unsigned i = 0; i < WORDS; i++)
+            addresses[p][i] = address_of(g, p, i);
+    OK(cw_buffer_write(g->table, 0, addresses, sizeof addresses));
+}
+
 void model_graph_open(model_graph *g, cw_context *context, uint32_t module_flags) {
     *g = (model_graph){.context = context};
     const char *files[] = {built("modules/mix.fatbin"), built("modules/mix.fatbin")};
@@ -261,15 +309,29 @@ void model_graph_open(model_graph *g, cw_context *context, uint32_t module_flags
     OK(cw_buffer_create(context, CW_DESC(buffer, .size = WORDS * word), &g->buffer));
     OK(cw_buffer_create(context, CW_DESC(buffer, .size = WORDS * word, .flags = CW_BUFFER_HOST),
                         &g->pinned));
+    OK(cw_buffer_create(context, CW_DESC(buffer, .size = sizeof(uint64_t[PINNED + 1][WORDS])),
+                        &g->table));
     for (unsigned p = G0; p < PAGEABLE; p++)
         OK(cw_module_find_symbol(g->module, model_pool_name(p), &g->symbols[p - G0]));
+    if (!context->handle)
+        return;
+    fill_table(g);
+    g->texture = create_texture(
+        context, &(CUDA_RESOURCE_DESC){.resType = CU_RESOURCE_TYPE_LINEAR,
+                                       .res.linear = {.devPtr = cw_buffer_address(g->buffer),
+                                                      .format = CU_AD_FORMAT_UNSIGNED_INT32,
+                                                      .numChannels = 1,
+                                                      .sizeInBytes = WORDS * word}});
 }
 
 void model_graph_close(model_graph *g) {
+    if (g->context->handle)
+        destroy_texture(g->context, g->texture);
     for (unsigned p = G0; p < PAGEABLE; p++)
         OK(cw_symbol_release(g->symbols[p - G0]));
     OK(cw_buffer_release(g->buffer));
     OK(cw_buffer_release(g->pinned));
+    OK(cw_buffer_release(g->table));
     OK(cw_module_release(g->module));
     release_graphs(g, 0);
 }

@@ -17,6 +17,11 @@ typedef struct model_graph {
     cw_module *module;
     cw_buffer *buffer;
     cw_buffer *pinned;
+    cw_buffer *table; /* the address of each word of `buffer`, and then of `pinned` */
+    uint64_t texture; /* over `buffer` */
+    /* A checked launch allows a write through the table only to memory that is listed in `.uses`.
+     */
+    bool is_for_checked_launches;
     cw_symbol *symbols[PAGEABLE - G0];
     uint32_t pageable[WORDS];
     model_names parts[MOST_PARTS]; /* once it is built, only the first has its graph */

@@ -30,6 +30,21 @@ bool draft_accept(const draft *d, const model_node *node) {
     return allowed;
 }
 
+/* The host needs the address, which it has only for the two buffers. */
+static void choose_route(const draft *d, model_node *node) {
+    const field side = one_in(d, 2) ? TO : FROM;
+    operand *memory = &node->fields[side];
+    const route way =
+        one_in(d, 3) ? (side == FROM && one_in(d, 2) ? IN_TEXTURE : IN_TABLE) : IN_STRUCT;
+    const uint64_t pools = BIT(BUFFER) | (way == IN_TEXTURE ? 0 : BIT(PINNED));
+    if (!node->modulus || side == FROM)
+        *memory = draft_in_pools(d, pools, memory->count);
+    if (memory->form != MEMORY || !(BIT(memory->index) & pools))
+        return;
+    node->routes[side] = way;
+    node->barrier = way != IN_STRUCT;
+}
+
 static void choose_kernel(const draft *d, model_node *node, operand to) {
     node->unit = model_random(d->model, 2);
     node->keeps = one_in(d, 2);
@@ -38,6 +53,8 @@ static void choose_kernel(const draft *d, model_node *node, operand to) {
     node->fields[FROM] = draft_memory(d, model_random(d->model, INPUT_WORDS), true);
     if (one_in(d, 5))
         node->fields[THREADS] = draft_scalar(d, SMALL);
+    if (!d->model->annotated && !node->globals && one_in(d, 2))
+        choose_route(d, node);
 }
 
 static void choose_rectangle(const draft *d, model_node *node, unsigned grain) {

@@ -27,7 +27,7 @@ static void print_step(FILE *out, const model_program *program, unsigned index) 
         (void)fprintf(out, "(body %u) ", step->body);
     (void)fputs(kinds[node->kind], out);
     if (node->kind == CW_NODE_KERNEL)
-        (void)fprintf(out, "@%u", node->unit);
+        (void)fprintf(out, " %s", model_kernel_name(node));
     if (node->pattern)
         (void)fprintf(out, "%u", 8 * node->pattern);
     for (field i = 0; i < FIELDS; i++) {
@@ -36,9 +36,8 @@ static void print_step(FILE *out, const model_program *program, unsigned index) 
     }
     if (node->after)
         (void)fprintf(out, " after=%u", node->after);
-    (void)fprintf(out, "%s%s%s%s%s\n", node->keeps ? " keeps" : "", node->globals ? " globals" : "",
-                  node->modulus ? " decides" : "", node->both ? " both" : "",
-                  node->barrier ? " barrier" : "");
+    (void)fprintf(out, "%s%s%s%s\n", node->keeps ? " keeps" : "", node->modulus ? " decides" : "",
+                  node->both ? " both" : "", node->barrier ? " barrier" : "");
 }
 
 const char *model_pool_name(unsigned index) {
@@ -47,6 +46,14 @@ const char *model_pool_name(unsigned index) {
     static char local[16];
     (void)snprintf(local, sizeof local, "local%u", index - FIRST_LOCAL);
     return index < FIRST_LOCAL ? shared[index] : local;
+}
+
+const char *model_kernel_name(const model_node *node) {
+    static const char *const types[] = {"unsigned*", "InStruct", "InTable", "InTexture"};
+    static char name[64];
+    (void)snprintf(name, sizeof name, "mix<%s, %s, %s>@%u", types[node->routes[TO]],
+                   types[node->routes[FROM]], node->globals ? "true" : "false", node->unit);
+    return name;
 }
 
 const char *model_print(const model_program *program) {

@@ -41,6 +41,20 @@ static operand all_of(unsigned index) {
     return (operand){.form = MEMORY, .index = index, .count = WORDS};
 }
 
+static void follow_routes(turn t) {
+    const route *routes = t.step->node->routes;
+    note(t, WRITE_THROUGH_STRUCT, routes[TO] == IN_STRUCT);
+    note(t, READ_THROUGH_STRUCT, routes[FROM] == IN_STRUCT);
+    note(t, WRITE_THROUGH_TABLE, routes[TO] == IN_TABLE);
+    note(t, READ_THROUGH_TABLE, routes[FROM] == IN_TABLE);
+    note(t, READ_THROUGH_TEXTURE, routes[FROM] == IN_TEXTURE);
+    note(t, t.step->barrier ? TABLE_OR_TEXTURE_IN_BODY : STRUCT_IN_BODY,
+         t.step->holder && (routes[TO] || routes[FROM]));
+    for (field side = TO; t.machine->manner.as_planned && side <= FROM; side++)
+        if (routes[side] == IN_STRUCT)
+            (side == TO ? writes : reads)(t, all_of(t.step->fields[side].index));
+}
+
 static void run_kernel(turn t) {
     const model_node *node = t.step->node;
     const operand *fields = t.step->fields;
@@ -53,6 +67,7 @@ static void run_kernel(turn t) {
         note(t, PASSES_READ_IN_BODY, model_overlap(loop->fields[PASSES], fields[FROM]));
         holder = loop->holder;
     }
+    follow_routes(t);
 
     uint32_t hash = fields[SCALAR].number + blocks;
     const uint32_t *k = reads(t, all_of(K0 + node->unit));
