@@ -1,0 +1,91 @@
+// The kernels of CUB's and Thrust's algorithms run as nodes of one graph in a strict context. Most
+// algorithms take what an earlier one gave.
+#include "replay.cuh"
+
+#include <cub/cub.cuh>
+#include <random>
+#include <string>
+#include <thrust/execution_policy.h>
+#include <thrust/gather.h>
+#include <thrust/sequence.h>
+
+struct IsOdd {
+    __device__ bool operator()(int x) const {
+        return x & 1;
+    }
+};
+
+struct Greater {
+    __device__ bool operator()(int a, int b) const {
+        return a > b;
+    }
+};
+
+struct Difference {
+    __device__ int operator()(int a, int b) const {
+        return a - b;
+    }
+};
+
+// A call of CUB, with temporary storage of its own.
+#define STEP(algorithm, ...)                                           \
+    do {                                                               \
+        size_t size = 0;                                               \
+        CHECK(cub::algorithm(nullptr, size, __VA_ARGS__));             \
+        void *storage = replay.output<char>(size, true);               \
+        steps.push_back([=](cudaStream_t stream) mutable {             \
+            CHECK(cub::algorithm(storage, size, __VA_ARGS__, stream)); \
+        });                                                            \
+    } while (0)
+
+static bool agrees_for(Replay &replay, int n) {
+    enum { KEYS = 1000, BINS = 64, SEGMENTS = 7 };
+    std::mt19937 random(n);
+    std::vector<int> host_keys(n), host_offsets(SEGMENTS + 1);
+    for (int &key : host_keys)
+        key = random() % KEYS;
+    for (int i = 0; i <= SEGMENTS; i++)
+        host_offsets[i] = int(int64_t(n) * i / SEGMENTS);
+    const int *keys = replay.input(host_keys), *offsets = replay.input(host_offsets);
+
+    const auto ints = [&](int count) { return replay.output<int>(count); };
+    int *indices = ints(n), *sorted = ints(n), *order = ints(n), *gathered = ints(n);
+    int *sums = ints(n), *differences = ints(n), *total = ints(1), *segment_sums = ints(SEGMENTS);
+    int *distinct = ints(n), *lengths = ints(n), *run_count = ints(1), *histogram = ints(BINS);
+    int *odd = ints(n), *odd_count = ints(1), *split = ints(n), *split_count = ints(1);
+    int *descending = ints(n), *sorted_segments = ints(n);
+
+    std::vector<Replay::Work> steps;
+    steps.push_back([=](cudaStream_t stream) {
+        thrust::sequence(thrust::cuda::par_nosync.on(stream), indices, indices + n);
+    });
+    STEP(DeviceRadixSort::SortPairs, keys, sorted, indices, order, n, 0, 32);
+    steps.push_back([=](cudaStream_t stream) {
+        thrust::gather(thrust::cuda::par_nosync.on(stream), order, order + n, keys, gathered);
+    });
+    STEP(DeviceScan::ExclusiveSum, gathered, sums, n);
+    STEP(DeviceAdjacentDifference::SubtractLeftCopy, sums, differences, n, Difference());
+    STEP(DeviceReduce::Sum, differences, total, n);
+    STEP(DeviceSegmentedReduce::Sum, differences, segment_sums, SEGMENTS, offsets, offsets + 1);
+    STEP(DeviceRunLengthEncode::Encode, sorted, distinct, lengths, run_count, n);
+    STEP(DeviceHistogram::HistogramEven, sorted, histogram, BINS + 1, 0, int(KEYS), n);
+    STEP(DeviceSelect::If, order, odd, odd_count, n, IsOdd());
+    STEP(DevicePartition::If, keys, split, split_count, n, IsOdd());
+    STEP(DeviceMergeSort::SortKeysCopy, split, descending, n, Greater());
+    STEP(DeviceSegmentedRadixSort::SortKeys, split, sorted_segments, n, SEGMENTS, offsets,
+         offsets + 1, 0, 32);
+
+    const std::string title = "CUB and Thrust, " + std::to_string(n) + " items";
+    return replay.agrees(title.c_str(), [&](cudaStream_t stream) {
+        for (Replay::Work &step : steps)
+            step(stream);
+    });
+}
+
+int main() {
+    Replay replay;
+    bool is_right = true;
+    for (int n : {1, 1000, 1 << 14, 300007})
+        is_right &= agrees_for(replay, n);
+    return !is_right;
+}
