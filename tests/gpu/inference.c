@@ -13,7 +13,8 @@ typedef struct view {
     uint64_t data;
 } view;
 
-static const char *const formats[] = {"indirect.fatbin", "indirect.ptx", "indirect.cubin"};
+static const char *const formats[] = {"inference/indirect.fatbin", "inference/indirect.ptx",
+                                      "inference/indirect.cubin"};
 enum { WITH_PTX = 2, ALL = 3 };
 #define FOR_EACH_FORMAT(count) for (size_t i_ = 0; i_ < (count) && start(formats[i_]); i_++)
 
@@ -270,7 +271,7 @@ Test(inference, kernels_that_follow_a_table_are_ordered) {
 }
 
 Test(inference, a_cubin_that_follows_a_table_is_right_in_order) {
-    start("indirect.cubin");
+    start("inference/indirect.cubin");
     OK(ADD_PROBE("slow_store_through_table", CW_ARGS(table_of(hidden), cw_u32(1), value)));
     add_copy_to_result(hidden);
     SAME_TEXT(edges(), "");
