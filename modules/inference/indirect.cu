@@ -22,7 +22,7 @@ __global__ void slow_store(int *out, int value) {
     out[threadIdx.x] = value;
 }
 
-__global__ void load(int *out, const int *in) {
+extern "C" __global__ void load(int *out, const int *in) {
     *out = *in;
 }
 
