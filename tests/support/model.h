@@ -256,7 +256,8 @@ typedef struct model_manner {
     model *dice;             /* picks among the steps that are ready */
     uint64_t put_off;        /* these wait while any other is ready */
     /* Touch what edges are planned for: every node is enabled, every body runs once, a
-     * rectangle is the whole of its operands, and a pointer in a struct reaches all its pool. */
+     * rectangle is the whole of its operands, and a pointer in a struct reaches all its pool if the
+     * threads are an input. */
     bool as_planned;
     model_tally *tally;
 } model_manner;

@@ -43,6 +43,9 @@ static void choose_route(const draft *d, model_node *node) {
         return;
     node->routes[side] = way;
     node->barrier = way != IN_STRUCT;
+    /* The interpreter must know whether it stays an input, which a binding could change. */
+    if (way == IN_STRUCT && (d->depth || node->fields[THREADS].form != INPUT))
+        node->fields[THREADS] = (operand){0};
 }
 
 static void choose_kernel(const draft *d, model_node *node, operand to) {

@@ -50,7 +50,8 @@ static void follow_routes(turn t) {
     note(t, READ_THROUGH_TEXTURE, routes[FROM] == IN_TEXTURE);
     note(t, t.step->barrier ? TABLE_OR_TEXTURE_IN_BODY : STRUCT_IN_BODY,
          t.step->holder && (routes[TO] || routes[FROM]));
-    for (field side = TO; t.machine->manner.as_planned && side <= FROM; side++)
+    const bool has_bounds = t.step->node->fields[THREADS].form == ABSENT;
+    for (field side = TO; t.machine->manner.as_planned && !has_bounds && side <= FROM; side++)
         if (routes[side] == IN_STRUCT)
             (side == TO ? writes : reads)(t, all_of(t.step->fields[side].index));
 }
