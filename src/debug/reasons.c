@@ -87,6 +87,14 @@ static cw_label label_of_owner(const cw_access *access) {
     }
 }
 
+static cw_label label_of_globals(const cw_access *globals, cw_range range) {
+    const cw_unit *unit = globals ? cw_access_unit(globals) : NULL;
+    for (size_t i = 0; unit && i < unit->variable_count; i++)
+        if (cw_range_holds(cw_variable_range(&unit->variables[i]), range))
+            return cw_label_variable(&unit->variables[i]);
+    return (cw_label){"__device__ variables"};
+}
+
 /* If neither node names the memory, it is a unit's, or a constant node stored its address. */
 static cw_label label_of(const cw_evidence *evidence, cw_node from, cw_node to, cw_range range) {
     const cw_program *program = evidence->program;
@@ -96,10 +104,11 @@ static cw_label label_of(const cw_evidence *evidence, cw_node from, cw_node to, 
     const cw_access *access = find_access(evidence, to, to_end, range, named);
     if (!access)
         access = find_access(evidence, from, cw_program_skip(program, from), range, named);
-    if (!access && !find_access(evidence, to, to_end, range, 1U << CW_VIA_GLOBALS))
+    const cw_access *globals = find_access(evidence, to, to_end, range, 1U << CW_VIA_GLOBALS);
+    if (!access && !globals)
         access = find_access(evidence, 1, (cw_node)program->nodes.count + 1, range, named);
     if (!access)
-        return (cw_label){"__device__ variables"};
+        return label_of_globals(globals, range);
     if (access->route == CW_VIA_EVENT)
         return (cw_label){"an event"};
     return access->given ? cw_label_memory(*access->given) : label_of_owner(access);

@@ -2,10 +2,12 @@
 #include "debug/checked_regions.h"
 #include "../support/scene.h"
 #include "graph/graph.h"
+#include "graph/recognize.h"
 #include "module/symbol.h"
 
 static cw_checked_regions list;
 static cw_buffer_list buffers;
+static cw_recognized_program now;
 
 static void open_strays(void) {
     open_planned_scene();
@@ -14,6 +16,7 @@ static void open_strays(void) {
 
 static void close_all(void) {
     cw_checked_regions_free(&list);
+    cw_recognition_free(&now.recognition);
     for (size_t i = 0; i < buffers.count; i++)
         cw_release(buffers.items[i]);
     cw_vec_free(&buffers);
@@ -28,7 +31,9 @@ static void add_poke(cw_value memory) {
 
 static void make_list(void) {
     OK(cw_context_list_buffers(ctx, &buffers));
-    OK(cw_checked_regions_make(&list, &graph->program, &buffers));
+    cw_recognition_free(&now.recognition);
+    OK(cw_recognize_now(&graph->program, &now));
+    OK(cw_checked_regions_make(&list, &now.program, &buffers));
 }
 
 static const cw_checked_area *site_at(uint64_t address) {
@@ -95,7 +100,7 @@ Test(checked_regions, holds_a_node_with_no_uses_to_its_cw_in) {
 }
 
 static cw_status stray(cw_node id, uint64_t base, int first, uint64_t count) {
-    return cw_fail_stray_write(&graph->program, id, site_at(base),
+    return cw_fail_stray_write(&now.program, id, site_at(base),
                                cw_range_at(base + (uint64_t)first, count));
 }
 

@@ -1,9 +1,10 @@
+/* The edges that follow from what nodes declare. inference.c has those that follow from PTX. */
 #include "../support/scene.h"
 
 #include <stdio.h>
 #include <string.h>
 
-TestSuite(edges, .init = open_planned_scene, .fini = close_scene);
+TestSuite(edges, .init = open_cubin_scene, .fini = close_scene);
 
 #define PURE .flags = CW_KERNEL_NO_GLOBALS
 

@@ -15,7 +15,7 @@ TestSuite(inference, .init = open_all, .fini = release_pointer_kernels);
 #define RUN_PLAIN(name) RUN(name, .flags = 0)
 #define FILL(memory) OK(ADD(fill, .to = (memory)))
 #define READ(memory) OK(ADD(copy, .to = graph_buffer(4), .from = (memory)))
-#define SLOT(owner, index, pointer, ...)                                                   \
+#define SLOT(owner, index, pointer, ...)                                                        \
     OK(ADD_TO(owner, constant, .module = mod, .symbol = "slots", .offset = (size_t)8 * (index), \
               .size = 8, .value = pointer, __VA_ARGS__))
 #define SET_SLOT(index, pointer) SLOT(graph, index, pointer, .name = NULL)

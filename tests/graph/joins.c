@@ -15,7 +15,7 @@ static void close_plan(void) {
     close_scene();
 }
 
-TestSuite(joins, .init = open_planned_scene, .fini = close_plan);
+TestSuite(joins, .init = open_cubin_scene, .fini = close_plan);
 
 static void add_to(cw_graph *owner, cw_value out, cw_value in) {
     OK(cw_graph_add_kernel(owner,

@@ -1,6 +1,6 @@
 #include "pointers.h"
 
-#define KERNEL(name, params, body)                                                      \
+#define KERNEL(name, params, body)                                                       \
     ".visible .entry " name "(" params ") { .reg .b64 %a, %b; .reg .b32 %x, %y, %z, %w;" \
     " .reg .pred %p; " body " ret; }\n"
 

@@ -158,6 +158,7 @@ Test(rebind, changes_that_keep_the_overlaps_need_no_planning) {
 }
 
 Test(rebind, it_sees_device_variables_only_where_planning_does) {
+    mod = load_module("probes.cubin");
     const cw_value counter = cw_var(symbol_of(mod, "counter"));
     const cw_value elsewhere = graph_buffer(4);
     const cw_value out = new_input(graph, "out", elsewhere);

@@ -9,7 +9,9 @@
 
 static cw_module *module;
 
-#define KERNEL ".visible .entry _Z5scalePfi(.param .u64 a, .param .u32 b) { ret; }\n"
+#define SCALE_THAT(body) \
+    ".visible .entry _Z5scalePfi(.param .u64 a, .param .u32 b) {" body " ret; }\n"
+#define KERNEL SCALE_THAT("")
 #define GAIN ".visible .const .align 4 .f32 _ZN2fx4gainE;\n"
 
 static const char *ptx(const char *declarations) {
@@ -162,8 +164,11 @@ Test(reload, a_graph_is_planned_with_the_new_code) {
     OK(ADD(constant, .module = module, .symbol = "gain", .value = cw_f32(1)));
     OK(add_scale(graph));
     OK(add_scale(graph));
+    SAME_TEXT(edges(), "");
+    OK(reload_with(GAIN SCALE_THAT(".reg .f32 %f; ld.const.f32 %f, [_ZN2fx4gainE];")));
     SAME_TEXT(edges(), "1>2 1>3");
-    OK(reload_with(KERNEL GAIN ".global .u32 shared_state;"));
+    OK(reload_with(GAIN ".global .f32 state;" SCALE_THAT(
+        ".reg .f32 %f; ld.const.f32 %f, [_ZN2fx4gainE]; st.global.f32 [state], %f;")));
     SAME_TEXT(edges(), "1>2 2>3");
     cw_node_info info = {.struct_size = sizeof info};
     OK(cw_graph_get_node(graph, 2, &info));

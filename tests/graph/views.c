@@ -44,6 +44,16 @@ Test(views, a_buffer_is_labelled_with_its_name) {
     DRAWN("also writes buffer 'rod'");
 }
 
+Test(views, a_shared_variable_is_named_if_the_ptx_shows_which) {
+    for (int i = 0; i < 4; i++) {
+        mod = i == 2 ? load_module("probes.cubin") : mod;
+        OK(ADD_PROBE("count", .flags = 0));
+    }
+    draw();
+    DRAWN("n1 -> n2 [label=\" also writes variable 'counter'\\l\"]");
+    DRAWN("n3 -> n4 [label=\" also writes __device__ variables\\l\"]");
+}
+
 Test(views, each_edge_has_its_reason) {
     cw_value a;
     cw_value b;
@@ -65,7 +75,6 @@ Test(views, each_edge_has_its_reason) {
     DRAWN("n2 -> n3 [label=\" reads input 'source'\\l\"]");
     DRAWN("n3 -> n4 [label=\" overwrites buffer 'a'\\l\"]");
     DRAWN("n4 -> n5 [label=\" also writes buffer 'a'\\l\"]");
-    DRAWN("n2 -> n6 [label=\" also writes __device__ variables\\l\"]");
     DRAWN("n6 -> n7 [label=\" .after\\l\"]");
     DRAWN("n7 -> n8 [label=\" no .uses\\l\"]");
 }

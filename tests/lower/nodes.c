@@ -7,7 +7,7 @@ Test(lower_nodes, kernels_have_their_launch_shape_and_arguments) {
     const cw_value buffer = graph_buffer(256);
     STORE(graph, cw_slice(buffer, 64, 4), cw_i32(7), .grid = {8, 2}, .shared_bytes = 32);
     STORE(graph, AT(0x1000, 4), cw_i32(8), .threads = {cw_u32(5)});
-    STORE(graph, buffer, cw_i32(9), .grid = {1});
+    STORE(graph, cw_out(buffer), cw_i32(9), .grid = {1});
     SAME_TEXT(listing(),
               "1: node 1: kernel store <<<(8,2,1), (1,1,1), 32>>> (local0+0x40, 0x7)\n"
               "2: node 2: kernel store <<<(5,1,1), (1,1,1), 0>>> (0x1000, 0x8)\n"

@@ -81,7 +81,7 @@ Test(lower_passes, only_constants_that_follow_nothing_are_hoisted) {
                          "3: node 3: upload\n"
                          "4: node 3: copy after 2\n"
                          "5: node 4: upload\n"
-                         "6: node 4: copy after 2\n"
+                         "6: node 4: copy\n"
                          "7: node 5: conditional handle\n"
                          "8: node 5: kernel built-in set_condition after 4, 6\n"
                          "9: node 5: conditional if after 8\n"

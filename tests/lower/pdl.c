@@ -36,6 +36,9 @@ TestSuite(lower_pdl, .init = open_relay, .fini = close_relay);
     OK(ADD_TO(owner, kernel, .module = relay, .kernel = "pass", CW_ARGS(first, second), \
               __VA_ARGS__))
 #define PASS(...) PASS_IN(graph, WORD, cw_null(), __VA_ARGS__)
+#define RELAY(to, from)                                            \
+    OK(ADD(kernel, .module = relay, .kernel = "relay", ONE_THREAD, \
+           CW_ARGS(to, from, from, cw_u32(0))))
 
 /* The nodes that have a programmatic edge in, as "2 3*". A star marks one that starts once the
  * blocks before it have started. */
@@ -68,9 +71,9 @@ Test(lower_pdl, kernels_start_earliest_only_where_nothing_runs_beside_them) {
     PASS(ONE_THREAD);
     PASS(ONE_THREAD);
     OK(ADD(if, .condition = cw_i32(1), .body = new_graph()));
-    PASS_IN(graph, cw_in(WORD), cw_null(), ONE_THREAD);
+    RELAY(cw_null(), WORD);
     SAME_TEXT(followers(), "2*");
-    PASS_IN(graph, cw_in(WORD), cw_null(), ONE_THREAD);
+    RELAY(cw_null(), WORD);
     SAME_TEXT(followers(), "2");
 }
 
@@ -112,7 +115,8 @@ Test(lower_pdl, only_kernels_that_surely_wait_take_part) {
     cw_graph *body = new_graph();
     PASS_IN(body, WORD, cw_null(), ONE_THREAD);
 
-    TAKES_PART(true, PASS_IN(graph, WORD, cw_in(key), ONE_THREAD));
+    TAKES_PART(true, RELAY(WORD, cw_in(key)));
+    TAKES_PART(false, PASS_IN(graph, WORD, cw_in(key), ONE_THREAD));
     TAKES_PART(true, PASS(.block = {1}, .threads = {new_input(graph, "some", cw_i32(1))}));
     TAKES_PART(true, OK(ADD(subgraph, .graph = body)));
     TAKES_PART(true, OK(ADD(subgraph, .graph = body, .enabled = cw_i32(1))));

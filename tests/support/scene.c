@@ -78,6 +78,11 @@ void open_planned_scene(void) {
     open_scene(MODULE_SM);
 }
 
+void open_cubin_scene(void) {
+    open_planned_scene();
+    mod = load_module("probes.cubin");
+}
+
 void open_gpu_scene(void) {
     need_gpu();
     open_scene(0);

@@ -21,6 +21,7 @@ void find_driver_function(const char *name, void *pointer);
 
 void open_scene(uint32_t plan_for_sm);
 void open_planned_scene(void);
+void open_cubin_scene(void); /* planned, with no PTX, so that kernels follow the default rule */
 void open_gpu_scene(void);
 void close_scene(void); /* also releases what the calls below made */
 
