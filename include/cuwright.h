@@ -134,7 +134,7 @@ CW_API const char *cw_status_name(cw_status status);
 
 enum cw_image_flag {
     /* Read no target but those described, and keep no code. A large library opens sooner and in far
-     * less memory. Loading the image into a module is CW_E_INVALID. */
+     * less memory. Loading the image into a module, or analysing a kernel, is CW_E_INVALID. */
     CW_IMAGE_DESCRIBE_ONLY = 1
 };
 
@@ -218,6 +218,65 @@ CW_API cw_status cw_image_get_kernel(const cw_image *image, size_t unit, size_t 
                                      cw_kernel_info *info);
 CW_API cw_status cw_image_get_variable(const cw_image *image, size_t unit, size_t index,
                                        cw_variable_info *info);
+
+/* How a kernel reaches memory that cannot be traced to a parameter or a variable. Unless its node
+ * has `.uses`, such a kernel is ordered against its whole graph. */
+typedef enum cw_unidentified {
+    CW_UNIDENTIFIED_NONE = 0,
+    CW_UNIDENTIFIED_LOADED_POINTER = 1,   /* from memory, or from malloc */
+    CW_UNIDENTIFIED_COMPUTED_ADDRESS = 2, /* from a literal, or in a way that cannot be followed */
+    CW_UNIDENTIFIED_TEXTURE = 3,
+    CW_UNIDENTIFIED_SURFACE = 4,
+    CW_UNIDENTIFIED_TENSOR_MAP = 5,
+    CW_UNIDENTIFIED_DEVICE_RUNTIME = 6 /* it may launch other kernels */
+} cw_unidentified;
+
+/* What a kernel's PTX says about it, whatever it is launched with. */
+typedef struct cw_analysis_info {
+    size_t struct_size;
+    const char *ptx; /* the target that was read, such as "compute_90"; NULL if there is none */
+    /* NULL if the analysis covers all that the kernel does. Otherwise it is a clause that says why
+     * not, such as "it has no PTX". */
+    const char *incomplete;
+    const char *unidentified_reason; /* `unidentified` as such a clause, or NULL */
+    uint32_t unidentified;           /* a cw_unidentified: the first that was found */
+    /* 1 if the PTX is the target described, or was built for the same architecture. Other PTX may
+     * add edges to a graph, but never removes one. */
+    uint32_t usable;
+} cw_analysis_info;
+
+typedef enum cw_param_kind {
+    CW_PARAM_UNKNOWN = 0,
+    CW_PARAM_INTEGER = 1,
+    CW_PARAM_FLOAT = 2,
+    CW_PARAM_POINTER = 3,
+    CW_PARAM_STRUCT = 4,
+    CW_PARAM_HANDLE = 5 /* a texture or surface object */
+} cw_param_kind;
+
+/* What a kernel may do through a pointer, or through any of the pointers in a struct. With no bit
+ * set, it reaches no memory through the parameter. */
+enum cw_param_access {
+    CW_PARAM_READ = 1,
+    CW_PARAM_WRITTEN = 2,
+    /* It may do more than the other bits say: the analysis is incomplete, or the kernel stores the
+     * address or reaches unidentified memory. */
+    CW_PARAM_ACCESS_UNKNOWN = 4
+};
+
+typedef struct cw_param_info {
+    size_t struct_size;
+    const char *type; /* "float const*", or NULL if the symbol does not say, as for extern "C" */
+    uint32_t kind;    /* a cw_param_kind, from that type or else from the PTX */
+    uint32_t access;  /* cw_param_access bits */
+} cw_param_info;
+
+/* The first of these calls for a kernel analyses it, and may unpack its unit's PTX. PTX that is
+ * missing or damaged is not an error. */
+CW_API cw_status cw_image_get_analysis(const cw_image *image, size_t unit, size_t kernel,
+                                       cw_analysis_info *info);
+CW_API cw_status cw_image_get_param(const cw_image *image, size_t unit, size_t kernel, size_t index,
+                                    cw_param_info *info);
 
 /* ---- Names -----------------------------------------------------------------------------------
  *

@@ -19,6 +19,7 @@ typedef struct cw_cli_request {
     size_t filter_count;
     uint32_t sm;
     bool full;
+    bool access; /* analyse the kernels, however many there are */
     bool json;
 } cw_cli_request;
 
@@ -47,8 +48,9 @@ int cw_cli_flush(void);
 /* Writes the library's latest error to standard error. */
 cw_cli_exit cw_cli_report(void);
 
-/* Opens every file, and calls `run` with the images. If any fails, it reports each failure. */
-cw_cli_exit cw_cli_with_images(const cw_cli_request *request,
+/* Opens every file with these cw_image_flag bits, and calls `run` with the images. If any fails, it
+ * reports each failure. */
+cw_cli_exit cw_cli_with_images(const cw_cli_request *request, uint32_t flags,
                                cw_cli_exit (*run)(const cw_cli_request *, cw_image *const *));
 
 /* These take indices that the image itself gave, and so cannot fail. */
@@ -58,7 +60,17 @@ const char *cw_cli_target(const cw_image *image, size_t unit, size_t index);
 cw_kernel_info cw_cli_kernel(const cw_image *image, size_t unit, size_t index);
 cw_variable_info cw_cli_variable(const cw_image *image, size_t unit, size_t index);
 
+/* These analyse the kernel, and exit if memory runs out. */
+cw_analysis_info cw_cli_analysis(const cw_image *image, size_t unit, size_t kernel);
+cw_param_info cw_cli_param(const cw_image *image, size_t unit, size_t kernel, size_t index);
+
+/* A cw_param_kind as a word, such as "pointer". */
+const char *cw_cli_param_kind(uint32_t kind);
+
 /* ---- The listing of the inspect command, its table, and shortening names to fit -------------- */
+
+/* A listing of more kernels than this does not analyse them, unless --access is given. */
+enum { CW_CLI_MOST_ANALYSED = 200 };
 
 /* A kernel or a variable. */
 typedef struct cw_cli_item {
@@ -69,6 +81,7 @@ typedef struct cw_cli_item {
     size_t size; /* of a variable, or of a kernel's parameters */
     const cw_param *params;
     size_t param_count;
+    size_t index; /* of a kernel, in its unit */
 } cw_cli_item;
 
 /* A unit, with those of its kernels and variables that pass the filters. */
@@ -92,6 +105,7 @@ typedef struct cw_cli_listing {
     cw_cli_entry *entries;
     size_t entry_count;
     cw_cli_tally all;    /* before the filters */
+    size_t kernel_count; /* after the filters */
     size_t unused_count; /* how many units have no target in use */
 } cw_cli_listing;
 

@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-cw_cli_exit cw_cli_with_images(const cw_cli_request *request,
+cw_cli_exit cw_cli_with_images(const cw_cli_request *request, uint32_t flags,
                                cw_cli_exit (*run)(const cw_cli_request *, cw_image *const *)) {
     cw_image **images = cw_cli_alloc(request->file_count, sizeof *images);
-    const cw_image_desc *desc = CW_DESC(image, .sm = request->sm, .flags = CW_IMAGE_DESCRIBE_ONLY);
+    const cw_image_desc *desc = CW_DESC(image, .sm = request->sm, .flags = flags);
     cw_cli_exit result = CW_CLI_DONE;
     for (size_t i = 0; i < request->file_count; i++)
         if (cw_image_open_file(request->files[i], desc, &images[i]))
@@ -55,6 +55,27 @@ cw_variable_info cw_cli_variable(const cw_image *image, size_t unit, size_t inde
     return info;
 }
 
+cw_analysis_info cw_cli_analysis(const cw_image *image, size_t unit, size_t kernel) {
+    cw_analysis_info info = {.struct_size = sizeof info};
+    must(cw_image_get_analysis(image, unit, kernel, &info));
+    return info;
+}
+
+cw_param_info cw_cli_param(const cw_image *image, size_t unit, size_t kernel, size_t index) {
+    cw_param_info info = {.struct_size = sizeof info};
+    must(cw_image_get_param(image, unit, kernel, index, &info));
+    return info;
+}
+
+const char *cw_cli_param_kind(uint32_t kind) {
+    static const char *const words[] = {
+        [CW_PARAM_UNKNOWN] = "unknown", [CW_PARAM_INTEGER] = "integer",
+        [CW_PARAM_FLOAT] = "float",     [CW_PARAM_POINTER] = "pointer",
+        [CW_PARAM_STRUCT] = "struct",   [CW_PARAM_HANDLE] = "handle",
+    };
+    return words[kind];
+}
+
 static cw_cli_exit print_matches(const cw_cli_request *request, cw_image *const *images) {
     size_t count = 0;
     if (cw_image_resolve(images, request->file_count, request->name, NULL, &count) != CW_OK)
@@ -72,5 +93,5 @@ static cw_cli_exit print_matches(const cw_cli_request *request, cw_image *const 
 }
 
 cw_cli_exit cw_cli_resolve(const cw_cli_request *request) {
-    return cw_cli_with_images(request, print_matches);
+    return cw_cli_with_images(request, CW_IMAGE_DESCRIBE_ONLY, print_matches);
 }

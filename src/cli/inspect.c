@@ -31,7 +31,7 @@ static void fill_entry(const cw_cli_request *request, cw_cli_entry *entry) {
         const cw_param last = k.param_count ? k.params[k.param_count - 1] : (cw_param){0};
         add_if_matching(request, entry,
                         (cw_cli_item){"kernel", k.name, k.signature, k.symbol,
-                                      (size_t)last.offset + last.size, k.params, k.param_count});
+                                      (size_t)last.offset + last.size, k.params, k.param_count, i});
     }
     entry->kernel_count = entry->item_count;
     for (size_t i = 0; i < info.variable_count; i++) {
@@ -53,6 +53,7 @@ static cw_cli_listing list_units(const cw_cli_request *request, cw_image *const 
             fill_entry(request, &entry);
             listing.all.kernels += entry.info.kernel_count;
             listing.all.variables += entry.info.variable_count;
+            listing.kernel_count += entry.kernel_count;
             listing.unused_count += !entry.target;
             if (!request->filter_count || entry.item_count)
                 listing.entries[listing.entry_count++] = entry;
@@ -75,14 +76,42 @@ static json_t *json_text(const char *text) {
     return text ? json_string(cw_cli_plain(text)) : json_null();
 }
 
-static json_t *json_kernel(cw_cli_item kernel) {
+/* Adds the keys of `more` to `object`. */
+static void merge(json_t *object, json_t *more) {
+    if (json_object_update(object, more) != 0)
+        cw_cli_out_of_memory();
+    json_decref(more);
+}
+
+static json_t *json_param_use(cw_param_info param) {
+    return json_pack("{so ss sb sb sb}", "type", json_text(param.type), "kind",
+                     cw_cli_param_kind(param.kind), "read", !!(param.access & CW_PARAM_READ),
+                     "written", !!(param.access & CW_PARAM_WRITTEN), "access_unknown",
+                     !!(param.access & CW_PARAM_ACCESS_UNKNOWN));
+}
+
+static json_t *json_analysis(cw_analysis_info analysis) {
+    return json_pack("{so sb so so}", "ptx", json_text(analysis.ptx), "usable",
+                     (int)analysis.usable, "incomplete", json_text(analysis.incomplete),
+                     "unidentified", json_text(analysis.unidentified_reason));
+}
+
+static json_t *json_kernel(const cw_cli_entry *entry, cw_cli_item kernel, bool analyse) {
     json_t *params = json_array();
-    for (size_t i = 0; i < kernel.param_count; i++)
-        append(params, json_pack("{sI sI}", "offset", (json_int_t)kernel.params[i].offset, "size",
-                                 (json_int_t)kernel.params[i].size));
-    return json_pack("{so so so so}", "name", json_text(kernel.name), "signature",
+    for (size_t i = 0; i < kernel.param_count; i++) {
+        json_t *param = json_pack("{sI sI}", "offset", (json_int_t)kernel.params[i].offset, "size",
+                                  (json_int_t)kernel.params[i].size);
+        if (analyse)
+            merge(param,
+                  json_param_use(cw_cli_param(entry->image, entry->in_image, kernel.index, i)));
+        append(params, param);
+    }
+    json_t *analysis =
+        analyse ? json_analysis(cw_cli_analysis(entry->image, entry->in_image, kernel.index))
+                : json_null();
+    return json_pack("{so so so so so}", "name", json_text(kernel.name), "signature",
                      json_text(kernel.signature), "symbol", json_text(kernel.symbol), "params",
-                     params);
+                     params, "analysis", analysis);
 }
 
 static json_t *json_variable(cw_cli_item variable) {
@@ -91,14 +120,14 @@ static json_t *json_variable(cw_cli_item variable) {
                      (json_int_t)variable.size);
 }
 
-static json_t *json_unit(const cw_cli_entry *entry) {
+static json_t *json_unit(const cw_cli_entry *entry, bool analyse) {
     json_t *targets = json_array();
     json_t *kernels = json_array();
     json_t *variables = json_array();
     for (size_t i = 0; i < entry->info.target_count; i++)
         append(targets, json_string(cw_cli_target(entry->image, entry->in_image, i)));
     for (size_t i = 0; i < entry->kernel_count; i++)
-        append(kernels, json_kernel(entry->items[i]));
+        append(kernels, json_kernel(entry, entry->items[i], analyse));
     for (size_t i = entry->kernel_count; i < entry->item_count; i++)
         append(variables, json_variable(entry->items[i]));
     return json_pack("{sI so so so so sb so so}", "index", (json_int_t)entry->index, "file",
@@ -107,10 +136,10 @@ static json_t *json_unit(const cw_cli_entry *entry) {
                      (int)entry->info.relocatable, "kernels", kernels, "variables", variables);
 }
 
-static void print_json(const cw_cli_listing *listing) {
+static void print_json(const cw_cli_request *request, const cw_cli_listing *listing) {
     json_t *units = json_array();
     for (size_t i = 0; i < listing->entry_count; i++)
-        append(units, json_unit(&listing->entries[i]));
+        append(units, json_unit(&listing->entries[i], request->access));
     json_t *root = json_pack("{so}", "units", units);
     if (json_dumpf(root, stdout, JSON_INDENT(2)) != 0 && !ferror(stdout))
         cw_cli_out_of_memory();
@@ -134,14 +163,25 @@ static cw_cli_exit report_no_match(const cw_cli_request *request, const cw_cli_l
     return CW_CLI_BAD_INPUT;
 }
 
-static cw_cli_exit print_listing(const cw_cli_request *request, cw_image *const *images) {
-    cw_cli_listing listing = list_units(request, images);
-    const bool no_match = request->filter_count && !listing.entry_count;
+static cw_cli_exit print_listing(const cw_cli_request *request, const cw_cli_listing *listing) {
+    const bool no_match = request->filter_count && !listing->entry_count;
     if (request->json)
-        print_json(&listing);
+        print_json(request, listing);
     else if (!no_match)
-        cw_cli_print_table(request, &listing);
-    const cw_cli_exit result = no_match ? report_no_match(request, &listing) : CW_CLI_DONE;
+        cw_cli_print_table(request, listing);
+    return no_match ? report_no_match(request, listing) : CW_CLI_DONE;
+}
+
+/* Without --access the images have no code, which keeps the listing of a library fast and small. If
+ * that listing turns out to be short, the files are read again, with their code. */
+static cw_cli_exit inspect_images(const cw_cli_request *request, cw_image *const *images) {
+    cw_cli_listing listing = list_units(request, images);
+    const bool is_short = listing.kernel_count && listing.kernel_count <= CW_CLI_MOST_ANALYSED;
+    cw_cli_request again = *request;
+    again.access = true;
+    const cw_cli_exit result = is_short && !request->access
+                                   ? cw_cli_with_images(&again, 0, inspect_images)
+                                   : print_listing(request, &listing);
     for (size_t i = 0; i < listing.entry_count; i++)
         free(listing.entries[i].items);
     free(listing.entries);
@@ -149,5 +189,6 @@ static cw_cli_exit print_listing(const cw_cli_request *request, cw_image *const 
 }
 
 cw_cli_exit cw_cli_inspect(const cw_cli_request *request) {
-    return cw_cli_with_images(request, print_listing);
+    return cw_cli_with_images(request, request->access ? 0 : CW_IMAGE_DESCRIBE_ONLY,
+                              inspect_images);
 }

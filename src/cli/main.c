@@ -11,6 +11,7 @@ enum {
     OPTION_SM,
     OPTION_FILTER,
     OPTION_FULL,
+    OPTION_ACCESS,
     OPTION_JSON,
     OPTION_HELP,
     OPTION_VERSION,
@@ -39,6 +40,7 @@ static const option_spec options[OPTION_COUNT] = {
     [OPTION_SM] = {"--sm", "N", "read what this GPU would run, as 90 or sm_90; default: newest"},
     [OPTION_FILTER] = {"--filter", "TEXT", "list only names that contain TEXT; repeat to narrow"},
     [OPTION_FULL] = {"--full", NULL, "show whole names, raw symbols and parameter layouts"},
+    [OPTION_ACCESS] = {"--access", NULL, "analyse the kernels, even if there are more than 200"},
     [OPTION_JSON] = {"--json", NULL, "print JSON, which always has whole names"},
     [OPTION_HELP] = {"--help", NULL, "print this, also as -h"},
     [OPTION_VERSION] = {"--version", NULL, "print the version"},
@@ -52,6 +54,7 @@ static const command_spec commands[] = {
         .accepts = {[OPTION_SM] = true,
                     [OPTION_FILTER] = true,
                     [OPTION_FULL] = true,
+                    [OPTION_ACCESS] = true,
                     [OPTION_JSON] = true},
         .summary = "list units, targets, kernels and variables",
         .details =
@@ -59,7 +62,8 @@ static const command_spec commands[] = {
             "The target in [brackets] is the one described. BYTES is the size of a\n"
             "variable, or of a kernel's parameters. A name too long for the line is\n"
             "shortened with \"...\". A filter searches whole names, ignoring case, and also\n"
-            "takes the start of a raw symbol. No GPU is needed.\n",
+            "takes the start of a raw symbol. Below a kernel are its parameters, with what\n"
+            "its PTX does through each. No GPU is needed.\n",
         .examples = "  cuwright inspect kernels.fatbin\n"
                     "  cuwright inspect libcusparse.so --sm 90 --filter csrmv --filter double\n"
                     "  cuwright inspect solver.o --filter 'fx::fill<' --full\n"
@@ -303,6 +307,7 @@ static cw_cli_exit dispatch(command_line *line) {
     request->files = line->words + first_file(command);
     request->file_count = line->word_count - first_file(command);
     request->full = line->given[OPTION_FULL];
+    request->access = line->given[OPTION_ACCESS];
     request->json = line->given[OPTION_JSON];
     return command->run(request);
 }

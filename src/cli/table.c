@@ -196,13 +196,66 @@ static void print_row(table *t, const cw_cli_item *item, const table_row *row) {
         print_params(t, item);
 }
 
-static void print_items(table *t, const cw_cli_item *items, size_t count) {
+/* A number that is not used as an address has nothing to show. */
+static const char *access_of(cw_param_info param) {
+    static const char *const words[] = {
+        [0] = "unused",
+        [CW_PARAM_READ] = "read",
+        [CW_PARAM_WRITTEN] = "written",
+        [CW_PARAM_READ | CW_PARAM_WRITTEN] = "read, written",
+        [CW_PARAM_ACCESS_UNKNOWN] = "unknown",
+        [CW_PARAM_ACCESS_UNKNOWN | CW_PARAM_READ] = "at least read",
+        [CW_PARAM_ACCESS_UNKNOWN | CW_PARAM_WRITTEN] = "at least written",
+        [CW_PARAM_ACCESS_UNKNOWN | CW_PARAM_READ | CW_PARAM_WRITTEN] = "read, written",
+    };
+    const bool is_address = param.access & (CW_PARAM_READ | CW_PARAM_WRITTEN) ||
+                            param.kind == CW_PARAM_POINTER ||
+                            (param.access && param.kind != CW_PARAM_INTEGER);
+    return is_address ? words[param.access] : "-";
+}
+
+static void print_type(table *t, const char *type, size_t room) {
+    if (t->request->full || fits(type, room)) {
+        puts(cw_cli_plain(type));
+        return;
+    }
+    bool *needed = cw_cli_alloc(strlen(type) + 1, sizeof *needed);
+    char *shortened = cw_cli_shorten(type, needed, room);
+    puts(cw_cli_plain(shortened));
+    free(shortened);
+    free(needed);
+}
+
+static void print_analysis(table *t, const cw_cli_entry *entry, const cw_cli_item *kernel) {
+    enum { ACCESS_WIDTH = sizeof "at least written" - 1, TYPE_COLUMN = 3 + 2 + ACCESS_WIDTH + 2 };
+    for (size_t i = 0; i < kernel->param_count; i++) {
+        const cw_param_info param = cw_cli_param(entry->image, entry->in_image, kernel->index, i);
+        printf("%*s%3zu  %-*s  ", t->indent, "", i, ACCESS_WIDTH, access_of(param));
+        if (param.type)
+            print_type(t, param.type, t->room > TYPE_COLUMN ? t->room - TYPE_COLUMN : 0);
+        else
+            printf("(%s, %" PRIu32 " byte%s)\n", cw_cli_param_kind(param.kind),
+                   kernel->params[i].size, cw_cli_plural(kernel->params[i].size));
+    }
+    const cw_analysis_info analysis = cw_cli_analysis(entry->image, entry->in_image, kernel->index);
+    if (analysis.incomplete)
+        printf("%*s  not fully known: %s\n", t->indent, "", cw_cli_plain(analysis.incomplete));
+    if (analysis.unidentified)
+        printf("%*s  ordered against its whole graph: %s\n", t->indent, "",
+               analysis.unidentified_reason);
+}
+
+static void print_items(table *t, const cw_cli_entry *entry, const cw_cli_item *items,
+                        size_t count) {
     table_row *rows = cw_cli_alloc(count, sizeof *rows);
     for (size_t i = 0; i < count; i++)
         rows[i] = (table_row){.name = items[i].signature, .index = i};
     sort_rows(rows, count);
     for (size_t i = 0; i < count; i++) {
-        print_row(t, &items[rows[i].index], &rows[i]);
+        const cw_cli_item *item = &items[rows[i].index];
+        print_row(t, item, &rows[i]);
+        if (t->request->access && item < entry->items + entry->kernel_count)
+            print_analysis(t, entry, item);
         free(rows[i].brief);
     }
     free(rows);
@@ -238,8 +291,8 @@ static void print_unit(table *t, const cw_cli_entry *entry, size_t count) {
     if (entry->item_count)
         printf("  %-*s %*s  NAME\n", KIND_WIDTH, "KIND", t->size_width, "BYTES");
     const size_t variable_count = entry->item_count - entry->kernel_count;
-    print_items(t, entry->items, entry->kernel_count);
-    print_items(t, entry->items + entry->kernel_count, variable_count);
+    print_items(t, entry, entry->items, entry->kernel_count);
+    print_items(t, entry, entry->items + entry->kernel_count, variable_count);
     printf("\n");
     t->shown.units += count;
     t->shown.kernels += entry->kernel_count;
@@ -267,4 +320,8 @@ void cw_cli_print_table(const cw_cli_request *request, const cw_cli_listing *lis
     if (out.shortened)
         printf("%zu %s shortened with \"...\"; --full shows whole names.\n", out.shortened,
                out.shortened == 1 ? "name is" : "names are");
+    if (listing->kernel_count && !request->access)
+        printf(
+            "Over %d kernels are listed, so their parameters are not; use --filter or --access.\n",
+            CW_CLI_MOST_ANALYSED);
 }

@@ -11,6 +11,7 @@
 static void destroy(cw_object *object) {
     cw_image *image = (cw_image *)object;
     cw_resolver_free(&image->resolver);
+    cw_analyser_free(&image->analyser);
     for (size_t i = 0; i < image->unit_count; i++)
         cw_code_free(&image->descriptions[i].code);
     cw_contents_free(&image->contents);
@@ -149,6 +150,7 @@ static cw_status create(cw_reader *reader, const char *name, const cw_image_desc
         return cw_fail_memory();
     image->serial = next_serial++;
     cw_resolver_init(&image->resolver);
+    cw_analyser_init(&image->analyser);
     cw_status status = fill(image, reader, name, wanted);
     /* This explains any other failure, too. */
     if (cw_reader_has_changed(reader))

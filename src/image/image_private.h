@@ -3,6 +3,7 @@
 #define CW_IMAGE_IMAGE_PRIVATE_H
 
 #include "base/object.h"
+#include "image/analyser.h"
 #include "image/image.h"
 #include "image/resolver.h"
 #include "image/unit.h"
@@ -25,7 +26,10 @@ struct cw_image {
     uint32_t sm;                  /* that they are for */
     bool describe_only;           /* its targets' bytes may be missing */
     uint64_t serial;              /* no other image of the process has it */
-    cw_resolver resolver;         /* the one part that changes */
+
+    /* The only parts that change. */
+    cw_resolver resolver;
+    cw_analyser analyser;
 };
 
 /* As cw_contents_check and cw_target_unpack, with the image's name in front of a message. */

@@ -91,3 +91,36 @@ cw_status cw_image_get_variable(const cw_image *image, size_t unit, size_t index
     };
     return cw_export(cw_variable_info, relocated, &ours, info);
 }
+
+static cw_status analyse(const cw_image *image, size_t unit, size_t kernel,
+                         const cw_kernel_report **out) {
+    CW_TRY(check_unit(image, unit));
+    CW_TRY(
+        check_index(image, unit, "kernel", kernel, image->descriptions[unit].code.kernels.count));
+    if (image->describe_only)
+        return cw_fail(CW_E_INVALID,
+                       "%s: was opened with CW_IMAGE_DESCRIBE_ONLY, so it has no PTX to analyse",
+                       image->name);
+    return cw_image_analyse((cw_image *)image, unit, kernel, out);
+}
+
+cw_status cw_image_get_analysis(const cw_image *image, size_t unit, size_t kernel,
+                                cw_analysis_info *info) {
+    CW_ENTER();
+    CW_REQUIRE(image);
+    const cw_kernel_report *report;
+    CW_TRY(analyse(image, unit, kernel, &report));
+    return cw_export(cw_analysis_info, usable, &report->analysis, info);
+}
+
+cw_status cw_image_get_param(const cw_image *image, size_t unit, size_t kernel, size_t index,
+                             cw_param_info *info) {
+    CW_ENTER();
+    CW_REQUIRE(image);
+    const cw_kernel_report *report;
+    CW_TRY(analyse(image, unit, kernel, &report));
+    if (index >= report->param_count)
+        return cw_fail(CW_E_INVALID, "%s: %s has no parameter %zu; it has %zu", image->name,
+                       image->descriptions[unit].kernels[kernel].name, index, report->param_count);
+    return cw_export(cw_param_info, access, &report->params[index], info);
+}

@@ -26,7 +26,8 @@ typedef struct cw_kernel_ptx {
     const char *not_usable;
 } cw_kernel_ptx;
 
-/* Hold this while finding a kernel. It may also protect whatever is cached about the kernels. */
+/* A lock for the callers of cw_kept_ptx_find, which is not thread-safe. What it finds is only read.
+ */
 pthread_mutex_t *cw_kept_ptx_lock(cw_kept_ptx *kept);
 
 /* Finds the PTX of a kernel of `units[unit]`. PTX that cannot be read counts as none, so this fails

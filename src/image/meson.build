@@ -1,4 +1,5 @@
 sources += files(
+  'analyser.c',
   'catalog.c',
   'catalog_ptx.c',
   'code.c',

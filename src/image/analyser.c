@@ -1,0 +1,162 @@
+#include "image/analyser.h"
+
+#include "base/error.h"
+#include "base/lock.h"
+#include "image/image_private.h"
+#include "image/kept_ptx.h"
+
+/* ---- From a summary to the public structs ---- */
+
+static const struct {
+    cw_unidentified value;
+    const char *reason;
+} causes[] = {
+    [CW_PTX_IDENTIFIED] = {CW_UNIDENTIFIED_NONE, NULL},
+    [CW_PTX_LOADED_POINTER] = {CW_UNIDENTIFIED_LOADED_POINTER, "it loads a pointer from memory"},
+    [CW_PTX_COMPUTED_ADDRESS] = {CW_UNIDENTIFIED_COMPUTED_ADDRESS,
+                                 "it computes an address that cannot be followed"},
+    [CW_PTX_TEXTURE] = {CW_UNIDENTIFIED_TEXTURE, "it reads a texture"},
+    [CW_PTX_SURFACE] = {CW_UNIDENTIFIED_SURFACE, "it uses a surface"},
+    [CW_PTX_TENSOR_MAP] = {CW_UNIDENTIFIED_TENSOR_MAP, "it uses a tensor map"},
+    [CW_PTX_DEVICE_RUNTIME] = {CW_UNIDENTIFIED_DEVICE_RUNTIME, "it calls the device runtime"},
+};
+
+/* To C++, a texture object is an integer. */
+static cw_param_kind kind_of(cw_type_class declared, cw_ptx_param_class used) {
+    static const cw_param_kind by_type[] = {[CW_TYPE_POINTER] = CW_PARAM_POINTER,
+                                            [CW_TYPE_INTEGER] = CW_PARAM_INTEGER,
+                                            [CW_TYPE_FLOAT] = CW_PARAM_FLOAT};
+    static const cw_param_kind by_use[] = {
+        [CW_PTX_PARAM_INTEGER] = CW_PARAM_INTEGER, [CW_PTX_PARAM_FLOAT] = CW_PARAM_FLOAT,
+        [CW_PTX_PARAM_POINTER] = CW_PARAM_POINTER, [CW_PTX_PARAM_AGGREGATE] = CW_PARAM_STRUCT,
+        [CW_PTX_PARAM_HANDLE] = CW_PARAM_HANDLE,
+    };
+    const bool use_tells = declared == CW_TYPE_UNKNOWN || used == CW_PTX_PARAM_HANDLE;
+    return use_tells ? by_use[used] : by_type[declared];
+}
+
+/* Returns the first cause of unidentified memory, which the parameters' types may add. */
+static cw_ptx_unidentified add_accesses(const cw_ptx_summary *summary, cw_param_info *params) {
+    cw_ptx_unidentified cause = summary->unidentified;
+    for (size_t i = 0; i < summary->bases.count; i++) {
+        const cw_ptx_base *base = &summary->bases.items[i];
+        if (base->location.space != CW_PTX_PARAM)
+            continue;
+        cw_param_info *param = &params[base->location.index];
+        if (base->may_be_integer && param->kind == CW_PARAM_INTEGER) {
+            if (base->access_if_integer && !cause)
+                cause = CW_PTX_LOADED_POINTER;
+            continue;
+        }
+        param->access |= (base->access & CW_PTX_READ ? CW_PARAM_READ : 0) |
+                         (base->access & CW_PTX_WRITE ? CW_PARAM_WRITTEN : 0) |
+                         (base->escapes ? CW_PARAM_ACCESS_UNKNOWN : 0);
+    }
+    return cause;
+}
+
+/* The summary is empty if there is no PTX. */
+static cw_status describe(const cw_code_kernel *kernel, const cw_kernel_ptx *found,
+                          const cw_ptx_summary *summary, cw_arena *arena, cw_kernel_report *out) {
+    cw_param_type *types = cw_arena_alloc(arena, kernel->param_count, sizeof *types);
+    if (!types)
+        return CW_E_NO_MEMORY;
+    CW_TRY(cw_demangle_params(kernel->symbol, arena, types, kernel->param_count));
+    out->param_count = kernel->param_count;
+    for (size_t i = 0; i < kernel->param_count; i++) {
+        const cw_ptx_param_class used =
+            i < summary->param_count ? summary->params[i] : CW_PTX_PARAM_UNKNOWN;
+        out->params[i].type = types[i].spelling;
+        out->params[i].kind = kind_of(types[i].type_class, used);
+    }
+
+    const cw_ptx_unidentified cause = add_accesses(summary, out->params);
+    out->analysis = (cw_analysis_info){.ptx = found->target,
+                                       .incomplete = found->not_usable,
+                                       .unidentified_reason = causes[cause].reason,
+                                       .unidentified = causes[cause].value,
+                                       .usable = !found->not_usable};
+    if (summary->unreadable && !found->not_usable) {
+        out->analysis.incomplete = cw_arena_string(arena, summary->unreadable);
+        if (!out->analysis.incomplete)
+            return CW_E_NO_MEMORY;
+    }
+    for (size_t i = 0; (cause || out->analysis.incomplete) && i < kernel->param_count; i++)
+        if (kernel->params[i].size >= sizeof(uint64_t) && out->params[i].kind != CW_PARAM_FLOAT)
+            out->params[i].access |= CW_PARAM_ACCESS_UNKNOWN;
+    return CW_OK;
+}
+
+/* ---- The cache ---- */
+
+static void release_units(cw_catalog_unit *units, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        cw_release(units[i].ptx);
+}
+
+/* The relocatable units are taken together, as a module of this image alone would link them. */
+static cw_status keep_ptx(cw_image *image) {
+    cw_analyser *analyser = &image->analyser;
+    const size_t count = image->unit_count;
+    analyser->units = cw_arena_alloc(&analyser->arena, count, sizeof *analyser->units);
+    analyser->reports = cw_arena_alloc(&analyser->arena, count, sizeof *analyser->reports);
+    if (!analyser->units || !analyser->reports)
+        return CW_E_NO_MEMORY;
+    for (size_t i = 0; i < count; i++) {
+        const cw_code *code = &image->descriptions[i].code;
+        analyser->units[i] = (cw_catalog_unit){.linked = code->relocatable, .code = *code};
+        analyser->reports[i] =
+            cw_arena_alloc(&analyser->arena, code->kernels.count, sizeof **analyser->reports);
+        if (!analyser->reports[i])
+            return CW_E_NO_MEMORY;
+    }
+    const cw_status status = cw_keep_ptx(analyser->units, &image, 1, image->sm, false);
+    if (status == CW_OK)
+        analyser->unit_count = count;
+    else
+        release_units(analyser->units, count);
+    return status;
+}
+
+static cw_status analyse(cw_analyser *analyser, size_t unit, size_t index) {
+    cw_kept_ptx *kept = analyser->units[unit].ptx;
+    const cw_code_kernel *kernel = &analyser->units[unit].code.kernels.items[index];
+    cw_kernel_report *report = cw_arena_alloc(
+        &analyser->arena, 1, sizeof *report + kernel->param_count * sizeof *report->params);
+    if (!report)
+        return CW_E_NO_MEMORY;
+
+    cw_kernel_ptx found;
+    CW_TRY(cw_kept_ptx_find(kept, unit, kernel, &found));
+    cw_ptx_summary summary = {0};
+    cw_status status = found.kernel.function ? cw_ptx_summarize(&found.kernel, &summary) : CW_OK;
+    if (status == CW_OK)
+        status = describe(kernel, &found, &summary, &analyser->arena, report);
+    cw_ptx_summary_free(&summary);
+    if (status == CW_OK)
+        analyser->reports[unit][index] = report;
+    return status;
+}
+
+cw_status cw_image_analyse(cw_image *image, size_t unit, size_t kernel,
+                           const cw_kernel_report **out) {
+    cw_analyser *analyser = &image->analyser;
+    CW_LOCK(&analyser->lock);
+    if (!analyser->unit_count)
+        CW_TRY(keep_ptx(image));
+    if (!analyser->reports[unit][kernel])
+        CW_TRY(analyse(analyser, unit, kernel));
+    *out = analyser->reports[unit][kernel];
+    return CW_OK;
+}
+
+void cw_analyser_init(cw_analyser *analyser) {
+    *analyser = (cw_analyser){0};
+    pthread_mutex_init(&analyser->lock, NULL);
+}
+
+void cw_analyser_free(cw_analyser *analyser) {
+    release_units(analyser->units, analyser->unit_count);
+    cw_arena_free(&analyser->arena);
+    pthread_mutex_destroy(&analyser->lock);
+}
