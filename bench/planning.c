@@ -33,9 +33,8 @@ static cw_value slices(cw_value memory, size_t first, size_t count) {
 static void add_with_shared(cw_graph *graph, cw_value to, cw_value from, uint32_t shared_bytes) {
     TRY(cw_graph_add_kernel(graph,
                             CW_DESC(kernel, .module = probes, .kernel = "add", .grid = {1},
-                                    .block = {32}, .flags = CW_KERNEL_NO_GLOBALS,
-                                    .shared_bytes = shared_bytes,
-                                    CW_ARGS(cw_out(to), cw_in(from), cw_i32(1), cw_u32(32))),
+                                    .block = {32}, .shared_bytes = shared_bytes,
+                                    CW_ARGS(to, from, cw_i32(1), cw_u32(32))),
                             NULL));
 }
 
@@ -110,7 +109,11 @@ static size_t switched_pointers(drawing d) {
                                   CW_DESC(constant, .module = probes, .symbol = "target",
                                           .value = slices(d.wide, i, 1), .enabled = on),
                                   NULL));
-        add(d.graph, cw_null(), cw_null());
+        TRY(cw_graph_add_kernel(d.graph,
+                                CW_DESC(kernel, .module = probes,
+                                        .kernel = "store_through_constant", .grid = {1},
+                                        .block = {1}, CW_ARGS(cw_i32(1))),
+                                NULL));
     }
     return d.nodes - 1;
 }
@@ -343,8 +346,14 @@ int main(int argc, char **argv) {
     bench_begin(argc, argv);
     TRY(cw_context_create(CW_DESC(context, .plan_for_sm = 90), &context));
     TRY(cw_module_load_file(context, bench_module_path("probes.fatbin"), NULL, &probes));
-    char ptx[200];
-    (void)snprintf(ptx, sizeof ptx, "%s.global .u64 table[%d];\n.entry follow() { ret; }\n",
+    char ptx[400];
+    (void)snprintf(ptx, sizeof ptx,
+                   "%s.global .u64 table[%d];\n"
+                   ".entry follow() {\n"
+                   "    .reg .u64 %%pointer;\n"
+                   "    ld.global.u64 %%pointer, [table];\n"
+                   "    st.u32 [%%pointer], 1;\n"
+                   "}\n",
                    ptx_header, TABLE_ENTRIES);
     TRY(cw_module_load_memory(context, ptx, strlen(ptx) + 1, NULL, &with_table));
 
