@@ -54,8 +54,8 @@ def add_triton_kernel(
     about = kernel.metadata
     if about.global_scratch_size or about.profile_scratch_size or about.num_ctas != 1:
         raise ValueError(f"{about.name} needs scratch memory or clusters")
-    cubin: bytes = kernel.asm["cubin"]
-    image = cw.create("image_open_memory", cubin, c_size_t(len(cubin)), None)
+    ptx: bytes = kernel.asm["ptx"].encode()  # unlike the cubin, it tells what the kernel touches
+    image = cw.create("image_open_memory", ptx, c_size_t(len(ptx)), None)
     module = cw.create("module_load_images", context, byref(image), c_size_t(1), None)
 
     # Triton appends pointers to scratch memory, and how many depends on its release.

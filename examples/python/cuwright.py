@@ -49,6 +49,8 @@ class ContextDesc(Sized):
         ("log", c_void_p),
         ("user", c_void_p),
         ("destroy", c_void_p),
+        ("flags", c_uint32),
+        ("reserved", c_uint32),
     ]
 
 
