@@ -104,6 +104,10 @@ static int compare_times(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+void bench_sort(double *times, size_t count) {
+    qsort(times, count, sizeof *times, compare_times);
+}
+
 void bench_compete_for(size_t rounds, bench_contender *contenders, size_t contender_count,
                        int count) {
     if (contender_count > MOST_CONTENDERS || !rounds || rounds > ROUNDS)
@@ -118,7 +122,7 @@ void bench_compete_for(size_t rounds, bench_contender *contenders, size_t conten
         }
     }
     for (size_t i = 0; i < contender_count; i++) {
-        qsort(times[i], rounds, sizeof(double), compare_times);
+        bench_sort(times[i], rounds);
         contenders[i].least = times[i][0];
         contenders[i].median = times[i][rounds / 2];
         contenders[i].most = times[i][rounds - 1];

@@ -75,6 +75,7 @@ const char *bench_module_path(const char *file);
 
 void bench_random(void *data, size_t size);
 double bench_microseconds(void);
+void bench_sort(double *times, size_t count);
 
 /* Ends the program. */
 _Noreturn void bench_give_up(const char *what, const char *why);

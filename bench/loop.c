@@ -20,8 +20,7 @@ static void queue_pass(loop *l) {
     CUstream stream = l->work.stream;
     CU(cuLaunchKernel, l->work.function, 1, 1, 1, LANE_WORDS, 1, 1, 0, stream,
        steps_params(&l->work, 0)->kernelParams, NULL);
-    CU(cuLaunchKernel, l->count_down, 1, 1, 1, 1, 1, 1, 0, stream,
-       ((void *[]){&l->left, &l->work.memory}), NULL);
+    CU(cuLaunchKernel, l->count_down, 1, 1, 1, 1, 1, 1, 0, stream, ((void *[]){&l->left}), NULL);
     CU(cuMemcpyDtoHAsync, l->seen, l->left, sizeof *l->seen, stream);
 }
 
@@ -58,10 +57,11 @@ static void build_with_library(loop *l) {
     TRY(cw_graph_create(context, NULL, &pass));
     TRY(cw_graph_create(context, NULL, &graph));
     TRY(steps_describe(&l->work, pass, lane, cw_u32(l->work.first_salt)));
+    /* .uses makes it follow the step, as a test of convergence would. */
     TRY(cw_graph_add_kernel(pass,
                             CW_DESC(kernel, .module = l->work.library.module,
                                     .kernel = "count_down", .grid = {1}, .block = {1},
-                                    CW_ARGS(left, cw_in(lane))),
+                                    CW_ARGS(left), CW_USES(cw_in(lane))),
                             NULL));
     TRY(cw_graph_add_while(graph, CW_DESC(while, .condition = left, .body = pass), NULL));
     TRY(cw_graph_instantiate(graph, NULL, &l->work.library.exec));

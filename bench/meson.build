@@ -37,14 +37,15 @@ foreach name, parts : benchmarks
   )
 endforeach
 
-# These two read cuSPARSE, and need no GPU.
-foreach name : ['inspect', 'names']
+# These read the toolkit's libraries, and need no GPU.
+foreach name : ['analysis', 'inspect', 'names']
   benchmark(
     name,
     executable(
       name,
       name + '.c',
       c_args: [
+        '-DCURAND="@0@"'.format(cuda_root / 'lib64' / 'libcurand.so'),
         '-DCUSPARSE="@0@"'.format(cuda_root / 'lib64' / 'libcusparse.so'),
         '-DCUWRIGHT="@0@"'.format(cli.full_path()),
       ],

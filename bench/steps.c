@@ -1,14 +1,23 @@
 #include "steps.h"
 
+static const char *kernel_of(const steps *self) {
+    return self->shape.shares_factor ? "step_by_pointer" : "step";
+}
+
 steps steps_open(cw_context *context, steps_shape shape) {
     steps self = {.shape = shape, .library.context = context};
     CU(cuMemAlloc, &self.memory, sizeof self.start);
     CU(cuStreamCreate, &self.stream, CU_STREAM_NON_BLOCKING);
-    CU(cuModuleLoad, &self.module, bench_module_path("steps.fatbin"));
-    CU(cuModuleGetFunction, &self.function, self.module, "step");
+    if (shape.shares_factor) {
+        CU(cuMemAlloc, &self.factor, sizeof(uint32_t));
+        CU(cuMemcpyHtoDAsync, self.factor, &(uint32_t){STEP_FACTOR}, sizeof(uint32_t), self.stream);
+    }
+    const char *path = bench_module_path(shape.file ? shape.file : "steps.fatbin");
+    CU(cuModuleLoad, &self.module, path);
+    CU(cuModuleGetFunction, &self.function, self.module, kernel_of(&self));
     TRY(cw_stream_create(context, NULL, &self.library.stream));
-    TRY(cw_module_load_file(context, bench_module_path("steps.fatbin"),
-                            CW_DESC(module, .flags = shape.module_flags), &self.library.module));
+    TRY(cw_module_load_file(context, path, CW_DESC(module, .flags = shape.module_flags),
+                            &self.library.module));
     return self;
 }
 
@@ -29,6 +38,8 @@ void steps_close(steps *self) {
     CU(cuModuleUnload, self->module);
     CU(cuStreamDestroy, self->stream);
     CU(cuMemFree, self->memory);
+    if (self->factor)
+        CU(cuMemFree, self->factor);
 }
 
 static CUdeviceptr lane_of(const steps *self, unsigned index) {
@@ -49,6 +60,7 @@ const CUDA_KERNEL_NODE_PARAMS *steps_params(const steps *self, unsigned index) {
                                              .blockDimZ = 1,
                                              .kernelParams = arguments};
     params.func = self->function;
+    arguments[1] = self->factor ? (void *)&self->factor : &factor;
     lane = lane_of(self, index);
     salt = index ? index : self->first_salt;
     rounds = self->shape.rounds;
@@ -69,11 +81,12 @@ void steps_build_by_hand(steps *self, bool one_line) {
 }
 
 cw_status steps_describe(const steps *self, cw_graph *graph, cw_value lane, cw_value salt) {
+    const cw_value factor =
+        self->factor ? cw_device(self->factor, sizeof(uint32_t)) : cw_u32(STEP_FACTOR);
     return cw_graph_add_kernel(
         graph,
-        CW_DESC(kernel, .module = self->library.module, .kernel = "step", .grid = {1},
-                .block = {LANE_WORDS},
-                CW_ARGS(lane, cw_u32(STEP_FACTOR), salt, cw_u32(self->shape.rounds))),
+        CW_DESC(kernel, .module = self->library.module, .kernel = kernel_of(self), .grid = {1},
+                .block = {LANE_WORDS}, CW_ARGS(lane, factor, salt, cw_u32(self->shape.rounds))),
         NULL);
 }
 

@@ -11,12 +11,15 @@ typedef struct steps_shape {
     unsigned length;
     unsigned rounds; /* of work in each kernel */
     uint32_t module_flags;
+    const char *file;   /* default: steps.fatbin */
+    bool shares_factor; /* all kernels read their factor from one buffer */
 } steps_shape;
 
 typedef struct steps {
     steps_shape shape;
     uint32_t first_salt; /* of the first kernel; the others' are their numbers */
     CUdeviceptr memory;
+    CUdeviceptr factor; /* if it is shared */
     uint32_t start[MOST_LANES][LANE_WORDS];
 
     CUstream stream;

@@ -66,6 +66,15 @@ foreach name, source : module_sources
   )
 endforeach
 
+# CUB's headers are slow to compile, so this has one format and one architecture.
+modules += custom_target(
+  input: 'steps_with_cub.cu',
+  output: 'steps_with_cub.fatbin',
+  depfile: 'steps_with_cub.fatbin.d',
+  command: nvcc_command + ['-fatbin', '-arch=sm_' + module_sm],
+  build_by_default: true,
+)
+
 modules_include = include_directories('.')
 
 subdir('formats')
