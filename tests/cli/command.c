@@ -64,10 +64,17 @@ Test(command, inspect_as_json) {
     cr_assert_str_eq(file, "sample.ptx");
     cr_assert_str_eq(targets, "compute_90");
     cr_assert_str_eq(target, "compute_90");
-    expect_member(kernels, "{\"name\": \"tiled\", \"signature\": \"tiled(char, Tile, int*)\","
-                           " \"symbol\": \"_Z5tiledc4TilePi\", \"params\": ["
-                           "{\"offset\": 0, \"size\": 1}, {\"offset\": 128, \"size\": 128},"
-                           " {\"offset\": 256, \"size\": 8}]}");
+    expect_member(kernels,
+                  "{\"name\": \"tiled\", \"signature\": \"tiled(char, Tile, int*)\","
+                  " \"symbol\": \"_Z5tiledc4TilePi\", \"params\": ["
+                  "{\"offset\": 0, \"size\": 1, \"type\": \"char\", \"kind\": \"integer\","
+                  " \"read\": false, \"written\": false, \"access_unknown\": false},"
+                  "{\"offset\": 128, \"size\": 128, \"type\": \"Tile\", \"kind\": \"struct\","
+                  " \"read\": false, \"written\": false, \"access_unknown\": false},"
+                  "{\"offset\": 256, \"size\": 8, \"type\": \"int*\", \"kind\": \"pointer\","
+                  " \"read\": false, \"written\": true, \"access_unknown\": false}],"
+                  " \"analysis\": {\"ptx\": \"compute_90\", \"usable\": true,"
+                  " \"incomplete\": null, \"unidentified\": null}}");
     expect_member(variables, "{\"name\": \"fx::shared_total\", \"space\": \"managed\","
                              " \"symbol\": \"_ZN2fx12shared_totalE\", \"size\": 8}");
     json_decref(root);

@@ -40,6 +40,7 @@ Test(table, has_a_row_for_each_kernel_and_variable) {
                    "  targets  [sm_90] compute_90\n"
                    "  KIND     BYTES  NAME\n"
                    "  kernel       8  sim::step(float*)\n"
+                   "                    0  read, written     float*\n"
                    "  global       4  sim::steps\n"
                    "  constant     4  sim::twin<int>\n"
                    "\n"
@@ -60,9 +61,51 @@ Test(table, full_adds_symbols_and_parameters_and_shortens_nothing) {
     HAS(out, "  kernel      12  fx::fill<double>(double*, unsigned int)\n"
              "                    symbol _ZN2fx4fillIdEEvPT_j\n"
              "                    params 8 at 0, 4 at 8\n"
+             "                    0  unknown           double*\n"
+             "                    1  -                 unsigned int\n"
+             "                    not fully known: it has no PTX\n"
              "  kernel       0  greet\n"
+             "                    not fully known: it has no PTX\n"
              "  kernel ");
     LACKS(out, "...");
+}
+
+Test(table, a_kernel_without_types_shows_what_its_ptx_does) {
+    RUN(DONE, "inspect",
+        ptx_of(".entry k(.param .u64 a, .param .align 4 .b8 b[12]) {\n"
+               ".reg .u64 %p; ld.param.u64 %p, [a]; ld.global.u64 %p, [%p]; st.u32 [%p], 1; }\n"));
+    HAS(out,
+        "  kernel      20  k\n"
+        "                    0  at least read     (pointer, 8 bytes)\n"
+        "                    1  unknown           (struct, 12 bytes)\n"
+        "                    ordered against its whole graph: it loads a pointer from memory\n");
+}
+
+Test(table, a_long_type_is_shortened) {
+    set_room(40);
+    RUN(DONE, "inspect",
+        ptx_of(".entry _Z1kP3BoxI17AVeryLongArgument10AnotherOneE(.param .u64 a) {}"));
+    HAS(out, "  0  unused            Box<...>*\n");
+}
+
+Test(table, a_long_listing_is_analysed_only_on_request) {
+    char text[8192] = ".version 7.0\n.target sm_75\n.address_size 64\n";
+    size_t size = strlen(text);
+    for (int i = 0; i <= 200; i++)
+        size +=
+            (size_t)snprintf(text + size, sizeof text - size, ".entry k%d(.param .u8 a) {}\n", i);
+    const char *path = file_of(text, size);
+    RUN(DONE, "inspect", path);
+    HAS(out,
+        "Over 200 kernels are listed, so their parameters are not; use --filter or --access.\n");
+    LACKS(out, "1 byte)");
+    RUN(DONE, "inspect", path, "--json");
+    HAS(out, "\"analysis\": null");
+    RUN(DONE, "inspect", path, "--access");
+    HAS(out, "1 byte)");
+    LACKS(out, "--access");
+    RUN(DONE, "inspect", path, "--filter", "k1");
+    HAS(out, "1 byte)");
 }
 
 Test(table, a_large_size_widens_the_column_in_every_unit) {

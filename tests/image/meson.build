@@ -1,11 +1,13 @@
 suites += {
   'image': files(
     '../fuzz/extents.c',
+    'analysis.c',
     'common.c',
     'copies.c',
     'damage.c',
     'formats.c',
     'linking.c',
+    'module_analysis.c',
     'ptx.c',
     'rebuilds.c',
     'refusals.c',
