@@ -85,7 +85,7 @@ static trainer make_trainer(cw_context *ctx, cw_module *mod, cublasHandle_t blas
                              NULL));
     TRY(cw_graph_add_kernel(graph,
                             CW_DESC(kernel, .module = mod, .kernel = "subtract", .block = {128},
-                                    .threads = {t.rows}, CW_ARGS(errors, cw_in(targets), t.rows)),
+                                    .threads = {t.rows}, CW_ARGS(errors, targets, t.rows)),
                             NULL));
     TRY(cw_graph_add_capture(graph,
                              CW_DESC(capture, .name = "differentiate", .callback = queue_product,
@@ -101,7 +101,7 @@ static trainer make_trainer(cw_context *ctx, cw_module *mod, cublasHandle_t blas
     TRY(cw_graph_add_kernel(graph,
                             CW_DESC(kernel, .module = mod, .kernel = "descend", .block = {128},
                                     .threads = {cw_i32(FEATURES)},
-                                    CW_ARGS(weights, cw_in(gradient), cw_i32(FEATURES))),
+                                    CW_ARGS(weights, gradient, cw_i32(FEATURES))),
                             NULL));
     TRY(cw_graph_instantiate(graph, NULL, &t.exec));
     TRY(cw_graph_release(graph));

@@ -97,8 +97,7 @@ int main(int argc, char **argv) {
         NULL));
     TRY(cw_graph_add_kernel(graph,
                             CW_DESC(kernel, .module = mod, .kernel = "fx::fill<double>",
-                                    .grid = {1}, .block = {128},
-                                    CW_ARGS(cw_out(out), cw_u32(COUNT))),
+                                    .grid = {1}, .block = {128}, CW_ARGS(out, cw_u32(COUNT))),
                             NULL));
     TRY(cw_graph_add_copy(
         graph, CW_DESC(copy, .name = "download", .to = cw_host(result, sizeof result), .from = out),

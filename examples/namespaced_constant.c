@@ -24,7 +24,7 @@ int main(int argc, char **argv) {
         TRY(cw_symbol_write(symbol, table, sizeof table));
         TRY(cw_symbol_release(symbol));
         TRY(cw_launch(CW_DESC(kernel, .module = mod, .kernel = "total", .grid = {1}, .block = {1},
-                              CW_ARGS(cw_out(cw_buf(sum)))),
+                              CW_ARGS(cw_buf(sum))),
                       NULL));
 
         float result;

@@ -56,11 +56,11 @@ static bool run(cw_context *ctx, const char *locate_file, const char *shade_file
     const cw_value corner = cw_slice(cw_buf(out), 0, 3 * sizeof(float));
     const cw_value shades = cw_slice(cw_buf(out), 3 * sizeof(float), 2 * sizeof(float));
     TRY(cw_launch(CW_DESC(kernel, .module = mod, .kernel = "locate", .grid = {1}, .block = {1},
-                          CW_ARGS(cw_out(corner))),
+                          CW_ARGS(corner)),
                   NULL));
-    /* This kernel reaches the layers through the table, which .uses declares. */
+    /* This kernel reaches the layers through the table, where cuwright finds their address. */
     TRY(cw_launch(CW_DESC(kernel, .module = mod, .kernel = "shade", .grid = {1}, .block = {2},
-                          CW_ARGS(cw_out(shades)), CW_USES(cw_in(cw_buf(layers)))),
+                          CW_ARGS(shades)),
                   NULL));
     TRY(cw_buffer_read(out, 0, result, sizeof result));
     printf("  corner %g %g %g, shades %g %g\n", result[0], result[1], result[2], result[3],

@@ -31,7 +31,7 @@ int main(int argc, char **argv) {
         NULL));
     TRY(cw_graph_add_kernel(graph,
                             CW_DESC(kernel, .module = mod, .kernel = "spread<double>", .grid = {1},
-                                    .block = {512}, CW_ARGS(cw_out(out))),
+                                    .block = {512}, CW_ARGS(out)),
                             NULL));
     TRY(cw_graph_add_copy(graph, CW_DESC(copy, .to = cw_host(result, sizeof result), .from = out),
                           NULL));

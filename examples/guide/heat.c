@@ -31,7 +31,7 @@ static void add_step(cw_graph *graph, cw_module *mod, cw_value next, cw_value no
     check(cw_graph_add_kernel(graph,
                               CW_DESC(kernel, .module = mod, .kernel = "heat::step<float>",
                                       .threads = {cw_u32(COUNT)}, .block = {128},
-                                      CW_ARGS(cw_out(next), cw_in(now), cw_u32(COUNT))),
+                                      CW_ARGS(next, now, cw_u32(COUNT))),
                               NULL));
 }
 

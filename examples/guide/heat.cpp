@@ -48,7 +48,7 @@ Owned<cw_context> open_context() {
 }
 
 void add_step(cw_graph *graph, cw_module *mod, cw_value next, cw_value now) {
-    const std::array args{cw_out(next), cw_in(now), cw_u32(count)};
+    const std::array args{next, now, cw_u32(count)};
     auto desc = make_desc<cw_kernel_desc>();
     desc.module = mod;
     desc.kernel = "heat::step<float>";

@@ -90,7 +90,7 @@ class CappedSoftmax:
         constant = ConstantDesc(module=module, symbol=b"cap", value=self.cap)
         cw.call("graph_add_constant", graph, constant, None)
         count = cw.value("u32", c_uint32(ROWS * COLUMNS))
-        args = [capped, cw.value("in", self.logits), count]
+        args = [capped, self.logits, count]
         add_kernel(graph, args, module=module, kernel=b"soft_cap", threads=(count,), block=(256,))
 
         # Compiled from a signature, it assumes nothing of the arguments' values or alignment.
@@ -99,7 +99,7 @@ class CappedSoftmax:
             signature={"out": "*fp32", "logits": "*fp32", "columns": "i32", "BLOCK": "constexpr"},
             constexprs={"BLOCK": triton.next_power_of_2(COLUMNS)},
         )
-        args = [self.out, cw.value("in", capped), cw.value("i32", c_int32(COLUMNS))]
+        args = [self.out, capped, cw.value("i32", c_int32(COLUMNS))]
         add_triton_kernel(self.context, graph, triton.compile(source), ROWS, args)
 
         self.exec = cw.create("graph_instantiate", graph, None)

@@ -43,11 +43,11 @@ static cw_graph *make_pass(cw_context *ctx, cw_module *mod, size_t vector_size) 
     const cw_value q = add_buffer(pass, "q", vector_size);
     const cw_value sums = add_buffer(pass, "sums", SUMS_SIZE);
 
-    ADD_KERNEL(pass, mod, "apply", SOLVER_BLOCKS, q, sums, cw_in(p));
-    ADD_KERNEL(pass, mod, "set_alpha", 1, state, cw_in(sums));
-    ADD_KERNEL(pass, mod, "advance", SOLVER_BLOCKS, x, r, sums, cw_in(p), cw_in(q), cw_in(state));
-    ADD_KERNEL(pass, mod, "set_beta", 1, state, cw_in(sums));
-    ADD_KERNEL(pass, mod, "turn", SOLVER_BLOCKS, p, cw_in(r), cw_in(state));
+    ADD_KERNEL(pass, mod, "apply", SOLVER_BLOCKS, q, sums, p);
+    ADD_KERNEL(pass, mod, "set_alpha", 1, state, sums);
+    ADD_KERNEL(pass, mod, "advance", SOLVER_BLOCKS, x, r, sums, p, q, state);
+    ADD_KERNEL(pass, mod, "set_beta", 1, state, sums);
+    ADD_KERNEL(pass, mod, "turn", SOLVER_BLOCKS, p, r, state);
     return pass;
 }
 
@@ -68,8 +68,8 @@ solver solver_open(cw_context *ctx, cw_module *mod, cw_value x, cw_value b) {
     add_setting(graph, mod, "diffusion", "diffusion@*", cw_f64(0));
     add_setting(graph, mod, "tolerance", "tolerance@*", cw_f64(0));
 
-    ADD_KERNEL(graph, mod, "start", SOLVER_BLOCKS, x, r, p, sums, cw_in(b));
-    ADD_KERNEL(graph, mod, "set_goal", 1, state, cw_in(sums));
+    ADD_KERNEL(graph, mod, "start", SOLVER_BLOCKS, x, r, p, sums, b);
+    ADD_KERNEL(graph, mod, "set_goal", 1, state, sums);
     cw_graph *pass = make_pass(ctx, mod, x.size);
     TRY(cw_graph_add_while(graph,
                            CW_DESC(while, .body = pass, .condition = FIELD(state, unsolved),

@@ -2,12 +2,11 @@
 
 static cw_status add_pass(cw_graph *graph, cw_module *module, const effect_frame *frame,
                           const char *kernel, cw_value to, cw_value from) {
-    return cw_graph_add_kernel(
-        graph,
-        CW_DESC(kernel, .module = module, .kernel = kernel, .block = {32, 8},
-                .threads = {frame->width, frame->height},
-                CW_ARGS(cw_out(to), cw_in(from), frame->width, frame->height)),
-        NULL);
+    return cw_graph_add_kernel(graph,
+                               CW_DESC(kernel, .module = module, .kernel = kernel, .block = {32, 8},
+                                       .threads = {frame->width, frame->height},
+                                       CW_ARGS(to, from, frame->width, frame->height)),
+                               NULL);
 }
 
 static cw_status build(cw_graph *graph, cw_module *module, const effect_frame *frame) {
