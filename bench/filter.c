@@ -120,7 +120,7 @@ static void run_with_library(void *self, int count) {
         TRY(cw_launch(CW_DESC(kernel, .module = l->module, .kernel = l->kernel,
                               .grid = {WIDTH / l->block[0], HEIGHT / l->block[1]},
                               .block = {l->block[0], l->block[1]},
-                              CW_ARGS(cw_out(cw_device(out, BYTES)), cw_in(cw_device(in, BYTES)))),
+                              CW_ARGS(cw_device(out, BYTES), cw_device(in, BYTES))),
                       l->stream));
     TRY(cw_stream_wait(l->stream));
 }

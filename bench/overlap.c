@@ -115,12 +115,12 @@ static with_library open_with_library(cw_context *context, workload *work, uint3
     const size_t size = work->count * sizeof *work->start;
     const cw_value arrays[] = {cw_device(work->arrays[0], size), cw_device(work->arrays[1], size)};
     for (uint32_t i = 0; i < KERNELS; i++)
-        TRY(cw_graph_add_kernel(graph,
-                                CW_DESC(kernel, .module = module, .kernel = "advance",
-                                        .grid = {work->count / THREADS}, .block = {THREADS},
-                                        CW_ARGS(cw_out(arrays[(i + 1) % 2]), cw_in(arrays[i % 2]),
-                                                cw_u32(work->count), cw_u32(i))),
-                                NULL));
+        TRY(cw_graph_add_kernel(
+            graph,
+            CW_DESC(kernel, .module = module, .kernel = "advance", .grid = {work->count / THREADS},
+                    .block = {THREADS},
+                    CW_ARGS(arrays[(i + 1) % 2], arrays[i % 2], cw_u32(work->count), cw_u32(i))),
+            NULL));
     TRY(cw_graph_instantiate(graph, NULL, &lib.exec));
     TRY(cw_graph_release(graph));
     TRY(cw_module_release(module));

@@ -26,8 +26,7 @@ typedef struct cw_kernel_ptx {
     const char *not_usable;
 } cw_kernel_ptx;
 
-/* A lock for the callers of cw_kept_ptx_find, which is not thread-safe. What it finds is only read.
- */
+/* cw_kept_ptx_find is not thread-safe, so callers that share the PTX hold this lock. */
 pthread_mutex_t *cw_kept_ptx_lock(cw_kept_ptx *kept);
 
 /* Finds the PTX of a kernel of `units[unit]`. PTX that cannot be read counts as none, so this fails

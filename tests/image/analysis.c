@@ -1,5 +1,4 @@
-/* What an image tells of its kernels' PTX: which PTX is read, and each parameter's type and access.
- */
+/* What an image tells of a kernel: which PTX is read, and each parameter's type and access. */
 #include "common.h"
 
 #include <stdlib.h>

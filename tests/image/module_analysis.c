@@ -8,8 +8,7 @@
 
 TestSuite(module_analysis, .init = open_planned_scene, .fini = close_scene);
 
-/* Each input is a file of modules/formats or, if it has a newline, PTX. No image outlives the call.
- */
+/* Each input is a file of modules/formats, or PTX if it has a newline. The images are released. */
 #define LOAD(desc, ...) load_inputs((const char *const[]){__VA_ARGS__, NULL}, desc)
 
 static cw_module *load_inputs(const char *const *inputs, const cw_module_desc *desc) {

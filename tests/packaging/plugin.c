@@ -17,11 +17,11 @@ static cw_status add_nodes(cw_value out) {
         graph, CW_DESC(constant, .module = module, .symbol = "level<double>", .value = input),
         NULL);
     if (status == CW_OK)
-        status = cw_graph_add_kernel(graph,
-                                     CW_DESC(kernel, .module = module, .kernel = "fill<double>",
-                                             .grid = {1}, .block = {COUNT},
-                                             CW_ARGS(cw_out(out), cw_u32(COUNT))),
-                                     NULL);
+        status =
+            cw_graph_add_kernel(graph,
+                                CW_DESC(kernel, .module = module, .kernel = "fill<double>",
+                                        .grid = {1}, .block = {COUNT}, CW_ARGS(out, cw_u32(COUNT))),
+                                NULL);
     if (status == CW_OK)
         status = cw_graph_add_copy(
             graph, CW_DESC(copy, .to = cw_host(results, sizeof results), .from = out), NULL);
