@@ -16,6 +16,7 @@ test(
     'stage.c',
     'survey.c',
     'sweep.c',
+    '../graph/pointers.c',
     '../support/scene.c',
     '../support/support.c',
     c_args: ['-DMODULE_SM=' + module_sm, optimized],

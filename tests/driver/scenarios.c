@@ -1,5 +1,6 @@
 /* The calls that sweep.h puts through every failure. A scenario is a name, what to do first, and
  * one call. What the call makes goes into `stage.made`, and survey.c says what is compared. */
+#include "../graph/pointers.h"
 #include "pieces.h"
 #include "sweep.h"
 
@@ -292,6 +293,121 @@ SCENARIO(wait_for_exec, (changed(add_writes, stage.memory, result(8)), OK(launch
          cw_exec_wait(stage.made.exec, 0));
 SCENARIO(poll_exec, launched(add_fills), cw_exec_poll(stage.made.exec, 0, &stage.done));
 SCENARIO(release_exec, launched(add_everything), release_exec());
+
+/* ---- Analysing kernels, and recognising addresses ---- */
+
+static cw_match analysed;
+
+/* The survey analyses every kernel, so each of these images has few. */
+static void open_to_analyse(const char *path, const char *kernel) {
+    stage.shows_analysis = true;
+    OK(open_image(path));
+    OK(cw_image_resolve(&stage.made.image, 1, kernel, &analysed, &(size_t){1}));
+}
+
+static cw_status analyse(void) {
+    return cw_image_get_analysis(stage.made.image, analysed.unit, analysed.index,
+                                 &(cw_analysis_info){.struct_size = sizeof(cw_analysis_info)});
+}
+
+static void load_pointers(void) {
+    OK(cw_module_load_memory(ctx, pointer_kernels, strlen(pointer_kernels), NULL,
+                             &stage.made.module));
+}
+
+#define POINTER_KERNEL(name, ...) \
+    CW_DESC(kernel, .module = stage.made.module, .kernel = name, ONE_THREAD, __VA_ARGS__)
+#define ADD_POINTER_KERNEL(name, ...) \
+    OK(cw_graph_add_kernel(graph, POINTER_KERNEL(name, __VA_ARGS__), NULL))
+
+/* An address in the middle, which cannot be taken for the end of another buffer. */
+static uint64_t inside(cw_buffer *buffer) {
+    return cw_buffer_address(buffer) + sizeof(int);
+}
+
+static cw_status write_slot(uint64_t address) {
+    return cw_symbol_write_at(stage.made.symbol, 0, &address, sizeof address);
+}
+
+/* A fill of each of two buffers, and then kernels that no argument ties to either. */
+static void add_recognized(void) {
+    load_pointers();
+    OK(cw_module_find_symbol(stage.made.module, "slots", &stage.made.symbol));
+    OK(cw_buffer_create(ctx, CW_DESC(buffer, .size = 8), &stage.made.buffer));
+    OK(write_slot(inside(stage.results)));
+    stage.bytes = new_input(graph, "params", COPY_PARAMS(0, inside(stage.results)));
+    OK(ADD(fill, .to = result(1), .value = stage.number));
+    OK(ADD(fill, .to = word_of(stage.pinned, 1), .value = stage.number));
+    ADD_POINTER_KERNEL("copy_in_struct", CW_ARGS(stage.bytes));
+    ADD_POINTER_KERNEL("copy_in_constant", .flags = 0);
+    ADD_POINTER_KERNEL("copy", CW_ARGS(cw_u64(inside(stage.made.buffer)), cw_null()));
+}
+
+/* Pointers that nodes store in a constant, and kernels that may follow any. */
+static void add_unidentified(void) {
+    load_pointers();
+    OK(ADD(constant, .module = stage.made.module, .symbol = "slots", .size = 8,
+           .value = cw_u64(inside(stage.pinned))));
+    OK(ADD(constant, .module = stage.made.module, .symbol = "slots", .size = 8,
+           .value = stage.memory, .enabled = stage.on));
+    ADD_POINTER_KERNEL("copy_in_constant", .flags = 0);
+    ADD_POINTER_KERNEL("store_address", CW_ARGS(result(2), word_of(stage.pinned, 2)));
+    ADD_POINTER_KERNEL("store_through_table", CW_ARGS(result(2)));
+    OK(ADD(fill, .to = result(4), .value = stage.number));
+}
+
+/* A kernel of a cubin may follow any address in its unit's variables. */
+static void add_unreadable(void) {
+    OK(cw_module_find_symbol(mod, "target", &stage.made.symbol));
+    OK(ADD(fill, .to = result(1), .value = stage.number));
+    OK(ADD_PROBE("store_through_constant", CW_ARGS(cw_i32(1))));
+}
+
+static cw_status release_buffer(void) {
+    cw_buffer *buffer = stage.made.buffer;
+    stage.made.buffer = NULL;
+    return cw_buffer_release(buffer);
+}
+
+static void launch_unidentified(void) {
+    (void)cw_buffer_address(stage.results);
+    OK(cw_launch(POINTER_KERNEL("store_through_table", CW_ARGS(word_of(stage.pinned, 0))),
+                 stage.stream));
+}
+
+SCENARIO(analyse_packed, open_to_analyse(MODULE("formats/sample_lz4.fatbin"), "fill<double>"),
+         analyse());
+SCENARIO(analyse_linked, open_to_analyse(MODULE("formats/linked.so"), "sim::step"), analyse());
+SCENARIO(add_kernel_to_analyse, (OK(load(MODULE("fill.fatbin"), NULL)), add_fills()),
+         ADD(kernel, .module = stage.made.module, .kernel = "fill<double>", ONE_THREAD,
+             CW_ARGS(cw_buf(stage.results), cw_u32(1))));
+SCENARIO(list_recognized_edges, add_recognized(), count_edges());
+SCENARIO(instantiate_recognized, add_recognized(), make_exec());
+SCENARIO(instantiate_unidentified, add_unidentified(), make_exec());
+SCENARIO(launch_recognized, instantiated(add_recognized), launch(NULL));
+SCENARIO(launch_unidentified, launched(add_unidentified), launch(stage.stream));
+SCENARIO(launch_new_address,
+         (launched(add_recognized), OK(set(stage.bytes, COPY_PARAMS(inside(stage.pinned), 0)))),
+         launch(NULL));
+SCENARIO(write_address, launched(add_recognized), write_slot(inside(stage.pinned)));
+SCENARIO(launch_written_address, (launched(add_recognized), OK(write_slot(inside(stage.pinned)))),
+         launch(NULL));
+SCENARIO(write_address_for_a_cubin, launched(add_unreadable), write_slot(inside(stage.results)));
+SCENARIO(launch_written_address_of_a_cubin,
+         (launched(add_unreadable), OK(write_slot(inside(stage.results)))), launch(NULL));
+SCENARIO(release_recognized_buffer, launched(add_recognized), release_buffer());
+SCENARIO(launch_without_recognized_buffer, (launched(add_recognized), OK(release_buffer())),
+         launch(NULL));
+SCENARIO(launch_kernel_with_addresses, (load_pointers(), launch_unidentified()),
+         cw_launch(POINTER_KERNEL("copy_in_struct", CW_ARGS(COPY_PARAMS(inside(stage.results),
+                                                                        inside(stage.pinned)))),
+                   NULL));
+SCENARIO(read_after_unidentified, (load_pointers(), launch_unidentified()),
+         cw_buffer_read(stage.results, 0, stage.pageable, 8));
+SCENARIO(draw_unidentified, add_unidentified(), cw_graph_write_dot(graph, "/dev/null"));
+SCENARIO(reload_recognized, launched(add_recognized),
+         cw_module_reload(stage.made.module, CW_DESC(reload, .data = pointer_kernels,
+                                                     .size = strlen(pointer_kernels))));
 
 /* ---- Looking inside ---- */
 

@@ -38,6 +38,7 @@ typedef struct stage_props {
         cw_ticket ticket;
     } made;
     const char *watched; /* a variable of `made.module`, or NULL */
+    bool shows_analysis; /* whether a survey analyses the kernels of `made.image` */
 } stage_props;
 
 extern stage_props stage;

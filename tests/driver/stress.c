@@ -26,6 +26,14 @@ typedef struct relay {
     cw_value memory;
 } relay;
 
+/* Runs a kernel on `memory`, one on the integer `address`, and one on the pointer in the constant
+ * `target`. The fake driver runs none of them, so any address is harmless. */
+typedef struct follower {
+    cw_exec *exec;
+    cw_value memory;
+    cw_value address;
+} follower;
+
 typedef struct worker {
     pthread_t thread;
     size_t index;
@@ -44,6 +52,7 @@ static cw_graph *graph;
 static cw_symbol *table;
 static cw_stream *shared_stream;
 static relay shared_relay;
+static follower shared_follower;
 static unsigned shared_runs; /* launches of one exec never run at once */
 
 /* Objects that wait to be released, by any thread and in any order. */
@@ -123,6 +132,23 @@ static void run_relay(worker *w, relay r, cw_buffer *buffer, cw_stream *stream) 
     EXPECT(read_int(buffer, 1) == number);
 }
 
+static follower make_follower(void) {
+    follower made;
+    cw_graph *g;
+    OK(cw_graph_create(ctx, NULL, &g));
+    OK(cw_graph_add_input(g, "memory", cw_null(), &made.memory));
+    OK(cw_graph_add_input(g, "address", cw_u64(0), &made.address));
+    OK(ADD_TO(g, kernel, .module = probes, .kernel = "scale", ONE_THREAD,
+              CW_ARGS(made.memory, cw_f32(1))));
+    OK(ADD_TO(g, kernel, .module = probes, .kernel = "scale", ONE_THREAD,
+              CW_ARGS(made.address, cw_f32(1))));
+    OK(ADD_TO(g, kernel, .module = probes, .kernel = "store_through_constant", ONE_THREAD,
+              CW_ARGS(cw_i32(1))));
+    OK(cw_graph_instantiate(g, NULL, &made.exec));
+    OK(cw_graph_release(g));
+    return made;
+}
+
 /* ---- The steps ---- */
 
 static void launch_own_exec(worker *w) {
@@ -155,6 +181,51 @@ static void launch_kernel(worker *w) {
                          CW_ARGS(cw_buf(buffer), cw_i32(number))),
                  pick_stream(w)));
     EXPECT(read_int(buffer, 0) == number);
+    discard(w, buffer);
+}
+
+/* Another thread frees the buffer, while the exec has still recognised its address. From then on
+ * the exec's launches reach unidentified memory, until the address is used again. */
+static void launch_follower(worker *w) {
+    const follower f = shared_follower;
+    cw_buffer *buffer = make_buffer(w, ctx);
+    const uint64_t address = cw_buffer_address(buffer);
+    if (pick(w, 2)) {
+        OK(cw_exec_set(f.exec, f.address, cw_u64(address)));
+    } else if (pick(w, 2)) {
+        OK(cw_exec_set(f.exec, f.memory, cw_buf(buffer)));
+    } else {
+        cw_symbol *target;
+        OK(cw_module_find_symbol(probes, "target", &target));
+        OK(cw_symbol_write(target, &address, sizeof address));
+        discard(w, target);
+    }
+    if (pick(w, 2))
+        discard(w, cw_retain(buffer));
+    OK(cw_exec_launch(f.exec, pick_stream(w), NULL));
+    (void)read_int(buffer, 0);
+    OK(cw_buffer_release(buffer));
+}
+
+/* Whatever other threads create and release, and with or without PTX, the address gives an edge. */
+static void recognize_address(worker *w) {
+    cw_buffer *buffer = make_buffer(w, ctx);
+    const int number = pick_number(w);
+    const uint64_t address = cw_buffer_address(buffer) + sizeof number;
+    const cw_kernel_desc *store =
+        CW_DESC(kernel, .module = probes, .kernel = "store", ONE_THREAD,
+                CW_ARGS(cw_bytes(&address, sizeof address), cw_i32(number)));
+    OK(cw_launch(store, pick_stream(w)));
+    EXPECT(read_int(buffer, 1) == number);
+
+    cw_graph *g;
+    size_t edge_count = 0;
+    OK(cw_graph_create(ctx, NULL, &g));
+    OK(ADD_TO(g, fill, .to = cw_buf(buffer)));
+    OK(cw_graph_add_kernel(g, store, NULL));
+    OK(cw_graph_get_edges(g, NULL, NULL, &edge_count));
+    EXPECT(edge_count == 1);
+    discard(w, g);
     discard(w, buffer);
 }
 
@@ -195,6 +266,15 @@ static void look_up_names(worker *w) {
     EXPECT(strstr(cw_last_error(), "middle") != NULL);
     OK(cw_module_find_symbol(probes, name, &symbol));
     discard(w, symbol);
+}
+
+/* Every kernel of the image can be read, by whichever thread asks first. */
+static void analyse_kernel(worker *w) {
+    cw_unit_info unit = {.struct_size = sizeof unit};
+    cw_analysis_info analysis = {.struct_size = sizeof analysis};
+    OK(cw_image_get_unit(image, 0, &unit));
+    OK(cw_image_get_analysis(image, 0, pick(w, unit.kernel_count), &analysis));
+    EXPECT(analysis.usable && !analysis.incomplete);
 }
 
 /* Adds to the shared graph while others copy it, list its edges and instantiate it. */
@@ -249,7 +329,8 @@ static void *work(void *self) {
     static void (*const steps[])(worker *) = {
         launch_own_exec, launch_own_exec, launch_shared_exec, launch_shared_exec,
         launch_kernel,   use_symbols,     use_symbols,        reload,
-        look_up_names,   build_graphs,    use_own_context,    change_streams};
+        look_up_names,   build_graphs,    use_own_context,    change_streams,
+        launch_follower, launch_follower, recognize_address,  analyse_kernel};
     worker *w = self;
     OK(cw_stream_create(ctx, NULL, &w->stream));
     w->relay = make_relay(ctx, probes, NULL);
@@ -270,14 +351,22 @@ static void make_shared_objects(void) {
     OK(cw_graph_create(ctx, NULL, &graph));
     OK(cw_stream_create(ctx, NULL, &shared_stream));
     shared_relay = make_relay(ctx, probes, &shared_runs);
+    shared_follower = make_follower();
     cw_buffer *buffer = make_buffer(&(worker){0}, ctx);
     OK(cw_exec_set(shared_relay.exec, shared_relay.memory, cw_buf(buffer)));
     OK(cw_buffer_release(buffer));
 }
 
 static void release_everything(void) {
-    void *const shared[] = {image, ctx,   probes,        tables,
-                            table, graph, shared_stream, shared_relay.exec};
+    void *const shared[] = {image,
+                            ctx,
+                            probes,
+                            tables,
+                            table,
+                            graph,
+                            shared_stream,
+                            shared_relay.exec,
+                            shared_follower.exec};
     for (size_t i = 0; i < CW_COUNT_OF(shared); i++)
         cw_release(shared[i]);
     for (size_t i = 0; i < CW_COUNT_OF(discards); i++)

@@ -1,5 +1,6 @@
 #include "survey.h"
 
+#include "exec/exec.h"
 #include "stage.h"
 
 #include <stdarg.h>
@@ -32,6 +33,19 @@ static void say_event(void) {
     say("event recorded: %d\n", !done);
 }
 
+static void say_analysis(const cw_image *image, size_t unit, size_t kernel, size_t param_count) {
+    cw_analysis_info analysis = {.struct_size = sizeof analysis};
+    cw_param_info param = {.struct_size = sizeof param};
+    OK(cw_image_get_analysis(image, unit, kernel, &analysis));
+    say("analysis: usable %u, unidentified %u, %s;", analysis.usable, analysis.unidentified,
+        analysis.incomplete ? analysis.incomplete : "complete");
+    for (size_t i = 0; i < param_count; i++) {
+        OK(cw_image_get_param(image, unit, kernel, i, &param));
+        say(" %s %u %u", param.type ? param.type : "untyped", param.kind, param.access);
+    }
+    say("\n");
+}
+
 static void say_unit(const cw_image *image, size_t index) {
     cw_unit_info unit = {.struct_size = sizeof unit};
     cw_kernel_info kernel = {.struct_size = sizeof kernel};
@@ -41,6 +55,8 @@ static void say_unit(const cw_image *image, size_t index) {
     for (size_t i = 0; i < unit.kernel_count; i++) {
         OK(cw_image_get_kernel(image, index, i, &kernel));
         say("kernel %s: %zu\n", kernel.signature, kernel.param_count);
+        if (stage.shows_analysis)
+            say_analysis(image, index, i, kernel.param_count);
     }
     for (size_t i = 0; i < unit.variable_count; i++) {
         OK(cw_image_get_variable(image, index, i, &variable));
@@ -63,6 +79,16 @@ static void say_edges(void) {
     say("edges:");
     for (size_t i = 0; i < count; i++)
         say(" %u>%u", from[i], to[i]);
+    say("\n");
+}
+
+/* The fake driver runs nodes in a line, so no result would show that the exec has lost an edge. */
+static void say_launched_edges(const cw_exec *exec) {
+    const cw_plan *plan = &exec->instances[0]->plan;
+    say("launched edges:");
+    for (cw_node to = 1; to <= plan->node_count; to++)
+        for (size_t i = 0; i < cw_plan_source_count(plan, to); i++)
+            say(" %u>%u", cw_plan_source(plan, to, i), to);
     say("\n");
 }
 
@@ -142,5 +168,6 @@ void take_survey(bool reloads, survey *out) {
     cw_exec *exec = stage.made.exec ? stage.made.exec : instantiate(graph);
     say_inputs(exec);
     run(exec);
+    say_launched_edges(exec);
     say_memory();
 }
