@@ -226,6 +226,13 @@ static void print_type(table *t, const char *type, size_t room) {
     free(needed);
 }
 
+/* For a parameter whose type the symbol does not give. */
+static void print_kind(uint32_t kind, uint32_t size) {
+    const bool is_known = kind != CW_PARAM_UNKNOWN;
+    printf("(%s%s%" PRIu32 " byte%s)\n", is_known ? cw_cli_param_kind(kind) : "",
+           is_known ? ", " : "", size, cw_cli_plural(size));
+}
+
 static void print_analysis(table *t, const cw_cli_entry *entry, const cw_cli_item *kernel) {
     enum { ACCESS_WIDTH = sizeof "at least written" - 1, TYPE_COLUMN = 3 + 2 + ACCESS_WIDTH + 2 };
     for (size_t i = 0; i < kernel->param_count; i++) {
@@ -234,8 +241,7 @@ static void print_analysis(table *t, const cw_cli_entry *entry, const cw_cli_ite
         if (param.type)
             print_type(t, param.type, t->room > TYPE_COLUMN ? t->room - TYPE_COLUMN : 0);
         else
-            printf("(%s, %" PRIu32 " byte%s)\n", cw_cli_param_kind(param.kind),
-                   kernel->params[i].size, cw_cli_plural(kernel->params[i].size));
+            print_kind(param.kind, kernel->params[i].size);
     }
     const cw_analysis_info analysis = cw_cli_analysis(entry->image, entry->in_image, kernel->index);
     if (analysis.incomplete)

@@ -26,7 +26,7 @@ typedef struct relay {
     cw_value memory;
 } relay;
 
-/* Runs a kernel on `memory`, one on the integer `address`, and one on the pointer in the constant
+/* Runs a kernel on `memory`, one on the bytes of `address`, and one on the pointer in the constant
  * `target`. The fake driver runs none of them, so any address is harmless. */
 typedef struct follower {
     cw_exec *exec;
@@ -137,7 +137,7 @@ static follower make_follower(void) {
     cw_graph *g;
     OK(cw_graph_create(ctx, NULL, &g));
     OK(cw_graph_add_input(g, "memory", cw_null(), &made.memory));
-    OK(cw_graph_add_input(g, "address", cw_u64(0), &made.address));
+    OK(cw_graph_add_input(g, "address", cw_bytes(&(uint64_t){0}, sizeof(uint64_t)), &made.address));
     OK(ADD_TO(g, kernel, .module = probes, .kernel = "scale", ONE_THREAD,
               CW_ARGS(made.memory, cw_f32(1))));
     OK(ADD_TO(g, kernel, .module = probes, .kernel = "scale", ONE_THREAD,
@@ -191,7 +191,7 @@ static void launch_follower(worker *w) {
     cw_buffer *buffer = make_buffer(w, ctx);
     const uint64_t address = cw_buffer_address(buffer);
     if (pick(w, 2)) {
-        OK(cw_exec_set(f.exec, f.address, cw_u64(address)));
+        OK(cw_exec_set(f.exec, f.address, cw_bytes(&address, sizeof address)));
     } else if (pick(w, 2)) {
         OK(cw_exec_set(f.exec, f.memory, cw_buf(buffer)));
     } else {

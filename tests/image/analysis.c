@@ -74,7 +74,7 @@ static fake_entry ptx_entry(uint32_t sm, uint64_t flags, const char *text) {
 /* The outcome for a fatbin that has these entries and, as sm_90 with these flags, sample.cubin. */
 static const char *beside_cubin(uint64_t flags, const fake_entry *entries, size_t count) {
     enum { CONTAINER_HEADER = 16 };
-    fake_entry cubin = {2, 90, flags};
+    fake_entry cubin = {2, 90, flags, .payload = NULL};
     cubin.payload = read_file(fixture("sample.cubin"), &cubin.payload_size);
     size_t size;
     char *all = fake_fatbin(cubin, &size);
