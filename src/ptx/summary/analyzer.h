@@ -7,6 +7,7 @@
  *     memory.c        loads, stores and the accesses that they make
  *     origins.c       finds the origin of each name
  *     calls.c         follows calls, with a frame for each chain of them
+ *     indirect.c      lists the functions that a pointer may be to
  *     builtins.c      knows the functions that the driver provides
  *     params.c        classifies the kernel's parameters
  *
@@ -76,6 +77,13 @@ struct cw_frame {
     uint32_t pass;            /* the last in which it ran */
 };
 
+/* A list of functions. Its head holds none. */
+typedef struct cw_call_target {
+    const struct cw_call_target *next;
+    uint32_t module;
+    const cw_ptx_symbol *symbol;
+} cw_call_target;
+
 typedef struct cw_analyzer {
     const cw_ptx_kernel *kernel;
     cw_ptx_summary *out;
@@ -84,8 +92,10 @@ typedef struct cw_analyzer {
     cw_map by_key; /* origins, callees and frames */
     CW_VEC(cw_origin *) origins;
     CW_VEC(cw_callee *) callees;
-    size_t parsed_size; /* of their text */
-    size_t frame_size;  /* statements, over all frames */
+    size_t parsed_size;             /* of their text */
+    size_t frame_size;              /* statements, over all frames */
+    cw_call_target taken_functions; /* whose address is taken, in the modules searched so far */
+    uint32_t searched_modules;
 
     uint32_t pass;
     uint32_t depth; /* of calls */
@@ -185,7 +195,7 @@ void cw_analyzer_follow_initializers(cw_analyzer *a);
 const cw_ptx_symbol *cw_ptx_next_definition(const cw_ptx_kernel *kernel, uint32_t module,
                                             const cw_ptx_symbol *symbol, uint32_t *next);
 
-/* ---- calls.c and builtins.c ---- */
+/* ---- calls.c, indirect.c and builtins.c ---- */
 
 /* NULL if the kernel cannot be parsed. */
 cw_frame *cw_analyzer_enter_kernel(cw_analyzer *a);
@@ -200,6 +210,13 @@ void cw_analyzer_write_argument(cw_analyzer *a, cw_frame *frame, const cw_ptx_op
 /* The lists of a call, whose operands follow them. One that is absent is empty. */
 const cw_ptx_operand *cw_ptx_call_results(const cw_ptx_statement *call);
 const cw_ptx_operand *cw_ptx_call_arguments(const cw_ptx_statement *call);
+
+/* NULL unless it is a function with a body, or an alias of one. */
+const cw_ptx_function *cw_ptx_function_of(const cw_ptx_module *module, const cw_ptx_symbol *symbol);
+
+/* The first function that an indirect call in `body` may reach, or NULL. */
+const cw_call_target *cw_analyzer_list_targets(cw_analyzer *a, const cw_ptx_body *body,
+                                               const cw_ptx_statement *call);
 
 bool cw_ptx_is_builtin(cw_ptx_token name);
 void cw_analyzer_call_builtin(cw_analyzer *a, cw_frame *frame, const cw_ptx_statement *call,

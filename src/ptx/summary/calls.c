@@ -2,7 +2,7 @@
  * caller's pointers do not come back to another. A recursive call uses the frame that is already in
  * the chain, and once there are many frames, all further calls of a function share one. */
 #include "ptx/summary/analyzer.h"
-#include "ptx/summary/live_ranges.h"
+#include "ptx/summary/prepare.h"
 
 typedef cw_analyzer analyzer;
 
@@ -33,6 +33,12 @@ static void list_formals(analyzer *a, cw_callee *callee) {
                 (cw_ptx_operand){.kind = CW_PTX_REGISTER, .index = i};
 }
 
+static cw_status prepare(cw_ptx_body *body) {
+    CW_TRY(cw_ptx_split_local_depot(body));
+    CW_TRY(cw_ptx_unroll_copies(body));
+    return cw_ptx_split_live_ranges(body);
+}
+
 static void parse(analyzer *a, const cw_ptx_function *function, cw_callee *callee) {
     const cw_ptx_module *module = a->kernel->modules[callee->module];
     const cw_ptx_token name = module->symbols.items[function->symbol].name;
@@ -44,7 +50,7 @@ static void parse(analyzer *a, const cw_ptx_function *function, cw_callee *calle
              !parsed)
         cw_analyzer_set_unreadable(a, "the PTX of %.*s cannot be parsed (%s)", shown_length(name),
                                    name.text, cw_last_error());
-    if (parsed && cw_analyzer_check(a, cw_ptx_split_live_ranges(&callee->body)))
+    if (parsed && cw_analyzer_check(a, prepare(&callee->body)))
         list_formals(a, callee);
 }
 
@@ -170,10 +176,11 @@ static void pass(analyzer *a, cw_frame *source, const cw_ptx_operand *from, cw_f
 
 /* Whether the call has as many results and arguments as the function. A variadic function's last
  * argument may be left out. */
-static bool fits(const cw_ptx_statement *call, size_t result_count, size_t param_count) {
+static bool fits(const cw_ptx_statement *call, const cw_ptx_body *callee) {
     const size_t given = cw_ptx_call_arguments(call)->index;
-    return cw_ptx_call_results(call)->index == result_count && given <= param_count &&
-           given + 1 >= param_count;
+    return !callee->function->is_kernel &&
+           cw_ptx_call_results(call)->index == callee->result_count &&
+           given <= callee->param_count && given + 1 >= callee->param_count;
 }
 
 static void call_unread(analyzer *a, cw_frame *frame, const cw_ptx_statement *call) {
@@ -185,7 +192,7 @@ static void call_unread(analyzer *a, cw_frame *frame, const cw_ptx_statement *ca
 static void call_function(analyzer *a, cw_frame *caller, const cw_ptx_statement *call,
                           uint32_t module, const cw_ptx_function *function) {
     cw_callee *callee = find_callee(a, module, function);
-    if (callee && !fits(call, callee->body.result_count, callee->body.param_count)) {
+    if (callee && !fits(call, &callee->body)) {
         cw_analyzer_set_unreadable(a, "the call on line %u of its PTX does not fit the function",
                                    call->line);
         callee = NULL;
@@ -207,15 +214,13 @@ static void call_function(analyzer *a, cw_frame *caller, const cw_ptx_statement 
         pass(a, frame, &callee->formals[i], caller, results + 1 + i);
 }
 
-/* NULL unless it is a device function with a body, or an alias of one. */
-static const cw_ptx_function *function_of(const cw_ptx_module *module,
+const cw_ptx_function *cw_ptx_function_of(const cw_ptx_module *module,
                                           const cw_ptx_symbol *symbol) {
     if (symbol->kind == CW_PTX_SYMBOL_ALIAS && symbol->index != SIZE_MAX)
         symbol = &module->symbols.items[symbol->index];
-    if (symbol->kind != CW_PTX_SYMBOL_FUNCTION || !symbol->defined)
-        return NULL;
-    const cw_ptx_function *function = &module->functions.items[symbol->index];
-    return function->is_kernel ? NULL : function;
+    return symbol->kind == CW_PTX_SYMBOL_FUNCTION && symbol->defined
+               ? &module->functions.items[symbol->index]
+               : NULL;
 }
 
 static void call_symbol(analyzer *a, cw_frame *frame, const cw_ptx_statement *call, uint32_t module,
@@ -224,7 +229,7 @@ static void call_symbol(analyzer *a, cw_frame *frame, const cw_ptx_statement *ca
     const cw_ptx_symbol *each;
     for (uint32_t next = 0; (each = cw_ptx_next_definition(a->kernel, module, symbol, &next));) {
         a->pool.steps += a->kernel->module_count;
-        function = function_of(a->kernel->modules[next - 1], each);
+        function = cw_ptx_function_of(a->kernel->modules[next - 1], each);
         if (!function)
             break;
         call_function(a, frame, call, next - 1, function);
@@ -240,96 +245,13 @@ static void call_symbol(analyzer *a, cw_frame *frame, const cw_ptx_statement *ca
     call_unread(a, frame, call);
 }
 
-/* ---- Indirect calls ---- */
-
-/* A parameter that the caller passes in a register may have any size. */
-static bool sizes_agree(const cw_frame *frame, const cw_ptx_operand *list,
-                        const cw_ptx_variable *formals) {
-    for (uint32_t i = 0; i < list->index; i++)
-        if (is_param(frame, list + 1 + i) && formals[i].size &&
-            frame->callee->body.variables.items[list[1 + i].index].size != formals[i].size)
-            return false;
-    return true;
-}
-
-static bool has_prototype_of(analyzer *a, const cw_frame *frame, const cw_ptx_statement *call,
-                             const cw_ptx_function *function) {
-    cw_ptx_variables formals = {0};
-    cw_status status = cw_ptx_read_params(function->results, false, &formals);
-    const size_t result_count = formals.count;
-    if (status == CW_OK)
-        status = cw_ptx_read_params(function->params, false, &formals);
-    if (status == CW_E_NO_MEMORY)
-        (void)cw_analyzer_check(a, status);
-    a->pool.steps += 16 * (formals.count + 1);
-    const cw_ptx_operand *arguments = cw_ptx_call_arguments(call);
-    const bool agrees =
-        status != CW_OK || /* parsing its body will report that */
-        (fits(call, result_count, formals.count - result_count) &&
-         (!formals.count || (sizes_agree(frame, cw_ptx_call_results(call), formals.items) &&
-                             sizes_agree(frame, arguments, formals.items + result_count) &&
-                             (result_count + arguments->index == formals.count ||
-                              !formals.items[formals.count - 1].size))));
-    cw_vec_free(&formals);
-    return agrees;
-}
-
-/* A function that an indirect call may reach. */
-typedef struct target {
-    const struct target *next;
-    uint32_t module;
-    const cw_ptx_symbol *symbol;
-} target;
-
-/* A function without PTX is listed whatever its prototype is. */
-static bool may_be_target(analyzer *a, const cw_frame *frame, const cw_ptx_statement *call,
-                          uint32_t module, const cw_ptx_symbol *symbol) {
-    a->pool.steps++;
-    if (symbol->kind != CW_PTX_SYMBOL_FUNCTION)
-        return false;
-    if (!symbol->defined) {
-        uint32_t next = 0;
-        a->pool.steps += a->kernel->module_count;
-        return !cw_ptx_is_builtin(symbol->name) &&
-               !cw_ptx_next_definition(a->kernel, module, symbol, &next);
-    }
-    const cw_ptx_function *function = function_of(a->kernel->modules[module], symbol);
-    return function && has_prototype_of(a, frame, call, function);
-}
-
-/* The list starts after the item that is returned. */
-static const target *list_targets(analyzer *a, const cw_frame *frame,
-                                  const cw_ptx_statement *call) {
-    const cw_analyzer_key key = {.first = call};
-    target *head = cw_analyzer_find(a, key);
-    if (head || !(head = cw_analyzer_allocate(a, 1, sizeof *head)))
-        return head;
-    cw_analyzer_remember(a, key, head);
-    for (uint32_t m = 0; m < a->kernel->module_count; m++) {
-        const cw_ptx_module *module = a->kernel->modules[m];
-        for (size_t i = 0; i < module->symbols.count; i++) {
-            if (!may_be_target(a, frame, call, m, &module->symbols.items[i]))
-                continue;
-            target *found = cw_analyzer_allocate(a, 1, sizeof *found);
-            if (!found)
-                return NULL;
-            *found = (target){head->next, m, &module->symbols.items[i]};
-            head->next = found;
-        }
-    }
-    return head;
-}
-
-/* A function pointer of unknown origin may be that of any function with the right prototype. */
 static void call_any(analyzer *a, cw_frame *frame, const cw_ptx_statement *call) {
-    const target *head = list_targets(a, frame, call);
-    if (!head || !head->next) {
-        cw_analyzer_set_unreadable(
-            a, "it calls a function through a pointer, on line %u of its PTX", call->line);
+    const cw_call_target *each = cw_analyzer_list_targets(a, &frame->callee->body, call);
+    if (!each && cw_analyzer_check(a, CW_OK)) {
+        cw_analyzer_set_unreadable(a, "line %u of its PTX calls an unknown function", call->line);
         call_unread(a, frame, call);
-        return;
     }
-    for (const target *each = head->next; each && a->pool.status == CW_OK; each = each->next)
+    for (; each && cw_analyzer_check(a, CW_OK); each = each->next)
         call_symbol(a, frame, call, each->module, each->symbol);
 }
 

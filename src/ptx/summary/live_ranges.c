@@ -1,4 +1,4 @@
-#include "ptx/summary/live_ranges.h"
+#include "ptx/summary/prepare.h"
 
 /* How many edges may be followed for each statement of the body. */
 enum { MOST_STEPS_EACH = 64 };
