@@ -50,6 +50,11 @@ static view view_of(cw_buffer *buffer, int number) {
     return (view){.value = number, .data = cw_buffer_address(buffer)};
 }
 
+/* Kernels of one unit may be ordered by its variables, which would hide a missing edge. */
+static void change_module(void) {
+    mod = load_module(format);
+}
+
 static void add_copy_to_result(cw_buffer *from) {
     OK(ADD(copy, .to = cw_buf(result), .from = cw_buf(from)));
 }
@@ -111,11 +116,10 @@ Test(inference, a_read_through_a_pointer_in_a_struct_ends_before_the_next_write)
     }
 }
 
-/* The kernels are in two modules, so that no variable orders them. */
 Test(inference, an_address_that_is_given_as_an_integer_is_waited_for) {
     FOR_EACH_FORMAT (ALL) {
         OK(ADD_PROBE("slow_store", CW_ARGS(cw_buf(hidden), value)));
-        mod = load_module(format);
+        change_module();
         OK(ADD_PROBE("load", CW_ARGS(cw_buf(result), cw_u64(cw_buffer_address(hidden)))));
         expect_value(instantiate(graph), 0, 3);
     }
@@ -144,7 +148,7 @@ Test(inference, a_pointer_to_a_buffer_that_did_not_exist_at_instantiation_is_rec
         view given = view_of(hidden, 1);
         const cw_value input = new_input(graph, "view", BYTES_OF(given));
         OK(ADD_PROBE("slow_store_in_view", CW_ARGS(input)));
-        mod = load_module(format);
+        change_module();
         OK(ADD_PROBE("load_from_view", CW_ARGS(cw_buf(result), input)));
         cw_exec *exec = instantiate(graph);
         run(exec);
@@ -302,6 +306,7 @@ Test(inference, a_chain_of_filters_that_read_textures_gets_every_frame_right) {
         cw_buffer *middle = new_buffer(ROW_BYTES, 0);
         OK(ADD_ROW("slow_store", CW_ARGS(cw_buf(hidden), value)));
         OK(ADD_ROW("add_one_from_texture", CW_ARGS(cw_buf(middle), texture_over(hidden))));
+        change_module();
         OK(ADD_ROW("add_one_from_texture", CW_ARGS(cw_buf(result), texture_over(middle))));
         expect_value(instantiate(graph), 2, FRAMES);
     }
@@ -320,6 +325,7 @@ Test(inference, a_texture_reads_what_a_surface_of_its_array_wrote) {
     cr_assert_eq(create_surface(&surface, &array), CUDA_SUCCESS);
     FOR_EACH_FORMAT (WITH_PTX) {
         OK(ADD_ROW("slow_store_in_surface", CW_ARGS(cw_u64(surface), value)));
+        change_module();
         OK(ADD_ROW("add_one_from_texture", CW_ARGS(cw_buf(result), texture_of(&array))));
         expect_value(instantiate(graph), 1, 3);
     }
@@ -346,6 +352,7 @@ Test(inference, a_chain_of_filters_that_read_tensor_maps_gets_every_frame_right)
     const CUtensorMap maps[] = {tensor_map_over(hidden), tensor_map_over(middle)};
     OK(ADD_ROW("slow_store", CW_ARGS(cw_buf(hidden), value)));
     OK(ADD_ROW("add_one_from_tensor", CW_ARGS(cw_buf(middle), BYTES_OF(maps[0]))));
+    change_module();
     OK(ADD_ROW("add_one_from_tensor", CW_ARGS(cw_buf(result), BYTES_OF(maps[1]))));
     expect_value(instantiate(graph), 2, FRAMES);
 }
