@@ -2,6 +2,7 @@
 // its own, with no annotations. The kernels are loaded from this program's file.
 #include <cuwright.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -192,21 +193,31 @@ class Replay {
         return graph;
     }
 
+    // In nodes. The edges are sorted by the node that they lead to.
+    static int longest_path(const cw_graph *graph, size_t node_count) {
+        size_t count = node_count * node_count;
+        std::vector<cw_node> from(count), to(count);
+        CHECK(cw_graph_get_edges(graph, from.data(), to.data(), &count));
+        std::vector<int> lengths(node_count + 1, 1);
+        for (size_t i = 0; i < count; i++)
+            lengths[to[i]] = std::max(lengths[to[i]], lengths[from[i]] + 1);
+        return *std::max_element(lengths.begin(), lengths.end());
+    }
+
     int count_wrong(cudaGraph_t captured, Manner manner, const Bytes &wanted) {
         static const char *const names[] = {"arguments as bytes", "pointers as memory",
                                             "the control, with the memory concealed"};
         cw_graph *graph = describe(captured, manner);
         cw_graph_info info = {sizeof info};
-        size_t edges = 0;
         cw_exec *exec;
         CHECK(cw_graph_get_info(graph, &info));
-        CHECK(cw_graph_get_edges(graph, nullptr, nullptr, &edges));
         CHECK(cw_graph_instantiate(graph, nullptr, &exec));
         int wrong = 0;
         for (int i = 0; i < LAUNCHES; i++)
             wrong += results_of([&] { CHECK(cw_exec_launch(exec, nullptr, nullptr)); }) != wanted;
-        std::printf("  %s: %zu nodes, %zu edges, %d of %d launches wrong\n", names[manner],
-                    info.node_count, edges, wrong, LAUNCHES);
+        std::printf("  %s: %zu nodes, %d on the longest path, %d of %d launches wrong\n",
+                    names[manner], info.node_count, longest_path(graph, info.node_count), wrong,
+                    LAUNCHES);
         CHECK(cw_exec_release(exec));
         CHECK(cw_graph_release(graph));
         return wrong;
