@@ -25,7 +25,8 @@ TestSuite(compiled, .init = read_ptx, .fini = free_ptx);
 /* ---- Bounds ---- */
 
 Test(compiled, a_guard_or_the_grid_sets_the_bound) {
-    BOUNDS(LINE("axpy", ADDRESS, ADDRESS, 0, 100), "p0 reads 0..400, p1 reads 0..400 writes 0..400");
+    BOUNDS(LINE("axpy", ADDRESS, ADDRESS, 0, 100),
+           "p0 reads 0..400, p1 reads 0..400 writes 0..400");
     BOUNDS(LINE("axpy", ADDRESS, ADDRESS, 0, 1000),
            "p0 reads 0..2048, p1 reads 0..2048 writes 0..2048");
     BOUNDS(LINE("axpy", UNKNOWN, UNKNOWN, 0, UNKNOWN),
@@ -41,7 +42,8 @@ Test(compiled, only_what_feeds_an_address_or_a_branch_is_an_input) {
 }
 
 Test(compiled, an_id_that_wraps_passes_its_guard) {
-    const launch huge = LAUNCH("strided", .grid = {1 << 22}, .block = {1024}, .args = {ADDRESS, 0, 1, 100});
+    const launch huge =
+        LAUNCH("strided", .grid = {1 << 22}, .block = {1024}, .args = {ADDRESS, 0, 1, 100});
     BOUNDS(huge, "p0 writes -8589934592..400");
     WRITES_PAST(huge, "p0", 400, "thread 1023,0,0 of block 4194303,0,0 writes -4..0");
 }
@@ -65,7 +67,8 @@ Test(compiled, a_null_pointer_that_is_tested_is_not_used) {
     BOUNDS(LINE("optional", ADDRESS, 0), "p0 writes 0..2048");
     BOUNDS(LINE("optional", ADDRESS, ADDRESS), "p0 writes 0..2048, p1 reads 0..512");
     BOUNDS(LINE("optional", ADDRESS, UNKNOWN), "p0 writes 0..2048, p1 reads 0..512");
-    READS_PAST(LINE("optional", ADDRESS, ADDRESS), "p1", 0, "thread 0,0,0 of block 0,0,0 reads 0..4");
+    READS_PAST(LINE("optional", ADDRESS, ADDRESS), "p1", 0,
+               "thread 0,0,0 of block 0,0,0 reads 0..4");
     READS_PAST(LINE("optional", ADDRESS, UNKNOWN), "p1", 0, "none");
 }
 
@@ -80,8 +83,8 @@ Test(compiled, remainders_by_constants) {
         "p0 writes 0..3, p1 writes 0..7, p2 writes 0..10, p3 writes 0..32, p4 writes 0..100";
     BOUNDS(CHANNELS("signed_channels", 0), whole);
     BOUNDS(CHANNELS("unsigned_channels", UNKNOWN), whole);
-    BOUNDS(CHANNELS("signed_channels", -200),
-           "p0 writes -2..3, p1 writes -6..7, p2 writes -9..10, p3 writes -31..32, p4 writes -99..100");
+    BOUNDS(CHANNELS("signed_channels", -200), "p0 writes -2..3, p1 writes -6..7, p2 writes -9..10, "
+                                              "p3 writes -31..32, p4 writes -99..100");
 }
 
 Test(compiled, masks_shifts_and_choices) {
@@ -132,9 +135,8 @@ Test(compiled, a_loaded_index_is_bounded_by_its_type) {
     BOUNDS(LINE("histogram", ADDRESS, ADDRESS), "p0 reads 0..512, p1 reads 0..1024 writes 0..1024");
 }
 
-Test(compiled, an_assert_reads_only_its_message) {
-    const char *bounds = bounds_of(LINE("asserts", ADDRESS, ADDRESS));
-    HOLDS(bounds, "p0 reads 0..2048, p1 writes 0..2048");
+Test(compiled, an_assert_does_not_widen_the_bounds) {
+    BOUNDS(LINE("asserts", ADDRESS, ADDRESS), "p0 reads 0..2048, p1 writes 0..2048");
 }
 
 /* ---- Witnesses ---- */
@@ -166,8 +168,9 @@ Test(compiled, a_guard_with_too_large_a_count) {
 }
 
 Test(compiled, one_thread_of_a_billion) {
-    WRITES_PAST(LAUNCH("one_thread", .grid = {1000000}, .block = {1000}, .args = {ADDRESS, 123456789}),
-                "p0", 400, "thread 789,0,0 of block 123456,0,0 writes 493827156..493827160");
+    WRITES_PAST(
+        LAUNCH("one_thread", .grid = {1000000}, .block = {1000}, .args = {ADDRESS, 123456789}),
+        "p0", 400, "thread 789,0,0 of block 123456,0,0 writes 493827156..493827160");
 }
 
 Test(compiled, a_loop_with_too_large_a_count) {

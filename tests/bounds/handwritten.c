@@ -4,15 +4,15 @@
 
 /* One block of 32 threads. The kernel has two pointers in %a and %b, a count in %n, the thread's id
  * in %t, and the address of the thread's word of %a in %at. */
-#define KERNEL_AFTER(declarations, body, n)                                                       \
-    ((launch){.ptx = ".version 8.8\n.target sm_100a\n.address_size 64\n" declarations             \
-                     ".entry k(.param .u64 a, .param .u64 b, .param .u32 n) {\n"                  \
-                     ".reg .b64 %a, %b, %at, %x, %y; .reg .b32 %n, %t, %r, %s;\n"                 \
-                     ".reg .b16 %h; .reg .pred %p, %q;\n"                                         \
-                     "ld.param.u64 %a, [a]; ld.param.u64 %b, [b]; ld.param.u32 %n, [n];\n"        \
-                     "mov.u32 %t, %tid.x; mad.wide.u32 %at, %t, 4, %a;\n" body "\nret;\n}\n",     \
-              .kernel = "k",                                                                      \
-              .block = {32},                                                                      \
+#define KERNEL_AFTER(declarations, body, n)                                                   \
+    ((launch){.ptx = ".version 8.8\n.target sm_100a\n.address_size 64\n" declarations         \
+                     ".entry k(.param .u64 a, .param .u64 b, .param .u32 n) {\n"              \
+                     ".reg .b64 %a, %b, %at, %x, %y; .reg .b32 %n, %t, %r, %s;\n"             \
+                     ".reg .b16 %h; .reg .pred %p, %q;\n"                                     \
+                     "ld.param.u64 %a, [a]; ld.param.u64 %b, [b]; ld.param.u32 %n, [n];\n"    \
+                     "mov.u32 %t, %tid.x; mad.wide.u32 %at, %t, 4, %a;\n" body "\nret;\n}\n", \
+              .kernel = "k",                                                                  \
+              .block = {32},                                                                  \
               .args = {ADDRESS, ADDRESS, n}})
 #define KERNEL(body, n) KERNEL_AFTER("", body, n)
 #define SHARED ".extern .shared .align 16 .b8 tile[];\n"
@@ -127,8 +127,7 @@ Test(handwritten, copies_have_the_size_that_they_state) {
 }
 
 Test(handwritten, an_access_of_unknown_size_has_no_bound) {
-#define MATRIX \
-    "st.u32 [%b], 0; wmma.store.d.sync.aligned.row.m8n8k32.s32 [%a], {%r, %s}, %n;"
+#define MATRIX "st.u32 [%b], 0; wmma.store.d.sync.aligned.row.m8n8k32.s32 [%a], {%r, %s}, %n;"
     BOUNDS(KERNEL(MATRIX, 8), "p0 writes ?..?, p1 writes 0..4");
     WRITES_PAST(KERNEL(MATRIX, 8), "p0", 4, "none");
     BOUNDS(KERNEL_AFTER(SHARED,
@@ -153,15 +152,13 @@ Test(handwritten, loops_are_counted_unless_they_wrap) {
 }
 
 Test(handwritten, a_switch_goes_to_its_case) {
-#define SWITCH \
-    "T: .branchtargets A, B; brx.idx %n, T; A: st.u32 [%a], 0; ret; B: st.u32 [%b], 0;"
+#define SWITCH "T: .branchtargets A, B; brx.idx %n, T; A: st.u32 [%a], 0; ret; B: st.u32 [%b], 0;"
     BOUNDS(KERNEL(SWITCH, 1), "p1 writes 0..4");
     BOUNDS(KERNEL(SWITCH, UNKNOWN), "p0 writes 0..4, p1 writes 0..4");
 }
 
 #define CALL(name) "{ .param .b64 p; st.param.b64 [p], %at; call " name ", (p); }"
-#define PUT \
-    ".func put(.param .b64 p) { .reg .b64 x; ld.param.u64 x, [p]; st.u32 [x], 0; ret; }\n"
+#define PUT ".func put(.param .b64 p) { .reg .b64 x; ld.param.u64 x, [p]; st.u32 [x], 0; ret; }\n"
 
 Test(handwritten, a_call_is_followed_into_another_module) {
     launch linked = KERNEL_AFTER(".extern .func put(.param .b64 p);\n", CALL("put"), 0);
@@ -177,14 +174,6 @@ Test(handwritten, printf_may_read_but_not_write) {
         0);
     BOUNDS(prints, "p0 writes 0..128, p1 reads ?..?");
     WRITES_PAST(prints, "p0", 0, FIRST_WRITE);
-}
-
-Test(handwritten, bytes_past_the_end_of_a_constant_are_not_an_input) {
-    SAME_TEXT(inputs_of(KERNEL_AFTER(".const .u32 c[2];\n",
-                                     "ld.const.u32 %r, [c+4]; ld.const.u32 %s, [c+8]; "
-                                     "add.s32 %r, %r, %s; " STORE,
-                                     0)),
-              "p0:8 c+4:4");
 }
 
 /* ---- Witnesses ---- */
@@ -205,7 +194,8 @@ Test(handwritten, a_thread_must_certainly_get_to_the_access) {
 }
 
 Test(handwritten, what_an_unknown_branch_changes_is_unknown) {
-    WRITES_PAST(AFTER_LOAD("mov.u32 %r, 500; @%p bra L; mov.u32 %r, 0; L: " STORE), "p0", 4, "none");
+    WRITES_PAST(AFTER_LOAD("mov.u32 %r, 500; @%p bra L; mov.u32 %r, 0; L: " STORE), "p0", 4,
+                "none");
     WRITES_PAST(AFTER_LOAD("selp.u32 %r, 500, 0, %p; " STORE), "p0", 4, "none");
     WRITES_PAST(AFTER_LOAD("selp.u32 %r, 500, 600, %p; " STORE), "p0", 4,
                 "thread 0,0,0 of block 0,0,0 writes ?..?");

@@ -18,7 +18,8 @@ static unsigned below(unsigned bound) {
 
 /* Most are close to a power of two, or to its negation. */
 static uint64_t draw_bits(unsigned width) {
-    const uint64_t any = (uint64_t)below(1U << 31) << 33 ^ (uint64_t)below(1U << 31) << 2 ^ below(4);
+    const uint64_t any =
+        (uint64_t)below(1U << 31) << 33 ^ (uint64_t)below(1U << 31) << 2 ^ below(4);
     const uint64_t power = UINT64_C(1) << (below(2) ? width - 1 : below(width));
     const uint64_t near[] = {0, power, 0 - power, any};
     return (near[below(4)] + below(7) - 3) & cw_ptx_mask(width);
@@ -54,7 +55,6 @@ static int128 number_of(uint64_t bits, unsigned width, bool is_signed) {
     return is_signed ? (int128)cw_ptx_sign_extend(bits, width) : (int128)bits;
 }
 
-
 static int128 result_of(cw_ptx_operation operation, unsigned width, int128 x, int128 y) {
     const uint128 product = (uint128)x * (uint128)y;
     const int128 results[CW_PTX_OPERATION_COUNT] = {
@@ -79,9 +79,9 @@ static int128 result_of(cw_ptx_operation operation, unsigned width, int128 x, in
 }
 
 /* An assertion that holds takes Criterion longer than a round does. */
-#define CHECK(holds, round)                                                 \
-    do {                                                                    \
-        if (!(holds))                                                       \
+#define CHECK(holds, round)                                                     \
+    do {                                                                        \
+        if (!(holds))                                                           \
             cr_assert_fail("in round %d, it is not so that %s", round, #holds); \
     } while (0)
 

@@ -159,8 +159,8 @@ uint64_t compute(const operation *op, const uint64_t operands[4], status_flags *
     case CW_PTX_OP_BFE:
         return extract_field(op->type, a, shift, (unsigned)c);
     case CW_PTX_OP_BFI:
-        return (operands[1] & ~(low_bits(operands[3]) << c)) |
-               (operands[0] & low_bits(operands[3])) << c;
+        return (operands[1] & ~(low_bits(operands[3]) << c)) | (operands[0] & low_bits(operands[3]))
+                                                                   << c;
     case CW_PTX_OP_POPC:
     case CW_PTX_OP_CLZ:
     case CW_PTX_OP_BREV:

@@ -70,8 +70,8 @@ static bool overlaps(const cw_ptx_location *location, const pointer_word *word) 
 static cw_ptx_value value_at(const test_launch *launch, const cw_ptx_location *location) {
     for (const pointer_word *word = pointer_words; word < pointer_words + POINTER_WORDS; word++)
         if (overlaps(location, word) && read_argument(launch, word->in, word->offset, 8))
-            return (cw_ptx_value){
-                .kind = location->size == 8 ? CW_PTX_VALUE_ADDRESS : CW_PTX_VALUE_UNKNOWN};
+            return (cw_ptx_value){.kind = location->size == 8 ? CW_PTX_VALUE_ADDRESS
+                                                              : CW_PTX_VALUE_UNKNOWN};
     return (cw_ptx_value){CW_PTX_VALUE_BITS, read_argument(launch, argument_of(location),
                                                            location->offset, location->size)};
 }

@@ -412,7 +412,7 @@ static void run_frame(evaluator *e, const frame *f) {
 void run_thread(evaluator *e, const test_launch *launch, contents fill, const uint32_t block[3],
                 const uint32_t thread[3], trace *out) {
     const cw_arena before = e->arena;
-    *e = (evaluator){e->module, e->functions, before,     .launch = launch,
+    *e = (evaluator){e->module,    e->functions,   before,           .launch = launch,
                      .fill = fill, .block = block, .thread = thread, .out = out};
     thread_count++;
     const function *kernel = &e->functions[e->module->functions.count - 1];

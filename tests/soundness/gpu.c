@@ -79,12 +79,11 @@ static void launch_and_wait(cw_module *module, const test_launch *launch, unsign
         args[i] = cw_bytes(launch->arguments[i], test_params[i].size);
     const uint32_t *grid = launch->grid;
     const uint32_t *block = launch->block;
-    OK(cw_launch(CW_DESC(kernel, .module = module, .kernel = "kernel",
-                         .grid = {grid[0], grid[1], grid[2]},
-                         .block = {block[0], block[1], block[2]},
-                         .shared_bytes = DYNAMIC_SHARED_BYTES, .args = args,
-                         .arg_count = PARAM_COUNT),
-                 NULL));
+    OK(cw_launch(
+        CW_DESC(kernel, .module = module, .kernel = "kernel", .grid = {grid[0], grid[1], grid[2]},
+                .block = {block[0], block[1], block[2]}, .shared_bytes = DYNAMIC_SHARED_BYTES,
+                .args = args, .arg_count = PARAM_COUNT),
+        NULL));
     cr_assert_eq(cw_context_wait(ctx), CW_OK, "seed %u: %s", seed, cw_last_error());
 }
 
@@ -103,7 +102,8 @@ static touch locate(const test_launch *launch, logged_access logged) {
         if (launch->addresses[in] && is_allocated(in, offset, 1))
             return (touch){.offset = offset, .line = (uint32_t)logged.line, .in = (uint8_t)in};
     }
-    return (touch){.offset = (int64_t)logged.address, .line = (uint32_t)logged.line, .in = ALLOCATIONS};
+    return (touch){
+        .offset = (int64_t)logged.address, .line = (uint32_t)logged.line, .in = ALLOCATIONS};
 }
 
 /* The touches have no size and no kind of access. */

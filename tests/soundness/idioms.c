@@ -133,6 +133,14 @@ const idiom idioms[] = {
         "<mov.u32 $=, $r2|mad.lo.s32 $=, $r2, -3, $i>;"},
     {INTEGER, 2, 0, "mul.wide.u32 $x0, $i, -858993459; shr.u64 $x1, $x0, <34|34|33>; "
         "cvt.u32.u64 $r0, $x1; mul.lo.s32 $r1, $r0, <5|5|4>; sub.s32 $=, $i, $r1;"},
+    {INTEGER, 2, 0, "mul.hi.<s|s|u>32 $r0, $i, <-1840700269|-1840700269|-1840700268>; "
+        "add.s32 $r1, $r0, <$i|$i|$i|0>; shr.<u|u|s>32 $r2, $r1, 31; shr.<s|s|u>32 $r3, $r1, 2; "
+        "add.s32 $r4, $r3, $r2; mad.lo.s32 $=, $r4, -7, $i;"},
+    {INTEGER, 2, 0, "mul.wide.<u|u|s>32 $x0, $i, <613566757|613566757|613566756>; shr.u64 $x1, $x0, 32; "
+        "cvt.u32.u64 $r0, $x1; sub.s32 $r1, $i, $r0; shr.<u|u|s>32 $r2, $r1, 1; add.s32 $r3, $r2, $r0; "
+        "shr.u32 $r4, $r3, 2; mad.lo.s32 $=, $r4, -7, $i;"},
+    {INTEGER, 1, 0, "shr.<u|u|s>32 $r0, $i, <1|1|0>; mul.hi.u32 $r1, $r0, -1840700269; "
+        "shr.u32 $r2, $r1, 2; mad.lo.s32 $=, $r2, <-14|-14|-15|-7>, $i;"},
     {INTEGER, 2, 0, "shr.s32 $r0, $i, 31; shr.u32 $r1, $r0, 29; add.s32 $r2, $i, $r1; "
         "and.b32 $r3, $r2, -8; <sub.s32 $=, $i, $r3|shr.s32 $=, $r2, 3>;"},
 

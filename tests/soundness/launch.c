@@ -17,10 +17,10 @@ const test_variable test_variables[ALLOCATIONS] = {
 };
 
 const test_variable test_params[PARAM_COUNT] = {
-    {"k_p0", 8},     {"k_p1", 8},      {"k_p2", 8},    {"k_end", 8},   {"k_optional", 8},
-    {"k_indices", 8}, {"k_table", 8},  {"k_n0", 4},    {"k_n1", 4},    {"k_divisor", 4},
-    {"k_stride", 4}, {"k_any", 4},     {"k_byte", 1},  {"k_short", 2}, {"k_wide", 8},
-    {"k_bytes", 8},  {"k_struct", 48},
+    {"k_p0", 8},      {"k_p1", 8},      {"k_p2", 8},   {"k_end", 8},   {"k_optional", 8},
+    {"k_indices", 8}, {"k_table", 8},   {"k_n0", 4},   {"k_n1", 4},    {"k_divisor", 4},
+    {"k_stride", 4},  {"k_any", 4},     {"k_byte", 1}, {"k_short", 2}, {"k_wide", 8},
+    {"k_bytes", 8},   {"k_struct", 48},
 };
 
 const pointer_word pointer_words[POINTER_WORDS] = {
@@ -137,7 +137,8 @@ void move_allocations(test_launch *launch, const uint64_t addresses[ALLOCATIONS]
 
 allocation allocation_at(const test_launch *launch, uint64_t address) {
     const uint64_t index = (address - FIRST_ADDRESS + SPACING / 2) / SPACING;
-    const bool is_near = index < ALLOCATIONS && address - launch->addresses[index] + REACH < 2 * REACH;
+    const bool is_near =
+        index < ALLOCATIONS && address - launch->addresses[index] + REACH < 2 * REACH;
     return is_near ? (allocation)index : ALLOCATIONS;
 }
 

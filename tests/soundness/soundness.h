@@ -215,7 +215,7 @@ typedef struct subject {
     evaluator *evaluator;
     cw_ptx_summary summary;
     cw_ptx_slice *slice;
-    char fault[512]; /* the first disagreement, which starts with its kind and a colon */
+    char fault[512];        /* the first disagreement, which starts with its kind and a colon */
     uint32_t hidden_inputs; /* a bit for each input that was given as unknown then */
     bool was_cut_short;
 } subject;

@@ -2,6 +2,7 @@
  *
  *     flow.c       inlines calls, orders the blocks, and finds dominators and loops
  *     nodes.c      makes nodes, simplifies them, and forwards stores in local memory to loads
+ *     remainder.c  recognises the ways in which compilers write a remainder
  *     translate.c  turns instructions into nodes and accesses
  *     induction.c  finds induction variables, and the tests that end their loops
  *     slice.c      puts the registers in SSA form, and then drops what is not needed */
@@ -121,6 +122,22 @@ static inline cw_ptx_node cw_ptx_node_at(const cw_ptx_builder *b, uint32_t node)
     return b->slice->nodes.items[node];
 }
 
+static inline bool cw_ptx_is_literal(const cw_ptx_builder *b, uint32_t x, uint64_t *bits) {
+    const cw_ptx_node n = cw_ptx_node_at(b, x);
+    *bits = n.value;
+    return n.kind == CW_PTX_LITERAL;
+}
+
+/* Whether `x` applies an operation to `*inner` and a literal. */
+static inline bool cw_ptx_has_literal(const cw_ptx_builder *b, uint32_t x, unsigned operation,
+                                      uint32_t *inner, uint64_t *bits) {
+    const cw_ptx_node n = cw_ptx_node_at(b, x);
+    if (n.kind != operation || !cw_ptx_is_literal(b, n.operands[1], bits))
+        return false;
+    *inner = n.operands[0];
+    return true;
+}
+
 /* Equal nodes are one node. Each of these may give a simpler node that has the same value. */
 uint32_t cw_ptx_leaf(cw_ptx_builder *b, unsigned kind, unsigned width, uint64_t value);
 uint32_t cw_ptx_literal(cw_ptx_builder *b, unsigned width, uint64_t bits);
@@ -144,6 +161,11 @@ uint32_t cw_ptx_store(cw_ptx_builder *b, uint32_t memory, uint32_t address, uint
 
 /* Gives an input of the slice or a value that was stored, or else 0. */
 uint32_t cw_ptx_load(cw_ptx_builder *b, uint32_t memory, uint32_t address, unsigned width);
+
+/* ---- remainder.c ---- */
+
+/* Gives x % n if `product` is x / n * n, or x / n * -n with `is_negated`. Otherwise it gives 0. */
+uint32_t cw_ptx_as_remainder(cw_ptx_builder *b, uint32_t x, uint32_t product, bool is_negated);
 
 /* ---- translate.c ---- */
 

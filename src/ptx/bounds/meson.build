@@ -5,6 +5,7 @@ sources += files(
   'induction.c',
   'interval.c',
   'nodes.c',
+  'remainder.c',
   'slice.c',
   'translate.c',
   'witness.c',

@@ -1,5 +1,5 @@
-/* Making nodes. Compilers expand a remainder into a division, a product and a difference, whose
- * intervals are far wider than its own, so those are put together again here. */
+/* Making nodes. An interval does not know that two operands are related, as in x - (x & 3), so the
+ * common expressions of that kind are simplified here. */
 #include "ptx/bounds/builder.h"
 
 typedef cw_ptx_builder builder;
@@ -57,41 +57,10 @@ uint32_t cw_ptx_unknown(builder *b, unsigned width, bool may_be_address) {
     return cw_ptx_leaf(b, may_be_address ? CW_PTX_UNKNOWN_VALUE : CW_PTX_UNKNOWN_INTEGER, width, 0);
 }
 
-/* ---- Patterns ---- */
-
-static bool is_literal(const builder *b, uint32_t x, uint64_t *bits) {
-    const node n = cw_ptx_node_at(b, x);
-    *bits = n.value;
-    return n.kind == CW_PTX_LITERAL;
-}
-
-/* Whether `x` applies an operation to `*inner` and a literal. */
-static bool has_literal(const builder *b, uint32_t x, unsigned operation, uint32_t *inner,
-                        uint64_t *bits) {
-    const node n = cw_ptx_node_at(b, x);
-    if (n.kind != operation || !is_literal(b, n.operands[1], bits))
-        return false;
-    *inner = n.operands[0];
-    return true;
-}
-
 /* Takes away a literal that is added to `*x`, and gives it. */
 static uint64_t split_offset(const builder *b, uint32_t *x) {
     uint64_t offset;
-    return has_literal(b, *x, CW_PTX_ADD, x, &offset) ? offset : 0;
-}
-
-/* x - x / n * n, or 0. `product` is that of -n if `is_negated`. */
-static uint32_t as_remainder(builder *b, uint32_t x, uint32_t product, bool is_negated) {
-    const node factors = cw_ptx_node_at(b, product);
-    for (int i = 0; i < 2 && factors.kind == CW_PTX_MULTIPLY; i++) {
-        const node quotient = cw_ptx_node_at(b, factors.operands[i]);
-        const uint32_t other = factors.operands[1 - i];
-        if (quotient.kind == CW_PTX_DIVIDE && quotient.operands[0] == x &&
-            quotient.operands[1] == (is_negated ? cw_ptx_negate(b, other) : other))
-            return cw_ptx_binary(b, CW_PTX_REMAINDER, quotient.is_signed, x, quotient.operands[1]);
-    }
-    return 0;
+    return cw_ptx_has_literal(b, *x, CW_PTX_ADD, x, &offset) ? offset : 0;
 }
 
 /* ---- Simplification. Each function gives 0 if it finds nothing simpler. ---- */
@@ -109,7 +78,7 @@ static uint32_t simplify_with_literal(builder *b, cw_ptx_operation operation, ui
                                      bits < width ? UINT64_C(1) << bits : 0);
     case CW_PTX_ADD:
     case CW_PTX_XOR:
-        if (has_literal(b, x, operation, &inner, &earlier))
+        if (cw_ptx_has_literal(b, x, operation, &inner, &earlier))
             return cw_ptx_binary_literal(b, operation, false, inner,
                                          operation == CW_PTX_ADD ? earlier + bits : earlier ^ bits);
         return bits ? 0 : x;
@@ -129,26 +98,38 @@ static uint32_t simplify_with_literal(builder *b, cw_ptx_operation operation, ui
     }
 }
 
+/* What a sum adds to `x`, or 0. */
+static uint32_t addend_of(const builder *b, uint32_t sum, uint32_t x) {
+    const node n = cw_ptx_node_at(b, sum);
+    const bool has_x = n.kind == CW_PTX_ADD && (n.operands[0] == x || n.operands[1] == x);
+    return has_x ? n.operands[n.operands[0] == x] : 0;
+}
+
 static uint32_t simplify_difference(builder *b, uint32_t x, uint32_t y) {
-    const node sum = cw_ptx_node_at(b, x);
+    const unsigned width = cw_ptx_node_at(b, x).width;
     uint32_t inner;
     uint64_t mask;
     if (x == y)
-        return cw_ptx_literal(b, sum.width, 0);
-    if (sum.kind == CW_PTX_ADD && (sum.operands[0] == y || sum.operands[1] == y))
-        return sum.operands[sum.operands[0] == y];
-    if (has_literal(b, y, CW_PTX_AND, &inner, &mask) && inner == x)
-        return cw_ptx_binary_literal(b, CW_PTX_AND, false, x, ~mask);
-    if (has_literal(b, x, CW_PTX_AND, &inner, &mask) && inner == y)
+        return cw_ptx_literal(b, width, 0);
+    if (addend_of(b, x, y))
+        return addend_of(b, x, y);
+    if (cw_ptx_has_literal(b, y, CW_PTX_AND, &inner, &mask)) {
+        /* A signed x % 8 is x - ((x + bias) & -8), where the bias is 0 or 7. */
+        const uint32_t bias = inner == x ? cw_ptx_literal(b, width, 0) : addend_of(b, inner, x);
+        if (bias)
+            return cw_ptx_binary(b, CW_PTX_SUBTRACT, false,
+                                 cw_ptx_binary_literal(b, CW_PTX_AND, false, inner, ~mask), bias);
+    }
+    if (cw_ptx_has_literal(b, x, CW_PTX_AND, &inner, &mask) && inner == y)
         return cw_ptx_negate(b, cw_ptx_binary_literal(b, CW_PTX_AND, false, y, ~mask));
-    return as_remainder(b, x, y, false);
+    return cw_ptx_as_remainder(b, x, y, false);
 }
 
 static uint32_t simplify_sum(builder *b, uint32_t x, uint32_t y) {
     const node difference = cw_ptx_node_at(b, y);
     if (difference.kind == CW_PTX_SUBTRACT && difference.operands[1] == x)
         return difference.operands[0];
-    return as_remainder(b, x, y, true);
+    return cw_ptx_as_remainder(b, x, y, true);
 }
 
 static bool commutes(cw_ptx_operation operation) {
@@ -180,10 +161,11 @@ uint32_t cw_ptx_binary(builder *b, cw_ptx_operation operation, bool is_signed, u
     if (!x || !y)
         return 0;
     uint64_t bits;
-    if (commutes(operation) && !is_literal(b, y, &bits) && (is_literal(b, x, &bits) || x > y))
+    if (commutes(operation) && !cw_ptx_is_literal(b, y, &bits) &&
+        (cw_ptx_is_literal(b, x, &bits) || x > y))
         return cw_ptx_binary(b, operation, is_signed, y, x);
     uint32_t simpler = 0;
-    if (is_literal(b, y, &bits))
+    if (cw_ptx_is_literal(b, y, &bits))
         simpler = simplify_with_literal(b, operation, x, bits);
     else if (operation == CW_PTX_SUBTRACT)
         simpler = simplify_difference(b, x, y);
@@ -212,7 +194,7 @@ uint32_t cw_ptx_not(builder *b, uint32_t x) {
 uint32_t cw_ptx_negate(builder *b, uint32_t x) {
     const node n = cw_ptx_node_at(b, x);
     uint64_t bits;
-    if (n.kind == CW_PTX_SUBTRACT && is_literal(b, n.operands[0], &bits) && !bits)
+    if (n.kind == CW_PTX_SUBTRACT && cw_ptx_is_literal(b, n.operands[0], &bits) && !bits)
         return n.operands[1];
     return cw_ptx_binary(b, CW_PTX_SUBTRACT, false, cw_ptx_literal(b, n.width, 0), x);
 }
@@ -235,6 +217,13 @@ uint32_t cw_ptx_concatenate(builder *b, uint32_t high, uint32_t low) {
         upper.value > lower.value)
         return cw_ptx_leaf(b, CW_PTX_WORKSPACE, 64, 0);
     const unsigned width = (unsigned)upper.width + lower.width;
+    uint32_t whole;
+    uint64_t shift;
+    if (upper.kind == CW_PTX_RESIZE && lower.kind == CW_PTX_RESIZE &&
+        cw_ptx_has_literal(b, upper.operands[0], CW_PTX_SHIFT_RIGHT, &whole, &shift) &&
+        whole == lower.operands[0] && shift == lower.width &&
+        width <= cw_ptx_node_at(b, whole).width)
+        return cw_ptx_resize(b, whole, width, false);
     const uint32_t shifted = cw_ptx_binary_literal(
         b, CW_PTX_SHIFT_LEFT, false, cw_ptx_resize(b, high, width, false), lower.width);
     return cw_ptx_binary(b, CW_PTX_ADD, false, shifted, cw_ptx_resize(b, low, width, false));
@@ -242,7 +231,7 @@ uint32_t cw_ptx_concatenate(builder *b, uint32_t high, uint32_t low) {
 
 uint32_t cw_ptx_select(builder *b, uint32_t condition, uint32_t x, uint32_t y) {
     uint64_t bits;
-    if (is_literal(b, condition, &bits) || x == y)
+    if (cw_ptx_is_literal(b, condition, &bits) || x == y)
         return bits ? x : y;
     return intern(b, (node){.kind = CW_PTX_SELECT,
                             .width = cw_ptx_node_at(b, x).width,

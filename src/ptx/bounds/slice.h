@@ -2,7 +2,7 @@
  * feeds an address or a branch. Its values are a graph of nodes, which belong to no block and are
  * evaluated where they are used, so that a guard also narrows what was computed before it.
  *
- *     flow.c, nodes.c, translate.c, induction.c and slice.c   make a slice; see builder.h
+ *     builder.h    lists the files that make a slice
  *     interval.c   the values that nodes have
  *     evaluate.c   evaluates nodes, given the branches that were taken
  *     bound.c      runs many threads at once, by abstract interpretation

@@ -539,14 +539,14 @@ static void add_accesses(const instruction *in) {
     }
 }
 
-/* A function that is not inlined may touch anything. These few are known to touch less. */
+/* A function that is not inlined may touch anything. These few are known to touch less. What a
+ * failed assert reads does not count, since it ends the process's use of CUDA. */
 static void call(const instruction *in) {
     const cw_ptx_token name = cw_ptx_callee_name(in->frame->body, in->statement);
-    const bool only_reads = cw_ptx_token_among(name, "vprintf __assertfail");
-    if (!cw_ptx_token_is(name, "malloc"))
-        add_access(
-            in, (cw_ptx_access){.address = cw_ptx_unknown(in->b, 64, true),
-                                .access = only_reads ? CW_PTX_READ : CW_PTX_READ | CW_PTX_WRITE});
+    const uint8_t access = CW_PTX_READ | (cw_ptx_token_is(name, "vprintf") ? 0 : CW_PTX_WRITE);
+    if (!cw_ptx_token_among(name, "malloc __assertfail"))
+        add_access(in,
+                   (cw_ptx_access){.address = cw_ptx_unknown(in->b, 64, true), .access = access});
     write_unknown_results(in, true);
 }
 
