@@ -8,8 +8,9 @@ __extension__ typedef unsigned __int128 product;
 
 enum { LESS = 1, EQUAL = 2, GREATER = 4 };
 
-static scalar_type type_of(cw_ptx_modifier modifier) {
-    return (scalar_type){.bits = modifier.value ? 8U * modifier.value : 1,
+scalar_type type_of(cw_ptx_modifier modifier) {
+    const bool has_bytes = modifier.value && modifier.kind != CW_PTX_MOD_PREDICATE;
+    return (scalar_type){.bits = has_bytes ? 8U * modifier.value : 1,
                          .is_signed = modifier.kind == CW_PTX_MOD_SIGNED,
                          .is_float = modifier.kind == CW_PTX_MOD_FLOAT};
 }

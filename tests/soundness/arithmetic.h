@@ -30,6 +30,7 @@ typedef struct status_flags {
     bool has_unspecified_result;
 } status_flags;
 
+scalar_type type_of(cw_ptx_modifier modifier);
 operation decode_operation(const cw_ptx_statement *instruction);
 
 /* Keeps the type's bits, and extends them to 64 as its sign says. */

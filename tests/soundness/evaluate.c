@@ -206,9 +206,8 @@ static uint64_t read_operand(evaluator *e, const frame *f, const cw_ptx_operand 
 }
 
 static void write_register(const frame *f, uint32_t index, uint64_t bits) {
-    const unsigned size = cw_ptx_register_type(&f->function->body, index)->scalar.value;
-    f->registers[index] =
-        (register_value){extend(bits, (scalar_type){.bits = size ? 8 * size : 1}), true};
+    const scalar_type type = type_of(cw_ptx_register_type(&f->function->body, index)->scalar);
+    f->registers[index] = (register_value){extend(bits, (scalar_type){.bits = type.bits}), true};
 }
 
 static void write_operand(const frame *f, const cw_ptx_operand *operand, uint64_t bits) {
