@@ -61,7 +61,8 @@ static void add_access(const walk *w, const cw_ptx_access *access) {
             offsets = cw_ptx_offsets_of(&address, cw_ptx_limits_of(&size, false).max);
     }
     if (!address.bases || address.bases == CW_PTX_ANY_BASE) {
-        add_lost_access(summary, access->access, access->space, w->out);
+        if (!w->e->is_search)
+            add_lost_access(summary, access->access, access->space, w->out);
         return;
     }
     for (uint64_t left = address.bases & (CW_PTX_DYNAMIC_SHARED - 1); left; left &= left - 1)
@@ -76,6 +77,8 @@ static void add_accesses(const walk *w, cw_ptx_run accesses) {
     const uint32_t fact_count = e->fact_count;
     for (uint32_t i = accesses.first; i < accesses.end; i++) {
         const cw_ptx_access *access = &e->slice->accesses.items[i];
+        if (e->is_search && !access->certain_access)
+            continue;
         if (!access->guard || cw_ptx_assume(e, access->guard, cw_ptx_exactly(1, 1)))
             add_access(w, access);
         cw_ptx_retract(e, fact_count);

@@ -40,7 +40,9 @@ typedef struct cw_ptx_evaluator {
     const cw_ptx_slice *slice;
     const cw_ptx_launch *launch;
     cw_ptx_threads threads;
-    bool trusts_workspace; /* it is null unless the launch is cooperative */
+    /* In a search for a witness, bounds leave out the accesses that cannot be one, and the
+     * workspace of grid.sync() is taken to be null unless the launch is cooperative. */
+    bool is_search;
     bool is_in_select;
     int64_t steps_left; /* once it is negative, values are still right but may say nothing */
     uint32_t epoch;     /* it changes whenever a value might */

@@ -198,13 +198,19 @@ static bool run_steps(search *s) {
     return false;
 }
 
-/* Runs the thread with some ids. It leaves the evaluator as it was. */
-static bool run_thread(search *s, const uint32_t *ids) {
-    evaluator *e = &s->e;
+/* Leaves the evaluator with the one thread that has some ids, and returns those that it had. */
+static cw_ptx_threads select_thread(evaluator *e, const uint32_t *ids) {
     const cw_ptx_threads threads = e->threads;
-    const int64_t steps_left = e->steps_left;
     memmove(e->threads.first, ids, sizeof threads.first);
     memcpy(e->threads.last, e->threads.first, sizeof threads.last);
+    return threads;
+}
+
+/* It leaves the evaluator as it was. */
+static bool run_thread(search *s, const uint32_t *ids) {
+    evaluator *e = &s->e;
+    const cw_ptx_threads threads = select_thread(e, ids);
+    const int64_t steps_left = e->steps_left;
     e->steps_left = MAX_RUN_STEPS;
     cw_ptx_invalidate(e);
     const bool found = run_steps(s);
@@ -225,6 +231,13 @@ static bool may_go_outside(search *s) {
     const cw_ptx_bounds *bounds = &s->bounds[s->base];
     return (s->access & CW_PTX_READ && exceeds(bounds->read, s->allowed)) ||
            (s->access & CW_PTX_WRITE && exceeds(bounds->written, s->allowed));
+}
+
+static bool may_go_outside_alone(search *s, const uint32_t *ids) {
+    const cw_ptx_threads threads = select_thread(&s->e, ids);
+    const bool may = may_go_outside(s);
+    s->e.threads = threads;
+    return may;
 }
 
 /* Halves the evaluator's threads, by their block first, for as long as some may go outside. */
@@ -265,7 +278,9 @@ static void search_for_access(search *s) {
         s->e.steps_left = MAX_SEARCH_STEPS;
         s->sets_left = MAX_SEARCH_SETS;
         s->runs_left = MAX_SEARCH_RUNS;
-        (void)bisect(s, from_last);
+        /* If the thread at this end is in doubt, halving would only lead back to it. */
+        if (!may_go_outside_alone(s, from_last ? s->e.threads.last : s->e.threads.first))
+            (void)bisect(s, from_last);
     }
 }
 
@@ -275,7 +290,7 @@ static cw_status run_search(search *s, const cw_ptx_slice *slice, const cw_ptx_l
     if (!slice->blocks.count)
         return CW_OK;
     CW_TRY(cw_ptx_evaluator_init(&s->e, slice, launch));
-    s->e.trusts_workspace = true;
+    s->e.is_search = true;
     s->visited = calloc(slice->blocks.count, sizeof *s->visited);
     s->bounds = calloc(slice->summary->bases.count + 1, sizeof *s->bounds);
     const cw_status status = s->visited && s->bounds ? CW_OK : cw_fail_memory();
