@@ -144,16 +144,22 @@ static bool is_inside(int64_t begin, int64_t size, cw_ptx_offsets offsets) {
     return begin >= offsets.begin && begin + size <= offsets.end;
 }
 
-/* `access` has one bit. Sets the allocation's bit in `*unbounded` if a bound is missing. */
+/* What some accesses of an allocation show of its bounds. */
+enum { IS_TOUCHED = 1, LACKS_BOUND = 2, MEETS_BEGIN = 4, MEETS_END = 8 };
+
+/* `access` has one bit. It adds to `*marks`. */
 static bool check_touch(subject *s, const inference *found, const touch *t, uint8_t access,
-                        uint32_t *unbounded) {
+                        unsigned *marks) {
+    *marks |= IS_TOUCHED;
     const origin *nearest = NULL;
     for (const origin *o = found->origins; o < found->origins + found->origin_count; o++) {
         if (o->in != t->in || !(access_of(s, o->base) & access))
             continue;
         const cw_ptx_offsets bounds = offsets_of(found, o->base, access);
         if (bounds.begin == INT64_MIN || bounds.end == INT64_MAX)
-            *unbounded |= 1U << t->in;
+            *marks |= LACKS_BOUND;
+        *marks |= t->offset - o->offset == bounds.begin ? MEETS_BEGIN : 0;
+        *marks |= t->offset - o->offset + t->size == bounds.end ? MEETS_END : 0;
         if (is_inside(t->offset - o->offset, t->size, bounds))
             return true;
         nearest = o;
@@ -182,13 +188,11 @@ static bool check_escape(subject *s, const inference *found, allocation stored) 
 }
 
 static bool check_inference(subject *s, const inference *found, const trace *seen, tally *counts) {
-    uint32_t touched = 0;
-    uint32_t unbounded = 0;
+    unsigned marks[ALLOCATIONS][2] = {{0}}; /* for reading and for writing */
     for (size_t i = 0; i < seen->touches.count; i++) {
         const touch *t = &seen->touches.items[i];
-        touched |= 1U << t->in;
         for (uint8_t access = CW_PTX_READ; access <= CW_PTX_WRITE; access++)
-            if ((t->access & access) && !check_touch(s, found, t, access, &unbounded))
+            if ((t->access & access) && !check_touch(s, found, t, access, &marks[t->in][access - 1]))
                 return false;
     }
     for (allocation each = 0; each < DYNAMIC_SHARED; each++)
@@ -198,10 +202,12 @@ static bool check_inference(subject *s, const inference *found, const trace *see
     counts->launches++;
     counts->cut_short += seen->is_cut_short;
     counts->escapes += seen->escaped != 0;
-    if (!found->unidentified_access) {
-        counts->identified++;
-        counts->touched += (unsigned)__builtin_popcount(touched);
-        counts->bounded += (unsigned)__builtin_popcount(touched & ~unbounded);
+    counts->identified += !found->unidentified_access;
+    for (size_t i = 0; i < 2 * (size_t)ALLOCATIONS && !found->unidentified_access; i++) {
+        const unsigned each = marks[i / 2][i % 2];
+        counts->touched += each & IS_TOUCHED;
+        counts->bounded += (each & (IS_TOUCHED | LACKS_BOUND)) == IS_TOUCHED;
+        counts->exact += each == (IS_TOUCHED | MEETS_BEGIN | MEETS_END);
     }
     return true;
 }

@@ -98,8 +98,8 @@ Test(generated_kernels, do_only_what_was_inferred) {
     if (!is_usual)
         (void)fprintf(stderr,
                       "%u launches: %u cut short, %u identified, %u that store an address. "
-                      "%u of %u allocations bounded. %u witnesses.\n",
-                      n.launches, n.cut_short, n.identified, n.escapes, n.bounded, n.touched,
+                      "Of %u allocations, %u are bounded, and %u exactly. %u witnesses.\n",
+                      n.launches, n.cut_short, n.identified, n.escapes, n.touched, n.bounded, n.exact,
                       n.witnesses);
     cr_assert_eq(failures, 0, "%u seeds failed", failures);
     if (!is_usual)

@@ -6,7 +6,7 @@
  * address has bit 62 set, which no number that a kernel stores has without bit 63. */
 #define FIRST_ADDRESS UINT64_C(0x4100000000000000)
 #define SPACING UINT64_C(0x0123456700000000)
-#define REACH (UINT64_C(1) << 48)
+#define REACH (UINT64_C(1) << 40)
 
 const test_variable test_variables[ALLOCATIONS] = {
     [G_DATA] = {"g_data", 4096},        [G_OTHER] = {"g_other", 4096},

@@ -232,8 +232,9 @@ typedef struct tally {
     unsigned launches;
     unsigned cut_short;
     unsigned identified; /* launches with no unidentified memory */
-    unsigned touched;    /* allocations, in those launches */
-    unsigned bounded;    /* of those allocations, on both sides */
+    unsigned touched;    /* allocations that those read, and that they write */
+    unsigned bounded;    /* of those, on both sides */
+    unsigned exact;      /* of those, where threads touch the first byte and the last */
     unsigned witnesses;
     unsigned escapes;
 } tally;
