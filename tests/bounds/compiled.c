@@ -125,7 +125,7 @@ Test(compiled, a_loop_that_memory_may_end_sooner) {
 Test(compiled, structs_variables_and_calls) {
     BOUNDS(LINE("in_struct", ADDRESS, 100 | INT64_C(2) << 32), "p0 writes 0..796");
     BOUNDS(LAUNCH("in_variables", .grid = {3}, .block = {32}, .constant = ADDRESS),
-           "destination writes 0..384, table reads 0..128");
+           "destination reads 0..8, destination writes 0..384, table reads 0..128");
     BOUNDS(LINE("through_call", ADDRESS, 100), "p0 writes 0..800");
 }
 

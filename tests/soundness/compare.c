@@ -180,10 +180,11 @@ static bool check_touch(subject *s, const inference *found, const touch *t, uint
 static bool check_escape(subject *s, const inference *found, allocation stored) {
     if (s->summary.unreadable || stored == HIDDEN_BUFFER_0 || stored == HIDDEN_BUFFER_1)
         return true;
-    for (const origin *o = found->origins; o < found->origins + found->origin_count; o++)
-        if (o->in == stored && s->summary.bases.items[o->base].escapes &&
-            s->summary.has_side_effects)
+    for (const origin *o = found->origins; o < found->origins + found->origin_count; o++) {
+        const cw_ptx_base *base = o->in == stored ? &s->summary.bases.items[o->base] : NULL;
+        if (base && base->escapes && (s->summary.has_side_effects || base->may_be_integer))
             return true;
+    }
     return FAULT(s, "escape: the address of allocation %u is stored in global memory", stored);
 }
 

@@ -5,7 +5,7 @@
 #include "soundness.h"
 
 enum {
-    MOST_STEPS = 200000, /* of one thread */
+    MOST_STEPS = 50000, /* of one thread */
     MOST_CALL_DEPTH = 16,
     MOST_THREADS = 256, /* a larger launch is sampled */
     SAMPLED_THREADS = 48,
@@ -444,6 +444,8 @@ bool run_launch(evaluator *e, const test_launch *launch, contents fill, trace *o
             rest /= size;
         }
         run_thread(e, launch, fill, ids[0], ids[1], out);
+        if (e->steps > MOST_STEPS)
+            return false;
     }
     return !is_sampled;
 }

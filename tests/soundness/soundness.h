@@ -198,7 +198,7 @@ void evaluator_free(evaluator *e);
 void run_thread(evaluator *e, const test_launch *launch, contents fill, const uint32_t block[3],
                 const uint32_t thread[3], trace *out);
 
-/* Runs every thread and returns true, or runs a sample of a large launch. */
+/* Runs every thread and returns true, or runs a sample of a large or a long launch. */
 bool run_launch(evaluator *e, const test_launch *launch, contents fill, trace *out);
 
 /* Whether any thread so far has come to the instruction on a line. */
