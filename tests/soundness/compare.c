@@ -193,7 +193,8 @@ static bool check_inference(subject *s, const inference *found, const trace *see
     for (size_t i = 0; i < seen->touches.count; i++) {
         const touch *t = &seen->touches.items[i];
         for (uint8_t access = CW_PTX_READ; access <= CW_PTX_WRITE; access++)
-            if ((t->access & access) && !check_touch(s, found, t, access, &marks[t->in][access - 1]))
+            if ((t->access & access) &&
+                !check_touch(s, found, t, access, &marks[t->in][access - 1]))
                 return false;
     }
     for (allocation each = 0; each < DYNAMIC_SHARED; each++)

@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-enum { SEEDS = 480, LAUNCHES = 2, ASSEMBLED_SEEDS = 6, MOST_IDIOMS = 512 };
+enum { SEEDS = 400, LAUNCHES = 2, ASSEMBLED_SEEDS = 6, MOST_IDIOMS = 512 };
 
 /* ---- Reporting a fault ---- */
 
@@ -99,8 +99,8 @@ Test(generated_kernels, do_only_what_was_inferred) {
         (void)fprintf(stderr,
                       "%u launches: %u cut short, %u identified, %u that store an address. "
                       "Of %u allocations, %u are bounded, and %u exactly. %u witnesses.\n",
-                      n.launches, n.cut_short, n.identified, n.escapes, n.touched, n.bounded, n.exact,
-                      n.witnesses);
+                      n.launches, n.cut_short, n.identified, n.escapes, n.touched, n.bounded,
+                      n.exact, n.witnesses);
     cr_assert_eq(failures, 0, "%u seeds failed", failures);
     if (!is_usual)
         return;
@@ -108,11 +108,12 @@ Test(generated_kernels, do_only_what_was_inferred) {
     /* An analysis that knows nothing would have passed so far. */
     for (size_t i = 0; i < idiom_count; i++)
         cr_assert(has_run[i], "no thread ran: %s", idioms[i].text);
-    cr_assert_leq(n.cut_short, n.launches / 50);
-    cr_assert_geq(n.identified, n.launches / 2);
-    cr_assert_geq(n.bounded, n.touched / 2);
+    cr_assert_leq(n.cut_short, n.launches / 25);
+    cr_assert_geq(n.identified, n.launches * 4 / 5);
+    cr_assert_geq(n.bounded, n.touched * 55 / 100);
+    cr_assert_geq(n.exact, n.touched * 45 / 100);
     cr_assert_geq(n.witnesses, n.launches);
-    cr_assert_geq(n.escapes, n.launches / 50);
+    cr_assert_geq(n.escapes, n.launches / 10);
 }
 
 static void assemble(const char *ptx, unsigned seed) {

@@ -87,8 +87,7 @@ static interval leaf_value(const evaluator *e, const cw_ptx_node *node) {
     case CW_PTX_PHI:
         return e->phis[node->value].value;
     case CW_PTX_WORKSPACE_IS_NULL:
-        return e->is_search ? cw_ptx_exactly(1, !e->launch->cooperative)
-                                   : cw_ptx_any_integer(1);
+        return e->is_search ? cw_ptx_exactly(1, !e->launch->cooperative) : cw_ptx_any_integer(1);
     case CW_PTX_UNKNOWN_VALUE:
         return cw_ptx_any_value(node->width);
     default:

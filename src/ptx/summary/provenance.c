@@ -360,6 +360,12 @@ static void put_quotients(pool *p, draft *d, cw_provenance x) {
     }
 }
 
+/* The other factor may be 1, as in a + is_odd * (b - a). */
+static void put_difference(pool *p, draft *d, cw_provenance x) {
+    if (subtracts_address(x) && cw_provenance_has_address(x))
+        put_all(p, d, cw_provenance_blur(p, x));
+}
+
 cw_provenance cw_provenance_multiply(pool *p, cw_provenance x, cw_provenance y) {
     if (cw_provenance_is_constant(x) && cw_provenance_is_constant(y))
         return cw_provenance_of_constant(p, x->constant * y->constant);
@@ -367,6 +373,10 @@ cw_provenance cw_provenance_multiply(pool *p, cw_provenance x, cw_provenance y) 
     start(&d, CW_MAY_BE_OFFSET | CW_IS_UNPROVEN);
     put_quotients(p, &d, x);
     put_quotients(p, &d, y);
+    if (!cw_provenance_is_constant(x) && !cw_provenance_is_constant(y)) {
+        put_difference(p, &d, x);
+        put_difference(p, &d, y);
+    }
     return d.count ? finish(p, &d) : &cw_any_integer;
 }
 
