@@ -260,7 +260,7 @@ enum cw_param_access {
     CW_PARAM_READ = 1,
     CW_PARAM_WRITTEN = 2,
     /* It may do more than the other bits say: the analysis is incomplete, or the kernel stores the
-     * address or reaches unidentified memory. */
+     * pointer or reaches unidentified memory. */
     CW_PARAM_ACCESS_UNKNOWN = 4
 };
 

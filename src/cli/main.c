@@ -114,11 +114,15 @@ static int print_option(const option_spec *option) {
 }
 
 static void print_synopsis(const char *prefix, const command_spec *command) {
-    printf("%-6s cuwright %s %s%s", prefix, command->word, command->needs_name ? "NAME " : "",
+    enum { OPTIONS_IN_A_LINE = 3 };
+    const int indent = printf("%-6s cuwright %s", prefix, command->word);
+    printf(" %s%s", command->needs_name ? "NAME " : "",
            command->needs_files ? "FILE..." : "[FILE...]");
-    for (size_t i = 0; i < OPTION_HELP; i++) {
+    for (size_t i = 0, count = 0; i < OPTION_HELP; i++) {
         if (!command->accepts[i])
             continue;
+        if (count++ == OPTIONS_IN_A_LINE)
+            printf("\n%*s", indent, "");
         printf(" [");
         print_option(&options[i]);
         printf("]");

@@ -48,6 +48,9 @@ static cw_ptx_unidentified add_accesses(const cw_ptx_summary *summary, cw_param_
                 cause = CW_PTX_LOADED_POINTER;
             continue;
         }
+        /* Any value that is stored might be an address, but most members of a struct are not. */
+        if (base->may_be_integer && !base->access && param->kind != CW_PARAM_POINTER)
+            continue;
         param->access |= (base->access & CW_PTX_READ ? CW_PARAM_READ : 0) |
                          (base->access & CW_PTX_WRITE ? CW_PARAM_WRITTEN : 0) |
                          (base->escapes ? CW_PARAM_ACCESS_UNKNOWN : 0);

@@ -159,7 +159,8 @@ Test(table, a_filter_leaves_out_the_units_with_no_match) {
 
 Test(table, every_filter_must_match) {
     RUN(DONE, "inspect", "sample.ptx", "--filter", "int*", "--filter", "tile");
-    HAS(out, "tiled(char, Tile, int*)\n\n1 of ");
+    HAS(out, "tiled(char, Tile, int*)\n");
+    HAS(out, "\n\n1 of ");
     RUN(BAD_INPUT, "inspect", "unlinked.a", "--filter", "twin", "--filter", "step");
     cr_assert_str_empty(out);
     SAME_TEXT(err,

@@ -202,6 +202,16 @@ Test(analysis, a_stored_address_may_be_used_in_any_way) {
         ":P:w :P:r?");
 }
 
+Test(analysis, a_value_that_is_only_stored_is_not_taken_for_an_address) {
+    SAME_TEXT(params(ENTRY(".param .u64 a, .param .align 8 .b8 b[16]",
+                           LOAD_BOTH "st.global.u64 [%p], %q;"),
+                     "k"),
+              ":P:w :S:");
+    cw_image *typed = open_text(PTX_HEAD ".entry _Z1kPPiS_(" TWO_WORDS
+                                         ") { .reg .b64 %p, %q;" LOAD_BOTH "st.u64 [%p], %q; }");
+    SAME_TEXT(params(typed, "k"), "int**:P:w int*:P:?");
+}
+
 Test(analysis, unidentified_memory_has_a_cause) {
     static const char table[] = "ld.param.u64 %p, [a]; ld.global.u64 %q, [%p]; st.u32 [%q], 1;";
     char text[512];
