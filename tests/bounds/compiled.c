@@ -1,6 +1,9 @@
 /* Bounds and witnesses for what nvcc makes of indexing.cu. */
 #include "common.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 static char *ptx;
 
 static void read_ptx(void) {
@@ -182,6 +185,20 @@ Test(compiled, a_loop_with_too_large_a_count) {
     READS_PAST(LINE("row_sums", ADDRESS, ADDRESS, 100, 100001), "p0", 40000400, "none");
     READS_PAST(LINE("row_sums", ADDRESS, ADDRESS, 100, 100001), "p0", 40000396,
                "thread 99,0,0 of block 0,0,0 reads 40000396..40000400");
+}
+
+Test(compiled, an_unrolled_loop_with_too_large_a_count) {
+    for (int64_t n = 1; n < 3000000; n += 1 + n / 2) {
+        for (int kind = 0; kind < 2; kind++) {
+            const launch unrolled =
+                LINE(kind ? "unrolled_grid_stride" : "unrolled_block_stride", ADDRESS, n);
+            char last[64];
+            (void)snprintf(last, sizeof last, "writes %" PRId64 "..%" PRId64, 4 * n - 4, 4 * n);
+            LACKS(bounds_of(unrolled), "?");
+            WRITES_PAST(unrolled, "p0", 4 * n, "none");
+            HOLDS(witness_of(unrolled, "p0", CW_PTX_WRITE, 4 * n - 4), last);
+        }
+    }
 }
 
 Test(compiled, any_write_through_a_pointer_that_is_read_only) {

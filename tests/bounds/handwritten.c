@@ -151,6 +151,25 @@ Test(handwritten, loops_are_counted_unless_they_wrap) {
            "p0 writes 0..4000");
 }
 
+/* This is how nvcc counts the iterations of an unrolled loop for compute_100. */
+Test(handwritten, the_remainder_of_an_unrolled_loop_is_counted) {
+#define REMAINDER                                                                             \
+    "add.s32 %s, %t, 32; max.u32 %r, %n, %s; setp.lt.u32 %p, %s, %n; selp.u32 %t, 1, 0, %p; " \
+    "add.s32 %s, %s, %t; sub.s32 %r, %r, %s; shr.u32 %r, %r, 5; add.s32 %r, %r, %t; "         \
+    "and.b32 %s, %r, 3; setp.eq.u32 %p, %s, 3; @%p ret; add.s32 %r, %r, 1; and.b32 %r, %r, 3; " \
+    "L: st.u32 [%at], 0; add.s64 %at, %at, 128; add.s32 %r, %r, -1; setp.ne.s32 %p, %r, 0; "  \
+    "@%p bra L;"
+    BOUNDS(KERNEL(REMAINDER, 32), "p0 writes 0..128");
+    BOUNDS(KERNEL(REMAINDER, 40), "p0 writes 0..256");
+    BOUNDS(KERNEL(REMAINDER, 100), "p0 writes 0..384");
+}
+
+Test(handwritten, a_loop_that_is_tested_at_its_top) {
+#define TESTED_FIRST \
+    "mov.u32 %r, %t; L: setp.ge.s32 %p, %r, %n; @%p ret; " STORE "add.s32 %r, %r, 4096; bra L;"
+    BOUNDS(KERNEL(TESTED_FIRST, 5000), "p0 writes 0..4128");
+}
+
 Test(handwritten, a_switch_goes_to_its_case) {
 #define SWITCH "T: .branchtargets A, B; brx.idx %n, T; A: st.u32 [%a], 0; ret; B: st.u32 [%b], 0;"
     BOUNDS(KERNEL(SWITCH, 1), "p1 writes 0..4");
@@ -214,6 +233,13 @@ Test(handwritten, an_atomic_that_may_change_nothing_is_only_a_certain_read) {
 
 Test(handwritten, a_lane_that_is_skipped_is_not_certain) {
     WRITES_PAST(KERNEL("st.global.v4.u64 [%a], {%x, %x, %x, _};", 0), "p0", 24, "none");
+}
+
+/* As with -G, and for compute_100. */
+Test(handwritten, the_workspace_of_grid_sync_may_be_put_together_with_a_shift) {
+    cr_assert(calls_grid_sync(KERNEL("mov.u32 %r, %envreg2; cvt.u64.u32 %x, %r; mov.u32 %r, %envreg1; "
+                                     "cvt.u64.u32 %y, %r; shl.b64 %y, %y, 32; or.b64 %x, %y, %x; "
+                                     "setp.ne.s64 %p, %x, 0; @%p ret; trap;", 0)));
 }
 
 Test(handwritten, a_trap_is_not_always_that_of_grid_sync) {

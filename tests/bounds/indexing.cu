@@ -109,6 +109,19 @@ KERNEL wide_grid_stride(float *y, size_t n) {
         y[i] = 1;
 }
 
+KERNEL unrolled_grid_stride(float *y, long n) {
+    const unsigned stride = gridDim.x * blockDim.x;
+#pragma unroll 4
+    for (long i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += stride)
+        y[i] = 1;
+}
+
+KERNEL unrolled_block_stride(float *y, int n) {
+#pragma unroll 4
+    for (int i = threadIdx.x; i < n; i += 128)
+        y[i] = 1;
+}
+
 KERNEL row_sums(const float *matrix, float *sums, int rows, int columns) {
     const int row = thread_x();
     if (row >= rows)

@@ -104,6 +104,8 @@ const idiom idioms[] = {
     {INTEGER, 1, 0, "<add|sub>.sat.s32 $=, $i, $K;"},
     {INTEGER, 3, 0, "<neg.s32|abs.s32|not.b32> $=, $i;"},
     {INTEGER, 6, 0, "<min|max>.$t32 $=, $i, <$n|$k|$K|$i1>;"},
+    {INTEGER, 2, 0, "max.$t32 $r0, <$i, $n|$n, $i>; setp.lt.$T32 $q, $i, $n; selp.u32 $r1, 1, 0, $q; "
+        "add.s32 $r2, $i, <$r1|$r1|0|$i1>; sub.s32 $=, $r0, $r2;"},
     {INTEGER, 2, 0, "add.s32 $r0, $n, -1; min.s32 $r1, $i, $r0; max.s32 $=, $r1, 0;"},
     {INTEGER, 4, 0, "selp.b32 $=, $i, <$i1|$k|$K>, $c;"},
     {INTEGER, 1, 0, "<slct.s32.s32 $=, $i, $k, $i1|set.$o.u32.$t32 $=, $i, $n|cnot.b32 $=, $i>;"},
@@ -190,6 +192,8 @@ const idiom idioms[] = {
     {CONDITION, 1, 0, "setp.<lo|ls|hi|hs>.u32 $=, $i, $s;"},
     {CONDITION, 3, 0, "cvt.s64.s32 $x, $n; setp.$o.$t64 $=, $w, <$x|$x|$w1>;"},
     {CONDITION, 2, 0, "<add.s32|mul.lo.s32|and.b32|shr.u32> $r, $i, <$k|$K>; setp.$o.$t32 $=, $r, $n;"},
+    {CONDITION, 2, 0, "and.b32 $r, $i, <3; setp.eq.s32 $=, $r, 3|12; setp.ne.s32 $=, $r, 12|"
+        "5; setp.eq.s32 $=, $r, 5|-4; setp.eq.s32 $=, $r, -4|7; setp.eq.s32 $=, $r, 3>;"},
     {CONDITION, 1, 0, "<or|and>.b32 $r, $i, $i1; setp.<lt|gt|eq>.s32 $=, $r, <0|-1>;"},
     {CONDITION, 1, 0, "cvt.u16.u32 $h, $i; setp.$o.$t16 $=, $h, <0|5|-2>;"},
     {CONDITION, 4, 0, "<and|or|xor>.pred $=, $c, $c1;"},

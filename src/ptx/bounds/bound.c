@@ -87,7 +87,7 @@ static void add_accesses(const walk *w, cw_ptx_run accesses) {
 
 /* ---- Edges ---- */
 
-/* Assumes that a thread takes an edge. One that leaves a loop by a test says how often it ran. */
+/* Assumes that a thread takes an edge. One from a loop's test says in which iterations it can. */
 static bool assume_edge(evaluator *e, uint32_t from, unsigned side) {
     const cw_ptx_slice *slice = e->slice;
     const slice_block *block = &slice->blocks.items[from];
@@ -96,10 +96,13 @@ static bool assume_edge(evaluator *e, uint32_t from, unsigned side) {
     if (!cw_ptx_assume(e, block->condition, cw_ptx_exactly(1, side)))
         return false;
     const uint32_t header = slice->loops.items[block->loop].header;
-    const cw_ptx_limits iterations = {e->blocks[from].least_iterations,
-                                      e->blocks[header].most_iterations};
-    if (!iterations.min || cw_ptx_loop_contains(slice, block->loop, block->edges[side].target))
+    const cw_ptx_block_state *test = &e->blocks[from];
+    if (!test->is_counted)
         return true;
+    const cw_ptx_limits iterations =
+        cw_ptx_loop_contains(slice, block->loop, block->edges[side].target)
+            ? (cw_ptx_limits){0, (cw_ptx_int128)test->most_passes - 1}
+            : (cw_ptx_limits){test->least_passes, e->blocks[header].most_iterations};
     const cw_ptx_run phis = slice->blocks.items[header].phis;
     bool is_possible = iterations.min <= iterations.max;
     for (uint32_t i = phis.first; i < phis.end && is_possible; i++) {
@@ -157,18 +160,19 @@ static bool enter_from_dominator(evaluator *e, uint32_t index) {
 
 /* ---- Loops ---- */
 
-/* Sets the most iterations of a loop and the least of each test. The phis are at their start. */
+/* Sets the most iterations of a loop and the passes of each test. The phis are at their start. */
 static bool count_loop(evaluator *e, const cw_ptx_loop *loop) {
     uint64_t *most = &e->blocks[loop->header].most_iterations;
     bool is_counted = false;
     for (uint32_t i = loop->tests.first; i < loop->tests.end; i++) {
         const cw_ptx_exit_test *test = &e->slice->tests.items[i];
         cw_ptx_limits count;
-        e->blocks[test->block].least_iterations = 0;
-        if (!cw_ptx_count_iterations(e, test, &count))
+        cw_ptx_block_state *state = &e->blocks[test->block];
+        state->is_counted = cw_ptx_count_iterations(e, test, &count);
+        if (!state->is_counted)
             continue;
-        if (test->is_whole_condition)
-            e->blocks[test->block].least_iterations = (uint64_t)count.min;
+        state->least_passes = test->is_whole_condition ? (uint64_t)count.min : 0;
+        state->most_passes = (uint64_t)count.max;
         if (!is_counted || count.max < *most)
             *most = (uint64_t)count.max;
         is_counted = true;

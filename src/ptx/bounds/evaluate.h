@@ -30,9 +30,11 @@ typedef struct cw_ptx_phi_state {
 } cw_ptx_phi_state;
 
 typedef struct cw_ptx_block_state {
-    uint64_t most_iterations;  /* that go back to it, if it is the header of a counted loop */
-    uint64_t least_iterations; /* before its exit test leaves the loop */
-    uint32_t fact_count;       /* after its instructions */
+    uint64_t most_iterations; /* that go back to it, if it is the header of a counted loop */
+    uint64_t least_passes;    /* how often its exit test lets the loop go on, if `is_counted` */
+    uint64_t most_passes;
+    uint32_t fact_count; /* after its instructions */
+    bool is_counted;
     bool is_reached;
 } cw_ptx_block_state;
 

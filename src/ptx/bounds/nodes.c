@@ -65,6 +65,25 @@ static uint64_t split_offset(const builder *b, uint32_t *x) {
 
 /* ---- Simplification. Each function gives 0 if it finds nothing simpler. ---- */
 
+/* An unrolled loop may test whether n % 4 is 3, and otherwise run (n + 1) % 4 times. That test is
+ * made one of the count itself, so that the count is known not to be 0. */
+static uint32_t simplify_equality(builder *b, uint32_t x, uint64_t bits) {
+    if (!bits)
+        return cw_ptx_node_at(b, x).kind == CW_PTX_WORKSPACE
+                   ? cw_ptx_leaf(b, CW_PTX_WORKSPACE_IS_NULL, 1, 0)
+                   : 0;
+    const unsigned zeros = (unsigned)__builtin_ctzll(bits);
+    const uint64_t ones = bits >> zeros;
+    uint64_t mask;
+    if (!cw_ptx_has_literal(b, x, CW_PTX_AND, &x, &mask) || mask != bits || ones == 1 ||
+        ones & (ones + 1))
+        return 0;
+    x = cw_ptx_binary_literal(b, CW_PTX_SHIFT_RIGHT, false, x, zeros);
+    x = cw_ptx_binary_literal(b, CW_PTX_ADD, false, x, 1);
+    x = cw_ptx_binary_literal(b, CW_PTX_AND, false, x, ones);
+    return cw_ptx_binary_literal(b, CW_PTX_EQUAL, false, x, 0);
+}
+
 static uint32_t simplify_with_literal(builder *b, cw_ptx_operation operation, uint32_t x,
                                       uint64_t bits) {
     const unsigned width = cw_ptx_node_at(b, x).width;
@@ -90,9 +109,7 @@ static uint32_t simplify_with_literal(builder *b, cw_ptx_operation operation, ui
     case CW_PTX_MULTIPLY:
         return bits == 1 ? x : 0;
     case CW_PTX_EQUAL:
-        return !bits && cw_ptx_node_at(b, x).kind == CW_PTX_WORKSPACE
-                   ? cw_ptx_leaf(b, CW_PTX_WORKSPACE_IS_NULL, 1, 0)
-                   : 0;
+        return simplify_equality(b, x, bits);
     default:
         return 0;
     }
@@ -103,6 +120,20 @@ static uint32_t addend_of(const builder *b, uint32_t sum, uint32_t x) {
     const node n = cw_ptx_node_at(b, sum);
     const bool has_x = n.kind == CW_PTX_ADD && (n.operands[0] == x || n.operands[1] == x);
     return has_x ? n.operands[n.operands[0] == x] : 0;
+}
+
+/* The number of iterations of an unrolled loop may have max(n, i) - (i + (i < n)) in it. */
+static uint32_t subtract_from_maximum(builder *b, node maximum, uint32_t y) {
+    for (int i = 0; i < 2 && maximum.kind == CW_PTX_MAXIMUM; i++) {
+        const uint32_t common = maximum.operands[i], other = maximum.operands[1 - i];
+        const uint32_t addend =
+            common == y ? cw_ptx_literal(b, maximum.width, 0) : addend_of(b, y, common);
+        if (addend)
+            return cw_ptx_select(b, cw_ptx_binary(b, CW_PTX_LESS, maximum.is_signed, common, other),
+                                 cw_ptx_binary(b, CW_PTX_SUBTRACT, false, other, y),
+                                 cw_ptx_negate(b, addend));
+    }
+    return 0;
 }
 
 static uint32_t simplify_difference(builder *b, uint32_t x, uint32_t y) {
@@ -122,14 +153,48 @@ static uint32_t simplify_difference(builder *b, uint32_t x, uint32_t y) {
     }
     if (cw_ptx_has_literal(b, x, CW_PTX_AND, &inner, &mask) && inner == y)
         return cw_ptx_negate(b, cw_ptx_binary_literal(b, CW_PTX_AND, false, y, ~mask));
-    return cw_ptx_as_remainder(b, x, y, false);
+    const uint32_t choice = subtract_from_maximum(b, cw_ptx_node_at(b, x), y);
+    return choice ? choice : cw_ptx_as_remainder(b, x, y, false);
+}
+
+/* What `x` extends with zeros, or 0. */
+static uint32_t unextended(const builder *b, uint32_t x) {
+    const node n = cw_ptx_node_at(b, x);
+    const bool extends = n.kind == CW_PTX_RESIZE && !n.is_signed &&
+                         cw_ptx_node_at(b, n.operands[0]).width < n.width;
+    return extends ? n.operands[0] : 0;
+}
+
+/* The sum of a value's two halves, each extended and in its place, is that value. */
+static uint32_t join_halves(builder *b, uint32_t shifted, uint32_t extended) {
+    const node upper = cw_ptx_node_at(b, shifted);
+    const node low = cw_ptx_node_at(b, unextended(b, extended));
+    uint32_t inner;
+    uint64_t bits;
+    if (upper.width != 64 || low.width != 32 ||
+        !cw_ptx_has_literal(b, shifted, CW_PTX_MULTIPLY, &inner, &bits) || bits != UINT64_C(1) << 32)
+        return 0;
+    const node high = cw_ptx_node_at(b, unextended(b, inner));
+    if (high.kind == CW_PTX_WORKSPACE_HALF && low.kind == high.kind && high.value > low.value)
+        return cw_ptx_leaf(b, CW_PTX_WORKSPACE, 64, 0);
+    const bool are_halves =
+        high.kind == CW_PTX_RESIZE && high.width == 32 && low.kind == CW_PTX_RESIZE &&
+        cw_ptx_has_literal(b, high.operands[0], CW_PTX_SHIFT_RIGHT, &inner, &bits) && bits == 32 &&
+        inner == low.operands[0] && cw_ptx_node_at(b, inner).width == 64;
+    return are_halves ? inner : 0;
+}
+
+static uint32_t simplify_halves(builder *b, uint32_t x, uint32_t y) {
+    const uint32_t whole = join_halves(b, x, y);
+    return whole ? whole : join_halves(b, y, x);
 }
 
 static uint32_t simplify_sum(builder *b, uint32_t x, uint32_t y) {
     const node difference = cw_ptx_node_at(b, y);
     if (difference.kind == CW_PTX_SUBTRACT && difference.operands[1] == x)
         return difference.operands[0];
-    return cw_ptx_as_remainder(b, x, y, true);
+    const uint32_t whole = simplify_halves(b, x, y);
+    return whole ? whole : cw_ptx_as_remainder(b, x, y, true);
 }
 
 static bool commutes(cw_ptx_operation operation) {
@@ -171,6 +236,8 @@ uint32_t cw_ptx_binary(builder *b, cw_ptx_operation operation, bool is_signed, u
         simpler = simplify_difference(b, x, y);
     else if (operation == CW_PTX_ADD)
         simpler = simplify_sum(b, x, y);
+    else if (operation == CW_PTX_OR)
+        simpler = simplify_halves(b, x, y);
     if (simpler)
         return simpler;
     const bool compares = operation == CW_PTX_EQUAL || operation == CW_PTX_LESS;
@@ -212,20 +279,10 @@ uint32_t cw_ptx_resize(builder *b, uint32_t x, unsigned width, bool is_signed) {
 }
 
 uint32_t cw_ptx_concatenate(builder *b, uint32_t high, uint32_t low) {
-    const node upper = cw_ptx_node_at(b, high), lower = cw_ptx_node_at(b, low);
-    if (upper.kind == CW_PTX_WORKSPACE_HALF && lower.kind == upper.kind &&
-        upper.value > lower.value)
-        return cw_ptx_leaf(b, CW_PTX_WORKSPACE, 64, 0);
-    const unsigned width = (unsigned)upper.width + lower.width;
-    uint32_t whole;
-    uint64_t shift;
-    if (upper.kind == CW_PTX_RESIZE && lower.kind == CW_PTX_RESIZE &&
-        cw_ptx_has_literal(b, upper.operands[0], CW_PTX_SHIFT_RIGHT, &whole, &shift) &&
-        whole == lower.operands[0] && shift == lower.width &&
-        width <= cw_ptx_node_at(b, whole).width)
-        return cw_ptx_resize(b, whole, width, false);
-    const uint32_t shifted = cw_ptx_binary_literal(
-        b, CW_PTX_SHIFT_LEFT, false, cw_ptx_resize(b, high, width, false), lower.width);
+    const unsigned shift = cw_ptx_node_at(b, low).width;
+    const unsigned width = cw_ptx_node_at(b, high).width + shift;
+    const uint32_t shifted = cw_ptx_binary_literal(b, CW_PTX_SHIFT_LEFT, false,
+                                                   cw_ptx_resize(b, high, width, false), shift);
     return cw_ptx_binary(b, CW_PTX_ADD, false, shifted, cw_ptx_resize(b, low, width, false));
 }
 

@@ -9,7 +9,7 @@ typedef cw_ptx_slice_block slice_block;
 enum {
     MAX_RUN_STEPS = 1 << 15,    /* of one thread */
     MAX_SEARCH_STEPS = 1 << 18, /* of the bounds in a search from one end of the grid */
-    MAX_SEARCH_SETS = 256,
+    SETS_PER_HALVING = 3, /* that a search may bound, where two would do if bounds were exact */
     MAX_SEARCH_RUNS = 3,
     MAX_PATHS = 64,  /* that have parted at an unknown branch, and not yet rejoined */
     SHORT_LOOP = 16, /* iterations, none of which is skipped while steps are plentiful */
@@ -270,13 +270,20 @@ static bool run_first_and_last(search *s) {
     return run_thread(s, s->e.threads.first) || run_thread(s, s->e.threads.last);
 }
 
+static int count_halvings(const cw_ptx_threads *all) {
+    int count = 0;
+    for (int id = 0; id < CW_PTX_ID_COUNT; id++)
+        count += all->last[id] ? 32 - __builtin_clz(all->last[id]) : 0;
+    return count;
+}
+
 static void search_for_access(search *s) {
     s->e.steps_left = MAX_SEARCH_STEPS;
     if (!may_go_outside(s) || run_first_and_last(s))
         return;
     for (int from_last = 0; from_last < 2 && !s->out->found && s->e.steps_left >= 0; from_last++) {
         s->e.steps_left = MAX_SEARCH_STEPS;
-        s->sets_left = MAX_SEARCH_SETS;
+        s->sets_left = SETS_PER_HALVING * (1 + count_halvings(&s->e.threads));
         s->runs_left = MAX_SEARCH_RUNS;
         /* If the thread at this end is in doubt, halving would only lead back to it. */
         if (!may_go_outside_alone(s, from_last ? s->e.threads.last : s->e.threads.first))
