@@ -153,11 +153,11 @@ Test(handwritten, loops_are_counted_unless_they_wrap) {
 
 /* This is how nvcc counts the iterations of an unrolled loop for compute_100. */
 Test(handwritten, the_remainder_of_an_unrolled_loop_is_counted) {
-#define REMAINDER                                                                             \
-    "add.s32 %s, %t, 32; max.u32 %r, %n, %s; setp.lt.u32 %p, %s, %n; selp.u32 %t, 1, 0, %p; " \
-    "add.s32 %s, %s, %t; sub.s32 %r, %r, %s; shr.u32 %r, %r, 5; add.s32 %r, %r, %t; "         \
+#define REMAINDER                                                                               \
+    "add.s32 %s, %t, 32; max.u32 %r, %n, %s; setp.lt.u32 %p, %s, %n; selp.u32 %t, 1, 0, %p; "   \
+    "add.s32 %s, %s, %t; sub.s32 %r, %r, %s; shr.u32 %r, %r, 5; add.s32 %r, %r, %t; "           \
     "and.b32 %s, %r, 3; setp.eq.u32 %p, %s, 3; @%p ret; add.s32 %r, %r, 1; and.b32 %r, %r, 3; " \
-    "L: st.u32 [%at], 0; add.s64 %at, %at, 128; add.s32 %r, %r, -1; setp.ne.s32 %p, %r, 0; "  \
+    "L: st.u32 [%at], 0; add.s64 %at, %at, 128; add.s32 %r, %r, -1; setp.ne.s32 %p, %r, 0; "    \
     "@%p bra L;"
     BOUNDS(KERNEL(REMAINDER, 32), "p0 writes 0..128");
     BOUNDS(KERNEL(REMAINDER, 40), "p0 writes 0..256");
@@ -237,9 +237,11 @@ Test(handwritten, a_lane_that_is_skipped_is_not_certain) {
 
 /* As with -G, and for compute_100. */
 Test(handwritten, the_workspace_of_grid_sync_may_be_put_together_with_a_shift) {
-    cr_assert(calls_grid_sync(KERNEL("mov.u32 %r, %envreg2; cvt.u64.u32 %x, %r; mov.u32 %r, %envreg1; "
-                                     "cvt.u64.u32 %y, %r; shl.b64 %y, %y, 32; or.b64 %x, %y, %x; "
-                                     "setp.ne.s64 %p, %x, 0; @%p ret; trap;", 0)));
+    cr_assert(
+        calls_grid_sync(KERNEL("mov.u32 %r, %envreg2; cvt.u64.u32 %x, %r; mov.u32 %r, %envreg1; "
+                               "cvt.u64.u32 %y, %r; shl.b64 %y, %y, 32; or.b64 %x, %y, %x; "
+                               "setp.ne.s64 %p, %x, 0; @%p ret; trap;",
+                               0)));
 }
 
 Test(handwritten, a_trap_is_not_always_that_of_grid_sync) {

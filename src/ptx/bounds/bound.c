@@ -123,8 +123,7 @@ static void follow_edge(const walk *w, uint32_t from, unsigned side) {
     const bool is_followed = edge->target > from
                                  ? cw_ptx_loop_contains(slice, w->loop, edge->target)
                                  : target->loop == w->loop; /* only a trial run goes back */
-    if (!is_followed ||
-        (!target->edges[0].target && target->accesses.first == target->accesses.end))
+    if (!is_followed || !target->leads_to_access)
         return;
     bool *is_reached = &e->blocks[edge->target].is_reached;
     if (target->has_one_entry && edge->target > from) { /* the edge is assumed on entry */

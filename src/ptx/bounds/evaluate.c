@@ -189,10 +189,10 @@ static bool narrow_comparison(evaluator *e, const cw_ptx_node *node, bool holds,
         return true;
     const limits a = cw_ptx_limits_of(x, node->is_signed), b = cw_ptx_limits_of(y, node->is_signed);
     if (holds)
-        return narrow_between(e, first, x, a.min, b.max - 1, depth) &&
-               narrow_between(e, second, y, a.min + 1, b.max, depth);
-    return narrow_between(e, first, x, b.min, a.max, depth) &&
-           narrow_between(e, second, y, b.min, a.max, depth);
+        return (a.max < b.max || narrow_between(e, first, x, a.min, b.max - 1, depth)) &&
+               (b.min > a.min || narrow_between(e, second, y, a.min + 1, b.max, depth));
+    return (a.min >= b.min || narrow_between(e, first, x, b.min, a.max, depth)) &&
+           (b.max <= a.max || narrow_between(e, second, y, b.min, a.max, depth));
 }
 
 /* Rounds towards minus infinity. The divisor is positive. */
@@ -242,6 +242,13 @@ static bool is_neutral(const cw_ptx_node *node, const interval *predicate) {
     return !predicate->span && predicate->low == (node->kind == CW_PTX_AND);
 }
 
+/* Narrows one operand of a sum. A constant cannot be narrowed. */
+static bool narrow_addend(evaluator *e, uint32_t index, const interval *sum, const interval *other,
+                          unsigned depth) {
+    return !e->nodes[index].value.span ||
+           narrow(e, index, cw_ptx_apply(CW_PTX_SUBTRACT, sum->width, false, sum, other), depth);
+}
+
 static bool narrow_operands(evaluator *e, const cw_ptx_node *node, const interval *result,
                             unsigned depth) {
     const uint32_t first = node->operands[0], second = node->operands[1];
@@ -251,8 +258,8 @@ static bool narrow_operands(evaluator *e, const cw_ptx_node *node, const interva
     if (node->kind == CW_PTX_EQUAL || node->kind == CW_PTX_LESS)
         return narrow_comparison(e, node, result->low, &x, &y, depth);
     if (node->kind == CW_PTX_ADD)
-        return narrow(e, first, cw_ptx_apply(CW_PTX_SUBTRACT, width, false, result, &y), depth) &&
-               narrow(e, second, cw_ptx_apply(CW_PTX_SUBTRACT, width, false, result, &x), depth);
+        return narrow_addend(e, first, result, &y, depth) &&
+               narrow_addend(e, second, result, &x, depth);
     if (x.bases || y.bases)
         return true;
     switch (node->kind) {

@@ -349,9 +349,7 @@ interval cw_ptx_join(const interval *a, const interval *b) {
                       a->bases | b->bases);
 }
 
-bool cw_ptx_meet(interval *value, const interval *other) {
-    if (!cw_ptx_have_same_base(value, other))
-        return true;
+static bool intersect(interval *value, const interval *other) {
     const bool is_coarser = value->alignment >= other->alignment;
     const interval a = is_coarser ? *value : *other, b = is_coarser ? *other : *value;
     const uint64_t start = distance(&a, &b);
@@ -373,6 +371,22 @@ bool cw_ptx_meet(interval *value, const interval *other) {
     else if (other->span < value->span)
         *value = *other;
     value->bases = bases;
+    return true;
+}
+
+/* It takes no notice of the bases, and may miss that an interval of all values holds another. */
+static inline bool lies_inside(const interval *inner, const interval *outer) {
+    const uint64_t start = distance(outer, inner);
+    return start <= outer->span && inner->span <= outer->span - start &&
+           inner->alignment >= outer->alignment && !(start & cw_ptx_mask(outer->alignment));
+}
+
+bool cw_ptx_meet(interval *value, const interval *other) {
+    if (!cw_ptx_have_same_base(value, other) || lies_inside(value, other))
+        return true;
+    if (!lies_inside(other, value))
+        return intersect(value, other);
+    *value = *other;
     return true;
 }
 

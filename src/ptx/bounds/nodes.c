@@ -160,8 +160,8 @@ static uint32_t simplify_difference(builder *b, uint32_t x, uint32_t y) {
 /* What `x` extends with zeros, or 0. */
 static uint32_t unextended(const builder *b, uint32_t x) {
     const node n = cw_ptx_node_at(b, x);
-    const bool extends = n.kind == CW_PTX_RESIZE && !n.is_signed &&
-                         cw_ptx_node_at(b, n.operands[0]).width < n.width;
+    const bool extends =
+        n.kind == CW_PTX_RESIZE && !n.is_signed && cw_ptx_node_at(b, n.operands[0]).width < n.width;
     return extends ? n.operands[0] : 0;
 }
 
@@ -172,7 +172,8 @@ static uint32_t join_halves(builder *b, uint32_t shifted, uint32_t extended) {
     uint32_t inner;
     uint64_t bits;
     if (upper.width != 64 || low.width != 32 ||
-        !cw_ptx_has_literal(b, shifted, CW_PTX_MULTIPLY, &inner, &bits) || bits != UINT64_C(1) << 32)
+        !cw_ptx_has_literal(b, shifted, CW_PTX_MULTIPLY, &inner, &bits) ||
+        bits != UINT64_C(1) << 32)
         return 0;
     const node high = cw_ptx_node_at(b, unextended(b, inner));
     if (high.kind == CW_PTX_WORKSPACE_HALF && low.kind == high.kind && high.value > low.value)

@@ -271,6 +271,16 @@ static cw_status add_moves(builder *b) {
     return CW_OK;
 }
 
+static void find_paths_to_accesses(cw_ptx_slice *slice) {
+    cw_ptx_slice_block *blocks = slice->blocks.items;
+    for (size_t i = slice->blocks.count; i--;) {
+        cw_ptx_slice_block *block = &blocks[i];
+        block->leads_to_access = block->loop || block->accesses.first < block->accesses.end;
+        for (int side = 0; side < 2 && block->edges[side].target; side++)
+            block->leads_to_access |= blocks[block->edges[side].target].leads_to_access;
+    }
+}
+
 /* A slice lasts as long as its module, and most of its nodes have just been dropped. */
 static cw_status trim_nodes(cw_ptx_slice *slice) {
     cw_ptx_node *all = slice->nodes.items;
@@ -295,6 +305,7 @@ static cw_status keep_what_is_needed(builder *b) {
     keep_phis(b, &s);
     visit_roots(slice, &s);
     CW_TRY(add_moves(b));
+    find_paths_to_accesses(slice);
     return trim_nodes(slice);
 }
 

@@ -124,6 +124,7 @@ typedef struct cw_ptx_slice_block {
     cw_ptx_edge edges[2]; /* a block with none ends the thread */
     uint32_t trap_line;   /* of the trap that ends it, or 0 */
     bool has_one_entry;   /* back edges aside, only one edge leads to it */
+    bool leads_to_access; /* or to a loop; its own accesses count */
 } cw_ptx_slice_block;
 
 /* The base that an input is, if any. */
