@@ -13,7 +13,8 @@ typedef struct cw_map_slot {
 } cw_map_slot;
 
 /* This hashes eight bytes at a time, because mangled names are often hundreds of bytes long. */
-static uint64_t hash_of(const unsigned char *key, size_t size) {
+uint64_t cw_hash(const void *bytes, size_t size) {
+    const unsigned char *key = bytes;
     uint64_t hash = size;
     for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
         uint64_t word = 0;
@@ -60,7 +61,7 @@ cw_status cw_map_reserve(cw_map *map, size_t more) {
 bool cw_map_get(const cw_map *map, const void *key, size_t key_size, size_t *value) {
     if (!map->count)
         return false;
-    const cw_map_slot *slot = probe(map, key, key_size, hash_of(key, key_size));
+    const cw_map_slot *slot = probe(map, key, key_size, cw_hash(key, key_size));
     if (slot->key)
         *value = slot->value;
     return slot->key != NULL;
@@ -68,7 +69,7 @@ bool cw_map_get(const cw_map *map, const void *key, size_t key_size, size_t *val
 
 cw_status cw_map_put(cw_map *map, const void *key, size_t key_size, size_t value) {
     CW_TRY(cw_map_reserve(map, 1));
-    const uint64_t hash = hash_of(key, key_size);
+    const uint64_t hash = cw_hash(key, key_size);
     cw_map_slot *slot = probe(map, key, key_size, hash);
     map->count += !slot->key;
     *slot = (cw_map_slot){.key = key, .key_size = key_size, .hash = hash, .value = value};

@@ -5,6 +5,8 @@
 
 #include <cuwright.h>
 
+uint64_t cw_hash(const void *bytes, size_t size);
+
 typedef struct cw_map {
     struct cw_map_slot *slots;
     size_t count;

@@ -1,1 +1,1 @@
-sources += files()
+sources += files('check.c', 'constants.c', 'findings.c', 'kernels.c', 'types.c')

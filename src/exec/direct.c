@@ -1,8 +1,10 @@
 /* cw_launch: a program of one kernel node, queued with no CUgraph. */
 #include "base/entry.h"
+#include "check/check.h"
 #include "driver/nvtx.h"
 #include "exec/launch_params.h"
 #include "exec/submit.h"
+#include "graph/graph.h"
 #include "graph/recognize.h"
 #include "module/warnings.h"
 
@@ -13,6 +15,7 @@ typedef struct launch_memory {
     cw_step_data data;
     cw_launch_params params;
     cw_resource_set resources;
+    cw_checks checks;
 } launch_memory;
 
 static void destroy_memory(cw_object *object) {
@@ -20,6 +23,7 @@ static void destroy_memory(cw_object *object) {
     cw_step_data_free(&memory->data);
     cw_launch_params_free(&memory->params);
     cw_resource_set_free(&memory->resources);
+    cw_checks_free(&memory->checks);
 }
 
 static void return_memory(cw_context *context, launch_memory *memory) {
@@ -35,6 +39,7 @@ typedef struct direct_launch {
     cw_context_scope scope; /* entered once, so that this cannot fail after the kernel is queued */
     launch_memory *memory;
     cw_submitted submitted; /* all zeros if nothing was queued */
+    cw_findings findings;
 } direct_launch;
 
 static cw_status queue_kernel(void *params, cw_submission *submission) {
@@ -68,6 +73,10 @@ static cw_status submit(direct_launch *launch, const cw_kernel_desc *desc, cw_st
     CW_LOCK_CODE(program->context);
     CW_TRY(cw_program_add_node(program, &cw_kernel_node, desc));
     const cw_graph_node *node = program->nodes.items[0];
+    if (cw_context_wants_checks(program->context))
+        CW_TRY(cw_check_direct_launch(&launch->memory->checks, program, &launch->findings));
+    if (program->context->checked) /* see run_as_graph */
+        return CW_OK;
 
     CW_TRY(cw_context_enter(program->context, &launch->scope));
     CW_TRY(cw_stream_choose(program->context, &stream));
@@ -76,18 +85,11 @@ static cw_status submit(direct_launch *launch, const cw_kernel_desc *desc, cw_st
     return CW_OK;
 }
 
-static cw_status run(direct_launch *launch, const cw_kernel_desc *desc, cw_stream *stream) {
-    CW_TRY(submit(launch, desc, stream));
-    if (!launch->submitted.fence.stream)
-        return CW_OK;
-    cw_warn_of_unwritten_copies(launch->submitted.pending_warning);
-    return cw_timeline_throttle(launch->submitted.fence, launch->submitted.cost);
-}
-
 static cw_status run_as_graph(cw_context *context, const cw_kernel_desc *desc, cw_stream *stream) {
     cw_graph *graph;
     cw_exec *exec = NULL;
     CW_TRY(cw_graph_create(context, NULL, &graph));
+    graph->skips_checks = true;
     cw_status status = cw_graph_add_kernel(graph, desc, NULL);
     if (status == CW_OK)
         status = cw_graph_instantiate(graph, NULL, &exec);
@@ -98,6 +100,20 @@ static cw_status run_as_graph(cw_context *context, const cw_kernel_desc *desc, c
     return status;
 }
 
+static cw_status run(direct_launch *launch, const cw_kernel_desc *desc, cw_stream *stream) {
+    cw_context *context = launch->program.context;
+    const cw_status status = submit(launch, desc, stream);
+    if (launch->findings.items)
+        cw_findings_log(&launch->findings, context, NULL);
+    CW_TRY(status);
+    if (context->checked)
+        return run_as_graph(context, desc, stream);
+    if (!launch->submitted.fence.stream)
+        return CW_OK;
+    cw_warn_of_unwritten_copies(launch->submitted.pending_warning);
+    return cw_timeline_throttle(launch->submitted.fence, launch->submitted.cost);
+}
+
 cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream) {
     CW_ENTER();
     CW_REQUIRE(desc);
@@ -106,9 +122,6 @@ cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream) {
     if (!d.module)
         return cw_fail_null(".module");
     cw_context *context = d.module->context;
-    if (context->checked)
-        return run_as_graph(context, desc, stream);
-
     CW_NVTX_RANGE("launch", d.kernel);
     direct_launch launch = {.program.context = context,
                             .memory = atomic_exchange(&context->launch_memory, NULL)};

@@ -11,6 +11,7 @@ static void wait_and_free(cw_exec *exec) {
     for (size_t i = 0; i < CW_MAX_INSTANCES; i++)
         cw_release(exec->instances[i]);
     cw_storage_free(&exec->storage);
+    cw_checks_free(&exec->checks);
     cw_inputs_free(&exec->inputs);
     cw_program_free(&exec->program);
 }
@@ -27,6 +28,18 @@ static cw_status take_snapshot(cw_exec *exec, uint32_t flags) {
     CW_TRY(cw_program_snapshot(&exec->graph->program, &exec->program));
     exec->program.in_order = flags & CW_EXEC_IN_ORDER || exec->context->in_order;
     return cw_program_free_leftovers(&exec->program);
+}
+
+static cw_status check_snapshot(cw_exec *exec, cw_findings *out) {
+    CW_LOCK_CODE(exec->context);
+    return cw_check_instantiation(&exec->checks, &exec->program, out);
+}
+
+static cw_status find_mistakes(cw_exec *exec) {
+    cw_findings findings = {0};
+    const cw_status status = check_snapshot(exec, &findings);
+    cw_findings_log(&findings, exec->context, exec->graph->name);
+    return status;
 }
 
 static cw_status build_first(cw_exec *exec) {
@@ -51,6 +64,8 @@ static void warn_of_empty_captures(const cw_exec *exec) {
 static cw_status instantiate(cw_exec *exec, uint32_t flags) {
     CW_USE_DEVICE(exec->context);
     CW_TRY(take_snapshot(exec, flags));
+    if (exec->finds_mistakes)
+        CW_TRY(find_mistakes(exec));
     CW_TRY(cw_inputs_init(&exec->inputs, &exec->program));
     CW_TRY(cw_storage_init(&exec->storage, &exec->program, &exec->log,
                            exec->checked ? CW_BUFFER_GUARDED : 0));
@@ -65,10 +80,10 @@ cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exe
     CW_ENTER_CREATE(out);
     CW_REQUIRE(graph);
     cw_exec_desc d;
-    CW_TRY(cw_import(cw_exec_desc, reserved, &d, desc));
-    CW_TRY(cw_check_bits(".flags", d.flags, CW_EXEC_CHECKED | CW_EXEC_IN_ORDER));
-    CW_TRY(cw_check_bits(".reserved", d.reserved, 0));
+    CW_TRY(cw_exec_desc_import(desc, &d));
     CW_NVTX_RANGE("instantiate", graph->name);
+    if (!graph->program.context->handle) /* there will be no launch to finish the checks */
+        CW_TRY(cw_graph_check(graph, desc));
 
     cw_exec *exec = cw_object_create(sizeof *exec, destroy_exec);
     if (!exec)
@@ -76,6 +91,7 @@ cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exe
     exec->graph = cw_retain(graph);
     exec->context = graph->program.context;
     exec->checked = d.flags & CW_EXEC_CHECKED || exec->context->checked;
+    exec->finds_mistakes = cw_context_wants_checks(exec->context) && !graph->skips_checks;
     pthread_mutex_init(&exec->lock, NULL);
     cw_launch_log_init(&exec->log);
     const cw_status status = cw_graph_prefix_error(instantiate(exec, d.flags), graph);

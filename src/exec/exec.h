@@ -4,6 +4,7 @@
 #ifndef CW_EXEC_EXEC_H
 #define CW_EXEC_EXEC_H
 
+#include "check/check.h"
 #include "exec/instance.h"
 #include "graph/graph.h"
 
@@ -14,6 +15,7 @@ struct cw_exec {
     cw_graph *graph; /* owns the nodes, and keeps alive all that they use */
     cw_context *context;
     bool checked;
+    bool finds_mistakes;
     atomic_bool warned_of_guards;
 
     pthread_mutex_t lock; /* for the rest */
@@ -21,6 +23,7 @@ struct cw_exec {
     cw_inputs inputs;
     cw_storage storage;
     cw_launch_log log;
+    cw_checks checks; /* if it finds mistakes */
 
     /* The first is the one to launch. Any others have different edges, and are kept in case the
      * inputs overlap in those ways again. The one used longest ago comes last. */

@@ -9,6 +9,7 @@
 typedef struct deferred {
     cw_submitted submitted;
     bool has_retired;
+    cw_findings findings;
 } deferred;
 
 static cw_status queue_graph(void *data, cw_submission *submission) {
@@ -39,12 +40,21 @@ static cw_status update_and_submit(cw_exec *exec, cw_stream *stream, cw_instrume
     }
 }
 
+static cw_status find_mistakes(cw_exec *exec, cw_findings *out) {
+    const cw_inputs *inputs = &exec->inputs;
+    const cw_changes changes = {inputs->stale.items, inputs->stale.count, inputs->modules_changed,
+                                cw_resource_set_is_outdated(&exec->instances[0]->resources)};
+    return cw_check_launch(&exec->checks, &exec->program, changes, out);
+}
+
 static cw_status submit(cw_exec *exec, cw_stream *stream, cw_instrument *instrument,
                         cw_ticket *out_ticket, deferred *out) {
     cw_launch_log *log = &exec->log;
     CW_LOCK_CODE(exec->context);
     CW_LOCK(&exec->lock);
     CW_TRY(cw_inputs_check_set(&exec->inputs, &exec->program));
+    if (exec->finds_mistakes)
+        CW_TRY(find_mistakes(exec, &out->findings));
     if (out_ticket)
         CW_TRY(cw_launch_log_reserve_ticket(log));
     CW_TRY(update_and_submit(exec, stream, instrument, &out->submitted));
@@ -82,7 +92,8 @@ static const cw_function *next_warning(cw_exec *exec) {
     return cw_resource_set_pending_warning(&exec->instances[0]->resources);
 }
 
-static void run_deferred(cw_exec *exec, const deferred *work) {
+static void run_deferred(cw_exec *exec, deferred *work) {
+    cw_findings_log(&work->findings, exec->context, exec->graph->name);
     if (work->has_retired)
         release_retired(exec);
     for (const cw_function *pending = work->submitted.pending_warning; pending;
@@ -99,7 +110,7 @@ static cw_status launch(cw_exec *exec, cw_stream *stream, cw_instrument *instrum
                                  ? submit_instrumented(exec, stream, instrument, out_ticket, &after)
                                  : submit(exec, stream, NULL, out_ticket, &after);
     if (status == CW_OK) {
-        if (after.has_retired || after.submitted.pending_warning)
+        if (after.has_retired || after.submitted.pending_warning || after.findings.items)
             run_deferred(exec, &after);
         return cw_timeline_throttle(after.submitted.fence, after.submitted.cost);
     }

@@ -44,6 +44,12 @@ cw_status cw_graph_prefix_error(cw_status status, const cw_graph *graph) {
     return status;
 }
 
+cw_status cw_exec_desc_import(const cw_exec_desc *desc, cw_exec_desc *out) {
+    CW_TRY(cw_import(cw_exec_desc, reserved, out, desc));
+    CW_TRY(cw_check_bits(".flags", out->flags, CW_EXEC_CHECKED | CW_EXEC_IN_ORDER));
+    return cw_check_bits(".reserved", out->reserved, 0);
+}
+
 static cw_value input_value(const cw_graph *graph, size_t index) {
     return cw_value_of_graph(CW_VALUE_INPUT, graph->program.serial, index, 0);
 }
@@ -199,7 +205,7 @@ static cw_status append_node(cw_graph *graph, const cw_node_type *type, const vo
     out->node = cw_program_node(program, out->id);
     out->written = cw_node_written_symbol(program, out->node);
     if (out->written)
-        cw_warnings_note_write(out->written->module->generation, &out->written->found);
+        cw_warnings_note_writer(out->written->module->generation, &out->written->found);
     if (out->node->type == &cw_kernel_node)
         out->pending = cw_pending_warning(cw_kernel_node_function(out->node));
     if (cw_node_has_callback(out->node))

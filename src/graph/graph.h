@@ -12,10 +12,14 @@ struct cw_graph {
     cw_program program;
     cw_map input_names;
     cw_node inspected; /* how many nodes cw_graph_warn_of_unwritten has seen */
+    bool skips_checks; /* it stands in for a cw_launch, which has been checked for mistakes */
 };
 
 /* Prefixes the error message with the graph's name, if it has one. Returns `status`. */
 cw_status cw_graph_prefix_error(cw_status status, const cw_graph *graph);
+
+/* Copies a caller's descriptor, and checks its flags. */
+cw_status cw_exec_desc_import(const cw_exec_desc *desc, cw_exec_desc *out);
 
 /* Ends an addition that began at `mark`, and rolls it back unless `status` is CW_OK. */
 cw_status cw_graph_finish_addition(cw_graph *graph, cw_program_mark mark, cw_status status);

@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-CW_PRINTF(1) static cw_label label(const char *format, ...) {
+cw_label cw_label_format(const char *format, ...) {
     cw_label out;
     va_list args;
     va_start(args, format);
@@ -19,27 +19,28 @@ static cw_label label_local(const cw_local *local) {
     const char *kind = local->counts                        ? "array"
                        : local->kind == CW_VALUE_ALLOCATION ? "allocation"
                                                             : "buffer";
-    return *local->name ? label("%s '%.200s'", kind, local->name)
-                        : label("unnamed %s %u", kind, local->index + 1);
+    return *local->name ? cw_label_format("%s '%.200s'", kind, local->name)
+                        : cw_label_format("unnamed %s %u", kind, local->index + 1);
 }
 
 cw_label cw_label_memory(cw_operand memory) {
     switch (memory.kind) {
     case CW_VALUE_INPUT:
-        return label("input '%.200s'", memory.as.input->name);
+        return cw_label_format("input '%.200s'", memory.as.input->name);
     case CW_VALUE_GRAPH_BUFFER:
     case CW_VALUE_ALLOCATION:
         return label_local(memory.as.local);
     case CW_VALUE_VARIABLE:
-        return label("variable '%.200s'", memory.as.symbol->name);
+        return cw_label_format("variable '%.200s'", memory.as.symbol->name);
     case CW_VALUE_BUFFER:
         return *memory.as.buffer->name
-                   ? label("buffer '%.200s'", memory.as.buffer->name)
-                   : label("the buffer at 0x%" PRIx64, memory.as.buffer->address);
+                   ? cw_label_format("buffer '%.200s'", memory.as.buffer->name)
+                   : cw_label_format("the buffer at 0x%" PRIx64, memory.as.buffer->address);
     case CW_VALUE_NULL:
-        return label("%s", cw_kind_name(memory.kind));
+        return cw_label_format("%s", cw_kind_name(memory.kind));
     default:
-        return label("%s at 0x%" PRIx64, cw_kind_name(memory.kind), memory.as.bits + memory.offset);
+        return cw_label_format("%s at 0x%" PRIx64, cw_kind_name(memory.kind),
+                               memory.as.bits + memory.offset);
     }
 }
 
@@ -50,7 +51,7 @@ cw_label cw_label_variable(const cw_variable *variable) {
     if (cw_demangle(variable->code->symbol, &arena, &spelling) != CW_OK)
         spelling.name = variable->code->symbol;
     cw_error_keep(false);
-    const cw_label out = label("variable '%.200s'", spelling.name);
+    const cw_label out = cw_label_format("variable '%.200s'", spelling.name);
     cw_arena_free(&arena);
     return out;
 }
@@ -66,11 +67,12 @@ cw_label cw_label_field(const cw_graph_node *node, size_t operand) {
     } else {
         return (cw_label){""};
     }
-    return operand < args ? label(".args[%zu]", operand)
-                          : label(".uses[%zu]", operand - args - counts);
+    return operand < args ? cw_label_format(".args[%zu]", operand)
+                          : cw_label_format(".uses[%zu]", operand - args - counts);
 }
 
 cw_label cw_label_node(const cw_program *program, cw_node id) {
     const cw_graph_node *node = cw_program_node(program, id);
-    return label("node %u (%s%s%.200s)", id, node->type->name, *node->name ? " " : "", node->name);
+    return cw_label_format("node %u (%s%s%.200s)", id, node->type->name, *node->name ? " " : "",
+                           node->name);
 }

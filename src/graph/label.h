@@ -10,6 +10,8 @@ typedef struct cw_label {
     char text[256];
 } cw_label;
 
+cw_label cw_label_format(const char *format, ...) CW_PRINTF(1);
+
 /* For an unbound operand: "buffer 'out'", "input 'pixels'", "the buffer at 0x7f30a0000". */
 cw_label cw_label_memory(cw_operand memory);
 

@@ -272,6 +272,27 @@ cw_status cw_kept_ptx_find(cw_kept_ptx *kept, size_t unit, const cw_code_kernel 
     return status == CW_OK ? CW_OK : cw_fail_memory();
 }
 
+cw_status cw_kept_ptx_find_variable(cw_kept_ptx *kept, const cw_code_variable *variable,
+                                    const cw_ptx_variable **out, bool *is_usable) {
+    cw_error_keep(true);
+    const cw_status status = kept->modules ? CW_OK : parse_files(kept);
+    cw_error_keep(false);
+    if (status != CW_OK)
+        return cw_fail_memory();
+    size_t count = 0;
+    for (size_t i = 0; i < kept->files.count; i++) {
+        const cw_ptx_module *module = kept->modules[i];
+        const cw_ptx_symbol *symbol =
+            cw_ptx_find_symbol(module, variable->symbol, strlen(variable->symbol));
+        if (symbol && symbol->defined && symbol->kind == CW_PTX_SYMBOL_VARIABLE && !count++)
+            *out = &module->variables.items[symbol->index];
+    }
+    if (count != 1 || (*out)->size != variable->size)
+        *out = NULL;
+    *is_usable = !kept->not_usable;
+    return CW_OK;
+}
+
 pthread_mutex_t *cw_kept_ptx_lock(cw_kept_ptx *kept) {
     return &kept->lock;
 }

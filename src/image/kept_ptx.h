@@ -34,6 +34,10 @@ pthread_mutex_t *cw_kept_ptx_lock(cw_kept_ptx *kept);
 cw_status cw_kept_ptx_find(cw_kept_ptx *kept, size_t unit, const cw_code_kernel *kernel,
                            cw_kernel_ptx *out);
 
+/* Finds a variable's definition likewise. `*out` is NULL unless there is just one, of that size. */
+cw_status cw_kept_ptx_find_variable(cw_kept_ptx *kept, const cw_code_variable *variable,
+                                    const cw_ptx_variable **out, bool *is_usable);
+
 /* The unit that lists the variables of a module of a kernel that was found in `unit`. */
 size_t cw_kept_ptx_unit_of(const cw_kept_ptx *kept, size_t unit, size_t module);
 

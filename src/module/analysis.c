@@ -11,6 +11,7 @@ typedef struct record {
     cw_analysis analysis;
     cw_ptx_kernel kernel;
     size_t source_unit;
+    cw_kernel_checks checks;
 
     pthread_mutex_t slice_lock; /* held while the slice is made */
     _Atomic(cw_ptx_slice *) slice;
@@ -67,6 +68,27 @@ cw_variable *cw_function_find_variable(const cw_function *function,
     return find_variable(function->unit->generation, record_of(function)->source_unit, location);
 }
 
+cw_status cw_variable_get_declaration(cw_variable *variable, cw_declaration *out) {
+    *out = variable->declaration;
+    cw_kept_ptx *kept = variable->unit->source->ptx;
+    if (out->is_read || !kept)
+        return CW_OK;
+    CW_LOCK(cw_kept_ptx_lock(kept));
+    const cw_ptx_variable *declared;
+    bool is_usable;
+    CW_TRY(cw_kept_ptx_find_variable(kept, variable->code, &declared, &is_usable));
+    *out = (cw_declaration){.is_read = true, .is_usable = is_usable};
+    if (declared) {
+        const cw_ptx_modifier scalar = declared->type.scalar;
+        out->has_initializer = declared->initializer.length > 0;
+        out->is_float = scalar.kind == CW_PTX_MOD_FLOAT;
+        if (out->is_float || scalar.kind == CW_PTX_MOD_SIGNED || scalar.kind == CW_PTX_MOD_UNSIGNED)
+            out->scalar_size = scalar.value;
+    }
+    variable->declaration = *out;
+    return CW_OK;
+}
+
 /* ---- Summaries and slices ---- */
 
 static void free_record(record *own) {
@@ -109,6 +131,7 @@ cw_status cw_function_analyse(cw_function *function, size_t source_unit) {
     if (!own)
         return cw_fail_memory();
     own->source_unit = source_unit;
+    own->analysis.checks = &own->checks;
     pthread_mutex_init(&own->slice_lock, NULL);
     const cw_status status = analyse(function, kept, own);
     if (status == CW_OK)

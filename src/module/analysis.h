@@ -6,13 +6,39 @@
 #include "module/generation.h"
 #include "ptx/bounds/bounds.h"
 
-/* It never changes once made, except for what is private. */
+/* The kinds of mistake that src/check finds in a node. */
+typedef enum cw_mistake_kind {
+    CW_MISTAKE_TYPE,
+    CW_MISTAKE_OVERRUN,
+    CW_MISTAKE_OUTSIDE_SLICE,
+    CW_MISTAKE_ACCESS,
+    CW_MISTAKE_UNWRITTEN,
+    CW_MISTAKE_LAUNCH,
+    CW_MISTAKE_KINDS
+} cw_mistake_kind;
+
+/* The mistakes that have been logged: for each kind, a bit for each argument or base. */
+typedef struct cw_reported {
+    _Atomic uint64_t bits[CW_MISTAKE_KINDS];
+} cw_reported;
+
+enum { CW_PASSED_LAUNCHES = 64 };
+
+/* What src/check remembers of a kernel. */
+typedef struct cw_kernel_checks {
+    _Atomic uint64_t passed[CW_PASSED_LAUNCHES]; /* hashes of launches that had no mistake */
+    cw_reported reported;                        /* by cw_launch */
+} cw_kernel_checks;
+
+/* It never changes once made, except for `checks` and what is private. */
 typedef struct cw_analysis {
     cw_ptx_summary summary; /* empty if there is no PTX */
 
     /* For each base of the summary, the variable that its location is in. NULL for a parameter, and
      * for a variable that the host cannot find, such as a string literal or a function's static. */
     cw_variable **variables;
+
+    cw_kernel_checks *checks;
 
     bool has_ptx;
     /* The PTX is what runs, or was built for the architecture of the cubin that runs. Other PTX may
@@ -37,5 +63,8 @@ cw_status cw_function_get_slice(const cw_function *function, const cw_ptx_slice 
 /* The variable that a location of the function's summary or slice is in, or NULL as above. */
 cw_variable *cw_function_find_variable(const cw_function *function,
                                        const cw_ptx_location *location);
+
+/* Reads the PTX on first use. Hold neither the module's lock nor the generation's. */
+cw_status cw_variable_get_declaration(cw_variable *variable, cw_declaration *out);
 
 #endif

@@ -47,6 +47,15 @@ typedef struct cw_unwritten_copy {
     const cw_name_entry *left_out; /* NULL if that has not happened */
 } cw_unwritten_copy;
 
+/* What the PTX says of a variable. It is small, so that it can be atomic. */
+typedef struct cw_declaration {
+    bool is_read : 1;   /* the rest has been filled in */
+    bool is_usable : 1; /* as in cw_analysis */
+    bool has_initializer : 1;
+    bool is_float : 1;
+    uint8_t scalar_size; /* 0 unless it is made of integers or of floats, which a struct is not */
+} cw_declaration;
+
 typedef struct cw_variable {
     const cw_code_variable *code;
     const char *file; /* for messages */
@@ -55,6 +64,8 @@ typedef struct cw_variable {
     const uint8_t *fixed; /* the value of a fixed constant, or NULL */
     bool unread;          /* it is a constant that the PTX declares and never uses */
     atomic_bool warned_of_unread;
+    atomic_bool has_value;              /* it has been written by name, or is fixed */
+    _Atomic cw_declaration declaration; /* see cw_variable_get_declaration */
 
     /* For the warning about a copy that was never written. Under the generation's lock. */
     bool written;

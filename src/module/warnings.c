@@ -15,6 +15,12 @@ void cw_warn_of_skipped_units(const cw_generation *generation) {
 }
 
 void cw_warnings_note_write(cw_generation *generation, const cw_name_result *found) {
+    for (size_t i = 0; i < found->chosen_count; i++)
+        atomic_store(&cw_generation_variable(generation, found->chosen[i])->has_value, true);
+    cw_warnings_note_writer(generation, found);
+}
+
+void cw_warnings_note_writer(cw_generation *generation, const cw_name_result *found) {
     CW_LOCK(&generation->lock);
     for (size_t i = 0; i < found->chosen_count; i++)
         cw_generation_variable(generation, found->chosen[i])->written = true;

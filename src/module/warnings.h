@@ -10,6 +10,9 @@ void cw_warn_of_skipped_units(const cw_generation *generation);
 /* Records that the chosen copies are written, and therefore that any others were left out. */
 void cw_warnings_note_write(cw_generation *generation, const cw_name_result *found);
 
+/* The same for a node that will write them. They do not have a value until it is launched. */
+void cw_warnings_note_writer(cw_generation *generation, const cw_name_result *found);
+
 /* If a warning may be due, returns the function, retained for cw_warn_of_unwritten_copies.
  * Otherwise returns NULL. */
 const cw_function *cw_pending_warning(const cw_function *function);
