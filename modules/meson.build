@@ -34,6 +34,7 @@ foreach name : [
   'fill',
   'filter',
   'fixed',
+  'mistakes',
   'mix',
   'physics_setup',
   'physics_step',
@@ -72,6 +73,19 @@ modules += custom_target(
   output: 'steps_with_cub.fatbin',
   depfile: 'steps_with_cub.fatbin.d',
   command: nvcc_command + ['-fatbin', '-arch=sm_' + module_sm],
+  build_by_default: true,
+)
+
+# A cubin whose only PTX is for another architecture.
+modules += custom_target(
+  'mistakes_old_ptx',
+  input: 'mistakes.cu',
+  output: 'mistakes_old_ptx.fatbin',
+  depfile: 'mistakes_old_ptx.d',
+  command: nvcc_command + [
+    '-fatbin',
+    '-gencode=arch=compute_75,code=[sm_@0@,compute_75]'.format(module_sm),
+  ],
   build_by_default: true,
 )
 

@@ -1,1 +1,12 @@
-suites += {'check': files('../driver/common.c', 'in_order.c', 'options.c')}
+suites += {
+  'check': files(
+    '../driver/common.c',
+    'common.c',
+    'constants.c',
+    'in_order.c',
+    'kernels.c',
+    'launches.c',
+    'options.c',
+    'values.c',
+  ),
+}
