@@ -2,16 +2,16 @@
 
 #include "driver/context.h"
 
-cw_value out;
-cw_value in;
+cw_value out_buffer;
+cw_value in_buffer;
 
 static void add_to_scene(void) {
     mod = load_module("mistakes.fatbin");
     cw_buffer *buffer;
     OK(cw_buffer_create(ctx, CW_DESC(buffer, .name = "out", .size = 400), &buffer));
-    out = cw_buf(buffer);
+    out_buffer = cw_buf(buffer);
     OK(cw_buffer_create(ctx, CW_DESC(buffer, .name = "in", .size = 400), &buffer));
-    in = cw_buf(buffer);
+    in_buffer = cw_buf(buffer);
 }
 
 void open_planned_mistakes(void) {
@@ -26,8 +26,8 @@ void open_fake_mistakes(void) {
 }
 
 void close_mistakes(void) {
-    OK(cw_buffer_release(out.as.buffer));
-    OK(cw_buffer_release(in.as.buffer));
+    OK(cw_buffer_release(out_buffer.as.buffer));
+    OK(cw_buffer_release(in_buffer.as.buffer));
     close_scene();
 }
 

@@ -5,8 +5,8 @@
 #include "../driver/common.h"
 
 /* Buffers of 100 floats, with those names. */
-extern cw_value out;
-extern cw_value in;
+extern cw_value out_buffer;
+extern cw_value in_buffer;
 
 void open_planned_mistakes(void);
 void open_fake_mistakes(void);

@@ -3,9 +3,10 @@
 
 TestSuite(constants, .init = open_planned_mistakes, .fini = close_mistakes);
 
-#define AFFINE_IN(owner, count) KERNEL_IN(owner, "affine", 1, CW_ARGS(out, in, cw_u32(count)))
+#define AFFINE_IN(owner, count) \
+    KERNEL_IN(owner, "affine", 1, CW_ARGS(out_buffer, in_buffer, cw_u32(count)))
 #define AFFINE(count) AFFINE_IN(graph, count)
-#define CLAMP_IN(owner) KERNEL_IN(owner, "clamp_to_length", 512, CW_ARGS(out))
+#define CLAMP_IN(owner) KERNEL_IN(owner, "clamp_to_length", 512, CW_ARGS(out_buffer))
 #define CLAMP() CLAMP_IN(graph)
 
 Test(constants, one_that_nothing_writes_is_named_once) {
@@ -23,7 +24,7 @@ Test(constants, one_that_is_written_too_late) {
     FINDS_WARNING("node 1 (kernel affine) reads variable 'gain' before node 2 (constant gain) "
                   "writes it, and so gets zeros in the first launch. Add that node before");
     AFFINE(1);
-    OK(ADD(copy, .to = cw_var(symbol_of(mod, "gain")), .from = cw_slice(in, 0, 4)));
+    OK(ADD(copy, .to = cw_var(symbol_of(mod, "gain")), .from = cw_slice(in_buffer, 0, 4)));
     FINDS_WARNING("before node 2 (copy) writes it");
 }
 
@@ -31,7 +32,7 @@ Test(constants, any_earlier_writer_counts) {
     CONSTANT("gain", cw_f32(0));
     AFFINE(1);
     FINDS_NOTHING();
-    OK(ADD(copy, .to = cw_var(symbol_of(mod, "gain")), .from = cw_slice(in, 0, 4)));
+    OK(ADD(copy, .to = cw_var(symbol_of(mod, "gain")), .from = cw_slice(in_buffer, 0, 4)));
     AFFINE(1);
     FINDS_NOTHING();
 
@@ -46,7 +47,7 @@ Test(constants, with_no_gpu_another_graph_may_be_launched_first) {
     CONSTANT_IN(new_graph(), "gain", cw_f32(2));
     CONSTANT_IN(new_graph(), "limit", cw_u32(99));
     AFFINE(1);
-    KERNEL("clamp_to_limit", 512, CW_ARGS(out));
+    KERNEL("clamp_to_limit", 512, CW_ARGS(out_buffer));
     FINDS_NOTHING();
 }
 
@@ -55,7 +56,7 @@ Test(constants, a_copy_that_was_left_out) {
                            built("modules/physics_step.fatbin")};
     OK(cw_module_load_files(ctx, files, 2, NULL, &mod));
     CONSTANT("dt@0", cw_f64(1));
-    KERNEL("step", 1, CW_ARGS(out));
+    KERNEL("step", 1, CW_ARGS(out_buffer));
     FINDS_WARNING("reads variable 'dt', which nothing has written", "put @* after its name");
     OK(cw_module_release(mod));
 }
@@ -71,7 +72,7 @@ Test(constants, a_length_that_is_one_too_many) {
 }
 
 Test(constants, an_initial_or_a_fixed_value_counts) {
-    KERNEL("clamp_to_limit", 512, CW_ARGS(out));
+    KERNEL("clamp_to_limit", 512, CW_ARGS(out_buffer));
     FINDS_MISTAKE("4 bytes past the end");
     OK(cw_module_load_file(ctx, built("modules/mistakes.ptx"),
                            CW_DESC(module, CW_FIXED({"length", cw_u32(101)})), &mod));
@@ -95,7 +96,7 @@ Test(constants, the_latest_write_that_runs_counts) {
 Test(constants, a_value_that_the_device_may_change_is_unknown) {
     const cw_value length = cw_var(symbol_of(mod, "length"));
     CONSTANT("length", cw_u32(100));
-    OK(ADD(copy, .to = length, .from = cw_slice(in, 0, 4)));
+    OK(ADD(copy, .to = length, .from = cw_slice(in_buffer, 0, 4)));
     CLAMP();
     FINDS_NOTHING();
 
@@ -107,7 +108,7 @@ Test(constants, a_value_that_the_device_may_change_is_unknown) {
     cw_graph *body = new_graph();
     CONSTANT_IN(body, "length", cw_u32(99));
     CONSTANT("length", cw_u32(100));
-    OK(ADD(if, .condition = cw_slice(in, 0, 4), .body = body));
+    OK(ADD(if, .condition = cw_slice(in_buffer, 0, 4), .body = body));
     CLAMP();
     FINDS_NOTHING();
 
@@ -121,18 +122,18 @@ Test(constants, a_write_in_the_same_body_counts) {
     cw_graph *body = new_graph();
     CONSTANT_IN(body, "length", cw_u32(100));
     CLAMP_IN(body);
-    OK(ADD(if, .condition = cw_slice(in, 0, 4), .body = body));
+    OK(ADD(if, .condition = cw_slice(in_buffer, 0, 4), .body = body));
     FINDS_WARNING("if its body runs, writes 4 bytes past the end");
 }
 
 Test(constants, a_pointer_that_a_node_stores) {
-    CONSTANT("target", out);
+    CONSTANT("target", out_buffer);
     KERNEL("fill_target", 101, );
     FINDS_MISTAKE("writes 4 bytes past the end of buffer 'out'", "through variable 'target'");
-    CONSTANT("target", cw_in(out));
+    CONSTANT("target", cw_in(out_buffer));
     KERNEL("fill_target", 100, );
     FINDS_MISTAKE("writes buffer 'out', through variable 'target', which is given as cw_in");
-    CONSTANT("target", out);
+    CONSTANT("target", out_buffer);
     KERNEL("fill_target", 100, );
     FINDS_NOTHING();
 }

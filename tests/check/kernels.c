@@ -6,30 +6,30 @@ TestSuite(kernels, .init = open_planned_mistakes, .fini = close_mistakes);
 #define TAKE(to, from, index, ...) KERNEL("take", 1, CW_ARGS(to, from, cw_i32(index)), __VA_ARGS__)
 
 Test(kernels, a_write_past_the_end) {
-    FILL(out, cw_i32(101));
+    FILL(out_buffer, cw_i32(101));
     FINDS_MISTAKE(
         "node 1 (kernel plain) writes 4 bytes past the end of buffer 'out', which has 400 "
         "bytes, through .args[0]: thread (100,0,0) of block (0,0,0) does so at line ",
         "Check the kernel's indices");
-    FILL(out, cw_i32(100));
+    FILL(out_buffer, cw_i32(100));
     FINDS_NOTHING();
 }
 
 Test(kernels, a_read_outside_either_end) {
-    TAKE(out, in, 100, );
+    TAKE(out_buffer, in_buffer, 100, );
     FINDS_MISTAKE("reads 4 bytes past the end of buffer 'in'", ".args[1]");
-    TAKE(out, in, -2, );
+    TAKE(out_buffer, in_buffer, -2, );
     FINDS_MISTAKE("reads 8 bytes before the start of buffer 'in'");
-    TAKE(out, in, 99, );
+    TAKE(out_buffer, in_buffer, 99, );
     FINDS_NOTHING();
 }
 
 Test(kernels, a_load_of_the_word_that_holds_the_last_byte_is_let_through) {
     const cw_value text = cw_buf(new_buffer(13, 0));
-    KERNEL("last_byte", 1, CW_ARGS(out, text, cw_u32(13)));
-    KERNEL("last_byte", 1, CW_ARGS(out, cw_slice(in, 0, 13), cw_u32(13)));
+    KERNEL("last_byte", 1, CW_ARGS(out_buffer, text, cw_u32(13)));
+    KERNEL("last_byte", 1, CW_ARGS(out_buffer, cw_slice(in_buffer, 0, 13), cw_u32(13)));
     FINDS_NOTHING();
-    KERNEL("last_byte", 1, CW_ARGS(out, text, cw_u32(17)));
+    KERNEL("last_byte", 1, CW_ARGS(out_buffer, text, cw_u32(17)));
     FINDS_MISTAKE("reads 7 bytes past the end");
     FILL(text, cw_i32(4));
     FINDS_MISTAKE("writes 3 bytes past the end");
@@ -56,20 +56,20 @@ Test(kernels, every_kind_of_memory_has_an_end) {
     KERNEL("remember", 1, CW_ARGS(cw_i32(16)));
     FINDS_MISTAKE("writes 4 bytes past the end of variable 'history', which has 64 bytes: thread");
 
-    FILL(cw_slice(new_input(graph, "frame", cw_slice(out, 200, 200)), 100, 100), cw_i32(26));
+    FILL(cw_slice(new_input(graph, "frame", cw_slice(out_buffer, 200, 200)), 100, 100), cw_i32(26));
     FINDS_MISTAKE("4 bytes past the end of buffer 'out'", "through input 'frame' in .args[0]");
 }
 
 Test(kernels, leaving_a_slice_is_only_a_warning) {
-    const cw_value middle = cw_slice(in, 40, 40);
-    TAKE(out, middle, -1, );
+    const cw_value middle = cw_slice(in_buffer, 40, 40);
+    TAKE(out_buffer, middle, -1, );
     FINDS_WARNING("reads 4 bytes before the start of the 40 bytes that it is given of buffer 'in'",
                   "give it those bytes too");
-    TAKE(out, middle, -1, CW_USES(cw_in(cw_slice(in, 36, 4))));
+    TAKE(out_buffer, middle, -1, CW_USES(cw_in(cw_slice(in_buffer, 36, 4))));
     FINDS_NOTHING();
-    FILL(cw_slice(out, 0, 40), cw_i32(11), CW_USES(cw_in(out)));
+    FILL(cw_slice(out_buffer, 0, 40), cw_i32(11), CW_USES(cw_in(out_buffer)));
     FINDS_WARNING("writes 4 bytes past the end of the 40 bytes");
-    TAKE(out, middle, -11, );
+    TAKE(out_buffer, middle, -11, );
     FINDS_MISTAKE("reads 4 bytes before the start of buffer 'in', which has 400 bytes");
 }
 
@@ -87,7 +87,7 @@ static void add_frame(unsigned count, uint64_t pixels) {
 }
 
 Test(kernels, an_address_in_a_struct_is_only_a_warning) {
-    const uint64_t address = cw_buffer_address(out.as.buffer);
+    const uint64_t address = cw_buffer_address(out_buffer.as.buffer);
     add_frame(100, address + 4);
     FINDS_WARNING("writes 4 bytes past the end of buffer 'out'",
                   "through the address at byte 8 of .args[0]: thread (3,0,0)");
@@ -97,77 +97,79 @@ Test(kernels, an_address_in_a_struct_is_only_a_warning) {
 }
 
 Test(kernels, what_depends_on_memory_is_not_certain) {
-    KERNEL("scatter", 128, CW_ARGS(cw_in(out), in, cw_u32(100)));
+    KERNEL("scatter", 128, CW_ARGS(cw_in(out_buffer), in_buffer, cw_u32(100)));
     FINDS_NOTHING();
-    KERNEL("scatter", 128, CW_ARGS(out, in, cw_u32(101)));
+    KERNEL("scatter", 128, CW_ARGS(out_buffer, in_buffer, cw_u32(101)));
     FINDS_MISTAKE("reads 4 bytes past the end of buffer 'in'");
 }
 
 Test(kernels, a_write_through_cw_in) {
-    KERNEL("slow_set", 1, CW_ARGS(cw_in(in), cw_f32(7)));
+    KERNEL("slow_set", 1, CW_ARGS(cw_in(in_buffer), cw_f32(7)));
     FINDS_MISTAKE(
         "node 1 (kernel slow_set) writes buffer 'in', through .args[0], which is given as "
         "cw_in: thread (0,0,0) of block (0,0,0)",
         "Use cw_out or cw_inout");
-    FILL(cw_in(out), cw_i32(0));
-    TAKE(cw_in(out), cw_inout(out), 1, );
+    FILL(cw_in(out_buffer), cw_i32(0));
+    TAKE(cw_in(out_buffer), cw_inout(out_buffer), 1, );
     FINDS_NOTHING();
 }
 
 Test(kernels, cw_out_on_memory_that_is_only_read) {
-    TAKE(out, cw_out(in), 0, );
+    TAKE(out_buffer, cw_out(in_buffer), 0, );
     FINDS_WARNING(
         "node 1 (kernel take) only reads buffer 'in', through .args[1], which is given as "
         "cw_out. Use cw_in");
-    TAKE(cw_out(out), cw_in(in), 0, );
-    TAKE(cw_inout(out), cw_inout(in), 0, );
+    TAKE(cw_out(out_buffer), cw_in(in_buffer), 0, );
+    TAKE(cw_inout(out_buffer), cw_inout(in_buffer), 0, );
     FINDS_NOTHING();
 }
 
 Test(kernels, missing_shared_memory) {
-    KERNEL("reverse_rows", 32, CW_ARGS(out, cw_i32(100)));
+    KERNEL("reverse_rows", 32, CW_ARGS(out_buffer, cw_i32(100)));
     FINDS_MISTAKE("node 1 (kernel reverse_rows) writes dynamic shared memory, and is given none: ",
                   "Set .shared_bytes; 400 bytes are enough.");
-    KERNEL("reverse_rows", 32, CW_ARGS(out, cw_i32(100)), .shared_bytes = 100);
+    KERNEL("reverse_rows", 32, CW_ARGS(out_buffer, cw_i32(100)), .shared_bytes = 100);
     FINDS_MISTAKE("past the end of its 100 bytes of dynamic shared memory", "Raise .shared_bytes");
-    KERNEL("reverse_rows", 32, CW_ARGS(out, cw_i32(100)), .shared_bytes = 400);
-    KERNEL("reverse_rows", 32, CW_ARGS(out, cw_i32(0)));
+    KERNEL("reverse_rows", 32, CW_ARGS(out_buffer, cw_i32(100)), .shared_bytes = 400);
+    KERNEL("reverse_rows", 32, CW_ARGS(out_buffer, cw_i32(0)));
     FINDS_NOTHING();
 }
 
 Test(kernels, a_missing_cooperative_flag) {
-    KERNEL("two_phases", 32, CW_ARGS(out, cw_i32(2)));
+    KERNEL("two_phases", 32, CW_ARGS(out_buffer, cw_i32(2)));
     FINDS_MISTAKE("node 1 (kernel two_phases) calls grid.sync()", "Add CW_KERNEL_COOPERATIVE");
-    KERNEL("two_phases", 32, CW_ARGS(out, cw_i32(2)), .flags = CW_KERNEL_COOPERATIVE);
-    KERNEL("two_phases", 32, CW_ARGS(out, cw_i32(1)));
+    KERNEL("two_phases", 32, CW_ARGS(out_buffer, cw_i32(2)), .flags = CW_KERNEL_COOPERATIVE);
+    KERNEL("two_phases", 32, CW_ARGS(out_buffer, cw_i32(1)));
     FINDS_NOTHING();
 }
 
 static cw_graph *overrunning_graph(void) {
     cw_graph *body = new_graph();
-    FILL_IN(body, out, cw_i32(101), );
+    FILL_IN(body, out_buffer, cw_i32(101), );
     return body;
 }
 
 Test(kernels, a_node_that_does_not_run_is_not_checked) {
     cw_graph *wrong = overrunning_graph();
-    FILL(out, cw_i32(101), .enabled = cw_u32(0));
+    FILL(out_buffer, cw_i32(101), .enabled = cw_u32(0));
     FILL(new_input(graph, "later", cw_unset()), cw_i32(101));
     OK(ADD(kernel, .module = mod, .kernel = "plain", .threads = {cw_u32(0)}, .block = {512},
-           CW_ARGS(out, cw_f32(1), cw_i32(101))));
+           CW_ARGS(out_buffer, cw_f32(1), cw_i32(101))));
     OK(ADD(subgraph, .graph = wrong, .enabled = new_input(graph, "on", cw_u8(0))));
     OK(ADD(if, .condition = cw_u32(0), .body = wrong));
     OK(ADD(if, .condition = cw_i32(-1), .body = new_graph(), .else_body = wrong));
     OK(ADD(switch, .condition = cw_u32(1), CW_BODIES(wrong, NULL, wrong)));
-    OK(ADD(while, .condition = cw_slice(in, 0, 4), .max_iterations = cw_u32(0), .body = wrong));
+    OK(ADD(while, .condition = cw_slice(in_buffer, 0, 4), .max_iterations = cw_u32(0),
+           .body = wrong));
     FINDS_NOTHING();
 }
 
 Test(kernels, a_body_fails_only_if_it_certainly_runs) {
     cw_graph *wrong = overrunning_graph();
-    OK(ADD(if, .condition = cw_slice(in, 0, 4), .body = wrong));
+    OK(ADD(if, .condition = cw_slice(in_buffer, 0, 4), .body = wrong));
     FINDS_WARNING("node 2 (kernel plain), if its body runs, writes 4 bytes past the end");
-    OK(ADD(while, .condition = cw_slice(in, 0, 4), .max_iterations = cw_u32(3), .body = wrong));
+    OK(ADD(while, .condition = cw_slice(in_buffer, 0, 4), .max_iterations = cw_u32(3),
+           .body = wrong));
     FINDS_WARNING("if its body runs");
     OK(ADD(while, .max_iterations = cw_u32(3), .body = wrong));
     FINDS_MISTAKE("node 2 (kernel plain) writes");
@@ -177,7 +179,7 @@ Test(kernels, a_body_fails_only_if_it_certainly_runs) {
 
 Test(kernels, ptx_for_another_architecture_never_fails_a_call) {
     mod = load_module("mistakes_old_ptx.fatbin");
-    FILL(out, cw_i32(101));
+    FILL(out_buffer, cw_i32(101));
     FINDS_WARNING("writes 4 bytes past the end");
     CONSTANT("gain", cw_i32(2));
     FINDS_WARNING("which is a float");

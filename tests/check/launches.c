@@ -21,7 +21,7 @@ static void write_length(unsigned length) {
 
 Test(launches, instantiating_finds_what_no_input_can_change) {
     new_input(graph, "unused", cw_u32(0));
-    FILL(out, cw_i32(101));
+    FILL(out_buffer, cw_i32(101));
     cw_exec *exec = instantiate(graph);
     cr_assert_eq(take_warning_count(), 2);
     cr_assert_eq(count_warnings_of_launches(exec), 0);
@@ -37,19 +37,19 @@ Test(launches, initial_values_that_are_replaced_are_no_mistake) {
     const cw_value on = new_input(graph, "on", cw_u32(1));
     const cw_value value = new_input(graph, "value", cw_i32(1));
     cw_graph *wrong = new_graph();
-    FILL_IN(wrong, out, cw_i32(101), );
-    FILL(out, count);
+    FILL_IN(wrong, out_buffer, cw_i32(101), );
+    FILL(out_buffer, count);
     FILL(memory, cw_i32(100));
     OK(ADD(subgraph, .graph = wrong, .enabled = on));
     OK(ADD(if, .body = wrong, .condition = on));
     OK(ADD(while, .body = wrong, .max_iterations = on));
-    KERNEL("affine", 1, CW_ARGS(out, in, cw_u32(1)));
+    KERNEL("affine", 1, CW_ARGS(out_buffer, in_buffer, cw_u32(1)));
     CONSTANT("offset", value);
 
     set_strict(true);
     cw_exec *exec = instantiate(graph);
     OK(cw_exec_set(exec, count, cw_i32(100)));
-    OK(cw_exec_set(exec, memory, in));
+    OK(cw_exec_set(exec, memory, in_buffer));
     OK(cw_exec_set(exec, on, cw_u32(0)));
     OK(cw_exec_set(exec, value, cw_i32(0)));
     OK(cw_symbol_write(symbol_of(mod, "gain"), &(float){0}, sizeof(float)));
@@ -59,7 +59,7 @@ Test(launches, initial_values_that_are_replaced_are_no_mistake) {
 
 Test(launches, a_new_input_is_reported_by_its_launch_and_only_once) {
     const cw_value count = new_input(graph, "count", cw_i32(100));
-    FILL(out, count);
+    FILL(out_buffer, count);
     cw_exec *exec = instantiate(graph);
     cr_assert_eq(count_warnings_of_launches(exec), 0);
     OK(cw_exec_set(exec, count, cw_i32(101)));
@@ -71,18 +71,18 @@ Test(launches, a_new_input_is_reported_by_its_launch_and_only_once) {
 
 Test(launches, a_strict_launch_is_refused_until_the_mistake_is_gone) {
     set_strict(true);
-    const cw_value memory = new_input(graph, "memory", out);
-    OK(ADD(fill, .to = in, .value = new_input(graph, "value", cw_i32(7))));
+    const cw_value memory = new_input(graph, "memory", out_buffer);
+    OK(ADD(fill, .to = in_buffer, .value = new_input(graph, "value", cw_i32(7))));
     FILL(memory, cw_i32(100));
     cw_exec *exec = instantiate(graph);
     OK(cw_exec_set(exec, memory, cw_buf(new_buffer(396, 0))));
     IS_REFUSED(exec);
     IS_REFUSED(exec);
-    cr_assert_eq(read_int(in.as.buffer, 0), 0);
-    OK(cw_exec_set(exec, memory, out));
+    cr_assert_eq(read_int(in_buffer.as.buffer, 0), 0);
+    OK(cw_exec_set(exec, memory, out_buffer));
     run(exec);
-    cr_assert_eq(read_int(in.as.buffer, 0), 7);
-    OK(cw_exec_set(exec, memory, cw_slice(out, 4, 396)));
+    cr_assert_eq(read_int(in_buffer.as.buffer, 0), 7);
+    OK(cw_exec_set(exec, memory, cw_slice(out_buffer, 4, 396)));
     IS_REFUSED(exec);
     SAME_TEXT(warnings, "");
 }
@@ -92,7 +92,7 @@ Test(launches, switching_a_node_or_a_body_on_checks_it) {
     const cw_value on = new_input(graph, "on", cw_u32(0));
     const cw_value branch = new_input(graph, "branch", cw_u32(0));
     cw_graph *wrong = new_graph();
-    FILL_IN(wrong, out, cw_i32(101), );
+    FILL_IN(wrong, out_buffer, cw_i32(101), );
     OK(ADD(subgraph, .graph = wrong, .enabled = on));
     OK(ADD(if, .body = wrong, .condition = branch));
     cw_exec *exec = instantiate(graph);
@@ -107,7 +107,7 @@ Test(launches, switching_a_node_or_a_body_on_checks_it) {
 
 Test(launches, a_slice_that_does_not_fit_keeps_its_own_message) {
     set_strict(true);
-    const cw_value memory = new_input(graph, "memory", out);
+    const cw_value memory = new_input(graph, "memory", out_buffer);
     FILL(cw_slice(memory, 0, 400), cw_i32(100));
     cw_exec *exec = instantiate(graph);
     OK(cw_exec_set(exec, memory, cw_buf(new_buffer(4, 0))));
@@ -117,10 +117,10 @@ Test(launches, a_slice_that_does_not_fit_keeps_its_own_message) {
 Test(launches, a_constant_node_with_a_new_value_is_followed_to_its_kernels) {
     set_strict(true);
     const cw_value length = new_input(graph, "length", cw_u32(99));
-    const cw_value memory = new_input(graph, "memory", out);
+    const cw_value memory = new_input(graph, "memory", out_buffer);
     CONSTANT("length", length);
     CONSTANT("target", memory);
-    KERNEL("clamp_to_length", 512, CW_ARGS(out));
+    KERNEL("clamp_to_length", 512, CW_ARGS(out_buffer));
     KERNEL("fill_target", 100, );
     cw_exec *exec = instantiate(graph);
     run(exec);
@@ -134,7 +134,7 @@ Test(launches, a_constant_node_with_a_new_value_is_followed_to_its_kernels) {
 
 Test(launches, a_constant_that_is_written_from_outside_is_noticed) {
     set_strict(true);
-    KERNEL("clamp_to_length", 512, CW_ARGS(out));
+    KERNEL("clamp_to_length", 512, CW_ARGS(out_buffer));
     cw_exec *exec = instantiate(graph);
     write_length(99);
     run(exec);
@@ -148,7 +148,8 @@ Test(launches, a_constant_that_is_written_from_outside_is_noticed) {
     run(instantiate(setup));
     IS_REFUSED(exec);
 
-    OK(ADD_TO(setup, copy, .to = cw_var(symbol_of(mod, "length")), .from = cw_slice(in, 0, 4)));
+    OK(ADD_TO(setup, copy, .to = cw_var(symbol_of(mod, "length")),
+              .from = cw_slice(in_buffer, 0, 4)));
     run(instantiate(setup));
     run(exec);
     SAME_TEXT(warnings, "");
@@ -161,14 +162,14 @@ Test(launches, a_constant_whose_address_has_escaped_is_unknown) {
     run(instantiate(setup));
     CONSTANT("length", cw_u32(100));
     KERNEL("fill_target", 1, );
-    KERNEL("clamp_to_length", 512, CW_ARGS(out));
+    KERNEL("clamp_to_length", 512, CW_ARGS(out_buffer));
     run(instantiate(graph));
 }
 
 Test(launches, a_constant_has_no_value_until_its_node_is_launched) {
     cw_graph *setup = new_graph();
     CONSTANT_IN(setup, "gain", cw_f32(0));
-    KERNEL("affine", 1, CW_ARGS(out, in, cw_u32(1)));
+    KERNEL("affine", 1, CW_ARGS(out_buffer, in_buffer, cw_u32(1)));
     cr_assert_eq(count_warnings_of_launches(instantiate(graph)), 1);
     run(instantiate(setup));
     cr_assert_eq(count_warnings_of_launches(instantiate(graph)), 0);
@@ -179,7 +180,7 @@ Test(launches, a_constant_has_no_value_until_its_node_is_launched) {
 Test(launches, new_code_is_checked_again) {
     set_strict(true);
     mod = load_module("mistakes.cubin");
-    FILL(out, cw_i32(101));
+    FILL(out_buffer, cw_i32(101));
     cw_exec *exec = instantiate(graph);
     run(exec);
     OK(cw_module_reload(mod, CW_DESC(reload, .path = built("modules/mistakes.fatbin"))));
@@ -188,7 +189,8 @@ Test(launches, new_code_is_checked_again) {
 
 static cw_status launch_fill(int count) {
     return cw_launch(
-        PROBE("plain", .grid = {1}, .block = {512}, CW_ARGS(out, cw_f32(1), cw_i32(count))), NULL);
+        PROBE("plain", .grid = {1}, .block = {512}, CW_ARGS(out_buffer, cw_f32(1), cw_i32(count))),
+        NULL);
 }
 
 static void expect_direct_launches_checked(void) {
@@ -206,8 +208,9 @@ static void expect_direct_launches_checked(void) {
 Test(launches, cw_launch_is_checked) {
     expect_direct_launches_checked();
     write_length(100);
-    FAILS(cw_launch(PROBE("clamp_to_length", .grid = {2}, .block = {256}, CW_ARGS(out)), NULL),
-          CW_E_MISMATCH, "thread (255,0,0) of block (1,0,0)");
+    FAILS(
+        cw_launch(PROBE("clamp_to_length", .grid = {2}, .block = {256}, CW_ARGS(out_buffer)), NULL),
+        CW_E_MISMATCH, "thread (255,0,0) of block (1,0,0)");
 }
 
 Test(launches, cw_launch_warns_once_under_cw_check_too) {
@@ -219,7 +222,7 @@ Test(launches, cw_launch_warns_once_under_cw_check_too) {
 
 Test(launches, with_no_log_only_a_strict_context_checks) {
     ctx->log = NULL;
-    FILL(out, new_input(graph, "count", cw_i32(101)));
+    FILL(out_buffer, new_input(graph, "count", cw_i32(101)));
     cw_exec *exec = instantiate(graph);
     run(exec);
     OK(cw_graph_check(graph, NULL));

@@ -23,25 +23,25 @@ Test(values, a_float_for_an_integer_constant) {
 }
 
 Test(values, an_integer_for_a_float_parameter) {
-    KERNEL("plain", 1, CW_ARGS(out, cw_i32(2), cw_i32(1)));
+    KERNEL("plain", 1, CW_ARGS(out_buffer, cw_i32(2), cw_i32(1)));
     FINDS_MISTAKE("node 1 (kernel plain) gives a cw_i32 for .args[1], which is a float. The bits "
                   "are not converted, so use cw_f32.");
-    KERNEL("plain_double", 1, CW_ARGS(out, cw_i64(2)));
+    KERNEL("plain_double", 1, CW_ARGS(out_buffer, cw_i64(2)));
     FINDS_MISTAKE("a cw_i64 for .args[1]", "use cw_f64");
 }
 
 Test(values, a_float_for_an_integer_parameter) {
-    KERNEL("plain", 1, CW_ARGS(out, cw_f32(2), cw_f32(1)));
+    KERNEL("plain", 1, CW_ARGS(out_buffer, cw_f32(2), cw_f32(1)));
     FINDS_MISTAKE("gives a cw_f32 for .args[2], which is an integer");
-    KERNEL("plain", 1, CW_ARGS(out, cw_f32(2), cw_u32(1)));
+    KERNEL("plain", 1, CW_ARGS(out_buffer, cw_f32(2), cw_u32(1)));
     FINDS_NOTHING();
 }
 
 Test(values, zeros_bytes_and_bit_patterns_suit_any_type) {
-    KERNEL("plain", 1, CW_ARGS(out, cw_i32(0), cw_f32(0)));
-    KERNEL("plain", 1, CW_ARGS(out, cw_u32(0x3f800000), cw_i32(1)));
-    KERNEL("plain", 1, CW_ARGS(out, cw_bytes(&(int){2}, sizeof(int)), cw_i32(1)));
-    KERNEL("plain_double", 1, CW_ARGS(out, cw_u64(0x3ff0000000000000)));
+    KERNEL("plain", 1, CW_ARGS(out_buffer, cw_i32(0), cw_f32(0)));
+    KERNEL("plain", 1, CW_ARGS(out_buffer, cw_u32(0x3f800000), cw_i32(1)));
+    KERNEL("plain", 1, CW_ARGS(out_buffer, cw_bytes(&(int){2}, sizeof(int)), cw_i32(1)));
+    KERNEL("plain_double", 1, CW_ARGS(out_buffer, cw_u64(0x3ff0000000000000)));
     CONSTANT("gain", cw_i32(0));
     CONSTANT("gain", cw_u32(0x7fc00000));
     OK(ADD(fill, .to = cw_var(symbol_of(mod, "gain")), .value = cw_i8(-1)));
@@ -49,27 +49,27 @@ Test(values, zeros_bytes_and_bit_patterns_suit_any_type) {
 }
 
 Test(values, a_small_unsigned_integer_for_a_float_is_only_a_warning) {
-    KERNEL("plain", 1, CW_ARGS(out, cw_u32(2), cw_i32(1)));
+    KERNEL("plain", 1, CW_ARGS(out_buffer, cw_u32(2), cw_i32(1)));
     FINDS_WARNING("gives a cw_u32 for .args[1], which is a float");
-    KERNEL("plain_double", 1, CW_ARGS(out, cw_u64(2)));
+    KERNEL("plain_double", 1, CW_ARGS(out_buffer, cw_u64(2)));
     FINDS_WARNING("gives a cw_u64 for .args[1], which is a float");
 }
 
 Test(values, a_kernel_may_reinterpret_its_parameters) {
-    KERNEL("reinterpret", 1, CW_ARGS(out, cw_f32(2), cw_i32(5)));
+    KERNEL("reinterpret", 1, CW_ARGS(out_buffer, cw_f32(2), cw_i32(5)));
     FINDS_NOTHING();
 }
 
 Test(values, a_cubin_has_no_types) {
     mod = load_module("mistakes.cubin");
     CONSTANT("gain", cw_i32(2));
-    KERNEL("plain", 512, CW_ARGS(out, cw_i32(2), cw_i32(500)));
+    KERNEL("plain", 512, CW_ARGS(out_buffer, cw_i32(2), cw_i32(500)));
     FINDS_NOTHING();
 }
 
 Test(values, an_input_that_no_node_uses) {
     new_input(graph, "gain", cw_f32(2));
-    FILL(out, cw_i32(1));
+    FILL(out_buffer, cw_i32(1));
     FINDS_WARNING("no node uses input 'gain', so setting it does nothing.");
 
     cw_graph *inner = new_graph();
