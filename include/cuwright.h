@@ -326,7 +326,8 @@ CW_API cw_status cw_driver_get_info(cw_driver_info *info);
 
 enum cw_context_flag {
     /* A certain mistake fails the call that finds it with CW_E_MISMATCH, instead of causing a
-     * warning. See cw_graph_check. CW_STRICT=1 in the environment sets this for every context. */
+     * warning. cw_graph_check lists them. CW_STRICT=1 in the environment sets this for every
+     * context. */
     CW_CONTEXT_STRICT = 1
 };
 
@@ -786,8 +787,8 @@ typedef struct cw_kernel_desc {
     size_t use_count;
 } cw_kernel_desc;
 
-/* Writes a value to a variable of any space, or with "name@*" to each copy. An image does not
- * record a variable's type, so only the size is checked. */
+/* Writes a value to a variable of any space, or with "name@*" to each copy. Adding the node checks
+ * only the size. For a scalar variable's type, see cw_graph_check. */
 typedef struct cw_constant_desc {
     size_t struct_size;
     const char *name;
@@ -1110,9 +1111,10 @@ enum cw_exec_flag {
      * CW_CHECK=1 in the environment, when a context is created, gives this to its execs and to
      * cw_launch, and CW_BUFFER_GUARDED to its buffers. */
     CW_EXEC_CHECKED = 1,
-    /* Runs the nodes one after another, as a stream would. That is right even for a kernel whose
-     * accesses cannot be known, and a quick test for a missing edge. CW_IN_ORDER=1 in the
-     * environment, when a context is created, gives this to its execs. */
+    /* Runs the nodes one after another, as a stream would, inside subgraphs and bodies too, and
+     * with no PDL. That is right even for a kernel whose accesses cannot be known, and a quick test
+     * for a missing edge. CW_IN_ORDER=1 in the environment, when a context is created, gives this
+     * to its execs. */
     CW_EXEC_IN_ORDER = 2
 };
 
@@ -1122,14 +1124,33 @@ typedef struct cw_exec_desc {
     uint32_t reserved;
 } cw_exec_desc;
 
-/* Looks for the mistakes that instantiating and launching the graph now would report. It needs no
- * GPU. Findings go to the context's log. */
+/* Looks for mistakes in the graph, as a launch with the inputs' initial values and the constants'
+ * present ones would. It needs no GPU, but it needs the kernels' PTX. `desc` is what the graph will
+ * be instantiated with. Nodes that are disabled, or that use an input that is cw_unset, are
+ * skipped.
+ *
+ * Findings go to the context's log. In a strict context, the first of these fails the call with
+ * CW_E_MISMATCH instead, if its node certainly runs and its PTX is usable (see cw_kernel_desc):
+ *
+ *     a thread certainly goes outside a buffer, an array, an allocation or a variable
+ *     a thread certainly writes memory that was given as cw_in
+ *     a thread certainly needs more `shared_bytes`, or CW_KERNEL_COOPERATIVE
+ *     a signed integer is given for a float, or a float for an integer, and it is not zero
+ *
+ * What a correct program might do is only ever a warning: going outside a slice, a cw_device or a
+ * buffer whose address was given as bytes; cw_out on memory that is only read; a small unsigned
+ * integer for a float; reading a constant that nothing has written; and an input that no node uses.
+ *
+ * A context that is strict or has a log also makes these checks in cw_graph_instantiate, as far as
+ * no input or constant can change the outcome, and the rest in cw_exec_launch and cw_launch. Those
+ * log each finding once. Finding nothing does not prove that a graph is right. */
 CW_API cw_status cw_graph_check(const cw_graph *graph, const cw_exec_desc *desc);
 
 /* Makes an exec of the nodes added so far, with the inputs' initial values. The graph can still
  * grow and be instantiated again, or be released: its inputs stay valid for the exec. Checks that
  * need the device are made here, and fail as those of cw_graph_add_* do; a capture fails with
- * CW_E_CAPTURE. */
+ * CW_E_CAPTURE. It also looks for mistakes: see cw_graph_check. A context that only plans does all
+ * that cw_graph_check does, and then fails with CW_E_NO_DEVICE. */
 CW_API cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exec **out);
 
 /* Waits for the exec's launches first. */
@@ -1153,7 +1174,8 @@ CW_API cw_status cw_exec_get(const cw_exec *exec, cw_value input, cw_value *out)
  * streams. It may block while the stream is far behind. `stream` and `out_ticket` may be NULL.
  *
  * It fails as cw_graph_instantiate does if the new values do not fit their nodes, and with
- * CW_E_INVALID for an input that is still cw_unset().
+ * CW_E_INVALID for an input that is still cw_unset(). In a strict context, it queues nothing and
+ * fails with CW_E_MISMATCH if the values make a certain mistake: see cw_graph_check.
  *
  * If the driver refuses the launch, constants are restored. A constant whose old value only the
  * device knew, because a node in the middle of a graph had written it, may keep the new value.

@@ -80,6 +80,32 @@ static void write_constants_in_vain(void) {
     OK(ADD(constant, .module = mod, .symbol = "damping", .value = cw_f32(1)));
 }
 
+static cw_value named_buffer(const char *name) {
+    cw_value buffer;
+    OK(cw_graph_add_buffer(graph, name, 400, &buffer));
+    return buffer;
+}
+
+static void launch_kernels_wrongly(void) {
+    OK(LOAD("mistakes.fatbin"));
+    const cw_value out = named_buffer("out");
+    const cw_value in = named_buffer("in");
+    OK(ADD_PROBE("affine", CW_ARGS(out, in, cw_u32(1))));
+    OK(cw_graph_check(graph, NULL));
+    new_input(graph, "gain", cw_f32(2));
+    OK(ADD(constant, .module = mod, .symbol = "gain", .value = cw_i32(2)));
+    OK(ADD_PROBE("plain", CW_ARGS(out, cw_i32(2), cw_i32(1))));
+    OK(ADD_PROBE("take", CW_ARGS(cw_in(in), cw_out(out), cw_i32(0))));
+    OK(ADD_PROBE("reverse_rows", CW_ARGS(out, cw_i32(100))));
+    OK(ADD_PROBE("two_phases", CW_ARGS(out, cw_i32(2))));
+    OK(ADD(constant, .module = mod, .symbol = "length", .value = cw_u32(100)));
+    OK(cw_graph_add_kernel(
+        graph, PROBE("clamp_to_length", .grid = {1}, .block = {512}, CW_ARGS(out)), NULL));
+    OK(cw_graph_check(graph, NULL));
+    hear_warnings();
+    *warnings = '\0';
+}
+
 static int queue_nothing(void *user, struct CUstream_st *stream, const cw_value *args) {
     (void)user, (void)stream, (void)args;
     return 0;
@@ -183,6 +209,7 @@ Test(symptoms, the_page_quotes_what_the_library_says, .fini = close_scene) {
     cr_assert_eq(chdir(built("modules")), 0);
     mod = NULL; /* the scene releases its own */
 
+    launch_kernels_wrongly();
     load_what_cannot_run();
     ask_for_wrong_names();
     write_constants_in_vain();
