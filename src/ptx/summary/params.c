@@ -69,7 +69,7 @@ static void find_uses(classifier *c, const cw_ptx_statement *each) {
         const bool is_pointer_sized = c->body->variables.items[param - 1].size == CW_ADDRESS_SIZE;
         const bool is_cut = is_pointer_sized && used == CW_PTX_PARAM_INTEGER &&
                             cw_ptx_type_at(each, 1).value != CW_ADDRESS_SIZE;
-        if (used && !is_cut)
+        if (!is_cut)
             c->uses[param - 1] |= 1U << used;
     }
 }
@@ -77,10 +77,17 @@ static void find_uses(classifier *c, const cw_ptx_statement *each) {
 static cw_ptx_param_class class_of(const cw_ptx_variable *param, unsigned uses) {
     if (param->dimensions.length || param->type.lanes > 1)
         return CW_PTX_PARAM_AGGREGATE;
+    const cw_ptx_modifier_kind declared = param->type.scalar.kind;
+    if (uses == 1U << CW_PTX_PARAM_UNKNOWN) { /* it is only copied, as by a kernel that fills */
+        if (declared == CW_PTX_MOD_FLOAT)
+            return CW_PTX_PARAM_FLOAT;
+        if (declared != CW_PTX_MOD_BITS && param->size < CW_ADDRESS_SIZE)
+            return CW_PTX_PARAM_INTEGER;
+    }
+    uses &= ~(1U << CW_PTX_PARAM_UNKNOWN);
     if (__builtin_popcount(uses) != 1)
         return CW_PTX_PARAM_UNKNOWN;
     const cw_ptx_param_class used = (cw_ptx_param_class)__builtin_ctz(uses);
-    const cw_ptx_modifier_kind declared = param->type.scalar.kind;
     return declared == CW_PTX_MOD_BITS ||
                    (declared == CW_PTX_MOD_FLOAT) == (used == CW_PTX_PARAM_FLOAT)
                ? used

@@ -62,7 +62,7 @@ typedef enum cw_ptx_unidentified {
 
 /* What the code takes a parameter for. */
 typedef enum cw_ptx_param_class {
-    CW_PTX_PARAM_UNKNOWN, /* unused, only copied, or used in several ways */
+    CW_PTX_PARAM_UNKNOWN, /* unused, only copied and declared as bits, or used in several ways */
     CW_PTX_PARAM_INTEGER,
     CW_PTX_PARAM_FLOAT,
     CW_PTX_PARAM_POINTER,
