@@ -57,7 +57,9 @@ Test(constants, a_copy_that_was_left_out) {
     OK(cw_module_load_files(ctx, files, 2, NULL, &mod));
     CONSTANT("dt@0", cw_f64(1));
     KERNEL("step", 1, CW_ARGS(out_buffer));
-    FINDS_WARNING("reads variable 'dt', which nothing has written", "put @* after its name");
+    OK(cw_graph_check(graph, NULL));
+    HOLDS(warnings, "reads variable 'dt', which nothing has written, and so gets zeros. Another "
+                    "copy of it is written; to write every copy, put @* after its name.");
     OK(cw_module_release(mod));
 }
 
