@@ -14,6 +14,8 @@
 /* CUDA pads every allocation to a multiple of this. */
 enum { ALLOCATION_PADDING = 256 };
 
+enum { MAX_FRUITLESS_SEARCHES = 4 };
+
 typedef struct kernel_check {
     cw_check_pass *pass;
     const cw_analysis *analysis;
@@ -23,7 +25,7 @@ typedef struct kernel_check {
     const cw_ptx_bounds *bounds; /* NULL while it only hashes */
     uint64_t hash;
     size_t question_count;
-    bool has_findings;
+    bool must_ask_again; /* something was found, or was left to the launch */
 } kernel_check;
 
 /* The memory that a base leads to. */
@@ -53,31 +55,56 @@ static bool exceeds(cw_ptx_offsets touched, cw_ptx_offsets allowed) {
            (touched.begin < allowed.begin || touched.end > allowed.end);
 }
 
+static int64_t code_of(cw_mistake mistake, uint8_t access) {
+    return (int64_t)mistake.index << 16 | mistake.kind << 8 | access;
+}
+
 /* Whether to search now. */
 static bool ask(kernel_check *k, cw_mistake mistake, uint8_t access, cw_ptx_offsets allowed) {
     if (!cw_mistake_matters(k->pass, mistake))
         return false;
     if (k->bounds)
         return true;
-    const int64_t question[] = {(int64_t)mistake.index << 16 | mistake.kind << 8 | access,
-                                allowed.begin, allowed.end};
+    const int64_t question[] = {code_of(mistake, access), allowed.begin, allowed.end};
     add_to_hash(k, question, sizeof question);
     k->question_count++;
     return false;
 }
 
-/* The mistake's index is that of the base. */
+/* Bounds that come from the type of a loaded index are as good as none. */
+static cw_ptx_offsets widen_if_far(cw_ptx_offsets touched, cw_ptx_offsets allowed) {
+    const bool is_far_below = touched.begin < INT32_MIN && allowed.begin != INT64_MIN;
+    const bool is_far_above = touched.end > allowed.end + INT32_MAX;
+    return is_far_below || is_far_above ? (cw_ptx_offsets){INT64_MIN, INT64_MAX} : touched;
+}
+
+/* The mistake's index is that of the base, and `access` is either a read or a write.
+ *
+ * Where addresses depend on memory, the bounds are loose whatever the values, and each search is
+ * long and finds nothing. So launches give up on bounds that have led to that a few times. */
 static cw_status find_access(kernel_check *k, cw_mistake mistake, uint8_t access,
                              cw_ptx_offsets allowed, cw_ptx_witness *out) {
     *out = (cw_ptx_witness){0};
     if (!ask(k, mistake, access, allowed))
         return CW_OK;
     const cw_ptx_bounds *bounds = &k->bounds[mistake.index];
-    if (!(access & CW_PTX_READ && exceeds(bounds->read, allowed)) &&
-        !(access & CW_PTX_WRITE && exceeds(bounds->written, allowed)))
+    const cw_ptx_offsets touched = access == CW_PTX_READ ? bounds->read : bounds->written;
+    if (!exceeds(touched, allowed))
         return CW_OK;
-    return cw_ptx_find_access(k->values->slice, &k->values->launch, mistake.index, access, allowed,
-                              out);
+
+    const cw_ptx_offsets loose = widen_if_far(touched, allowed);
+    const int64_t search[] = {code_of(mistake, access), loose.begin, loose.end};
+    const uint64_t hash = cw_hash(search, sizeof search) << 8;
+    _Atomic uint64_t *slot = &k->analysis->checks->fruitless[(hash >> 8) % CW_REMEMBERED_HASHES];
+    const uint64_t earlier = *slot - hash;
+    const uint64_t count = earlier <= MAX_FRUITLESS_SEARCHES ? earlier : 0;
+    if (count == MAX_FRUITLESS_SEARCHES && k->pass->time != CW_ON_REQUEST)
+        return CW_OK;
+    CW_TRY(cw_ptx_find_access(k->values->slice, &k->values->launch, mistake.index, access, allowed,
+                              out));
+    if (!out->found && count < MAX_FRUITLESS_SEARCHES)
+        *slot = hash + count + 1;
+    return CW_OK;
 }
 
 static bool is_bounded(const cw_ptx_witness *witness) {
@@ -102,7 +129,7 @@ static cw_status find_outside(kernel_check *k, cw_mistake mistake, cw_ptx_offset
 }
 
 /* Whether the node also gives the witness's bytes in another argument, or in `.uses`. */
-static bool is_declared_elsewhere(const kernel_check *k, const pointee *p,
+static bool is_declared_elsewhere(kernel_check *k, const pointee *p,
                                   const cw_ptx_witness *witness) {
     const cw_graph_node *node = k->pass->node;
     const cw_range own = cw_operand_range(&p->memory);
@@ -116,8 +143,10 @@ static bool is_declared_elsewhere(const kernel_check *k, const pointee *p,
         if (given == p->given || !cw_kind_is_memory(other.kind) ||
             (witness->access & CW_PTX_WRITE && !cw_operand_writes(other)))
             continue;
-        if ((k->pass->time == CW_AT_INSTANTIATION && cw_operand_needs_binding(given)) ||
-            cw_ranges_overlap(cw_operand_range(&other), touched))
+        const bool may_change =
+            k->pass->time == CW_AT_INSTANTIATION && cw_operand_needs_binding(given);
+        k->must_ask_again |= may_change;
+        if (may_change || cw_ranges_overlap(cw_operand_range(&other), touched))
             return true;
     }
     return false;
@@ -190,7 +219,7 @@ static cw_status check_overrun(kernel_check *k, const pointee *p, bool *found) {
     *found = witness.found;
     if (!witness.found)
         return CW_OK;
-    k->has_findings = true;
+    k->must_ask_again = true;
     return cw_report(
         k->pass, mistake,
         "%s %s %s, which has %" PRIu64 " byte%s%s: %s. Check the kernel's indices, its "
@@ -211,7 +240,7 @@ static cw_status check_given_size(kernel_check *k, const pointee *p) {
                         (int64_t)size + ALLOCATION_PADDING, &witness));
     if (!witness.found || is_declared_elsewhere(k, p, &witness))
         return CW_OK;
-    k->has_findings = true;
+    k->must_ask_again = true;
     return cw_report(k->pass, mistake,
                      "%s %s the %" PRIu64 " byte%s that it is given of %s%s: %s. If that is meant, "
                      "give it those bytes too.",
@@ -226,7 +255,7 @@ static cw_status check_read_only(kernel_check *k, const pointee *p) {
     CW_TRY(find_access(k, mistake, CW_PTX_WRITE, nothing, &witness));
     if (!witness.found || is_declared_elsewhere(k, p, &witness))
         return CW_OK;
-    k->has_findings = true;
+    k->must_ask_again = true;
     return cw_report(k->pass, mistake,
                      "writes %s%s, which is given as cw_in: %s. Use cw_out or cw_inout, or check "
                      "the order of the arguments.",
@@ -242,7 +271,7 @@ static cw_status check_write_only(kernel_check *k, const pointee *p) {
         summary->unreadable || summary->unidentified_access & CW_PTX_WRITE ||
         !ask(k, mistake, CW_PTX_READ, nothing))
         return CW_OK;
-    k->has_findings = true;
+    k->must_ask_again = true;
     return cw_report(k->pass, mistake,
                      "only reads %s%s, which is given as cw_out. Use cw_in, or check the order of "
                      "the arguments.",
@@ -350,7 +379,7 @@ static cw_status check_unwritten(kernel_check *k, size_t index, cw_variable *var
         return CW_OK;
     cw_ptx_witness witness;
     CW_TRY(find_access(k, mistake, CW_PTX_READ, nothing, &witness));
-    k->has_findings |= witness.found;
+    k->must_ask_again |= witness.found;
     return witness.found ? report_unwritten(k, mistake, variable, why) : CW_OK;
 }
 
@@ -374,7 +403,7 @@ static cw_status check_shared_memory(kernel_check *k) {
                         (int64_t)size + ALLOCATION_PADDING, &witness));
     if (!witness.found)
         return CW_OK;
-    k->has_findings = true;
+    k->must_ask_again = true;
     const cw_ptx_bounds *bounds = &k->bounds[mistake.index];
     const int64_t most =
         bounds->read.end > bounds->written.end ? bounds->read.end : bounds->written.end;
@@ -399,7 +428,7 @@ static cw_status check_grid_sync(kernel_check *k) {
         CW_TRY(cw_ptx_find_grid_sync(k->values->slice, &k->values->launch, &witness));
     if (!witness.found)
         return CW_OK;
-    k->has_findings = true;
+    k->must_ask_again = true;
     return cw_report(k->pass, mistake,
                      "calls grid.sync(), which traps unless the launch is cooperative: %s. Add "
                      "CW_KERNEL_COOPERATIVE to .flags.",
@@ -433,7 +462,7 @@ static cw_status read_constant(void *pass, const cw_variable *variable,
 
 static void hash_launch(kernel_check *k) {
     const cw_ptx_launch *launch = &k->values->launch;
-    uint32_t shape[8] = {launch->shared_bytes, k->pass->time == CW_AT_INSTANTIATION};
+    uint32_t shape[8] = {launch->shared_bytes, k->pass->time == CW_ON_REQUEST};
     memcpy(&shape[2], launch->grid, sizeof launch->grid);
     memcpy(&shape[5], launch->block, sizeof launch->block);
     add_to_hash(k, shape, sizeof shape);
@@ -452,7 +481,7 @@ cw_status cw_check_kernel(cw_check_pass *pass) {
                       .hash = 1};
     CW_TRY(run_checks(&k));
     hash_launch(&k);
-    _Atomic uint64_t *passed = &analysis->checks->passed[k.hash % CW_PASSED_LAUNCHES];
+    _Atomic uint64_t *passed = &analysis->checks->passed[k.hash % CW_REMEMBERED_HASHES];
     if (!k.question_count || *passed == k.hash)
         return CW_OK;
 
@@ -460,7 +489,7 @@ cw_status cw_check_kernel(cw_check_pass *pass) {
     CW_TRY(cw_ptx_bound(checks->values.slice, &checks->values.launch, checks->bounds.items));
     k.bounds = checks->bounds.items;
     CW_TRY(run_checks(&k));
-    if (!k.has_findings)
+    if (!k.must_ask_again)
         *passed = k.hash;
     return CW_OK;
 }

@@ -22,12 +22,13 @@ typedef struct cw_reported {
     _Atomic uint64_t bits[CW_MISTAKE_KINDS];
 } cw_reported;
 
-enum { CW_PASSED_LAUNCHES = 64 };
+enum { CW_REMEMBERED_HASHES = 64 };
 
 /* What src/check remembers of a kernel. */
 typedef struct cw_kernel_checks {
-    _Atomic uint64_t passed[CW_PASSED_LAUNCHES]; /* hashes of launches that had no mistake */
-    cw_reported reported;                        /* by cw_launch */
+    _Atomic uint64_t passed[CW_REMEMBERED_HASHES];    /* hashes of launches that had no mistake */
+    _Atomic uint64_t fruitless[CW_REMEMBERED_HASHES]; /* of searches, each plus its count */
+    cw_reported reported;                             /* by cw_launch */
 } cw_kernel_checks;
 
 /* It never changes once made, except for `checks` and what is private. */
