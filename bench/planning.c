@@ -13,6 +13,7 @@ enum { MOST_SIZES = 4, SLICE = 128, TABLE_ENTRIES = 50000 };
 
 static cw_context *context;
 static cw_module *probes;
+static cw_module *steps;
 static cw_module *with_table;
 
 static const char ptx_header[] = ".version 8.0\n.target sm_90\n.address_size 64\n";
@@ -42,6 +43,14 @@ static void add(cw_graph *graph, cw_value to, cw_value from) {
     add_with_shared(graph, to, from, 0);
 }
 
+/* Edges follow the bytes that a kernel really reads, so this one reads all of `count` slices. */
+static void sum(cw_graph *graph, cw_value to, cw_value from, size_t count) {
+    TRY(cw_graph_add_kernel(graph,
+                            CW_DESC(kernel, .module = steps, .kernel = "sum_lanes", .grid = {1},
+                                    .block = {32}, CW_ARGS(to, from, cw_u32((uint32_t)count))),
+                            NULL));
+}
+
 /* Each of these describes a graph, and gives the number of edges that its plan must have. */
 
 static size_t chain(drawing d) {
@@ -64,22 +73,23 @@ static size_t scattered(drawing d) {
 
 static size_t gather_in_a_chain(drawing d) {
     for (size_t i = 0; i < d.nodes / 2; i++)
-        add(d.graph, slices(d.wide, i, 1), cw_null());
+        sum(d.graph, slices(d.wide, i, 1), cw_null(), 0);
     for (size_t i = 0; i < d.nodes / 2; i++)
-        add(d.graph, d.narrow, d.wide);
+        sum(d.graph, d.narrow, d.wide, d.nodes);
     return d.nodes - 1;
 }
 
 static size_t all_to_all(drawing d) {
-    for (size_t i = 0; i < d.nodes; i++)
-        add(d.graph, slices(d.wide, i, 1),
-            i < d.nodes / 2 ? d.narrow : slices(d.wide, 0, d.nodes / 2));
+    for (size_t i = 0; i < d.nodes / 2; i++)
+        add(d.graph, slices(d.wide, i, 1), d.narrow);
+    for (size_t i = d.nodes / 2; i < d.nodes; i++)
+        sum(d.graph, slices(d.wide, i, 1), slices(d.wide, 0, d.nodes / 2), d.nodes / 2);
     return d.nodes;
 }
 
 static size_t prefix(drawing d) {
     for (size_t i = 0; i < d.nodes; i++)
-        add(d.graph, slices(d.wide, i, 1), slices(d.wide, 0, i));
+        sum(d.graph, slices(d.wide, i, 1), slices(d.wide, 0, i), i);
     return d.nodes - 1;
 }
 
@@ -89,7 +99,7 @@ static size_t wide_subgraphs(drawing d) {
     TRY(cw_graph_create(context, NULL, &inner));
     TRY(cw_graph_add_input(inner, "memory", cw_unset(), &memory));
     for (size_t i = 0; i < d.nodes / 2; i++)
-        add(inner, slices(memory, i, 1), cw_null());
+        sum(inner, slices(memory, i, 1), cw_null(), 0);
     cw_node previous = 0;
     for (size_t half = 0; half < 2; half++)
         TRY(cw_graph_add_subgraph(
@@ -346,6 +356,7 @@ int main(int argc, char **argv) {
     bench_begin(argc, argv);
     TRY(cw_context_create(CW_DESC(context, .plan_for_sm = 90), &context));
     TRY(cw_module_load_file(context, bench_module_path("probes.fatbin"), NULL, &probes));
+    TRY(cw_module_load_file(context, bench_module_path("steps.fatbin"), NULL, &steps));
     char ptx[400];
     (void)snprintf(ptx, sizeof ptx,
                    "%s.global .u64 table[%d];\n"
@@ -365,6 +376,7 @@ int main(int argc, char **argv) {
     measure_rebinding();
     TRY(cw_module_release(with_table));
     TRY(cw_module_release(probes));
+    TRY(cw_module_release(steps));
     TRY(cw_context_release(context));
     return 0;
 }

@@ -21,3 +21,11 @@ extern "C" __global__ void step_by_pointer(unsigned *lane, const unsigned *facto
                                            unsigned rounds) {
     run_rounds(lane, *factor, salt, rounds);
 }
+
+// Each thread adds up its own word of `count` lanes that lie side by side.
+extern "C" __global__ void sum_lanes(unsigned *sum, const unsigned *lanes, unsigned count) {
+    unsigned total = 0;
+    for (unsigned i = 0; i < count; i++)
+        total += lanes[i * blockDim.x + threadIdx.x];
+    sum[threadIdx.x] = total;
+}
