@@ -186,8 +186,9 @@ cw_provenance cw_analyzer_stack_address(cw_analyzer *a);
 /* The word at an offset, which may be CW_ANY_OFFSET, in a kernel parameter or a constant. */
 cw_provenance cw_analyzer_word_in(cw_analyzer *a, const cw_origin *holder, int32_t offset);
 
-/* Unidentified memory may be a variable whose address is in the initial value of one that is read.
- */
+/* Adds the variables whose addresses are in the initial values of others. Unidentified memory may
+ * be any of them, and a pointer in a constant may be to another constant, in a window that the host
+ * would not recognise. */
 void cw_analyzer_follow_initializers(cw_analyzer *a);
 
 /* The definitions that a symbol of `module` may stand for: one, or several that are weak. Start
@@ -218,6 +219,8 @@ const cw_ptx_function *cw_ptx_function_of(const cw_ptx_module *module, const cw_
 const cw_call_target *cw_analyzer_list_targets(cw_analyzer *a, const cw_ptx_body *body,
                                                const cw_ptx_statement *call);
 
+/* Such a function is not followed into the device runtime, even where that has PTX. */
+bool cw_ptx_is_device_launch(cw_ptx_token name);
 bool cw_ptx_is_builtin(cw_ptx_token name);
 void cw_analyzer_call_builtin(cw_analyzer *a, cw_frame *frame, const cw_ptx_statement *call,
                               cw_ptx_token name);

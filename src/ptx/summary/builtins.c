@@ -33,6 +33,12 @@ static builtin builtin_of(cw_ptx_token name) {
     return is_runtime ? DEVICE_RUNTIME : NOT_BUILTIN;
 }
 
+bool cw_ptx_is_device_launch(cw_ptx_token name) {
+    return cw_ptx_token_starts_with(name, "__cudaCDP") ||
+           cw_ptx_token_starts_with(name, "cudaLaunchDevice") ||
+           cw_ptx_token_starts_with(name, "cudaGetParameterBuffer");
+}
+
 bool cw_ptx_is_builtin(cw_ptx_token name) {
     return builtin_of(name) != NOT_BUILTIN;
 }

@@ -10,6 +10,7 @@ enum {
     MOST_PARSED_BYTES = 32 << 20,
     MOST_INLINED_STATEMENTS = 1 << 19,
     MOST_DEPTH = 128,
+    STEPS_PER_STATEMENT = 16,
     MOST_NAME_LENGTH = 200 /* in a message */
 };
 
@@ -33,9 +34,10 @@ static void list_formals(analyzer *a, cw_callee *callee) {
                 (cw_ptx_operand){.kind = CW_PTX_REGISTER, .index = i};
 }
 
-static cw_status prepare(cw_ptx_body *body) {
+static cw_status prepare(analyzer *a, cw_ptx_body *body) {
     CW_TRY(cw_ptx_split_local_depot(body));
     CW_TRY(cw_ptx_unroll_copies(body));
+    a->pool.steps += STEPS_PER_STATEMENT * body->statements.count;
     return cw_ptx_split_live_ranges(body);
 }
 
@@ -50,7 +52,7 @@ static void parse(analyzer *a, const cw_ptx_function *function, cw_callee *calle
              !parsed)
         cw_analyzer_set_unreadable(a, "the PTX of %.*s cannot be parsed (%s)", shown_length(name),
                                    name.text, cw_last_error());
-    if (parsed && cw_analyzer_check(a, prepare(&callee->body)))
+    if (parsed && cw_analyzer_check(a, prepare(a, &callee->body)))
         list_formals(a, callee);
 }
 
@@ -166,6 +168,8 @@ static void pass(analyzer *a, cw_frame *source, const cw_ptx_operand *from, cw_f
     const cw_origin *from_param = local_param(a, source, from);
     cw_origin *to_param = local_param(a, target, to);
     a->pool.steps++;
+    if (!cw_analyzer_check(a, CW_OK))
+        return;
     if (from_param && to_param)
         cw_analyzer_copy_cells(a, to_param, from_param);
     else
@@ -227,7 +231,8 @@ static void call_symbol(analyzer *a, cw_frame *frame, const cw_ptx_statement *ca
                         const cw_ptx_symbol *symbol) {
     const cw_ptx_function *function = NULL;
     const cw_ptx_symbol *each;
-    for (uint32_t next = 0; (each = cw_ptx_next_definition(a->kernel, module, symbol, &next));) {
+    for (uint32_t next = 0; !cw_ptx_is_device_launch(symbol->name) &&
+                            (each = cw_ptx_next_definition(a->kernel, module, symbol, &next));) {
         a->pool.steps += a->kernel->module_count;
         function = cw_ptx_function_of(a->kernel->modules[next - 1], each);
         if (!function)

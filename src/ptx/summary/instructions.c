@@ -58,7 +58,8 @@ cw_provenance cw_analyzer_read(analyzer *a, cw_frame *frame, const cw_ptx_operan
                                                 : read_name(a, frame, operand + 1));
     cw_provenance value = NULL;
     if (cw_ptx_is_group(operand)) {
-        for (uint32_t i = 1; i <= operand->index; i += cw_ptx_operand_extent(operand + i))
+        for (uint32_t i = 1; i <= operand->index && cw_analyzer_check(a, CW_OK);
+             i += cw_ptx_operand_extent(operand + i))
             value = cw_provenance_join(&a->pool, value, cw_analyzer_read(a, frame, operand + i));
         return value;
     }

@@ -195,7 +195,7 @@ static cw_provenance read_cells(analyzer *a, const cw_origin *origin, int32_t of
     const bool is_anywhere = offset == CW_ANY_OFFSET;
     const size_t first = is_anywhere ? 0 : find_cell(origin, (int64_t)offset - CW_ADDRESS_SIZE, 0);
     cw_provenance value = is_exposed(a, origin) ? cw_analyzer_unknown(a, size) : NULL;
-    for (size_t i = 0; i < origin->cells.count; i++) {
+    for (size_t i = 0; i < origin->cells.count && cw_analyzer_check(a, CW_OK); i++) {
         if (i < first && origin->cells.items[i].offset != CW_ANY_OFFSET)
             i = first;
         if (i == origin->cells.count ||

@@ -45,8 +45,7 @@ cw_provenance cw_analyzer_stack_address(analyzer *a) {
 static bool is_string_literal(const cw_ptx_variable *variable) {
     const cw_ptx_token name = variable->name;
     return variable->initializer.length &&
-           (cw_ptx_token_starts_with(name, "$str") || cw_ptx_token_starts_with(name, "_$_str") ||
-            cw_ptx_token_starts_with(name, "__unnamed_"));
+           (cw_ptx_token_starts_with(name, "$str") || cw_ptx_token_starts_with(name, "_$_str"));
 }
 
 /* `frame` tells apart the copies of a local variable. */
@@ -85,8 +84,10 @@ cw_provenance cw_analyzer_address_of_variable(analyzer *a, cw_frame *frame, uint
 
 cw_provenance cw_analyzer_word_in(analyzer *a, const cw_origin *holder, int32_t offset) {
     const uint64_t size = holder->variable->size;
-    cw_origin origin = {
-        .kind = CW_ORIGIN_POINTER, .location = holder->location, .variable = holder->variable};
+    cw_origin origin = {.kind = CW_ORIGIN_POINTER,
+                        .module = holder->module,
+                        .location = holder->location,
+                        .variable = holder->variable};
     if (offset == CW_ANY_OFFSET) {
         origin.location.size = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
     } else {
@@ -151,10 +152,11 @@ cw_provenance cw_analyzer_address_of_symbol(analyzer *a, uint32_t module,
 
 /* ---- Initial values ---- */
 
-static void follow_initializer(analyzer *a, const cw_origin *holder) {
+static void follow_initializer(analyzer *a, const cw_origin *holder, uint8_t global_access) {
     const cw_ptx_token text = holder->variable->initializer;
     cw_ptx_lexer lexer = cw_ptx_lexer_start(text.text, text.line);
-    while (lexer.token.text < text.text + text.length && a->pool.status == CW_OK) {
+    while (lexer.token.text < text.text + text.length && cw_analyzer_check(a, CW_OK)) {
+        a->pool.steps++;
         const cw_ptx_token name = cw_ptx_take(&lexer);
         const cw_ptx_symbol *symbol =
             cw_ptx_find_symbol(a->kernel->modules[holder->module], name.text, name.length);
@@ -164,15 +166,19 @@ static void follow_initializer(analyzer *a, const cw_origin *holder) {
         cw_origin *target = address->count ? cw_analyzer_origin(a, *address->terms) : NULL;
         if (target && target->kind == CW_ORIGIN_VARIABLE)
             target->uses.access |=
-                target->location.space == CW_PTX_CONST ? CW_PTX_READ : a->out->unidentified_access;
+                target->location.space == CW_PTX_CONST ? CW_PTX_READ : global_access;
     }
 }
 
-/* Every variable that has been named counts, and so do those that are found on the way. */
+/* The list of origins grows with the variables that are found. */
 void cw_analyzer_follow_initializers(analyzer *a) {
-    for (size_t i = 0; a->out->unidentified && i < a->origins.count; i++) {
+    for (size_t i = 0; i < a->origins.count; i++) {
         const cw_origin *each = a->origins.items[i];
-        if (each->kind == CW_ORIGIN_VARIABLE && each->variable->relocated)
-            follow_initializer(a, each);
+        const bool is_followed = each->kind == CW_ORIGIN_VARIABLE
+                                     ? a->out->unidentified != CW_PTX_IDENTIFIED
+                                     : each->kind == CW_ORIGIN_POINTER && each->uses.access;
+        if (is_followed && each->variable->relocated)
+            follow_initializer(a, each,
+                               each->kind == CW_ORIGIN_VARIABLE ? a->out->unidentified_access : 0);
     }
 }

@@ -71,6 +71,9 @@ static void find_uses(classifier *c, const cw_ptx_statement *each) {
                             cw_ptx_type_at(each, 1).value != CW_ADDRESS_SIZE;
         if (!is_cut)
             c->uses[param - 1] |= 1U << used;
+        if (is_pointer_sized && each->opcode == CW_PTX_OP_ADD && i == 2 && !used)
+            c->uses[param - 1] |= 1U
+                                  << CW_PTX_PARAM_UNKNOWN; /* it may be added to a null pointer */
     }
 }
 

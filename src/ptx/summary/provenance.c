@@ -5,7 +5,7 @@
 typedef cw_provenance_pool pool;
 
 enum {
-    MOST_TERMS = 256,
+    MOST_TERMS = 1024,
     MOST_OFFSETS = 8, /* from one origin; a pointer that a loop advances soon has any offset */
     UPPER_HALF = 32,
     ADDRESS_BITS = 57,

@@ -2,7 +2,11 @@
  * address is followed back to where it comes from, through registers, local memory and calls.
  *
  * It assumes what C++ does: a pointer that is computed from another stays inside the same
- * allocation. ptx/bounds/bounds.h adds what follows from the values of one launch. */
+ * allocation or variable. So in a sum with one possible pointer, a product or a value of 32 bits is
+ * the offset, and so is anything that is added to the result of a cvta. It also assumes that a
+ * function pointer comes from the kernel's own modules.
+ *
+ * ptx/bounds/bounds.h adds what follows from the values of one launch. */
 #ifndef CW_PTX_SUMMARY_H
 #define CW_PTX_SUMMARY_H
 
@@ -44,8 +48,7 @@ typedef struct cw_ptx_base {
     bool escapes;   /* the kernel may store the address where a later kernel could find it */
 
     /* PTX has no pointer type, so in the sum of two 64-bit values either may be the pointer. */
-    bool
-        may_be_integer; /* wherever it is used, another base or a loaded value may be the pointer */
+    bool may_be_integer; /* it is only stored, or something else in the sum may be the pointer */
     uint8_t access_if_integer; /* if it is not an address, this is done to unidentified memory */
 } cw_ptx_base;
 
@@ -77,7 +80,7 @@ typedef struct cw_ptx_summary {
     const char *unreadable;
 
     /* Each location once, sorted by space, index, name and offset. A pointer or a variable that is
-     * not listed is not used. */
+     * not listed is not used. String literals are left out, since nothing changes them. */
     CW_VEC(cw_ptx_base) bases;
 
     cw_ptx_unidentified unidentified; /* the first cause that was found */
@@ -90,13 +93,16 @@ typedef struct cw_ptx_summary {
     bool uses_dynamic_shared;
     bool reads_grid_workspace; /* the registers that a cooperative launch sets, for grid.sync() */
 
-    cw_ptx_param_class *params;
+    cw_ptx_param_class *params; /* none if the kernel is past the limits or cannot be parsed */
     size_t param_count;
     cw_arena arena;
 } cw_ptx_summary;
 
-/* Its time and memory are bounded: a kernel past the limits is unreadable. Fails only if memory
- * runs out. Free `*out` in every case. */
+/* Fails only if memory runs out. Free `*out` in every case.
+ *
+ * A typical kernel takes half a millisecond, most of it for parsing. One is unreadable if it has,
+ * with its callees, over 32 MiB of PTX, calls nested over 128 deep, or a value with over 1024
+ * origins, or once about a second's work has been done, which a million instructions may need. */
 cw_status cw_ptx_summarize(const cw_ptx_kernel *kernel, cw_ptx_summary *out);
 void cw_ptx_summary_free(cw_ptx_summary *summary);
 
