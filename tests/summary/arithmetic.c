@@ -115,7 +115,7 @@ Test(arithmetic, halves_and_bytes_are_put_together_again) {
             "a:w");
     SUMMARY("bfe.u64 %y, %a, 32, 32; and.b64 %z, %a, 0xffffffff; bfi.b64 %x, %y, %z, 32, 32;" STORE,
             "a:w");
-    SUMMARY("ld.param.u8 %r4, [s+12]; ld.param.u8 %r5, [s+13]; prmt.b32 %hi, %r4, %r5, 0x7640;"
+    SUMMARY("ld.param.u8 %r4, [s+12]; ld.param.u8 %r5, [s+13]; prmt.b32 %hi, %r5, %r4, 0x7604;"
             "ld.param.u32 %lo, [s+8]; mov.b64 %x, {%lo, %hi};" STORE,
             "s+8:w");
     SUMMARY("mov.b128 %q, {%a, %a}; mov.b128 {%x, %y}, %q;" STORE, "a:w");
