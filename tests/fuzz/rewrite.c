@@ -1,8 +1,9 @@
-/* The PTX front end: parsing, control flow and printing, and then both rewrites in the order of a
- * load. */
+/* The PTX front end: the analysis of kernels, both rewrites in the order of a load, and parsing,
+ * control flow and printing. */
 #include "fuzz.h"
 
 #include "image/ptx.h"
+#include "ptx/bounds/bounds.h"
 #include "ptx/fold.h"
 #include "ptx/ir.h"
 #include "ptx/pdl.h"
@@ -110,11 +111,66 @@ static void add_waits(cw_ptx_module *module, bool linked) {
     }
 }
 
+static void check_summary(const cw_ptx_summary *summary) {
+    EXPECT(!summary->unidentified == !summary->unidentified_access);
+    for (size_t i = 0; i < summary->bases.count; i++) {
+        const cw_ptx_base *base = &summary->bases.items[i];
+        const cw_ptx_location *at = &base->location;
+        EXPECT(base->access || base->escapes);
+        EXPECT(base->may_be_integer || !base->access_if_integer);
+        EXPECT(base->kind == CW_PTX_BASE_POINTER ? at->size >= sizeof(uint64_t) : !at->size);
+        EXPECT(at->space == CW_PTX_PARAM ? summary->unreadable || at->index < summary->param_count
+                                         : at->name && !at->index);
+        EXPECT(!i || base[-1].location.space <= at->space);
+    }
+}
+
+/* `seed` decides what is known of each input. */
+static void bound_launch(const cw_ptx_slice *slice, size_t base_count, size_t seed) {
+    size_t count;
+    const cw_ptx_location *inputs = cw_ptx_slice_inputs(slice, &count);
+    cw_ptx_value *values = calloc(count + 1, sizeof *values);
+    cw_ptx_bounds *bounds = calloc(base_count + 1, sizeof *bounds);
+    EXPECT(values && bounds);
+    for (size_t i = 0; i < count; i++) {
+        if ((seed + i) % 3 == 1)
+            values[i] = (cw_ptx_value){CW_PTX_VALUE_BITS, (uint8_t)seed};
+        else if ((seed + i) % 3 == 2 && inputs[i].size == sizeof(uint64_t))
+            values[i].kind = CW_PTX_VALUE_ADDRESS;
+    }
+    const cw_ptx_launch launch = {.grid = {3, 2, 1}, .block = {64, 1, 1}, .values = values};
+    cw_ptx_witness witness;
+    EXPECT(cw_ptx_bound(slice, &launch, bounds) == CW_OK);
+    EXPECT(cw_ptx_find_access(slice, &launch, seed % (base_count + 1), CW_PTX_READ | CW_PTX_WRITE,
+                              (cw_ptx_offsets){0, 16}, &witness) == CW_OK);
+    EXPECT(!witness.found || (witness.block[0] < 3 && witness.thread[0] < 64));
+    EXPECT(cw_ptx_find_grid_sync(slice, &launch, &witness) == CW_OK);
+    free(values);
+    free(bounds);
+}
+
+static void analyse_kernels(const cw_ptx_module *module, size_t seed) {
+    for (size_t i = 0; i < module->functions.count; i++) {
+        const cw_ptx_kernel kernel = {&module, 1, 0, &module->functions.items[i]};
+        if (!kernel.function->is_kernel)
+            continue;
+        cw_ptx_summary summary;
+        cw_ptx_slice *slice;
+        EXPECT(cw_ptx_summarize(&kernel, &summary) == CW_OK);
+        check_summary(&summary);
+        EXPECT(cw_ptx_slice_create(&kernel, &summary, &slice) == CW_OK);
+        bound_launch(slice, summary.bases.count, seed);
+        cw_ptx_slice_free(slice);
+        cw_ptx_summary_free(&summary);
+    }
+}
+
 void fuzz_rewrite(cw_span input) {
     cw_code code;
     if (!fuzz_read(input, CW_FORMAT_PTX, &code))
         return;
     const size_t lines = count_lines(code.bytes);
+    analyse_kernels(&code.ptx, input.size);
     fold_constants(&code);
     add_waits(&code.ptx, input.size % 2);
     for (size_t i = 0; i < code.ptx.functions.count; i++)

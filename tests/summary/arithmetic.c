@@ -97,6 +97,8 @@ Test(arithmetic, a_difference_may_lead_from_one_pointer_to_the_other) {
     SUMMARY("cvta.to.global.u64 %y, %a; cvta.to.global.u64 %z, %b; sub.s64 %w, %z, %y;"
             "add.s64 %x, %y, %w;" STORE,
             "a:w? b:w?");
+    SUMMARY("cvta.to.global.u64 %y, %a; sub.s64 %w, %b, %a; mad.lo.s64 %x, %w, %z, %y;" STORE,
+            "a:w? b:w?");
     SUMMARY("cvta.to.global.u64 %y, %a; sub.s64 %w, %a, %b; sub.s64 %x, %y, %w;" STORE,
             "a:w? b:w?");
     SUMMARY("ld.u64 %z, [%b]; sub.s64 %w, %z, %a; cvta.to.global.u64 %y, %a;"

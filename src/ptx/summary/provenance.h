@@ -3,7 +3,8 @@
  * value that has been taken apart.
  *
  * The upper half of an address says which allocation it is in. A value that has lost that half is
- * an integer, and so is a product, unless it undoes a division. */
+ * an integer, and so is a product, unless it undoes a division or may be a difference of addresses.
+ */
 #ifndef CW_PTX_PROVENANCE_H
 #define CW_PTX_PROVENANCE_H
 
