@@ -76,6 +76,14 @@ modules += custom_target(
   build_by_default: true,
 )
 
+modules += custom_target(
+  input: 'cub_blocks.cu',
+  output: 'cub_blocks.ptx',
+  depfile: 'cub_blocks.ptx.d',
+  command: nvcc_command + nvcc_formats['ptx'],
+  build_by_default: true,
+)
+
 # A cubin whose only PTX is for another architecture.
 modules += custom_target(
   'mistakes_old_ptx',

@@ -77,6 +77,17 @@ __global__ void scatter(float *out, const int *indices, unsigned count) {
         out[indices[i]] = 1;
 }
 
+// Its bounds grow with `count`, but no thread certainly reaches them.
+__global__ void sometimes_next(float *out, const int *flags, unsigned count) {
+    out[count + (flags[0] & 1)] = 1;
+}
+
+// One of its writes depends on what it reads, and the other does not.
+__global__ void scatter_and_set(float *out, const int *indices, int index) {
+    out[indices[0]] = 1;
+    out[index] = 2;
+}
+
 // It loads the whole word that holds the last byte.
 __global__ void last_byte(unsigned *out, const unsigned *bytes, unsigned size) {
     *out = bytes[(size - 1) / 4] >> (size - 1) % 4 * 8 & 255;

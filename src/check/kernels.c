@@ -9,12 +9,11 @@
 #include "check/pass.h"
 #include "driver/buffer.h"
 
-#include <stdio.h>
-
 /* CUDA pads every allocation to a multiple of this. */
 enum { ALLOCATION_PADDING = 256 };
 
-enum { MAX_FRUITLESS_SEARCHES = 4 };
+/* docs/debugging.md states these limits. */
+enum { MAX_FRUITLESS_SEARCHES = 4, LARGE_SLICE = 500, MAX_SLOW_CHECKS = 32 };
 
 typedef struct kernel_check {
     cw_check_pass *pass;
@@ -25,6 +24,7 @@ typedef struct kernel_check {
     const cw_ptx_bounds *bounds; /* NULL while it only hashes */
     uint64_t hash;
     size_t question_count;
+    bool was_slow;
     bool must_ask_again; /* something was found, or was left to the launch */
 } kernel_check;
 
@@ -43,12 +43,36 @@ typedef struct pointee {
 
 static const cw_ptx_offsets nothing = {0, 0};
 
-/* ---- Searching ---- */
+/* ---- Hashes ---- */
+
+/* A hash may be in any of this many slots. */
+enum { WAYS = 8 };
+
+static _Atomic uint64_t *slot_of(cw_recent_hashes *hashes, uint64_t hash, uint64_t way) {
+    return &hashes->slots[(hash + way % WAYS) % CW_COUNT_OF(hashes->slots)];
+}
+
+static bool is_remembered(cw_recent_hashes *hashes, uint64_t hash) {
+    for (unsigned way = 0; way < WAYS; way++)
+        if (*slot_of(hashes, hash, way) == hash)
+            return true;
+    return false;
+}
+
+/* If no slot is free, what the first holds picks one at random. */
+static void remember(cw_recent_hashes *hashes, uint64_t hash) {
+    uint64_t way = 0;
+    while (way < WAYS && *slot_of(hashes, hash, way))
+        way++;
+    *slot_of(hashes, hash, way < WAYS ? way : (hash ^ *slot_of(hashes, hash, 0)) >> 32) = hash;
+}
 
 static void add_to_hash(kernel_check *k, const void *bytes, size_t size) {
     k->hash = (k->hash ^ cw_hash(bytes, size)) * 0x9e3779b97f4a7c15U;
     k->hash ^= k->hash >> 29;
 }
+
+/* ---- Searching ---- */
 
 static bool exceeds(cw_ptx_offsets touched, cw_ptx_offsets allowed) {
     return touched.begin < touched.end &&
@@ -94,16 +118,18 @@ static cw_status find_access(kernel_check *k, cw_mistake mistake, uint8_t access
 
     const cw_ptx_offsets loose = widen_if_far(touched, allowed);
     const int64_t search[] = {code_of(mistake, access), loose.begin, loose.end};
-    const uint64_t hash = cw_hash(search, sizeof search) << 8;
-    _Atomic uint64_t *slot = &k->analysis->checks->fruitless[(hash >> 8) % CW_REMEMBERED_HASHES];
-    const uint64_t earlier = *slot - hash;
-    const uint64_t count = earlier <= MAX_FRUITLESS_SEARCHES ? earlier : 0;
+    const uint64_t hash = cw_hash(search, sizeof search);
+    cw_recent_hashes *fruitless = &k->analysis->checks->fruitless;
+    uint64_t count = 0;
+    while (count < MAX_FRUITLESS_SEARCHES && is_remembered(fruitless, hash + count))
+        count++;
     if (count == MAX_FRUITLESS_SEARCHES && k->pass->time != CW_ON_REQUEST)
         return CW_OK;
     CW_TRY(cw_ptx_find_access(k->values->slice, &k->values->launch, mistake.index, access, allowed,
                               out));
+    k->was_slow |= !out->found;
     if (!out->found && count < MAX_FRUITLESS_SEARCHES)
-        *slot = hash + count + 1;
+        remember(fruitless, hash + count);
     return CW_OK;
 }
 
@@ -470,6 +496,13 @@ static void hash_launch(kernel_check *k) {
         add_to_hash(k, launch->values, k->values->values.count * sizeof *launch->values);
 }
 
+/* A large slice or a fruitless search takes milliseconds. A program that only has a log must not
+ * pay that in every launch, if its sizes keep changing. */
+static bool has_cost_enough(const kernel_check *k) {
+    return k->pass->time == CW_AT_LAUNCH && !k->pass->program->context->strict &&
+           k->analysis->checks->slow_count >= MAX_SLOW_CHECKS;
+}
+
 cw_status cw_check_kernel(cw_check_pass *pass) {
     cw_checks *checks = pass->checks;
     const cw_value_sources sources = {pass->time != CW_AT_INSTANTIATION, read_constant, pass};
@@ -481,15 +514,18 @@ cw_status cw_check_kernel(cw_check_pass *pass) {
                       .hash = 1};
     CW_TRY(run_checks(&k));
     hash_launch(&k);
-    _Atomic uint64_t *passed = &analysis->checks->passed[k.hash % CW_REMEMBERED_HASHES];
-    if (!k.question_count || *passed == k.hash)
+    if (!k.question_count || is_remembered(&analysis->checks->passed, k.hash) ||
+        has_cost_enough(&k))
         return CW_OK;
 
     CW_TRY(cw_vec_reserve(&checks->bounds, analysis->summary.bases.count + 1));
     CW_TRY(cw_ptx_bound(checks->values.slice, &checks->values.launch, checks->bounds.items));
     k.bounds = checks->bounds.items;
     CW_TRY(run_checks(&k));
+    if (pass->time == CW_AT_LAUNCH &&
+        (k.was_slow || cw_ptx_slice_size(checks->values.slice) > LARGE_SLICE))
+        analysis->checks->slow_count++;
     if (!k.must_ask_again)
-        *passed = k.hash;
+        remember(&analysis->checks->passed, k.hash);
     return CW_OK;
 }

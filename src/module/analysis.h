@@ -22,13 +22,17 @@ typedef struct cw_reported {
     _Atomic uint64_t bits[CW_MISTAKE_KINDS];
 } cw_reported;
 
-enum { CW_REMEMBERED_HASHES = 64 };
+/* Some hashes that were seen lately. Threads share it with no lock. */
+typedef struct cw_recent_hashes {
+    _Atomic uint64_t slots[128];
+} cw_recent_hashes;
 
 /* What src/check remembers of a kernel. */
 typedef struct cw_kernel_checks {
-    _Atomic uint64_t passed[CW_REMEMBERED_HASHES];    /* hashes of launches that had no mistake */
-    _Atomic uint64_t fruitless[CW_REMEMBERED_HASHES]; /* of searches, each plus its count */
-    cw_reported reported;                             /* by cw_launch */
+    cw_recent_hashes passed;     /* of launches that had no mistake */
+    cw_recent_hashes fruitless;  /* of searches that found no thread */
+    _Atomic uint64_t slow_count; /* of launches whose check took long */
+    cw_reported reported;        /* by cw_launch */
 } cw_kernel_checks;
 
 /* It never changes once made, except for `checks` and what is private. */

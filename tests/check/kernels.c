@@ -184,3 +184,22 @@ Test(kernels, ptx_for_another_architecture_never_fails_a_call) {
     CONSTANT("gain", cw_i32(2));
     FINDS_WARNING("which is a float");
 }
+
+static void add_tiles(cw_value to, cw_value from, int count) {
+    OK(ADD(kernel, .module = mod, .kernel = "sort_and_sum_tiles",
+           .grid = {((uint32_t)count + 511) / 512}, .block = {128},
+           CW_ARGS(cw_out(to), cw_in(from), cw_i32(count))));
+}
+
+Test(kernels, cub_is_silent_unless_a_buffer_is_one_item_short) {
+    mod = load_module("cub_blocks.ptx");
+    static const int counts[] = {2, 511, 512, 513, 100003};
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+        const size_t size = sizeof(int) * (size_t)counts[i];
+        const cw_value from = cw_buf(new_buffer(size, 0));
+        add_tiles(cw_buf(new_buffer(size, 0)), from, counts[i]);
+        FINDS_NOTHING();
+        add_tiles(cw_buf(new_buffer(size - sizeof(int), 0)), from, counts[i]);
+        FINDS_MISTAKE("writes 4 bytes past the end");
+    }
+}

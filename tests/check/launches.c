@@ -220,6 +220,37 @@ Test(launches, cw_launch_warns_once_under_cw_check_too) {
     expect_direct_launches_checked();
 }
 
+static cw_status launch_one(const char *kernel, cw_value memory, int index) {
+    return cw_launch(PROBE(kernel, ONE_THREAD, CW_ARGS(memory, in_buffer, cw_i32(index))), NULL);
+}
+
+Test(launches, a_simple_kernel_is_checked_however_often_its_sizes_change) {
+    for (int count = -1000; count <= 100; count++)
+        OK(launch_fill(count));
+    OK(launch_fill(101));
+    cr_assert_eq(take_warning_count(), 1);
+}
+
+Test(launches, only_launches_give_up_on_bounds_that_depend_on_memory) {
+    set_strict(true);
+    FAILS(launch_one("scatter_and_set", out_buffer, 100), CW_E_MISMATCH, "past the end");
+    for (int index = 0; index < 4; index++)
+        OK(launch_one("scatter_and_set", out_buffer, index));
+    OK(launch_one("scatter_and_set", out_buffer, 100));
+    KERNEL("scatter_and_set", 1, CW_ARGS(out_buffer, in_buffer, cw_i32(100)));
+    FINDS_MISTAKE("4 bytes past the end");
+}
+
+Test(launches, only_a_strict_context_goes_on_with_slow_checks) {
+    for (int index = 0; index < 32; index++)
+        OK(launch_one("sometimes_next", cw_buf(new_buffer(4 * (size_t)index + 4, 0)), index));
+    OK(launch_one("sometimes_next", out_buffer, 100));
+    SAME_TEXT(warnings, "");
+    set_strict(true);
+    FAILS(launch_one("sometimes_next", out_buffer, 100), CW_E_MISMATCH,
+          "writes outside buffer 'out'");
+}
+
 Test(launches, with_no_log_only_a_strict_context_checks) {
     ctx->log = NULL;
     FILL(out_buffer, new_input(graph, "count", cw_i32(101)));

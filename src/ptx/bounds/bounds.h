@@ -17,6 +17,9 @@ cw_status cw_ptx_slice_create(const cw_ptx_kernel *kernel, const cw_ptx_summary 
                               cw_ptx_slice **out);
 void cw_ptx_slice_free(cw_ptx_slice *slice);
 
+/* How many values and accesses it has. The cost of an answer grows with this. */
+size_t cw_ptx_slice_size(const cw_ptx_slice *slice);
+
 /* The parameter and __constant__ bytes that the answers depend on, each of at most 8 bytes. Equal
  * values for these, with an equal launch shape, give equal answers. */
 const cw_ptx_location *cw_ptx_slice_inputs(const cw_ptx_slice *slice, size_t *count);

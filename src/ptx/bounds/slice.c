@@ -375,6 +375,10 @@ void cw_ptx_slice_free(cw_ptx_slice *slice) {
     free(slice);
 }
 
+size_t cw_ptx_slice_size(const cw_ptx_slice *slice) {
+    return slice->nodes.count + slice->accesses.count;
+}
+
 const cw_ptx_location *cw_ptx_slice_inputs(const cw_ptx_slice *slice, size_t *count) {
     *count = slice->inputs.count;
     return slice->inputs.items;
