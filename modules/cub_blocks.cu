@@ -10,7 +10,7 @@ constexpr int ITEMS = 4;
 using Load = cub::BlockLoad<int, THREADS, ITEMS, cub::BLOCK_LOAD_WARP_TRANSPOSE>;
 using Sort = cub::BlockRadixSort<int, THREADS, ITEMS>;
 using Scan = cub::BlockScan<int, THREADS>;
-using Store = cub::BlockStore<int, THREADS, ITEMS, cub::BLOCK_STORE_WARP_TRANSPOSE>;
+using Store = cub::BlockStore<int, THREADS, ITEMS, cub::BLOCK_STORE_DIRECT>;
 
 union Storage {
     Load::TempStorage load;
