@@ -54,6 +54,9 @@ Test(arithmetic, a_choice_keeps_all_its_alternatives) {
     SUMMARY("ld.u64 %y, [%b]; selp.b64 %x, %a, %y, %p;" STORE, "a:w b:r loaded:w");
     SUMMARY("mul.lo.u64 %y, %b, %n; selp.b64 %x, %a, %y, %p;" STORE, "a:w computed:w");
     SUMMARY("shl.b64 %y, %n, 8; selp.b64 %x, %a, %y, %p;" STORE, "a:w computed:w");
+    SUMMARY(
+        "cvt.u64.u32 %z, %i; selp.b64 %y, %a, %z, %p; shl.b64 %z, %n, 8; add.s64 %x, %y, %z;" STORE,
+        "a:w computed:w");
     SUMMARY("xor.b64 %y, %a, %b; and.b64 %y, %y, %n; xor.b64 %x, %a, %y;" STORE, "a:w? b:w? n:w?");
 }
 

@@ -2,6 +2,9 @@
  * the uses agree, since a caller that passes something else gets a warning. */
 #include "ptx/summary/analyzer.h"
 
+/* Beside a bit for each class: it is added to something, which may be a null pointer. */
+enum { MAY_BE_OFFSET = 1 << (CW_PTX_PARAM_HANDLE + 1) };
+
 /* What is known of one register. */
 typedef struct copy {
     uint32_t write_count;
@@ -72,8 +75,7 @@ static void find_uses(classifier *c, const cw_ptx_statement *each) {
         if (!is_cut)
             c->uses[param - 1] |= 1U << used;
         if (is_pointer_sized && each->opcode == CW_PTX_OP_ADD && i == 2 && !used)
-            c->uses[param - 1] |= 1U
-                                  << CW_PTX_PARAM_UNKNOWN; /* it may be added to a null pointer */
+            c->uses[param - 1] |= MAY_BE_OFFSET;
     }
 }
 
@@ -88,7 +90,7 @@ static cw_ptx_param_class class_of(const cw_ptx_variable *param, unsigned uses) 
             return CW_PTX_PARAM_INTEGER;
     }
     uses &= ~(1U << CW_PTX_PARAM_UNKNOWN);
-    if (__builtin_popcount(uses) != 1)
+    if (__builtin_popcount(uses) != 1 || uses == MAY_BE_OFFSET)
         return CW_PTX_PARAM_UNKNOWN;
     const cw_ptx_param_class used = (cw_ptx_param_class)__builtin_ctz(uses);
     return declared == CW_PTX_MOD_BITS ||

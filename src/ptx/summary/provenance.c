@@ -273,10 +273,14 @@ static void put_addend(pool *p, draft *d, cw_provenance x, bool is_left, cw_prov
 
 static cw_provenance sum(pool *p, cw_provenance x, cw_provenance y) {
     const unsigned either = x->flags | y->flags;
-    const bool may_be_offset = describe(x).may_be_offset && describe(y).may_be_offset;
     draft d;
-    start(&d, (x->flags & y->flags & CW_MAY_BE_INTEGER) | (either & CW_IS_UNPROVEN) |
-                  (may_be_offset ? either & CW_MAY_BE_OFFSET : 0));
+    start(&d, (x->flags & y->flags & CW_MAY_BE_INTEGER) | (either & CW_IS_UNPROVEN));
+    if (describe(x).may_be_offset && describe(y).may_be_offset) {
+        d.flags |= either & CW_MAY_BE_OFFSET;
+        if (!(either & CW_MAY_BE_OFFSET) &&
+            (cw_provenance_has_address(x) || cw_provenance_has_address(y)))
+            d.flags |= CW_MAY_BE_INTEGER; /* for the shifted terms, which are dropped */
+    }
     put_addend(p, &d, x, true, y);
     put_addend(p, &d, y, false, x);
     return finish(p, &d);
