@@ -409,6 +409,43 @@ SCENARIO(reload_recognized, launched(add_recognized),
          cw_module_reload(stage.made.module, CW_DESC(reload, .data = pointer_kernels,
                                                      .size = strlen(pointer_kernels))));
 
+/* ---- Looking for mistakes ---- */
+
+/* None of these fails a call. Some inputs are unused, and `number` fits until it exceeds 7. */
+static void add_mistakes(void) {
+    make_stage_strict();
+    load_pointers();
+    const cw_value words = cw_slice(cw_buf(stage.results), 0, 8 * sizeof(int));
+    ADD_POINTER_KERNEL("fill_row", CW_ARGS(words, stage.number));
+    ADD_POINTER_KERNEL("copy", CW_ARGS(result(20), cw_out(result(21))));
+    ADD_POINTER_KERNEL("copy_in_constant", .flags = 0);
+    OK(ADD(constant, .module = stage.made.module, .symbol = "slots", .size = 8,
+           .value = stage.memory));
+    ADD_POINTER_KERNEL("copy_in_constant", .flags = 0);
+}
+
+static void load_loops(void) {
+    make_stage_strict();
+    OK(load(MODULE("steps.ptx"), NULL));
+}
+
+/* The kernel has a loop, in which it reads one word too many. */
+static cw_status launch_overrun(void) {
+    const cw_status status =
+        cw_launch(CW_DESC(kernel, .module = stage.made.module, .kernel = "sum_lanes", ONE_THREAD,
+                          CW_ARGS(result(0), cw_buf(stage.pinned), cw_u32(WORD_COUNT + 1))),
+                  NULL);
+    cr_assert_neq(status, CW_OK, "the overrun was launched");
+    return status == CW_E_MISMATCH ? CW_OK : status;
+}
+
+SCENARIO(check_graph, add_mistakes(), cw_graph_check(graph, NULL));
+SCENARIO(instantiate_mistakes, add_mistakes(), make_exec());
+SCENARIO(launch_mistakes, instantiated(add_mistakes), launch(NULL));
+SCENARIO(launch_new_mistake, (launched(add_mistakes), OK(set(stage.number, cw_i32(8)))),
+         launch(NULL));
+SCENARIO(refuse_overrun, load_loops(), launch_overrun());
+
 /* ---- Looking inside ---- */
 
 /* These launches can fail after they ran, so the graph is one that a second run does not change. */

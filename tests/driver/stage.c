@@ -1,5 +1,9 @@
 #include "stage.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
 stage_props stage;
 
 typedef struct owner {
@@ -42,10 +46,28 @@ void add_inputs(void) {
     stage.memory = new_input(graph, "memory", word_of(stage.results, 0));
 }
 
-void open_stage(void) {
+static int compare_texts(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+static void note_warning(void *user, const char *message) {
+    (void)user;
+    cr_assert_lt(stage.warning_count, MOST_WARNINGS);
+    char *copy = stage.warnings[stage.warning_count];
+    (void)snprintf(copy, sizeof *stage.warnings, "%s", message);
+    char *address = strstr(copy, "0x");
+    if (address)
+        *address = '\0';
+    if (!bsearch(copy, stage.warnings, stage.warning_count, sizeof *stage.warnings, compare_texts))
+        qsort(stage.warnings, ++stage.warning_count, sizeof *stage.warnings, compare_texts);
+}
+
+static void open_stage_with(cw_context_desc desc) {
     stage = (stage_props){0};
     owner_count = 0;
-    OK(cw_context_create(CW_DESC(context, OWNED), &ctx));
+    desc.user = new_owner();
+    desc.destroy = destroy_owner;
+    OK(cw_context_create(&desc, &ctx));
     mod = load_module("probes.cubin");
     graph = new_graph();
 
@@ -59,6 +81,15 @@ void open_stage(void) {
     stage.event = new_event(CW_EVENT_TIMING);
     stage.first = symbol_of(mod, "first");
     add_inputs();
+}
+
+void open_stage(void) {
+    open_stage_with(*CW_DESC(context, .flags = 0));
+}
+
+void make_stage_strict(void) {
+    close_stage();
+    open_stage_with(*CW_DESC(context, .flags = CW_CONTEXT_STRICT, .log = note_warning));
 }
 
 void close_stage(void) {

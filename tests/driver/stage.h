@@ -4,7 +4,7 @@
 
 #include "common.h"
 
-enum { WORD_COUNT = 32 };
+enum { WORD_COUNT = 32, MOST_WARNINGS = 16 };
 
 typedef struct stage_props {
     cw_buffer *results; /* this and the next two hold WORD_COUNT ints, no two alike at first */
@@ -39,11 +39,18 @@ typedef struct stage_props {
     } made;
     const char *watched; /* a variable of `made.module`, or NULL */
     bool shows_analysis; /* whether a survey analyses the kernels of `made.image` */
+
+    /* The different warnings of a strict stage, sorted. Each is cut off at its first address. */
+    char warnings[MOST_WARNINGS][400];
+    size_t warning_count;
 } stage_props;
 
 extern stage_props stage;
 
 void open_stage(void);
+
+/* Replaces the stage with one whose context is strict and has a log, and so looks for mistakes. */
+void make_stage_strict(void);
 
 /* Makes the inputs anew, in `graph`. */
 void add_inputs(void);

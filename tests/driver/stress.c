@@ -46,7 +46,9 @@ typedef struct worker {
 
 static cw_image *image;
 static cw_context *ctx;
+static cw_context *strict_ctx;
 static cw_module *probes;
+static cw_module *strict_probes;
 static cw_module *tables;
 static cw_graph *graph;
 static cw_symbol *table;
@@ -98,6 +100,11 @@ static int read_int(cw_buffer *buffer, size_t index) {
 static void count_run(void *count, const cw_value *args) {
     (void)args;
     ++*(unsigned *)count;
+}
+
+/* With a log, every launch is checked for mistakes. */
+static void ignore_warning(void *user, const char *message) {
+    (void)user, (void)message;
 }
 
 /* `runs` may be NULL. */
@@ -299,6 +306,27 @@ static void build_graphs(worker *w) {
     discard(w, exec);
 }
 
+/* Half of the time, the kernel goes one word past its buffer. A reload leaves the threads to race
+ * for its new summary and slice. */
+static void find_mistakes(worker *w) {
+    if (!pick(w, 8))
+        OK(cw_module_reload(strict_probes, CW_DESC(reload, .path = "probes.ptx")));
+    cw_buffer *buffer = make_buffer(w, strict_ctx);
+    const unsigned count = 2 + pick(w, 2);
+    const cw_status verdict = count > 2 ? CW_E_MISMATCH : CW_OK;
+    const cw_kernel_desc *add =
+        CW_DESC(kernel, .module = strict_probes, .kernel = "add", .grid = {1}, .block = {32},
+                CW_ARGS(cw_buf(buffer), cw_buf(buffer), cw_i32(1), cw_u32(count)));
+    EXPECT(cw_launch(add, NULL) == verdict);
+
+    cw_graph *g;
+    OK(cw_graph_create(strict_ctx, NULL, &g));
+    OK(cw_graph_add_kernel(g, add, NULL));
+    EXPECT(cw_graph_check(g, NULL) == verdict);
+    discard(w, g);
+    discard(w, buffer);
+}
+
 static void use_own_context(worker *w) {
     cw_context *context;
     cw_module *module;
@@ -330,7 +358,8 @@ static void *work(void *self) {
         launch_own_exec, launch_own_exec, launch_shared_exec, launch_shared_exec,
         launch_kernel,   use_symbols,     use_symbols,        reload,
         look_up_names,   build_graphs,    use_own_context,    change_streams,
-        launch_follower, launch_follower, recognize_address,  analyse_kernel};
+        launch_follower, launch_follower, recognize_address,  analyse_kernel,
+        find_mistakes};
     worker *w = self;
     OK(cw_stream_create(ctx, NULL, &w->stream));
     w->relay = make_relay(ctx, probes, NULL);
@@ -344,7 +373,9 @@ static void *work(void *self) {
 
 static void make_shared_objects(void) {
     OK(cw_image_open_file("probes.fatbin", NULL, &image));
-    OK(cw_context_create(NULL, &ctx));
+    OK(cw_context_create(CW_DESC(context, .log = ignore_warning), &ctx));
+    OK(cw_context_create(CW_DESC(context, .flags = CW_CONTEXT_STRICT), &strict_ctx));
+    OK(cw_module_load_images(strict_ctx, &image, 1, NULL, &strict_probes));
     OK(cw_module_load_images(ctx, &image, 1, NULL, &probes));
     OK(cw_module_load_file(ctx, "mix.cubin", NULL, &tables));
     OK(cw_module_find_symbol(tables, "k", &table));
@@ -366,7 +397,9 @@ static void release_everything(void) {
                             graph,
                             shared_stream,
                             shared_relay.exec,
-                            shared_follower.exec};
+                            shared_follower.exec,
+                            strict_ctx,
+                            strict_probes};
     for (size_t i = 0; i < CW_COUNT_OF(shared); i++)
         cw_release(shared[i]);
     for (size_t i = 0; i < CW_COUNT_OF(discards); i++)

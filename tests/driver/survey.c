@@ -170,4 +170,7 @@ void take_survey(bool reloads, survey *out) {
     run(exec);
     say_launched_edges(exec);
     say_memory();
+    /* A failed call may have logged some of them, but by now none may be missing. */
+    for (size_t i = 0; i < stage.warning_count; i++)
+        say("warning: %s\n", stage.warnings[i]);
 }
