@@ -361,6 +361,7 @@ static void *work(void *self) {
         launch_follower, launch_follower, recognize_address,  analyse_kernel,
         find_mistakes};
     worker *w = self;
+    analyse_kernel(w); /* before any other lock has ordered the threads */
     OK(cw_stream_create(ctx, NULL, &w->stream));
     w->relay = make_relay(ctx, probes, NULL);
     write_own_word(w);
