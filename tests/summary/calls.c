@@ -36,6 +36,12 @@ Test(calls, a_struct_by_value_or_by_reference) {
                  "a:w");
 }
 
+Test(calls, a_struct_that_is_passed_to_the_device_runtime_escapes) {
+    SUMMARY_WITH(".extern .func cudaUnknown(.param .align 8 .b8 v[16]);",
+                 ".param .align 8 .b8 p[16]; st.param.b64 [p+8], %b; call cudaUnknown, (p);",
+                 "b:e? runtime:rw effects");
+}
+
 Test(calls, recursion) {
     SUMMARY_WITH(".global .u32 g;" FUNCTION("f", STORE "mov.u64 %y, g;" CALL("%x", "f", "%y")),
                  CALL("%x", "f", "%a"), "a:w g:w");

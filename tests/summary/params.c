@@ -24,9 +24,15 @@ Test(params, a_use_that_agrees_with_the_declaration_gives_the_class) {
     SAME_TEXT(class_of(".align 4 .b8 v[4]", WORD "add.s32 %r0, %j, 1;"), "aggregate");
 }
 
+Test(params, one_that_is_only_copied_has_its_declared_class) {
+    SAME_TEXT(class_of(".u32 v", WORD "st.shared.u32 [%r0], %j;"), "integer");
+    SAME_TEXT(class_of(".f32 v", WORD "st.shared.u32 [%r0], %j;"), "float");
+}
+
 Test(params, anything_less_is_unknown) {
     SAME_TEXT(class_of(".u32 v", ""), "unknown");
-    SAME_TEXT(class_of(".u32 v", WORD "st.shared.u32 [%r0], %j;"), "unknown");
+    SAME_TEXT(class_of(".b32 v", WORD "st.shared.u32 [%r0], %j;"), "unknown");
+    SAME_TEXT(class_of(".u64 v", WIDE "st.shared.u64 [%r0], %x;"), "unknown");
     SAME_TEXT(class_of(".u32 v", WORD "mul.f32 %f, %j, %j;"), "unknown");
     SAME_TEXT(class_of(".f32 v", WORD "add.s32 %r0, %j, 1;"), "unknown");
     SAME_TEXT(class_of(".b32 v", WORD "add.s32 %r0, %j, 1; mul.f32 %f, %i, %i;"), "unknown");

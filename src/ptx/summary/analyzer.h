@@ -11,6 +11,8 @@
  *     builtins.c      knows the functions that the driver provides
  *     params.c        classifies the kernel's parameters
  *
+ * prepare.h changes each body first, and provenance.h has the arithmetic.
+ *
  * A failure is kept in the pool's status, and ends the pass. */
 #ifndef CW_PTX_ANALYZER_H
 #define CW_PTX_ANALYZER_H

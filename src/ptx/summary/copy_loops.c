@@ -108,6 +108,7 @@ static bool run_block(unroller *u, const cw_ptx_block *block) {
     return true;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): `most_blocks` bounds it. */
 static bool run_up_to(unroller *u, const cw_ptx_block *block, unsigned most_blocks) {
     if (most_blocks > 1 && block->predecessor_count == 1 &&
         !run_up_to(u, &u->cfg.blocks.items[*block->predecessors], most_blocks - 1))

@@ -45,6 +45,7 @@ static cw_provenance read_name(analyzer *a, cw_frame *frame, const cw_ptx_operan
 }
 
 /* An address gives its first part, and a vector any of its lanes. */
+/* NOLINTNEXTLINE(misc-no-recursion): groups are nested at most two deep. */
 cw_provenance cw_analyzer_read(analyzer *a, cw_frame *frame, const cw_ptx_operand *operand) {
     if (operand->kind == CW_PTX_IMMEDIATE)
         return operand->detail <= CW_PTX_CONSTANT_UNSIGNED
