@@ -38,18 +38,19 @@ int main(int argc, char **argv) {
     /* The plain name does not say which copy is meant. */
     REFUSED(cw_module_find_symbol(mod, "dt", &symbol), CW_E_AMBIGUOUS);
 
-    /* Writing the first file's copy and running the second file's kernel draws a warning. */
-    write_double(mod, "dt@0", 0.5);
-    launch(mod, "step", state);
-
     /* @* reaches them all. */
-    write_double(mod, "dt@*", 0.5);
     write_double(mod, "gravity@*", 10);
     write_double(mod, "drag@*", 1);
     write_double(mod, "mass@*", 2);
     write_double(mod, "stiffness@*", 4);
     write_double(mod, "rest_length@*", 3);
     write_double(mod, "floor_height@*", 20);
+
+    /* Writing the first file's copy and running the second file's kernel gives a warning. */
+    write_double(mod, "dt@0", 0.5);
+    launch(mod, "step", state);
+
+    write_double(mod, "dt@*", 0.5);
     launch(mod, "place", state);
     launch(mod, "step", state);
     launch(mod, "step", state);

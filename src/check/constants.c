@@ -118,14 +118,12 @@ static cw_ptx_value read_cache(cw_unit *unit, cw_range range) {
 }
 
 static cw_status watch(cw_checks *checks, cw_unit *unit, cw_range range, cw_ptx_value *out) {
-    for (size_t i = 0; i < checks->watched.count; i++) {
-        const cached_value *known = &checks->watched.items[i];
-        if (known->range.begin == range.begin && known->range.end == range.end) {
-            *out = read_cache(unit, range);
-            return CW_OK;
-        }
-    }
     *out = read_cache(unit, range);
+    for (size_t i = 0; i < checks->watched.count; i++) {
+        const cw_range known = checks->watched.items[i].range;
+        if (known.begin == range.begin && known.end == range.end)
+            return CW_OK;
+    }
     return cw_vec_push(&checks->watched, (cached_value){unit, range, *out});
 }
 

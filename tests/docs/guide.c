@@ -14,6 +14,11 @@ Test(guide, with_no_gpu_its_programs_draw_the_plan_and_stop) {
         expect_in_guide(run_guide(programs[i], "examples/guide", "CUDA_VISIBLE_DEVICES=", 77));
 }
 
+Test(guide, with_no_gpu_its_wrong_kernel_gets_a_warning) {
+    HOLDS(run_guide("heat", "tests/docs", "CUDA_VISIBLE_DEVICES=", 77),
+          "node 2 (kernel heat::step<float>) writes 4 bytes past the end of buffer 'scratch'");
+}
+
 /* That runs no kernel, so the rod stays as it was written. */
 Test(guide, its_programs_release_everything_on_the_fake_driver) {
     use_fake_driver(CUDA_VERSION, NULL);
