@@ -102,7 +102,7 @@ typedef struct cw_ptx_summary {
  *
  * A typical kernel takes half a millisecond, most of it for parsing. One is unreadable if it has,
  * with its callees, over 32 MiB of PTX, calls nested over 128 deep, or a value with over 1024
- * origins, or once about a second's work has been done, which a million instructions may need. */
+ * origins, or once about a second's work has been done, as half a million instructions may need. */
 cw_status cw_ptx_summarize(const cw_ptx_kernel *kernel, cw_ptx_summary *out);
 void cw_ptx_summary_free(cw_ptx_summary *summary);
 
