@@ -54,6 +54,7 @@ support = static_library(
   'support/model_tally.c',
   'support/scene.c',
   'support/support.c',
+  generated_kernels,
   'support/texture.c',
   c_args: ['-DMODULE_SM=' + module_sm, optimized],
   dependencies: [criterion, internal_dep, cuda_headers],

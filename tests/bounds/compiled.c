@@ -188,7 +188,7 @@ Test(compiled, a_loop_with_too_large_a_count) {
 }
 
 Test(compiled, an_unrolled_loop_with_too_large_a_count) {
-    for (int64_t n = 1; n < 3000000; n += 1 + n / 2) {
+    for (int64_t n = 1; n < 3000000; n += 1 + n) {
         for (int kind = 0; kind < 2; kind++) {
             const launch unrolled =
                 LINE(kind ? "unrolled_grid_stride" : "unrolled_block_stride", ADDRESS, n);

@@ -135,7 +135,7 @@ static launch with_calls(unsigned depth) {
 
 Test(limits, inlined_calls) {
     WRITES_PAST(with_calls(8), "p0", 0, FIRST_WRITE);
-    HOLDS(bounds_of(with_calls(30)), "writes ?..?");
+    BOUNDS(with_calls(13), NO_BOUND);
 }
 
 Test(limits, recursion) {

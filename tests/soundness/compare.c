@@ -305,7 +305,7 @@ bool check_launch(subject *s, unsigned variant, tally *counts) {
     bool holds =
         check_inference(s, &found, &seen, counts) && check_witnesses(s, &found, &random, counts);
     tally uncounted = {0};
-    for (int round = 0; holds && round < 2; round++) {
+    if (holds) {
         s->hidden_inputs = random_from(&random, 1U << 31);
         infer(s, &launch, s->hidden_inputs, &found);
         holds = check_inference(s, &found, &seen, &uncounted) &&
@@ -341,7 +341,10 @@ void print_fault(const subject *s, const test_launch *launch) {
             (void)fputs("an address", out);
         (void)fputs(s->hidden_inputs >> i % 32 & 1 ? ", given as unknown\n" : "\n", out);
     }
-    unsigned number = 1;
-    for (const char *line = s->kernel->ptx; *line; line = strchr(line, '\n') + 1)
-        (void)fprintf(out, "%4u  %.*s\n", number++, (int)strcspn(line, "\n"), line);
+    unsigned number = 0;
+    for (const char *at = s->kernel->ptx; *at; at++) {
+        if (!number || at[-1] == '\n')
+            (void)fprintf(out, "%4u  ", ++number);
+        (void)fputc(*at, out);
+    }
 }

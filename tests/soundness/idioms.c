@@ -112,6 +112,7 @@ const idiom idioms[] = {
     {INTEGER, 8, 0, "<and|and|or|xor>.b32 $=, $i, <$k|$K|31|-4|$i1|$s>;"},
     {INTEGER, 6, 0, "<shl.b32|shr.$t32> $=, $i, <1|2|5|30|31|32|$n|$i1>;"},
     {INTEGER, 2, 0, "shl.b32 $r, $i, 2; or.b32 $=, $r, <1|3|4|$i1>;"},
+    {INTEGER, 1, 0, "and.b32 $r, $i, <-4|7|$K>; sub.s32 $=, <$r, $i|$i, $r>;"},
     {INTEGER, 1, 0, "<popc|clz|brev>.b32 $=, $i;"},
     {INTEGER, 1, 0, "bfe.$t32 $=, $i, <0|1|28>, <0|1|3|8>;"},
     {INTEGER, 1, 0, "bfi.b32 $=, $i, $i1, <0|2|30>, <1|4>;"},
@@ -401,6 +402,23 @@ const idiom idioms[] = {
     {STATEMENT, 1, IS_LOOP, "ld.param.u64 $x, [k_indices]; mov.u32 $I, 0; $L: " ELEMENT("$x", "$I")
         "ld.global.u32 $r, [$x9]; add.s32 $I, $I, 1; setp.gt.u32 $q0, $r, 8; "
         "setp.lt.and.s32 $q1, $I, $n, $q0; @$q1 bra $L; $S"},
+    /* In these a second test ends the loop, so the first may be of any kind. */
+    {STATEMENT, 6, IS_LOOP, "mov.u32 $I, <$i|$k|$K>; <add|sub>.s32 $r1, $I, <$n1|$s1|$K1>; mov.u32 $r0, 0; "
+        "$L0: setp.$o.$t32 $q0, <$I, $r1|$r1, $I>; @$q0 bra $L1; " ELEMENT("$p", "$I") TOUCH("$x9")
+        "<add|sub>.s32 $I, $I, <1|$d|$s|$K2>; add.s32 $r0, $r0, 1; setp.lt.s32 $q1, $r0, <$n|40>; "
+        "@$q1 bra $L0; $L1: $S"},
+    {STATEMENT, 4, IS_LOOP, "mov.u32 $I, <$i|$k|$K>; cvt.<s64.s32|u64.u32> $x0, $I; "
+        "add.s64 $x1, $x0, <9|-9|30|$w>; mov.u32 $r0, 0; $L: " ELEMENT("$p", "$I") TOUCH("$x9")
+        "add.s32 $I, $I, <1|-1|$s>; cvt.<s64.s32|u64.u32> $x2, $I; setp.$o.$T64 $q0, $x2, $x1; "
+        "add.s32 $r0, $r0, 1; setp.lt.and.s32 $q1, $r0, 40, $q0; @$q1 bra $L; $S"},
+    {STATEMENT, 3, IS_LOOP, "mov.u64 $W, $w; mov.u32 $r0, 0; $L0: cvt.u32.u64 $r1, $W; "
+        "<mul.lo.s32 $r2, $r1, $s|sub.s32 $r2, $k, $r1|mov.u32 $r2, $r1>; setp.$o.$t32 $q0, $r2, $n; "
+        "@$q0 bra $L1; mad.lo.s64 $A, $W, 4, $p; " TOUCH("$A") "add.s64 $W, $W, <1|-1|3>; "
+        "add.s32 $r0, $r0, 1; setp.lt.s32 $q1, $r0, 40; @$q1 bra $L0; $L1: "},
+    /* This loop has two back edges. */
+    {STATEMENT, 2, IS_LOOP, "mov.u32 $I, 0; $L0: setp.ge.s32 $q0, $I, $n; @$q0 bra $L2; add.s32 $I, $I, 1; "
+        "setp.$o.s32 $q1, $I, $i; @$q1 bra $L1; $S bra.uni $L0; $L1: setp.eq.s32 $q2, $I, $k; @$q2 bra $L2; "
+        "add.s32 $I, $I, <0|0|2>; bra.uni $L0; $L2: $S"},
     /* This loop has two entries. */
     {STATEMENT, 1, IS_LOOP, "mov.u32 $I, 0; @$c bra $L1; $L0: $S add.s32 $I, $I, 1; "
         "$L1: add.s32 $I, $I, 2; $S setp.lt.s32 $q, $I, $n; @$q bra $L0;"},

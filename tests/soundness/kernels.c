@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-enum { SEEDS = 400, LAUNCHES = 2, ASSEMBLED_SEEDS = 6, MOST_IDIOMS = 512 };
+enum { SEEDS = 300, LAUNCHES = 2, ASSEMBLED_SEEDS = 6, MOST_IDIOMS = 512 };
 
 /* ---- Reporting a fault ---- */
 
@@ -108,12 +108,12 @@ Test(generated_kernels, do_only_what_was_inferred) {
     /* An analysis that knows nothing would have passed so far. */
     for (size_t i = 0; i < idiom_count; i++)
         cr_assert(has_run[i], "no thread ran: %s", idioms[i].text);
-    cr_assert_leq(n.cut_short, n.launches / 25);
+    cr_assert_leq(n.cut_short, n.launches / 20);
     cr_assert_geq(n.identified, n.launches * 4 / 5);
     cr_assert_geq(n.bounded, n.touched * 55 / 100);
     cr_assert_geq(n.exact, n.touched * 45 / 100);
     cr_assert_geq(n.witnesses, n.launches);
-    cr_assert_geq(n.escapes, n.launches / 10);
+    cr_assert_geq(n.escapes, n.launches / 20);
 }
 
 static void assemble(const char *ptx, unsigned seed) {

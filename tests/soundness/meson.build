@@ -1,3 +1,4 @@
+# These go in the library of support, which is optimised.
 generated_kernels = files(
   'arithmetic.c',
   'compare.c',
@@ -7,7 +8,4 @@ generated_kernels = files(
   'launch.c',
   'logging.c',
 )
-suites += {
-  'soundness': generated_kernels + files('kernels.c'),
-  'gpu': suites['gpu'] + generated_kernels + files('gpu.c'),
-}
+suites += {'soundness': files('kernels.c'), 'gpu': suites['gpu'] + files('gpu.c')}
