@@ -40,6 +40,28 @@ Test(examples, guide_with_a_stray_write) {
     expect_in_guide(run_guide("heat", "tests/docs", "CW_CHECK=1", 1));
 }
 
+/* header_constants is left out, since it shows a warning on purpose. */
+Test(examples, run_in_a_strict_context_with_no_warning) {
+    static const char *const programs[] = {"readme",
+                                           "demo",
+                                           "template_constant",
+                                           "live_host_memory",
+                                           "shared_structs",
+                                           "namespaced_constant",
+                                           "conjugate_gradient"};
+    need_gpu();
+    cr_assert_eq(chdir(built("modules")), 0);
+    for (size_t i = 0; i < sizeof programs / sizeof *programs; i++) {
+        const char *output =
+            expect_program((const char *const[]){"env", "CW_STRICT=1", "CW_LOG=1",
+                                                 built("examples/%s", programs[i]), NULL},
+                           0, NULL);
+        LACKS(output, "warning");
+    }
+    const char *output = run_guide("heat", "examples/guide", "CW_STRICT=1", 0);
+    LACKS(output, "warning");
+}
+
 Test(examples, demo) {
     EXPECT("demo", "level = 11: 100 of 100 results are 11", "results are right");
 }

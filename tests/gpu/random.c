@@ -3,6 +3,7 @@
  * CW_TEST_SEEDS=FIRST-LAST runs others. */
 #include "../support/model_graph.h"
 #include "../support/scene.h"
+#include "driver/context.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -183,6 +184,11 @@ Test(random_graphs, equal_program_order_with_overlapped_launches) {
 /* No node of theirs writes astray, so none may be blamed. */
 Test(random_graphs, equal_program_order_when_checked) {
     exec_flags = CW_EXEC_CHECKED;
+    check_seeds(DEVICE_SEEDS / 4);
+}
+
+Test(random_graphs, equal_program_order_in_a_strict_context) {
+    ctx->strict = true;
     check_seeds(DEVICE_SEEDS / 4);
 }
 

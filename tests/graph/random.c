@@ -1,6 +1,7 @@
 /* A graph computes what its nodes would in program order, in whichever order its edges allow. */
 #include "../support/model_graph.h"
 #include "../support/scene.h"
+#include "driver/context.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -96,6 +97,14 @@ Test(random_graphs, nodes_and_inputs_are_listed_as_they_were_nested) {
                         node.body == step->body && node.inner_count == step->inner_count,
                     seed, "node %u", i + 1);
         }
+    }
+}
+
+Test(random_graphs, a_strict_context_finds_no_mistake_in_them) {
+    ctx->strict = true;
+    for (unsigned seed = 0; seed < SEEDS / 4; seed++) {
+        build(seed);
+        REQUIRE(cw_graph_check(g.parts->graph, NULL) == CW_OK, seed, "%s", cw_last_error());
     }
 }
 
