@@ -6,6 +6,7 @@ __constant__ float offset = 1;
 __constant__ int steps;
 __constant__ unsigned length;
 __constant__ unsigned limit = 100;
+__constant__ uint2 extent;
 __constant__ float *target;
 __device__ float history[16];
 
@@ -55,6 +56,10 @@ __global__ void clamp_to_length(float *buffer) {
 
 __global__ void clamp_to_limit(float *buffer) {
     buffer[min(thread_index(), limit)] = 1;
+}
+
+__global__ void clamp_to_height(float *buffer) {
+    buffer[min(thread_index(), extent.y)] = 1;
 }
 
 __global__ void fill_frame(Frame frame) {

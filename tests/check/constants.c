@@ -120,6 +120,19 @@ Test(constants, a_value_that_the_device_may_change_is_unknown) {
     FINDS_NOTHING();
 }
 
+Test(constants, a_value_is_found_behind_writes_to_other_bytes_unless_they_are_many) {
+    for (int others = 10; others <= 1000; others *= 100) {
+        CONSTANT("extent", cw_u32(100), .offset = 4, .size = 4);
+        for (int i = 0; i < others; i++)
+            CONSTANT("extent", cw_u32(0), .size = 4);
+        KERNEL("clamp_to_height", 512, CW_ARGS(out_buffer));
+        if (others == 10)
+            FINDS_MISTAKE("4 bytes past the end");
+        else
+            FINDS_NOTHING();
+    }
+}
+
 Test(constants, a_write_in_the_same_body_counts) {
     cw_graph *body = new_graph();
     CONSTANT_IN(body, "length", cw_u32(100));

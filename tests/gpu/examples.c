@@ -37,7 +37,9 @@ Test(examples, guide) {
 Test(examples, guide_with_a_stray_write) {
     need_gpu();
     run_guide("heat", "tests/docs", "CW_CHECK=0", 0);
-    expect_in_guide(run_guide("heat", "tests/docs", "CW_CHECK=1", 1));
+    const char *output = run_guide("heat", "tests/docs", "CW_CHECK=1", 1);
+    HOLDS(output, "CW_E_STRAY_WRITE"); /* after the warnings */
+    expect_in_guide(strstr(output, "CW_E_STRAY_WRITE"));
 }
 
 /* header_constants is left out, since it shows a warning on purpose. */
