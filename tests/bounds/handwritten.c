@@ -61,6 +61,8 @@ Test(handwritten, a_guard_narrows_only_the_value_that_it_tested) {
     INDEX("mov.u32 %r, 3; setp.lt.u32 %p, %t, %n; @%p mov.u32 %r, %t;", 8, "0..8");
     INDEX("mov.u32 %r, %t; mul.lo.s32 %s, %t, 4; setp.gt.s32 %p, %s, %n; @%p ret;", 18, "0..5");
     INDEX("mov.u32 %r, %t; shr.u32 %s, %t, 3; setp.ne.s32 %p, %s, %n; @%p ret;", 2, "16..24");
+    INDEX("mov.u32 %r, %t; add.s32 %s, %t, %n; cvt.u16.u32 %h, %s; setp.ge.u16 %p, %h, 4; @%p ret;",
+          65530, "0..32");
     BOUNDS(KERNEL("setp.lt.u32 %p|%q, %t, %n; @%p ld.u32 %r, [%at]; @%q st.u32 [%at], 0;", 8),
            "p0 reads 0..32 writes 32..128");
 }
@@ -97,6 +99,8 @@ Test(handwritten, local_memory_keeps_what_was_stored) {
     INDEX(LOCAL "st.local.u8 [l+5], 1; ld.local.u32 %r, [l+4];", 0x1234, "308..309");
     INDEX(LOCAL "setp.eq.u32 %p, %t, 0; @%p bra L; st.local.u32 [l], 1; L: ld.local.u32 %r, [l+4];",
           7, "7..8");
+    INDEX(LOCAL "setp.eq.u32 %p, %t, 0; @%p bra L; st.local.u32 [l], 1; L: ld.local.u32 %r, [l];",
+          7, ANY_INDEX);
     INDEX(LOCAL "setp.eq.u32 %p, %t, 0; @%p st.local.u32 [l+4], 99; ld.local.u32 %r, [l+4];", 7,
           ANY_INDEX);
     INDEX(LOCAL "mov.u64 %y, l; mad.wide.u32 %y, %n, 4, %y; st.local.u32 [%y], 99; "
@@ -145,6 +149,10 @@ Test(handwritten, loops_are_counted_unless_they_wrap) {
     BOUNDS(KERNEL(LOOP("%n", "-1", "ge.s32 %p, %r, 0"), 99), "p0 writes 0..100");
     BOUNDS(KERNEL(LOOP("%n", "-2", "gt.u32 %p, %r, 0"), 99), "p0 writes " ANY_INDEX);
     BOUNDS(KERNEL(LOOP("5", "1", "lt.s32 %p, %r, %n"), 0), "p0 writes 5..6");
+    BOUNDS(KERNEL("mov.u32 %r, 0; L: " STORE "add.s32 %r, %r, 1; add.s32 %s, %r, %n; "
+                  "cvt.u64.u32 %y, %s; setp.lt.s64 %p, %y, 0x80000002; @%p bra L;",
+                  0x7ffffffe),
+           "p0 writes 0..4");
     BOUNDS(KERNEL("mad.wide.u32 %y, %n, 4, %a; L: st.u32 [%at], 0; add.s64 %at, %at, 128; "
                   "setp.lt.u64 %p, %at, %y; @%p bra L;",
                   1000),
@@ -221,6 +229,15 @@ Test(handwritten, what_an_unknown_branch_changes_is_unknown) {
     WRITES_PAST(AFTER_LOAD("mov.u32 %r, 0; L: " STORE "@%p ret; add.s32 %r, %r, 1; "
                            "setp.lt.u32 %q, %r, %n; @%q bra L;"),
                 "p0", 4, "none");
+}
+
+Test(handwritten, a_loop_may_end_before_its_count) {
+#define SQUARES                                                                          \
+    KERNEL("mov.u32 %r, 0; L: " STORE "mul.lo.s32 %s, %r, %r; setp.eq.s32 %p, %s, 400; " \
+           "@%p ret; add.s32 %r, %r, 1; setp.lt.s32 %p, %r, %n; @%p bra L;",             \
+           1000)
+    WRITES_PAST(SQUARES, "p0", 20, "thread 0,0,0 of block 0,0,0 writes 20..21");
+    WRITES_PAST(SQUARES, "p0", 21, "none");
 }
 
 Test(handwritten, an_atomic_that_may_change_nothing_is_only_a_certain_read) {

@@ -157,6 +157,8 @@ const idiom idioms[] = {
     {INTEGER, 2, 0, ".local .align 8 .b8 $L[8]; mov.u64 $x, $L; st.local.v2.u32 [$x], {$i, $k}; "
         "and.b32 $r, $i1, 1; " ELEMENT("$x", "$r") "<st.local.u32 [$x9], $n|st.local.u8 [$x+1], 1>; "
         "ld.local.<u32|u32|s16> $=, [<$x|$x+4|$x9>];"},
+    {INTEGER, 2, 0, ".local .align 8 .b8 $L0[8]; st.local.v2.u32 [$L0], {$i, $k}; @$c bra $L1; "
+        "st.local.<u32|u16> [$L0+<0|4>], 5; $L1: ld.local.u32 $=, [$L0+<0|4>];"},
     {INTEGER, 1, 0, ".local .align 4 .b8 $L[4]; mov.u64 $x0, $L; cvta.local.u64 $x1, $x0; "
         "st.local.u32 [$x0], $k; " CALL("f_store", "$x1", "$i", "32", "$r") "ld.local.u32 $=, [$x0];"},
     {INTEGER, 2, 0, CALL("<f_twice|f_leave>", "0", "$i", "32", "$=")},
