@@ -13,8 +13,8 @@ __global__ void relay(unsigned *__restrict__ out, const unsigned *__restrict__ a
     out[i] = sum * 31 + (salt % 2 ? fetch(&b[(i + count / 2) % count]) : b[i]);
 }
 
-// It ends at once, so only its wait keeps the kernels on either side in order. No test gives the key
-// for which it touches its memory, but the library has to plan for that.
+// It ends at once, so only its wait keeps the kernels on either side in order. No test gives the
+// key for which it touches its memory, but the library has to plan for that.
 __global__ void pass(unsigned *a, unsigned *b) {
     if (key == ~0u)
         a[*b]++, b[*a]++;
