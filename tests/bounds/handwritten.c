@@ -193,6 +193,10 @@ Test(handwritten, a_call_is_followed_into_another_module) {
     BOUNDS(linked, "p0 writes 0..128");
 }
 
+Test(handwritten, a_call_that_takes_a_kernel_parameter_is_not_followed) {
+    BOUNDS(KERNEL_AFTER(PUT, "call put, (a);", 0), "p0 writes ?..?");
+}
+
 Test(handwritten, printf_may_read_but_not_write) {
     const launch prints = KERNEL_AFTER(
         ".extern .func (.param .b32 r) vprintf(.param .b64 format, .param .b64 values);\n",

@@ -192,9 +192,9 @@ static bool check_inference(subject *s, const inference *found, const trace *see
     unsigned marks[ALLOCATIONS][2] = {{0}}; /* for reading and for writing */
     for (size_t i = 0; i < seen->touches.count; i++) {
         const touch *t = &seen->touches.items[i];
-        for (uint8_t access = CW_PTX_READ; access <= CW_PTX_WRITE; access++)
+        for (unsigned access = CW_PTX_READ; access <= CW_PTX_WRITE; access++)
             if ((t->access & access) &&
-                !check_touch(s, found, t, access, &marks[t->in][access - 1]))
+                !check_touch(s, found, t, (uint8_t)access, &marks[t->in][access - 1]))
                 return false;
     }
     for (allocation each = 0; each < DYNAMIC_SHARED; each++)

@@ -185,6 +185,7 @@ static uint64_t address_of_variable(const evaluator *e, const frame *f, size_t i
     return f->address + f->function->frame_offsets[index];
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): once, for an address
 static uint64_t read_operand(evaluator *e, const frame *f, const cw_ptx_operand *operand) {
     switch (operand->kind) {
     case CW_PTX_NO_OPERAND:
@@ -328,6 +329,7 @@ static void pass_value(evaluator *e, const frame *caller, const cw_ptx_operand *
         store(e, (is_result ? outer : inner) + at, 8, load(e, (is_result ? inner : outer) + at));
 }
 
+// NOLINTBEGIN(misc-no-recursion): MOST_CALL_DEPTH bounds it
 static void run_call(evaluator *e, const frame *f, const instruction *at) {
     const bool has_results = at->operands[0]->kind == CW_PTX_LIST;
     const uint64_t index = read_operand(e, f, at->operands[has_results]);
@@ -407,6 +409,7 @@ static void run_frame(evaluator *e, const frame *f) {
         }
     }
 }
+// NOLINTEND(misc-no-recursion)
 
 void run_thread(evaluator *e, const test_launch *launch, contents fill, const uint32_t block[3],
                 const uint32_t thread[3], trace *out) {

@@ -138,15 +138,19 @@ static const idiom *choose_idiom(generator *g, idiom_kind kind) {
     unsigned total = 0;
     for (size_t i = 0; i < idiom_count; i++)
         total += idioms[i].kind == kind ? idioms[i].weight : 0;
+    if (!total)
+        abort();
     for (;;) {
         const idiom *candidate = idioms;
-        for (unsigned left = below(g, total); candidate->kind != kind || left >= candidate->weight;)
-            left -= candidate->kind == kind ? candidate->weight : 0, candidate++;
+        for (unsigned left = below(g, total); candidate->kind != kind || left >= candidate->weight;
+             candidate++)
+            left -= candidate->kind == kind ? candidate->weight : 0;
         if (is_allowed(g, candidate))
             return candidate;
     }
 }
 
+// NOLINTBEGIN(misc-no-recursion): MOST_DEPTH bounds it
 /* Recent values are the most likely, so that a guard or a loop bears on the accesses in it. */
 static word choose_value(generator *g, idiom_kind kind, bool to_overwrite) {
     if (below(g, 5) < (to_overwrite ? 5 : 3))
@@ -330,6 +334,7 @@ static word add_idiom(generator *g, const idiom *chosen) {
         bring_into_scope(g, use.words[0], chosen->kind, false);
     return use.words[0];
 }
+// NOLINTEND(misc-no-recursion)
 
 /* ---- Modules ---- */
 

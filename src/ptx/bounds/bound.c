@@ -218,6 +218,7 @@ static interval widened(const cw_ptx_phi_state *phi, unsigned run) {
     return any;
 }
 
+// NOLINTBEGIN(misc-no-recursion): CW_PTX_MAX_LOOP_DEPTH bounds it
 /* Finds the values of the phis that are not induction variables of a counted loop. */
 static void run_trials(evaluator *e, uint32_t header, bool is_counted) {
     const slice_block *block = &e->slice->blocks.items[header];
@@ -297,6 +298,7 @@ static void walk_blocks(const walk *w, uint32_t first, uint32_t end) {
             at = slice->blocks.items[at].dominated_end;
     }
 }
+// NOLINTEND(misc-no-recursion)
 
 /* ---- The interface ---- */
 

@@ -95,6 +95,7 @@ static interval leaf_value(const evaluator *e, const cw_ptx_node *node) {
     }
 }
 
+// NOLINTBEGIN(misc-no-recursion): nodes and narrowing have limits on their depth
 /* Each choice is evaluated given its condition, as in `i < n ? i : i - n`, unless this is inside
  * another choice, where the cost would multiply. */
 static interval select_value(evaluator *e, const cw_ptx_node *node) {
@@ -314,6 +315,7 @@ bool cw_ptx_assume(evaluator *e, uint32_t node, interval values) {
         cw_ptx_invalidate(e);
     return is_possible;
 }
+// NOLINTEND(misc-no-recursion)
 
 void cw_ptx_retract(evaluator *e, uint32_t count) {
     if (e->fact_count > count)

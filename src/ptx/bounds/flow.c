@@ -72,7 +72,7 @@ static cw_status new_frame(builder *b, size_t module, const cw_ptx_function *fun
 }
 
 /* Makes the callee's results and parameters the same objects as those that the call lists. False
- * if it passes anything in another way. */
+ * if it passes anything in another way, or a kernel's parameter, which must never change. */
 static bool bind_arguments(cw_ptx_frame *callee, const cw_ptx_statement *call) {
     const cw_ptx_body *body = callee->body;
     const cw_ptx_operand *name = cw_ptx_callee(call);
@@ -84,6 +84,7 @@ static bool bind_arguments(cw_ptx_frame *callee, const cw_ptx_statement *call) {
         if (each == name || each->kind == CW_PTX_LIST)
             continue;
         if (each->kind != CW_PTX_VARIABLE || each->value ||
+            (!callee->caller->caller && each->index < callee->caller->body->param_count) ||
             bound == body->result_count + body->param_count)
             return false;
         callee->objects[bound++] = callee->caller->objects[each->index];
@@ -187,6 +188,7 @@ static cw_status split_cases(splitter s, const cw_ptx_statement *brx, uint32_t *
 static cw_status split_frame(builder *b, const cw_ptx_frame *frame, uint32_t entry,
                              uint32_t after_return);
 
+// NOLINTBEGIN(misc-no-recursion): MAX_CALL_DEPTH bounds it
 /* A call that is not inlined stays an instruction. Unless it is known to return, it may not. */
 static cw_status split_call(splitter *s, const cw_ptx_statement *call, uint32_t at) {
     cw_ptx_frame *callee;
@@ -255,6 +257,7 @@ static cw_status split_frame(builder *b, const cw_ptx_frame *frame, uint32_t ent
     present(&s)->targets[0] = after_return;
     return CW_OK;
 }
+// NOLINTEND(misc-no-recursion)
 
 /* ---- Order and dominators ---- */
 

@@ -20,6 +20,7 @@ static int changing_operand(const builder *b, uint32_t header, node n) {
     return first == second ? -1 : second;
 }
 
+// NOLINTBEGIN(misc-no-recursion): no deeper than the nodes
 /* What `x` adds to a phi, if that does not change in the loop, or else 0. */
 static uint32_t increment_of(builder *b, uint32_t header, uint32_t x, uint32_t phi) {
     const node n = cw_ptx_node_at(b, x);
@@ -99,6 +100,7 @@ static void add_tests(builder *b, uint32_t loop, cw_ptx_exit_test test, uint32_t
     if (test.step)
         (void)cw_ptx_builder_check(b, cw_vec_push(&slice->tests, test));
 }
+// NOLINTEND(misc-no-recursion)
 
 /* The last block that every iteration goes through. */
 static uint32_t last_common_block(const builder *b, uint32_t header) {

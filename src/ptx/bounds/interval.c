@@ -106,6 +106,7 @@ static bool division_is_defined(unsigned width, limits a, limits b) {
            (b.max == -1 && a.min > cw_ptx_limits_of_type(width, true).min);
 }
 
+// NOLINTBEGIN(clang-analyzer-core.DivideZero): the limits are both positive, or both negative
 static interval divide(unsigned width, limits a, limits b) {
     if (!division_is_defined(width, a, b))
         return cw_ptx_any_integer(width);
@@ -121,6 +122,7 @@ static interval remainder_of(unsigned width, limits a, limits b) {
     const int128 most = greatest(b.max, -b.min) - 1;
     return cw_ptx_between(width, greatest(least(a.min, 0), -most), least(greatest(a.max, 0), most));
 }
+// NOLINTEND(clang-analyzer-core.DivideZero)
 
 static interval shift_left(const interval *a, const interval *count) {
     const limits n = cw_ptx_limits_of(count, false);
@@ -174,9 +176,8 @@ static interval round_down(const interval *a, unsigned count) {
                 count > a->alignment ? count : a->alignment);
 }
 
+/* If one of them is a constant, it should be `b`. */
 static interval and_of(const interval *a, const interval *b) {
-    if (!a->span && b->span)
-        return and_of(b, a);
     const uint64_t filled = fill_down(b->low);
     const unsigned zeros = trailing_zeros(b->low);
     if (!b->span && b->low && (b->low | cw_ptx_mask(zeros)) == filled) { /* one run of ones */
@@ -271,7 +272,7 @@ static interval apply_to_integers(cw_ptx_operation operation, unsigned width, bo
     case CW_PTX_MULTIPLY:
         return multiply(a, b);
     case CW_PTX_AND:
-        return and_of(a, b);
+        return a->span ? and_of(a, b) : and_of(b, a);
     case CW_PTX_OR:
     case CW_PTX_XOR:
         return or_of(a, b, operation == CW_PTX_XOR);

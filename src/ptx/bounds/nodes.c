@@ -10,6 +10,7 @@ enum {
     MAX_LOAD_STEPS = 1024 /* through the stores before a load */
 };
 
+// NOLINTBEGIN(misc-no-recursion): MAX_DEPTH and MAX_LOAD_STEPS bound it
 static uint32_t intern(builder *b, node made) {
     cw_ptx_slice *slice = b->slice;
     const bool is_opaque = made.kind == CW_PTX_PHI || made.kind == CW_PTX_UNKNOWN_INTEGER ||
@@ -400,6 +401,7 @@ static uint32_t forward(builder *b, uint32_t memory, local_load load, unsigned *
     }
     return 0;
 }
+// NOLINTEND(misc-no-recursion)
 
 uint32_t cw_ptx_load(builder *b, uint32_t memory, uint32_t address, unsigned width) {
     const cw_ptx_body *kernel = b->bodies.items[0];
@@ -407,14 +409,14 @@ uint32_t cw_ptx_load(builder *b, uint32_t memory, uint32_t address, unsigned wid
     const uint64_t offset = split_offset(b, &object);
     const node start = cw_ptx_node_at(b, object);
     cw_ptx_location location = {.space = CW_PTX_PARAM, .index = (uint32_t)start.value};
-    if (offset > INT32_MAX)
+    const bool is_variable =
+        start.kind == CW_PTX_BASE_ADDRESS && start.value < CW_PTX_DYNAMIC_SHARED;
+    if (offset > INT32_MAX || (!is_variable && start.kind != CW_PTX_OBJECT_ADDRESS))
         return 0;
-    if (start.kind == CW_PTX_BASE_ADDRESS && start.value < CW_PTX_DYNAMIC_SHARED) {
+    if (is_variable) {
         location = b->slice->summary->bases.items[__builtin_ctzll(start.value)].location;
         if (location.space != CW_PTX_CONST)
             return 0;
-    } else if (start.kind != CW_PTX_OBJECT_ADDRESS) {
-        return 0;
     } else if (start.value >= kernel->param_count) {
         unsigned steps = 0;
         return forward(b, memory, (local_load){object, offset, width / 8}, &steps);

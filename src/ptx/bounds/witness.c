@@ -241,6 +241,7 @@ static bool may_go_outside_alone(search *s, const uint32_t *ids) {
 }
 
 /* Halves the evaluator's threads, by their block first, for as long as some may go outside. */
+// NOLINTNEXTLINE(misc-no-recursion): once for each bit of an id
 static bool bisect(search *s, bool from_last) {
     if (s->sets_left-- <= 0 || !s->runs_left || !may_go_outside(s) || s->e.steps_left < 0)
         return false;
