@@ -349,7 +349,9 @@ const idiom idioms[] = {
         "st.param.b32 [param1], $i; .param .b32 param2; st.param.b32 [param2], $n; "
         "call $F, (param0, param1, param2); } "},
     {STATEMENT, 2, 0, CALL("f_load", "$a0", "0", "32", "$r") CALL("f_store", "$a1", "7", "32", "$r")},
-    {STATEMENT, 1, 0, "and.b32 $r0, $i, 3; " CALL("f_recurse", "$a", "$r0", "32", "$r1")},
+    /* ptxas 13.0 crashes if it finds that no thread reaches a call of a recursive function. */
+    {STATEMENT, 1, IS_CPU_ONLY, "and.b32 $r0, $i, 3; "
+        CALL("f_recurse", "$a", "$r0", "32", "$r1")},
     {STATEMENT, 1, 0, "mov.u64 $x0, f_load; mov.u64 $x1, f_store; selp.b64 $x2, $x0, $x1, $c; "
         "{ .param .b64 param0; st.param.b64 [param0], $a; .param .b32 param1; "
         "st.param.b32 [param1], 7; .param .b32 retval0; "

@@ -25,7 +25,7 @@ typedef struct test_kernel {
     unsigned seed;
     char *ptx;           /* the caller frees it */
     unsigned loop_depth; /* of the most deeply nested loop */
-    bool is_cpu_only;    /* it may trap, or the device may log other addresses than the evaluator */
+    bool is_cpu_only;    /* it may trap, crash ptxas, or log other addresses than the evaluator */
 } test_kernel;
 
 test_kernel generate_kernel(unsigned seed);
