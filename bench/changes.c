@@ -52,12 +52,12 @@ static void build(changing *c, cw_context *context, change kind) {
     cw_value log;
     cw_value array;
     TRY(cw_graph_create(context, NULL, &graph));
-    TRY(cw_graph_add_buffer(graph, "log", LENGTH + 1, &log));
+    TRY(cw_graph_add_buffer(graph, "log", LENGTH, &log));
     TRY(cw_graph_add_input(graph, "count", cw_u32(64), &c->count));
     TRY(cw_graph_add_array(graph, CW_DESC(array, .item_size = 4, .counts = {c->count}), &array));
     for (uint32_t i = 0; i < LENGTH; i++)
-        add_step(c, graph, cw_device(c->work.memory, LANE_SIZE), i, cw_slice(log, 0, i + 1),
-                 cw_slice(log, i + 1, 1));
+        add_step(c, graph, cw_device(c->work.memory, LANE_SIZE), i, cw_slice(log, 0, i),
+                 cw_slice(log, i, 1));
     for (uint32_t i = 0; i < 2; i++) {
         TRY(cw_graph_add_input(graph, i ? "second" : "first", slot(c, i, LANE_SIZE), &c->lanes[i]));
         TRY(cw_graph_add_input(graph, i ? "b" : "a", slot(c, SLOTS, 4), &c->shared[i]));
