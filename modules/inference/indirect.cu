@@ -96,6 +96,10 @@ __global__ void draw_ticket(int *out) {
     *out = ticket;
 }
 
+__global__ void load_letter(int *out, unsigned index) {
+    *out = "abcdefghijklmnop"[index];
+}
+
 // ---- Textures, surfaces and tensor maps, each over one row of 32 ints ----
 
 __global__ void add_one_from_texture(int *out, cudaTextureObject_t texture) {

@@ -47,6 +47,9 @@ Test(checked, an_index_clamped_to_the_length_is_named) {
         STRAY(exec, "node 3 (kernel spread<double>): it wrote 8 bytes past the end of buffer 'out' "
                     "(.args[0]), whose size is 800");
     cr_assert(result[0] == 10 && result[99] == 10);
+    HOLDS(warnings, "writes 8 bytes past the end of buffer 'out'");
+    cr_assert_eq(strchr(warnings, '\n')[1], '\0', "more than one warning: %s", warnings);
+    *warnings = '\0';
     OK(cw_exec_set(exec, length, cw_u64(99)));
     run(exec);
     SAME_TEXT(warnings, "");

@@ -433,6 +433,14 @@ Test(inference, the_variables_of_a_cub_header_do_not_order_kernels) {
     }
 }
 
+Test(inference, a_string_literal_does_not_order_kernels) {
+    FOR_EACH_FORMAT (WITH_PTX) {
+        for (uint32_t i = 0; i < BRANCHES; i++)
+            OK(ADD_PROBE("load_letter", CW_ARGS(word_of(result, i), cw_u32(i))));
+        expect_branches(0, 'a', 1);
+    }
+}
+
 Test(inference, kernels_that_only_read_a_buffer_are_not_ordered) {
     FOR_EACH_FORMAT (ALL) {
         const view given = view_of(hidden, 0);
