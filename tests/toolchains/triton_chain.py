@@ -5,7 +5,7 @@ usage: triton_chain.py LIBCUWRIGHT, with examples/python in PYTHONPATH"""
 
 import os
 import sys
-from ctypes import byref, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import byref, c_int32, c_size_t, c_uint32, c_void_p
 from pathlib import Path
 
 import torch
@@ -49,7 +49,7 @@ def add_through_table(out: tl.tensor, table: tl.tensor, N: tl.constexpr) -> None
 def argument(given: torch.Tensor | int) -> Value:
     if isinstance(given, int):
         return cw.value("i32", c_int32(given))
-    return cw.value("device", c_uint64(given.data_ptr()), c_size_t(given.nbytes))
+    return cw.value("device", c_void_p(given.data_ptr()), c_size_t(given.nbytes))
 
 
 def add_kernel(
