@@ -149,13 +149,8 @@ static cw_ptx_value read_initial(const cw_variable *variable, const cw_ptx_locat
     const cw_code_variable *code = variable->code;
     if (!code->initial_size || code->relocated || has_writer(variable))
         return (cw_ptx_value){0};
-    cw_ptx_value value = {.kind = CW_PTX_VALUE_BITS};
-    if (location->offset < code->initial_size) {
-        const uint64_t rest = code->initial_size - location->offset;
-        memcpy(&value.bits, (const char *)code->initial + location->offset,
-               rest < location->size ? rest : location->size);
-    }
-    return value;
+    return (cw_ptx_value){CW_PTX_VALUE_BITS,
+                          cw_variable_initial_bits(variable, location->offset, location->size)};
 }
 
 /* Once the address of a constant has escaped, any kernel may write it. */

@@ -73,7 +73,8 @@ static const cw_access *find_access(const cw_evidence *evidence, cw_node first, 
 static cw_label label_of_owner(const cw_access *access) {
     switch (access->owner) {
     case CW_OWNER_USAGE: {
-        cw_buffer buffer = {.address = access->range.begin, .name = access->of.usage->name};
+        cw_buffer buffer = {.address = access->of.usage->range.begin,
+                            .name = access->of.usage->name};
         return cw_label_memory((cw_operand){.kind = CW_VALUE_BUFFER, .as.buffer = &buffer});
     }
     case CW_OWNER_VARIABLE:

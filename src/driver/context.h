@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/object.h"
-#include "base/range.h"
+#include "base/regions.h"
 #include "base/vec.h"
 
 #include <sys/queue.h>
@@ -65,8 +65,8 @@ struct cw_context {
     pthread_mutex_t instrument_lock;
     pthread_rwlock_t code_lock;    /* see CW_LOCK_CODE in module/generation.h */
     _Atomic(void *) launch_memory; /* a cw_object that one cw_launch leaves for the next, or NULL */
-    _Atomic uint64_t buffers_version; /* changes when the user creates or frees a buffer */
-    atomic_bool has_low_addresses;    /* see cw_context_may_have */
+    _Atomic uint64_t buffers_version; /* changes when a buffer is created, exposed or freed */
+    cw_regions regions;               /* where its known memory is */
 
     pthread_mutex_t lock;           /* protects the fields below */
     LIST_HEAD(, cw_buffer) buffers; /* the user's buffers; the list holds no references */
@@ -106,20 +106,17 @@ cw_status cw_feature_require(const cw_context *context, enum cw_feature feature)
  * or CW_VALUE_HOST. A context that only plans knows of no pinned memory but its own buffers. */
 cw_status cw_memory_query(cw_context *context, unsigned kind, cw_range range, cw_memory_info *out);
 
-/* Only host memory can be below this, and it seldom is. Most integers are. */
-#define CW_LOW_ADDRESSES_END (UINT64_C(1) << 32)
-
-/* Whether a word could be the address of any memory that the context has been given. */
+/* Whether a word could be the address of any memory, known or not, and so is no mere integer. */
 static inline bool cw_context_may_have(const cw_context *context, uint64_t word) {
     if (word >= CW_PLANNED_ADDRESSES)
         return !context->handle && word < CW_PLANNED_ADDRESSES + CW_MAX_MEMORY * 1024;
     return cw_may_be_address(word) &&
-           (word >= CW_LOW_ADDRESSES_END || atomic_load(&context->has_low_addresses));
+           (word >= CW_LOW_ADDRESSES_END || cw_regions_hold(&context->regions, word));
 }
 
-static inline void cw_context_note_address(cw_context *context, uint64_t address) {
-    if (address < CW_LOW_ADDRESSES_END)
-        atomic_store(&context->has_low_addresses, true);
+/* Whether it could be the address of known memory. Few pairs of 32-bit integers pass this. */
+static inline bool cw_context_may_know(const cw_context *context, uint64_t word) {
+    return cw_regions_hold(&context->regions, word) && cw_context_may_have(context, word);
 }
 
 /* For a context that only plans: reserves a made-up device address. */

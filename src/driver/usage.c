@@ -38,7 +38,6 @@ cw_status cw_usage_index(cw_usage *usage) {
     if (!entry)
         return cw_fail_memory();
     usage->is_indexed = *entry == &usage->range;
-    cw_context_note_address(context, usage->range.begin);
     atomic_fetch_add(&context->buffers_version, 1);
     return CW_OK;
 }

@@ -21,7 +21,8 @@ typedef struct cw_usage {
 cw_usage *cw_usage_create(cw_context *context, const char *name);
 
 static inline void cw_usage_expose(cw_usage *usage) {
-    atomic_store_explicit(&usage->exposed, true, memory_order_relaxed);
+    if (!atomic_load(&usage->exposed) && !atomic_exchange(&usage->exposed, true))
+        atomic_fetch_add(&usage->context->buffers_version, 1);
 }
 
 /* These make a buffer known to cw_usage_find, and forget it. Each changes the context's

@@ -57,20 +57,21 @@ typedef struct addition {
     bool runs;
 } addition;
 
-/* Values too small to hold an address are not worth following. */
+/* Values too small to hold an address are not worth following. Only the device knows whether a body
+ * has run, so the host keeps the earlier value, as one that may still be there. */
 static cw_status add_change(cw_unit_use *entry, const cw_access *access, const addition *added) {
     const cw_variable *variable = access->of.variable;
     const size_t size = access->range.end - access->range.begin;
-    cw_variable_change change = {variable, {.range = access->range}, CW_CACHE_STALE};
+    cw_variable_change change = {
+        variable, {.range = cw_access_changed_range(added->node, access)}, CW_CACHE_STALE};
     if (access->escapes) {
-        change.write.range = cw_variable_range(variable);
         change.validity = CW_CACHE_VOLATILE;
-    } else if (size >= CW_WORD && cw_variable_is_searched(variable) &&
+    } else if (size >= CW_WORD && cw_variable_is_searched(variable) && !added->node->in_body &&
                cw_access_written_value(added->program, added->node, access)) {
         if (!added->runs)
             return CW_OK;
         change.write.data = added->value;
-        change.validity = added->node->in_body ? CW_CACHE_STALE : CW_CACHE_VALID;
+        change.validity = CW_CACHE_VALID;
         entry->changed_bytes += size;
     }
     if (change.write.data ||

@@ -76,7 +76,7 @@ static void finish_changes(const cw_unit_use *entry) {
         const cw_variable_change *change = &entry->changes.items[i];
         if (change->write.data)
             cw_variable_note_write(change->variable, change->write);
-        if (change->validity)
+        else /* a write that was just noted may overlap it */
             cw_constant_cache_invalidate(&entry->unit->constant_cache, change->write.range,
                                          change->validity);
     }

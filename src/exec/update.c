@@ -34,8 +34,7 @@ static bool addresses_changed(const cw_exec *exec) {
     const cw_inputs *inputs = &exec->inputs;
     if ((inputs->modules_changed && watch->variables) ||
         (inputs->memory_changed &&
-         (watch->named_memory ||
-          watch->had_low_addresses != atomic_load(&exec->context->has_low_addresses))))
+         (watch->named_memory || watch->regions != cw_regions_bits(&exec->context->regions))))
         return true;
     for (size_t i = 0; watch->inputs && i < inputs->stale.count; i++)
         if (cw_watch_inputs_changed(watch, &exec->program,
@@ -61,9 +60,6 @@ static cw_status recognize(cw_exec *exec) {
             exec->instances[i]->resources_stale = true;
         }
     }
-    /* A stored pointer that is an input may now lead to a constant. */
-    if (!exec->must_rebuild && exec->inputs.modules_changed && fresh.entries.count)
-        exec->must_rebuild = exec->instances[0]->lowering.uses_pdl;
     cw_recognition unused = status == CW_OK ? *present : fresh;
     if (status == CW_OK)
         *present = fresh;

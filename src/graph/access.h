@@ -130,6 +130,12 @@ static inline bool cw_access_may_write_constants(const cw_access *access) {
                                             access->of.variable->code->space == CW_SPACE_CONSTANT));
 }
 
+/* The bytes of a variable that may change. Device code can leave the slice that it is given. */
+static inline cw_range cw_access_changed_range(const cw_graph_node *node, const cw_access *access) {
+    return access->escapes || node->type == &cw_kernel_node ? cw_variable_range(access->of.variable)
+                                                            : access->range;
+}
+
 /* The unit that holds the memory, or NULL. */
 static inline cw_unit *cw_access_unit(const cw_access *access) {
     if (access->owner == CW_OWNER_UNIT)

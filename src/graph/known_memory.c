@@ -99,22 +99,35 @@ static bool find_named(const cw_known_memory *known, uint64_t address, cw_access
     return true;
 }
 
+static cw_status find_byte(cw_known_memory *known, uint64_t address, cw_access *matches,
+                           size_t *count) {
+    bool found = find_buffer(known->program->context, address, &matches[*count]);
+    if (!found && !known->is_listed)
+        CW_TRY(list_memory(known));
+    *count += found || find_named(known, address, &matches[*count]);
+    return CW_OK;
+}
+
+/* Nobody can have made an address from a buffer whose own has not been handed out. */
+static bool is_concealed(const cw_access *match) {
+    return match->owner == CW_OWNER_USAGE && !atomic_load(&match->of.usage->exposed);
+}
+
 cw_status cw_known_memory_find(cw_known_memory *known, uint64_t address,
                                cw_access matches[CW_MAX_MATCHES], size_t *count) {
-    cw_context *context = known->program->context;
-    *count = find_buffer(context, address, matches);
-    if (*count) {
-        if (matches->range.begin == address)
-            *count += find_buffer(context, address - 1, &matches[1]);
+    *count = 0;
+    CW_TRY(find_byte(known, address, matches, count));
+    known->was_needed |= !*count || matches->owner != CW_OWNER_USAGE;
+    if (*count && matches->range.begin < address)
         return CW_OK;
+    const cw_status status = find_byte(known, address - 1, matches, count);
+    if (*count == CW_MAX_MATCHES && (is_concealed(&matches[0]) || is_concealed(&matches[1]))) {
+        const size_t dropped = is_concealed(&matches[1]);
+        cw_release(matches[dropped].of.usage);
+        matches[0] = matches[1 - dropped];
+        *count = 1;
     }
-    if (!known->is_listed)
-        CW_TRY(list_memory(known));
-    *count = find_named(known, address, matches);
-    if (!*count || matches->range.begin == address)
-        *count += find_buffer(context, address - 1, &matches[*count]) ||
-                  find_named(known, address - 1, &matches[*count]);
-    return CW_OK;
+    return status;
 }
 
 void cw_known_memory_free(cw_known_memory *known) {

@@ -10,6 +10,7 @@
 typedef struct cw_known_memory {
     const cw_program *program;
     bool is_listed;
+    bool was_needed; /* some address was in no buffer, so its match depends on the lists */
     CW_VEC(cw_range) allocations; /* that hold the caller's memory; sorted and merged */
     CW_VEC(const cw_unit *) units;
 } cw_known_memory;
@@ -19,7 +20,7 @@ typedef struct cw_known_memory {
 enum { CW_MAX_MATCHES = 2 };
 
 /* Gives the range and the owner of all of each piece of memory that the address is in, or is the
- * end of. The caller must release an owner that is a cw_usage. */
+ * end of. The caller must release an owner that is a cw_usage, even after a failure. */
 cw_status cw_known_memory_find(cw_known_memory *known, uint64_t address,
                                cw_access matches[CW_MAX_MATCHES], size_t *count);
 

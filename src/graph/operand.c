@@ -81,7 +81,7 @@ static cw_status check_value(const cw_program *program, const cw_value *value, c
     case CW_VALUE_DEVICE:
     case CW_VALUE_HOST:
         if (value->size)
-            cw_context_note_address(program->context, value->as.address);
+            cw_regions_add(&program->context->regions, value->as.address);
         return check_address(value);
     case CW_VALUE_BUFFER:
         return check_buffer(program, value->as.buffer);

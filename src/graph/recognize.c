@@ -33,6 +33,12 @@ static uint8_t mode_of(word_use use) {
     return use.base && !use.base->escapes ? use.base->access : CW_ACCESS_BOTH;
 }
 
+static cw_word_role role_of(word_use use) {
+    if (!use.base)
+        return CW_WORD_SEARCHED;
+    return use.base->may_be_integer ? CW_WORD_MAY_BE_POINTER : CW_WORD_IS_POINTER;
+}
+
 /* ---- Adding entries -------------------------------------------------------------------------- */
 
 /* A kernel has at most one such entry, with the first cause. */
@@ -54,15 +60,19 @@ static cw_status add_unidentified(recognizer *r, cw_unidentified_cause cause, ui
                                             .owner = CW_OWNER_UNIT});
 }
 
-/* Takes over the reference to a cw_usage. */
+/* Keeps what the entry points into. It takes over the reference to a cw_usage. */
+static cw_status hold_owner(recognizer *r, const cw_access *entry) {
+    void *owner = entry->owner == CW_OWNER_USAGE ? entry->of.usage : NULL;
+    if (entry->owner == CW_OWNER_VARIABLE)
+        owner = cw_retain(entry->of.variable->unit->generation);
+    if (!owner || cw_vec_push(&r->out->held, owner) == CW_OK)
+        return CW_OK;
+    cw_release(owner);
+    return CW_E_NO_MEMORY;
+}
+
 static cw_status add_match(recognizer *r, cw_access match, word_use use) {
-    void *owner = match.owner == CW_OWNER_USAGE ? match.of.usage : NULL;
-    if (match.owner == CW_OWNER_VARIABLE)
-        owner = cw_retain(match.of.variable->unit->generation);
-    if (owner && cw_vec_push(&r->out->held, owner) != CW_OK) {
-        cw_release(owner);
-        return CW_E_NO_MEMORY;
-    }
+    CW_TRY(hold_owner(r, &match));
     match.route = CW_VIA_RECOGNIZED;
     match.declared = match.inferred = mode_of(use);
     match.index = use.operand;
@@ -72,25 +82,24 @@ static cw_status add_match(recognizer *r, cw_access match, word_use use) {
     return cw_vec_push(&r->out->entries, match);
 }
 
+/* If the word is an integer or null, the address may be what the kernel adds to it. */
+static cw_status add_integer(recognizer *r, const cw_ptx_base *base) {
+    return add_unidentified(r, CW_CAUSE_LOADED_POINTER, base ? base->access_if_integer : 0);
+}
+
 static cw_status add_word(recognizer *r, uint64_t word, word_use use) {
     const cw_ptx_base *base = use.base;
-    if (!cw_context_may_have(r->program->context, word)) {
-        if (base && base->may_be_integer)
-            return add_unidentified(r, CW_CAUSE_LOADED_POINTER, base->access_if_integer);
-        return base && cw_may_be_address(word)
-                   ? add_unidentified(r, CW_CAUSE_UNKNOWN_ADDRESS, base->access)
-                   : CW_OK;
-    }
+    if (!cw_word_may_lead(r->program->context, role_of(use), word))
+        return add_integer(r, base);
     cw_access matches[CW_MAX_MATCHES];
     size_t count;
     r->out->watch.buffers = true;
-    CW_TRY(cw_known_memory_find(&r->known, word, matches, &count));
-    cw_status status = CW_OK;
+    cw_status status = cw_known_memory_find(&r->known, word, matches, &count);
     for (size_t i = 0; i < count; i++) {
         const cw_status added = add_match(r, matches[i], use);
         status = status == CW_OK ? added : status;
     }
-    if (count || !base)
+    if (count || !base || status != CW_OK)
         return status;
     return add_unidentified(r, CW_CAUSE_UNKNOWN_ADDRESS, base->access | base->access_if_integer);
 }
@@ -98,9 +107,19 @@ static cw_status add_word(recognizer *r, uint64_t word, word_use use) {
 static cw_status add_operand_word(recognizer *r, const cw_operand *operand, uint64_t offset,
                                   word_use use) {
     uint64_t word;
-    CW_TRY(cw_watch_operand(&r->out->watch, r->program, operand, offset,
-                            use.base && !use.base->may_be_integer, &word));
+    CW_TRY(cw_watch_operand(&r->out->watch, r->program, operand, offset, role_of(use), &word));
     return add_word(r, word, use);
+}
+
+/* Memory has an entry of its own, so all that matters here is whether it is null. */
+static cw_status add_memory(recognizer *r, const cw_operand *operand, const cw_ptx_base *base) {
+    if (!base || !base->access_if_integer)
+        return CW_OK;
+    const cw_operand bound = cw_operand_bind(r->program, *operand);
+    if (!cw_kind_is_memory(bound.kind))
+        return CW_OK;
+    r->out->watch.named_memory |= operand->kind == CW_VALUE_INPUT;
+    return cw_operand_range(&bound).begin ? CW_OK : add_integer(r, base);
 }
 
 /* ---- Arguments ------------------------------------------------------------------------------- */
@@ -121,7 +140,7 @@ static cw_status add_argument(recognizer *r, uint32_t index, cw_range offsets,
     const uint64_t size = searchable_size(operand);
     for (uint64_t at = offsets.begin; at + CW_WORD <= size && at < offsets.end; at += CW_WORD)
         CW_TRY(add_operand_word(r, operand, at, (word_use){base, index, (uint32_t)at}));
-    return CW_OK;
+    return add_memory(r, operand, base);
 }
 
 /* ---- Pointers that a kernel is seen to take from constants ------------------------------------
@@ -143,16 +162,27 @@ static bool is_pointer_in_constant(const cw_ptx_base *base) {
     return base->kind == CW_PTX_BASE_POINTER && base->location.space != CW_PTX_PARAM;
 }
 
+/* The entry is bound whenever it is listed. Its owner only says whether it now leads to a constant.
+ */
+static cw_status add_stored_memory(recognizer *r, const cw_operand *operand, word_use use) {
+    cw_access entry = {.given = operand, .inferred = mode_of(use), .route = CW_VIA_POINTER};
+    const cw_operand bound = cw_operand_bind(r->program, *operand);
+    if (cw_operand_is_constant_memory(bound)) {
+        entry.owner = CW_OWNER_VARIABLE;
+        entry.of.variable = cw_symbol_copy(bound.as.symbol, 0);
+    }
+    CW_TRY(hold_owner(r, &entry));
+    CW_TRY(cw_vec_push(&r->out->entries, entry));
+    return add_memory(r, operand, use.base);
+}
+
 static cw_status add_written_word(recognizer *r, const cw_variable_write *write, uint64_t place,
                                   word_use use) {
     const cw_ptx_base *base = use.base;
-    if (write->value && cw_range_holds(write->range, cw_range_at(place, CW_WORD))) {
-        if (searchable_size(write->value))
-            return add_operand_word(r, write->value, place - write->range.begin, use);
-        return cw_vec_push(
-            &r->out->entries,
-            (cw_access){.given = write->value, .inferred = mode_of(use), .route = CW_VIA_POINTER});
-    }
+    if (write->value && cw_range_holds(write->range, cw_range_at(place, CW_WORD)))
+        return searchable_size(write->value)
+                   ? add_operand_word(r, write->value, place - write->range.begin, use)
+                   : add_stored_memory(r, write->value, use);
     return add_unidentified(r, CW_CAUSE_UNKNOWN_CONSTANT, base->access | base->access_if_integer);
 }
 
@@ -198,8 +228,9 @@ static cw_status list_written_addresses(recognizer *r, const cw_variable_write *
     const uint64_t size = searchable_size(write->value);
     for (uint64_t at = -write->range.begin % CW_WORD; at + CW_WORD <= size; at += CW_WORD) {
         uint64_t word;
-        CW_TRY(cw_watch_operand(&r->out->watch, r->program, write->value, at, false, &word));
-        if (cw_context_may_have(r->program->context, word))
+        CW_TRY(cw_watch_operand(&r->out->watch, r->program, write->value, at, CW_WORD_SEARCHED,
+                                &word));
+        if (cw_context_may_know(r->program->context, word))
             CW_TRY(cw_vec_push(&out->addresses, word));
     }
     return CW_OK;
@@ -348,9 +379,9 @@ cw_status cw_recognize(const cw_program *program, cw_recognition *out) {
     plain.recognition = NULL;
     recognizer r = {.program = &plain, .out = out, .known.program = &plain};
     out->watch.buffers_version = atomic_load(&program->context->buffers_version);
-    out->watch.had_low_addresses = atomic_load(&program->context->has_low_addresses);
+    out->watch.regions = cw_regions_bits(&program->context->regions);
     const cw_status status = add_nodes(&r);
-    out->watch.named_memory = r.known.is_listed;
+    out->watch.named_memory |= r.known.was_needed;
     for (size_t i = 0; i < r.units.count; i++)
         cw_vec_free(&r.units.items[i].addresses);
     cw_vec_free(&r.units);
@@ -389,6 +420,15 @@ bool cw_recognition_equal(const cw_recognition *a, const cw_recognition *b) {
         if (!are_equal(&a->entries.items[i], &b->entries.items[i]))
             return false;
     return !a->ends.count || !memcmp(a->ends.items, b->ends.items, a->ends.count * sizeof(size_t));
+}
+
+bool cw_recognition_is_unidentified(const cw_recognition *recognition, cw_node id) {
+    if (!recognition || !recognition->has_unidentified || id >= recognition->ends.count)
+        return false;
+    for (size_t i = recognition->ends.items[id - 1]; i < recognition->ends.items[id]; i++)
+        if (recognition->entries.items[i].route == CW_VIA_UNIDENTIFIED)
+            return true;
+    return false;
 }
 
 static bool writes_constants(const cw_recognition *recognition, cw_node id) {

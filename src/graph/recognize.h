@@ -29,6 +29,9 @@ void cw_recognition_free(cw_recognition *recognition);
 
 bool cw_recognition_equal(const cw_recognition *a, const cw_recognition *b);
 
+/* Whether the node reaches unidentified memory. `recognition` may be NULL. */
+bool cw_recognition_is_unidentified(const cw_recognition *recognition, cw_node id);
+
 /* Whether the same kernels may write __constant__ memory through what was recognised. */
 bool cw_recognition_same_constant_writers(const cw_recognition *a, const cw_recognition *b);
 

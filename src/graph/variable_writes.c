@@ -1,7 +1,5 @@
 #include "graph/variable_writes.h"
 
-#define END_OF_PROGRAM UINT32_MAX
-
 /* The end of the innermost part of the program that holds the node and may be left out. */
 static cw_node end_of_optional_part(const cw_program *program, cw_node id) {
     for (const cw_graph_node *node = cw_program_node(program, id);
@@ -12,7 +10,7 @@ static cw_node end_of_optional_part(const cw_program *program, cw_node id) {
             return cw_program_body_end(program, id);
         id = node->parent;
     }
-    return END_OF_PROGRAM;
+    return CW_END_OF_PROGRAM;
 }
 
 static bool names_a_variable(const cw_program *program, const cw_graph_node *node) {
@@ -34,9 +32,8 @@ static cw_status add_writes(const cw_program *program, cw_node id, cw_access_lis
     for (const cw_access *a = accesses->items; a < accesses->items + accesses->count; a++) {
         if (a->owner != CW_OWNER_VARIABLE || !(a->escapes || cw_access_may_write(a)))
             continue;
-        cw_variable_write write = {a->escapes ? cw_variable_range(a->of.variable) : a->range,
-                                   a->of.variable, cw_access_written_value(program, node, a), id,
-                                   id};
+        cw_variable_write write = {cw_access_changed_range(node, a), a->of.variable,
+                                   cw_access_written_value(program, node, a), id, id};
         if (write.value)
             write.certain_until = end_of_optional_part(program, id);
         CW_TRY(cw_vec_push(out, write));
@@ -75,7 +72,7 @@ cw_status cw_slots_start(cw_slots *slots, const cw_variable_writes *writes) {
 
     for (size_t i = 0; i < writes->count; i++) {
         const cw_variable_write *write = &writes->items[i];
-        if (write->certain_until == END_OF_PROGRAM)
+        if (write->certain_until == CW_END_OF_PROGRAM)
             continue;
         for (cw_slot *s = search(slots, write->range.begin); s->place < write->range.end; s++)
             CW_TRY(cw_vec_push(&s->optional, write));
@@ -89,7 +86,7 @@ const cw_slot *cw_slots_get(cw_slots *slots, uint64_t place, cw_node id) {
         if (write->node >= id)
             break;
         for (cw_slot *s = search(slots, write->range.begin); s->place < write->range.end; s++) {
-            if (write->certain_until == END_OF_PROGRAM)
+            if (write->certain_until == CW_END_OF_PROGRAM)
                 s->latest = write;
             if (write->certain_until > s->written_until)
                 s->written_until = write->certain_until;

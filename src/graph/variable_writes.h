@@ -5,6 +5,8 @@
 
 #include "graph/access.h"
 
+#define CW_END_OF_PROGRAM UINT32_MAX
+
 typedef struct cw_variable_write {
     cw_range range;
     const cw_variable *variable;

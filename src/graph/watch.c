@@ -2,16 +2,14 @@
 
 /* ---- Inputs ---------------------------------------------------------------------------------- */
 
-typedef enum word_use { UNUSED, MAY_BE_POINTER, IS_POINTER } word_use;
-
-/* A copy of the value, and a word_use for the word at each of its bytes. */
+/* A copy of the value, and a cw_word_role for the word at each of its bytes. */
 typedef struct cw_watched_input {
     unsigned char *bytes;
-    unsigned char *uses;
+    unsigned char *roles;
 } watched_input;
 
 cw_status cw_watch_operand(cw_watch *watch, const cw_program *program, const cw_operand *operand,
-                           uint64_t offset, bool is_pointer, uint64_t *out) {
+                           uint64_t offset, cw_word_role role, uint64_t *out) {
     if (operand->kind != CW_VALUE_INPUT) {
         *out = cw_word_at(cw_operand_bytes(operand), offset);
         return CW_OK;
@@ -28,11 +26,11 @@ cw_status cw_watch_operand(cw_watch *watch, const cw_program *program, const cw_
         input->bytes = calloc(2, value->size);
         if (!input->bytes)
             return cw_fail_memory();
-        input->uses = input->bytes + value->size;
+        input->roles = input->bytes + value->size;
         memcpy(input->bytes, cw_operand_bytes(value), value->size);
     }
-    if (input->uses[offset] != IS_POINTER)
-        input->uses[offset] = is_pointer ? IS_POINTER : MAY_BE_POINTER;
+    if (input->roles[offset] < role)
+        input->roles[offset] = (unsigned char)role;
     *out = cw_word_at(input->bytes, offset);
     return CW_OK;
 }
@@ -40,12 +38,13 @@ cw_status cw_watch_operand(cw_watch *watch, const cw_program *program, const cw_
 static bool input_changed(const watched_input *input, const cw_context *context,
                           const cw_operand *value) {
     for (size_t at = 0; at + CW_WORD <= value->size; at++) {
-        if (!input->uses[at])
+        const cw_word_role role = input->roles[at];
+        if (!role)
             continue;
         const uint64_t was = cw_word_at(input->bytes, at);
         const uint64_t is = cw_word_at(cw_operand_bytes(value), at);
-        if (was != is && (input->uses[at] == IS_POINTER || cw_context_may_have(context, was) ||
-                          cw_context_may_have(context, is)))
+        if (was != is &&
+            (cw_word_may_lead(context, role, was) || cw_word_may_lead(context, role, is)))
             return true;
     }
     return false;
@@ -84,24 +83,13 @@ static cw_constant_word read_cached(const cw_unit *unit, uint64_t place) {
     return (cw_constant_word){place, bytes ? cw_word_at(bytes, 0) : 0, bytes};
 }
 
-/* Nothing can be written in a context that only plans. */
-static cw_constant_word read_initial(const cw_variable *variable, uint64_t place) {
-    const cw_code_variable *code = variable->code;
-    const void *bytes = variable->fixed ? variable->fixed : code->initial;
-    const uint64_t size = variable->fixed ? code->size : code->initial_size;
-    const uint64_t offset = place - variable->address;
-    cw_constant_word word = {.place = place, .is_known = !code->relocated};
-    if (offset < size)
-        memcpy(&word.value, (const char *)bytes + offset,
-               size - offset < CW_WORD ? size - offset : CW_WORD);
-    return word;
-}
-
 cw_status cw_watch_constant(cw_watch *watch, const cw_variable *variable, uint64_t place,
                             cw_constant_word *out) {
     cw_unit *unit = variable->unit;
-    if (!unit->handle) {
-        *out = read_initial(variable, place);
+    if (!unit->handle) { /* nothing can be written in a context that only plans */
+        *out = (cw_constant_word){
+            place, cw_variable_initial_bits(variable, place - variable->address, CW_WORD),
+            !variable->code->relocated};
         return CW_OK;
     }
     cw_watched_unit *watched;
@@ -116,8 +104,15 @@ cw_status cw_watch_constant(cw_watch *watch, const cw_variable *variable, uint64
     return cw_vec_push(&watched->slots, *out);
 }
 
+/* A table of integers has no word near known memory, and then none needs a look. */
+static size_t count_words(const cw_unit *unit) {
+    const cw_stored_words *words = &unit->stored_words;
+    return words->regions & cw_regions_bits(&unit->generation->context->regions) ? words->list.count
+                                                                                 : 0;
+}
+
 static bool matters(const cw_watched_unit *watched, cw_stored_word word) {
-    if (!cw_context_may_have(watched->unit->generation->context, word.value))
+    if (!cw_context_may_know(watched->unit->generation->context, word.value))
         return false;
     const cw_range *overwritten = watched->overwritten.items;
     const size_t at = cw_ranges_search(overwritten, watched->overwritten.count, word.place + 1);
@@ -129,14 +124,15 @@ static cw_status search_unit(cw_watched_unit *watched, const cw_variable_writes 
                              cw_node first) {
     cw_unit *unit = watched->unit;
     for (size_t i = 0; i < writes->count && writes->items[i].node < first; i++)
-        if (writes->items[i].variable->unit == unit && writes->items[i].certain_until == UINT32_MAX)
+        if (writes->items[i].variable->unit == unit &&
+            writes->items[i].certain_until == CW_END_OF_PROGRAM)
             CW_TRY(cw_vec_push(&watched->overwritten, writes->items[i].range));
     watched->overwritten.count =
         cw_ranges_merge(watched->overwritten.items, watched->overwritten.count, 0);
 
     CW_LOCK(&unit->hazards.lock);
     CW_TRY(cw_stored_words_refresh(&unit->stored_words, &unit->constant_cache));
-    for (size_t i = 0; i < unit->stored_words.list.count; i++)
+    for (size_t i = 0, count = count_words(unit); i < count; i++)
         if (matters(watched, unit->stored_words.list.items[i]))
             CW_TRY(cw_vec_push(&watched->words, unit->stored_words.list.items[i]));
     watched->is_searched = true;
@@ -152,12 +148,12 @@ cw_status cw_watch_unit(cw_watch *watch, cw_unit *unit, const cw_variable_writes
 }
 
 static bool has_same_words(const cw_watched_unit *watched) {
-    const cw_stored_word_list *present = &watched->unit->stored_words.list;
+    const cw_stored_word *words = watched->unit->stored_words.list.items;
     size_t count = 0;
-    for (const cw_stored_word *word = present->items; word < present->items + present->count;
-         word++)
-        if (matters(watched, *word) && (count == watched->words.count ||
-                                        memcmp(word, &watched->words.items[count++], sizeof *word)))
+    for (size_t i = 0, end = count_words(watched->unit); i < end; i++)
+        if (matters(watched, words[i]) &&
+            (count == watched->words.count ||
+             memcmp(&words[i], &watched->words.items[count++], sizeof *words)))
             return false;
     return count == watched->words.count;
 }

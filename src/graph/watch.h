@@ -30,18 +30,33 @@ typedef struct cw_watch {
     size_t input_count;
 
     uint64_t buffers_version;
-    bool had_low_addresses;
+    uint64_t regions;  /* the context's */
     bool buffers;      /* some word was looked up among the context's buffers */
-    bool named_memory; /* and among the memory that the program names */
+    bool named_memory; /* which memory the program names has mattered */
     bool variables;    /* the program's writes to variables were looked at */
 } cw_watch;
 
-/* Each of these reads a value, and watches it from now on. They need CW_LOCK_CODE. */
+/* What a kernel takes a word for. A later one includes the earlier. */
+typedef enum cw_word_role {
+    CW_WORD_UNUSED,
+    CW_WORD_SEARCHED,       /* nothing is known, so it counts only if it points into known memory */
+    CW_WORD_MAY_BE_POINTER, /* a pointer, or else an integer that is added to one */
+    CW_WORD_IS_POINTER
+} cw_word_role;
 
-/* The word at `offset` of an integer or of bytes, which may be an input. `is_pointer` says that the
- * kernel certainly takes it for one, however small it is. */
+/* Whether a word in that role may lead to memory. */
+static inline bool cw_word_may_lead(const cw_context *context, cw_word_role role, uint64_t word) {
+    if (role == CW_WORD_SEARCHED)
+        return cw_context_may_know(context, word);
+    return cw_context_may_have(context, word) ||
+           (role == CW_WORD_IS_POINTER && cw_may_be_address(word));
+}
+
+/* Each of the next three reads a value, and watches it from now on. They need CW_LOCK_CODE. */
+
+/* The word at `offset` of an integer or of bytes, which may be an input. */
 cw_status cw_watch_operand(cw_watch *watch, const cw_program *program, const cw_operand *operand,
-                           uint64_t offset, bool is_pointer, uint64_t *out);
+                           uint64_t offset, cw_word_role role, uint64_t *out);
 
 cw_status cw_watch_constant(cw_watch *watch, const cw_variable *variable, uint64_t place,
                             cw_constant_word *out);

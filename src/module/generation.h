@@ -148,8 +148,14 @@ cw_status cw_generation_find_variable(cw_generation *generation, const char *nam
 /* Loads a unit and locates its variables. A context that only plans makes up their addresses. */
 cw_status cw_unit_load(cw_unit *unit);
 
-/* Waits for the launches that use the unit, and unloads it. */
+/* Waits for the launches that may use the unit. The context must be current. */
+cw_status cw_unit_wait(cw_unit *unit);
+
+/* Waits likewise, and unloads it. */
 void cw_unit_destroy(cw_unit *unit, bool driver_usable);
+
+/* At most 8 bytes of the value that a variable has when it is loaded, before any relocation. */
+uint64_t cw_variable_initial_bits(const cw_variable *variable, uint64_t offset, size_t size);
 
 /* Notes bytes that the host has written to a variable, in the constant cache or else among the
  * stored words, which must have room. Hold the lock of the unit's hazards. */

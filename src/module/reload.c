@@ -324,7 +324,7 @@ static cw_status swap_on_device(reload *r, cw_generation *old) {
     preload_kernels(r);
     /* Migration uses the stream that all transfers share, which must not be kept waiting. */
     for (size_t i = 0; has_writes(r->module) && i < old->unit_count; i++)
-        CW_TRY(cw_hazards_wait(&old->units[i].hazards));
+        CW_TRY(cw_unit_wait(&old->units[i]));
     return swap(r);
 }
 

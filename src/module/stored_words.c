@@ -1,5 +1,7 @@
 #include "module/stored_words.h"
 
+#include "base/regions.h"
+
 #include <string.h>
 
 cw_status cw_stored_words_reserve(cw_stored_words *words, size_t size) {
@@ -45,8 +47,10 @@ void cw_stored_words_note(cw_stored_words *words, cw_constant_write write) {
     memmove(list->items + new_end, list->items + end, (list->count - end) * sizeof start);
     list->count = list->count - end + new_end;
     size_t at = first;
-    for (cw_stored_word word = start; find_next(write, &word); word.place += CW_WORD)
+    for (cw_stored_word word = start; find_next(write, &word); word.place += CW_WORD) {
         list->items[at++] = word;
+        words->regions |= cw_region_bit(word.value);
+    }
     words->version++;
 }
 

@@ -19,6 +19,7 @@ typedef CW_VEC(cw_stored_word) cw_stored_word_list;
 /* All zeros is an empty one. */
 typedef struct cw_stored_words {
     cw_stored_word_list list; /* sorted by place */
+    uint64_t regions;         /* the cw_region_bit of every value that the list has ever had */
     uint64_t version;         /* changes whenever the list does */
 } cw_stored_words;
 

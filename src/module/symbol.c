@@ -198,9 +198,7 @@ static cw_status submit_and_log(const transfer *t, cw_fence *out) {
 static cw_status run_transfer(const transfer *t) {
     for (size_t i = 0; i < t->symbol->count; i++) {
         cw_unit *unit = current_unit(t->symbol, i);
-        cw_status status = cw_hazards_wait(&unit->hazards);
-        if (status == CW_OK && atomic_load(&unit->exposed))
-            status = cw_hazards_wait(&unit->unidentified->hazards);
+        const cw_status status = cw_unit_wait(unit);
         cw_release(unit->generation);
         CW_TRY(status);
     }

@@ -135,6 +135,9 @@ static cw_status map_variables(cw_unit *unit) {
         cw_ranges_merge(unit->constants.items, unit->constants.count, ALLOCATION_ALIGNMENT);
     unit->globals.count =
         cw_ranges_merge(unit->globals.items, unit->globals.count, ALLOCATION_ALIGNMENT);
+    for (size_t i = 0; i < unit->variable_count; i++)
+        if (unit->variables[i].address)
+            cw_regions_add(&unit->generation->context->regions, unit->variables[i].address);
     return CW_OK;
 }
 
@@ -170,7 +173,14 @@ cw_status cw_unit_load(cw_unit *unit) {
     return fill_constant_cache(unit);
 }
 
+cw_status cw_unit_wait(cw_unit *unit) {
+    CW_TRY(cw_hazards_wait(&unit->hazards));
+    return atomic_load(&unit->exposed) ? cw_hazards_wait(&unit->unidentified->hazards) : CW_OK;
+}
+
 void cw_unit_destroy(cw_unit *unit, bool driver_usable) {
+    if (driver_usable && atomic_load(&unit->exposed))
+        (void)cw_unit_wait(unit);
     cw_hazards_destroy(&unit->hazards, driver_usable);
     if (driver_usable && unit->handle)
         (void)cw_cuda.cuModuleUnload(unit->handle);
@@ -179,6 +189,15 @@ void cw_unit_destroy(cw_unit *unit, bool driver_usable) {
     cw_release(unit->unidentified);
     cw_vec_free(&unit->constants);
     cw_vec_free(&unit->globals);
+}
+
+uint64_t cw_variable_initial_bits(const cw_variable *variable, uint64_t offset, size_t size) {
+    const uint8_t *bytes = variable->fixed ? variable->fixed : variable->code->initial;
+    const uint64_t end = variable->fixed ? variable->code->size : variable->code->initial_size;
+    uint64_t bits = 0;
+    if (offset < end)
+        memcpy(&bits, bytes + offset, end - offset < size ? end - offset : size);
+    return bits;
 }
 
 void cw_variable_note_write(const cw_variable *variable, cw_constant_write write) {

@@ -9,8 +9,8 @@
 #define PROXY_REGION_SIZE (UINT64_C(1) << 32)
 enum { MAX_PROXIED = 64 };
 
-/* A kernel that is not understood and has no `.uses` is taken to follow every pointer that its unit
- * holds when it runs. */
+/* A kernel that has no `.uses`, and is not understood or reaches unidentified memory, is taken to
+ * follow every pointer that its unit holds when it runs. */
 typedef struct cw_stored_pointer {
     cw_access access;
     const cw_unit *unit;
@@ -36,9 +36,10 @@ typedef struct unit_kernel {
     cw_node id;
 } unit_kernel;
 
-static bool follows_pointers(const cw_graph_node *node) {
+static bool follows_pointers(const cw_program *program, const cw_graph_node *node) {
     return node->type == &cw_kernel_node && !cw_kernel_node_has_uses(node) &&
-           !cw_kernel_node_is_understood(node);
+           (!cw_kernel_node_is_understood(node) ||
+            cw_recognition_is_unidentified(program->recognition, node->id));
 }
 
 static int compare_accesses(const void *a, const void *b) {
@@ -156,7 +157,7 @@ static cw_status narrow_spans(cw_access_table *table) {
     size_t count = 0;
     for (cw_node id = 1; id <= table->program->nodes.count; id++) {
         const cw_graph_node *node = cw_program_node(table->program, id);
-        if (follows_pointers(node))
+        if (follows_pointers(table->program, node))
             kernels[count++] = (unit_kernel){cw_kernel_node_function(node)->unit, id};
     }
     qsort(kernels, count, sizeof *kernels, compare_kernels);
@@ -339,7 +340,7 @@ cw_status cw_access_table_list(cw_access_table *table, cw_node id) {
                    : cw_node_accesses(table->program, node, &table->entries));
         if (inner == id)
             table->own_count = table->entries.count;
-        if (table->sets.count && follows_pointers(node))
+        if (table->sets.count && follows_pointers(table->program, node))
             CW_TRY(add_pointers(table, id, inner));
     }
     const bool is_barrier = table->barrier || (table->has_barriers && has_unidentified(table));

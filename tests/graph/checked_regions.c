@@ -4,6 +4,7 @@
 #include "graph/graph.h"
 #include "graph/recognize.h"
 #include "module/symbol.h"
+#include "pointers.h"
 
 static cw_checked_regions list;
 static cw_buffer_list buffers;
@@ -140,4 +141,17 @@ Test(checked_regions, knows_the_pointers_that_planning_does) {
     SAYS(stray(2, CW_GRAPH_ADDRESSES, 0, 4),
          "buffer 'out' (stored by a constant node), which it was given as cw_in");
     SAYS(stray(2, CW_GRAPH_ADDRESSES, 400, 4), "that slice is bytes 0 to 399");
+}
+
+Test(checked_regions, a_kernel_may_write_through_a_large_table_that_constant_nodes_fill) {
+    OK(cw_module_load_memory(ctx, pointer_kernels, strlen(pointer_kernels) + 1, NULL, &mod));
+    cw_buffer *out = new_buffer(4, 0);
+    OK(ADD(constant, .module = mod, .symbol = "many", .size = 8, .value = cw_buf(out)));
+    OK(ADD_PROBE("store_to_any_slot", CW_ARGS(cw_u64(0))));
+    make_list();
+    bool is_allowed = false;
+    for (size_t i = 0; i < list.allowed.count; i++)
+        is_allowed |= cw_range_holds(list.allowed.items[i], cw_range_at(out->address, 4));
+    cr_assert(is_allowed);
+    OK(cw_module_release(mod));
 }

@@ -131,6 +131,43 @@ Test(inference, a_cubin_keeps_the_default_rule_and_gains_recognised_addresses) {
     SAME_TEXT(edges(), "1>2 1>3 1>4");
 }
 
+Test(inference, a_border_counts_only_for_buffers_whose_addresses_were_handed_out) {
+    cw_buffer *first = new_buffer(256, 0);
+    cw_buffer *second = new_buffer(256, 0);
+    cw_buffer *third = new_buffer(256, 0);
+    const uint64_t begin = cw_buffer_address(second);
+    mod = load_module("probes.cubin");
+    RUN("untyped", CW_ARGS(cw_u64(begin), cw_i32(0)));
+    RUN("untyped", CW_ARGS(cw_u64(begin + 256), cw_i32(0)));
+    READ(word_of(first, 63));
+    READ(word_of(third, 0));
+    SAME_TEXT(edges(), "1>2");
+    cr_assert_eq(cw_buffer_address(first) + 512, cw_buffer_address(third));
+    SAME_TEXT(edges(), "1>2 1>3 2>4");
+}
+
+Test(inference, the_end_of_the_callers_memory_is_recognised_where_a_buffer_starts) {
+    (void)graph_buffer(4);
+    cw_buffer *gone;
+    OK(cw_buffer_create(ctx, CW_DESC(buffer, .size = 256), &gone));
+    const uint64_t foreign = cw_buffer_address(gone);
+    cr_assert_eq(cw_buffer_address(new_buffer(256, 0)), foreign + 256);
+    OK(cw_buffer_release(gone));
+    RUN("fill_row", CW_ARGS(cw_u64(foreign + 256), cw_i32(-1)));
+    READ(cw_device(foreign + 252, 4));
+    SAME_TEXT(edges(), "1>2");
+}
+
+Test(inference, what_is_added_to_a_null_pointer_is_unidentified) {
+    const cw_value table = graph_buffer(8);
+    FILL(graph_buffer(4));
+    RUN("store_relative", CW_ARGS(graph_buffer(4), table));
+    SAME_TEXT(edges(), "");
+    RUN("store_relative", CW_ARGS(cw_null(), table));
+    RUN("store_relative", CW_ARGS(cw_u64(0), table));
+    SAME_TEXT(edges(), "1>3 2>3 3>4");
+}
+
 Test(inference, a_released_buffer_is_forgotten) {
     cw_buffer *buffer;
     OK(cw_buffer_create(ctx, CW_DESC(buffer, .size = 4), &buffer));

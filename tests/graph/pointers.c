@@ -33,6 +33,9 @@ const char pointer_kernels[] =
            "ld.const.u64 %a, [%a]; st.global.u32 [%a], 1;")
     KERNEL("store_through_table", ".param .u64 table",
            "ld.param.u64 %b, [table]; ld.global.u64 %a, [%b]; st.global.u32 [%a], 1;")
+    KERNEL("store_relative", ".param .u64 base, .param .u64 table",
+           "ld.param.u64 %b, [table]; ld.global.u64 %b, [%b]; ld.param.u64 %a, [base];"
+           "add.u64 %a, %a, %b; st.global.u32 [%a], 1;")
     KERNEL("sample", ".param .u64 to, .param .u64 texture",
            "ld.param.u64 %a, [to]; ld.param.u64 %b, [texture]; mov.u32 %x, 0;"
            "tex.1d.v4.u32.s32 {%x, %y, %z, %w}, [%b, {%x}]; st.global.u32 [%a], %x;")
@@ -46,11 +49,14 @@ const char pointer_kernels[] =
            "st.global.u32 [%a], %x;");
 // clang-format on
 
+static cw_module *loaded;
+
 void load_pointer_kernels(void) {
-    OK(cw_module_load_memory(ctx, pointer_kernels, sizeof pointer_kernels, NULL, &mod));
+    OK(cw_module_load_memory(ctx, pointer_kernels, sizeof pointer_kernels, NULL, &loaded));
+    mod = loaded;
 }
 
 void release_pointer_kernels(void) {
-    OK(cw_module_release(mod));
+    OK(cw_module_release(loaded));
     close_scene();
 }

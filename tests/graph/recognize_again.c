@@ -94,6 +94,68 @@ Test(recognize_again, for_a_cubin_in_any_variable) {
     SAME_TEXT(sources(exec), "2");
 }
 
+Test(recognize_again, a_store_in_a_body_leaves_the_earlier_address_possible) {
+    cw_module *cubin = load_module("probes.cubin");
+    OK(cw_symbol_write(symbol_of(cubin, "target"), &a->address, 8));
+    cw_graph *body = new_graph();
+    OK(ADD_TO(body, constant, .module = cubin, .symbol = "target", .value = cw_null()));
+    OK(ADD(if, .condition = graph_buffer(4), .body = body));
+    OK(ADD(kernel, .module = cubin, .kernel = "count", ONE_THREAD));
+    cw_exec *exec = instantiate(graph);
+    SAME_TEXT(sources(exec), "1 3");
+    SAME_TEXT(sources(exec), "1 3");
+}
+
+Test(recognize_again, not_for_integers_that_only_look_like_an_address) {
+    cw_module *cubin = load_module("probes.cubin");
+    const cw_value pair = new_input(graph, "pair", cw_u64(0));
+    OK(ADD(kernel, .module = cubin, .kernel = "untyped", ONE_THREAD, CW_ARGS(pair, cw_i32(0))));
+    cw_exec *exec = instantiate(graph);
+    uint64_t word = UINT64_C(1920) << 32 | 7;
+    while (cw_regions_hold(&ctx->regions, word)) /* memory may be anywhere */
+        word += UINT64_C(1) << 41;
+    OK(cw_exec_set(exec, pair, cw_u64(word)));
+    const cw_watch *watch = &exec->storage.recognition.watch;
+    const cw_graph_node *node = cw_program_node(&exec->program, 3);
+    cr_assert_not(cw_watch_inputs_changed(watch, &exec->program, node));
+    OK(cw_exec_set(exec, pair, cw_u64(b->address)));
+    cr_assert(cw_watch_inputs_changed(watch, &exec->program, node));
+    SAME_TEXT(sources(exec), "2");
+}
+
+Test(recognize_again, a_kernel_that_leaves_its_slice_of_a_constant_spoils_the_cache) {
+    cw_symbol *slots = symbol_of(mod, "slots");
+    write_slots(0);
+    const cw_variable *variable = cw_symbol_copy(slots, 0);
+    const cw_range second = cw_range_at(variable->address + 8, 4);
+    cr_assert_not_null(cw_constant_cache_peek(&variable->unit->constant_cache, second));
+    OK(cw_launch(PROBE("fill_row", ONE_THREAD, CW_ARGS(cw_slice(cw_var(slots), 0, 4), cw_i32(2))),
+                 NULL));
+    cr_assert_null(cw_constant_cache_peek(&variable->unit->constant_cache, second));
+}
+
+Test(recognize_again, with_pdl_only_a_pointer_to_a_constant_needs_a_new_graph) {
+    cw_module *pdl;
+    OK(cw_module_load_memory(ctx, pointer_kernels, strlen(pointer_kernels) + 1,
+                             CW_DESC(module, .flags = CW_MODULE_OVERLAP_LAUNCHES), &pdl));
+    const cw_value sides[] = {cw_var(symbol_of(pdl, "left")), cw_var(symbol_of(pdl, "right"))};
+    const cw_value to = new_input(graph, "to", sides[0]);
+    OK(ADD(constant, .module = pdl, .symbol = "slots", .size = 8, .value = to));
+    for (int i = 0; i < 2; i++)
+        OK(ADD(kernel, .module = pdl, .kernel = "copy_in_constant", ONE_THREAD));
+    count_builds();
+    cw_exec *exec = instantiate(graph);
+    for (int i = 1; i <= 4; i++) {
+        OK(cw_exec_set(exec, to, sides[i % 2]));
+        run(exec);
+    }
+    cr_assert(builds == 1 && exec->instances[0]->lowering.uses_pdl);
+    OK(cw_exec_set(exec, to, cw_var(symbol_of(pdl, "slots"))));
+    run(exec);
+    cr_assert_not(exec->instances[0]->lowering.uses_pdl);
+    OK(cw_module_release(pdl));
+}
+
 Test(recognize_again, after_an_input_changes_but_builds_only_for_new_edges) {
     const cw_value params = new_input(graph, "params", COPY_PARAMS(a->address, 0));
     OK(ADD_PROBE("copy_in_struct", CW_ARGS(params)));
