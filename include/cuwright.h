@@ -677,7 +677,8 @@ CW_API cw_value cw_out(cw_value memory);
 CW_API cw_value cw_inout(cw_value memory);
 
 /* `size` bytes of memory, from `offset` on. A size of 0 is an empty slice. The call that takes a
- * slice that does not fit fails with CW_E_MISMATCH. */
+ * slice that does not fit fails with CW_E_MISMATCH. Your code must stay inside a slice, as inside
+ * the size of a cw_device or cw_host: edges cover an overrun only if a kernel's PTX bounds it. */
 CW_API cw_value cw_slice(cw_value memory, size_t offset, size_t size);
 
 /* A value for something that has a name. This layout is final. */
@@ -690,8 +691,8 @@ typedef struct cw_binding {
  *
  * A graph computes what running its nodes one at a time, in the order they were added, would
  * compute. Edges come from the bytes that each node reads and writes, so independent nodes run side
- * by side. The one exception is a kernel that cannot be read: see cw_kernel_desc. Nodes are checked
- * as they are added, with no GPU.
+ * by side. That holds if what you state is true, and each kernel can be read: see cw_slice and
+ * cw_kernel_desc. Nodes are checked as they are added, with no GPU.
  *
  * Every node's descriptor starts with the same fields:
  *

@@ -26,10 +26,13 @@ static inline uint64_t cw_word_at(const void *bytes, size_t offset) {
     return word;
 }
 
-/* False for small or negative integers, and for most floats. Linux maps nothing in the first 64
- * KiB, and has at most 57 bits of address. */
+/* Linux maps nothing below this. */
+#define CW_FIRST_ADDRESS (UINT64_C(1) << 16)
+
+/* False for small or negative integers, and for most floats. Linux has at most 57 bits of address.
+ */
 static inline bool cw_may_be_address(uint64_t word) {
-    return word >= UINT64_C(1) << 16 && word < UINT64_C(1) << 57;
+    return word >= CW_FIRST_ADDRESS && word < UINT64_C(1) << 57;
 }
 
 typedef struct cw_range {

@@ -134,12 +134,20 @@ static uint64_t searchable_size(const cw_operand *operand) {
     return is_input ? operand->as.input->initial.size : operand->size;
 }
 
+/* A cw_device or cw_host of size 0 says no more than its address does. */
+static bool is_bare_address(const cw_operand *operand) {
+    return (operand->kind == CW_VALUE_DEVICE || operand->kind == CW_VALUE_HOST) && !operand->size &&
+           !operand->sliced && operand->as.bits;
+}
+
 static cw_status add_argument(recognizer *r, uint32_t index, cw_range offsets,
                               const cw_ptx_base *base) {
     const cw_operand *operand = &r->node->operands[index];
     const uint64_t size = searchable_size(operand);
     for (uint64_t at = offsets.begin; at + CW_WORD <= size && at < offsets.end; at += CW_WORD)
         CW_TRY(add_operand_word(r, operand, at, (word_use){base, index, (uint32_t)at}));
+    if (is_bare_address(operand))
+        return add_word(r, operand->as.bits, (word_use){base, index, 0});
     return add_memory(r, operand, base);
 }
 

@@ -48,8 +48,9 @@ typedef enum cw_word_role {
 static inline bool cw_word_may_lead(const cw_context *context, cw_word_role role, uint64_t word) {
     if (role == CW_WORD_SEARCHED)
         return cw_context_may_know(context, word);
-    return cw_context_may_have(context, word) ||
-           (role == CW_WORD_IS_POINTER && cw_may_be_address(word));
+    /* A pointer may have a tag in its top bits, which the kernel removes. */
+    return role == CW_WORD_IS_POINTER ? word >= CW_FIRST_ADDRESS
+                                      : cw_context_may_have(context, word);
 }
 
 /* Each of the next three reads a value, and watches it from now on. They need CW_LOCK_CODE. */

@@ -2,13 +2,12 @@
 
 #include "driver/buffer.h"
 
+/* An index that is loaded from memory is bounded only by its type, and so by more than this. */
+#define FARTHEST_OVERRUN (INT64_C(1) << 30)
+
 typedef struct cw_base_extent {
     cw_ptx_offsets touched; /* read or written */
-
-    /* The latest search: whether a thread certainly goes outside this many bytes. */
-    bool was_searched;
-    bool overruns;
-    uint64_t size;
+    bool knows_sizes;       /* no value that may be a count is an input or a constant */
 } base_extent;
 
 /* A launch's values follow it in the key. It has no padding. */
@@ -41,8 +40,32 @@ static cw_status make_key(cw_extents *extents) {
                          values->values.count * sizeof(cw_ptx_value));
 }
 
+static bool is_pointer(const cw_ptx_summary *summary, const cw_ptx_location *location) {
+    for (size_t i = 0; i < summary->bases.count; i++) {
+        const cw_ptx_base *base = &summary->bases.items[i];
+        const cw_ptx_location *at = &base->location;
+        if (base->kind == CW_PTX_BASE_POINTER && !base->may_be_integer &&
+            at->space == location->space && at->index == location->index &&
+            at->offset == location->offset &&
+            (at->space == CW_PTX_PARAM || strcmp(at->name, location->name) == 0))
+            return true;
+    }
+    return false;
+}
+
+static bool knows_sizes(const cw_launch_values *values, const cw_ptx_summary *summary) {
+    size_t count;
+    const cw_ptx_location *inputs = cw_ptx_slice_inputs(values->slice, &count);
+    for (size_t i = 0; i < count; i++)
+        if (values->values.items[i].kind == CW_PTX_VALUE_UNKNOWN &&
+            !is_pointer(summary, &inputs[i]))
+            return false;
+    return true;
+}
+
 /* Gives the index of the first base of the launch in `extents->values`. */
-static cw_status find_launch(cw_extents *extents, size_t base_count, size_t *out) {
+static cw_status find_launch(cw_extents *extents, const cw_ptx_summary *summary, size_t *out) {
+    const size_t base_count = summary->bases.count;
     CW_TRY(make_key(extents));
     if (cw_map_get(&extents->launches, extents->key.items, extents->key.count, out))
         return CW_OK;
@@ -55,9 +78,10 @@ static cw_status find_launch(cw_extents *extents, size_t base_count, size_t *out
     const cw_ptx_bounds *bounds = extents->bounds.items;
     CW_TRY(cw_ptx_bound(extents->values.slice, &extents->values.launch, extents->bounds.items));
     *out = extents->bases.count;
+    const bool is_known = knows_sizes(&extents->values, summary);
     for (size_t i = 0; i < base_count; i++)
         cw_vec_put(&extents->bases,
-                   (base_extent){.touched = hull_of(bounds[i].read, bounds[i].written)});
+                   (base_extent){hull_of(bounds[i].read, bounds[i].written), is_known});
     return cw_map_put(&extents->launches, key, extents->key.count, *out);
 }
 
@@ -115,41 +139,31 @@ static size_t find_base(const cw_ptx_summary *summary, const cw_access *access) 
     return found;
 }
 
-/* Bounds can be loose, so the size that was given is trusted unless a thread certainly leaves it.
- */
-static cw_status find_overrun(const cw_launch_values *values, size_t base, uint64_t size,
-                              base_extent *extent) {
+/* A slice is trusted on each side where the bound says little. Where a count is not known, the
+ * upper bound comes from the grid alone, which usually has threads to spare. */
+static cw_ptx_offsets limits_of_slice(const base_extent *extent, int64_t size) {
     const cw_ptx_offsets touched = extent->touched;
-    if (extent->was_searched && extent->size == size)
-        return CW_OK;
-    cw_ptx_witness witness = {0};
-    if (touched.begin < touched.end && (touched.begin < 0 || touched.end > (int64_t)size) &&
-        touched.begin != INT64_MIN && touched.end != INT64_MAX)
-        CW_TRY(cw_ptx_find_access(values->slice, &values->launch, base, CW_ACCESS_BOTH,
-                                  (cw_ptx_offsets){0, (int64_t)size}, &witness));
-    *extent = (base_extent){touched, true, witness.found, size};
-    return CW_OK;
+    const bool goes_below = touched.begin < 0 && touched.begin > -FARTHEST_OVERRUN;
+    const bool goes_above =
+        extent->knows_sizes && touched.end > size && touched.end - size < FARTHEST_OVERRUN;
+    return (cw_ptx_offsets){goes_below ? touched.begin : 0, goes_above ? touched.end : size};
 }
 
-static cw_status fit_entry(cw_extents *extents, const cw_graph_node *node, size_t base,
-                           base_extent *extent, bool may_narrow, cw_access *access) {
+static void fit_entry(const cw_graph_node *node, const base_extent *extent, bool may_narrow,
+                      cw_access *access) {
     const cw_range given = access->range;
     if (access->route == CW_VIA_RECOGNIZED) {
         const uint64_t address =
             cw_word_at(cw_operand_bytes(&node->operands[access->index]), access->offset);
         access->range = may_narrow ? range_at(address, extent->touched, given) : given;
-        return CW_OK;
+        return;
     }
-    cw_range limits = given;
-    const cw_range whole = whole_of(access);
-    if (!cw_range_holds(given, whole)) {
-        CW_TRY(find_overrun(&extents->values, base, given.end - given.begin, extent));
-        limits = extent->overruns ? cw_ranges_hull(whole, given) : given;
-    }
+    const cw_range limits =
+        range_at(given.begin, limits_of_slice(extent, (int64_t)(given.end - given.begin)),
+                 cw_ranges_hull(whole_of(access), given));
     access->range = range_at(given.begin, extent->touched, limits);
     if (!may_narrow || access->given->access) /* an access that was stated is kept */
         access->range = cw_ranges_hull(access->range, given);
-    return CW_OK;
 }
 
 cw_status cw_node_extents(cw_extents *extents, const cw_program *program, const cw_graph_node *node,
@@ -169,12 +183,12 @@ cw_status cw_node_extents(cw_extents *extents, const cw_program *program, const 
     const cw_ptx_summary *summary = &cw_kernel_node_function(node)->analysis->summary;
     const bool may_narrow = cw_kernel_node_is_understood(node);
     size_t first;
-    CW_TRY(find_launch(extents, summary->bases.count, &first));
+    CW_TRY(find_launch(extents, summary, &first));
     for (cw_access *access = &list->items[at]; access < list->items + list->count; access++) {
         const size_t base = can_change(node, access) ? find_base(summary, access) : SIZE_MAX;
         if (base < summary->bases.count)
-            CW_TRY(fit_entry(extents, node, base, &extents->bases.items[first + base],
-                             may_narrow && !summary->bases.items[base].escapes, access));
+            fit_entry(node, &extents->bases.items[first + base],
+                      may_narrow && !summary->bases.items[base].escapes, access);
     }
     return CW_OK;
 }

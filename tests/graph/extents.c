@@ -61,7 +61,7 @@ Test(extents, a_recognised_address_is_bounded_from_where_it_points) {
     SAME_TEXT(edges(), "1>3");
 }
 
-Test(extents, a_kernel_that_certainly_leaves_its_slice_is_ordered_where_it_goes) {
+Test(extents, a_kernel_that_leaves_its_slice_is_ordered_where_it_goes) {
     const cw_value kinds[] = {new_matrix(), cw_buf(new_buffer((size_t)ROWS * ROW, 0)),
                               cw_device(0x7f0000000000, (size_t)ROWS * ROW)};
     for (size_t i = 0; i < 3; i++) {
@@ -86,6 +86,37 @@ Test(extents, a_slice_is_trusted_if_the_index_is_not_known) {
     fill_row(row_of(matrix, 0), row);
     fill_row(row_of(matrix, 1), row);
     SAME_TEXT(edges(), "");
+}
+
+/* Thread i copies `from[i - 1]` to `to[i]`, if i is less than `count`. */
+static void shift(cw_value to, cw_value from, cw_value count) {
+    OK(ADD(kernel, .module = mod, .kernel = "shift", .grid = {1}, .block = {2 * THREADS},
+           CW_ARGS(to, from, count)));
+}
+
+Test(extents, an_unknown_count_hides_neither_a_halo_nor_that_slices_are_apart) {
+    const cw_value from = new_matrix();
+    const cw_value to = new_matrix();
+    const cw_value count = new_input(graph, "count", cw_u32(THREADS));
+    OK(ADD(fill, .to = row_of(from, 0)));
+    shift(row_of(to, 1), row_of(from, 1), count);
+    shift(row_of(to, 2), row_of(from, 2), count);
+    SAME_TEXT(edges(), "1>2");
+}
+
+Test(extents, a_memory_input_does_not_hide_an_overrun_of_another_argument) {
+    const cw_value to = new_matrix();
+    shift(row_of(to, 0), new_input(graph, "from", new_matrix()), cw_u32(THREADS + 1));
+    read_row(to, 1);
+    SAME_TEXT(edges(), "1>2");
+}
+
+Test(extents, memory_of_size_0_counts_as_its_address) {
+    cw_buffer *buffer = new_buffer((size_t)ROWS * ROW, 0);
+    fill_row(cw_device(cw_buffer_address(buffer), 0), new_input(graph, "row", cw_i32(0)));
+    read_row(cw_buf(buffer), 3);
+    OK(ADD(fill, .to = new_matrix()));
+    SAME_TEXT(edges(), "1>2");
 }
 
 Test(extents, a_kernel_that_is_not_understood_keeps_its_whole_argument) {

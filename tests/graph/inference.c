@@ -168,6 +168,13 @@ Test(inference, what_is_added_to_a_null_pointer_is_unidentified) {
     SAME_TEXT(edges(), "1>3 2>3 3>4");
 }
 
+Test(inference, a_pointer_with_a_tag_is_unidentified) {
+    FILL(graph_buffer(4));
+    RUN("copy",
+        CW_ARGS(cw_u64(cw_buffer_address(new_buffer(4, 0)) | UINT64_C(1) << 63), cw_null()));
+    SAME_TEXT(edges(), "1>2");
+}
+
 Test(inference, a_released_buffer_is_forgotten) {
     cw_buffer *buffer;
     OK(cw_buffer_create(ctx, CW_DESC(buffer, .size = 4), &buffer));

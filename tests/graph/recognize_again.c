@@ -152,7 +152,7 @@ Test(recognize_again, with_pdl_only_a_pointer_to_a_constant_needs_a_new_graph) {
     cr_assert(builds == 1 && exec->instances[0]->lowering.uses_pdl);
     OK(cw_exec_set(exec, to, cw_var(symbol_of(pdl, "slots"))));
     run(exec);
-    cr_assert_not(exec->instances[0]->lowering.uses_pdl);
+    cr_assert_eq(builds, 2);
     OK(cw_module_release(pdl));
 }
 

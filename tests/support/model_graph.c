@@ -214,7 +214,8 @@ static cw_status add_node(model_graph *g, const model_part *part, const model_no
         const operand given = node->fields[i];
         f[i] = model_graph_value(a.names, given);
         if (node->by_address && given.form == MEMORY && given.index == BUFFER)
-            f[i] = cw_device(cw_buffer_address(g->buffer) + given.offset * word, f[i].size);
+            f[i] = cw_slice(cw_device(cw_buffer_address(g->buffer), WORDS * word),
+                            given.offset * word, f[i].size);
     }
     switch (node->kind) {
     case CW_NODE_KERNEL:
