@@ -97,7 +97,10 @@ extras = extras.require(wants_shared, error_message: 'the tests need the shared 
 if extras.allowed()
   subdir('modules')
   subdir('examples')
-  subdir('bench')
+  # Times that were taken under a sanitizer would mean nothing.
+  if get_option('b_sanitize') == 'none'
+    subdir('bench')
+  endif
   subdir('tests')
 
   # Scripts build these against other copies. Here they get the warnings, and flags for clang-tidy.

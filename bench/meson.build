@@ -56,7 +56,7 @@ foreach name : ['analysis', 'inspect', 'names']
   )
 endforeach
 
-# The script finds this module beside itself. Python cannot load one that is built with a sanitizer.
+# The script finds this module beside itself.
 against_cupy = shared_module(
   'against_cupy_turns',
   'against_cupy_turns.c',
@@ -64,12 +64,10 @@ against_cupy = shared_module(
   dependencies: [cuwright_dep, harness],
 )
 against_cupy_script = configure_file(input: 'against_cupy.py', output: '@PLAINNAME@', copy: true)
-if get_option('b_sanitize') == 'none'
-  benchmark(
-    'against_cupy',
-    find_program('python3'),
-    args: against_cupy_script,
-    depends: [modules, against_cupy],
-    timeout: 300,
-  )
-endif
+benchmark(
+  'against_cupy',
+  find_program('python3'),
+  args: against_cupy_script,
+  depends: [modules, against_cupy],
+  timeout: 300,
+)
