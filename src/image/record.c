@@ -69,13 +69,21 @@ cw_status cw_record_symbol(cw_code *code, const char *text, size_t length, const
     return *out ? CW_OK : CW_E_NO_MEMORY;
 }
 
+/* A large array often holds only zeros, so they are skipped a block at a time. */
+static size_t size_without_final_zeros(const uint8_t *bytes, size_t size) {
+    static const uint8_t zeros[256];
+    while (size >= sizeof zeros && memcmp(bytes + size - sizeof zeros, zeros, sizeof zeros) == 0)
+        size -= sizeof zeros;
+    while (size && bytes[size - 1] == 0)
+        size--;
+    return size;
+}
+
 cw_status cw_record_variable(cw_code *code, cw_code_variable variable) {
     if (is_compilers(variable.symbol) || is_built_in(&variable))
         return CW_OK;
-    const uint8_t *initial = variable.initial;
-    while (variable.initial_size && initial[variable.initial_size - 1] == 0)
-        variable.initial_size--;
-    variable.initial = cw_arena_copy(&code->arena, initial, variable.initial_size);
+    variable.initial_size = size_without_final_zeros(variable.initial, variable.initial_size);
+    variable.initial = cw_arena_copy(&code->arena, variable.initial, variable.initial_size);
     return variable.initial ? cw_vec_push(&code->variables, variable) : CW_E_NO_MEMORY;
 }
 
