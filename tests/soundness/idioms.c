@@ -285,7 +285,8 @@ const idiom idioms[] = {
     {POINTER, 1, IS_CPU_ONLY, "st.shared.u64 [s_tile+8], $p; ld.shared.u64 $=, [s_tile+8];"},
 
     /* ---- Addresses ---- */
-    {ADDRESS, 20, 0, "mul.wide.$t32 $x, $i, <4|4|8|12|-4>; add.s64 $=, $p, $x;"},
+    {ADDRESS, 20, 0, "mul.wide.<$t32 $x, $i, 4|$t32 $x, $i, 4|$t32 $x, $i, 8|$t32 $x, $i, 12|s32 $x, $i, -4>; "
+        "add.s64 $=, $p, $x;"},
     {ADDRESS, 8, 0, "<shl.b64 $x, $w, 2|mul.lo.s64 $x, $w, 12>; <add|add|sub>.s64 $=, $p, $x;"},
     {ADDRESS, 2, 0, "<mad.wide.s32 $=, $i, 4, $p|mad.lo.s64 $=, $w, 4, $p>;"},
     {ADDRESS, 2, 0, "shl.b32 $r, $i, 2; cvt.$t64.$t32 $x, $r; add.s64 $=, $x, $p;"},

@@ -364,9 +364,10 @@ static void put_quotients(pool *p, draft *d, cw_provenance x) {
     }
 }
 
-/* The other factor may be 1, as in a + is_odd * (b - a). */
+/* The other factor may be 1, as in a + is_odd * (b - a). A difference from a proven address may
+ * have kept only that address. */
 static void put_difference(pool *p, draft *d, cw_provenance x) {
-    if (subtracts_address(x) && cw_provenance_has_address(x))
+    if ((subtracts_address(x) || is_proven(x)) && cw_provenance_has_address(x))
         put_all(p, d, cw_provenance_blur(p, x));
 }
 
