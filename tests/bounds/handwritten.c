@@ -92,6 +92,17 @@ Test(handwritten, an_address_that_is_lost_may_be_from_any_base) {
            "p0 writes ?..?, p1 reads 0..4 writes ?..?");
 }
 
+/* The slice works out the index, which the summary does not. */
+Test(handwritten, a_pointer_that_is_also_taken_from_an_array_has_no_bound) {
+    launch given = KERNEL_AFTER(".const .u64 c[2];\n",
+                                "ld.const.u64 %x, [c]; st.u32 [%x], 0; mov.u32 %r, 6; "
+                                "rem.u32 %r, %r, 2; mov.u64 %y, c; mad.wide.u32 %y, %r, 8, %y; "
+                                "ld.const.u64 %x, [%y]; ld.u32 %r, [%x];",
+                                0);
+    given.constant = ADDRESS;
+    BOUNDS(given, "c reads ?..?, c writes ?..?, c reads ?..?");
+}
+
 Test(handwritten, local_memory_keeps_what_was_stored) {
 #define LOCAL ".local .align 8 .b8 l[16]; st.local.v2.u32 [l], {%t, %n}; "
     INDEX(LOCAL "st.u32 [%a], 0; ld.local.u32 %r, [l];", 0, "0..32");

@@ -319,17 +319,24 @@ uint32_t cw_ptx_store(builder *b, uint32_t memory, uint32_t address, uint32_t va
     return intern(b, (node){.kind = CW_PTX_STORE, .operands = {memory, address, value}});
 }
 
+/* If a larger base has the same word, the summary may give an access to either, so it is neither.
+ * That base is sorted no later than next. */
 static cw_ptx_input_base base_at(const cw_ptx_summary *summary, const cw_ptx_location *location) {
-    for (size_t i = 0; i < summary->bases.count && i < CW_PTX_TRACKED_BASES; i++) {
+    cw_ptx_input_base found = {0};
+    for (size_t i = 0; i < summary->bases.count && i <= CW_PTX_TRACKED_BASES; i++) {
         const cw_ptx_base *base = &summary->bases.items[i];
         const cw_ptx_location *at = &base->location;
-        if (base->kind == CW_PTX_BASE_POINTER && at->space == location->space &&
-            at->index == location->index && at->offset == location->offset &&
-            at->size == location->size &&
-            (at->space == CW_PTX_PARAM || strcmp(at->name, location->name) == 0))
-            return (cw_ptx_input_base){UINT64_C(1) << i, base->may_be_integer};
+        if (base->kind != CW_PTX_BASE_POINTER || at->space != location->space ||
+            at->index != location->index || at->is_in_body ||
+            (at->space != CW_PTX_PARAM && strcmp(at->name, location->name) != 0))
+            continue;
+        if (at->size > sizeof(uint64_t) && location->offset - at->offset < at->size)
+            return (cw_ptx_input_base){0};
+        if (at->offset == location->offset && at->size == location->size &&
+            i < CW_PTX_TRACKED_BASES)
+            found = (cw_ptx_input_base){UINT64_C(1) << i, base->may_be_integer};
     }
-    return (cw_ptx_input_base){0};
+    return found;
 }
 
 /* `address` names the same bytes as `location`. */
