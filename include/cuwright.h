@@ -1135,12 +1135,15 @@ typedef struct cw_exec_desc {
  *
  *     a thread certainly goes outside a buffer, an array, an allocation or a variable
  *     a thread certainly writes memory that was given as cw_in
+ *     a thread certainly reads or writes through a null pointer
  *     a thread certainly needs more `shared_bytes`, or CW_KERNEL_COOPERATIVE
  *     a signed integer is given for a float, or a float for an integer, and it is not zero
  *
  * What a correct program might do is only ever a warning: going outside a slice, a cw_device or a
- * buffer whose address was given as bytes; cw_out on memory that is only read; a small unsigned
- * integer for a float; reading a constant that nothing has written; and an input that no node uses.
+ * buffer whose address was given as bytes; cw_out on memory that is only read; a write through
+ * cw_in that depends on what memory holds; a small unsigned integer for a float; a cw_f64 for a
+ * parameter that may be an integer or a pointer; reading a constant that nothing has written; and
+ * an input that no node uses.
  *
  * A context that is strict or has a log also makes these checks in cw_graph_instantiate, as far as
  * no input or constant can change the outcome, and the rest in cw_exec_launch and cw_launch. Those

@@ -1,5 +1,6 @@
 // Correct kernels, which tests/check launches wrongly.
 #include <cooperative_groups.h>
+#include <mma.h>
 
 __constant__ float gain;
 __constant__ float offset = 1;
@@ -114,4 +115,69 @@ __global__ void two_phases(float *data, int phases) {
         return;
     cooperative_groups::this_grid().sync();
     data[thread_index()] += 1;
+}
+
+// Each writes through a loaded pointer, at an offset that is the difference of two others.
+__global__ void copy_to_peer(char *const *peers, const char *heap, const float *mine) {
+    reinterpret_cast<float *>(
+        peers[1] + (reinterpret_cast<const char *>(mine) - heap))[threadIdx.x] = mine[threadIdx.x];
+}
+
+__global__ void terminate_copy(char *const *copies, const char *begin, const char *end) {
+    copies[threadIdx.x][end - begin] = 0;
+}
+
+// The same, with addresses that are given as integers.
+__global__ void copy_to_address(size_t peer, size_t heap, const float *mine) {
+    *reinterpret_cast<float *>(peer + (reinterpret_cast<size_t>(mine) - heap)) = *mine;
+}
+
+__global__ void scatter_far(float *out, const long long *indices) {
+    out[indices[threadIdx.x]] = 1;
+}
+
+__global__ void relu(float *data, unsigned count) {
+    const unsigned i = thread_index();
+    if (i < count && data[i] < 0)
+        data[i] = 0;
+}
+
+__global__ void relu_if(float *data, float threshold) {
+    if ((threshold > 0) & (data[threadIdx.x] < 0))
+        data[threadIdx.x] = 0;
+}
+
+__global__ void clip_to_steps(int *data) {
+    if (data[threadIdx.x] > steps)
+        data[threadIdx.x] = 0;
+}
+
+__global__ void amplify_positive(float *data, unsigned count) {
+    const unsigned i = thread_index();
+    if (i < count && data[i] > 0)
+        data[i] *= gain;
+}
+
+__global__ void clear_tile(float *out) {
+    using namespace nvcuda::wmma;
+    fragment<accumulator, 16, 16, 16, float> tile;
+    fill_fragment(tile, 0);
+    store_matrix_sync(out, tile, 16, mem_row_major);
+}
+
+extern "C" __global__ void plain_size(float *out, size_t count) {
+    if (threadIdx.x < count)
+        out[threadIdx.x] = 1;
+}
+
+extern "C" __global__ void reinterpret_double(double *out, long long bits) {
+    *out = __longlong_as_double(bits) * 3;
+}
+
+__global__ void add_bias(float *data, const float *bias) {
+    data[threadIdx.x] += bias ? bias[threadIdx.x] : 1;
+}
+
+__global__ void publish(float **slot, float *memory) {
+    *slot = memory;
 }

@@ -82,7 +82,7 @@ typedef struct cw_unwritten {
 cw_status cw_constant_find_unwritten(const cw_check_pass *pass, cw_variable *variable,
                                      cw_unwritten *out);
 
-/* ---- kernels.c: what a thread certainly does wrong ---- */
+/* ---- kernels.c: what a thread does wrong ---- */
 
 cw_status cw_check_kernel(cw_check_pass *pass);
 

@@ -15,6 +15,7 @@ static bool is_subnormal(uint64_t bits, uint64_t size) {
 typedef struct type_check {
     cw_mistake mistake;
     bool wants_float;
+    bool may_be_pointer;
     cw_operand value; /* bound */
 } type_check;
 
@@ -35,6 +36,11 @@ static bool is_mistaken(const cw_check_pass *pass, const cw_operand *given, type
 static cw_status report(cw_check_pass *pass, const type_check *check, cw_label place) {
     const unsigned width = 8 * (unsigned)check->value.size;
     const char *given = cw_kind_name(check->value.kind);
+    if (check->may_be_pointer)
+        return cw_report(pass, check->mistake,
+                         "gives %s for %s, which is an integer or a pointer. The bits are not "
+                         "converted, so use cw_i64, cw_u64 or memory.",
+                         given, place.text);
     if (!check->wants_float)
         return cw_report(pass, check->mistake,
                          "gives %s for %s, which is an integer. The bits are not converted, so use "
@@ -48,17 +54,22 @@ static cw_status report(cw_check_pass *pass, const type_check *check, cw_label p
                                    : "an unsigned integer that holds the float's bits");
 }
 
+/* PTX declares a pointer and a size_t alike, and its instructions seldom tell them apart. */
 static cw_status check_arguments(cw_check_pass *pass) {
     const cw_function *function = cw_kernel_node_function(pass->node);
     const cw_ptx_summary *summary = &function->analysis->summary;
     for (size_t i = 0; i < summary->param_count; i++) {
         const cw_ptx_param_class wanted = summary->params[i];
+        const bool is_number = wanted == CW_PTX_PARAM_FLOAT || wanted == CW_PTX_PARAM_INTEGER;
         if (function->types[i].type_class != CW_TYPE_UNKNOWN ||
-            (wanted != CW_PTX_PARAM_FLOAT && wanted != CW_PTX_PARAM_INTEGER))
+            (!is_number && wanted != CW_PTX_PARAM_POINTER && !summary->refuses_float[i]))
             continue;
-        type_check check = {{CW_MISTAKE_TYPE, i, cw_analysis_is_complete(function->analysis)},
-                            .wants_float = wanted == CW_PTX_PARAM_FLOAT};
-        if (is_mistaken(pass, &pass->node->operands[i], &check))
+        type_check check = {
+            {CW_MISTAKE_TYPE, i, is_number && cw_analysis_is_complete(function->analysis)},
+            .wants_float = wanted == CW_PTX_PARAM_FLOAT,
+            .may_be_pointer = !is_number};
+        if (is_mistaken(pass, &pass->node->operands[i], &check) &&
+            (is_number || check.value.size == CW_WORD))
             CW_TRY(report(pass, &check, cw_label_field(pass->node, i)));
     }
     return CW_OK;

@@ -21,12 +21,14 @@ static cw_local *local_of(const cw_program *program, const cw_access *access, cw
     return local;
 }
 
-static void note_writes(const cw_program *program, const cw_access_list *accesses,
-                        cw_access_mode declared) {
+/* Only a write that is given as cw_out, or is that of a copy or a fill, is known to come after the
+ * node's reads. */
+static void note_writes(const cw_program *program, const cw_access_list *accesses, bool is_late) {
     for (size_t i = 0; i < accesses->count; i++) {
+        const cw_access *access = &accesses->items[i];
         cw_range offsets;
-        cw_local *local = local_of(program, &accesses->items[i], &offsets);
-        if (local && accesses->items[i].declared == declared)
+        cw_local *local = local_of(program, access, &offsets);
+        if (local && cw_access_writes(access) && (access->declared == CW_ACCESS_WRITE) == is_late)
             local->written = cw_ranges_hull(local->written, offsets);
     }
 }
@@ -37,7 +39,7 @@ static const cw_local *find_early_read(const cw_program *program, const cw_acces
         cw_range offsets;
         cw_local *local = local_of(program, access, &offsets);
         if (local && !local->warned && access->route != CW_VIA_STORED &&
-            !cw_access_may_write(access) && offsets.begin < offsets.end &&
+            access->inferred == CW_ACCESS_READ && offsets.begin < offsets.end &&
             !cw_ranges_overlap(local->written, offsets)) {
             local->warned = true;
             return local;
@@ -46,8 +48,9 @@ static const cw_local *find_early_read(const cw_program *program, const cw_acces
     return NULL;
 }
 
-/* cw_inout is how a node says that it counts on what the memory holds. A constant node only stores
- * an address, through which any later kernel may write. */
+/* A node that both reads and writes some memory, or is given it as cw_inout, may count on what it
+ * holds. A node that may store an address counts as a writer, since any later kernel may write
+ * through it. */
 static cw_status find_next(cw_graph *graph, cw_access_list *accesses, finding *out) {
     const cw_program *program = &graph->program;
     CW_LOCK_CODE(program->context);
@@ -58,7 +61,7 @@ static cw_status find_next(cw_graph *graph, cw_access_list *accesses, finding *o
             continue;
         accesses->count = 0;
         CW_TRY(cw_node_accesses(program, node, accesses));
-        note_writes(program, accesses, CW_ACCESS_BOTH);
+        note_writes(program, accesses, false);
         const cw_local *read = find_early_read(program, accesses);
         if (read) {
             const cw_operand memory = {.kind = (uint8_t)read->kind, .as.local = read};
@@ -66,7 +69,7 @@ static cw_status find_next(cw_graph *graph, cw_access_list *accesses, finding *o
                              read->kind == CW_VALUE_ALLOCATION};
             return CW_OK;
         }
-        note_writes(program, accesses, CW_ACCESS_WRITE);
+        note_writes(program, accesses, true);
     }
     return CW_E_NOT_FOUND;
 }

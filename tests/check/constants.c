@@ -18,6 +18,13 @@ Test(constants, one_that_nothing_writes_is_named_once) {
     FINDS_NOTHING();
 }
 
+Test(constants, one_that_is_read_only_if_memory_says_so) {
+    KERNEL("amplify_positive", 32, CW_ARGS(out_buffer, cw_u32(20)));
+    FINDS_WARNING("node 1 (kernel amplify_positive) may read variable 'gain', which nothing has");
+    KERNEL("amplify_positive", 32, CW_ARGS(out_buffer, cw_u32(0)));
+    FINDS_NOTHING();
+}
+
 Test(constants, one_that_is_written_too_late) {
     AFFINE(1);
     CONSTANT("gain", cw_f32(2));

@@ -1,4 +1,4 @@
-/* What a thread of a kernel certainly does wrong. */
+/* What a thread of a kernel does wrong. */
 #include "common.h"
 
 TestSuite(kernels, .init = open_planned_mistakes, .fini = close_mistakes);
@@ -64,7 +64,7 @@ Test(kernels, leaving_a_slice_is_only_a_warning) {
     const cw_value middle = cw_slice(in_buffer, 40, 40);
     TAKE(out_buffer, middle, -1, );
     FINDS_WARNING("reads 4 bytes before the start of the 40 bytes that it is given of buffer 'in'",
-                  "give it those bytes too");
+                  "Other nodes may race with it for those bytes", "give it those bytes too");
     TAKE(out_buffer, middle, -1, CW_USES(cw_in(cw_slice(in_buffer, 36, 4))));
     FINDS_NOTHING();
     FILL(cw_slice(out_buffer, 0, 40), cw_i32(11), CW_USES(cw_in(out_buffer)));
@@ -97,7 +97,7 @@ Test(kernels, an_address_in_a_struct_is_only_a_warning) {
 }
 
 Test(kernels, what_depends_on_memory_is_not_certain) {
-    KERNEL("scatter", 128, CW_ARGS(cw_in(out_buffer), in_buffer, cw_u32(100)));
+    KERNEL("scatter", 128, CW_ARGS(out_buffer, in_buffer, cw_u32(100)));
     FINDS_NOTHING();
     KERNEL("scatter", 128, CW_ARGS(out_buffer, in_buffer, cw_u32(101)));
     FINDS_MISTAKE("reads 4 bytes past the end of buffer 'in'");
@@ -111,6 +111,59 @@ Test(kernels, a_write_through_cw_in) {
         "Use cw_out or cw_inout");
     FILL(cw_in(out_buffer), cw_i32(0));
     TAKE(cw_in(out_buffer), cw_inout(out_buffer), 1, );
+    FINDS_NOTHING();
+}
+
+Test(kernels, a_write_through_cw_in_that_memory_decides_is_only_a_warning) {
+    const cw_value data = cw_in(out_buffer);
+    KERNEL("relu", 32, CW_ARGS(data, cw_u32(20)));
+    FINDS_WARNING("node 1 (kernel relu) may write buffer 'out', through .args[0], which is given "
+                  "as cw_in: thread (0,0,0)");
+    KERNEL("scatter", 128, CW_ARGS(data, in_buffer, cw_u32(100)));
+    FINDS_WARNING("may write buffer 'out'");
+    KERNEL("scatter_far", 32, CW_ARGS(data, in_buffer));
+    FINDS_WARNING("may write buffer 'out'");
+    KERNEL("clear_tile", 32, CW_ARGS(cw_in(cw_buf(new_buffer(1024, 0)))));
+    FINDS_WARNING("may write", "which is given as cw_in");
+    CONSTANT("steps", cw_i32(3));
+    KERNEL("clip_to_steps", 32, CW_ARGS(data));
+    FINDS_WARNING("may write buffer 'out'");
+}
+
+Test(kernels, a_write_that_other_values_may_rule_out_is_not_reported) {
+    const cw_value data = cw_in(out_buffer);
+    KERNEL("relu", 32, CW_ARGS(data, cw_u32(0)));
+    KERNEL("relu", 32, CW_ARGS(data, cw_u32(20)), CW_USES(out_buffer));
+    KERNEL("relu_if", 32, CW_ARGS(data, cw_f32(0)));
+    OK(ADD(copy, .to = cw_var(symbol_of(mod, "steps")), .from = cw_slice(in_buffer, 0, 4)));
+    KERNEL("clip_to_steps", 32, CW_ARGS(data));
+    FINDS_NOTHING();
+}
+
+Test(kernels, a_pointer_that_cancels_out_is_not_blamed) {
+    const cw_value table = cw_in(out_buffer), heap = cw_in(in_buffer);
+    const cw_value mine = cw_in(cw_slice(in_buffer, 256, 64));
+    const uint64_t address = cw_buffer_address(in_buffer.as.buffer);
+    KERNEL("copy_to_peer", 8, CW_ARGS(table, heap, mine));
+    KERNEL("terminate_copy", 8, CW_ARGS(table, heap, mine));
+    KERNEL("copy_to_address", 1, CW_ARGS(cw_u64(address + 4096), cw_u64(address), mine));
+    FINDS_NOTHING();
+}
+
+Test(kernels, an_access_through_a_null_pointer) {
+    FILL(cw_null(), cw_i32(1));
+    FINDS_MISTAKE("node 1 (kernel plain) writes through a null pointer, which is in .args[0]: "
+                  "thread (0,0,0)");
+    TAKE(out_buffer, cw_null(), -1, );
+    FINDS_MISTAKE("reads through a null pointer, which is in .args[1]");
+    TAKE(cw_null(), cw_null(), 0, );
+    FINDS_MISTAKE("such as the one in .args[0]");
+    add_frame(1, 0);
+    FINDS_MISTAKE("writes through a null pointer");
+
+    FILL(cw_null(), cw_i32(0));
+    KERNEL("add_bias", 32, CW_ARGS(out_buffer, cw_null()));
+    FILL(new_input(graph, "later", cw_null()), cw_i32(1));
     FINDS_NOTHING();
 }
 

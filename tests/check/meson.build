@@ -7,6 +7,7 @@ suites += {
     'kernels.c',
     'launches.c',
     'options.c',
+    'unwritten.c',
     'values.c',
   ),
 }

@@ -37,6 +37,15 @@ Test(values, a_float_for_an_integer_parameter) {
     FINDS_NOTHING();
 }
 
+Test(values, a_double_for_an_integer_or_a_pointer_is_a_warning) {
+    KERNEL("plain_size", 32, CW_ARGS(out_buffer, cw_f64(32)));
+    FINDS_WARNING("gives a cw_f64 for .args[1], which is an integer or a pointer", "cw_u64");
+    KERNEL("plain_size", 32, CW_ARGS(out_buffer, cw_f64(0)));
+    KERNEL("plain_size", 32, CW_ARGS(out_buffer, cw_u64(32)));
+    KERNEL("reinterpret_double", 1, CW_ARGS(out_buffer, cw_f64(2)));
+    FINDS_NOTHING();
+}
+
 Test(values, zeros_bytes_and_bit_patterns_suit_any_type) {
     KERNEL("plain", 1, CW_ARGS(out_buffer, cw_i32(0), cw_f32(0)));
     KERNEL("plain", 1, CW_ARGS(out_buffer, cw_u32(0x3f800000), cw_i32(1)));

@@ -96,6 +96,9 @@ static void launch_kernels_wrongly(void) {
     OK(ADD(constant, .module = mod, .symbol = "gain", .value = cw_i32(2)));
     OK(ADD_PROBE("plain", CW_ARGS(out, cw_i32(2), cw_i32(1))));
     OK(ADD_PROBE("take", CW_ARGS(cw_in(in), cw_out(out), cw_i32(0))));
+    OK(ADD_PROBE("plain_size", CW_ARGS(out, cw_f64(1))));
+    OK(ADD_PROBE("plain_size", CW_ARGS(cw_null(), cw_u64(1))));
+    OK(ADD_PROBE("relu", CW_ARGS(cw_in(out), cw_u32(1))));
     OK(ADD_PROBE("reverse_rows", CW_ARGS(out, cw_i32(100))));
     OK(ADD_PROBE("two_phases", CW_ARGS(out, cw_i32(2))));
     OK(ADD(constant, .module = mod, .symbol = "length", .value = cw_u32(100)));

@@ -77,7 +77,7 @@ static void add_accesses(const walk *w, cw_ptx_run accesses) {
     const uint32_t fact_count = e->fact_count;
     for (uint32_t i = accesses.first; i < accesses.end; i++) {
         const cw_ptx_access *access = &e->slice->accesses.items[i];
-        if (e->is_search && !access->certain_access)
+        if (e->is_search && !access->certain_access && !e->takes_possible_accesses)
             continue;
         if (!access->guard || cw_ptx_assume(e, access->guard, cw_ptx_exactly(1, 1)))
             add_access(w, access);

@@ -74,9 +74,20 @@ typedef struct cw_ptx_witness {
 
 /* Looks for a thread that makes an access through a base, of a kind in `access`, to a byte outside
  * `allowed`. If that is empty, any such access counts. `base` is numbered as in cw_ptx_bound. The
- * search is bounded, so finding none proves nothing. */
+ * search is bounded, so finding none proves nothing. An offset that could itself be an address does
+ * not count, since the base may cancel out, as `end` does in `table[i] + (end - begin)`. */
 cw_status cw_ptx_find_access(const cw_ptx_slice *slice, const cw_ptx_launch *launch, size_t base,
                              uint8_t access, cw_ptx_offsets allowed, cw_ptx_witness *out);
+
+/* Looks for a thread that makes any such access if global memory holds the right values. It passes
+ * over the branches that are unknown for another reason, such as a float parameter. A witness may
+ * be false, since each branch is chosen without regard to the earlier ones. */
+cw_status cw_ptx_find_possible_access(const cw_ptx_slice *slice, const cw_ptx_launch *launch,
+                                      size_t base, uint8_t access, cw_ptx_witness *out);
+
+/* Whether the launch's first thread or its last certainly reads or writes near address 0. */
+cw_status cw_ptx_find_null_access(const cw_ptx_slice *slice, const cw_ptx_launch *launch,
+                                  cw_ptx_witness *out);
 
 /* Likewise for a thread that calls grid.sync() in a launch that is not cooperative. */
 cw_status cw_ptx_find_grid_sync(const cw_ptx_slice *slice, const cw_ptx_launch *launch,

@@ -84,6 +84,7 @@ typedef struct cw_ptx_builder {
     size_t statement_count;
     uint32_t register_count;
     uint32_t object_count;
+    bool reads_memory; /* the unknown values that are being made depend on global memory */
 
     /* These run in step with the slice's arrays. */
     CW_VEC(cw_ptx_block_source) blocks;

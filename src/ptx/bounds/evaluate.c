@@ -48,10 +48,18 @@ static interval address_of(uint64_t bases) {
     return (interval){.bases = bases, .width = 64, .alignment = 64};
 }
 
+/* No device memory lies in the first 4 GiB, or in the last. */
+static bool may_be_address(uint64_t bits) {
+    return bits > UINT32_MAX && ~bits > UINT32_MAX;
+}
+
+/* If an integer may be the pointer of a sum, a witness must not take it for the offset. */
 static interval input_value(const evaluator *e, const cw_ptx_node *node) {
     const cw_ptx_value given = e->launch->values[node->value];
     const cw_ptx_input_base base = e->slice->input_bases.items[node->value];
     const bool is_pointer = base.bases && !base.may_be_integer;
+    if (e->is_search && base.may_be_integer && may_be_address(given.bits))
+        return cw_ptx_any_value(node->width);
     if (given.kind == CW_PTX_VALUE_BITS)
         return is_pointer && given.bits ? address_of(base.bases)
                                         : cw_ptx_exactly(node->width, given.bits);

@@ -45,6 +45,7 @@ typedef struct cw_ptx_evaluator {
     /* In a search for a witness, bounds leave out the accesses that cannot be one, and the
      * workspace of grid.sync() is taken to be null unless the launch is cooperative. */
     bool is_search;
+    bool takes_possible_accesses; /* a witness need not be certain */
     bool is_in_select;
     int64_t steps_left; /* once it is negative, values are still right but may say nothing */
     uint32_t epoch;     /* it changes whenever a value might */

@@ -17,7 +17,8 @@ static uint32_t intern(builder *b, node made) {
                            made.kind == CW_PTX_UNKNOWN_VALUE;
     cw_ptx_node_source source = {.block = is_opaque ? b->block : 0,
                                  .may_be_local = is_opaque || made.kind == CW_PTX_OBJECT_ADDRESS};
-    made.tests_workspace = made.kind == CW_PTX_WORKSPACE_IS_NULL;
+    made.depends = made.kind == CW_PTX_WORKSPACE_IS_NULL ? CW_PTX_ON_WORKSPACE : 0;
+    made.depends |= is_opaque && b->reads_memory ? CW_PTX_ON_MEMORY : 0;
     for (int i = 0; i < 3 && made.operands[i] && made.kind != CW_PTX_STORE; i++) {
         const cw_ptx_node_source *operand = &b->nodes.items[made.operands[i]];
         source.block = operand->block > source.block ? operand->block : source.block;
@@ -26,7 +27,7 @@ static uint32_t intern(builder *b, node made) {
         const bool is_index =
             made.kind == CW_PTX_MULTIPLY && used->kind == CW_PTX_RESIZE && used->width == 64;
         source.may_be_local |= operand->may_be_local && !is_index;
-        made.tests_workspace |= used->tests_workspace;
+        made.depends |= used->depends;
     }
     if (source.depth > MAX_DEPTH)
         return cw_ptx_unknown(b, made.width, true);

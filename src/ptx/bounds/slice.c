@@ -126,13 +126,16 @@ static uint32_t merge(builder *b, uint32_t phi) {
     const cw_ptx_block_source *source = &b->blocks.items[b->block];
     const uint32_t *inputs = b->phis.items[phi].inputs;
     bool differs = cw_ptx_is_header(b->slice, b->block);
+    uint8_t depends = 0;
     for (uint32_t i = 0; i < source->predecessor_count && source->predecessors[i] < b->block; i++) {
         if (!inputs[i])
             return 0;
         differs |= inputs[i] != inputs[0];
+        depends |= cw_ptx_node_at(b, inputs[i]).depends;
     }
     if (!differs)
         return inputs[0];
+    b->reads_memory = depends & CW_PTX_ON_MEMORY;
     const uint32_t node = cw_ptx_leaf(b, CW_PTX_PHI, cw_ptx_node_at(b, inputs[0]).width, phi);
     b->slice->phis.items[phi].node = node;
     return node;

@@ -47,12 +47,18 @@ typedef enum cw_ptx_launch_value {
     CW_PTX_SHARED_SIZE = 12
 } cw_ptx_launch_value;
 
+/* What a node may depend on. */
+enum {
+    CW_PTX_ON_WORKSPACE = 1, /* a CW_PTX_WORKSPACE_IS_NULL */
+    CW_PTX_ON_MEMORY = 2     /* a value that was loaded from global memory */
+};
+
 /* Node 0 stands for none. Operands come before the nodes that use them. It has no padding. */
 typedef struct cw_ptx_node {
     uint8_t kind;
     uint8_t width;
     bool is_signed;
-    bool tests_workspace; /* it depends on a CW_PTX_WORKSPACE_IS_NULL */
+    uint8_t depends;
     uint32_t operands[3];
     uint64_t value;
 } cw_ptx_node;

@@ -552,12 +552,27 @@ static void call(const instruction *in) {
 
 /* ---- Blocks ---- */
 
+/* Whether it reads global memory, or a register that depends on it. */
+static bool depends_on_memory(const instruction *in) {
+    const cw_ptx_space space = cw_ptx_space_at(in->statement, 0);
+    for (uint32_t i = 0; i < in->statement->operand_count; i++) {
+        const operand *each = &in->statement->operands[i];
+        if (each->kind == CW_PTX_ADDRESS && space == CW_PTX_GLOBAL)
+            return true;
+        if (each->kind == CW_PTX_REGISTER && !(each->access & CW_PTX_WRITE) &&
+            cw_ptx_node_at(in->b, read_name(in, each)).depends & CW_PTX_ON_MEMORY)
+            return true;
+    }
+    return false;
+}
+
 static void translate(instruction *in) {
     const cw_ptx_statement *statement = in->statement;
     const cw_ptx_modifier type = cw_ptx_type_at(statement, 0);
     in->width = width_of(type);
     in->is_signed = type.kind == CW_PTX_MOD_SIGNED;
     in->guard = statement->guard.kind ? read_operand(in, &statement->guard, 1) : 0;
+    in->b->reads_memory = depends_on_memory(in);
     add_accesses(in);
     if (cw_ptx_may_write_local_memory(statement))
         write_local_memory(in);
@@ -611,6 +626,7 @@ void cw_ptx_translate_block(builder *b) {
         if (in.statement->kind == CW_PTX_INSTRUCTION)
             translate(&in);
     }
+    b->reads_memory = false;
     block->accesses.end = (uint32_t)b->slice->accesses.count;
     block->condition = read_condition(&in, source);
 }

@@ -11,9 +11,14 @@ enum {
     MAX_SEARCH_STEPS = 1 << 18, /* of the bounds in a search from one end of the grid */
     SETS_PER_HALVING = 3, /* that a search may bound, where two would do if bounds were exact */
     MAX_SEARCH_RUNS = 3,
-    MAX_PATHS = 64,  /* that have parted at an unknown branch, and not yet rejoined */
-    SHORT_LOOP = 16, /* iterations, none of which is skipped while steps are plentiful */
+    MAX_PATHS = 64,       /* that have parted at an unknown branch, and not yet rejoined */
+    SHORT_LOOP = 16,      /* iterations, none of which is skipped while steps are plentiful */
+    MAX_ATTEMPTS = 8,     /* with one thread, each choosing other sides of its branches */
+    INDEX_BITS = 40,      /* an unknown offset with more may be an address */
+    NULL_REACH = 1 << 16, /* no memory is so near address 0 */
 };
+
+typedef enum goal { CERTAIN_ACCESS, POSSIBLE_ACCESS, NULL_ACCESS, GRID_SYNC } goal;
 
 typedef struct search {
     evaluator e;
@@ -21,8 +26,12 @@ typedef struct search {
     uint32_t *visited; /* for each block, the last unknown branch whose paths went through it */
     uint32_t branch_count;
 
-    /* What is looked for. With no `bases`, it is the trap in grid.sync(). */
-    uint64_t bases;
+    bool *chosen; /* for each block, the side that was last chosen at its branch */
+    bool has_chosen;
+
+    /* What is looked for. */
+    goal goal;
+    uint64_t bases; /* `base` as a set, or 0 if the goal has none */
     size_t base;
     uint8_t access;
     cw_ptx_offsets allowed;
@@ -42,26 +51,59 @@ static bool report(search *s, uint32_t line) {
     return true;
 }
 
-static bool is_true(evaluator *e, uint32_t predicate) {
-    const interval value = cw_ptx_evaluate(e, predicate);
-    return !value.span && value.low;
+/* Whether an unknown predicate could go either way, if global memory held the right values. */
+// NOLINTNEXTLINE(misc-no-recursion): nodes have a limit on their depth
+static bool is_decided_by_memory(evaluator *e, uint32_t predicate) {
+    const cw_ptx_node *node = &e->slice->nodes.items[predicate];
+    if (!(node->depends & CW_PTX_ON_MEMORY) || --e->steps_left < 0)
+        return false;
+    const bool is_logic =
+        node->kind == CW_PTX_AND || node->kind == CW_PTX_OR || node->kind == CW_PTX_XOR;
+    for (int i = 0; i < 2 && is_logic; i++)
+        if (cw_ptx_evaluate(e, node->operands[i]).span &&
+            !is_decided_by_memory(e, node->operands[i]))
+            return false;
+    return true;
+}
+
+static bool can_choose(search *s, uint32_t predicate) {
+    return s->goal == POSSIBLE_ACCESS && is_decided_by_memory(&s->e, predicate);
+}
+
+static bool passes_guard(search *s, uint32_t guard) {
+    const interval value = cw_ptx_evaluate(&s->e, guard);
+    return value.span ? can_choose(s, guard) : value.low;
+}
+
+/* An unknown offset of 64 bits may be the real pointer, unless it is a multiple of an item's size.
+ * Even then it may lead to other memory on purpose. */
+static bool is_through_base(const search *s, const interval *address) {
+    if (s->goal == NULL_ACCESS)
+        return cw_ptx_is_constant(address) && address->low + NULL_REACH < 2 * (uint64_t)NULL_REACH;
+    return address->bases == s->bases &&
+           (!(address->span >> INDEX_BITS) || (s->goal == POSSIBLE_ACCESS && address->alignment));
 }
 
 static bool check_access(search *s, const cw_ptx_access *access) {
     evaluator *e = &s->e;
-    if (!(access->certain_access & s->access) || !access->size ||
-        (access->guard && !is_true(e, access->guard)))
+    /* An instruction such as wmma.store has no certain part, as its extent is not known. */
+    const bool takes_all = s->goal == POSSIBLE_ACCESS && !access->certain_access;
+    const uint8_t made = (takes_all ? access->access : access->certain_access) & s->access;
+    const bool is_global = access->space == CW_PTX_GLOBAL || access->space == CW_PTX_GENERIC;
+    if (!made || (s->goal == NULL_ACCESS && !is_global) ||
+        (access->guard && !passes_guard(s, access->guard)))
         return false;
     const interval address = cw_ptx_evaluate(e, access->address);
-    const interval size = cw_ptx_evaluate(e, access->size);
+    const interval size =
+        access->size ? cw_ptx_evaluate(e, access->size) : cw_ptx_between(32, takes_all, UINT32_MAX);
     const cw_ptx_int128 least_size = cw_ptx_limits_of(&size, false).min;
-    if (address.bases != s->bases || !least_size)
+    if (!is_through_base(s, &address) || !least_size)
         return false;
     const cw_ptx_limits start = cw_ptx_limits_of(&address, true);
     if (s->allowed.begin < s->allowed.end && start.max >= s->allowed.begin &&
         start.min + least_size <= s->allowed.end)
         return false;
-    s->out->access = access->certain_access & s->access;
+    s->out->access = made;
     s->out->offsets =
         address.span || size.span ? CW_PTX_UNBOUNDED : cw_ptx_offsets_of(&address, least_size);
     return report(s, access->line);
@@ -179,16 +221,21 @@ static bool run_steps(search *s) {
     uint32_t at = 0;
     do {
         const slice_block *block = &e->slice->blocks.items[at];
-        for (uint32_t i = block->accesses.first; i < block->accesses.end && s->bases; i++)
+        for (uint32_t i = block->accesses.first; i < block->accesses.end; i++)
             if (check_access(s, &e->slice->accesses.items[i]))
                 return true;
-        if (block->trap_line && tested_workspace && !s->bases)
+        if (block->trap_line && tested_workspace && s->goal == GRID_SYNC)
             return report(s, block->trap_line);
         interval side = cw_ptx_exactly(1, 0);
         if (block->condition) {
             side = cw_ptx_evaluate(e, block->condition);
             tested_workspace =
-                !side.span && e->slice->nodes.items[block->condition].tests_workspace;
+                !side.span && e->slice->nodes.items[block->condition].depends & CW_PTX_ON_WORKSPACE;
+        }
+        if (side.span && can_choose(s, block->condition)) {
+            s->chosen[at] = !s->chosen[at];
+            s->has_chosen = true;
+            side = cw_ptx_exactly(1, s->chosen[at]);
         }
         if (!side.span && block->edges[side.low].target)
             take_edge(e, at, &block->edges[side.low]);
@@ -212,8 +259,13 @@ static bool run_thread(search *s, const uint32_t *ids) {
     const cw_ptx_threads threads = select_thread(e, ids);
     const int64_t steps_left = e->steps_left;
     e->steps_left = MAX_RUN_STEPS;
-    cw_ptx_invalidate(e);
-    const bool found = run_steps(s);
+    bool found = false;
+    s->has_chosen = true;
+    for (int i = 0; i < MAX_ATTEMPTS && s->has_chosen && !found && e->steps_left >= 0; i++) {
+        s->has_chosen = false;
+        cw_ptx_invalidate(e);
+        found = run_steps(s);
+    }
     e->threads = threads;
     e->steps_left = steps_left;
     return found;
@@ -299,30 +351,48 @@ static cw_status run_search(search *s, const cw_ptx_slice *slice, const cw_ptx_l
         return CW_OK;
     CW_TRY(cw_ptx_evaluator_init(&s->e, slice, launch));
     s->e.is_search = true;
+    s->e.takes_possible_accesses = s->goal == POSSIBLE_ACCESS;
+    s->chosen = calloc(slice->blocks.count, sizeof *s->chosen);
     s->visited = calloc(slice->blocks.count, sizeof *s->visited);
     s->bounds = calloc(slice->summary->bases.count + 1, sizeof *s->bounds);
-    const cw_status status = s->visited && s->bounds ? CW_OK : cw_fail_memory();
+    const cw_status status = s->chosen && s->visited && s->bounds ? CW_OK : cw_fail_memory();
     if (status == CW_OK && s->bases)
         search_for_access(s);
     else if (status == CW_OK)
         (void)run_first_and_last(s);
     free(s->bounds);
     free(s->visited);
+    free(s->chosen);
     cw_ptx_evaluator_free(&s->e);
     return status;
 }
 
+static cw_status search_base(search *s, const cw_ptx_slice *slice, const cw_ptx_launch *launch) {
+    *s->out = (cw_ptx_witness){0};
+    const bool is_shared = s->base == slice->summary->bases.count;
+    if (!is_shared && s->base >= CW_PTX_TRACKED_BASES)
+        return CW_OK;
+    s->bases = is_shared ? CW_PTX_DYNAMIC_SHARED : UINT64_C(1) << s->base;
+    return run_search(s, slice, launch);
+}
+
 cw_status cw_ptx_find_access(const cw_ptx_slice *slice, const cw_ptx_launch *launch, size_t base,
                              uint8_t access, cw_ptx_offsets allowed, cw_ptx_witness *out) {
+    search s = {
+        .out = out, .goal = CERTAIN_ACCESS, .base = base, .access = access, .allowed = allowed};
+    return search_base(&s, slice, launch);
+}
+
+cw_status cw_ptx_find_possible_access(const cw_ptx_slice *slice, const cw_ptx_launch *launch,
+                                      size_t base, uint8_t access, cw_ptx_witness *out) {
+    search s = {.out = out, .goal = POSSIBLE_ACCESS, .base = base, .access = access};
+    return search_base(&s, slice, launch);
+}
+
+cw_status cw_ptx_find_null_access(const cw_ptx_slice *slice, const cw_ptx_launch *launch,
+                                  cw_ptx_witness *out) {
     *out = (cw_ptx_witness){0};
-    const bool is_shared = base == slice->summary->bases.count;
-    if (!is_shared && base >= CW_PTX_TRACKED_BASES)
-        return CW_OK;
-    search s = {.out = out,
-                .bases = is_shared ? CW_PTX_DYNAMIC_SHARED : UINT64_C(1) << base,
-                .base = base,
-                .access = access,
-                .allowed = allowed};
+    search s = {.out = out, .goal = NULL_ACCESS, .access = CW_PTX_READ | CW_PTX_WRITE};
     return run_search(&s, slice, launch);
 }
 
@@ -331,6 +401,6 @@ cw_status cw_ptx_find_grid_sync(const cw_ptx_slice *slice, const cw_ptx_launch *
     *out = (cw_ptx_witness){0};
     if (launch->cooperative || !slice->summary->reads_grid_workspace)
         return CW_OK;
-    search s = {.out = out};
+    search s = {.out = out, .goal = GRID_SYNC};
     return run_search(&s, slice, launch);
 }

@@ -110,8 +110,14 @@ static void classify(classifier *c, cw_ptx_summary *summary) {
         if (base->location.space == CW_PTX_PARAM && base->access && !base->may_be_integer)
             c->uses[base->location.index] |= 1U << CW_PTX_PARAM_POINTER;
     }
-    for (size_t i = 0; i < body->param_count; i++)
-        summary->params[i] = class_of(&body->variables.items[i], c->uses[i]);
+    for (size_t i = 0; i < body->param_count; i++) {
+        const cw_ptx_variable *param = &body->variables.items[i];
+        const cw_ptx_modifier_kind declared = param->type.scalar.kind;
+        summary->params[i] = class_of(param, c->uses[i]);
+        summary->refuses_float[i] =
+            (declared == CW_PTX_MOD_SIGNED || declared == CW_PTX_MOD_UNSIGNED) &&
+            !(c->uses[i] & 1U << CW_PTX_PARAM_FLOAT);
+    }
     summary->param_count = body->param_count;
 }
 
@@ -122,7 +128,8 @@ cw_status cw_ptx_classify_params(const cw_ptx_body *kernel, cw_ptx_summary *summ
                         cw_arena_alloc(&scratch, kernel->registers.count, sizeof *c.registers),
                     .uses = cw_arena_alloc(&scratch, kernel->param_count, sizeof *c.uses)};
     summary->params = cw_arena_alloc(&summary->arena, kernel->param_count, sizeof *summary->params);
-    const bool has_memory = c.registers && c.uses && summary->params;
+    summary->refuses_float = cw_arena_alloc(&summary->arena, kernel->param_count, sizeof(bool));
+    const bool has_memory = c.registers && c.uses && summary->params && summary->refuses_float;
     if (has_memory)
         classify(&c, summary);
     cw_arena_free(&scratch);

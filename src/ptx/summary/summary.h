@@ -94,6 +94,7 @@ typedef struct cw_ptx_summary {
     bool reads_grid_workspace; /* the registers that a cooperative launch sets, for grid.sync() */
 
     cw_ptx_param_class *params; /* none if the kernel is past the limits or cannot be parsed */
+    bool *refuses_float; /* for each: it is declared as an integer, and never used as a float */
     size_t param_count;
     cw_arena arena;
 } cw_ptx_summary;
