@@ -132,6 +132,10 @@ __global__ void copy_to_address(size_t peer, size_t heap, const float *mine) {
     *reinterpret_cast<float *>(peer + (reinterpret_cast<size_t>(mine) - heap)) = *mine;
 }
 
+__global__ void copy_by_distance(size_t peer, size_t heap, const char *mine) {
+    const_cast<char *>(mine)[peer - heap] = *mine;
+}
+
 __global__ void scatter_far(float *out, const long long *indices) {
     out[indices[threadIdx.x]] = 1;
 }

@@ -147,6 +147,7 @@ Test(kernels, a_pointer_that_cancels_out_is_not_blamed) {
     KERNEL("copy_to_peer", 8, CW_ARGS(table, heap, mine));
     KERNEL("terminate_copy", 8, CW_ARGS(table, heap, mine));
     KERNEL("copy_to_address", 1, CW_ARGS(cw_u64(address + 4096), cw_u64(address), mine));
+    KERNEL("copy_by_distance", 1, CW_ARGS(cw_u64(address + 4096), cw_u64(address), mine));
     FINDS_NOTHING();
 }
 

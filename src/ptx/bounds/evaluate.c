@@ -48,18 +48,10 @@ static interval address_of(uint64_t bases) {
     return (interval){.bases = bases, .width = 64, .alignment = 64};
 }
 
-/* No device memory lies in the first 4 GiB, or in the last. */
-static bool may_be_address(uint64_t bits) {
-    return bits > UINT32_MAX && ~bits > UINT32_MAX;
-}
-
-/* If an integer may be the pointer of a sum, a witness must not take it for the offset. */
 static interval input_value(const evaluator *e, const cw_ptx_node *node) {
     const cw_ptx_value given = e->launch->values[node->value];
     const cw_ptx_input_base base = e->slice->input_bases.items[node->value];
     const bool is_pointer = base.bases && !base.may_be_integer;
-    if (e->is_search && base.may_be_integer && may_be_address(given.bits))
-        return cw_ptx_any_value(node->width);
     if (given.kind == CW_PTX_VALUE_BITS)
         return is_pointer && given.bits ? address_of(base.bases)
                                         : cw_ptx_exactly(node->width, given.bits);
@@ -126,6 +118,15 @@ static interval select_value(evaluator *e, const cw_ptx_node *node) {
 
 static const interval *value_of(evaluator *e, uint32_t index);
 
+/* Whether an integer is subtracted that may be an address, and so may cancel the base of a sum. No
+ * device memory lies in the first 4 GiB, or in the last. */
+static bool may_cancel_base(evaluator *e, const cw_ptx_node *node) {
+    if (node->kind != CW_PTX_SUBTRACT || node->width != 64)
+        return false;
+    const interval *taken = value_of(e, node->operands[1]);
+    return !taken->bases && taken->low > UINT32_MAX && ~taken->low > UINT32_MAX;
+}
+
 static void update(evaluator *e, uint32_t index) {
     const cw_ptx_node *node = &e->slice->nodes.items[index];
     cw_ptx_node_state *state = &e->nodes[index];
@@ -134,7 +135,7 @@ static void update(evaluator *e, uint32_t index) {
         state->value = leaf_value(e, node);
         is_fixed = node->kind != CW_PTX_PHI &&
                    (node->kind != CW_PTX_LAUNCH_VALUE || node->value >= CW_PTX_ID_COUNT);
-    } else if (--e->steps_left < 0) {
+    } else if (--e->steps_left < 0 || (e->is_search && may_cancel_base(e, node))) {
         state->value = cw_ptx_any_value(node->width);
     } else if (node->kind == CW_PTX_SELECT) {
         state->value = select_value(e, node);

@@ -42,8 +42,9 @@ typedef struct cw_ptx_evaluator {
     const cw_ptx_slice *slice;
     const cw_ptx_launch *launch;
     cw_ptx_threads threads;
-    /* In a search for a witness, bounds leave out the accesses that cannot be one, and the
-     * workspace of grid.sync() is taken to be null unless the launch is cooperative. */
+    /* In a search for a witness, bounds leave out the accesses that cannot be one, a difference of
+     * addresses is unknown, and the workspace of grid.sync() is taken to be null unless the launch
+     * is cooperative. */
     bool is_search;
     bool takes_possible_accesses; /* a witness need not be certain */
     bool is_in_select;
