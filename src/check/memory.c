@@ -111,7 +111,7 @@ static cw_status check_given_size(cw_kernel_check *k, const pointee *p) {
     k->must_ask_again = true;
     return cw_report(k->pass, mistake,
                      "%s %s the %" PRIu64 " byte%s that it is given of %s%s: %s. Other nodes may "
-                                          "race with it for those bytes. If it is meant, "
+                     "race with it for those bytes. If it is meant, "
                      "give it those bytes too.",
                      cw_witness_verb(&witness), cw_label_distance(&witness, 0, size).text, size,
                      cw_plural(size), label_pointee(p).text, label_route(k, p).text,
