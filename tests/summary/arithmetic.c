@@ -92,7 +92,7 @@ Test(arithmetic, a_mask_may_keep_either_half) {
 Test(arithmetic, a_difference_is_an_offset) {
     SUMMARY("sub.s64 %x, %a, %n;" STORE, "a:w");
     SUMMARY("mad.wide.u32 %y, %i, 1, %a; sub.s64 %y, %y, %a; add.s64 %x, %b, %y;" STORE, "b:w");
-    SUMMARY("sub.s64 %y, %n, %b; cvta.to.global.u64 %z, %a; add.s64 %x, %z, %y;" STORE, "a:w");
+    SUMMARY("sub.s64 %y, %n, %b; cvta.to.global.u64 %z, %a; add.s64 %x, %z, %y;" STORE, "a:w n:w?");
     SUMMARY("ld.u64 %z, [%n]; sub.s64 %y, %a, %b; add.s64 %x, %z, %y;" STORE, "a:w?! n:r loaded:w");
 }
 
@@ -101,12 +101,43 @@ Test(arithmetic, a_difference_may_lead_from_one_pointer_to_the_other) {
             "add.s64 %x, %y, %w;" STORE,
             "a:w? b:w?");
     SUMMARY("cvta.to.global.u64 %y, %a; sub.s64 %w, %b, %a; mad.lo.s64 %x, %w, %z, %y;" STORE,
-            "a:w? b:w?");
+            "a:w b:w?");
     SUMMARY("cvta.to.global.u64 %y, %a; sub.s64 %w, %a, %b; sub.s64 %x, %y, %w;" STORE,
             "a:w? b:w?");
     SUMMARY("ld.u64 %z, [%b]; sub.s64 %w, %z, %a; cvta.to.global.u64 %y, %a;"
             "add.s64 %x, %y, %w;" STORE,
             "a:w? b:r loaded:w");
+}
+
+#define B_LESS_A "sub.s64 %w, %b, %a;"
+#define INDEX_A "shl.b64 %w, %w, 2; add.s64 %x, %a, %w;" STORE
+
+Test(arithmetic, a_difference_counts_in_any_unit_and_width) {
+    SUMMARY(B_LESS_A "shr.u64 %w, %w, 2; mul.lo.s64 %w, %w, %n;" INDEX_A, "a:w b:w?");
+    SUMMARY(B_LESS_A "div.s64 %w, %w, 12;" INDEX_A, "a:w b:w?");
+    SUMMARY(B_LESS_A "cvt.u32.u64 %j, %w; mul.lo.s32 %j, %j, %i; cvt.s64.s32 %w, %j;" INDEX_A,
+            "a:w b:w?");
+    SUMMARY(B_LESS_A "div.s64 %w, %w, 4; selp.b64 %w, %w, 0, %p;" INDEX_A, "a:w b:w?");
+    SUMMARY(B_LESS_A "sub.s64 %y, %a, %n; mad.lo.s64 %x, %w, 3, %y;" STORE, "a:w b:w?");
+    SUMMARY("not.b64 %w, %a; add.s64 %w, %w, %b;" INDEX_A, "a:w b:w?");
+    SUMMARY("sub.s64 %w, %a, %b; mul.lo.s64 %w, %w, -1;" INDEX_A, "a:w b:w?");
+    SUMMARY("ld.u64 %z, [%b]; sub.s64 %w, %z, %a;" INDEX_A, "a:w b:r loaded:w");
+}
+
+Test(arithmetic, a_difference_survives_local_memory_and_packing) {
+    SUMMARY(".local .b32 d;" B_LESS_A "cvt.u32.u64 %j, %w; st.local.u32 [d], %j;"
+            "ld.local.s32 %w, [d];" INDEX_A,
+            "a:w b:w?");
+    SUMMARY(B_LESS_A "mul.lo.s64 %w, %w, 3; add.s64 %x, %a, %w; mov.b64 {%lo, %hi}, %x;"
+                     "mov.b64 %x, {%lo, %hi}; cvta.to.global.u64 %x, %x; st.u32 [%x+4], 0;",
+            "a:w b:w?");
+}
+
+Test(arithmetic, a_difference_leads_a_third_pointer_to_what_it_adds) {
+    SUMMARY(B_LESS_A "shl.b64 %w, %w, 2; add.s64 %x, %n, %w;" STORE, "b:w? n:w");
+    SUMMARY(B_LESS_A "shl.b64 %w, %w, 2; sub.s64 %x, %n, %w;" STORE, "a:w? n:w");
+    SUMMARY("ld.u64 %z, [%b]; sub.s64 %w, %z, %n;" INDEX_A, "a:w b:r");
+    SUMMARY("sub.s64 %x, %a, %n; cvta.to.global.u64 %x, %x;" STORE, "a:w");
 }
 
 Test(arithmetic, halves_and_bytes_are_put_together_again) {

@@ -6,6 +6,8 @@ static void check_kernels(const char *name) {
         {"by_reference", "0:w 0+8:r"}, {"local_array", "0:w image:r *image:r"},
         {"shuffled", "0:r 1:w"},       {"recursive", "0:r 1:w workspace"},
         {"prints", "0:r 1:r effects"}, {"scatters", "0:r loaded:w"},
+        {"alternates", "0:w 1:w?"},    {"copies_across", "0:rw 1:w?"},
+        {"copies_range", "0:w 1:r"},
     };
     size_t size;
     char *text = read_file(built("tests/summary/%s.ptx", name), &size);

@@ -59,4 +59,21 @@ __global__ void prints(const double *number, const char *text, void *address) {
 __global__ void scatters(float *const *rows) {
     *rows[threadIdx.x] = 0;
 }
+
+/* Here and below, a and b are two parts of one array. */
+__global__ void alternates(float3 *a, float3 *b, int step) {
+    (a + (b - a) * (step & 1))[threadIdx.x].x = 1;
+}
+
+__global__ void copies_across(int *a, int *b, int n) {
+    const ptrdiff_t distance = b - a;
+    for (int *p = a + threadIdx.x; p < a + n; p += blockDim.x)
+        p[distance] = *p;
+}
+
+__global__ void copies_range(float *out, const float *begin, const float *end) {
+    const size_t n = end - begin;
+    for (size_t i = 0; i < n; i++)
+        out[i] = begin[i];
+}
 }

@@ -151,6 +151,16 @@ static cw_provenance multiply(const instruction *in, cw_provenance x, cw_provena
     return shift_left(in, factor == y ? x : y, (unsigned)__builtin_ctzll(factor->constant));
 }
 
+/* `x` holds the operands after the result. */
+static cw_provenance multiply_add(const instruction *in, const cw_provenance *x) {
+    if (in->width < 64 && !cw_ptx_has_modifier(in->statement, ".wide"))
+        return &cw_any_integer;
+    cw_provenance product = multiply(in, x[0], x[1]);
+    for (size_t i = 0; i < 2; i++)
+        product = cw_provenance_inherit(in->pool, product, x[i], false);
+    return cw_provenance_add(in->pool, x[2], product);
+}
+
 static cw_provenance shift_left_by(const instruction *in, cw_provenance x, cw_provenance count) {
     if (cw_provenance_is_constant(count))
         return shift_left(in, x, (uint32_t)count->constant);
@@ -226,9 +236,7 @@ static cw_provenance compute_from(const instruction *in, const cw_provenance *x)
     case CW_PTX_OP_MUL:
         return multiply(in, x[0], x[1]);
     case CW_PTX_OP_MAD:
-        return in->width < 64 && !cw_ptx_has_modifier(in->statement, ".wide")
-                   ? &cw_any_integer
-                   : cw_provenance_add(pool, x[2], multiply(in, x[0], x[1]));
+        return multiply_add(in, x);
     case CW_PTX_OP_DIV:
         return divide(in, x[0]);
     case CW_PTX_OP_REM:
@@ -274,8 +282,23 @@ static cw_provenance compute_from(const instruction *in, const cw_provenance *x)
     }
 }
 
+static cw_provenance fit_to_result(const instruction *in, cw_provenance x) {
+    if (in->width == 64 || x == &cw_any_integer || in->statement->opcode == CW_PTX_OP_CVT)
+        return x;
+    if (cw_ptx_has_modifier(in->statement, ".sat"))
+        return &cw_any_integer;
+    return truncated(in, x,
+                     cw_ptx_has_modifier(in->statement, ".wide") ? 2 * in->width : in->width);
+}
+
+static bool negates_input(cw_ptx_opcode opcode, size_t input) {
+    return opcode == CW_PTX_OP_NEG || opcode == CW_PTX_OP_NOT ||
+           (opcode == CW_PTX_OP_SUB && input == 1);
+}
+
 static cw_provenance compute(const instruction *in) {
     enum { MOST_INPUTS = 4 };
+    const cw_ptx_opcode opcode = in->statement->opcode;
     if (!cw_ptx_is_integer(in->type) || in->width - 1 >= 64)
         return &cw_any_integer;
     cw_provenance x[MOST_INPUTS];
@@ -285,13 +308,11 @@ static cw_provenance compute(const instruction *in) {
         if (!x[i])
             return NULL;
     }
-    const cw_provenance result = compute_from(in, x);
-    if (in->width == 64 || result == &cw_any_integer || in->statement->opcode == CW_PTX_OP_CVT)
-        return result;
-    if (cw_ptx_has_modifier(in->statement, ".sat"))
-        return &cw_any_integer;
-    return truncated(in, result,
-                     cw_ptx_has_modifier(in->statement, ".wide") ? 2 * in->width : in->width);
+    cw_provenance result = fit_to_result(in, compute_from(in, x));
+    for (size_t i = 0; i < MOST_INPUTS && opcode != CW_PTX_OP_CVTA; i++)
+        if (x[i]->count || x[i]->differences)
+            result = cw_provenance_inherit(in->pool, result, x[i], negates_input(opcode, i));
+    return result;
 }
 
 /* ---- Moves ---- */

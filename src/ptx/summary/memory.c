@@ -48,6 +48,27 @@ static void record_named(cw_origin *origin, unsigned roles, unsigned access) {
         origin->uses.access_if_integer |= (uint8_t)access;
 }
 
+static void record_unnamed(analyzer *a, cw_term term, unsigned access) {
+    cw_analyzer_add_unidentified(
+        a, term.origin == CW_ORIGIN_LOADED ? CW_PTX_LOADED_POINTER : CW_PTX_COMPUTED_ADDRESS,
+        access);
+}
+
+/* Adding b - a to a pointer may lead to b. If that pointer is a or b itself, any multiple may lead
+ * to the other, even to one that was loaded. Otherwise a loaded value is taken for an index. */
+static void record_differences(analyzer *a, cw_provenance address, unsigned access) {
+    const cw_provenance differences = address->differences;
+    const bool starts_at_either = cw_provenance_share_origin(&a->pool, differences, address);
+    for (uint32_t i = 0; i < differences->count; i++) {
+        const cw_term term = differences->terms[i];
+        cw_origin *origin = cw_analyzer_origin(a, term);
+        if (origin->kind == CW_ORIGIN_UNNAMED && starts_at_either)
+            record_unnamed(a, term, access);
+        else if (starts_at_either || cw_term_is_address(term))
+            origin->uses.access |= (uint8_t)access;
+    }
+}
+
 /* Returns whether the address may be in memory whose contents are not followed. */
 static bool record(analyzer *a, cw_provenance address, cw_ptx_space space, unsigned access) {
     const bool is_local = space == CW_PTX_LOCAL || space == CW_PTX_PARAM;
@@ -65,16 +86,15 @@ static bool record(analyzer *a, cw_provenance address, cw_ptx_space space, unsig
         if (origin->kind != CW_ORIGIN_UNNAMED)
             record_named(origin, term.roles, access);
         else
-            cw_analyzer_add_unidentified(a,
-                                         term.origin == CW_ORIGIN_LOADED ? CW_PTX_LOADED_POINTER
-                                                                         : CW_PTX_COMPUTED_ADDRESS,
-                                         access);
+            record_unnamed(a, term, access);
     }
     if (may_have_no_origin(address)) {
         is_elsewhere = true;
         if (!is_local)
             cw_analyzer_add_unidentified(a, CW_PTX_COMPUTED_ADDRESS, access);
     }
+    if (!is_local && is_elsewhere && address->differences)
+        record_differences(a, address, access);
     if (is_local && is_elsewhere)
         set_flag(a, &a->are_locals_exposed);
     return is_elsewhere;

@@ -30,6 +30,7 @@ void cw_provenance_pool_free(pool *p) {
 /* Its bytes up to the last term are the key in the pool. */
 typedef struct draft {
     uint64_t constant;
+    cw_provenance differences;
     uint32_t flags;
     uint32_t count;
     cw_term terms[MOST_TERMS];
@@ -37,6 +38,7 @@ typedef struct draft {
 
 static void start(draft *d, unsigned flags) {
     d->constant = 0;
+    d->differences = NULL;
     d->flags = flags;
     d->count = 0;
 }
@@ -89,8 +91,12 @@ static void put_all(pool *p, draft *d, cw_provenance x) {
 }
 
 static cw_provenance finish(pool *p, draft *d) {
-    if (!d->count && !(d->flags & CW_IS_CONSTANT))
-        return d->flags & CW_MAY_BE_INTEGER ? &cw_any_integer : &cw_any_offset;
+    if (!d->count && !(d->flags & CW_IS_CONSTANT)) {
+        const cw_provenance plain = d->flags & CW_MAY_BE_INTEGER ? &cw_any_integer : &cw_any_offset;
+        if (!d->differences)
+            return plain;
+        d->flags = plain->flags;
+    }
     const size_t size = offsetof(draft, terms) + d->count * sizeof(cw_term);
     size_t found;
     if (cw_map_get(&p->by_content, d, size, &found))
@@ -104,7 +110,7 @@ static cw_provenance finish(pool *p, draft *d) {
         return &cw_any_integer;
     }
     *made = (cw_provenance_data){d->constant, d->flags, d->count,
-                                 (const void *)(key + offsetof(draft, terms))};
+                                 (const void *)(key + offsetof(draft, terms)), d->differences};
     return made;
 }
 
@@ -185,6 +191,16 @@ static bool cancels(pool *p, cw_provenance x, cw_provenance y) {
     return false;
 }
 
+bool cw_provenance_share_origin(pool *p, cw_provenance x, cw_provenance y) {
+    for (uint32_t i = 0; i < x->count; i++) {
+        p->steps += 1 + y->count / 16;
+        for (uint32_t k = 0; k < y->count; k++)
+            if (x->terms[i].origin == y->terms[k].origin && is_named(x->terms[i]))
+                return true;
+    }
+    return false;
+}
+
 static bool have_one_origin(cw_provenance x, cw_provenance y) {
     return x->count == 1 && y->count == 1 && x->terms->origin == y->terms->origin &&
            x->terms->shift == y->terms->shift && is_named(*x->terms);
@@ -192,11 +208,13 @@ static bool have_one_origin(cw_provenance x, cw_provenance y) {
 
 /* ---- Operations ---- */
 
+/* NOLINTNEXTLINE(misc-no-recursion): differences have no differences of their own. */
 cw_provenance cw_provenance_join(pool *p, cw_provenance x, cw_provenance y) {
     if (!x || !y || x == y)
         return x ? x : y;
     draft d;
     start(&d, (x->flags | y->flags) & ~(unsigned)CW_IS_CONSTANT);
+    d.differences = cw_provenance_join(p, x->differences, y->differences);
     put_all(p, &d, x);
     put_all(p, &d, y);
     return finish(p, &d);
@@ -205,6 +223,7 @@ cw_provenance cw_provenance_join(pool *p, cw_provenance x, cw_provenance y) {
 cw_provenance cw_provenance_prove(pool *p, cw_provenance x) {
     draft d;
     start(&d, x->flags & CW_MAY_BE_INTEGER);
+    d.differences = x->differences;
     for (uint32_t i = 0; i < x->count; i++) {
         cw_term term = x->terms[i];
         term.roles &= CW_ROLES_ADDED;
@@ -227,6 +246,7 @@ static cw_provenance move_all(pool *p, cw_provenance x, const uint64_t *bytes, u
         return x;
     draft d;
     start(&d, flags);
+    d.differences = x->differences;
     for (uint32_t i = 0; i < x->count; i++)
         put(p, &d, moved(x->terms[i], bytes));
     return finish(p, &d);
@@ -281,6 +301,7 @@ static cw_provenance sum(pool *p, cw_provenance x, cw_provenance y) {
             (cw_provenance_has_address(x) || cw_provenance_has_address(y)))
             d.flags |= CW_MAY_BE_INTEGER; /* for the shifted terms, which are dropped */
     }
+    d.differences = cw_provenance_join(p, x->differences, y->differences);
     put_addend(p, &d, x, true, y);
     put_addend(p, &d, y, false, x);
     return finish(p, &d);
@@ -364,13 +385,6 @@ static void put_quotients(pool *p, draft *d, cw_provenance x) {
     }
 }
 
-/* The other factor may be 1, as in a + is_odd * (b - a). A difference from a proven address may
- * have kept only that address. */
-static void put_difference(pool *p, draft *d, cw_provenance x) {
-    if ((subtracts_address(x) || is_proven(x)) && cw_provenance_has_address(x))
-        put_all(p, d, cw_provenance_blur(p, x));
-}
-
 cw_provenance cw_provenance_multiply(pool *p, cw_provenance x, cw_provenance y) {
     if (cw_provenance_is_constant(x) && cw_provenance_is_constant(y))
         return cw_provenance_of_constant(p, x->constant * y->constant);
@@ -378,16 +392,13 @@ cw_provenance cw_provenance_multiply(pool *p, cw_provenance x, cw_provenance y) 
     start(&d, CW_MAY_BE_OFFSET | CW_IS_UNPROVEN);
     put_quotients(p, &d, x);
     put_quotients(p, &d, y);
-    if (!cw_provenance_is_constant(x) && !cw_provenance_is_constant(y)) {
-        put_difference(p, &d, x);
-        put_difference(p, &d, y);
-    }
     return d.count ? finish(p, &d) : &cw_any_integer;
 }
 
 static cw_provenance with_shift(pool *p, cw_provenance x, int16_t shift, unsigned flags) {
     draft d;
     start(&d, flags | CW_IS_UNPROVEN);
+    d.differences = x->differences;
     for (uint32_t i = 0; i < x->count; i++) {
         cw_term term = moved(x->terms[i], NULL);
         if (term.shift > 0 && term.shift != shift) {
@@ -493,11 +504,12 @@ cw_provenance cw_provenance_move_bits(pool *p, cw_provenance x, unsigned from, u
     if (cw_provenance_is_constant(x))
         return cw_provenance_of_constant(p, (x->constant & taken) >> from << to);
     const bool is_placed_high = to >= UPPER_HALF;
-    if (!x->count && !is_placed_high)
+    if (!x->count && !x->differences && !is_placed_high)
         return &cw_any_integer;
 
     draft d;
     start(&d, x->flags | CW_IS_UNPROVEN | (x->count ? 0 : CW_MAY_BE_INTEGER));
+    d.differences = x->differences;
     for (uint32_t i = 0; i < x->count; i++) {
         cw_term term = moved(x->terms[i], NULL);
         if (move_term(&term, taken, (int)to - (int)from, is_placed_high))
@@ -509,5 +521,37 @@ cw_provenance cw_provenance_move_bits(pool *p, cw_provenance x, unsigned from, u
         d.flags &= ~(unsigned)CW_MAY_BE_INTEGER;
         put(p, &d, computed);
     }
+    return finish(p, &d);
+}
+
+/* ---- Differences ---- */
+
+/* NULL unless it is a difference. That of two loaded values is taken for an index. */
+static cw_provenance as_difference(pool *p, cw_provenance x) {
+    unsigned roles = 0;
+    for (uint32_t i = 0; i < x->count; i++)
+        roles |= x->terms[i].roles;
+    if (!(roles & CW_ROLES_ADDED) || !(roles & CW_ROLE_SUBTRACTED) ||
+        !is_named(x->terms[x->count - 1]))
+        return NULL;
+    draft d;
+    start(&d, 0);
+    for (uint32_t i = 0; i < x->count; i++)
+        put(p, &d, (cw_term){x->terms[i].origin, CW_ANY_OFFSET, 0, x->terms[i].roles});
+    return finish(p, &d);
+}
+
+cw_provenance cw_provenance_inherit(pool *p, cw_provenance result, cw_provenance x,
+                                    bool is_negated) {
+    /* While the result still has the terms, it may as well be an address less an offset. */
+    cw_provenance more = subtracts_address(result) ? NULL : as_difference(p, x);
+    more = cw_provenance_join(p, more, x->differences);
+    if (!more || cw_provenance_is_constant(result))
+        return result;
+    draft d;
+    start(&d, result->flags);
+    d.differences = cw_provenance_join(p, result->differences,
+                                       is_negated ? cw_provenance_negate(p, more) : more);
+    put_all(p, &d, result);
     return finish(p, &d);
 }

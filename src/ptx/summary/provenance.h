@@ -3,8 +3,8 @@
  * value that has been taken apart.
  *
  * The upper half of an address says which allocation it is in. A value that has lost that half is
- * an integer, and so is a product, unless it undoes a division or may be a difference of addresses.
- */
+ * an integer, and so is a product, unless it undoes a division. An integer that is computed from a
+ * difference of addresses remembers them, since a + (b - a) * is_odd may be in either. */
 #ifndef CW_PTX_PROVENANCE_H
 #define CW_PTX_PROVENANCE_H
 
@@ -52,6 +52,9 @@ typedef struct cw_provenance_data {
     uint32_t flags;
     uint32_t count;
     const cw_term *terms; /* sorted by origin, shift and offset */
+
+    /* NULL, or the terms of the differences that went into it as integers. */
+    const struct cw_provenance_data *differences;
 } cw_provenance_data;
 
 /* NULL stands for a value that nothing has been assigned to yet. Only a join accepts it. */
@@ -81,6 +84,9 @@ static inline bool cw_provenance_is_constant(cw_provenance x) {
 
 bool cw_provenance_has_address(cw_provenance x);
 
+/* Only named origins count. */
+bool cw_provenance_share_origin(cw_provenance_pool *pool, cw_provenance x, cw_provenance y);
+
 cw_provenance cw_provenance_of_constant(cw_provenance_pool *pool, uint64_t bits);
 cw_provenance cw_provenance_of_address(cw_provenance_pool *pool, uint32_t origin, int32_t offset);
 
@@ -104,6 +110,10 @@ cw_provenance cw_provenance_divide(cw_provenance_pool *pool, cw_provenance x);
 cw_provenance cw_provenance_and(cw_provenance_pool *pool, cw_provenance x, cw_provenance y);
 cw_provenance cw_provenance_or(cw_provenance_pool *pool, cw_provenance x, cw_provenance y);
 cw_provenance cw_provenance_xor(cw_provenance_pool *pool, cw_provenance x, cw_provenance y);
+
+/* `result` was computed from `x`, or from its negation, and gets the differences in that. */
+cw_provenance cw_provenance_inherit(cw_provenance_pool *pool, cw_provenance result, cw_provenance x,
+                                    bool is_negated);
 
 /* Some of its bytes, from a place that is not known. */
 cw_provenance cw_provenance_any_piece(cw_provenance_pool *pool, cw_provenance x);

@@ -3,8 +3,9 @@
  *
  * It assumes what C++ does: a pointer that is computed from another stays inside the same
  * allocation or variable. So in a sum with one possible pointer, a product or a value of 32 bits is
- * the offset, and so is anything that is added to the result of a cvta. It also assumes that a
- * function pointer comes from the kernel's own modules.
+ * the offset, and so is anything that is added to the result of a cvta. An offset that is computed
+ * from b - a may lead to b, which may be another part of the allocation, so b gets the access too.
+ * It also assumes that a function pointer comes from the kernel's own modules.
  *
  * ptx/bounds/bounds.h adds what follows from the values of one launch. */
 #ifndef CW_PTX_SUMMARY_H
@@ -48,7 +49,7 @@ typedef struct cw_ptx_base {
     bool escapes;   /* the kernel may store the address where a later kernel could find it */
 
     /* PTX has no pointer type, so in the sum of two 64-bit values either may be the pointer. */
-    bool may_be_integer; /* it is only stored, or something else in the sum may be the pointer */
+    bool may_be_integer;       /* it is only stored, or in a difference, or in such a sum */
     uint8_t access_if_integer; /* if it is not an address, this is done to unidentified memory */
 } cw_ptx_base;
 
