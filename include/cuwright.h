@@ -240,8 +240,8 @@ typedef struct cw_analysis_info {
     const char *incomplete;
     const char *unidentified_reason; /* `unidentified` as such a clause, or NULL */
     uint32_t unidentified;           /* a cw_unidentified: the first that was found */
-    /* 1 if the PTX is the target described, or was built for the same architecture. Other PTX may
-     * add edges to a graph, but never removes one. */
+    /* 1 if the PTX is the target described, or has its virtual architecture. Other PTX may add
+     * edges to a graph, but never removes one. */
     uint32_t usable;
 } cw_analysis_info;
 
@@ -753,7 +753,7 @@ enum cw_kernel_flag {
  * such as through a table of pointers, a texture, a surface or a tensor map, is ordered against
  * every other node of its graph.
  *
- * That needs PTX which is what runs, or was built for the architecture of the cubin that runs, as
+ * That needs PTX which is what runs, or has the virtual architecture of the cubin that runs, as
  * by nvcc -arch=sm_90. A kernel that has none, or whose PTX cannot be read, is taken to read every
  * constant of its unit, and to read and write the unit's other variables, the memory in `args` and
  * `uses`, and the memory whose addresses are recognised in its arguments and variables. Nothing

@@ -92,7 +92,8 @@ modules += custom_target(
   depfile: 'mistakes_old_ptx.d',
   command: nvcc_command + [
     '-fatbin',
-    '-gencode=arch=compute_75,code=[sm_@0@,compute_75]'.format(module_sm),
+    '-gencode=arch=compute_@0@,code=sm_@0@'.format(module_sm),
+    '-gencode=arch=compute_75,code=compute_75',
   ],
   build_by_default: true,
 )

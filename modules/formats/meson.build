@@ -12,6 +12,7 @@ formats_shared = ['-shared', '-cudart=none', '--no-device-link', formats_host]
 formats = [
   ['sample.ptx', ['sample.cu'], ['-ptx', '-arch=compute_90']],
   ['sample_75.ptx', ['sample.cu'], ['-ptx', '-arch=compute_75']],
+  ['sample_from_75.cubin', ['sample_75.ptx'], ['-cubin', '-arch=sm_90']],
   ['sample_debug.ptx', ['sample.cu'], ['-ptx', '-arch=compute_90', '-G']],
   ['sample.cubin', ['sample.ptx'], ['-cubin', '-arch=sm_90']],
   ['sample_75.cubin', ['sample_75.ptx'], ['-cubin', '-arch=sm_75']],

@@ -38,6 +38,7 @@ typedef struct cw_code {
     cw_format format;
     char target[24];      /* "sm_90a" */
     uint32_t ptx_version; /* 10 * major + minor, for PTX */
+    uint32_t virtual_sm;  /* a cubin's: that of the PTX it was compiled from, or 0 if not known */
     bool relocatable;     /* it cannot be loaded without linking */
 
     /* What the driver is given: a cubin whose every part lies within `size`, or plain ASCII PTX

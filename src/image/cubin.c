@@ -101,6 +101,23 @@ static cw_status check_segments(const cw_elf *elf) {
     return CW_OK;
 }
 
+/* Before version 8, e_flags has another layout. */
+static bool has_old_abi(const cw_elf *elf) {
+    return elf->header.e_ident[EI_ABIVERSION] < 8;
+}
+
+/* CUDA 12.8 names the section .note.nv.cuver, and CUDA 13 .note.nv.cuinfo. */
+static void read_virtual_sm(cubin *in, const cw_elf_section *section) {
+    struct {
+        Elf64_Nhdr header;
+        char owner[sizeof "NVIDIA Corp"];
+        uint16_t version;
+        uint16_t virtual_sm;
+    } note;
+    if (cw_span_peek(bytes_of(in->code->bytes, section), &note, sizeof note))
+        in->code->virtual_sm = note.virtual_sm;
+}
+
 static cw_status note_section(cubin *in, size_t index, const cw_elf_section *section) {
     const GElf_Shdr *header = &section->header;
     if (header->sh_type == SHT_SYMTAB && !in->symbols) {
@@ -113,6 +130,9 @@ static cw_status note_section(cubin *in, size_t index, const cw_elf_section *sec
         if (!in->symbol_sections)
             CW_TRY(cw_elf_check_memory());
     }
+    if (header->sh_type == SHT_NOTE && (strcmp(section->name, ".note.nv.cuinfo") == 0 ||
+                                        strcmp(section->name, ".note.nv.cuver") == 0))
+        read_virtual_sm(in, section);
 
     static const char info_prefix[] = ".nv.info.";
     if (header->sh_type == SECTION_INFO &&
@@ -289,6 +309,8 @@ static cw_status read_cubin(cubin *in) {
     CW_TRY(open_cubin((cw_span){in->code->bytes, in->code->size}, &in->elf));
     in->code->relocatable = in->elf.header.e_type == ET_REL;
     CW_TRY(read_sections(in));
+    if (has_old_abi(&in->elf))
+        in->code->virtual_sm = in->elf.header.e_flags >> 16 & 0xff;
     CW_TRY(read_relocations(in));
     return read_symbols(in);
 }
@@ -311,7 +333,7 @@ bool cw_cubin_detect(cw_span head) {
 
 static cw_status identify(const cw_elf *elf, cw_target *out) {
     const GElf_Word flags = elf->header.e_flags;
-    const bool old_abi = elf->header.e_ident[EI_ABIVERSION] < 8;
+    const bool old_abi = has_old_abi(elf);
     out->sm = (old_abi ? flags : flags >> 8) & 0xff;
     bool exact = flags & (old_abi ? 0x800 : 0x8);
 

@@ -56,32 +56,38 @@ static bool is_same_architecture(const cw_target *a, const cw_target *b) {
     return a->sm == b->sm && a->reach == b->reach;
 }
 
-/* Of two that are equally far, the older is the one that a cubin could have been made from. */
-static uint64_t distance(const cw_target *ptx, const cw_target *running) {
-    const bool is_newer = ptx->sm > running->sm;
-    const uint64_t gap = is_newer ? ptx->sm - running->sm : running->sm - ptx->sm;
-    return gap << 2 | (uint64_t)is_newer << 1 | (ptx->reach != running->reach);
+/* The architecture that the source was compiled for. A cubin's may be older than the cubin. */
+static cw_target source_of(const cw_target *running, const cw_code *code) {
+    return (cw_target){.sm = running->format == CW_FORMAT_CUBIN ? code->virtual_sm : running->sm,
+                       .reach = running->reach};
 }
 
-static const cw_target *find_nearest_ptx(const cw_image_unit *unit, const cw_target *running) {
+/* Of two that are equally far, the older counts as nearer. */
+static uint64_t distance(const cw_target *ptx, const cw_target *source) {
+    const bool is_newer = ptx->sm > source->sm;
+    const uint64_t gap = is_newer ? ptx->sm - source->sm : source->sm - ptx->sm;
+    return gap << 2 | (uint64_t)is_newer << 1 | (ptx->reach != source->reach);
+}
+
+static const cw_target *find_nearest_ptx(const cw_image_unit *unit, const cw_target *source) {
     const cw_target *nearest = NULL;
     for (size_t i = 0; i < unit->target_count; i++) {
         const cw_target *target = &unit->targets[i];
         if (target->format == CW_FORMAT_PTX &&
-            (!nearest || distance(target, running) < distance(nearest, running)))
+            (!nearest || distance(target, source) < distance(nearest, source)))
             nearest = target;
     }
     return nearest;
 }
 
 static cw_status add_file(cw_kept_ptx *kept, const cw_image_unit *stored, size_t unit,
-                          const cw_target *running, bool copy) {
-    const cw_target *ptx = find_nearest_ptx(stored, running);
+                          const cw_target *source, bool copy) {
+    const cw_target *ptx = find_nearest_ptx(stored, source);
     if (!ptx) {
         mark_not_usable(kept, "it is linked with code that has no PTX");
         return CW_OK;
     }
-    if (!is_same_architecture(ptx, running))
+    if (!is_same_architecture(ptx, source))
         mark_not_usable(kept, "the PTX was built for another architecture than the cubin");
 
     CW_TRY(cw_vec_push(&kept->files, (ptx_file){.target = *ptx, .unit = unit}));
@@ -95,18 +101,19 @@ static cw_status add_file(cw_kept_ptx *kept, const cw_image_unit *stored, size_t
     return CW_OK;
 }
 
-/* The result of a device link has no PTX, but a host file also holds the link's inputs. */
+/* The result of a device link has no PTX, but a host file also holds the link's inputs. The
+ * result records only the oldest architecture that they were compiled from. */
 static cw_status add_link_inputs(cw_kept_ptx *kept, const cw_contents *contents,
-                                 const cw_target *running, bool copy) {
+                                 const cw_target *source, uint32_t sm, bool copy) {
     kept->is_link_input = true;
     if (!contents->has_one_whole_link)
         mark_not_usable(kept, "the file does not tell which PTX went into its device link");
     for (size_t i = contents->units.count - contents->spare_count; i < contents->units.count; i++) {
         const cw_image_unit *input = &contents->units.items[i];
-        CW_TRY(add_file(kept, input, 0, running, copy));
-        const cw_target *linked = cw_target_choose(input, running->sm);
-        if (!linked || !is_same_architecture(linked, running))
-            mark_not_usable(kept, "its device link mixes architectures");
+        CW_TRY(add_file(kept, input, 0, source, copy));
+        const cw_target *linked = cw_target_choose(input, sm);
+        if (!linked || !is_same_architecture(linked, source))
+            mark_not_usable(kept, "its device link may mix architectures");
     }
     return CW_OK;
 }
@@ -136,15 +143,16 @@ cw_status cw_keep_ptx(cw_catalog_unit *units, cw_image *const *images, size_t co
                 continue;
             const cw_image_unit *stored = &contents->units.items[u];
             const cw_target *running = cw_target_choose(stored, sm);
-            if (stored->link_result && !unit->linked && !find_nearest_ptx(stored, running)) {
+            const cw_target source = source_of(running, &unit->code);
+            if (stored->link_result && !unit->linked && !find_nearest_ptx(stored, &source)) {
                 const bool is_first = !link_inputs;
                 CW_TRY(share(&link_inputs, unit));
                 if (is_first)
-                    CW_TRY(add_link_inputs(link_inputs, contents, running, copy));
+                    CW_TRY(add_link_inputs(link_inputs, contents, &source, running->sm, copy));
             } else {
                 cw_kept_ptx *alone = NULL;
                 CW_TRY(share(unit->linked ? &linked : &alone, unit));
-                CW_TRY(add_file(unit->ptx, stored, index, running, copy));
+                CW_TRY(add_file(unit->ptx, stored, index, &source, copy));
             }
         }
     }

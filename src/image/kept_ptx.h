@@ -21,7 +21,7 @@ typedef struct cw_kernel_ptx {
     cw_ptx_kernel kernel; /* its `function` is NULL if there is no PTX */
     const char *target;   /* "compute_90", or NULL likewise */
 
-    /* NULL if the PTX is what runs, or was built for the architecture of the cubin that runs.
+    /* NULL if the PTX is what runs, or is of the virtual architecture of the cubin that runs.
      * Otherwise it is a clause that says why not, or why there is no PTX. */
     const char *not_usable;
 } cw_kernel_ptx;

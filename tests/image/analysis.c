@@ -71,11 +71,12 @@ static fake_entry ptx_entry(uint32_t sm, uint64_t flags, const char *text) {
     return (fake_entry){1, sm, flags, .payload = text, .payload_size = strlen(text)};
 }
 
-/* The outcome for a fatbin that has these entries and, as sm_90 with these flags, sample.cubin. */
-static const char *beside_cubin(uint64_t flags, const fake_entry *entries, size_t count) {
+/* The outcome for a fatbin that has these entries and, as sm_90 with these flags, that cubin. */
+static const char *beside_cubin(const char *name, uint64_t flags, const fake_entry *entries,
+                                size_t count) {
     enum { CONTAINER_HEADER = 16 };
     fake_entry cubin = {2, 90, flags, .payload = NULL};
-    cubin.payload = read_file(fixture("sample.cubin"), &cubin.payload_size);
+    cubin.payload = read_file(fixture(name), &cubin.payload_size);
     size_t size;
     char *all = fake_fatbin(cubin, &size);
     for (size_t i = 0; i < count; i++) {
@@ -95,9 +96,10 @@ static const char *beside_cubin(uint64_t flags, const fake_entry *entries, size_
     return outcome(image, "mixed");
 }
 
-#define BESIDE_CUBIN(flags, ...)                           \
-    beside_cubin(flags, (const fake_entry[]){__VA_ARGS__}, \
+#define BESIDE(name, flags, ...)                                 \
+    beside_cubin(name, flags, (const fake_entry[]){__VA_ARGS__}, \
                  sizeof((const fake_entry[]){__VA_ARGS__}) / sizeof(fake_entry))
+#define BESIDE_CUBIN(flags, ...) BESIDE("sample.cubin", flags, __VA_ARGS__)
 #define PTX_FOR(sm, flags) ptx_entry(sm, flags, NULL)
 
 Test(analysis, ptx_is_usable_if_it_runs_or_matches_the_cubin) {
@@ -117,6 +119,33 @@ Test(analysis, the_suffix_is_part_of_the_architecture) {
     SAME_TEXT(BESIDE_CUBIN(EXACT, PTX_FOR(90, 0), PTX_FOR(90, EXACT)), "compute_90a usable");
     SAME_TEXT(BESIDE_CUBIN(0, PTX_FOR(90, EXACT), PTX_FOR(90, 0)), "compute_90 usable");
     SAME_TEXT(BESIDE_CUBIN(FAMILY, PTX_FOR(90, 0), PTX_FOR(90, FAMILY)), "compute_90f usable");
+}
+
+Test(analysis, the_ptx_must_be_of_the_architecture_that_the_cubin_came_from) {
+    static const char name[] = "sample_from_75.cubin";
+    SAME_TEXT(BESIDE(name, 0, PTX_FOR(90, 0)), "compute_90" OTHER_ARCHITECTURE);
+    SAME_TEXT(BESIDE(name, 0, PTX_FOR(90, 0), PTX_FOR(75, 0)), "compute_75 usable");
+}
+
+/* Gives every cubin another virtual architecture, in its note or, before CUDA 13, in e_flags. */
+static void set_virtual_sm(char *bytes, size_t size, char sm) {
+    static const char note[] = "\xe8\3\0\0NVIDIA Corp";
+    const char *end = bytes + size;
+    for (char *at = bytes; (at = memmem(at, (size_t)(end - at), note, sizeof note)); at++)
+        at[sizeof note + 2] = sm;
+    for (char *at = bytes; (at = memmem(at, (size_t)(end - at), "\x5a\5\x5a", 4)); at++)
+        at[2] = sm;
+}
+
+/* The result would say the same if only one input were of compute_75. */
+Test(analysis, a_device_link_of_older_code_is_not_usable) {
+    size_t size;
+    char *bytes = read_file(fixture("mixed.so"), &size);
+    SAME_TEXT(outcome(open_bytes(bytes, size, 90), "sim::step"), "compute_90 usable");
+    set_virtual_sm(bytes, size, 75);
+    SAME_TEXT(outcome(open_bytes(bytes, size, 90), "sim::step"),
+              "compute_75; its device link may mix architectures");
+    free(bytes);
 }
 
 Test(analysis, failing_usable_ptx_the_nearest_is_read) {

@@ -1,5 +1,6 @@
 /* One source file reads alike from every format. */
 #include "common.h"
+#include "image/unpack.h"
 
 #include <elf.h>
 #include <sys/mman.h>
@@ -133,6 +134,34 @@ Test(formats, abi_7_keeps_the_gpu_in_the_low_byte) {
     header->e_flags |= 0x800;
     FAILS(try_bytes(bytes, size, 80), CW_E_NO_TARGET, "has code for sm_90a,");
     OK(try_bytes(bytes, size, 90));
+    free(bytes);
+}
+
+static uint32_t virtual_sm_of(const char *bytes, size_t size) {
+    const cw_target target = {
+        .format = CW_FORMAT_CUBIN, .stored = {(const uint8_t *)bytes, size}, .size = size};
+    cw_code code;
+    OK(cw_target_unpack(&target, 90, NULL, &code));
+    const uint32_t sm = code.virtual_sm;
+    cw_code_free(&code);
+    return sm;
+}
+
+Test(formats, each_toolkit_has_its_place_for_the_virtual_architecture) {
+    size_t size;
+    char *bytes = read_file(fixture("sample_from_75.cubin"), &size);
+    cr_assert_eq(virtual_sm_of(bytes, size), 75);
+    char *name = memmem(bytes, size, ".note.nv.cuinfo", sizeof ".note.nv.cuinfo");
+    if (name) {
+        memcpy(name, ".note.nv.cuver", sizeof ".note.nv.cuver");
+        cr_assert_eq(virtual_sm_of(bytes, size), 75);
+        name[1] = 'x';
+        cr_assert_eq(virtual_sm_of(bytes, size), 0);
+    }
+    Elf64_Ehdr *header = (Elf64_Ehdr *)bytes;
+    header->e_ident[EI_ABIVERSION] = 7;
+    header->e_flags = 0x50055a;
+    cr_assert_eq(virtual_sm_of(bytes, size), 80);
     free(bytes);
 }
 
