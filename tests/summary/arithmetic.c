@@ -124,6 +124,17 @@ Test(arithmetic, a_difference_counts_in_any_unit_and_width) {
     SUMMARY("ld.u64 %z, [%b]; sub.s64 %w, %z, %a;" INDEX_A, "a:w b:r loaded:w");
 }
 
+Test(arithmetic, a_difference_from_an_address_less_an_offset_keeps_both) {
+    SUMMARY("cvta.to.global.u64 %z, %b; sub.s64 %y, %a, %n; sub.s64 %w, %z, %y;"
+            "div.s64 %w, %w, 4;" INDEX_A,
+            "a:w b:w? n:w?");
+}
+
+Test(arithmetic, a_stored_address_may_be_where_its_difference_leads) {
+    SUMMARY(B_LESS_A "mad.lo.s64 %x, %w, 3, %a; st.u64 [%n], %x;", "a:e? b:e? n:w");
+    SUMMARY(B_LESS_A "cvt.u32.u64 %j, %w; st.u32 [%n], %j;", "n:w");
+}
+
 Test(arithmetic, a_difference_survives_local_memory_and_packing) {
     SUMMARY(".local .b32 d;" B_LESS_A "cvt.u32.u64 %j, %w; st.local.u32 [d], %j;"
             "ld.local.s32 %w, [d];" INDEX_A,

@@ -157,7 +157,7 @@ static cw_provenance multiply_add(const instruction *in, const cw_provenance *x)
         return &cw_any_integer;
     cw_provenance product = multiply(in, x[0], x[1]);
     for (size_t i = 0; i < 2; i++)
-        product = cw_provenance_inherit(in->pool, product, x[i], false);
+        product = cw_provenance_inherit(in->pool, product, x[i], CW_INPUT_OTHER);
     return cw_provenance_add(in->pool, x[2], product);
 }
 
@@ -291,9 +291,11 @@ static cw_provenance fit_to_result(const instruction *in, cw_provenance x) {
                      cw_ptx_has_modifier(in->statement, ".wide") ? 2 * in->width : in->width);
 }
 
-static bool negates_input(cw_ptx_opcode opcode, size_t input) {
-    return opcode == CW_PTX_OP_NEG || opcode == CW_PTX_OP_NOT ||
-           (opcode == CW_PTX_OP_SUB && input == 1);
+static cw_input_use use_of_input(cw_ptx_opcode opcode, size_t input) {
+    if (opcode == CW_PTX_OP_NEG || opcode == CW_PTX_OP_NOT ||
+        (opcode == CW_PTX_OP_SUB && input == 1))
+        return CW_INPUT_SUBTRACTED;
+    return opcode == CW_PTX_OP_ADD || opcode == CW_PTX_OP_SUB ? CW_INPUT_ADDED : CW_INPUT_OTHER;
 }
 
 static cw_provenance compute(const instruction *in) {
@@ -311,7 +313,7 @@ static cw_provenance compute(const instruction *in) {
     cw_provenance result = fit_to_result(in, compute_from(in, x));
     for (size_t i = 0; i < MOST_INPUTS && opcode != CW_PTX_OP_CVTA; i++)
         if (x[i]->count || x[i]->differences)
-            result = cw_provenance_inherit(in->pool, result, x[i], negates_input(opcode, i));
+            result = cw_provenance_inherit(in->pool, result, x[i], use_of_input(opcode, i));
     return result;
 }
 

@@ -56,16 +56,18 @@ static void record_unnamed(analyzer *a, cw_term term, unsigned access) {
 
 /* Adding b - a to a pointer may lead to b. If that pointer is a or b itself, any multiple may lead
  * to the other, even to one that was loaded. Otherwise a loaded value is taken for an index. */
-static void record_differences(analyzer *a, cw_provenance address, unsigned access) {
+static void record_differences(analyzer *a, cw_provenance address, unsigned access, bool escapes) {
     const cw_provenance differences = address->differences;
     const bool starts_at_either = cw_provenance_share_origin(&a->pool, differences, address);
     for (uint32_t i = 0; i < differences->count; i++) {
         const cw_term term = differences->terms[i];
         cw_origin *origin = cw_analyzer_origin(a, term);
-        if (origin->kind == CW_ORIGIN_UNNAMED && starts_at_either)
+        if (origin->kind == CW_ORIGIN_UNNAMED && starts_at_either && access) {
             record_unnamed(a, term, access);
-        else if (starts_at_either || cw_term_is_address(term))
+        } else if (starts_at_either || cw_term_is_address(term)) {
             origin->uses.access |= (uint8_t)access;
+            origin->uses.escapes |= escapes;
+        }
     }
 }
 
@@ -94,7 +96,7 @@ static bool record(analyzer *a, cw_provenance address, cw_ptx_space space, unsig
             cw_analyzer_add_unidentified(a, CW_PTX_COMPUTED_ADDRESS, access);
     }
     if (!is_local && is_elsewhere && address->differences)
-        record_differences(a, address, access);
+        record_differences(a, address, access, false);
     if (is_local && is_elsewhere)
         set_flag(a, &a->are_locals_exposed);
     return is_elsewhere;
@@ -114,6 +116,8 @@ void cw_analyzer_access(analyzer *a, cw_provenance address, cw_ptx_space space, 
 /* ---- Escapes ---- */
 
 void cw_analyzer_escape(analyzer *a, cw_provenance value) {
+    if (value && value->count && value->differences)
+        record_differences(a, value, 0, true);
     for (uint32_t i = 0; value && i < value->count; i++) {
         const cw_term term = value->terms[i];
         cw_origin *origin = cw_analyzer_origin(a, term);

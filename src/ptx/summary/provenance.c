@@ -526,14 +526,24 @@ cw_provenance cw_provenance_move_bits(pool *p, cw_provenance x, unsigned from, u
 
 /* ---- Differences ---- */
 
-/* NULL unless it is a difference. That of two loaded values is taken for an index. */
-static cw_provenance as_difference(pool *p, cw_provenance x) {
+/* That of two loaded values is taken for an index. */
+static bool is_difference(cw_provenance x) {
     unsigned roles = 0;
     for (uint32_t i = 0; i < x->count; i++)
         roles |= x->terms[i].roles;
-    if (!(roles & CW_ROLES_ADDED) || !(roles & CW_ROLE_SUBTRACTED) ||
-        !is_named(x->terms[x->count - 1]))
-        return NULL;
+    return roles & CW_ROLES_ADDED && roles & CW_ROLE_SUBTRACTED && is_named(x->terms[x->count - 1]);
+}
+
+/* Whether `x` may be a difference whose terms `result` has lost. While it has them, it may as well
+ * be an address less an offset. In b - (a - n), the term b may be all that is left to lose. */
+static bool loses_difference(cw_provenance result, cw_provenance x, cw_input_use use) {
+    if (is_difference(x))
+        return !subtracts_address(result);
+    return use == CW_INPUT_OTHER && x->count && x->differences &&
+           !cw_provenance_has_address(result);
+}
+
+static cw_provenance origins_of(pool *p, cw_provenance x) {
     draft d;
     start(&d, 0);
     for (uint32_t i = 0; i < x->count; i++)
@@ -542,16 +552,17 @@ static cw_provenance as_difference(pool *p, cw_provenance x) {
 }
 
 cw_provenance cw_provenance_inherit(pool *p, cw_provenance result, cw_provenance x,
-                                    bool is_negated) {
-    /* While the result still has the terms, it may as well be an address less an offset. */
-    cw_provenance more = subtracts_address(result) ? NULL : as_difference(p, x);
-    more = cw_provenance_join(p, more, x->differences);
+                                    cw_input_use use) {
+    cw_provenance more = x->differences;
+    if (loses_difference(result, x, use))
+        more = cw_provenance_join(p, more, origins_of(p, x));
     if (!more || cw_provenance_is_constant(result))
         return result;
+    if (use == CW_INPUT_SUBTRACTED)
+        more = cw_provenance_negate(p, more);
     draft d;
     start(&d, result->flags);
-    d.differences = cw_provenance_join(p, result->differences,
-                                       is_negated ? cw_provenance_negate(p, more) : more);
+    d.differences = cw_provenance_join(p, result->differences, more);
     put_all(p, &d, result);
     return finish(p, &d);
 }

@@ -111,9 +111,11 @@ cw_provenance cw_provenance_and(cw_provenance_pool *pool, cw_provenance x, cw_pr
 cw_provenance cw_provenance_or(cw_provenance_pool *pool, cw_provenance x, cw_provenance y);
 cw_provenance cw_provenance_xor(cw_provenance_pool *pool, cw_provenance x, cw_provenance y);
 
-/* `result` was computed from `x`, or from its negation, and gets the differences in that. */
+typedef enum cw_input_use { CW_INPUT_ADDED, CW_INPUT_SUBTRACTED, CW_INPUT_OTHER } cw_input_use;
+
+/* `result` was computed from `x`, and gets the differences in it. */
 cw_provenance cw_provenance_inherit(cw_provenance_pool *pool, cw_provenance result, cw_provenance x,
-                                    bool is_negated);
+                                    cw_input_use use);
 
 /* Some of its bytes, from a place that is not known. */
 cw_provenance cw_provenance_any_piece(cw_provenance_pool *pool, cw_provenance x);
