@@ -108,7 +108,7 @@ Test(generated_kernels, do_only_what_was_inferred) {
     /* An analysis that knows nothing would have passed so far. */
     for (size_t i = 0; i < idiom_count; i++)
         cr_assert(has_run[i], "no thread ran: %s", idioms[i].text);
-    cr_assert_leq(n.cut_short, n.launches / 20);
+    cr_assert_leq(n.cut_short, n.launches / 50);
     cr_assert_geq(n.identified, n.launches * 4 / 5);
     cr_assert_geq(n.bounded, n.touched * 55 / 100);
     cr_assert_geq(n.exact, n.touched * 45 / 100);

@@ -60,7 +60,8 @@ typedef struct cw_ptx_bounds {
  */
 cw_status cw_ptx_bound(const cw_ptx_slice *slice, const cw_ptx_launch *launch, cw_ptx_bounds *out);
 
-/* A thread that certainly does something, whatever memory holds. */
+/* A thread that certainly does something, whatever memory holds. A loop that waits for memory to
+ * change is taken to end. */
 typedef struct cw_ptx_witness {
     bool found;
     uint32_t block[3];
