@@ -235,6 +235,8 @@ const idiom idioms[] = {
     {POINTER, 2, 0, "sub.s64 $x0, $p1, $p0; add.s64 $x1, $p0, 32; add.s64 $=, $x1, $x0;"},
     {POINTER, 1, 0, "<not.b64|neg.s64> $x0, $p0; add.s64 $x1, $x0, $p1; add.s64 $x2, $p0, $x1; "
         "and.b64 $=, $x2, -16;"},
+    {POINTER, 2, 0, "sub.s64 $x0, $p1, $p0; <shr.s64 $x1, $x0, 4|div.s64 $x1, $x0, 16>; "
+        "selp.u64 $x2, 1, 0, $c; mul.lo.s64 $x3, $x1, <$x2|1>; shl.b64 $x4, $x3, 4; add.s64 $=, $p0, $x4;"},
     {POINTER, 1, 0, "xor.b64 $x, $p0, $p1; xor.b64 $=, $x, $p0;"},
     {POINTER, 1, 0, "selp.u64 $x0, 1, 0, $c; sub.s64 $x1, $p1, $p0; mad.lo.s64 $=, $x0, $x1, $p0;"},
     {POINTER, 1, 0, "selp.b64 $x0, -1, 0, $c; not.b64 $x1, $x0; and.b64 $x2, $p0, $x0; "
