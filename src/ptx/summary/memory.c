@@ -67,6 +67,8 @@ static void record_differences(analyzer *a, cw_provenance address, unsigned acce
         } else if (starts_at_either || cw_term_is_address(term)) {
             origin->uses.access |= (uint8_t)access;
             origin->uses.escapes |= escapes;
+            if (starts_at_either && term.roles & CW_ROLE_OR_UNNAMED)
+                origin->uses.access_if_integer |= (uint8_t)access;
         }
     }
 }
