@@ -163,7 +163,8 @@ static cw_range places_of(const cw_analysis *analysis, size_t base) {
         location->size < CW_WORD ||
         location->offset + (uint64_t)location->size > variable->code->size)
         return (cw_range){0};
-    return cw_range_at(variable->address + location->offset, location->size / CW_WORD * CW_WORD);
+    return cw_range_at(variable->address + location->offset,
+                       location->size - location->size % CW_WORD);
 }
 
 static bool is_pointer_in_constant(const cw_ptx_base *base) {

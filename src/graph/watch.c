@@ -153,7 +153,7 @@ static bool has_same_words(const cw_watched_unit *watched) {
     for (size_t i = 0, end = count_words(watched->unit); i < end; i++)
         if (matters(watched, words[i]) &&
             (count == watched->words.count ||
-             memcmp(&words[i], &watched->words.items[count++], sizeof *words)))
+             memcmp(&words[i], &watched->words.items[count++], sizeof *words) != 0))
             return false;
     return count == watched->words.count;
 }
