@@ -2,6 +2,7 @@
  * evaluator's trace, and lie inside what was inferred from the kernel without its logging.
  * CW_TEST_SEEDS=FIRST-LAST runs other seeds. */
 #include "../support/scene.h"
+#include "driver/api.h"
 #include "module/symbol.h"
 #include "soundness.h"
 
@@ -106,12 +107,28 @@ static touch locate(const test_launch *launch, logged_access logged) {
         .offset = (int64_t)logged.address, .line = (uint32_t)logged.line, .in = ALLOCATIONS};
 }
 
+/* Without optimisation, since ptxas 13.0 has been seen to drop iterations of a logged loop. */
+static cw_status load_unoptimized(char *ptx, cw_module **out) {
+    CW_USE_DEVICE(ctx);
+    CUjit_option option = CU_JIT_OPTIMIZATION_LEVEL;
+    void *level = NULL;
+    CUlinkState link;
+    void *cubin;
+    size_t size;
+    CW_TRY(CW_CU(cuLinkCreate, 1, &option, &level, &link));
+    CW_TRY(CW_CU(cuLinkAddData, link, CU_JIT_INPUT_PTX, ptx, strlen(ptx) + 1, "logged", 0, NULL,
+                 NULL));
+    CW_TRY(CW_CU(cuLinkComplete, link, &cubin, &size));
+    CW_TRY(cw_module_load_memory(ctx, cubin, size, NULL, out));
+    return CW_CU(cuLinkDestroy, link);
+}
+
 /* The touches have no size and no kind of access. */
 static trace run_on_device(const test_kernel *kernel, test_launch launch, cw_buffer *windows) {
     char *ptx = add_logging(kernel->ptx);
-    cw_module *module;
-    cr_assert_eq(cw_module_load_memory(ctx, ptx, strlen(ptx) + 1, NULL, &module), CW_OK,
-                 "seed %u: %s", kernel->seed, cw_last_error());
+    cw_module *module = NULL;
+    cr_assert_eq(load_unoptimized(ptx, &module), CW_OK, "seed %u: %s", kernel->seed,
+                 cw_last_error());
     free(ptx);
     prepare_memory(module, kernel->ptx, windows, &launch);
     launch_and_wait(module, &launch, kernel->seed);
