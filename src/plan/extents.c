@@ -15,8 +15,7 @@ typedef struct key_head {
     const cw_ptx_slice *slice;
     uint32_t grid[3];
     uint32_t block[3];
-    uint32_t shared_bytes;
-    uint32_t cooperative;
+    uint64_t shared_bytes;
 } key_head;
 
 /* ---- Launches -------------------------------------------------------------------------------- */
@@ -29,9 +28,9 @@ static cw_ptx_offsets hull_of(cw_ptx_offsets a, cw_ptx_offsets b) {
 
 static cw_status make_key(cw_extents *extents) {
     const cw_launch_values *values = &extents->values;
-    key_head head = {.slice = values->slice,
-                     .shared_bytes = values->launch.shared_bytes,
-                     .cooperative = values->launch.cooperative};
+    key_head head = {.slice = values->slice};
+    if (cw_ptx_slice_reads_shared_bytes(values->slice))
+        head.shared_bytes = values->launch.shared_bytes;
     memcpy(head.grid, values->launch.grid, sizeof head.grid);
     memcpy(head.block, values->launch.block, sizeof head.block);
     extents->key.count = 0;
@@ -112,7 +111,8 @@ static cw_range whole_of(const cw_access *access) {
 }
 
 /* Whether the entry is for an argument that is not an input, and is either memory or holds a
- * recognised address. Graph buffers are recognised by other addresses than planning gives them. */
+ * recognised address. Graph buffers are recognised by other addresses than planning gives them.
+ * All of some memory, with a stated access, can neither shrink nor grow. */
 static bool can_change(const cw_graph_node *node, const cw_access *access) {
     if (!access->inferred || access->index >= cw_kernel_node_function(node)->code->param_count)
         return false;
@@ -120,7 +120,8 @@ static bool can_change(const cw_graph_node *node, const cw_access *access) {
     if (access->route == CW_VIA_RECOGNIZED)
         return operand->kind != CW_VALUE_INPUT && access->owner != CW_OWNER_LOCAL;
     return access->route == CW_VIA_OPERAND && access->range.begin &&
-           !cw_operand_needs_binding(operand);
+           !cw_operand_needs_binding(operand) &&
+           !(operand->access && cw_range_holds(access->range, whole_of(access)));
 }
 
 /* The index of the only base that the entry's address can be, or `bases.count`. */

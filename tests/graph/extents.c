@@ -37,6 +37,14 @@ Test(extents, kernels_on_different_rows_of_one_buffer_run_side_by_side) {
     SAME_TEXT(edges(), "1>3 2>4");
 }
 
+Test(extents, the_size_of_the_shared_memory_can_decide_them) {
+    const cw_value matrix = new_matrix();
+    for (uint32_t row = 0; row < 2; row++)
+        OK(ADD_PROBE("store_at_shared_size", .shared_bytes = row * ROW, CW_ARGS(matrix)));
+    read_row(matrix, 1);
+    SAME_TEXT(edges(), "2>3");
+}
+
 Test(extents, a_stated_access_holds_for_the_whole_argument) {
     const cw_value matrix = new_matrix();
     fill_row(cw_out(matrix), cw_i32(0));

@@ -20,6 +20,9 @@ void cw_ptx_slice_free(cw_ptx_slice *slice);
 /* How many values and accesses it has. The cost of an answer grows with this. */
 size_t cw_ptx_slice_size(const cw_ptx_slice *slice);
 
+/* Whether the bounds may depend on a launch's `shared_bytes`. */
+bool cw_ptx_slice_reads_shared_bytes(const cw_ptx_slice *slice);
+
 /* The parameter and __constant__ bytes that the answers depend on, each of at most 8 bytes. Equal
  * values for these, with an equal launch shape, give equal answers. */
 const cw_ptx_location *cw_ptx_slice_inputs(const cw_ptx_slice *slice, size_t *count);

@@ -378,6 +378,10 @@ void cw_ptx_slice_free(cw_ptx_slice *slice) {
     free(slice);
 }
 
+bool cw_ptx_slice_reads_shared_bytes(const cw_ptx_slice *slice) {
+    return slice->reads_shared_bytes;
+}
+
 size_t cw_ptx_slice_size(const cw_ptx_slice *slice) {
     return slice->nodes.count + slice->accesses.count;
 }

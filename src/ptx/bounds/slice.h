@@ -151,6 +151,7 @@ struct cw_ptx_slice {
     CW_VEC(cw_ptx_move) moves;
     CW_VEC(cw_ptx_loop) loops;
     CW_VEC(cw_ptx_exit_test) tests;
+    bool reads_shared_bytes;
 };
 
 static inline bool cw_ptx_is_header(const cw_ptx_slice *slice, uint32_t block) {

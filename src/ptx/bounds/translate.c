@@ -61,8 +61,10 @@ static uint32_t read_special(const instruction *in, const operand *special) {
         return launch_value(in->b, first_values[special->detail] + (unsigned)(axis[1] - 'x'));
     if (cw_ptx_token_is(name, "%laneid"))
         return lane_id(in->b);
-    if (cw_ptx_token_is(name, "%dynamic_smem_size"))
+    if (cw_ptx_token_is(name, "%dynamic_smem_size")) {
+        in->b->slice->reads_shared_bytes = true;
         return launch_value(in->b, CW_PTX_SHARED_SIZE);
+    }
     if (cw_ptx_token_among(name, "%envreg1 %envreg2"))
         return cw_ptx_leaf(in->b, CW_PTX_WORKSPACE_HALF, 32, cw_ptx_token_is(name, "%envreg1"));
     return 0;
