@@ -678,7 +678,7 @@ CW_API cw_value cw_inout(cw_value memory);
 
 /* `size` bytes of memory, from `offset` on. A size of 0 is an empty slice. The call that takes a
  * slice that does not fit fails with CW_E_MISMATCH. Your code must stay inside a slice, as inside
- * the size of a cw_device or cw_host: edges cover an overrun only if a kernel's PTX bounds it. */
+ * the size of a cw_device or cw_host: edges cover an overrun only if a kernel's PTX shows it. */
 CW_API cw_value cw_slice(cw_value memory, size_t offset, size_t size);
 
 /* A value for something that has a name. This layout is final. */

@@ -96,8 +96,8 @@ cw_status cw_find_access(cw_kernel_check *k, cw_mistake mistake, uint8_t access,
     const cw_ptx_slice *slice = k->values->slice;
     const cw_ptx_launch *launch = &k->values->launch;
     if (access & CW_POSSIBLY)
-        CW_TRY(
-            cw_ptx_find_possible_access(slice, launch, mistake.index, access ^ CW_POSSIBLY, out));
+        CW_TRY(cw_ptx_find_possible_access(slice, launch, mistake.index, access ^ CW_POSSIBLY,
+                                           (cw_ptx_offsets){0}, out));
     else
         CW_TRY(cw_ptx_find_access(slice, launch, mistake.index, access, allowed, out));
     k->was_slow |= !out->found;

@@ -8,6 +8,10 @@
 typedef struct cw_base_extent {
     cw_ptx_offsets touched; /* read or written */
     bool knows_sizes;       /* no value that may be a count is an input or a constant */
+
+    /* Of the latest slice that the base was given; a size of -1 stands for none. */
+    int64_t size;
+    cw_ptx_offsets limits;
 } base_extent;
 
 /* A launch's values follow it in the key. It has no padding. */
@@ -80,7 +84,7 @@ static cw_status find_launch(cw_extents *extents, const cw_ptx_summary *summary,
     const bool is_known = knows_sizes(&extents->values, summary);
     for (size_t i = 0; i < base_count; i++)
         cw_vec_put(&extents->bases,
-                   (base_extent){hull_of(bounds[i].read, bounds[i].written), is_known});
+                   (base_extent){hull_of(bounds[i].read, bounds[i].written), is_known, .size = -1});
     return cw_map_put(&extents->launches, key, extents->key.count, *out);
 }
 
@@ -140,31 +144,50 @@ static size_t find_base(const cw_ptx_summary *summary, const cw_access *access) 
     return found;
 }
 
-/* A slice is trusted on each side where the bound says little. Where a count is not known, the
- * upper bound comes from the grid alone, which usually has threads to spare. */
-static cw_ptx_offsets limits_of_slice(const base_extent *extent, int64_t size) {
+/* Finds how far a slice must grow. Bounds can be loose, as for a loop that prefetches under a
+ * guard, so it takes a thread that can leave the slice. None can be found where a count is not
+ * known. Then a bound below the slice is still believed, but one above it may only show spare
+ * threads. */
+static cw_status find_limits(const cw_launch_values *values, size_t base, int64_t size,
+                             base_extent *extent) {
+    if (extent->size == size)
+        return CW_OK;
     const cw_ptx_offsets touched = extent->touched;
     const bool goes_below = touched.begin < 0 && touched.begin > -FARTHEST_OVERRUN;
-    const bool goes_above =
-        extent->knows_sizes && touched.end > size && touched.end - size < FARTHEST_OVERRUN;
-    return (cw_ptx_offsets){goes_below ? touched.begin : 0, goes_above ? touched.end : size};
+    const bool goes_above = touched.end > size && touched.end - size < FARTHEST_OVERRUN;
+    cw_ptx_offsets limits = {0, size};
+    cw_ptx_witness witness = {0};
+    if (goes_below || goes_above)
+        CW_TRY(cw_ptx_find_possible_access(values->slice, &values->launch, base, CW_ACCESS_BOTH,
+                                           limits, &witness));
+    if (goes_below && (witness.found || !extent->knows_sizes))
+        limits.begin = touched.begin;
+    if (goes_above && witness.found)
+        limits.end = touched.end;
+    extent->size = size;
+    extent->limits = limits;
+    return CW_OK;
 }
 
-static void fit_entry(const cw_graph_node *node, const base_extent *extent, bool may_narrow,
-                      cw_access *access) {
+static cw_status fit_entry(const cw_launch_values *values, const cw_graph_node *node, size_t base,
+                           base_extent *extent, bool may_narrow, cw_access *access) {
     const cw_range given = access->range;
     if (access->route == CW_VIA_RECOGNIZED) {
         const uint64_t address =
             cw_word_at(cw_operand_bytes(&node->operands[access->index]), access->offset);
         access->range = may_narrow ? range_at(address, extent->touched, given) : given;
-        return;
+        return CW_OK;
     }
-    const cw_range limits =
-        range_at(given.begin, limits_of_slice(extent, (int64_t)(given.end - given.begin)),
-                 cw_ranges_hull(whole_of(access), given));
+    cw_range limits = given;
+    const cw_range whole = whole_of(access);
+    if (!cw_range_holds(given, whole)) {
+        CW_TRY(find_limits(values, base, (int64_t)(given.end - given.begin), extent));
+        limits = range_at(given.begin, extent->limits, cw_ranges_hull(whole, given));
+    }
     access->range = range_at(given.begin, extent->touched, limits);
     if (!may_narrow || access->given->access) /* an access that was stated is kept */
         access->range = cw_ranges_hull(access->range, given);
+    return CW_OK;
 }
 
 cw_status cw_node_extents(cw_extents *extents, const cw_program *program, const cw_graph_node *node,
@@ -188,8 +211,8 @@ cw_status cw_node_extents(cw_extents *extents, const cw_program *program, const 
     for (cw_access *access = &list->items[at]; access < list->items + list->count; access++) {
         const size_t base = can_change(node, access) ? find_base(summary, access) : SIZE_MAX;
         if (base < summary->bases.count)
-            fit_entry(node, &extents->bases.items[first + base],
-                      may_narrow && !summary->bases.items[base].escapes, access);
+            CW_TRY(fit_entry(&extents->values, node, base, &extents->bases.items[first + base],
+                             may_narrow && !summary->bases.items[base].escapes, access));
     }
     return CW_OK;
 }

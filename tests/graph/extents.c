@@ -3,12 +3,39 @@
 
 enum { THREADS = 8, ROW = THREADS * sizeof(int), ROWS = 4 };
 
+// clang-format off
+static const char edge_cases_ptx[] =
+    ".version 8.0\n.target sm_80\n.address_size 64\n"
+    KERNEL("shift", ".param .u64 to, .param .u64 from, .param .u32 count",
+           "ld.param.u32 %y, [count]; mov.u32 %x, %tid.x; setp.ge.u32 %p, %x, %y; @%p ret;"
+           "ld.param.u64 %b, [from]; mad.wide.u32 %b, %x, 4, %b; ld.global.u32 %z, [%b+-4];"
+           "ld.param.u64 %a, [to]; mad.wide.u32 %a, %x, 4, %a; st.global.u32 [%a], %z;")
+    KERNEL("store_at_shared_size", ".param .u64 to",
+           "ld.param.u64 %a, [to]; mov.u32 %x, %dynamic_smem_size; mad.wide.u32 %a, %x, 1, %a;"
+           "st.global.u32 [%a], 1;")
+    KERNEL("store_if_set", ".param .u64 to, .param .u64 flag",
+           "ld.param.u64 %b, [flag]; ld.global.u32 %x, [%b]; setp.ne.u32 %p, %x, 0;"
+           "ld.param.u64 %a, [to]; @%p st.global.u32 [%a+32], 1;")
+    KERNEL("prefetch", ".param .u64 from, .param .u32 count",
+           ".shared .align 4 .u32 word; ld.param.u64 %a, [from]; ld.param.u32 %y, [count];"
+           "mov.u32 %x, %tid.x; setp.lt.u32 %p, %x, %y; selp.u32 %z, 4, 0, %p;"
+           "mad.wide.u32 %a, %x, 4, %a; cp.async.ca.shared.global [word], [%a], 4, %z;");
+// clang-format on
+
+static cw_module *edge_cases;
+
 static void open_all(void) {
-    open_planned_scene();
+    open_scene(121); /* new enough for cp.async, and for the PTX of any build */
     load_pointer_kernels();
+    OK(cw_module_load_memory(ctx, edge_cases_ptx, sizeof edge_cases_ptx, NULL, &edge_cases));
 }
 
-TestSuite(extents, .init = open_all, .fini = release_pointer_kernels);
+static void close_all(void) {
+    OK(cw_module_release(edge_cases));
+    release_pointer_kernels();
+}
+
+TestSuite(extents, .init = open_all, .fini = close_all);
 
 static void fill_row(cw_value matrix, cw_value row) {
     OK(ADD(kernel, .module = mod, .kernel = "fill_row", .grid = {1}, .block = {THREADS},
@@ -40,7 +67,8 @@ Test(extents, kernels_on_different_rows_of_one_buffer_run_side_by_side) {
 Test(extents, the_size_of_the_shared_memory_can_decide_them) {
     const cw_value matrix = new_matrix();
     for (uint32_t row = 0; row < 2; row++)
-        OK(ADD_PROBE("store_at_shared_size", .shared_bytes = row * ROW, CW_ARGS(matrix)));
+        OK(ADD(kernel, .module = edge_cases, .kernel = "store_at_shared_size", ONE_THREAD,
+               .shared_bytes = row * ROW, CW_ARGS(matrix)));
     read_row(matrix, 1);
     SAME_TEXT(edges(), "2>3");
 }
@@ -98,7 +126,7 @@ Test(extents, a_slice_is_trusted_if_the_index_is_not_known) {
 
 /* Thread i copies `from[i - 1]` to `to[i]`, if i is less than `count`. */
 static void shift(cw_value to, cw_value from, cw_value count) {
-    OK(ADD(kernel, .module = mod, .kernel = "shift", .grid = {1}, .block = {2 * THREADS},
+    OK(ADD(kernel, .module = edge_cases, .kernel = "shift", .grid = {1}, .block = {2 * THREADS},
            CW_ARGS(to, from, count)));
 }
 
@@ -110,6 +138,23 @@ Test(extents, an_unknown_count_hides_neither_a_halo_nor_that_slices_are_apart) {
     shift(row_of(to, 1), row_of(from, 1), count);
     shift(row_of(to, 2), row_of(from, 2), count);
     SAME_TEXT(edges(), "1>2");
+}
+
+Test(extents, an_overrun_counts_even_if_memory_decides_whether_it_happens) {
+    const cw_value matrix = new_matrix();
+    OK(ADD(kernel, .module = edge_cases, .kernel = "store_if_set", ONE_THREAD,
+           CW_ARGS(row_of(matrix, 0), graph_buffer(4))));
+    read_row(matrix, 1);
+    SAME_TEXT(edges(), "1>2");
+}
+
+Test(extents, a_loose_bound_alone_does_not_widen_a_slice) {
+    const cw_value matrix = new_matrix();
+    OK(ADD(fill, .to = row_of(matrix, 1)));
+    for (uint32_t count = THREADS; count <= THREADS + 1; count++)
+        OK(ADD(kernel, .module = edge_cases, .kernel = "prefetch", .grid = {1},
+               .block = {2 * THREADS}, CW_ARGS(row_of(matrix, 0), cw_u32(count))));
+    SAME_TEXT(edges(), "1>3");
 }
 
 Test(extents, a_memory_input_does_not_hide_an_overrun_of_another_argument) {

@@ -1,9 +1,5 @@
 #include "pointers.h"
 
-#define KERNEL(name, params, body)                                                       \
-    ".visible .entry " name "(" params ") { .reg .b64 %a, %b; .reg .b32 %x, %y, %z, %w;" \
-    " .reg .pred %p; " body " ret; }\n"
-
 #define COPY "ld.global.u32 %x, [%b]; st.global.u32 [%a], %x;"
 
 // clang-format off
@@ -43,13 +39,6 @@ const char pointer_kernels[] =
     KERNEL("write_right", "", "st.global.u32 [right], 1;")
     KERNEL("read_left", ".param .u64 to", "ld.param.u64 %a, [to]; mov.u64 %b, left;" COPY)
     KERNEL("take_ticket", "", ".global .align 4 .u32 next; atom.global.add.u32 %x, [next], 1;")
-    KERNEL("shift", ".param .u64 to, .param .u64 from, .param .u32 count",
-           "ld.param.u32 %y, [count]; mov.u32 %x, %tid.x; setp.ge.u32 %p, %x, %y; @%p ret;"
-           "ld.param.u64 %b, [from]; mad.wide.u32 %b, %x, 4, %b; ld.global.u32 %z, [%b+-4];"
-           "ld.param.u64 %a, [to]; mad.wide.u32 %a, %x, 4, %a; st.global.u32 [%a], %z;")
-    KERNEL("store_at_shared_size", ".param .u64 to",
-           "ld.param.u64 %a, [to]; mov.u32 %x, %dynamic_smem_size; mad.wide.u32 %a, %x, 1, %a;"
-           "st.global.u32 [%a], 1;")
     KERNEL("fill_row", ".param .u64 to, .param .s32 row",
            "ld.param.u64 %a, [to]; ld.param.s32 %y, [row]; mov.u32 %x, %tid.x; mov.u32 %z, %ntid.x;"
            "mad.lo.s32 %x, %y, %z, %x; mul.wide.s32 %b, %x, 4; add.u64 %a, %a, %b;"

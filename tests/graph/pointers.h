@@ -4,6 +4,10 @@
 
 #include "../support/scene.h"
 
+#define KERNEL(name, params, body)                                                       \
+    ".visible .entry " name "(" params ") { .reg .b64 %a, %b; .reg .b32 %x, %y, %z, %w;" \
+    " .reg .pred %p; " body " ret; }\n"
+
 extern const char pointer_kernels[];
 
 /* Makes them the scene's `mod`. The module that it replaces stays loaded. */

@@ -83,11 +83,12 @@ typedef struct cw_ptx_witness {
 cw_status cw_ptx_find_access(const cw_ptx_slice *slice, const cw_ptx_launch *launch, size_t base,
                              uint8_t access, cw_ptx_offsets allowed, cw_ptx_witness *out);
 
-/* Looks for a thread that makes any such access if global memory holds the right values. It passes
- * over the branches that are unknown for another reason, such as a float parameter. A witness may
- * be false, since each branch is chosen without regard to the earlier ones. */
+/* Likewise for a thread that makes such an access if global memory holds the right values. It
+ * passes over the branches that are unknown for another reason, such as a float parameter. A
+ * witness may be false, since each branch is chosen without regard to the earlier ones. */
 cw_status cw_ptx_find_possible_access(const cw_ptx_slice *slice, const cw_ptx_launch *launch,
-                                      size_t base, uint8_t access, cw_ptx_witness *out);
+                                      size_t base, uint8_t access, cw_ptx_offsets allowed,
+                                      cw_ptx_witness *out);
 
 /* Whether the launch's first thread or its last certainly reads or writes near address 0. */
 cw_status cw_ptx_find_null_access(const cw_ptx_slice *slice, const cw_ptx_launch *launch,

@@ -384,8 +384,10 @@ cw_status cw_ptx_find_access(const cw_ptx_slice *slice, const cw_ptx_launch *lau
 }
 
 cw_status cw_ptx_find_possible_access(const cw_ptx_slice *slice, const cw_ptx_launch *launch,
-                                      size_t base, uint8_t access, cw_ptx_witness *out) {
-    search s = {.out = out, .goal = POSSIBLE_ACCESS, .base = base, .access = access};
+                                      size_t base, uint8_t access, cw_ptx_offsets allowed,
+                                      cw_ptx_witness *out) {
+    search s = {
+        .out = out, .goal = POSSIBLE_ACCESS, .base = base, .access = access, .allowed = allowed};
     return search_base(&s, slice, launch);
 }
 
