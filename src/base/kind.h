@@ -8,6 +8,11 @@ static inline bool cw_kind_is_integer(unsigned kind) {
     return kind >= CW_VALUE_I8 && kind <= CW_VALUE_U64;
 }
 
+static inline bool cw_kind_is_signed(unsigned kind) {
+    return kind == CW_VALUE_I8 || kind == CW_VALUE_I16 || kind == CW_VALUE_I32 ||
+           kind == CW_VALUE_I64;
+}
+
 static inline bool cw_kind_is_scalar(unsigned kind) {
     return kind >= CW_VALUE_I8 && kind <= CW_VALUE_F64;
 }

@@ -44,10 +44,7 @@ static bool is_declared_elsewhere(cw_kernel_check *k, const pointee *p,
 static cw_label label_pointee(const pointee *p) {
     if (p->variable)
         return cw_label_variable(p->variable);
-    if (!p->usage)
-        return cw_label_memory(p->memory);
-    cw_buffer buffer = {.address = p->usage->range.begin, .name = p->usage->name};
-    return cw_label_memory((cw_operand){.kind = CW_VALUE_BUFFER, .as.buffer = &buffer});
+    return p->usage ? cw_label_buffer(p->usage) : cw_label_memory(p->memory);
 }
 
 /* The argument or the constant that holds a pointer. */

@@ -36,11 +36,6 @@ static void add_to_hash(cw_kernel_check *k, const void *bytes, size_t size) {
 
 /* ---- Searching ---- */
 
-static bool exceeds(cw_ptx_offsets touched, cw_ptx_offsets allowed) {
-    return touched.begin < touched.end &&
-           (touched.begin < allowed.begin || touched.end > allowed.end);
-}
-
 static int64_t code_of(cw_mistake mistake, uint8_t access) {
     return (int64_t)mistake.index << 16 | mistake.kind << 8 | access;
 }
@@ -81,7 +76,7 @@ cw_status cw_find_access(cw_kernel_check *k, cw_mistake mistake, uint8_t access,
         return CW_OK;
     const cw_ptx_bounds *bounds = &k->bounds[mistake.index];
     const cw_ptx_offsets touched = access & CW_PTX_READ ? bounds->read : bounds->written;
-    if (!exceeds(touched, allowed))
+    if (!cw_ptx_offsets_exceed(touched, allowed))
         return CW_OK;
 
     const cw_ptx_offsets loose = widen_if_far(touched, allowed);
@@ -97,7 +92,7 @@ cw_status cw_find_access(cw_kernel_check *k, cw_mistake mistake, uint8_t access,
     const cw_ptx_launch *launch = &k->values->launch;
     if (access & CW_POSSIBLY)
         CW_TRY(cw_ptx_find_possible_access(slice, launch, mistake.index, access ^ CW_POSSIBLY,
-                                           (cw_ptx_offsets){0}, out));
+                                           CW_NO_OFFSETS, out));
     else
         CW_TRY(cw_ptx_find_access(slice, launch, mistake.index, access, allowed, out));
     k->was_slow |= !out->found;

@@ -2,11 +2,6 @@
  * rest, and the types of scalar variables. */
 #include "check/pass.h"
 
-static bool is_signed(unsigned kind) {
-    return kind == CW_VALUE_I8 || kind == CW_VALUE_I16 || kind == CW_VALUE_I32 ||
-           kind == CW_VALUE_I64;
-}
-
 /* As a float, a small integer is subnormal. Nobody means that as a bit pattern. */
 static bool is_subnormal(uint64_t bits, uint64_t size) {
     return (size == 4 && bits < UINT64_C(1) << 23) || (size == 8 && bits < UINT64_C(1) << 52);
@@ -27,7 +22,7 @@ static bool is_mistaken(const cw_check_pass *pass, const cw_operand *given, type
     if (!cw_kind_is_scalar(value.kind) || cw_kind_is_integer(value.kind) != check->wants_float)
         return false;
     const uint64_t bits = cw_operand_value(&value, 0, (uint32_t)value.size).bits;
-    const bool may_be_bits = check->wants_float && !is_signed(value.kind);
+    const bool may_be_bits = check->wants_float && !cw_kind_is_signed(value.kind);
     check->mistake.is_certain &= !may_be_bits;
     return bits && (!may_be_bits || is_subnormal(bits, value.size)) &&
            cw_mistake_matters(pass, check->mistake);

@@ -1,6 +1,5 @@
 #include "debug/reasons.h"
 
-#include "driver/buffer.h"
 #include "module/symbol.h"
 
 #include <string.h>
@@ -72,11 +71,8 @@ static const cw_access *find_access(const cw_evidence *evidence, cw_node first, 
 
 static cw_label label_of_owner(const cw_access *access) {
     switch (access->owner) {
-    case CW_OWNER_USAGE: {
-        cw_buffer buffer = {.address = access->of.usage->range.begin,
-                            .name = access->of.usage->name};
-        return cw_label_memory((cw_operand){.kind = CW_VALUE_BUFFER, .as.buffer = &buffer});
-    }
+    case CW_OWNER_USAGE:
+        return cw_label_buffer(access->of.usage);
     case CW_OWNER_VARIABLE:
         return cw_label_variable(access->of.variable);
     case CW_OWNER_LOCAL:
@@ -89,11 +85,9 @@ static cw_label label_of_owner(const cw_access *access) {
 }
 
 static cw_label label_of_globals(const cw_access *globals, cw_range range) {
-    const cw_unit *unit = globals ? cw_access_unit(globals) : NULL;
-    for (size_t i = 0; unit && i < unit->variable_count; i++)
-        if (cw_range_holds(cw_variable_range(&unit->variables[i]), range))
-            return cw_label_variable(&unit->variables[i]);
-    return (cw_label){"__device__ variables"};
+    const cw_variable *variable =
+        globals ? cw_unit_variable_at(cw_access_unit(globals), range) : NULL;
+    return variable ? cw_label_variable(variable) : (cw_label){"__device__ variables"};
 }
 
 /* If neither node names the memory, it is a unit's, or a constant node stored its address. */

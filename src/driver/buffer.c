@@ -94,7 +94,7 @@ static cw_status create_buffer(cw_context *context, const char *name, size_t siz
         context->handle ? allocate_memory(buffer, host) : plan_memory(buffer, host);
     if (status != CW_OK)
         cw_error_prefix("%zu bytes of %s memory", size, host ? "pinned" : "device");
-    if (status == CW_OK)
+    else
         cw_regions_add(&context->regions, buffer->address);
     return CW_PUBLISH(status, buffer, out);
 }

@@ -53,12 +53,13 @@ static cw_status recognize(cw_exec *exec) {
     const cw_status status = cw_recognize(program, &fresh);
     if (status == CW_OK && !exec->must_rebuild && !cw_recognition_equal(&fresh, present)) {
         exec->inputs.memory_changed = true;
+        bool uses_pdl = false;
         for (size_t i = 0; i < CW_MAX_INSTANCES && exec->instances[i]; i++) {
             cw_rebinder_free(&exec->instances[i]->rebinder);
             exec->instances[i]->resources_stale = true;
-            exec->must_rebuild |= exec->instances[i]->lowering.uses_pdl &&
-                                  !cw_recognition_same_constant_writers(&fresh, present);
+            uses_pdl |= exec->instances[i]->lowering.uses_pdl;
         }
+        exec->must_rebuild = uses_pdl && !cw_recognition_same_constant_writers(&fresh, present);
     }
     cw_recognition unused = status == CW_OK ? *present : fresh;
     if (status == CW_OK)

@@ -60,13 +60,12 @@ static bool find_variable(const cw_unit *unit, cw_range byte, cw_access *out) {
     if (!cw_ranges_meet(unit->constants.items, unit->constants.count, byte) &&
         !cw_ranges_meet(unit->globals.items, unit->globals.count, byte))
         return false;
-    for (const cw_variable *v = unit->variables; v < unit->variables + unit->variable_count; v++) {
-        *out = (cw_access){.range = cw_variable_range(v), .owner = CW_OWNER_VARIABLE};
-        out->of.variable = v;
-        if (cw_range_holds(out->range, byte))
-            return true;
-    }
-    return false;
+    const cw_variable *variable = cw_unit_variable_at(unit, byte);
+    if (variable)
+        *out = (cw_access){.range = cw_variable_range(variable),
+                           .owner = CW_OWNER_VARIABLE,
+                           .of.variable = variable};
+    return variable;
 }
 
 /* An array or an allocation may move, after which its old address means nothing. */

@@ -23,6 +23,11 @@ static cw_label label_local(const cw_local *local) {
                         : cw_label_format("unnamed %s %u", kind, local->index + 1);
 }
 
+cw_label cw_label_buffer(const cw_usage *usage) {
+    return *usage->name ? cw_label_format("buffer '%.200s'", usage->name)
+                        : cw_label_format("the buffer at 0x%" PRIx64, usage->range.begin);
+}
+
 cw_label cw_label_memory(cw_operand memory) {
     switch (memory.kind) {
     case CW_VALUE_INPUT:
@@ -33,9 +38,7 @@ cw_label cw_label_memory(cw_operand memory) {
     case CW_VALUE_VARIABLE:
         return cw_label_format("variable '%.200s'", memory.as.symbol->name);
     case CW_VALUE_BUFFER:
-        return *memory.as.buffer->name
-                   ? cw_label_format("buffer '%.200s'", memory.as.buffer->name)
-                   : cw_label_format("the buffer at 0x%" PRIx64, memory.as.buffer->address);
+        return cw_label_buffer(memory.as.buffer->usage);
     case CW_VALUE_NULL:
         return cw_label_format("%s", cw_kind_name(memory.kind));
     default:

@@ -3,6 +3,7 @@
 #ifndef CW_GRAPH_LABEL_H
 #define CW_GRAPH_LABEL_H
 
+#include "driver/usage.h"
 #include "graph/program.h"
 
 /* Long names are cut. */
@@ -14,6 +15,9 @@ cw_label cw_label_format(const char *format, ...) CW_PRINTF(1);
 
 /* For an unbound operand: "buffer 'out'", "input 'pixels'", "the buffer at 0x7f30a0000". */
 cw_label cw_label_memory(cw_operand memory);
+
+/* The same for a buffer that may since have been freed. */
+cw_label cw_label_buffer(const cw_usage *usage);
 
 /* "variable 'fx::gain'". */
 cw_label cw_label_variable(const cw_variable *variable);

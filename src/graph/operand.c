@@ -178,9 +178,7 @@ bool cw_operand_equal(const cw_operand *a, const cw_operand *b) {
 }
 
 bool cw_operand_count(cw_operand integer, uint64_t *out) {
-    const bool is_signed = integer.kind == CW_VALUE_I8 || integer.kind == CW_VALUE_I16 ||
-                           integer.kind == CW_VALUE_I32 || integer.kind == CW_VALUE_I64;
     const uint64_t top_bit = UINT64_C(1) << (8 * integer.size - 1);
     *out = integer.as.bits & (top_bit | (top_bit - 1));
-    return !is_signed || !(*out & top_bit);
+    return !cw_kind_is_signed(integer.kind) || !(*out & top_bit);
 }

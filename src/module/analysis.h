@@ -46,7 +46,7 @@ typedef struct cw_analysis {
     cw_kernel_checks *checks;
 
     bool has_ptx;
-    /* The PTX is what runs, or was built for the architecture of the cubin that runs. Other PTX may
+    /* The PTX is what runs, or has the virtual architecture of the cubin that runs. Other PTX may
      * add edges and warnings, but never removes an edge or fails a call. */
     bool is_usable;
 } cw_analysis;

@@ -171,6 +171,14 @@ static inline cw_range cw_variable_range(const cw_variable *variable) {
     return cw_range_at(variable->address, variable->code->size);
 }
 
+/* The variable that holds all these bytes, or NULL. */
+static inline const cw_variable *cw_unit_variable_at(const cw_unit *unit, cw_range bytes) {
+    for (size_t i = 0; i < unit->variable_count; i++)
+        if (cw_range_holds(cw_variable_range(&unit->variables[i]), bytes))
+            return &unit->variables[i];
+    return NULL;
+}
+
 static inline cw_variable *cw_generation_variable(const cw_generation *generation,
                                                   const cw_name_entry *entry) {
     return &generation->source_units[entry->unit].variables[entry->index];

@@ -7,7 +7,6 @@
 
 typedef struct cw_base_extent {
     cw_ptx_offsets touched; /* read or written */
-    bool knows_sizes;       /* no value that may be a count is an input or a constant */
 
     /* Of the latest slice that the base was given; a size of -1 stands for none. */
     int64_t size;
@@ -24,12 +23,6 @@ typedef struct key_head {
 
 /* ---- Launches -------------------------------------------------------------------------------- */
 
-static cw_ptx_offsets hull_of(cw_ptx_offsets a, cw_ptx_offsets b) {
-    if (a.begin >= a.end || b.begin >= b.end)
-        return a.begin < a.end ? a : b;
-    return (cw_ptx_offsets){a.begin < b.begin ? a.begin : b.begin, a.end > b.end ? a.end : b.end};
-}
-
 static cw_status make_key(cw_extents *extents) {
     const cw_launch_values *values = &extents->values;
     key_head head = {.slice = values->slice};
@@ -43,32 +36,8 @@ static cw_status make_key(cw_extents *extents) {
                          values->values.count * sizeof(cw_ptx_value));
 }
 
-static bool is_pointer(const cw_ptx_summary *summary, const cw_ptx_location *location) {
-    for (size_t i = 0; i < summary->bases.count; i++) {
-        const cw_ptx_base *base = &summary->bases.items[i];
-        const cw_ptx_location *at = &base->location;
-        if (base->kind == CW_PTX_BASE_POINTER && !base->may_be_integer &&
-            at->space == location->space && at->index == location->index &&
-            at->offset == location->offset &&
-            (at->space == CW_PTX_PARAM || strcmp(at->name, location->name) == 0))
-            return true;
-    }
-    return false;
-}
-
-static bool knows_sizes(const cw_launch_values *values, const cw_ptx_summary *summary) {
-    size_t count;
-    const cw_ptx_location *inputs = cw_ptx_slice_inputs(values->slice, &count);
-    for (size_t i = 0; i < count; i++)
-        if (values->values.items[i].kind == CW_PTX_VALUE_UNKNOWN &&
-            !is_pointer(summary, &inputs[i]))
-            return false;
-    return true;
-}
-
 /* Gives the index of the first base of the launch in `extents->values`. */
-static cw_status find_launch(cw_extents *extents, const cw_ptx_summary *summary, size_t *out) {
-    const size_t base_count = summary->bases.count;
+static cw_status find_launch(cw_extents *extents, size_t base_count, size_t *out) {
     CW_TRY(make_key(extents));
     if (cw_map_get(&extents->launches, extents->key.items, extents->key.count, out))
         return CW_OK;
@@ -81,10 +50,10 @@ static cw_status find_launch(cw_extents *extents, const cw_ptx_summary *summary,
     const cw_ptx_bounds *bounds = extents->bounds.items;
     CW_TRY(cw_ptx_bound(extents->values.slice, &extents->values.launch, extents->bounds.items));
     *out = extents->bases.count;
-    const bool is_known = knows_sizes(&extents->values, summary);
     for (size_t i = 0; i < base_count; i++)
-        cw_vec_put(&extents->bases,
-                   (base_extent){hull_of(bounds[i].read, bounds[i].written), is_known, .size = -1});
+        cw_vec_put(
+            &extents->bases,
+            (base_extent){cw_ptx_offsets_hull(bounds[i].read, bounds[i].written), .size = -1});
     return cw_map_put(&extents->launches, key, extents->key.count, *out);
 }
 
@@ -144,12 +113,37 @@ static size_t find_base(const cw_ptx_summary *summary, const cw_access *access) 
     return found;
 }
 
+static bool is_pointer(const cw_ptx_summary *summary, const cw_ptx_location *location) {
+    for (size_t i = 0; i < summary->bases.count; i++) {
+        const cw_ptx_base *base = &summary->bases.items[i];
+        const cw_ptx_location *at = &base->location;
+        if (base->kind == CW_PTX_BASE_POINTER && !base->may_be_integer &&
+            at->space == location->space && at->index == location->index &&
+            at->offset == location->offset &&
+            (at->space == CW_PTX_PARAM || strcmp(at->name, location->name) == 0))
+            return true;
+    }
+    return false;
+}
+
+/* Whether no value that may be a count is an input or a constant. */
+static bool knows_sizes(const cw_launch_values *values, const cw_graph_node *node) {
+    const cw_ptx_summary *summary = &cw_kernel_node_function(node)->analysis->summary;
+    size_t count;
+    const cw_ptx_location *inputs = cw_ptx_slice_inputs(values->slice, &count);
+    for (size_t i = 0; i < count; i++)
+        if (values->values.items[i].kind == CW_PTX_VALUE_UNKNOWN &&
+            !is_pointer(summary, &inputs[i]))
+            return false;
+    return true;
+}
+
 /* Finds how far a slice must grow. Bounds can be loose, as for a loop that prefetches under a
  * guard, so it takes a thread that can leave the slice. None can be found where a count is not
  * known. Then a bound below the slice is still believed, but one above it may only show spare
  * threads. */
-static cw_status find_limits(const cw_launch_values *values, size_t base, int64_t size,
-                             base_extent *extent) {
+static cw_status find_limits(const cw_launch_values *values, const cw_graph_node *node, size_t base,
+                             int64_t size, base_extent *extent) {
     if (extent->size == size)
         return CW_OK;
     const cw_ptx_offsets touched = extent->touched;
@@ -160,7 +154,7 @@ static cw_status find_limits(const cw_launch_values *values, size_t base, int64_
     if (goes_below || goes_above)
         CW_TRY(cw_ptx_find_possible_access(values->slice, &values->launch, base, CW_ACCESS_BOTH,
                                            limits, &witness));
-    if (goes_below && (witness.found || !extent->knows_sizes))
+    if (goes_below && (witness.found || !knows_sizes(values, node)))
         limits.begin = touched.begin;
     if (goes_above && witness.found)
         limits.end = touched.end;
@@ -181,7 +175,7 @@ static cw_status fit_entry(const cw_launch_values *values, const cw_graph_node *
     cw_range limits = given;
     const cw_range whole = whole_of(access);
     if (!cw_range_holds(given, whole)) {
-        CW_TRY(find_limits(values, base, (int64_t)(given.end - given.begin), extent));
+        CW_TRY(find_limits(values, node, base, (int64_t)(given.end - given.begin), extent));
         limits = range_at(given.begin, extent->limits, cw_ranges_hull(whole, given));
     }
     access->range = range_at(given.begin, extent->touched, limits);
@@ -207,7 +201,7 @@ cw_status cw_node_extents(cw_extents *extents, const cw_program *program, const 
     const cw_ptx_summary *summary = &cw_kernel_node_function(node)->analysis->summary;
     const bool may_narrow = cw_kernel_node_is_understood(node);
     size_t first;
-    CW_TRY(find_launch(extents, summary, &first));
+    CW_TRY(find_launch(extents, summary->bases.count, &first));
     for (cw_access *access = &list->items[at]; access < list->items + list->count; access++) {
         const size_t base = can_change(node, access) ? find_base(summary, access) : SIZE_MAX;
         if (base < summary->bases.count)

@@ -21,20 +21,11 @@ typedef struct walk {
 
 /* ---- Accesses ---- */
 
-static void extend(cw_ptx_offsets *bounds, cw_ptx_offsets more) {
-    if (bounds->begin >= bounds->end) {
-        *bounds = more;
-    } else {
-        bounds->begin = more.begin < bounds->begin ? more.begin : bounds->begin;
-        bounds->end = more.end > bounds->end ? more.end : bounds->end;
-    }
-}
-
 static void add_offsets(cw_ptx_bounds *bounds, unsigned access, cw_ptx_offsets offsets) {
     if (access & CW_PTX_READ)
-        extend(&bounds->read, offsets);
+        bounds->read = cw_ptx_offsets_hull(bounds->read, offsets);
     if (access & CW_PTX_WRITE)
-        extend(&bounds->written, offsets);
+        bounds->written = cw_ptx_offsets_hull(bounds->written, offsets);
 }
 
 /* An access that may be through any base that the summary allows. */

@@ -53,6 +53,19 @@ typedef struct cw_ptx_offsets {
     int64_t end;   /* INT64_MAX likewise */
 } cw_ptx_offsets;
 
+/* The smallest that contains both. An empty one is ignored. */
+static inline cw_ptx_offsets cw_ptx_offsets_hull(cw_ptx_offsets a, cw_ptx_offsets b) {
+    if (a.begin >= a.end || b.begin >= b.end)
+        return a.begin < a.end ? a : b;
+    return (cw_ptx_offsets){a.begin < b.begin ? a.begin : b.begin, a.end > b.end ? a.end : b.end};
+}
+
+/* Whether some byte of `touched` lies outside `allowed`. */
+static inline bool cw_ptx_offsets_exceed(cw_ptx_offsets touched, cw_ptx_offsets allowed) {
+    return touched.begin < touched.end &&
+           (touched.begin < allowed.begin || touched.end > allowed.end);
+}
+
 typedef struct cw_ptx_bounds {
     cw_ptx_offsets read;
     cw_ptx_offsets written;
@@ -94,7 +107,7 @@ cw_status cw_ptx_find_possible_access(const cw_ptx_slice *slice, const cw_ptx_la
 cw_status cw_ptx_find_null_access(const cw_ptx_slice *slice, const cw_ptx_launch *launch,
                                   cw_ptx_witness *out);
 
-/* Likewise for a thread that calls grid.sync() in a launch that is not cooperative. */
+/* Looks for a thread that certainly calls grid.sync() in a launch that is not cooperative. */
 cw_status cw_ptx_find_grid_sync(const cw_ptx_slice *slice, const cw_ptx_launch *launch,
                                 cw_ptx_witness *out);
 

@@ -273,16 +273,11 @@ static bool run_thread(search *s, const uint32_t *ids) {
 
 /* ---- Choosing threads ---- */
 
-static bool exceeds(cw_ptx_offsets touched, cw_ptx_offsets allowed) {
-    return touched.begin < touched.end &&
-           (touched.begin < allowed.begin || touched.end > allowed.end);
-}
-
 static bool may_go_outside(search *s) {
     cw_ptx_bound_threads(&s->e, s->bounds);
     const cw_ptx_bounds *bounds = &s->bounds[s->base];
-    return (s->access & CW_PTX_READ && exceeds(bounds->read, s->allowed)) ||
-           (s->access & CW_PTX_WRITE && exceeds(bounds->written, s->allowed));
+    return (s->access & CW_PTX_READ && cw_ptx_offsets_exceed(bounds->read, s->allowed)) ||
+           (s->access & CW_PTX_WRITE && cw_ptx_offsets_exceed(bounds->written, s->allowed));
 }
 
 static bool may_go_outside_alone(search *s, const uint32_t *ids) {

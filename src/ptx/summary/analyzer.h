@@ -17,11 +17,9 @@
 #ifndef CW_PTX_ANALYZER_H
 #define CW_PTX_ANALYZER_H
 
-#include "base/error.h"
+#include "base/range.h"
 #include "ptx/summary/provenance.h"
 #include "ptx/summary/summary.h"
-
-enum { CW_ADDRESS_SIZE = 8 };
 
 typedef enum cw_origin_kind {
     CW_ORIGIN_UNNAMED,

@@ -50,7 +50,7 @@ static void read_bytes(analyzer *a, cw_provenance address) {
 }
 
 static void read_string_at(analyzer *a, cw_provenance place) {
-    read_bytes(a, cw_analyzer_load(a, (cw_transfer){.address = place, .size = CW_ADDRESS_SIZE}));
+    read_bytes(a, cw_analyzer_load(a, (cw_transfer){.address = place, .size = CW_WORD}));
 }
 
 static bool is_one_of(uint8_t c, const char *set) {
@@ -120,8 +120,7 @@ void cw_analyzer_call_builtin(analyzer *a, cw_frame *frame, const cw_ptx_stateme
         for (uint32_t i = 1; i <= arguments->index; i++)
             cw_analyzer_escape(a, cw_analyzer_read_argument(a, frame, arguments + i));
     }
-    const cw_provenance result =
-        cw_provenance_prove(&a->pool, cw_analyzer_unknown(a, CW_ADDRESS_SIZE));
+    const cw_provenance result = cw_provenance_prove(&a->pool, cw_analyzer_unknown(a, CW_WORD));
     for (uint32_t i = 1; i <= results->index; i++)
         cw_analyzer_write_argument(a, frame, results + i, result);
 }

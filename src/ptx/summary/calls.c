@@ -135,10 +135,9 @@ static bool is_param(const cw_frame *frame, const cw_ptx_operand *operand) {
 static cw_transfer whole_param(analyzer *a, cw_frame *frame, const cw_ptx_operand *operand) {
     const uint64_t size = frame->callee->body.variables.items[operand->index].size;
     const cw_provenance address = cw_analyzer_address_of_variable(a, frame, operand->index);
-    if (size && size <= CW_ADDRESS_SIZE)
+    if (size && size <= CW_WORD)
         return (cw_transfer){address, CW_PTX_PARAM, (uint32_t)size, false};
-    return (cw_transfer){cw_provenance_blur(&a->pool, address), CW_PTX_PARAM, CW_ADDRESS_SIZE,
-                         false};
+    return (cw_transfer){cw_provenance_blur(&a->pool, address), CW_PTX_PARAM, CW_WORD, false};
 }
 
 cw_provenance cw_analyzer_read_argument(analyzer *a, cw_frame *frame,
@@ -190,7 +189,7 @@ static bool fits(const cw_ptx_statement *call, const cw_ptx_body *callee) {
 static void call_unread(analyzer *a, cw_frame *frame, const cw_ptx_statement *call) {
     const cw_ptx_operand *results = cw_ptx_call_results(call);
     for (uint32_t i = 1; i <= results->index; i++)
-        cw_analyzer_write_argument(a, frame, results + i, cw_analyzer_unknown(a, CW_ADDRESS_SIZE));
+        cw_analyzer_write_argument(a, frame, results + i, cw_analyzer_unknown(a, CW_WORD));
 }
 
 static void call_function(analyzer *a, cw_frame *caller, const cw_ptx_statement *call,

@@ -375,7 +375,7 @@ static void load_or_store(const instruction *in, bool is_load) {
     const cw_ptx_modifier *vector = cw_ptx_modifier_of(in->statement, CW_PTX_MOD_VECTOR);
     const uint32_t size = in->type.value;
     cw_transfer transfer = {.space = cw_ptx_space_at(in->statement, 0),
-                            .size = size < CW_ADDRESS_SIZE ? size : CW_ADDRESS_SIZE,
+                            .size = size < CW_WORD ? size : CW_WORD,
                             .is_float = in->type.kind == CW_PTX_MOD_FLOAT};
     const cw_provenance start = read_at(in, is_load);
     for (uint32_t at = 0; start && at < size * (vector ? vector->value : 1U); at += transfer.size) {

@@ -7,11 +7,10 @@
 
 typedef cw_analyzer analyzer;
 
-enum { HALF = CW_ADDRESS_SIZE / 2 };
+enum { HALF = CW_WORD / 2 };
 
 cw_provenance cw_analyzer_unknown(analyzer *a, uint64_t size) {
-    return size < CW_ADDRESS_SIZE ? &cw_any_integer
-                                  : cw_provenance_of_word(&a->pool, CW_ORIGIN_LOADED);
+    return size < CW_WORD ? &cw_any_integer : cw_provenance_of_word(&a->pool, CW_ORIGIN_LOADED);
 }
 
 /* ---- Accesses ---- */
@@ -146,7 +145,7 @@ void cw_analyzer_escape_exposed(analyzer *a) {
             continue;
         for (size_t c = 0; c < each->cells.count; c++)
             cw_analyzer_escape(a, each->cells.items[c].value);
-        if (each->kind == CW_ORIGIN_PARAM && each->variable->size >= CW_ADDRESS_SIZE)
+        if (each->kind == CW_ORIGIN_PARAM && each->variable->size >= CW_WORD)
             cw_analyzer_escape(a, cw_analyzer_word_in(a, each, CW_ANY_OFFSET));
     }
 }
@@ -191,9 +190,9 @@ void cw_analyzer_copy_cells(analyzer *a, cw_origin *to, const cw_origin *from) {
 
 /* What a cell gives to a load when it is not known how they overlap. */
 static cw_provenance read_anywhere(analyzer *a, cw_cell cell, uint32_t size) {
-    if (size < CW_ADDRESS_SIZE)
+    if (size < CW_WORD)
         return cw_provenance_any_piece(&a->pool, cell.value);
-    if (cell.size == CW_ADDRESS_SIZE)
+    if (cell.size == CW_WORD)
         return cell.value;
     return cw_provenance_blur(&a->pool, cw_provenance_move_bits(&a->pool, cell.value, 0, 32, 32));
 }
@@ -209,7 +208,7 @@ static cw_provenance read_cell(analyzer *a, cw_cell cell, int32_t offset, uint32
         return cw_provenance_move_bits(&a->pool, cell.value, 8 * (unsigned)distance, 8 * size, 0);
     if (distance > 0 || cell.size - distance > size)
         return cw_analyzer_unknown(a, size);
-    if (size == CW_ADDRESS_SIZE && -distance < HALF)
+    if (size == CW_WORD && -distance < HALF)
         return &cw_any_offset;
     return cw_provenance_blur(
         &a->pool,
@@ -219,7 +218,7 @@ static cw_provenance read_cell(analyzer *a, cw_cell cell, int32_t offset, uint32
 static cw_provenance read_cells(analyzer *a, const cw_origin *origin, int32_t offset,
                                 uint32_t size) {
     const bool is_anywhere = offset == CW_ANY_OFFSET;
-    const size_t first = is_anywhere ? 0 : find_cell(origin, (int64_t)offset - CW_ADDRESS_SIZE, 0);
+    const size_t first = is_anywhere ? 0 : find_cell(origin, (int64_t)offset - CW_WORD, 0);
     cw_provenance value = is_exposed(a, origin) ? cw_analyzer_unknown(a, size) : NULL;
     for (size_t i = 0; i < origin->cells.count && cw_analyzer_check(a, CW_OK); i++) {
         if (i < first && origin->cells.items[i].offset != CW_ANY_OFFSET)
@@ -239,13 +238,12 @@ static cw_provenance read_cells(analyzer *a, const cw_origin *origin, int32_t of
 static cw_provenance read_initial(analyzer *a, const cw_origin *holder, int32_t offset,
                                   cw_transfer load) {
     const cw_ptx_variable *variable = holder->variable;
-    const bool is_word = load.size == CW_ADDRESS_SIZE;
-    const int32_t within = offset == CW_ANY_OFFSET ? 0 : offset & (CW_ADDRESS_SIZE - 1);
+    const bool is_word = load.size == CW_WORD;
+    const int32_t within = offset == CW_ANY_OFFSET ? 0 : offset & (CW_WORD - 1);
     const int32_t start = offset == CW_ANY_OFFSET ? 0 : offset - within;
     if (load.is_float || variable->type.scalar.kind == CW_PTX_MOD_FLOAT || start < 0 ||
-        (uint64_t)start + CW_ADDRESS_SIZE > variable->size ||
-        (uint32_t)within + load.size > CW_ADDRESS_SIZE ||
-        (!is_word && cw_ptx_alignment_of(&variable->type) < CW_ADDRESS_SIZE))
+        (uint64_t)start + CW_WORD > variable->size || (uint32_t)within + load.size > CW_WORD ||
+        (!is_word && cw_ptx_alignment_of(&variable->type) < CW_WORD))
         return cw_analyzer_unknown(a, load.size);
     if (offset == CW_ANY_OFFSET) {
         const cw_provenance word = cw_analyzer_word_in(a, holder, offset);

@@ -92,7 +92,7 @@ cw_provenance cw_analyzer_word_in(analyzer *a, const cw_origin *holder, int32_t 
         origin.location.size = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
     } else {
         origin.location.offset = (uint32_t)offset;
-        origin.location.size = CW_ADDRESS_SIZE;
+        origin.location.size = CW_WORD;
     }
     const uint64_t place = (uint64_t)origin.location.size << 32 | origin.location.offset;
     return cw_provenance_of_word(&a->pool,

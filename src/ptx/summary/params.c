@@ -59,8 +59,8 @@ static cw_ptx_param_class class_of_use(const cw_ptx_statement *each, uint32_t in
     const bool is_converted =
         each->opcode == CW_PTX_OP_CVT && cw_ptx_type_at(each, 0).kind == CW_PTX_MOD_FLOAT;
     const bool is_number = type.kind == CW_PTX_MOD_SIGNED || type.kind == CW_PTX_MOD_UNSIGNED;
-    return is_number && (type.value < CW_ADDRESS_SIZE || is_converted) ? CW_PTX_PARAM_INTEGER
-                                                                       : CW_PTX_PARAM_UNKNOWN;
+    return is_number && (type.value < CW_WORD || is_converted) ? CW_PTX_PARAM_INTEGER
+                                                               : CW_PTX_PARAM_UNKNOWN;
 }
 
 static void find_uses(classifier *c, const cw_ptx_statement *each) {
@@ -69,9 +69,9 @@ static void find_uses(classifier *c, const cw_ptx_statement *each) {
         if (!param || each->operands[i].access & CW_PTX_WRITE)
             continue;
         const cw_ptx_param_class used = class_of_use(each, i);
-        const bool is_pointer_sized = c->body->variables.items[param - 1].size == CW_ADDRESS_SIZE;
+        const bool is_pointer_sized = c->body->variables.items[param - 1].size == CW_WORD;
         const bool is_cut = is_pointer_sized && used == CW_PTX_PARAM_INTEGER &&
-                            cw_ptx_type_at(each, 1).value != CW_ADDRESS_SIZE;
+                            cw_ptx_type_at(each, 1).value != CW_WORD;
         if (!is_cut)
             c->uses[param - 1] |= 1U << used;
         if (is_pointer_sized && each->opcode == CW_PTX_OP_ADD && i == 2 && !used)
@@ -86,7 +86,7 @@ static cw_ptx_param_class class_of(const cw_ptx_variable *param, unsigned uses) 
     if (uses == 1U << CW_PTX_PARAM_UNKNOWN) { /* it is only copied, as by a kernel that fills */
         if (declared == CW_PTX_MOD_FLOAT)
             return CW_PTX_PARAM_FLOAT;
-        if (declared != CW_PTX_MOD_BITS && param->size < CW_ADDRESS_SIZE)
+        if (declared != CW_PTX_MOD_BITS && param->size < CW_WORD)
             return CW_PTX_PARAM_INTEGER;
     }
     uses &= ~(1U << CW_PTX_PARAM_UNKNOWN);

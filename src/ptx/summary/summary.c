@@ -99,19 +99,15 @@ static void run_passes(analyzer *a, cw_frame *kernel) {
 
 /* ---- The result ---- */
 
-static int compare_numbers(uint32_t x, uint32_t y) {
-    return (x > y) - (x < y);
-}
-
 static int compare_bases(const void *first, const void *second) {
     const cw_ptx_location *x = &((const cw_ptx_base *)first)->location;
     const cw_ptx_location *y = &((const cw_ptx_base *)second)->location;
-    int order = compare_numbers(x->space, y->space);
-    order = order ? order : compare_numbers(x->index, y->index);
+    int order = cw_compare(x->space, y->space);
+    order = order ? order : cw_compare(x->index, y->index);
     order = order || x->space == CW_PTX_PARAM ? order : strcmp(x->name, y->name);
-    order = order ? order : compare_numbers(x->offset, y->offset);
-    order = order ? order : compare_numbers(x->size, y->size);
-    return order ? order : compare_numbers(x->is_in_body, y->is_in_body);
+    order = order ? order : cw_compare(x->offset, y->offset);
+    order = order ? order : cw_compare(x->size, y->size);
+    return order ? order : cw_compare(x->is_in_body, y->is_in_body);
 }
 
 static cw_status add_base(cw_ptx_summary *out, const cw_origin *origin) {
