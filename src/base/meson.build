@@ -6,5 +6,6 @@ sources += files(
   'map.c',
   'object.c',
   'range.c',
+  'unidentified.c',
   'vec.c',
 )

@@ -42,7 +42,7 @@ static void draw_node(cw_document *out, const cw_evidence *evidence, cw_node id)
                               : "";
     if (strcmp(subject, node->name) != 0)
         add_line(out, subject);
-    const char *cause = cw_unidentified_reason(evidence, id);
+    const char *cause = cw_unidentified_reason(cw_unidentified_cause_of(evidence, id));
     if (cause)
         cw_document_print(out,
                           "\\nordered against the whole graph, because\\n%s;\\n"

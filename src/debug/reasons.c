@@ -162,19 +162,9 @@ size_t cw_edge_reasons(const cw_evidence *evidence, cw_node from, cw_node to,
     return q.count;
 }
 
-const char *cw_unidentified_reason(const cw_evidence *evidence, cw_node id) {
-    static const char *const reasons[] = {
-        [CW_CAUSE_LOADED_POINTER] = "it follows a pointer that it loads from memory",
-        [CW_CAUSE_COMPUTED_ADDRESS] = "it computes an address that cannot be traced",
-        [CW_CAUSE_TEXTURE] = "it reads a texture",
-        [CW_CAUSE_SURFACE] = "it uses a surface",
-        [CW_CAUSE_TENSOR_MAP] = "it uses a tensor map",
-        [CW_CAUSE_DEVICE_RUNTIME] = "it calls the device runtime",
-        [CW_CAUSE_UNKNOWN_ADDRESS] = "it follows an address that is in no known memory",
-        [CW_CAUSE_UNKNOWN_CONSTANT] = "it follows a constant whose value the host does not have",
-        [CW_CAUSE_MANY_POINTERS] = "it may follow any of a large table of pointers"};
+cw_unidentified_cause cw_unidentified_cause_of(const cw_evidence *evidence, cw_node id) {
     for (size_t i = evidence->own_ends[id - 1]; i < evidence->own_ends[id]; i++)
         if (evidence->own.items[i].route == CW_VIA_UNIDENTIFIED)
-            return reasons[evidence->own.items[i].index];
-    return NULL;
+            return evidence->own.items[i].index;
+    return CW_UNIDENTIFIED_NONE;
 }

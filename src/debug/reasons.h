@@ -32,7 +32,7 @@ enum { CW_MAX_REASONS = 4 };
 size_t cw_edge_reasons(const cw_evidence *evidence, cw_node from, cw_node to,
                        cw_reason out[CW_MAX_REASONS]);
 
-/* Why a kernel is ordered against its whole graph, as in "it reads a texture", or NULL. */
-const char *cw_unidentified_reason(const cw_evidence *evidence, cw_node id);
+/* Why a kernel is ordered against its whole graph, or CW_UNIDENTIFIED_NONE. */
+cw_unidentified_cause cw_unidentified_cause_of(const cw_evidence *evidence, cw_node id);
 
 #endif

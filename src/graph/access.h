@@ -3,6 +3,7 @@
 #ifndef CW_GRAPH_ACCESS_H
 #define CW_GRAPH_ACCESS_H
 
+#include "base/unidentified.h"
 #include "driver/usage.h"
 #include "graph/program.h"
 #include "module/symbol.h"
@@ -20,18 +21,6 @@ typedef enum cw_access_route {
     CW_VIA_UNIDENTIFIED, /* a kernel may touch anything; `index` is a cw_unidentified_cause */
     CW_VIA_PROXY         /* only in a cw_access_table: made-up addresses that order nodes */
 } cw_access_route;
-
-typedef enum cw_unidentified_cause {
-    CW_CAUSE_LOADED_POINTER,
-    CW_CAUSE_COMPUTED_ADDRESS,
-    CW_CAUSE_TEXTURE,
-    CW_CAUSE_SURFACE,
-    CW_CAUSE_TENSOR_MAP,
-    CW_CAUSE_DEVICE_RUNTIME,
-    CW_CAUSE_UNKNOWN_ADDRESS,  /* it matches no known memory */
-    CW_CAUSE_UNKNOWN_CONSTANT, /* only the device knows the pointer's value */
-    CW_CAUSE_MANY_POINTERS
-} cw_unidentified_cause;
 
 /* The `index` of a recognised address that is in a variable. */
 #define CW_NO_OPERAND UINT32_MAX

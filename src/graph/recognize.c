@@ -84,7 +84,7 @@ static cw_status add_match(recognizer *r, cw_access match, word_use use) {
 
 /* If the word is an integer or null, the address may be what the kernel adds to it. */
 static cw_status add_integer(recognizer *r, const cw_ptx_base *base) {
-    return add_unidentified(r, CW_CAUSE_LOADED_POINTER, base ? base->access_if_integer : 0);
+    return add_unidentified(r, CW_UNIDENTIFIED_LOADED_POINTER, base ? base->access_if_integer : 0);
 }
 
 static cw_status add_word(recognizer *r, uint64_t word, word_use use) {
@@ -101,7 +101,8 @@ static cw_status add_word(recognizer *r, uint64_t word, word_use use) {
     }
     if (count || !base || status != CW_OK)
         return status;
-    return add_unidentified(r, CW_CAUSE_UNKNOWN_ADDRESS, base->access | base->access_if_integer);
+    return add_unidentified(r, CW_UNIDENTIFIED_UNKNOWN_ADDRESS,
+                            base->access | base->access_if_integer);
 }
 
 static cw_status add_operand_word(recognizer *r, const cw_operand *operand, uint64_t offset,
@@ -192,7 +193,8 @@ static cw_status add_written_word(recognizer *r, const cw_variable_write *write,
         return searchable_size(write->value)
                    ? add_operand_word(r, write->value, place - write->range.begin, use)
                    : add_stored_memory(r, write->value, use);
-    return add_unidentified(r, CW_CAUSE_UNKNOWN_CONSTANT, base->access | base->access_if_integer);
+    return add_unidentified(r, CW_UNIDENTIFIED_UNKNOWN_CONSTANT,
+                            base->access | base->access_if_integer);
 }
 
 static cw_status add_slot(recognizer *r, const cw_variable *variable, uint64_t place,
@@ -200,7 +202,7 @@ static cw_status add_slot(recognizer *r, const cw_variable *variable, uint64_t p
     const uint8_t mode = use.base->access | use.base->access_if_integer;
     const cw_slot *slot = cw_slots_get(&r->slots, place, r->node->id);
     if (slot->optional.count > CW_MAX_FOLLOWED_POINTERS)
-        return add_unidentified(r, CW_CAUSE_MANY_POINTERS, mode);
+        return add_unidentified(r, CW_UNIDENTIFIED_MANY_POINTERS, mode);
     for (size_t i = 0; i < slot->optional.count; i++)
         CW_TRY(add_written_word(r, slot->optional.items[i], place, use));
     if (slot->latest)
@@ -211,16 +213,17 @@ static cw_status add_slot(recognizer *r, const cw_variable *variable, uint64_t p
     cw_constant_word word;
     CW_TRY(cw_watch_constant(&r->out->watch, variable, place, &word));
     return word.is_known ? add_word(r, word.value, use)
-                         : add_unidentified(r, CW_CAUSE_UNKNOWN_CONSTANT, mode);
+                         : add_unidentified(r, CW_UNIDENTIFIED_UNKNOWN_CONSTANT, mode);
 }
 
 static cw_status add_constant(recognizer *r, const cw_analysis *analysis, size_t index) {
     const cw_ptx_base *base = &analysis->summary.bases.items[index];
     const cw_range places = places_of(analysis, index);
     if (places.begin == places.end)
-        return add_unidentified(
-            r, base->location.size > CW_WORD ? CW_CAUSE_MANY_POINTERS : CW_CAUSE_UNKNOWN_CONSTANT,
-            base->access | base->access_if_integer);
+        return add_unidentified(r,
+                                base->location.size > CW_WORD ? CW_UNIDENTIFIED_MANY_POINTERS
+                                                              : CW_UNIDENTIFIED_UNKNOWN_CONSTANT,
+                                base->access | base->access_if_integer);
     for (uint64_t place = places.begin; place < places.end; place += CW_WORD)
         CW_TRY(add_slot(r, analysis->variables[index], place, (word_use){base, CW_NO_OPERAND, 0}));
     return CW_OK;
@@ -281,7 +284,7 @@ static cw_status add_unit(recognizer *r, cw_unit *unit) {
     }
     const unit_addresses *found = &r->units.items[at];
     if (found->addresses.count > CW_MAX_FOLLOWED_POINTERS)
-        return add_unidentified(r, CW_CAUSE_MANY_POINTERS, CW_ACCESS_BOTH);
+        return add_unidentified(r, CW_UNIDENTIFIED_MANY_POINTERS, CW_ACCESS_BOTH);
     for (size_t i = 0; i < found->addresses.count; i++)
         CW_TRY(add_word(r, found->addresses.items[i], (word_use){.operand = CW_NO_OPERAND}));
     return CW_OK;
@@ -298,23 +301,6 @@ static bool may_follow_any_word(const cw_analysis *analysis) {
     return !cw_analysis_is_complete(analysis) || analysis->summary.unidentified;
 }
 
-static cw_unidentified_cause cause_of(cw_ptx_unidentified cause) {
-    switch (cause) {
-    case CW_PTX_TEXTURE:
-        return CW_CAUSE_TEXTURE;
-    case CW_PTX_SURFACE:
-        return CW_CAUSE_SURFACE;
-    case CW_PTX_TENSOR_MAP:
-        return CW_CAUSE_TENSOR_MAP;
-    case CW_PTX_DEVICE_RUNTIME:
-        return CW_CAUSE_DEVICE_RUNTIME;
-    case CW_PTX_LOADED_POINTER:
-        return CW_CAUSE_LOADED_POINTER;
-    default:
-        return CW_CAUSE_COMPUTED_ADDRESS;
-    }
-}
-
 static cw_status add_kernel(recognizer *r) {
     const cw_function *function = cw_kernel_node_function(r->node);
     const cw_analysis *analysis = function->analysis;
@@ -326,7 +312,7 @@ static cw_status add_kernel(recognizer *r) {
             CW_TRY(add_argument(r, i, (cw_range){0, UINT64_MAX}, NULL));
     }
     if (summary->unidentified)
-        CW_TRY(add_unidentified(r, cause_of(summary->unidentified), summary->unidentified_access));
+        CW_TRY(add_unidentified(r, summary->unidentified, summary->unidentified_access));
     for (size_t i = 0; i < summary->bases.count; i++) {
         const cw_ptx_base *base = &summary->bases.items[i];
         const cw_ptx_location *location = &base->location;

@@ -2,24 +2,11 @@
 
 #include "base/error.h"
 #include "base/lock.h"
+#include "base/unidentified.h"
 #include "image/image_private.h"
 #include "image/kept_ptx.h"
 
 /* ---- From a summary to the public structs ---- */
-
-static const struct {
-    cw_unidentified value;
-    const char *reason;
-} causes[] = {
-    [CW_PTX_IDENTIFIED] = {CW_UNIDENTIFIED_NONE, NULL},
-    [CW_PTX_LOADED_POINTER] = {CW_UNIDENTIFIED_LOADED_POINTER, "it loads a pointer from memory"},
-    [CW_PTX_COMPUTED_ADDRESS] = {CW_UNIDENTIFIED_COMPUTED_ADDRESS,
-                                 "it computes an address that cannot be followed"},
-    [CW_PTX_TEXTURE] = {CW_UNIDENTIFIED_TEXTURE, "it reads a texture"},
-    [CW_PTX_SURFACE] = {CW_UNIDENTIFIED_SURFACE, "it uses a surface"},
-    [CW_PTX_TENSOR_MAP] = {CW_UNIDENTIFIED_TENSOR_MAP, "it uses a tensor map"},
-    [CW_PTX_DEVICE_RUNTIME] = {CW_UNIDENTIFIED_DEVICE_RUNTIME, "it calls the device runtime"},
-};
 
 /* To C++, a texture object is an integer. */
 static cw_param_kind kind_of(cw_type_class declared, cw_ptx_param_class used) {
@@ -36,8 +23,8 @@ static cw_param_kind kind_of(cw_type_class declared, cw_ptx_param_class used) {
 }
 
 /* Returns the first cause of unidentified memory, which the parameters' types may add. */
-static cw_ptx_unidentified add_accesses(const cw_ptx_summary *summary, cw_param_info *params) {
-    cw_ptx_unidentified cause = summary->unidentified;
+static cw_unidentified add_accesses(const cw_ptx_summary *summary, cw_param_info *params) {
+    cw_unidentified cause = summary->unidentified;
     for (size_t i = 0; i < summary->bases.count; i++) {
         const cw_ptx_base *base = &summary->bases.items[i];
         if (base->location.space != CW_PTX_PARAM)
@@ -45,7 +32,7 @@ static cw_ptx_unidentified add_accesses(const cw_ptx_summary *summary, cw_param_
         cw_param_info *param = &params[base->location.index];
         if (base->may_be_integer && param->kind == CW_PARAM_INTEGER) {
             if (base->access_if_integer && !cause)
-                cause = CW_PTX_LOADED_POINTER;
+                cause = CW_UNIDENTIFIED_LOADED_POINTER;
             continue;
         }
         /* Any value that is stored might be an address, but most members of a struct are not. */
@@ -73,11 +60,11 @@ static cw_status describe(const cw_code_kernel *kernel, const cw_kernel_ptx *fou
         out->params[i].kind = kind_of(types[i].type_class, used);
     }
 
-    const cw_ptx_unidentified cause = add_accesses(summary, out->params);
+    const cw_unidentified cause = add_accesses(summary, out->params);
     out->analysis = (cw_analysis_info){.ptx = found->target,
                                        .incomplete = found->not_usable,
-                                       .unidentified_reason = causes[cause].reason,
-                                       .unidentified = causes[cause].value,
+                                       .unidentified_reason = cw_unidentified_reason(cause),
+                                       .unidentified = cause,
                                        .usable = !found->not_usable};
     if (summary->unreadable && !found->not_usable) {
         out->analysis.incomplete = cw_arena_string(arena, summary->unreadable);

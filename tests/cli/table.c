@@ -74,11 +74,11 @@ Test(table, a_kernel_without_types_shows_what_its_ptx_does) {
     RUN(DONE, "inspect",
         ptx_of(".entry k(.param .u64 a, .param .align 4 .b8 b[12]) {\n"
                ".reg .u64 %p; ld.param.u64 %p, [a]; ld.global.u64 %p, [%p]; st.u32 [%p], 1; }\n"));
-    HAS(out,
-        "  kernel      20  k\n"
-        "                    0  at least read     (pointer, 8 bytes)\n"
-        "                    1  unknown           (struct, 12 bytes)\n"
-        "                    ordered against its whole graph: it loads a pointer from memory\n");
+    HAS(out, "  kernel      20  k\n"
+             "                    0  at least read     (pointer, 8 bytes)\n"
+             "                    1  unknown           (struct, 12 bytes)\n"
+             "                    ordered against its whole graph: it follows a pointer that it "
+             "loads from memory\n");
 }
 
 Test(table, a_long_type_is_shortened) {

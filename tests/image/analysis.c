@@ -246,7 +246,8 @@ Test(analysis, unidentified_memory_has_a_cause) {
     char text[512];
     (void)snprintf(text, sizeof text, PTX_HEAD ".entry k(.param .u64 a) { .reg .b64 %%p, %%q; %s }",
                    table);
-    SAME_TEXT(outcome(open_text(text), "k"), "compute_75 usable; it loads a pointer from memory");
+    SAME_TEXT(outcome(open_text(text), "k"),
+              "compute_75 usable; it follows a pointer that it loads from memory");
     SAME_TEXT(params(open_text(text), "k"), ":P:r?");
 #define TEXTURE                                                   \
     ENTRY(".param .u64 a", "ld.param.u64 %p, [a]; mov.u32 %r, 0;" \

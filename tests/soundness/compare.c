@@ -115,7 +115,7 @@ static void infer(const subject *s, const test_launch *launch, uint32_t hidden, 
             out->values[i] = value_at(launch, &inputs[i]);
     OK(cw_ptx_bound(s->slice, &out->request, out->bounds));
 
-    if (s->summary.unidentified != CW_PTX_IDENTIFIED)
+    if (s->summary.unidentified != CW_UNIDENTIFIED_NONE)
         out->unidentified_access = s->summary.unidentified_access;
     if (s->summary.unreadable)
         out->unidentified_access = CW_PTX_READ | CW_PTX_WRITE;

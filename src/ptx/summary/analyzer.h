@@ -128,7 +128,7 @@ void cw_analyzer_remember(cw_analyzer *a, cw_analyzer_key key, void *thing);
 
 /* Each keeps the first reason that it is given. */
 void cw_analyzer_set_unreadable(cw_analyzer *a, const char *format, ...) CW_PRINTF(2);
-void cw_analyzer_add_unidentified(cw_analyzer *a, cw_ptx_unidentified cause, unsigned access);
+void cw_analyzer_add_unidentified(cw_analyzer *a, cw_unidentified cause, unsigned access);
 
 /* Lets `*place` hold `value` too, which may be NULL. */
 void cw_analyzer_widen(cw_analyzer *a, cw_provenance *place, cw_provenance value);

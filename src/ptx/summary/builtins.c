@@ -116,7 +116,7 @@ void cw_analyzer_call_builtin(analyzer *a, cw_frame *frame, const cw_ptx_stateme
         cw_analyzer_access(a, cw_analyzer_read_argument(a, frame, arguments + 1), CW_PTX_GENERIC,
                            CW_PTX_WRITE);
     } else if (called == DEVICE_RUNTIME) {
-        cw_analyzer_add_unidentified(a, CW_PTX_DEVICE_RUNTIME, CW_PTX_READ | CW_PTX_WRITE);
+        cw_analyzer_add_unidentified(a, CW_UNIDENTIFIED_DEVICE_RUNTIME, CW_PTX_READ | CW_PTX_WRITE);
         for (uint32_t i = 1; i <= arguments->index; i++)
             cw_analyzer_escape(a, cw_analyzer_read_argument(a, frame, arguments + i));
     }

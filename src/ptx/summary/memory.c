@@ -48,9 +48,10 @@ static void record_named(cw_origin *origin, unsigned roles, unsigned access) {
 }
 
 static void record_unnamed(analyzer *a, cw_term term, unsigned access) {
-    cw_analyzer_add_unidentified(
-        a, term.origin == CW_ORIGIN_LOADED ? CW_PTX_LOADED_POINTER : CW_PTX_COMPUTED_ADDRESS,
-        access);
+    cw_analyzer_add_unidentified(a,
+                                 term.origin == CW_ORIGIN_LOADED ? CW_UNIDENTIFIED_LOADED_POINTER
+                                                                 : CW_UNIDENTIFIED_COMPUTED_ADDRESS,
+                                 access);
 }
 
 /* Adding b - a to a pointer may lead to b. If that pointer is a or b itself, any multiple may lead
@@ -94,7 +95,7 @@ static bool record(analyzer *a, cw_provenance address, cw_ptx_space space, unsig
     if (may_have_no_origin(address)) {
         is_elsewhere = true;
         if (!is_local)
-            cw_analyzer_add_unidentified(a, CW_PTX_COMPUTED_ADDRESS, access);
+            cw_analyzer_add_unidentified(a, CW_UNIDENTIFIED_COMPUTED_ADDRESS, access);
     }
     if (!is_local && is_elsewhere && address->differences)
         record_differences(a, address, access, false);

@@ -175,7 +175,7 @@ void cw_analyzer_follow_initializers(analyzer *a) {
     for (size_t i = 0; i < a->origins.count; i++) {
         const cw_origin *each = a->origins.items[i];
         const bool is_followed = each->kind == CW_ORIGIN_VARIABLE
-                                     ? a->out->unidentified != CW_PTX_IDENTIFIED
+                                     ? a->out->unidentified != CW_UNIDENTIFIED_NONE
                                      : each->kind == CW_ORIGIN_POINTER && each->uses.access;
         if (is_followed && each->variable->relocated)
             follow_initializer(a, each,

@@ -52,7 +52,7 @@ void cw_analyzer_set_unreadable(analyzer *a, const char *format, ...) {
         a->pool.status = CW_E_NO_MEMORY;
 }
 
-void cw_analyzer_add_unidentified(analyzer *a, cw_ptx_unidentified cause, unsigned access) {
+void cw_analyzer_add_unidentified(analyzer *a, cw_unidentified cause, unsigned access) {
     cw_ptx_summary *out = a->out;
     if (!out->unidentified) {
         out->unidentified = cause;
@@ -80,7 +80,7 @@ cw_provenance cw_analyzer_require(analyzer *a, cw_provenance value) {
 static void run_pass(analyzer *a, cw_frame *kernel) {
     a->pass++;
     a->has_changed = a->is_waiting = false;
-    a->out->unidentified = CW_PTX_IDENTIFIED;
+    a->out->unidentified = CW_UNIDENTIFIED_NONE;
     a->out->unidentified_access = 0;
     a->out->unidentified_line = 0;
     for (size_t i = 0; i < a->origins.count; i++)

@@ -53,17 +53,6 @@ typedef struct cw_ptx_base {
     uint8_t access_if_integer; /* if it is not an address, this is done to unidentified memory */
 } cw_ptx_base;
 
-/* Why a kernel reaches memory that has no base. */
-typedef enum cw_ptx_unidentified {
-    CW_PTX_IDENTIFIED,
-    CW_PTX_LOADED_POINTER,   /* from global or shared memory, or from malloc */
-    CW_PTX_COMPUTED_ADDRESS, /* from a literal, or in a way that cannot be followed */
-    CW_PTX_TEXTURE,
-    CW_PTX_SURFACE,
-    CW_PTX_TENSOR_MAP,
-    CW_PTX_DEVICE_RUNTIME /* it may launch other kernels */
-} cw_ptx_unidentified;
-
 /* What the code takes a parameter for. */
 typedef enum cw_ptx_param_class {
     CW_PTX_PARAM_UNKNOWN, /* unused, only copied and declared as bits, or used in several ways */
@@ -84,9 +73,9 @@ typedef struct cw_ptx_summary {
      * not listed is not used. String literals are left out, since nothing changes them. */
     CW_VEC(cw_ptx_base) bases;
 
-    cw_ptx_unidentified unidentified; /* the first cause that was found */
-    uint8_t unidentified_access;      /* over all causes */
-    uint32_t unidentified_line;       /* in the PTX */
+    cw_unidentified unidentified; /* the first cause that was found */
+    uint8_t unidentified_access;  /* over all causes */
+    uint32_t unidentified_line;   /* in the PTX */
 
     /* It does something else that a later node could observe: printf, malloc, free, or storing an
      * address. A failed assert does not count, since it ends the process's use of CUDA. */
