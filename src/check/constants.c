@@ -109,7 +109,7 @@ static bool find_latest_write(const cw_check_pass *pass, const cw_variable *vari
 /* ---- What the launch starts with ---- */
 
 static cw_ptx_value read_cache(cw_unit *unit, cw_range range) {
-    CW_LOCK(&unit->hazards.lock);
+    CW_LOCK_SHARED(&unit->hazards.lock);
     const void *bytes = cw_constant_cache_peek(&unit->constant_cache, range);
     cw_ptx_value value = {.kind = bytes ? CW_PTX_VALUE_BITS : CW_PTX_VALUE_UNKNOWN};
     if (bytes)
@@ -157,7 +157,7 @@ static cw_ptx_value read_initial(const cw_variable *variable, const cw_ptx_locat
 static bool may_have_escaped(cw_unit *unit) {
     if (!unit->handle)
         return false;
-    CW_LOCK(&unit->hazards.lock);
+    CW_LOCK_SHARED(&unit->hazards.lock);
     return unit->constant_cache.escaped || !unit->constant_cache.bytes;
 }
 
@@ -186,7 +186,7 @@ cw_status cw_constant_read(cw_check_pass *pass, const cw_variable *variable,
 /* ---- Constants that have no value ---- */
 
 static bool is_known_to_host(const cw_variable *variable) {
-    CW_LOCK(&variable->unit->hazards.lock);
+    CW_LOCK_SHARED(&variable->unit->hazards.lock);
     return cw_constant_cache_peek(&variable->unit->constant_cache, cw_variable_range(variable));
 }
 

@@ -2,6 +2,8 @@
  * with a pattern. One after the node looks for changes that the node was not allowed to make. */
 #include "debug/checked_regions.h"
 #include "debug/instrument.h"
+#include "driver/allocation.h"
+#include "driver/transfer.h"
 
 enum { BODY, ZONE_BEFORE, ZONE_AFTER, REGIONS_PER_AREA };
 
@@ -10,12 +12,12 @@ typedef struct checker {
     cw_buffer_list buffers; /* all of the user's */
     uint32_t *activities;   /* of each, before the launch */
     cw_checked_regions list;
-    uint64_t largest;   /* of the regions */
-    cw_scratch marker;  /* pinned, so that it can be read after a crash */
-    cw_region *regions; /* the host's copy */
+    uint64_t largest;      /* of the regions */
+    cw_allocation *marker; /* pinned, so that it can be read after a crash */
+    cw_region *regions;    /* the host's copy */
     cw_label *unguarded;
 
-    cw_buffer *memory; /* the regions, and then these */
+    cw_allocation *memory; /* the regions, and then these */
     size_t allowed_at;
     size_t saved_at;
 } checker;
@@ -70,10 +72,11 @@ static cw_status prepare(cw_instrument *self) {
         total += size;
         c->largest = size > c->largest ? size : c->largest;
     }
-    CW_TRY_AT(cw_buffer_make(self->program->context, total + 1, 0, &c->memory),
+    cw_context *context = self->program->context;
+    CW_TRY_AT(cw_allocation_create(context, CW_MEMORY_DEVICE, total + 1, &c->memory),
               "a checked launch copies the memory that it watches");
-    CW_TRY(cw_scratch_acquire(self->program->context, sizeof(cw_node), &c->marker));
-    *(cw_node *)c->marker.bytes = 0;
+    CW_TRY(cw_allocation_create(context, CW_MEMORY_PINNED, sizeof(cw_node), &c->marker));
+    *(cw_node *)cw_allocation_data(c->marker) = 0;
     return CW_OK;
 }
 
@@ -83,7 +86,7 @@ static cw_status fill_step(void *state, bool after, cw_step_data *data, cw_step 
     const cw_node id = step->node;
     const size_t *ends = c->list.ends;
     const bool checks = cw_node_runs_user_code(cw_program_node(c->instrument.program, id));
-    const cw_check_writes_args args = {.marker = (uintptr_t)c->marker.bytes,
+    const cw_check_writes_args args = {.marker = c->marker->address,
                                        .regions = c->memory->address,
                                        .region_count = checks ? region_count(c) : 0,
                                        .allowed = c->memory->address + c->allowed_at +
@@ -130,9 +133,9 @@ static cw_status arm(cw_instrument *self, const uint64_t *addresses) {
         if (area->named && memory.kind == CW_VALUE_BUFFER && !memory.as.buffer->guard)
             *c->unguarded = cw_label_memory(area->memory);
     }
-    CW_TRY(cw_buffer_write(c->memory, 0, c->regions, c->allowed_at));
-    return cw_buffer_write(c->memory, c->allowed_at, c->list.allowed.items,
-                           c->saved_at - c->allowed_at);
+    CW_TRY(cw_upload(self->program->context, c->memory->address, c->regions, c->allowed_at));
+    return cw_upload(self->program->context, c->memory->address + c->allowed_at,
+                     c->list.allowed.items, c->saved_at - c->allowed_at);
 }
 
 /* Whether another thread had the area in use, so that a change there proves nothing. */
@@ -179,18 +182,18 @@ static cw_status report(const checker *c, const cw_resource_use *uses, size_t us
 static cw_status conclude(cw_instrument *self, const cw_resource_use *uses, size_t use_count,
                           cw_status of_wait) {
     checker *c = (checker *)self;
-    const cw_node running = *(volatile cw_node *)c->marker.bytes;
+    const cw_node running = *(volatile cw_node *)cw_allocation_data(c->marker);
     if (of_wait == CW_E_FAULT && running && running <= self->program->nodes.count)
         cw_explain_crash(self->program, running);
     CW_TRY(of_wait);
-    CW_TRY(cw_buffer_read(c->memory, 0, c->regions, c->allowed_at));
+    CW_TRY(cw_download(self->program->context, c->regions, c->memory->address, c->allowed_at));
     return report(c, uses, use_count);
 }
 
 static void destroy_checker(cw_object *object) {
     checker *c = (checker *)object;
     cw_release(c->memory);
-    cw_scratch_release(c->instrument.program->context, c->marker);
+    cw_release(c->marker);
     free(c->regions);
     cw_checked_regions_free(&c->list);
     free(c->activities);

@@ -2,7 +2,8 @@
  * a body cannot hold them. */
 #include "debug/instrument.h"
 #include "debug/profile.h"
-#include "driver/buffer.h"
+#include "driver/allocation.h"
+#include "driver/transfer.h"
 
 enum { SPANS_FOR_LOOPS = 1 << 18 };
 
@@ -14,7 +15,7 @@ typedef struct tally {
 
 typedef struct profiler {
     cw_instrument instrument;
-    cw_buffer *memory; /* the tallies, a span for each node, and then the spans made in loops */
+    cw_allocation *memory; /* the tallies, a span for each node, and then the spans made in loops */
     size_t spans_at;
     size_t loop_room;
     const char *name;
@@ -32,8 +33,9 @@ static cw_status prepare(cw_instrument *self) {
     const size_t count = self->program->nodes.count;
     p->loop_room = cw_program_may_have(self->program, CW_NODE_WHILE) ? SPANS_FOR_LOOPS : 0;
     p->spans_at = (1 + count) * sizeof(tally);
-    return cw_buffer_make(self->program->context,
-                          p->spans_at + (count + p->loop_room) * sizeof(cw_timing), 0, &p->memory);
+    const size_t size = p->spans_at + (count + p->loop_room) * sizeof(cw_timing);
+    CW_TRY(cw_allocation_create(self->program->context, CW_MEMORY_DEVICE, size, &p->memory));
+    return cw_fill_with_zeros(self->program->context, p->memory->address, size);
 }
 
 static cw_status fill_step(void *state, bool after, cw_step_data *data, cw_step *step) {
@@ -59,13 +61,14 @@ static cw_status conclude(cw_instrument *self, const cw_resource_use *uses, size
     profiler *p = (profiler *)self;
     CW_TRY(of_wait);
     tally loops = {0};
-    CW_TRY(cw_buffer_read(p->memory, 0, &loops, sizeof loops));
+    CW_TRY(cw_download(self->program->context, &loops, p->memory->address, sizeof loops));
     const size_t kept = loops.count < p->loop_room ? loops.count : p->loop_room;
     const size_t count = self->program->nodes.count + kept;
     cw_timing *spans = calloc(count + 1, sizeof *spans);
     if (!spans)
         return cw_fail_memory();
-    cw_status status = cw_buffer_read(p->memory, p->spans_at, spans, count * sizeof *spans);
+    cw_status status = cw_download(self->program->context, spans, p->memory->address + p->spans_at,
+                                   count * sizeof *spans);
     if (status == CW_OK)
         status =
             cw_profile_create(self->program, p->name, spans, count, loops.count - kept, p->profile);

@@ -14,6 +14,7 @@
 #define CW_DRIVER_FUNCTIONS(X)                           \
     X(cuCtxGetCurrent, 4000)                             \
     X(cuCtxGetDevice, 2000)                              \
+    X(cuCtxGetFlags, 7000)                               \
     X(cuCtxPopCurrent, 4000)                             \
     X(cuCtxPushCurrent, 4000)                            \
     X(cuDeviceGet, 2000)                                 \
@@ -69,8 +70,10 @@
     X(cuLinkDestroy, 5050)                               \
     X(cuMemAlloc, 3020)                                  \
     X(cuMemFree, 3020)                                   \
+    X(cuMemFreeAsync, 11020)                             \
     X(cuMemFreeHost, 2000)                               \
     X(cuMemGetAddressRange, 3020)                        \
+    X(cuMemGetInfo, 3020)                                \
     X(cuMemHostAlloc, 2020)                              \
     X(cuMemcpyDtoDAsync, 3020)                           \
     X(cuMemcpyDtoHAsync, 3020)                           \
@@ -148,6 +151,15 @@ static inline cw_status cw_clear_unless_ok(cw_status status, void *handle) {
 static inline cw_status
 cw_driver_function_attribute(CUfunction function, CUfunction_attribute attribute, uint32_t *out) {
     return CW_CU(cuFuncGetAttribute, (int *)out, attribute, function);
+}
+
+/* A wait for an event spins unless the event itself asks to block, so this makes it follow the
+ * current context's CU_CTX_SCHED_BLOCKING_SYNC. */
+static inline cw_status cw_driver_create_event(unsigned flags, CUevent *out) {
+    unsigned of_context;
+    CW_TRY(CW_CU(cuCtxGetFlags, &of_context));
+    const bool blocks = (of_context & CU_CTX_SCHED_MASK) == CU_CTX_SCHED_BLOCKING_SYNC;
+    return CW_CU_CREATE(cuEventCreate, out, flags | (blocks ? CU_EVENT_BLOCKING_SYNC : 0));
 }
 
 /* ---- Setting up the calling thread: its current context and its stream capture mode ---------- */

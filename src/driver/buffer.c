@@ -1,13 +1,16 @@
 #include "driver/buffer.h"
 
 #include "base/entry.h"
+#include "driver/allocation.h"
 #include "driver/api.h"
+#include "driver/transfer.h"
 
 cw_status cw_buffer_wait(cw_buffer *buffer) {
     CW_TRY(cw_hazards_wait(&buffer->usage->hazards));
     return atomic_load(&buffer->usage->exposed) ? cw_wait_for_unidentified(buffer->context) : CW_OK;
 }
 
+/* The user's own work may still be using the memory, and these frees wait for that too. */
 static void free_memory(cw_buffer *buffer) {
     CW_USE_DEVICE_IF_ANY(scope, buffer->context);
     cw_error_keep(true);
@@ -61,49 +64,18 @@ static cw_status plan_memory(cw_buffer *buffer, bool host) {
 static cw_status allocate_memory(cw_buffer *buffer, bool host) {
     CW_USE_DEVICE(buffer->context);
     const size_t room = buffer->size + 2 * buffer->guard;
-    if (host) {
-        void *block;
-        CW_TRY(CW_CU(cuMemHostAlloc, &block, room, CU_MEMHOSTALLOC_DEVICEMAP));
-        buffer->data = (char *)memset(block, 0, room) + buffer->guard;
-        buffer->address = (uintptr_t)buffer->data;
-        return CW_OK;
-    }
-    CUdeviceptr block;
-    CW_TRY(CW_CU(cuMemAlloc, &block, room));
-    buffer->address = block + buffer->guard;
-    cw_stream *stream = buffer->context->transfers;
-    CW_TRY(CW_CU(cuMemsetD8Async, block, 0, room, stream->handle));
-    return cw_timeline_synchronize(stream);
+    uint64_t base;
+    CW_TRY(cw_allocate(buffer->context, host ? CW_MEMORY_PINNED : CW_MEMORY_DEVICE, room, &base));
+    buffer->address = base + buffer->guard;
+    if (!host)
+        return cw_fill_with_zeros(buffer->context, base, room);
+    buffer->data = (char *)memset((void *)(uintptr_t)base, 0, room) + buffer->guard;
+    return CW_OK;
 }
 
-static cw_status create_buffer(cw_context *context, const char *name, size_t size, uint32_t flags,
-                               cw_buffer **out) {
-    CW_TRY(cw_check_name(name));
-    CW_TRY_AT(cw_check_memory_size(size), "buffer");
-    cw_buffer *buffer = cw_object_create(sizeof *buffer, destroy_buffer);
-    if (!buffer || !(buffer->usage = cw_usage_create(context, name))) {
-        cw_release(buffer);
-        return cw_fail_memory();
-    }
-    buffer->context = context;
-    buffer->name = buffer->usage->name;
-    buffer->size = size;
-    buffer->guard = flags & CW_BUFFER_GUARDED ? CW_GUARD_SIZE : 0;
-    const bool host = flags & CW_BUFFER_HOST;
-    const cw_status status =
-        context->handle ? allocate_memory(buffer, host) : plan_memory(buffer, host);
-    if (status != CW_OK)
-        cw_error_prefix("%zu bytes of %s memory", size, host ? "pinned" : "device");
-    else
-        cw_regions_add(&context->regions, buffer->address);
-    return CW_PUBLISH(status, buffer, out);
-}
-
-cw_status cw_buffer_make(cw_context *context, size_t size, uint32_t flags, cw_buffer **out) {
-    return create_buffer(context, "", size, flags, out);
-}
-
-static cw_status list_buffer(cw_buffer *buffer) {
+static cw_status open_buffer(cw_buffer *buffer, bool host) {
+    CW_TRY(buffer->context->handle ? allocate_memory(buffer, host) : plan_memory(buffer, host));
+    cw_regions_add(&buffer->context->regions, buffer->address);
     buffer->usage->range = cw_range_at(buffer->address, buffer->size);
     CW_TRY(cw_usage_index(buffer->usage));
     CW_LOCK(&buffer->context->lock);
@@ -118,10 +90,20 @@ cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_b
     CW_TRY(cw_import(cw_buffer_desc, reserved, &d, desc));
     CW_TRY(cw_check_bits(".flags", d.flags, CW_BUFFER_HOST | CW_BUFFER_GUARDED));
     CW_TRY(cw_check_bits(".reserved", d.reserved, 0));
-    const uint32_t flags = d.flags | (context->checked ? CW_BUFFER_GUARDED : 0);
-    cw_buffer *buffer;
-    CW_TRY(create_buffer(context, d.name ? d.name : "", d.size, flags, &buffer));
-    const cw_status status = list_buffer(buffer);
+    const char *name = d.name ? d.name : "";
+    CW_TRY(cw_check_name(name));
+    CW_TRY_AT(cw_check_memory_size(d.size), "buffer");
+
+    cw_buffer *buffer = cw_object_create(sizeof *buffer, destroy_buffer);
+    if (!buffer || !(buffer->usage = cw_usage_create(context, name))) {
+        cw_release(buffer);
+        return cw_fail_memory();
+    }
+    buffer->context = context;
+    buffer->name = buffer->usage->name;
+    buffer->size = d.size;
+    buffer->guard = d.flags & CW_BUFFER_GUARDED || context->checked ? CW_GUARD_SIZE : 0;
+    const cw_status status = open_buffer(buffer, d.flags & CW_BUFFER_HOST);
     return CW_PUBLISH(status, buffer, out);
 }
 
@@ -140,19 +122,12 @@ cw_status cw_check_transfer(size_t offset, const void *data, size_t size, uint64
     return CW_OK;
 }
 
-cw_status cw_download(cw_context *context, void *data, uint64_t address, size_t size) {
-    CW_TRY(CW_CU(cuMemcpyDtoHAsync, data, address, size, context->transfers->handle));
-    return cw_timeline_synchronize(context->transfers);
-}
-
 static cw_status write_bytes(cw_buffer *buffer, size_t offset, const void *data, size_t size) {
     if (buffer->data) {
         memmove((char *)buffer->data + offset, data, size);
         return CW_OK;
     }
-    cw_stream *stream = buffer->context->transfers;
-    CW_TRY(CW_CU(cuMemcpyHtoDAsync, buffer->address + offset, data, size, stream->handle));
-    return cw_timeline_synchronize(stream);
+    return cw_upload(buffer->context, buffer->address + offset, data, size);
 }
 
 cw_status cw_buffer_write(cw_buffer *buffer, size_t offset, const void *data, size_t size) {
@@ -198,32 +173,4 @@ void *cw_buffer_data(const cw_buffer *buffer) {
         return NULL;
     cw_usage_expose(buffer->usage);
     return buffer->data;
-}
-
-enum { SIZE_STEP = 64 << 10, MAX_SPARE_SIZE = 16 << 20 };
-
-static cw_scratch swap_spare(cw_context *context, cw_scratch scratch) {
-    CW_LOCK(&context->lock);
-    const cw_scratch spare = context->spare;
-    context->spare = scratch;
-    return spare;
-}
-
-cw_status cw_scratch_acquire(cw_context *context, size_t size, cw_scratch *out) {
-    *out = swap_spare(context, (cw_scratch){0});
-    if (out->size >= size)
-        return CW_OK;
-    cw_scratch_release(context, *out);
-    *out = (cw_scratch){0};
-    void *bytes;
-    CW_TRY(CW_CU(cuMemHostAlloc, &bytes, cw_round_up(size, SIZE_STEP), CU_MEMHOSTALLOC_DEVICEMAP));
-    *out = (cw_scratch){bytes, cw_round_up(size, SIZE_STEP)};
-    return CW_OK;
-}
-
-void cw_scratch_release(cw_context *context, cw_scratch scratch) {
-    if (scratch.bytes && scratch.size <= MAX_SPARE_SIZE)
-        scratch = swap_spare(context, scratch);
-    if (scratch.bytes)
-        (void)cw_cuda.cuMemFreeHost(scratch.bytes);
 }

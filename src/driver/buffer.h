@@ -1,4 +1,4 @@
-/* Device or pinned host memory. */
+/* The user's device or pinned host memory. */
 #ifndef CW_DRIVER_BUFFER_H
 #define CW_DRIVER_BUFFER_H
 
@@ -17,13 +17,8 @@ struct cw_buffer {
     cw_usage *usage;
     const char *name; /* or "" */
 
-    /* In the context's list, under its lock. All zeros for a buffer that the library uses
-     * internally. */
-    LIST_ENTRY(cw_buffer) link;
+    LIST_ENTRY(cw_buffer) link; /* in the context's list, under its lock */
 };
-
-/* Creates a buffer for the library's internal use. */
-cw_status cw_buffer_make(cw_context *context, size_t size, uint32_t flags, cw_buffer **out);
 
 /* Waits for the launches that may use it. The context must be current. */
 cw_status cw_buffer_wait(cw_buffer *buffer);
@@ -35,17 +30,5 @@ cw_status cw_context_list_buffers(cw_context *context, cw_buffer_list *out);
 
 /* Refuses a transfer that runs outside an object of `total` bytes, or that has no `data`. */
 cw_status cw_check_transfer(size_t offset, const void *data, size_t size, uint64_t total);
-
-/* Reads device memory, after the transfers queued so far but no other work. The context must be
- * current. */
-cw_status cw_download(cw_context *context, void *data, uint64_t address, size_t size);
-
-/* Gives pinned memory for a transfer that is queued under a lock. With pageable memory, the driver
- * would wait for the stream while the lock is held. The context must be current. */
-cw_status cw_scratch_acquire(cw_context *context, size_t size, cw_scratch *out);
-
-/* The context keeps one block for reuse, because freeing pinned memory waits for the whole
- * device. */
-void cw_scratch_release(cw_context *context, cw_scratch scratch);
 
 #endif

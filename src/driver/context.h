@@ -26,11 +26,12 @@ typedef struct cw_memory_info {
     bool unmapped; /* this device's kernels certainly cannot reach it at this address */
 } cw_memory_info;
 
-/* A block of pinned memory: see cw_scratch_acquire. */
-typedef struct cw_scratch {
-    void *bytes;
-    size_t size;
-} cw_scratch;
+/* See driver/deferred.h. */
+typedef struct cw_deferred_free {
+    void (*run)(void *handle);
+    void *handle;
+    size_t pinned_size; /* 0 unless it is pinned memory */
+} cw_deferred_free;
 
 enum { CW_FEATURE_COUNT = 9 };
 
@@ -54,8 +55,11 @@ struct cw_context {
     /* Answers cw_memory_query from the driver. NULL if the context only plans. */
     cw_status (*query_memory)(cw_context *self, unsigned kind, cw_range range, cw_memory_info *out);
 
-    cw_stream *stream;    /* what a NULL stream means */
-    cw_stream *transfers; /* for synchronous reads and writes */
+    cw_stream *stream; /* what a NULL stream means */
+
+    /* Substitutes for the events of disabled event nodes. */
+    struct CUevent_st *never_recorded;
+    struct CUevent_st *never_awaited;
 
     void (*log)(void *user, const char *message);
     void *user;
@@ -77,8 +81,8 @@ struct cw_context {
         struct CUmod_st *module;
         struct CUfunc_st *function;
     } builtins[4];
-    struct CUevent_st *idle_events[2];
-    cw_scratch spare;
+    cw_stream *idle_streams; /* see driver/transfer.h */
+    CW_VEC(cw_deferred_free) deferred;
 };
 
 /* CUDA does not survive fork. This is set in the child of a process that had opened the driver. */

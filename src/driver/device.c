@@ -2,7 +2,8 @@
  * compute capability. */
 #include "base/entry.h"
 #include "driver/api.h"
-#include "driver/stream.h"
+#include "driver/deferred.h"
+#include "driver/transfer.h"
 
 #include <stdio.h>
 
@@ -131,18 +132,19 @@ static void free_caches(cw_context *context) {
     for (size_t i = 0; i < CW_COUNT_OF(context->builtins); i++)
         if (context->builtins[i].module)
             (void)cw_cuda.cuModuleUnload(context->builtins[i].module);
-    for (size_t i = 0; i < CW_COUNT_OF(context->idle_events); i++)
-        if (context->idle_events[i])
-            (void)cw_cuda.cuEventDestroy(context->idle_events[i]);
-    if (context->spare.bytes)
-        (void)cw_cuda.cuMemFreeHost(context->spare.bytes);
+    if (context->never_recorded)
+        (void)cw_cuda.cuEventDestroy(context->never_recorded);
+    if (context->never_awaited)
+        (void)cw_cuda.cuEventDestroy(context->never_awaited);
 }
 
 static void destroy_context(cw_object *object) {
     cw_context *context = (cw_context *)object;
     cw_release(context->stream);
-    cw_release(context->transfers);
     cw_release(context->launch_memory);
+    (void)cw_deferred_free_all(context);
+    cw_vec_free(&context->deferred);
+    cw_transfer_streams_destroy(context);
     free_caches(context);
     if (context->primary && !cw_process_forked)
         (void)cw_cuda.cuDevicePrimaryCtxRelease(context->device);
@@ -226,7 +228,9 @@ static cw_status attach_device(cw_context *context, const cw_context_desc *desc)
     context->query_memory = query_memory;
     CW_TRY(describe_device(context));
     CW_TRY(cw_stream_create_inner(context, &context->stream));
-    return cw_stream_create_inner(context, &context->transfers);
+    CW_TRY(CW_CU_CREATE(cuEventCreate, &context->never_recorded, CU_EVENT_DISABLE_TIMING));
+    CW_TRY(CW_CU_CREATE(cuEventCreate, &context->never_awaited, CU_EVENT_DISABLE_TIMING));
+    return cw_transfer_streams_create(context);
 }
 
 cw_status cw_context_create(const cw_context_desc *desc, cw_context **out) {
@@ -245,8 +249,7 @@ cw_status cw_context_create(const cw_context_desc *desc, cw_context **out) {
         return cw_fail_memory();
     pthread_mutex_init(&context->lock, NULL);
     pthread_mutex_init(&context->instrument_lock, NULL);
-    /* Writers have priority, or threads that keep launching would delay a reload forever. */
-    context->code_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+    cw_rwlock_init(&context->code_lock);
     const cw_status status =
         d.plan_for_sm ? plan_device(context, d.plan_for_sm) : attach_device(context, &d);
     if (status == CW_OK) {

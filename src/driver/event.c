@@ -24,8 +24,8 @@ static cw_status new_event(cw_context *context, cw_event **out) {
 
 static cw_status open_event(cw_event *event) {
     CW_USE_DEVICE(event->context);
-    return CW_CU_CREATE(cuEventCreate, &event->handle,
-                        event->untimed ? CU_EVENT_DISABLE_TIMING : CU_EVENT_DEFAULT);
+    return cw_driver_create_event(event->untimed ? CU_EVENT_DISABLE_TIMING : CU_EVENT_DEFAULT,
+                                  &event->handle);
 }
 
 cw_status cw_event_create(cw_context *context, const cw_event_desc *desc, cw_event **out) {
@@ -119,13 +119,4 @@ cw_status cw_event_elapsed(cw_event *from, cw_event *to, double *out_seconds) {
 
 struct CUevent_st *cw_event_handle(const cw_event *event) {
     return event ? event->handle : NULL;
-}
-
-cw_status cw_event_get_idle(cw_context *context, bool to_record, struct CUevent_st **out) {
-    CW_LOCK(&context->lock);
-    CUevent *idle = &context->idle_events[to_record];
-    if (!*idle)
-        CW_TRY(CW_CU_CREATE(cuEventCreate, idle, CU_EVENT_DISABLE_TIMING));
-    *out = *idle;
-    return CW_OK;
 }

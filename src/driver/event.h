@@ -12,8 +12,4 @@ struct cw_event {
     bool untimed;
 };
 
-/* Gives a substitute for the event of a disabled event node: one that nothing waits for, or one
- * that is never recorded. The context must be current. */
-cw_status cw_event_get_idle(cw_context *context, bool to_record, struct CUevent_st **out);
-
 #endif

@@ -1,33 +1,35 @@
 #include "driver/hazard.h"
 
-#include "driver/api.h"
-
 void cw_hazards_init(cw_hazards *hazards) {
-    pthread_mutex_init(&hazards->lock, NULL);
+    cw_rwlock_init(&hazards->lock);
 }
 
+/* The lock lets the submissions that have begun count themselves first. */
 uint32_t cw_hazards_activity(cw_hazards *hazards) {
-    CW_LOCK(&hazards->lock);
+    CW_LOCK_EXCLUSIVE(&hazards->lock);
     return hazards->activity;
 }
 
 void cw_hazards_note_host_write(cw_hazards *hazards) {
-    CW_LOCK(&hazards->lock);
     hazards->activity++;
+}
+
+static cw_fence last_use(const cw_stream_use *entry) {
+    return (cw_fence){entry->stream, entry->last};
 }
 
 enum { FEW_STREAMS = 16 };
 
 /* `*fences` starts as room for FEW_STREAMS, and is allocated if that is too little. */
 static cw_status copy_fences(cw_hazards *hazards, cw_fence **fences, size_t *count) {
-    CW_LOCK(&hazards->lock);
+    CW_LOCK_SHARED(&hazards->lock);
     if (hazards->streams.count > FEW_STREAMS)
         *fences = calloc(hazards->streams.count, sizeof **fences);
     if (!*fences)
         return cw_fail_memory();
     *count = hazards->streams.count;
     for (size_t i = 0; i < *count; i++)
-        cw_fence_store(&(*fences)[i], hazards->streams.items[i].last);
+        cw_fence_store(&(*fences)[i], last_use(&hazards->streams.items[i]));
     return CW_OK;
 }
 
@@ -48,24 +50,23 @@ cw_status cw_hazards_wait(cw_hazards *hazards) {
 
 void cw_hazards_destroy(cw_hazards *hazards, bool driver_usable) {
     for (size_t i = 0; i < hazards->streams.count; i++) {
-        cw_fence *last = &hazards->streams.items[i].last;
         if (driver_usable)
-            (void)cw_fence_wait(*last);
-        cw_fence_store(last, (cw_fence){0});
+            (void)cw_fence_wait(last_use(&hazards->streams.items[i]));
+        cw_release(hazards->streams.items[i].stream);
     }
     cw_vec_free(&hazards->streams);
-    pthread_mutex_destroy(&hazards->lock);
+    pthread_rwlock_destroy(&hazards->lock);
 }
 
 static cw_stream_use *find_use(cw_hazards *hazards, const cw_stream *stream) {
     for (size_t i = 0; i < hazards->streams.count; i++)
-        if (hazards->streams.items[i].last.stream == stream)
+        if (hazards->streams.items[i].stream == stream)
             return &hazards->streams.items[i];
     return NULL;
 }
 
 static void drop_use(cw_hazards *hazards, size_t index) {
-    cw_fence_store(&hazards->streams.items[index].last, (cw_fence){0});
+    cw_release(hazards->streams.items[index].stream);
     hazards->streams.items[index] = hazards->streams.items[--hazards->streams.count];
 }
 
@@ -77,23 +78,23 @@ static cw_status add_use(cw_hazards *hazards, cw_stream *stream) {
     if (hazards->streams.count == hazards->streams.capacity) {
         for (size_t i = hazards->streams.count; i-- > 0;) {
             bool passed;
-            CW_TRY(cw_fence_poll(hazards->streams.items[i].last, &passed));
+            CW_TRY(cw_fence_poll(last_use(&hazards->streams.items[i]), &passed));
             if (passed)
                 drop_use(hazards, i);
         }
     }
     CW_TRY(cw_vec_reserve(&hazards->streams, 1));
-    cw_vec_put(&hazards->streams, (cw_stream_use){.last.stream = cw_retain(stream)});
+    cw_vec_put(&hazards->streams, (cw_stream_use){.stream = cw_retain(stream)});
     return CW_OK;
 }
 
 static cw_status wait_for_uses(cw_stream *stream, cw_resource_use *use, bool to_write) {
     const cw_hazards *hazards = use->hazards;
     for (size_t i = 0; i < hazards->streams.count; i++) {
-        cw_fence fence = hazards->streams.items[i].last;
-        if (!to_write)
-            fence.position = hazards->streams.items[i].last_write;
-        CW_TRY(cw_timeline_wait_for(stream, fence));
+        const cw_stream_use *entry = &hazards->streams.items[i];
+        const uint64_t position = to_write ? entry->last : entry->last_write;
+        if (position)
+            CW_TRY(cw_timeline_wait_for(stream, (cw_fence){entry->stream, position}));
     }
     use->writing = to_write;
     return CW_OK;
@@ -104,14 +105,18 @@ static void note_use(const cw_resource_use *use, cw_fence fence) {
     cw_stream_use *entry = find_use(hazards, fence.stream);
     if (!entry)
         return; /* the submission failed before it reached this use */
-    entry->last = fence;
+    /* Another thread that shares the lock and the stream may have got further. */
+    uint64_t last = entry->last;
+    while (last < fence.position &&
+           !atomic_compare_exchange_weak(&entry->last, &last, fence.position))
+        ;
     hazards->activity++;
     if (!use->writing)
         return;
     entry->last_write = fence.position;
     /* A write has waited for every other use, so it now replaces them. */
     for (size_t i = hazards->streams.count; i-- > 0;)
-        if (hazards->streams.items[i].last.stream != fence.stream)
+        if (hazards->streams.items[i].stream != fence.stream)
             drop_use(hazards, i);
 }
 
@@ -144,11 +149,30 @@ size_t cw_resource_uses_sort(cw_resource_use *uses, size_t count) {
     return last + 1;
 }
 
-cw_status cw_submission_begin(cw_submission *submission) {
+static void lock_use(const cw_submission *submission, const cw_resource_use *use) {
+    pthread_rwlock_t *lock = &use->hazards->lock;
+    if (use->mode < (submission->may_write ? CW_RESOURCE_READ : CW_RESOURCE_WRITE)) {
+        pthread_rwlock_rdlock(lock);
+        if (find_use(use->hazards, submission->stream))
+            return;
+        pthread_rwlock_unlock(lock); /* add_use will change the list */
+    }
+    pthread_rwlock_wrlock(lock);
+}
+
+void cw_submission_lock(cw_submission *submission) {
     for (size_t i = 0; i < submission->use_count; i++) {
-        pthread_mutex_lock(&submission->uses[i].hazards->lock);
+        lock_use(submission, &submission->uses[i]);
         submission->uses[i].writing = false;
     }
+}
+
+void cw_submission_unlock(const cw_submission *submission) {
+    for (size_t i = 0; i < submission->use_count; i++)
+        pthread_rwlock_unlock(&submission->uses[i].hazards->lock);
+}
+
+cw_status cw_submission_order(cw_submission *submission) {
     for (size_t i = 0; i < submission->use_count; i++) {
         cw_resource_use *use = &submission->uses[i];
         CW_TRY(add_use(use->hazards, submission->stream));
@@ -171,18 +195,11 @@ cw_status cw_submission_prepare_upload(cw_submission *submission, const cw_hazar
     return CW_OK;
 }
 
-cw_status cw_submission_upload(cw_submission *submission, const cw_hazards *hazards,
-                               uint64_t address, const void *data, size_t size) {
-    CW_IGNORE_CAPTURES();
-    CW_TRY(cw_submission_prepare_upload(submission, hazards, size));
-    return CW_CU(cuMemcpyHtoDAsync, address, data, size, submission->stream->handle);
-}
-
 cw_fence cw_submission_end(cw_submission *submission) {
     const cw_fence fence = cw_timeline_advance(submission->stream, submission->cost);
     for (size_t i = 0; i < submission->use_count; i++) {
         note_use(&submission->uses[i], fence);
-        pthread_mutex_unlock(&submission->uses[i].hazards->lock);
+        pthread_rwlock_unlock(&submission->uses[i].hazards->lock);
     }
     return fence;
 }

@@ -6,14 +6,17 @@
 #include "driver/stream.h"
 
 typedef struct cw_stream_use {
-    cw_fence last;
-    uint64_t last_write; /* a position on the same stream, or 0 */
+    cw_stream *stream;
+    _Atomic uint64_t last; /* a position on the stream */
+    uint64_t last_write;   /* likewise, or 0 */
 } cw_stream_use;
 
 typedef struct cw_hazards {
-    pthread_mutex_t lock; /* held while work that uses the resource is being queued */
+    /* Held while work that uses the resource is being queued. Work that does not write it shares
+     * the lock, and changes only the atomic fields. */
+    pthread_rwlock_t lock;
     CW_VEC(cw_stream_use) streams;
-    uint32_t activity;
+    _Atomic uint32_t activity;
 } cw_hazards;
 
 void cw_hazards_init(cw_hazards *hazards);
@@ -50,17 +53,18 @@ typedef struct cw_submission {
     cw_resource_use *uses; /* sorted */
     size_t use_count;
     uint64_t cost;
+    bool may_write; /* what it uses as CW_RESOURCE_READ */
 } cw_submission;
 
-/* Locks the resources and queues the waits. Call cw_submission_end even if this fails. */
-cw_status cw_submission_begin(cw_submission *submission);
+/* Call cw_submission_end after this, or cw_submission_unlock if nothing was queued. */
+void cw_submission_lock(cw_submission *submission);
+void cw_submission_unlock(const cw_submission *submission);
 
-/* Queues a copy from the host. Unless `data` is pinned, it has been read when this returns.
- * `hazards` is the resource among `uses` that it writes, or NULL. */
-cw_status cw_submission_upload(cw_submission *submission, const cw_hazards *hazards,
-                               uint64_t address, const void *data, size_t size);
+/* Queues the waits for conflicting work on other streams. */
+cw_status cw_submission_order(cw_submission *submission);
 
-/* Does all of cw_submission_upload except the copy itself. */
+/* Call it before queueing an upload of `size` bytes. `hazards` is the resource among `uses` that it
+ * writes, or NULL. */
 cw_status cw_submission_prepare_upload(cw_submission *submission, const cw_hazards *hazards,
                                        size_t size);
 

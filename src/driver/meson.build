@@ -1,13 +1,16 @@
 sources += files(
+  'allocation.c',
   'api.c',
   'batch.c',
   'buffer.c',
   'builtin.c',
   'context.c',
+  'deferred.c',
   'device.c',
   'event.c',
   'hazard.c',
   'nvtx.c',
   'stream.c',
+  'transfer.c',
   'usage.c',
 )

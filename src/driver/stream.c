@@ -32,7 +32,7 @@ static cw_status add_spare(cw_stream *stream) {
     cw_timeline_event *event = calloc(1, sizeof *event);
     if (!event)
         return cw_fail_memory();
-    const cw_status status = CW_CU(cuEventCreate, &event->handle, CU_EVENT_DISABLE_TIMING);
+    const cw_status status = cw_driver_create_event(CU_EVENT_DISABLE_TIMING, &event->handle);
     if (status == CW_OK)
         stream->spare = event;
     else
@@ -194,6 +194,10 @@ cw_status cw_fence_wait(cw_fence fence) {
             return event ? wait_for_event(fence.stream, event) : CW_OK;
     }
     return cw_timeline_synchronize(fence.stream);
+}
+
+cw_status cw_flush_printf(cw_context *context) {
+    return CW_CU(cuEventSynchronize, context->never_recorded);
 }
 
 cw_status cw_fence_poll(cw_fence fence, bool *passed) {

@@ -28,6 +28,8 @@ struct cw_stream {
     struct cw_timeline_event *oldest;
     struct cw_timeline_event *newest;
     struct cw_timeline_event *spare;
+
+    cw_stream *next_idle; /* see driver/transfer.h */
 };
 
 cw_status cw_stream_create_inner(cw_context *context, cw_stream **out);
@@ -71,6 +73,10 @@ void cw_fence_record(cw_fence fence);
 
 cw_status cw_fence_wait(cw_fence fence);
 cw_status cw_fence_poll(cw_fence fence, bool *passed);
+
+/* Prints what finished kernels gave to printf. Only a call that synchronises does that, and waiting
+ * for a fence that a poll has seen pass makes none. */
+cw_status cw_flush_printf(cw_context *context);
 
 /* Whether the fence is known to have passed, without asking the driver. */
 static inline bool cw_fence_passed(cw_fence fence) {

@@ -26,7 +26,7 @@ static uint64_t base_address(const cw_cuda_graph *g, cw_node node, uint32_t base
     case CW_BASE_UPLOAD:
         return cw_upload_buffer_address(&g->storage->upload, node);
     case CW_BASE_STAGING:
-        return cw_buffer_address(g->storage->kept[node]);
+        return ((const cw_allocation *)g->storage->kept[node])->address;
     case CW_BASE_HANDLE:
         return g->conditionals[node].handle;
     default:
@@ -145,10 +145,9 @@ static cw_status get_params(cw_cuda_graph *g, const cw_step_data *data, const cw
         return capture_params(g, step, words, &out->held);
     case CW_STEP_EVENT_RECORD:
     case CW_STEP_EVENT_WAIT:
-        if (!step->enabled)
-            return cw_event_get_idle(context_of(g), step->kind == CW_STEP_EVENT_RECORD,
-                                     &out->event);
-        out->event = step->as.event->handle;
+        out->event = step->enabled                        ? step->as.event->handle
+                     : step->kind == CW_STEP_EVENT_RECORD ? context_of(g)->never_awaited
+                                                          : context_of(g)->never_recorded;
         return CW_OK;
     default:
         return CW_OK;

@@ -2,6 +2,7 @@
 
 #include "base/entry.h"
 #include "debug/dot.h"
+#include "driver/deferred.h"
 #include "driver/nvtx.h"
 #include "graph/label.h"
 
@@ -19,6 +20,7 @@ static void wait_and_free(cw_exec *exec) {
 static void destroy_exec(cw_object *object) {
     cw_exec *exec = (cw_exec *)object;
     wait_and_free(exec);
+    cw_deferred_trim_pinned(exec->context);
     pthread_mutex_destroy(&exec->lock);
     cw_release(exec->graph);
 }
@@ -67,8 +69,7 @@ static cw_status instantiate(cw_exec *exec, uint32_t flags) {
     if (exec->finds_mistakes)
         CW_TRY(find_mistakes(exec));
     CW_TRY(cw_inputs_init(&exec->inputs, &exec->program));
-    CW_TRY(cw_storage_init(&exec->storage, &exec->program, &exec->log,
-                           exec->checked ? CW_BUFFER_GUARDED : 0));
+    CW_TRY(cw_storage_init(&exec->storage, &exec->program, &exec->log, exec->checked));
     CW_TRY(build_first(exec));
     CW_TRY(cw_upload_buffer_send_now(&exec->storage.upload));
     if (cw_program_may_have(&exec->program, CW_NODE_CAPTURE))

@@ -11,13 +11,14 @@ static void destroy_instance(cw_object *object) {
 
 static cw_status find_resources(const cw_instance *instance, const cw_inputs *inputs,
                                 cw_resource_set *out) {
-    const cw_storage *storage = instance->graph.storage;
+    cw_storage *storage = instance->graph.storage;
     for (cw_node id = 1; id <= storage->program->nodes.count; id++) {
         CW_TRY(cw_resource_set_add(out, storage->program, cw_program_node(storage->program, id),
                                    cw_upload_buffer_slot(&storage->upload, id),
                                    instance->lowering.nodes[id].hoisted));
     }
     cw_resource_set_seal(out);
+    storage->locals_escape |= out->locals_escape;
     return cw_resource_set_bind(out, inputs);
 }
 

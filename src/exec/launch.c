@@ -33,7 +33,7 @@ static cw_status update_and_submit(cw_exec *exec, cw_stream *stream, cw_instrume
                               exec->log.last,       queue_graph,
                               &instance->graph,     watches ? watch : NULL};
         const cw_status status = cw_submit(&work, stream, out);
-        cw_fence_store(&exec->log.last, out->fence);
+        cw_launch_log_note_launch(&exec->log, out->fence);
         if (!out->is_outdated)
             return status;
         exec->storage.must_recognize = true;
@@ -167,7 +167,9 @@ static cw_status await(cw_exec *exec, cw_ticket ticket, bool *out_done) {
     CW_USE_DEVICE(exec->context);
     cw_fence fence = {0};
     CW_TRY(find_launch(exec, ticket, &fence));
-    const cw_status status = out_done ? cw_fence_poll(fence, out_done) : cw_fence_wait(fence);
+    cw_status status = out_done ? cw_fence_poll(fence, out_done) : cw_fence_wait(fence);
+    if (status == CW_OK && !out_done)
+        status = cw_flush_printf(exec->context);
     cw_fence_store(&fence, (cw_fence){0});
     if (status == CW_OK && !out_done)
         release_retired(exec);

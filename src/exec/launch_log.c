@@ -29,13 +29,33 @@ void cw_launch_log_init(cw_launch_log *log) {
     log->latest = log->finished = log->start;
 }
 
-void cw_launch_log_free(cw_launch_log *log, bool driver_usable) {
-    if (driver_usable)
-        (void)cw_fence_wait(log->last);
-    cw_fence_store(&log->last, (cw_fence){0});
+void cw_launch_log_note_launch(cw_launch_log *log, cw_fence fence) {
+    cw_fence_store(&log->last, fence);
+    if (!log->newly_retired || !fence.stream)
+        return;
+    cw_fence_record(fence);
+    for (; log->newly_retired; log->newly_retired--)
+        cw_fence_store(&log->retired.items[log->retired.count - log->newly_retired].fence, fence);
+}
+
+static void release_all_retired(cw_launch_log *log) {
     for (size_t i = 0; i < log->retired.count; i++)
         cw_release(log->retired.items[i].as.object);
     drop_first(&log->retired, log->retired.count);
+    log->newly_retired = 0;
+}
+
+cw_status cw_launch_log_release_retired(cw_launch_log *log) {
+    CW_TRY(cw_fence_wait(log->last));
+    release_all_retired(log);
+    return CW_OK;
+}
+
+void cw_launch_log_free(cw_launch_log *log, bool driver_usable) {
+    if (driver_usable && log->last.stream && cw_fence_wait(log->last) == CW_OK)
+        (void)cw_flush_printf(log->last.stream->context);
+    cw_fence_store(&log->last, (cw_fence){0});
+    release_all_retired(log);
     drop_first(&log->tickets, log->tickets.count);
     cw_vec_free(&log->retired);
     cw_vec_free(&log->tickets);
@@ -66,8 +86,7 @@ cw_status cw_launch_log_reserve_retired(cw_launch_log *log, size_t count) {
 void cw_launch_log_retire(cw_launch_log *log, void *object) {
     if (!object)
         return;
-    if (log->last.stream)
-        cw_fence_record(log->last);
+    log->newly_retired++;
     append(&log->retired, (cw_launch_log_entry){.fence = log->last, .as.object = object});
 }
 
@@ -75,6 +94,7 @@ void *cw_launch_log_pop_retired(cw_launch_log *log) {
     if (!log->retired.count || !has_passed(log->retired.items))
         return NULL;
     void *object = log->retired.items->as.object;
+    log->newly_retired -= log->newly_retired == log->retired.count;
     drop_first(&log->retired, 1);
     return object;
 }

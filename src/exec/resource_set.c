@@ -57,6 +57,13 @@ typedef struct addition {
     bool runs;
 } addition;
 
+/* Whether device code that we cannot follow may come to write through the address. cw_in promises
+ * that none does, and is trusted unless the kernel is seen to store the address. */
+static bool escapes_to_writers(const cw_graph_node *node, const cw_access *access) {
+    return access->escapes &&
+           (cw_access_may_write(access) || (access->is_stored && node->type == &cw_kernel_node));
+}
+
 /* Values too small to hold an address are not worth following. Only the device knows whether a body
  * has run, so the host keeps the earlier value, as one that may still be there. */
 static cw_status add_change(cw_unit_use *entry, const cw_access *access, const addition *added) {
@@ -64,7 +71,7 @@ static cw_status add_change(cw_unit_use *entry, const cw_access *access, const a
     const size_t size = access->range.end - access->range.begin;
     cw_variable_change change = {
         variable, {.range = cw_access_changed_range(added->node, access)}, CW_CACHE_STALE};
-    if (access->escapes) {
+    if (escapes_to_writers(added->node, access)) {
         change.validity = CW_CACHE_VOLATILE;
     } else if (size >= CW_WORD && cw_variable_is_searched(variable) && !added->node->in_body &&
                cw_access_written_value(added->program, added->node, access)) {
@@ -86,6 +93,7 @@ static cw_status add_access(cw_resource_set *set, const cw_access *access, const
     if (access->owner == CW_OWNER_USAGE ||
         (access->owner == CW_OWNER_BUFFER && !access->through_input))
         return add_buffer(set, access);
+    set->locals_escape |= access->owner == CW_OWNER_LOCAL && (access->escapes || access->is_stored);
     cw_unit *unit = cw_access_unit(access);
     if (!unit)
         return CW_OK;
@@ -107,7 +115,8 @@ static cw_status add_access(cw_resource_set *set, const cw_access *access, const
         const cw_constant_write write = {.range = access->range, .data = added->value};
         return added->runs ? cw_vec_push(&entry->hoisted, write) : CW_OK;
     }
-    return writes || access->escapes ? add_change(entry, access, added) : CW_OK;
+    return writes || escapes_to_writers(added->node, access) ? add_change(entry, access, added)
+                                                             : CW_OK;
 }
 
 cw_status cw_resource_set_add(cw_resource_set *set, const cw_program *program,

@@ -37,6 +37,8 @@ typedef struct cw_resource_set {
     CW_VEC(size_t) stored_inputs;    /* those whose buffers' addresses are stored */
     cw_access_list accesses;         /* of the node being added */
     uint64_t signature;              /* a hash of `uses` */
+    bool locals_escape;              /* see cw_storage */
+    bool wrote_units;                /* its last submission changed their records */
 } cw_resource_set;
 
 /* `value` is NULL, or where to find the bytes that a constant or copy node writes, at each launch.

@@ -12,23 +12,25 @@
 typedef struct cw_storage {
     const cw_program *program;
     cw_launch_log *log; /* keeps what is replaced until the queued launches have run */
-    uint32_t buffer_flags;
+    size_t guard;       /* the size of the zone on each side of a local, or 0 */
 
-    /* For each local. An allocation has no buffer, and the back end fills in its address. */
-    cw_buffer **buffers;
+    /* For each local. Some have no allocation of their own: buffers that are packed into that of an
+     * earlier one, and alloc nodes, whose addresses the back end fills in. */
+    cw_allocation **allocations;
     uint64_t *addresses;
+    bool locals_escape; /* code that may keep an address has been given one of theirs */
 
     cw_recognition recognition; /* the program's */
     bool must_recognize;        /* it is known to be out of date */
 
     cw_upload_buffer upload;
-    void **kept;               /* by node: its staging cw_buffer, its cw_captured_graph, or NULL */
+    void **kept; /* by node: its pinned cw_allocation, its cw_captured_graph, or NULL */
     cw_stream *capture_stream; /* made when first needed */
 } cw_storage;
 
 /* Starts from all zeros, and is to be freed even after a failure. */
 cw_status cw_storage_init(cw_storage *storage, const cw_program *program, cw_launch_log *log,
-                          uint32_t buffer_flags);
+                          bool guarded);
 void cw_storage_free(cw_storage *storage);
 
 /* Makes room for the present sizes of the arrays. */

@@ -23,17 +23,10 @@ static cw_status gather_hoisted(cw_unit_use *entry, cw_submission *submission, c
 }
 
 static cw_status send_hoisted(cw_resource_set *set, cw_submission *submission) {
-    size_t u = 0;
-    while (u < set->units.count && !may_lack_hoisted(&set->units.items[u]))
-        u++;
-    if (u == set->units.count)
-        return CW_OK;
-
-    CW_IGNORE_CAPTURES();
     cw_batch batch;
     batch.stream = submission->stream->handle;
     batch.count = 0;
-    for (; u < set->units.count; u++)
+    for (size_t u = 0; u < set->units.count; u++)
         if (may_lack_hoisted(&set->units.items[u]))
             CW_TRY(gather_hoisted(&set->units.items[u], submission, &batch));
     return cw_batch_flush(&batch);
@@ -42,13 +35,14 @@ static cw_status send_hoisted(cw_resource_set *set, cw_submission *submission) {
 /* The write may or may not have been sent. One that cannot be undone is sent again, so that the
  * device agrees with the cache either way. */
 static void undo_write(cw_unit *unit, cw_submission *submission, cw_constant_write write) {
-    if (write.undoable) {
-        write = cw_constant_cache_inverse(&unit->constant_cache, write);
-        cw_constant_cache_store(&unit->constant_cache, write);
-    }
-    if (cw_submission_upload(submission, &unit->hazards, write.range.begin, write.data,
-                             write.range.end - write.range.begin) != CW_OK)
-        cw_constant_cache_invalidate(&unit->constant_cache, write.range, CW_CACHE_STALE);
+    cw_constant_cache *cache = &unit->constant_cache;
+    const size_t size = write.range.end - write.range.begin;
+    if (write.undoable)
+        cw_constant_cache_store(cache, cw_constant_cache_inverse(cache, write));
+    if (cw_submission_prepare_upload(submission, &unit->hazards, size) != CW_OK ||
+        cw_batch_send(submission->stream->handle, write.range.begin,
+                      cache->bytes + (write.range.begin - cache->range.begin), size) != CW_OK)
+        cw_constant_cache_invalidate(cache, write.range, CW_CACHE_STALE);
 }
 
 static void undo_hoisted(const cw_resource_set *set, cw_submission *submission) {
@@ -82,6 +76,39 @@ static void finish_changes(const cw_unit_use *entry) {
     }
 }
 
+static bool has_all_hoisted(cw_unit_use *entry) {
+    const cw_constant_cache *cache = &entry->unit->constant_cache;
+    if (!may_lack_hoisted(entry))
+        return true;
+    for (size_t i = 0; i < entry->hoisted.count; i++)
+        if (!cw_constant_cache_holds(cache, &entry->hoisted.items[i]))
+            return false;
+    entry->version = cache->version;
+    return true;
+}
+
+/* Whether the work changes nothing in the records of its units. */
+static bool only_reads_units(const cw_work *work) {
+    cw_resource_set *set = work->resources;
+    for (size_t u = 0; u < set->units.count; u++)
+        if (set->units.items[u].changes.count || !has_all_hoisted(&set->units.items[u]))
+            return false;
+    return !work->watch || cw_watch_units_are_current(work->watch);
+}
+
+/* Threads that only read a unit launch side by side. Whether this one does shows only under the
+ * locks, so it starts by assuming the same as last time. */
+static void lock_resources(const cw_work *work, cw_submission *submission) {
+    submission->use_count = work->resources->uses.count;
+    submission->may_write = work->resources->wrote_units;
+    cw_submission_lock(submission);
+    if (submission->may_write || only_reads_units(work))
+        return;
+    cw_submission_unlock(submission);
+    submission->may_write = true;
+    cw_submission_lock(submission);
+}
+
 /* `*reserved` counts the writes for which room has been made in the write logs. */
 static cw_status queue(const cw_work *work, cw_submission *submission, size_t *reserved,
                        bool *is_outdated) {
@@ -93,15 +120,19 @@ static cw_status queue(const cw_work *work, cw_submission *submission, size_t *r
         CW_TRY(cw_symbol_reserve_write(write->symbol, write->written));
     }
 
-    submission->use_count = set->uses.count;
-    CW_TRY(cw_submission_begin(submission));
+    lock_resources(work, submission);
+    CW_TRY(cw_submission_order(submission));
+    if (!submission->may_write)
+        return work->queue(work->data, submission);
     *is_outdated = work->watch && cw_watch_units_changed(work->watch);
     if (*is_outdated)
         return CW_OK;
     CW_TRY(send_hoisted(set, submission));
-    for (size_t u = 0; u < set->units.count; u++)
-        if (set->units.items[u].changes.count)
-            CW_TRY(begin_changes(&set->units.items[u]));
+    set->wrote_units = submission->cost;
+    for (size_t u = 0; u < set->units.count; u++) {
+        set->wrote_units |= set->units.items[u].changes.count != 0;
+        CW_TRY(begin_changes(&set->units.items[u]));
+    }
     CW_TRY(work->queue(work->data, submission));
     for (size_t u = 0; u < set->units.count; u++)
         finish_changes(&set->units.items[u]);

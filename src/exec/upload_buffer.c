@@ -1,5 +1,9 @@
 #include "exec/upload_buffer.h"
 
+#include "base/pages.h"
+#include "driver/batch.h"
+#include "driver/transfer.h"
+
 /* The operand whose bytes the node writes, or NULL. */
 static const cw_operand *source_of(const cw_program *program, const cw_graph_node *node) {
     if (node->type == &cw_constant_node)
@@ -30,7 +34,7 @@ cw_status cw_upload_buffer_init(cw_upload_buffer *upload, const cw_program *prog
         add_slots(upload, program, true);
         add_slots(upload, program, false);
     }
-    upload->bytes = calloc(upload->size + 1, 1);
+    upload->bytes = upload->size ? cw_pages_alloc(upload->size) : malloc(1);
     return upload->bytes ? CW_OK : cw_fail_memory();
 }
 
@@ -43,23 +47,26 @@ void cw_upload_buffer_free(cw_upload_buffer *upload) {
 cw_status cw_upload_buffer_mark(cw_upload_buffer *upload, cw_context *context, cw_node node,
                                 size_t size) {
     if (!upload->on_device)
-        CW_TRY(cw_buffer_make(context, upload->size, 0, &upload->on_device));
+        CW_TRY(cw_allocation_create(context, CW_MEMORY_DEVICE, upload->size, &upload->on_device));
     upload->stale = cw_ranges_hull(upload->stale, cw_range_at(upload->offsets[node - 1], size));
     return CW_OK;
 }
 
 cw_status cw_upload_buffer_send(cw_upload_buffer *upload, cw_submission *submission) {
     const cw_range stale = upload->stale;
-    if (stale.end)
-        CW_TRY(cw_submission_upload(submission, NULL, upload->on_device->address + stale.begin,
-                                    upload->bytes + stale.begin, stale.end - stale.begin));
+    if (!stale.end)
+        return CW_OK;
+    CW_TRY(cw_submission_prepare_upload(submission, NULL, stale.end - stale.begin));
+    CW_TRY(cw_batch_send(submission->stream->handle, upload->on_device->address + stale.begin,
+                         upload->bytes + stale.begin, stale.end - stale.begin));
     upload->stale = (cw_range){0};
     return CW_OK;
 }
 
 cw_status cw_upload_buffer_send_now(cw_upload_buffer *upload) {
     if (upload->stale.end)
-        CW_TRY(cw_buffer_write(upload->on_device, 0, upload->bytes, upload->size));
+        CW_TRY(cw_upload(upload->on_device->context, upload->on_device->address, upload->bytes,
+                         upload->size));
     upload->stale = (cw_range){0};
     return CW_OK;
 }

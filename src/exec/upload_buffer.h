@@ -7,15 +7,16 @@
 #ifndef CW_EXEC_UPLOAD_BUFFER_H
 #define CW_EXEC_UPLOAD_BUFFER_H
 
-#include "driver/buffer.h"
+#include "driver/allocation.h"
+#include "driver/hazard.h"
 #include "graph/program.h"
 
 typedef struct cw_upload_buffer {
     size_t *offsets; /* of each node's slot, if it has one */
     unsigned char *bytes;
     size_t size;
-    cw_buffer *on_device; /* made when a node first needs it */
-    cw_range stale;       /* the offsets that have yet to be uploaded */
+    cw_allocation *on_device; /* made when a node first needs it */
+    cw_range stale;           /* the offsets that have yet to be uploaded */
 } cw_upload_buffer;
 
 /* Starts from all zeros. */

@@ -99,7 +99,7 @@ cw_status cw_watch_constant(cw_watch *watch, const cw_variable *variable, uint64
         if (out->place == place)
             return CW_OK;
     }
-    CW_LOCK(&unit->hazards.lock);
+    CW_LOCK_SHARED(&unit->hazards.lock);
     *out = read_cached(unit, place);
     return cw_vec_push(&watched->slots, *out);
 }
@@ -120,6 +120,15 @@ static bool matters(const cw_watched_unit *watched, cw_stored_word word) {
            !cw_range_holds(overwritten[at], cw_range_at(word.place, CW_WORD));
 }
 
+/* Only a refresh that has something to do keeps other threads' launches out. */
+static pthread_rwlock_t *lock_to_refresh(cw_unit *unit) {
+    pthread_rwlock_t *lock = cw_rwlock(&unit->hazards.lock, false);
+    if (unit->constant_cache.changed.begin == unit->constant_cache.changed.end)
+        return lock;
+    pthread_rwlock_unlock(lock);
+    return cw_rwlock(lock, true);
+}
+
 static cw_status search_unit(cw_watched_unit *watched, const cw_variable_writes *writes,
                              cw_node first) {
     cw_unit *unit = watched->unit;
@@ -130,7 +139,7 @@ static cw_status search_unit(cw_watched_unit *watched, const cw_variable_writes 
     watched->overwritten.count =
         cw_ranges_merge(watched->overwritten.items, watched->overwritten.count, 0);
 
-    CW_LOCK(&unit->hazards.lock);
+    CW_HOLD(lock_to_refresh(unit));
     CW_TRY(cw_stored_words_refresh(&unit->stored_words, &unit->constant_cache));
     for (size_t i = 0, count = count_words(unit); i < count; i++)
         if (matters(watched, unit->stored_words.list.items[i]))
@@ -168,19 +177,30 @@ static bool has_same_slots(const cw_watched_unit *watched) {
     return true;
 }
 
+static uint64_t version_of(const cw_unit *unit) {
+    return unit->constant_cache.version + unit->stored_words.version;
+}
+
+bool cw_watch_units_are_current(const cw_watch *watch) {
+    for (size_t i = 0; i < watch->units.count; i++)
+        if (watch->units.items[i].version != version_of(watch->units.items[i].unit))
+            return false;
+    return true;
+}
+
 /* If memory runs out it counts as a change, and recognising again then reports that. */
 bool cw_watch_units_changed(cw_watch *watch) {
     for (size_t i = 0; i < watch->units.count; i++) {
         cw_watched_unit *watched = &watch->units.items[i];
         cw_unit *unit = watched->unit;
-        if (watched->version == unit->constant_cache.version + unit->stored_words.version)
+        if (watched->version == version_of(unit))
             continue;
         if (!has_same_slots(watched) ||
             (watched->is_searched &&
              (cw_stored_words_refresh(&unit->stored_words, &unit->constant_cache) != CW_OK ||
               !has_same_words(watched))))
             return true;
-        watched->version = unit->constant_cache.version + unit->stored_words.version;
+        watched->version = version_of(unit);
     }
     return false;
 }

@@ -71,7 +71,10 @@ cw_status cw_watch_unit(cw_watch *watch, cw_unit *unit, const cw_variable_writes
 bool cw_watch_inputs_changed(const cw_watch *watch, const cw_program *program,
                              const cw_graph_node *node);
 
-/* Whether a variable has. Hold the locks of the watched units' hazards. */
+/* Whether no watched unit has been written at all. Hold the locks of their hazards. */
+bool cw_watch_units_are_current(const cw_watch *watch);
+
+/* Whether a variable has changed in a way that matters. Hold those locks exclusively. */
 bool cw_watch_units_changed(cw_watch *watch);
 
 /* Leaves it all zeros. */

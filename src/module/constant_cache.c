@@ -1,14 +1,13 @@
 #include "module/constant_cache.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "base/pages.h"
 
 /* Up to this gap, uploading known bytes again is cheaper than a second copy. */
 enum { MAX_GAP = 4096 };
 
 cw_status cw_constant_cache_init(cw_constant_cache *cache, cw_range range) {
     const size_t size = range.end - range.begin;
-    unsigned char *block = calloc(3, size);
+    unsigned char *block = cw_pages_alloc(3 * size);
     if (!block)
         return cw_fail_memory();
     *cache = (cw_constant_cache){.range = range,
@@ -74,6 +73,11 @@ const void *cw_constant_cache_peek(const cw_constant_cache *cache, cw_range rang
     return cache->bytes + (range.begin - cache->range.begin);
 }
 
+bool cw_constant_cache_holds(const cw_constant_cache *cache, const cw_constant_write *write) {
+    const void *bytes = cw_constant_cache_peek(cache, write->range);
+    return bytes && memcmp(bytes, write->data, write->range.end - write->range.begin) == 0;
+}
+
 cw_constant_write cw_constant_cache_gather(cw_constant_cache *cache, cw_constant_write *writes,
                                            size_t count, size_t *next) {
     cw_constant_write copy = {0};
@@ -81,9 +85,8 @@ cw_constant_write cw_constant_cache_gather(cw_constant_cache *cache, cw_constant
         cw_constant_write *write = &writes[*next];
         const size_t offset = write->range.begin - cache->range.begin;
         const size_t size = write->range.end - write->range.begin;
-        const bool known = is_known(cache, write->range);
         write->undoable = false;
-        if (known && memcmp(cache->bytes + offset, write->data, size) == 0)
+        if (cw_constant_cache_holds(cache, write))
             continue;
         if (copy.data) {
             const cw_range gap = {copy.range.end, write->range.begin};
@@ -94,7 +97,7 @@ cw_constant_write cw_constant_cache_gather(cw_constant_cache *cache, cw_constant
         }
         copy.range.end = write->range.end;
         memcpy(cache->replaced + offset, cache->bytes + offset, size);
-        write->undoable = known;
+        write->undoable = is_known(cache, write->range);
         cw_constant_cache_store(cache, *write);
     }
     return copy;

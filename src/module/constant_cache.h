@@ -39,6 +39,9 @@ bool cw_constant_cache_covers(const cw_constant_cache *cache, cw_range range);
 /* The cached bytes if all of them are known, and otherwise NULL. */
 const void *cw_constant_cache_peek(const cw_constant_cache *cache, cw_range range);
 
+/* Whether the write would change nothing. */
+bool cw_constant_cache_holds(const cw_constant_cache *cache, const cw_constant_write *write);
+
 /* Records a write that the caller uploads itself. */
 void cw_constant_cache_store(cw_constant_cache *cache, cw_constant_write write);
 

@@ -1,5 +1,5 @@
 /* Finds fixed constants, folds them into the units that can name them, and writes them. */
-#include "driver/api.h"
+#include "driver/transfer.h"
 #include "module/rewrites.h"
 #include "module/warnings.h"
 #include "ptx/fold.h"
@@ -98,25 +98,20 @@ cw_status cw_generation_fold(cw_generation *generation, const cw_rewrites *rewri
     return status;
 }
 
-static cw_status write_variable(const cw_variable *variable, cw_stream *stream) {
+static cw_status write_variable(cw_context *context, const cw_variable *variable) {
     if (!variable->address)
         return cw_fail(CW_E_NOT_FOUND, "it is in the image, but the driver cannot find it");
-    return CW_CU(cuMemcpyHtoDAsync, variable->address, variable->fixed, variable->code->size,
-                 stream->handle);
+    return cw_upload(context, variable->address, variable->fixed, variable->code->size);
 }
 
 cw_status cw_unit_write_fixed(const cw_unit *unit) {
-    const cw_generation *generation = unit->generation;
-    bool wrote = false;
     for (size_t i = 0; i < unit->variable_count; i++) {
         const cw_variable *variable = &unit->variables[i];
-        if (!variable->fixed)
-            continue;
-        CW_TRY_AT(write_variable(variable, generation->context->transfers), "fixed constant %s",
-                  variable->code->symbol);
-        wrote = true;
+        if (variable->fixed)
+            CW_TRY_AT(write_variable(unit->generation->context, variable), "fixed constant %s",
+                      variable->code->symbol);
     }
-    return wrote ? cw_timeline_synchronize(generation->context->transfers) : CW_OK;
+    return CW_OK;
 }
 
 bool cw_generation_has_fixed(const cw_generation *generation, const cw_name_result *found) {

@@ -83,12 +83,13 @@ typedef struct cw_function {
     const cw_param_type *types;
     const struct cw_analysis *analysis; /* see analysis.h */
 
-    /* Set when it is first used on the device, under the generation's lock. */
-    struct CUfunc_st *handle;
+    /* Set when it is first used on the device, under the generation's lock and with `handle` last.
+     * Launches read them with no lock. */
+    _Atomic(struct CUfunc_st *) handle;
     uint32_t max_threads;
     uint32_t static_shared;
-    uint32_t dynamic_shared; /* the most that it has been allowed so far */
-    bool wide_clusters;      /* it has been allowed more than the portable 8 blocks */
+    _Atomic uint32_t dynamic_shared; /* the most that it has been allowed so far */
+    atomic_bool wide_clusters;       /* it has been allowed more than the portable 8 blocks */
 } cw_function;
 
 /* The records for one unit of the catalog, which is one compiled source file. */

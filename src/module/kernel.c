@@ -44,8 +44,10 @@ static cw_status open_function(cw_function *function) {
                                         &function->max_threads));
     CW_TRY(cw_driver_function_attribute(handle, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
                                         &function->static_shared));
+    uint32_t dynamic_shared;
     CW_TRY(cw_driver_function_attribute(handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                        &function->dynamic_shared));
+                                        &dynamic_shared));
+    function->dynamic_shared = dynamic_shared;
     function->handle = handle;
     return CW_OK;
 }
@@ -58,10 +60,18 @@ cw_status cw_function_check(const cw_function *function, cw_launch_requirements 
     return CW_OK;
 }
 
-/* These limits belong to the function and not to a node, so they are only ever raised. */
-static cw_status raise_limits(cw_function *function, cw_launch_requirements requirements,
-                              uint32_t shared_limit) {
+static bool needs_wide_clusters(const cw_function *function, cw_launch_requirements requirements) {
     enum { PORTABLE_CLUSTER = 8 };
+    return requirements.cluster_blocks > PORTABLE_CLUSTER && !function->wide_clusters;
+}
+
+/* These limits belong to the function and not to a node, so they are only ever raised. */
+static cw_status configure(cw_function *function, cw_launch_requirements requirements) {
+    cw_generation *generation = function->unit->generation;
+    const uint32_t shared_limit = generation->context->shared_limit;
+    CW_LOCK(&generation->lock);
+    if (!function->handle)
+        CW_TRY(open_function(function));
     if (requirements.shared_bytes > function->dynamic_shared) {
         if ((uint64_t)requirements.shared_bytes + function->static_shared > shared_limit)
             return cw_fail(CW_E_LIMIT,
@@ -73,7 +83,7 @@ static cw_status raise_limits(cw_function *function, cw_launch_requirements requ
                      (int)requirements.shared_bytes));
         function->dynamic_shared = requirements.shared_bytes;
     }
-    if (requirements.cluster_blocks > PORTABLE_CLUSTER && !function->wide_clusters) {
+    if (needs_wide_clusters(function, requirements)) {
         CW_TRY(CW_CU(cuFuncSetAttribute, function->handle,
                      CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
         function->wide_clusters = true;
@@ -98,14 +108,12 @@ static cw_status check_cooperative_fit(const cw_function *function,
 
 cw_status cw_function_prepare(cw_function *function, cw_launch_requirements requirements,
                               struct CUfunc_st **out) {
-    cw_generation *generation = function->unit->generation;
-    CW_LOCK(&generation->lock);
-    if (!function->handle)
-        CW_TRY(open_function(function));
+    if (!function->handle || requirements.shared_bytes > function->dynamic_shared ||
+        needs_wide_clusters(function, requirements))
+        CW_TRY(configure(function, requirements));
     if (requirements.threads > function->max_threads)
         return cw_fail(CW_E_LIMIT, "a block has %u threads, and the kernel's registers allow %u",
                        requirements.threads, function->max_threads);
-    CW_TRY(raise_limits(function, requirements, generation->context->shared_limit));
     *out = function->handle;
     return requirements.cooperating_blocks ? check_cooperative_fit(function, requirements) : CW_OK;
 }
@@ -132,7 +140,7 @@ static cw_status add_kernel(cw_module *module, const char *asked, size_t length)
 
 /* Returns a new reference, or NULL if the name has no function in this generation yet. */
 static cw_kernel *find_known_kernel(cw_module *module, const char *name, size_t length) {
-    CW_LOCK(&module->lock);
+    CW_LOCK_SHARED(&module->lock);
     size_t index;
     if (!cw_map_get(&module->kernel_names, name, length, &index))
         return NULL;
@@ -150,7 +158,7 @@ cw_status cw_module_find_kernel(cw_module *module, const char *name, cw_kernel *
      */
     cw_function *function;
     CW_TRY(cw_generation_find_function(module->generation, name, &function));
-    CW_LOCK(&module->lock);
+    CW_LOCK_EXCLUSIVE(&module->lock);
     size_t index = module->kernels.count;
     if (!cw_map_get(&module->kernel_names, name, length, &index))
         CW_TRY(add_kernel(module, name, length));
@@ -191,9 +199,22 @@ static cw_status prune_requirements(cw_kernel *kernel) {
     return CW_OK;
 }
 
+/* Returns a new reference, or NULL. */
+static cw_requirements_record *find_known_requirements(cw_module *module, const cw_kernel *kernel,
+                                                       cw_launch_requirements requirements) {
+    CW_LOCK_SHARED(&module->lock);
+    size_t index;
+    return cw_map_get(&kernel->requirements_index, &requirements, sizeof requirements, &index)
+               ? cw_retain(kernel->requirements.items[index])
+               : NULL;
+}
+
 cw_status cw_kernel_require(cw_module *module, cw_kernel *kernel,
                             cw_launch_requirements requirements, cw_requirements_record **out) {
-    CW_LOCK(&module->lock);
+    *out = find_known_requirements(module, kernel, requirements);
+    if (*out)
+        return CW_OK;
+    CW_LOCK_EXCLUSIVE(&module->lock);
     size_t index;
     if (!cw_map_get(&kernel->requirements_index, &requirements, sizeof requirements, &index)) {
         if (kernel->requirements.count >= kernel->prune_at)

@@ -1,6 +1,7 @@
 #include "module/module.h"
 
 #include "base/entry.h"
+#include "driver/deferred.h"
 
 #include <string.h>
 
@@ -12,9 +13,10 @@ static void destroy_module(cw_object *object) {
     cw_map_free(&module->kernel_names);
     cw_write_log_free(&module->write_log);
     cw_release(module->generation);
+    cw_deferred_unload_code(module->context);
     cw_rewrites_free(&module->rewrites);
     free(module->name);
-    pthread_mutex_destroy(&module->lock);
+    pthread_rwlock_destroy(&module->lock);
     cw_release(module->context);
 }
 
@@ -36,7 +38,7 @@ static cw_status create_module(cw_context *context, cw_source source, const cw_m
     if (!module)
         return cw_fail_memory();
     module->context = cw_retain(context);
-    pthread_mutex_init(&module->lock, NULL);
+    cw_rwlock_init(&module->lock);
     const cw_status status = load_first(module, source, &d);
     return CW_PUBLISH(status, module, out);
 }

@@ -14,7 +14,7 @@ struct cw_module {
     cw_rewrites rewrites;
     cw_generation *generation; /* under CW_LOCK_CODE */
 
-    pthread_mutex_t lock; /* protects the fields below; locked before a generation's */
+    pthread_rwlock_t lock; /* protects the fields below; locked before a generation's */
     CW_VEC(struct cw_kernel *) kernels;
     cw_map kernel_names;
     LIST_HEAD(, cw_symbol) symbols; /* every live symbol; the list holds no references */

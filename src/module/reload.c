@@ -2,7 +2,8 @@
  * migrates the variables that were written, and points the module's kernels and symbols to it. */
 #include "base/entry.h"
 #include "driver/api.h"
-#include "driver/buffer.h"
+#include "driver/deferred.h"
+#include "driver/transfer.h"
 #include "module/kernel.h"
 #include "module/rewrites.h"
 #include "module/symbol.h"
@@ -70,9 +71,19 @@ static cw_status read_address(const reload *r, const cw_variable *variable, uint
                               uint64_t *out) {
     const cw_range range = cw_range_at(variable->address + offset, sizeof *out);
     const void *known = cw_constant_cache_peek(&variable->unit->constant_cache, range);
-    if (!known)
-        return cw_download(r->from->context, out, range.begin, sizeof *out);
-    memcpy(out, known, sizeof *out);
+    if (known) {
+        memcpy(out, known, sizeof *out);
+        return CW_OK;
+    }
+    CW_TRY(CW_CU(cuMemcpyDtoHAsync, out, range.begin, sizeof *out, r->submission.stream->handle));
+    return cw_timeline_synchronize(r->submission.stream);
+}
+
+/* A fill has no source that would have to outlive the call. */
+static cw_status write_address(reload *r, uint64_t place, uint64_t address) {
+    for (size_t i = 0; i < sizeof address; i++, r->submission.cost += CW_COST_CALL)
+        CW_TRY(CW_CU(cuMemsetD8Async, place + i, (unsigned char)(address >> 8 * i), 1,
+                     r->submission.stream->handle));
     return CW_OK;
 }
 
@@ -100,7 +111,7 @@ static cw_status relocate(reload *r, const pointer *p, bool at_end) {
     cw_constant_cache_invalidate(&pointee->unit->constant_cache, cw_variable_range(pointee),
                                  CW_CACHE_VOLATILE);
     atomic_store(&pointee->unit->exposed, true);
-    return cw_submission_upload(&r->submission, NULL, slot.begin, &address, sizeof address);
+    return write_address(r, slot.begin, address);
 }
 
 static cw_status migrate_copy(reload *r, const cw_dirty_variable *variable, const cw_variable *from,
@@ -161,11 +172,12 @@ static cw_status migrate_on_device(reload *r) {
     CW_TRY(use_units(r, r->from, CW_RESOURCE_READ));
     CW_TRY(use_units(r, r->to, CW_RESOURCE_WRITE));
     r->submission =
-        (cw_submission){.stream = r->to->context->transfers,
-                        .uses = r->uses.items,
+        (cw_submission){.uses = r->uses.items,
                         .use_count = cw_resource_uses_sort(r->uses.items, r->uses.count),
                         .cost = CW_COST_CALL};
-    cw_status status = cw_submission_begin(&r->submission);
+    CW_TRY(cw_transfer_begin(r->to->context, &r->submission.stream));
+    cw_submission_lock(&r->submission);
+    cw_status status = cw_submission_order(&r->submission);
     if (status == CW_OK)
         status = migrate_variables(r);
     cw_fence_record(cw_submission_end(&r->submission));
@@ -272,7 +284,7 @@ static cw_status match_all(reload *r) {
 
 /* The name of the next kernel in use, or NULL. It lasts as long as the module. */
 static const char *next_in_use(cw_module *module, size_t *index) {
-    CW_LOCK(&module->lock);
+    CW_LOCK_EXCLUSIVE(&module->lock);
     while (*index < module->kernels.count) {
         const cw_kernel *kernel = module->kernels.items[(*index)++];
         if (cw_in_use(&kernel->object))
@@ -294,14 +306,14 @@ static void preload_kernels(const reload *r) {
 }
 
 static bool has_writes(cw_module *module) {
-    CW_LOCK(&module->lock);
+    CW_LOCK_EXCLUSIVE(&module->lock);
     return module->write_log.variables.count;
 }
 
 static cw_status swap(reload *r) {
     cw_module *module = r->module;
     CW_LOCK_EXCLUSIVE(&module->context->code_lock);
-    CW_LOCK(&module->lock);
+    CW_LOCK_EXCLUSIVE(&module->lock);
     r->from = module->generation;
     CW_TRY(match_all(r));
     const bool copies = module->context->handle && module->write_log.variables.count;
@@ -322,10 +334,13 @@ static cw_status swap(reload *r) {
 static cw_status swap_on_device(reload *r, cw_generation *old) {
     CW_USE_DEVICE(r->module->context);
     preload_kernels(r);
-    /* Migration uses the stream that all transfers share, which must not be kept waiting. */
+    /* Migration may have to read the old variables, and does so with every launch locked out. */
     for (size_t i = 0; has_writes(r->module) && i < old->unit_count; i++)
         CW_TRY(cw_unit_wait(&old->units[i]));
-    return swap(r);
+    const cw_status status = swap(r);
+    if (r->submission.stream)
+        (void)cw_transfer_end(r->submission.stream, status); /* the swap stands either way */
+    return status;
 }
 
 static cw_status replace(reload *r, cw_generation *old, cw_source source) {
@@ -391,6 +406,7 @@ cw_status cw_module_reload(cw_module *module, const cw_reload_desc *desc) {
     cw_release(r.to);
     cw_release(r.swapped ? r.from : NULL);
     cw_release(old);
+    cw_deferred_unload_code(module->context);
     if (status != CW_OK && strncmp(cw_last_error(), module->name, strlen(module->name)) != 0)
         cw_error_prefix("%s", module->name);
     if (status != CW_OK)

@@ -1,8 +1,10 @@
 #include "module/symbol.h"
 
 #include "base/entry.h"
+#include "driver/allocation.h"
 #include "driver/api.h"
 #include "driver/buffer.h"
+#include "driver/transfer.h"
 #include "module/warnings.h"
 
 #include <string.h>
@@ -11,7 +13,7 @@
 static void destroy_symbol(cw_object *object) {
     cw_symbol *symbol = (cw_symbol *)object;
     if (!cw_context_forked(symbol->module->context)) {
-        CW_LOCK(&symbol->module->lock);
+        CW_LOCK_EXCLUSIVE(&symbol->module->lock);
         LIST_REMOVE(symbol, link);
     }
     cw_release(symbol->module);
@@ -39,7 +41,7 @@ cw_status cw_symbol_create(cw_module *module, const char *name, cw_symbol **out)
     symbol->count = found.chosen_count;
     symbol->space = code->space;
     symbol->fixed = cw_generation_has_fixed(module->generation, &found);
-    CW_LOCK(&module->lock);
+    CW_LOCK_EXCLUSIVE(&module->lock);
     LIST_INSERT_HEAD(&module->symbols, symbol, link);
     *out = symbol;
     return CW_OK;
@@ -82,13 +84,13 @@ cw_status cw_symbol_check_writable(const cw_symbol *symbol) {
 }
 
 cw_status cw_symbol_reserve_write(const cw_symbol *symbol, cw_written written) {
-    CW_LOCK(&symbol->module->lock);
+    CW_LOCK_EXCLUSIVE(&symbol->module->lock);
     return cw_write_log_reserve(&symbol->module->write_log, symbol->asked, written);
 }
 
 void cw_symbol_commit_write(const cw_symbol *symbol, cw_written written, bool happened) {
     cw_module *module = symbol->module;
-    CW_LOCK(&module->lock);
+    CW_LOCK_EXCLUSIVE(&module->lock);
     cw_write_log_commit(&module->write_log, symbol->asked, written, happened);
     if (happened)
         cw_warnings_note_write(module->generation, &symbol->found);
@@ -96,13 +98,14 @@ void cw_symbol_commit_write(const cw_symbol *symbol, cw_written written, bool ha
 
 /* ---- Reading and writing from the host, in order with the launches that use the variable ----- */
 
-/* A range of every copy of a symbol, and pinned memory with a slot of that size for each. */
+/* A range of every copy of a symbol. */
 typedef struct transfer {
     const cw_symbol *symbol;
     size_t offset;
     size_t size;
-    bool writes;
-    char *bytes;
+    const void *from; /* the new bytes, or NULL to read */
+    char *slots;      /* room for the present bytes of the first `slot_count` copies */
+    size_t slot_count;
 } transfer;
 
 static cw_range range_of(const transfer *t, size_t copy) {
@@ -113,43 +116,36 @@ static cw_constant_cache *cache_of(const transfer *t, size_t copy) {
     return &cw_symbol_copy(t->symbol, copy)->unit->constant_cache;
 }
 
-static cw_status download(const transfer *t, cw_submission *submission, size_t copy, size_t slot) {
-    return CW_CU(cuMemcpyDtoHAsync, t->bytes + slot * t->size, range_of(t, copy).begin, t->size,
-                 submission->stream->handle);
-}
-
-static cw_status upload(const transfer *t, cw_submission *submission, size_t copy, size_t slot) {
-    return cw_submission_upload(submission, NULL, range_of(t, copy).begin,
-                                t->bytes + slot * t->size, t->size);
-}
-
-static cw_status queue_reads(const transfer *t, cw_submission *submission) {
-    for (size_t i = 0; i < t->symbol->count; i++)
-        CW_TRY(download(t, submission, i, i));
+static cw_status queue_reads(const transfer *t, cw_stream *stream) {
+    for (size_t i = 0; i < t->slot_count; i++)
+        CW_TRY(CW_CU(cuMemcpyDtoHAsync, t->slots + i * t->size, range_of(t, i).begin, t->size,
+                     stream->handle));
     return CW_OK;
 }
 
-/* The first slot has the new bytes. The others save the old bytes of each copy but the last, so
- * that a failure can be rolled back: either every copy is written or none is. */
-static cw_status queue_writes(const transfer *t, cw_submission *submission) {
+static cw_status upload(const transfer *t, cw_stream *stream, size_t copy, const void *bytes) {
+    return CW_CU(cuMemcpyHtoDAsync, range_of(t, copy).begin, bytes, t->size, stream->handle);
+}
+
+/* The slots have the old bytes of each copy but the last, so that a failure can be rolled back:
+ * either every copy is written or none is. */
+static cw_status queue_writes(const transfer *t, cw_stream *stream) {
     const size_t count = t->symbol->count;
     for (size_t i = 0; i < count; i++) {
         const cw_variable *copy = cw_symbol_copy(t->symbol, i);
         if (cw_variable_is_searched(copy))
             CW_TRY(cw_stored_words_reserve(&copy->unit->stored_words, count * t->size));
     }
-    for (size_t i = 0; i + 1 < count; i++)
-        CW_TRY(download(t, submission, i, i + 1));
     for (size_t i = 0; i < count; i++) {
-        const cw_status status = upload(t, submission, i, 0);
+        const cw_status status = upload(t, stream, i, t->from);
         for (size_t done = 0; status != CW_OK && done < i; done++)
-            if (upload(t, submission, done, done + 1) != CW_OK)
+            if (upload(t, stream, done, t->slots + done * t->size) != CW_OK)
                 cw_constant_cache_invalidate(cache_of(t, done), range_of(t, done), CW_CACHE_STALE);
         CW_TRY(status);
     }
     for (size_t i = 0; i < count; i++)
         cw_variable_note_write(cw_symbol_copy(t->symbol, i),
-                               (cw_constant_write){.range = range_of(t, i), .data = t->bytes});
+                               (cw_constant_write){.range = range_of(t, i), .data = t->from});
     return CW_OK;
 }
 
@@ -161,40 +157,43 @@ static cw_unit *current_unit(const cw_symbol *symbol, size_t copy) {
     return unit;
 }
 
-static cw_status submit(const transfer *t, cw_fence *out) {
+static cw_status submit(const transfer *t, cw_stream *stream) {
     const cw_symbol *symbol = t->symbol;
     cw_resource_use *uses = calloc(symbol->count + 1, sizeof *uses);
     if (!uses)
         return cw_fail_memory();
     for (size_t i = 0; i < symbol->count; i++)
         uses[i] = (cw_resource_use){.hazards = &cw_symbol_copy(symbol, i)->unit->hazards,
-                                    .mode = t->writes ? CW_RESOURCE_WRITE : CW_RESOURCE_READ};
+                                    .mode = t->from ? CW_RESOURCE_WRITE : CW_RESOURCE_READ};
 
-    cw_submission submission = {.stream = symbol->module->context->transfers,
+    cw_submission submission = {.stream = stream,
                                 .uses = uses,
                                 .use_count = cw_resource_uses_sort(uses, symbol->count),
                                 .cost = CW_COST_CALL};
-    cw_status status = cw_submission_begin(&submission);
+    cw_submission_lock(&submission);
+    cw_status status = cw_submission_order(&submission);
     if (status == CW_OK)
-        status = t->writes ? queue_writes(t, &submission) : queue_reads(t, &submission);
-    *out = cw_submission_end(&submission);
+        status = queue_reads(t, stream);
+    if (status == CW_OK && t->from)
+        status = queue_writes(t, stream);
+    (void)cw_submission_end(&submission);
     free(uses);
     return status;
 }
 
-static cw_status submit_and_log(const transfer *t, cw_fence *out) {
+static cw_status submit_and_log(const transfer *t, cw_stream *stream) {
     CW_LOCK_CODE(t->symbol->module->context);
-    if (!t->writes)
-        return submit(t, out);
+    if (!t->from)
+        return submit(t, stream);
     const cw_written written = {.offset = t->offset, .width = t->size, .height = 1};
     CW_TRY(cw_symbol_reserve_write(t->symbol, written));
-    const cw_status status = submit(t, out);
+    const cw_status status = submit(t, stream);
     cw_symbol_commit_write(t->symbol, written, status == CW_OK);
     return status;
 }
 
-/* All transfers share one stream, so this first waits on the host for earlier launches. The stream
- * then has to wait only for launches that race with this call. */
+/* A large copy blocks while the unit is locked, so this first waits for earlier launches with no
+ * lock held. The stream then has to wait only for launches that race with this call. */
 static cw_status run_transfer(const transfer *t) {
     for (size_t i = 0; i < t->symbol->count; i++) {
         cw_unit *unit = current_unit(t->symbol, i);
@@ -202,10 +201,9 @@ static cw_status run_transfer(const transfer *t) {
         cw_release(unit->generation);
         CW_TRY(status);
     }
-    cw_fence fence = {0};
-    const cw_status status = submit_and_log(t, &fence);
-    const cw_status waited = cw_fence_wait(fence);
-    return waited == CW_OK ? status : waited;
+    cw_stream *stream;
+    CW_TRY(cw_transfer_begin(t->symbol->module->context, &stream));
+    return cw_transfer_end(stream, submit_and_log(t, stream));
 }
 
 static cw_status fail_copies_differ(const cw_symbol *symbol, size_t copy) {
@@ -215,13 +213,36 @@ static cw_status fail_copies_differ(const cw_symbol *symbol, size_t copy) {
                    cw_name_selector(symbol->found.chosen[copy]).text);
 }
 
-static cw_status read_copies(const transfer *t, void *data) {
-    CW_TRY(run_transfer(t));
-    for (size_t i = 1; i < t->symbol->count; i++)
-        if (memcmp(t->bytes, t->bytes + i * t->size, t->size) != 0)
-            return fail_copies_differ(t->symbol, i);
-    memcpy(data, t->bytes, t->size);
+/* Reads into `to`, if that is not NULL. */
+static cw_status run_with_slots(transfer t, void *slots, void *to) {
+    t.slots = slots;
+    CW_TRY(run_transfer(&t));
+    for (size_t i = 1; to && i < t.slot_count; i++)
+        if (memcmp(t.slots, t.slots + i * t.size, t.size) != 0)
+            return fail_copies_differ(t.symbol, i);
+    if (to && to != slots)
+        memcpy(to, slots, t.size);
     return CW_OK;
+}
+
+/* A read into pageable memory blocks while the unit is locked, so small slots are pinned. Pinning
+ * large ones would hold up other threads for longer than that does. */
+static cw_status run_with_room(transfer t, void *to) {
+    enum { MAX_PINNED_BYTES = 1 << 20 };
+    const size_t room = t.slot_count * t.size;
+    if (!room || (room > MAX_PINNED_BYTES && to && t.slot_count == 1))
+        return run_with_slots(t, to, to);
+    if (room > MAX_PINNED_BYTES) {
+        void *slots = malloc(room);
+        const cw_status status = slots ? run_with_slots(t, slots, to) : cw_fail_memory();
+        free(slots);
+        return status;
+    }
+    cw_allocation *pinned;
+    CW_TRY(cw_allocation_create(t.symbol->module->context, CW_MEMORY_PINNED, room, &pinned));
+    const cw_status status = run_with_slots(t, cw_allocation_data(pinned), to);
+    cw_release(pinned);
+    return status;
 }
 
 /* Writes `from` if it is given, and otherwise reads into `to`. */
@@ -235,14 +256,8 @@ static cw_status read_or_write(const cw_symbol *symbol, size_t offset, size_t si
     CW_USE_DEVICE(context);
     if (!size || !(from || to))
         return CW_OK;
-    cw_scratch scratch;
-    CW_TRY(cw_scratch_acquire(context, symbol->count * size, &scratch));
-    const transfer t = {symbol, offset, size, from != NULL, scratch.bytes};
-    if (from)
-        memcpy(t.bytes, from, size);
-    const cw_status status = from ? run_transfer(&t) : read_copies(&t, to);
-    cw_scratch_release(context, scratch);
-    return status;
+    const size_t slot_count = symbol->count - (from != NULL);
+    return run_with_room((transfer){symbol, offset, size, from, NULL, slot_count}, to);
 }
 
 cw_status cw_symbol_write_at(cw_symbol *symbol, size_t offset, const void *data, size_t size) {

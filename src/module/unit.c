@@ -1,7 +1,8 @@
 /* Loading one unit: running the driver's compiler, linker and loader, explaining their errors, and
  * locating the unit's variables. */
 #include "driver/api.h"
-#include "driver/buffer.h"
+#include "driver/deferred.h"
+#include "driver/transfer.h"
 #include "module/rewrites.h"
 
 #include <string.h>
@@ -178,12 +179,16 @@ cw_status cw_unit_wait(cw_unit *unit) {
     return atomic_load(&unit->exposed) ? cw_hazards_wait(&unit->unidentified->hazards) : CW_OK;
 }
 
+static void unload(void *handle) {
+    (void)cw_cuda.cuModuleUnload(handle);
+}
+
 void cw_unit_destroy(cw_unit *unit, bool driver_usable) {
     if (driver_usable && atomic_load(&unit->exposed))
         (void)cw_unit_wait(unit);
     cw_hazards_destroy(&unit->hazards, driver_usable);
     if (driver_usable && unit->handle)
-        (void)cw_cuda.cuModuleUnload(unit->handle);
+        cw_deferred_add(unit->generation->context, (cw_deferred_free){unload, unit->handle, 0});
     cw_constant_cache_free(&unit->constant_cache);
     cw_vec_free(&unit->stored_words.list);
     cw_release(unit->unidentified);

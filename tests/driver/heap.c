@@ -56,6 +56,7 @@ static void *counted(void *block, bool is_new) {
 
 WRAP(malloc, (size_t size), (size), no_block, true)
 WRAP(calloc, (size_t count, size_t size), (count, size), no_block, true)
+WRAP(aligned_alloc, (size_t alignment, size_t size), (alignment, size), no_block, true)
 WRAP(realloc, (void *old, size_t size), (old, size), no_block, !old)
 WRAP(strdup, (const char *text), (text), no_block, true)
 WRAP(cw_arena_alloc, (cw_arena * to, size_t count, size_t size), (to, count, size), no_piece, false)

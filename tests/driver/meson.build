@@ -2,7 +2,7 @@ suites += {'driver': files('common.c', 'doctor.c', 'loops.c', 'process.c', 'vers
 host += executable('stress', 'stress.c', dependencies: internal_dep)
 
 # A program of its own, since it takes over the allocator. That reaches only static libraries.
-wrapped = ['malloc', 'calloc', 'realloc', 'strdup', 'free']
+wrapped = ['malloc', 'calloc', 'aligned_alloc', 'realloc', 'strdup', 'free']
 wrapped += ['cw_arena_alloc', 'cw_arena_copy', 'cw_arena_string', 'cw_arena_text', 'cw_vec_grow']
 static_readers = [dependency('libelf', static: true), dependency('libzstd', static: true)]
 test(

@@ -7,6 +7,7 @@
  *
  *     CW_FAKE_VERSION   the CUDA that it claims, such as 12040. Default: that of the headers
  *     CW_FAKE_MISSING   the name of a function that it lacks
+ *     CW_FAKE_MEMORY    the bytes of device memory that it has. Default: it never runs out
  *     CW_FAKE_AUDIT     if set, it says on standard error how many objects are alive at exit
  *
  * and by the symbols below, which are for dlsym. Like the real one, it shuts down in an exit
@@ -22,8 +23,9 @@
 
 typedef struct fake_counts {
     size_t calls;
-    size_t objects; /* that are alive */
-    size_t retains; /* of the primary context, that are not released */
+    size_t objects;      /* that are alive */
+    size_t retains;      /* of the primary context, that are not released */
+    size_t device_waits; /* calls in which a real driver waits for all work on the device */
 } fake_counts;
 
 FAKE_EXPORT extern fake_counts cw_fake_counts;

@@ -29,7 +29,8 @@ static CUresult name_device(char *name, int size) {
 }
 
 static CUresult measure_memory(size_t *size) {
-    *size = (size_t)1 << 30;
+    const char *given = getenv("CW_FAKE_MEMORY");
+    *size = given ? strtoul(given, NULL, 10) : (size_t)1 << 30;
     return CUDA_SUCCESS;
 }
 
@@ -131,12 +132,28 @@ static CUresult time_events(float *milliseconds) {
 
 /* ---- Memory ---- */
 
+static CUresult measure_free_memory(size_t *available, size_t *total) {
+    FAKE_TRY(measure_memory(total));
+    const size_t used = fake_device_bytes();
+    *available = used < *total ? *total - used : 0;
+    return CUDA_SUCCESS;
+}
+
 static CUresult allocate(CUdeviceptr *address, size_t size) {
+    size_t available;
+    size_t total;
+    if (getenv("CW_FAKE_MEMORY") && !measure_free_memory(&available, &total) && size > available)
+        return CUDA_ERROR_OUT_OF_MEMORY;
     return fake_create(FAKE_DEVICE_MEMORY, size, NULL, address);
 }
 
 static CUresult allocate_pinned(void *address, size_t size) {
     return fake_create(FAKE_PINNED_MEMORY, size, NULL, address);
+}
+
+static CUresult wait_and_destroy(void *handle) {
+    __atomic_add_fetch(&cw_fake_counts.device_waits, 1, __ATOMIC_RELAXED);
+    return fake_destroy(handle);
 }
 
 static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size) {
@@ -268,6 +285,7 @@ static CUresult launch_kernel(word config, CUfunction function, void *const *arg
 #define FUNCTIONS(X)                                                  \
     X(cuCtxGetCurrent, SWITCHES, get_current)                         \
     X(cuCtxGetDevice, WORKS, answer_zero)                             \
+    X(cuCtxGetFlags, WORKS, answer_zero)                              \
     X(cuCtxPopCurrent, INFALLIBLE, pop)                               \
     X(cuCtxPushCurrent, SWITCHES, push)                               \
     X(cuDeviceGet, WORKS, answer_zero)                                \
@@ -295,9 +313,11 @@ static CUresult launch_kernel(word config, CUfunction function, void *const *arg
     X(cuLinkCreate, WORKS, start_link)                                \
     X(cuLinkDestroy, FREES, fake_destroy)                             \
     X(cuMemAlloc, WORKS, allocate)                                    \
-    X(cuMemFree, FREES, fake_destroy)                                 \
-    X(cuMemFreeHost, FREES, fake_destroy)                             \
+    X(cuMemFree, FREES, wait_and_destroy)                             \
+    X(cuMemFreeAsync, WORKS, fake_destroy)                            \
+    X(cuMemFreeHost, FREES, wait_and_destroy)                         \
     X(cuMemGetAddressRange, WORKS, find_range)                        \
+    X(cuMemGetInfo, WORKS, measure_free_memory)                       \
     X(cuMemHostAlloc, WORKS, allocate_pinned)                         \
     X(cuMemcpyBatchAsync, WORKS, copy_batch)                          \
     X(cuMemcpyDtoDAsync, WORKS, copy)                                 \
@@ -307,7 +327,7 @@ static CUresult launch_kernel(word config, CUfunction function, void *const *arg
     X(cuModuleGetFunction, WORKS, find_function)                      \
     X(cuModuleGetGlobal, WORKS, find_variable)                        \
     X(cuModuleLoadDataEx, WORKS, load_module)                         \
-    X(cuModuleUnload, FREES, fake_destroy)                            \
+    X(cuModuleUnload, FREES, wait_and_destroy)                        \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor, WORKS, answer_one) \
     X(cuPointerGetAttributes, WORKS, describe_pointer)                \
     X(cuStreamGetCtx, WORKS, find_context)                            \

@@ -109,3 +109,11 @@ bool fake_find(CUdeviceptr address, fake_memory *out) {
     }
     return false;
 }
+
+size_t fake_device_bytes(void) {
+    CW_LOCK(&lock);
+    size_t total = 0;
+    for (const object *o = LIST_FIRST(&memories); o; o = LIST_NEXT(o, of_memory))
+        total += o->memory.kind == FAKE_DEVICE_MEMORY ? o->memory.size : 0;
+    return total;
+}

@@ -25,6 +25,7 @@ typedef struct fake_memory {
 } fake_memory;
 
 bool fake_find(CUdeviceptr address, fake_memory *out);
+size_t fake_device_bytes(void);
 
 /* ---- work.c ---- */
 

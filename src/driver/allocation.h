@@ -1,0 +1,29 @@
+/* Device or pinned memory that the library allocates for itself. Releasing it does not wait for the
+ * device, so its owner must know that no queued work uses it any more. */
+#ifndef CW_DRIVER_ALLOCATION_H
+#define CW_DRIVER_ALLOCATION_H
+
+#include "driver/context.h"
+
+typedef struct cw_allocation {
+    cw_object object;
+    cw_context *context; /* its owner keeps it alive */
+    cw_memory_kind memory_kind;
+    uint64_t address; /* for pinned memory, also on the host */
+    size_t size;      /* at least what was asked for */
+    bool has_escaped; /* its owner cannot know, so releasing device memory waits after all */
+} cw_allocation;
+
+/* Its contents are undefined. The context must be current, for both functions. */
+cw_status cw_allocation_create(cw_context *context, cw_memory_kind memory_kind, size_t size,
+                               cw_allocation **out);
+
+/* Only the driver's call, for the caller to undo with cuMemFree or cuMemFreeHost. If memory is
+ * short, this carries out the deferred frees and tries again. */
+cw_status cw_allocate(cw_context *context, cw_memory_kind memory_kind, size_t size, uint64_t *out);
+
+static inline void *cw_allocation_data(const cw_allocation *pinned) {
+    return (void *)(uintptr_t)pinned->address;
+}
+
+#endif
