@@ -12,6 +12,7 @@
 enum { ROUNDS = 15, MOST_CONTENDERS = 16 };
 
 struct bench_driver bench_driver;
+static CUcontext cuda_context;
 
 void bench_give_up(const char *what, const char *why) {
     (void)fprintf(stderr, "%s: %s\n", what, why);
@@ -59,9 +60,32 @@ cw_context *bench_open(void) {
     cw_driver_info driver = {.struct_size = sizeof driver};
     TRY(cw_context_get_info(context, &info));
     TRY(cw_driver_get_info(&driver));
-    CU(cuCtxSetCurrent, info.handle);
+    cuda_context = info.handle;
+    CU(cuCtxSetCurrent, cuda_context);
     bench_report_device(info.device_name, driver.version);
     return context;
+}
+
+typedef struct thread_start {
+    void *(*run)(void *);
+    void *argument;
+} thread_start;
+
+static void *enter_thread(void *allocated) {
+    const thread_start start = *(thread_start *)allocated;
+    free(allocated);
+    CU(cuCtxSetCurrent, cuda_context);
+    return start.run(start.argument);
+}
+
+pthread_t bench_start_thread(void *(*run)(void *), void *argument) {
+    pthread_t thread;
+    thread_start *start = malloc(sizeof *start);
+    if (start)
+        *start = (thread_start){run, argument};
+    if (!start || pthread_create(&thread, NULL, enter_thread, start) != 0)
+        bench_give_up("starting a thread", "it failed");
+    return thread;
 }
 
 const char *bench_module_path(const char *file) {
@@ -108,6 +132,13 @@ void bench_sort(double *times, size_t count) {
     qsort(times, count, sizeof *times, compare_times);
 }
 
+void bench_summarize(bench_contender *contender, double *times, size_t rounds) {
+    bench_sort(times, rounds);
+    contender->least = times[0];
+    contender->median = times[rounds / 2];
+    contender->most = times[rounds - 1];
+}
+
 void bench_compete_for(size_t rounds, bench_contender *contenders, size_t contender_count,
                        int count) {
     if (contender_count > MOST_CONTENDERS || !rounds || rounds > ROUNDS)
@@ -121,12 +152,8 @@ void bench_compete_for(size_t rounds, bench_contender *contenders, size_t conten
             times[i][round] = take_turn(&contenders[i], count);
         }
     }
-    for (size_t i = 0; i < contender_count; i++) {
-        bench_sort(times[i], rounds);
-        contenders[i].least = times[i][0];
-        contenders[i].median = times[i][rounds / 2];
-        contenders[i].most = times[i][rounds - 1];
-    }
+    for (size_t i = 0; i < contender_count; i++)
+        bench_summarize(&contenders[i], times[i], rounds);
 }
 
 void bench_compete(bench_contender *contenders, size_t contender_count, int count) {

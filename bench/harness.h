@@ -5,6 +5,7 @@
 
 #include <cuda.h>
 #include <cuwright.h>
+#include <pthread.h>
 
 #define BENCH_DRIVER_FUNCTIONS(X)     \
     X(cuCtxSetCurrent)                \
@@ -27,7 +28,9 @@
     X(cuMemAlloc)                     \
     X(cuMemAllocHost)                 \
     X(cuMemFree)                      \
+    X(cuMemFreeAsync)                 \
     X(cuMemFreeHost)                  \
+    X(cuMemcpyDtoDAsync)              \
     X(cuMemcpyDtoH)                   \
     X(cuMemcpyDtoHAsync)              \
     X(cuMemcpyHtoDAsync)              \
@@ -77,6 +80,9 @@ void bench_random(void *data, size_t size);
 double bench_microseconds(void);
 void bench_sort(double *times, size_t count);
 
+/* The new thread has the same CUDA context current as the one that called bench_open. */
+pthread_t bench_start_thread(void *(*run)(void *), void *argument);
+
 /* Ends the program. */
 _Noreturn void bench_give_up(const char *what, const char *why);
 
@@ -93,6 +99,9 @@ typedef struct bench_contender {
     double least;
     double most;
 } bench_contender;
+
+/* Sorts the times of the rounds, and fills in the last three fields. */
+void bench_summarize(bench_contender *contender, double *times, size_t rounds);
 
 /* Gives every contender a turn in each round, and ends the program at a wrong result. */
 void bench_compete(bench_contender *contenders, size_t contender_count, int count);

@@ -7,7 +7,7 @@ harness = declare_dependency(
     dependencies: [cuda_headers, dependency('jansson')],
   ),
   include_directories: modules_include,
-  dependencies: [cuda_headers, libdl],
+  dependencies: [cuda_headers, libdl, dependency('threads')],
 )
 
 # As name: [sources, dependencies].
@@ -26,6 +26,8 @@ benchmarks = {
   'planning': [['planning.c', 'heap.c'], [internal_dep]],
   'replay': [['replay.c', 'heap.c', 'steps.c'], [cuwright_dep]],
   'solver': [['solver.c', 'capture.c'], [solver_graph]],
+  'stalls': [['stalls.c', 'launcher.c', 'steps.c'], [cuwright_dep]],
+  'threads': [['threads.c'], [cuwright_dep]],
 }
 
 foreach name, parts : benchmarks

@@ -46,6 +46,7 @@ foreach name : [
   'scene_locate',
   'scene_shade',
   'seven',
+  'stalls',
   'steps',
   'soft_cap',
   'strays',

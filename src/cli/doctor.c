@@ -65,6 +65,19 @@ static void print_features(uint32_t present) {
     }
 }
 
+/* Returns whether the device passes. */
+static bool try_queued_values(cw_context *context) {
+    bool kept;
+    const bool ran = cw_cli_test_queued_values(context, &kept) == CW_OK;
+    printf("  queued launches keep their values: %s\n", !ran ? "unknown" : kept ? "yes" : "no");
+    if (!ran)
+        print_reason(cw_last_error());
+    else if (!kept)
+        print_reason("This driver reads the source of an upload late. Update it, or wait for each\n"
+                     "launch before you make one with other constants or bytes.");
+    return ran && kept;
+}
+
 /* Whether an earlier target of the image has this name. */
 static bool seen_before(const cw_image *image, size_t unit, size_t index) {
     const char *name = cw_cli_target(image, unit, index);
@@ -193,7 +206,10 @@ static cw_cli_exit try_device(uint32_t device, const cw_cli_request *request) {
         printf("%s, sm_%" PRIu32 ", %zu MiB\n", cw_cli_plain(info.device_name), info.sm,
                info.memory_size >> 20);
         print_features(info.features);
-        result = try_files(context, request) ? CW_CLI_DONE : CW_CLI_BAD_INPUT;
+        if (try_queued_values(context))
+            result = CW_CLI_DONE;
+        if (!try_files(context, request))
+            result = CW_CLI_BAD_INPUT;
     }
     (void)cw_context_release(context);
     return result;

@@ -1,6 +1,8 @@
 /* What `cuwright doctor` says of files, where there is a device to load them on. */
 #include "common.h"
 
+#include <stdlib.h>
+
 static const char *command(void) {
     use_fake_driver(CUDA_VERSION, NULL);
     return built("src/cli/cuwright");
@@ -14,6 +16,13 @@ static const char *command(void) {
 
 Test(doctor, succeeds_for_a_file_that_loads) {
     expect_program(DOCTOR(built("modules/fill.ptx")), 0, LIST("fill.ptx: loads\n"));
+}
+
+Test(doctor, tests_that_queued_launches_keep_their_values) {
+    expect_program(LIST(command(), "doctor"), 0, LIST("queued launches keep their values: yes\n"));
+    cr_assert_eq(setenv("CW_FAKE_IGNORED", "cuMemcpyHtoDAsync", 1), 0);
+    expect_program(LIST(command(), "doctor"), 3,
+                   LIST("queued launches keep their values: no\n", "wait for each"));
 }
 
 Test(doctor, a_file_for_another_gpu_is_told_apart_from_the_rest) {

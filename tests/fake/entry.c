@@ -56,6 +56,9 @@ static CUresult refuse(void) {
 }
 
 static fake_function look_up(const char *name) {
+    const char *ignored = getenv("CW_FAKE_IGNORED");
+    if (ignored && strcmp(ignored, name) == 0)
+        return (fake_function)fake_do_nothing;
     const fake_entry *const tables[] = {fake_functions, fake_graph_functions};
     for (size_t i = 0; i < CW_COUNT_OF(tables); i++)
         for (const fake_entry *entry = tables[i]; entry->name; entry++)

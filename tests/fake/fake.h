@@ -7,6 +7,7 @@
  *
  *     CW_FAKE_VERSION   the CUDA that it claims, such as 12040. Default: that of the headers
  *     CW_FAKE_MISSING   the name of a function that it lacks
+ *     CW_FAKE_IGNORED   the name of a function that reports success and does nothing
  *     CW_FAKE_MEMORY    the bytes of device memory that it has. Default: it never runs out
  *     CW_FAKE_AUDIT     if set, it says on standard error how many objects are alive at exit
  *

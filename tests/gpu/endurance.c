@@ -128,6 +128,11 @@ static CUresult count_free(CUdeviceptr address) {
     return real.cuMemFree(address);
 }
 
+static CUresult count_async_free(CUdeviceptr address, CUstream stream) {
+    drop(address);
+    return real.cuMemFreeAsync(address, stream);
+}
+
 static CUresult count_instantiate(CUgraphExec *out, CUgraph from, unsigned long long flags) {
     const CUresult result = real.cuGraphInstantiateWithFlags(out, from, flags);
     return result == CUDA_SUCCESS ? hold((uintptr_t)*out, 0) : result;
@@ -144,6 +149,7 @@ static void count_device_memory(void) {
     cw_cuda.cuModuleUnload = count_unload;
     cw_cuda.cuMemAlloc = count_alloc;
     cw_cuda.cuMemFree = count_free;
+    cw_cuda.cuMemFreeAsync = count_async_free;
     cw_cuda.cuGraphInstantiateWithFlags = count_instantiate;
     cw_cuda.cuGraphExecDestroy = count_destroy;
 }

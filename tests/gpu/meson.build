@@ -18,10 +18,13 @@ suites += {
     'overlap.c',
     'profile.c',
     'programs.c',
+    'queued_values.c',
     'random.c',
     'reload.c',
     'reports.c',
     'shapes.c',
+    'stalls.c',
+    'storage.c',
     'stress.c',
   ),
 }
