@@ -6,6 +6,7 @@ formats_both = ['-gencode=arch=compute_90,code=[sm_90,compute_90]']
 formats_packed = ['-fatbin', formats_both, '-Xfatbin=-compress-all']
 formats_host = ['-arch=sm_90', '-Xcompiler=-fPIC']
 formats_from_75 = [formats_host, '-gencode=arch=compute_75,code=compute_75']
+formats_rdc_ptx = ['-ptx', '-rdc=true', '-arch=compute_75']
 formats_shared = ['-shared', '-cudart=none', '--no-device-link', formats_host]
 
 # Each is [output, inputs, nvcc flags]. An input is a source file or an earlier output.
@@ -35,9 +36,11 @@ formats = [
     '-gencode=arch=compute_75,code=[sm_75,sm_80,sm_86,compute_75]',
     '-gencode=arch=compute_90a,code=sm_90a',
   ]],
+  ['tegra.fatbin', ['handwritten.ptx'],
+   ['-fatbin', '-gencode=arch=compute_75,code=[sm_80,sm_86,sm_87,compute_75]']],
 
-  ['user.ptx', ['user.cu'], ['-ptx', '-rdc=true', '-arch=compute_75']],
-  ['owner.ptx', ['owner.cu'], ['-ptx', '-rdc=true', '-arch=compute_75']],
+  ['user.ptx', ['user.cu'], formats_rdc_ptx],
+  ['owner.ptx', ['owner.cu'], formats_rdc_ptx],
   ['user.cubin', ['user.ptx'], ['-cubin', '-rdc=true', '-arch=sm_90']],
   ['owner.cubin', ['owner.ptx'], ['-cubin', '-rdc=true', '-arch=sm_90']],
   ['owner_whole.cubin', ['owner.ptx'], ['-cubin', '-arch=sm_90']],
@@ -59,6 +62,12 @@ formats = [
   ['mixed.a', ['cubin_only.o', 'user_75.o', 'owner_75.o', 'device_link_90.o'], ['-lib']],
   ['half_linked.a', ['user.o', 'sample_rdc.o', 'owner.o', 'device_link.o'], ['-lib']],
   ['half_linked.so', ['user.o', 'sample_rdc.o', 'owner.o', 'device_link.o'], formats_shared],
+
+  ['tile_owner.ptx', ['tile.cu'], [formats_rdc_ptx, '-DOWNER']],
+  ['tile_helper.ptx', ['tile.cu'], [formats_rdc_ptx, '-DHELPER']],
+  ['tile_user.ptx', ['tile.cu'], formats_rdc_ptx],
+  ['tile_user.cubin', ['tile_user.ptx'], ['-cubin', '-rdc=true', '-arch=sm_90']],
+  ['common.cubin', ['common.ptx'], ['-cubin', '-rdc=true', '-arch=sm_90']],
 
   ['left.ptx', ['left.cu'], ['-ptx', '-arch=compute_90']],
   ['right.cubin', ['right.cu'], ['-cubin', '-arch=sm_90']],

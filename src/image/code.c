@@ -17,6 +17,7 @@ void cw_code_free(cw_code *code) {
     cw_vec_free(&code->kernels);
     cw_vec_free(&code->variables);
     cw_vec_free(&code->imports);
+    cw_vec_free(&code->shared_imports);
     cw_vec_free(&code->exports);
     cw_vec_free(&code->weak_exports);
     cw_arena_free(&code->arena);

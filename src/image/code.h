@@ -51,7 +51,9 @@ typedef struct cw_code {
     CW_VEC(cw_code_kernel) kernels;     /* sorted by symbol, so that every format reads alike */
     CW_VEC(cw_code_variable) variables; /* likewise */
     CW_VEC(const char *) imports; /* undefined symbols, but for those that the driver supplies */
-    CW_VEC(const char *) exports; /* variables and functions that another unit could import */
+    /* Sized arrays in shared memory. A unit that is not linked gets its own copy of each. */
+    CW_VEC(const char *) shared_imports;
+    CW_VEC(const char *) exports;      /* variables and functions that another unit could import */
     CW_VEC(const char *) weak_exports; /* more of them, which several units may define */
     size_t symbol_count;               /* all that were read, whether or not they are listed */
     cw_arena arena;

@@ -246,6 +246,15 @@ static cw_status add_variable(cubin *in, const char *symbol, cw_linkage linkage,
     return cw_record_variable(in->code, variable);
 }
 
+/* It gets its memory from the linker, which merges it with others of its name. */
+static cw_status add_common_variable(cubin *in, const char *symbol, const GElf_Sym *entry) {
+    const data_section zeros = {.space = CW_SPACE_GLOBAL, .size = entry->st_size};
+    GElf_Sym placed = *entry;
+    placed.st_value = 0; /* it holds the alignment */
+    CW_TRY(cw_record_export(in->code, symbol, CW_LINKAGE_WEAK));
+    return add_variable(in, symbol, CW_LINKAGE_WEAK, &placed, &zeros);
+}
+
 static cw_status add_symbol(cubin *in, const GElf_Sym *entry, size_t section) {
     const unsigned type = GELF_ST_TYPE(entry->st_info);
     const unsigned binding = GELF_ST_BIND(entry->st_info);
@@ -262,10 +271,16 @@ static cw_status add_symbol(cubin *in, const GElf_Sym *entry, size_t section) {
 
     /* A whole program's undefined symbols are all the driver's. */
     if (section == SHN_UNDEF) {
-        const bool needed = in->code->relocatable && binding == STB_GLOBAL &&
-                            (entry->st_other & OTHER_SPACE) != OTHER_SHARED;
-        return needed ? cw_record_import(in->code, symbol) : CW_OK;
+        if (!in->code->relocatable || binding != STB_GLOBAL)
+            return CW_OK;
+        if ((entry->st_other & OTHER_SPACE) != OTHER_SHARED)
+            return cw_record_import(in->code, symbol);
+        if (entry->st_size) /* otherwise it is dynamic shared memory */
+            CW_TRY(cw_vec_push(&in->code->shared_imports, symbol));
+        return CW_OK;
     }
+    if (entry->st_shndx == SHN_COMMON)
+        return add_common_variable(in, symbol, entry);
     const cw_linkage linkage = binding == STB_LOCAL  ? CW_LINKAGE_LOCAL
                                : binding == STB_WEAK ? CW_LINKAGE_WEAK
                                                      : CW_LINKAGE_GLOBAL;
@@ -315,7 +330,18 @@ static cw_status read_cubin(cubin *in) {
     return read_symbols(in);
 }
 
+/* Each table of headers ends in the top byte of a 64-bit alignment or entry size, which is 0. */
+void cw_cubin_restore_end(uint8_t *bytes, size_t *size) {
+    Elf64_Ehdr header;
+    if (!cw_span_peek((cw_span){bytes, *size}, &header, sizeof header))
+        return;
+    if ((header.e_phnum && header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr) == *size + 1) ||
+        (header.e_shnum && header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr) == *size + 1))
+        bytes[(*size)++] = 0;
+}
+
 cw_status cw_cubin_read(cw_code *code) {
+    cw_cubin_restore_end(code->bytes, &code->size);
     cubin in = {.code = code, .allowance = 4 * code->size};
     const cw_status status = read_cubin(&in);
     for (size_t i = 0; i < CW_COUNT_OF(in.data); i++)

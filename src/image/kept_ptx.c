@@ -218,7 +218,7 @@ static cw_status parse_files(cw_kept_ptx *kept) {
 
 static cw_status compare_params(const cw_ptx_function *function, const cw_code_kernel *kernel) {
     cw_ptx_variables params = {0};
-    cw_status status = cw_ptx_read_params(function->params, true, &params);
+    cw_status status = cw_ptx_read_kernel_params(function, &params);
     bool same = params.count == kernel->param_count;
     for (size_t i = 0; same && i < params.count; i++)
         same = params.items[i].size == kernel->params[i].size;

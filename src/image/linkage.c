@@ -55,6 +55,18 @@ static cw_status join(linker *in, size_t unit) {
     return cw_vec_push(&in->pending, unit);
 }
 
+static cw_status join_definers(linker *in, const char *const *symbols, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        for (size_t at = find(&in->first, symbols[i]);
+             at != NONE && !in->definitions.items[at].followed;
+             at = in->definitions.items[at].next) {
+            in->definitions.items[at].followed = true;
+            CW_TRY(join(in, in->definitions.items[at].unit));
+        }
+    }
+    return CW_OK;
+}
+
 /* Joins the relocatable units, and whatever defines what a joined unit imports. */
 static cw_status group(linker *in) {
     for (size_t i = 0; i < in->unit_count; i++)
@@ -69,14 +81,8 @@ static cw_status group(linker *in) {
     }
     while (in->pending.count) {
         const cw_code *code = &in->units[in->pending.items[--in->pending.count]].code;
-        for (size_t i = 0; i < code->imports.count; i++) {
-            size_t at = find(&in->first, code->imports.items[i]);
-            for (; at != NONE && !in->definitions.items[at].followed;
-                 at = in->definitions.items[at].next) {
-                in->definitions.items[at].followed = true;
-                CW_TRY(join(in, in->definitions.items[at].unit));
-            }
-        }
+        CW_TRY(join_definers(in, code->imports.items, code->imports.count));
+        CW_TRY(join_definers(in, code->shared_imports.items, code->shared_imports.count));
     }
     return CW_OK;
 }

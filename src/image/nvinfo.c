@@ -24,6 +24,8 @@ typedef struct param_payload {
 
 enum { FORMAT_SIZED = 4 };
 
+enum { OFFSET_OF_REFERENCE = 0xffff }; /* a .texref parameter, or the like, has no bytes */
+
 /* Named as cuobjdump prints them, after "EIATTR_". */
 enum {
     MAX_THREADS = 0x05,
@@ -84,12 +86,14 @@ static bool read_attribute(const record *from, cw_param *params, cw_code_kernel 
 }
 
 /* The driver copies each argument to its offset, in a block of `room` bytes. */
-static bool params_fit(const cw_code_kernel *kernel, uint32_t room) {
+static bool place_params(cw_param *params, uint32_t count, uint32_t room) {
     uint32_t end = 0;
-    for (uint32_t i = 0; i < kernel->param_count; i++) {
-        if (kernel->params[i].offset < end)
+    for (uint32_t i = 0; i < count; i++) {
+        if (!params[i].size && params[i].offset == OFFSET_OF_REFERENCE)
+            params[i].offset = end;
+        if (params[i].offset < end)
             return false;
-        end = kernel->params[i].offset + kernel->params[i].size;
+        end = params[i].offset + params[i].size;
     }
     return end <= room;
 }
@@ -110,7 +114,7 @@ cw_status cw_nvinfo_read_kernel(cw_span records, cw_arena *arena, cw_code_kernel
         if (each.header.id == CBANK_PARAM_SIZE)
             room = each.header.value;
     }
-    if (!sound || records.size || !params_fit(kernel, room))
+    if (!sound || records.size || !place_params(params, kernel->param_count, room))
         return cw_fail(CW_E_BAD_IMAGE, "is damaged: the attributes of kernel %s cannot be read",
                        kernel->symbol);
     return CW_OK;

@@ -72,12 +72,14 @@ static uint64_t bank_base(uint32_t sm, uint64_t size) {
 /* Returns the size of all parameters, or stops once that is past the limit. */
 static uint64_t place_params(const cw_ptx_variables *declared, uint64_t base, cw_param *params) {
     uint64_t end = 0;
+    uint64_t data_end = 0; /* a texture reference has no bytes, and is listed at this offset */
     for (size_t i = 0; i < declared->count && end <= CW_MAX_PARAM_BYTES; i++) {
         const cw_ptx_variable *each = &declared->items[i];
         const uint64_t alignment = cw_ptx_alignment_of(&each->type);
         const uint64_t offset = end + (alignment - (base + end) % alignment) % alignment;
-        params[i] = (cw_param){(uint32_t)offset, (uint32_t)each->size};
+        params[i] = (cw_param){(uint32_t)(each->size ? offset : data_end), (uint32_t)each->size};
         end = offset + each->size;
+        data_end = params[i].offset + each->size;
     }
     return end;
 }
@@ -99,7 +101,7 @@ static cw_linkage linkage_of(const cw_ptx_symbol *symbol) {
 static cw_status add_kernel(reader *in, const cw_ptx_function *function) {
     cw_code *code = in->code;
     in->params.count = 0;
-    CW_TRY(cw_ptx_read_params(function->params, true, &in->params));
+    CW_TRY(cw_ptx_read_kernel_params(function, &in->params));
     cw_param *params = cw_arena_alloc(&code->arena, in->params.count, sizeof *params);
     if (!params)
         return CW_E_NO_MEMORY;
@@ -148,19 +150,24 @@ static cw_status add_variable(reader *in, const cw_ptx_variable *variable) {
 }
 
 /* Compilers declare more than they use, and the linker only looks for what is used. An .extern
- * variable in shared memory is dynamic shared memory, which no unit defines. */
+ * array in shared memory that has no size is dynamic shared memory, which no unit defines. */
 static cw_status add_linkage(reader *in, size_t index) {
     const cw_ptx_module *module = &in->code->ptx;
     const cw_ptx_symbol *symbol = &module->symbols.items[index];
     if (symbol->defined)
         return cw_record_export(in->code, in->names[index], linkage_of(symbol));
-    if (!symbol->external || (symbol->kind == CW_PTX_SYMBOL_VARIABLE &&
-                              !is_reachable(&module->variables.items[symbol->index])))
+    const cw_ptx_variable *variable =
+        symbol->kind == CW_PTX_SYMBOL_VARIABLE ? &module->variables.items[symbol->index] : NULL;
+    const bool is_shared = variable && variable->type.space == CW_PTX_SHARED && variable->size;
+    if (!symbol->external || (variable && !is_reachable(variable) && !is_shared))
         return CW_OK;
     if (!in->use_counts)
         CW_TRY(cw_ptx_count_uses(module, true, &in->use_counts));
-    const bool is_used = in->use_counts[index] > symbol->declarations;
-    return is_used ? cw_record_import(in->code, in->names[index]) : CW_OK;
+    if (in->use_counts[index] <= symbol->declarations)
+        return CW_OK;
+    if (is_shared)
+        return cw_vec_push(&in->code->shared_imports, in->names[index]);
+    return cw_record_import(in->code, in->names[index]);
 }
 
 /* ---- Modules ---- */

@@ -73,6 +73,7 @@ static cw_status scan_bare(cw_reader *reader, cw_format format, cw_contents *con
     size_t size = reader->size;
     cw_target target;
     if (format == CW_FORMAT_CUBIN) {
+        cw_cubin_restore_end(bytes, &size);
         CW_TRY(cw_cubin_identify((cw_span){bytes, size}, &target));
     } else {
         char *text = (char *)bytes;

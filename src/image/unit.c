@@ -35,22 +35,46 @@ void cw_contents_free(cw_contents *contents) {
     cw_arena_free(&contents->arena);
 }
 
+/* CUDA 13 renumbered sm_101 as sm_110. */
+static uint32_t present_number(uint32_t sm) {
+    return sm == 101 ? 110 : sm;
+}
+
+static bool is_same_gpu(uint32_t a, uint32_t b) {
+    return present_number(a) == present_number(b);
+}
+
+/* Jetson and other systems on a chip, for which CUDA promises no binary compatibility. */
+static bool is_tegra(uint32_t sm) {
+    return sm == 53 || sm == 62 || sm == 72 || sm == 87 || sm == 88 || is_same_gpu(sm, 110);
+}
+
 static bool suits(const cw_target *target, uint32_t sm) {
     if (target->format == CW_FORMAT_LTO)
         return false;
-    if (sm == 0)
+    if (sm == 0 || is_same_gpu(target->sm, sm))
         return true;
-    if (target->reach == CW_REACH_EXACT)
-        return target->sm == sm;
-    const bool crosses_majors = target->format == CW_FORMAT_PTX && target->reach == CW_REACH_PLAIN;
-    return target->sm <= sm && (crosses_majors || target->sm / 10 == sm / 10);
+    const bool is_ptx = target->format == CW_FORMAT_PTX;
+    if (target->reach == CW_REACH_EXACT || (!is_ptx && is_tegra(target->sm)))
+        return false;
+    const bool crosses_majors = is_ptx && target->reach == CW_REACH_PLAIN;
+    return target->sm <= sm &&
+           (crosses_majors || present_number(target->sm) / 10 == present_number(sm) / 10);
 }
 
-/* A GPU takes any cubin that suits it before compiling PTX. With no GPU in mind, age comes first.
- */
+/* Another GPU's cubin may run on a Tegra, but nothing says that it will. */
+static bool is_last_resort(const cw_target *target, uint32_t sm) {
+    return target->format == CW_FORMAT_CUBIN && is_tegra(sm) && !is_same_gpu(target->sm, sm);
+}
+
+/* A GPU takes a cubin before compiling PTX. With no GPU in mind, age comes first. */
 static uint64_t rank(const cw_target *target, uint32_t sm) {
     const uint64_t cubin = target->format == CW_FORMAT_CUBIN;
-    return cubin << (sm ? 63 : 2) | (uint64_t)target->sm << 3 | target->reach;
+    if (sm == 0)
+        return (uint64_t)target->sm << 3 | cubin << 2 | target->reach;
+    const uint64_t tier = is_last_resort(target, sm) ? 0 : 1 + cubin;
+    const uint64_t nearness = (uint64_t)is_same_gpu(target->sm, sm) + (target->sm == sm);
+    return tier << 62 | nearness << 60 | (uint64_t)target->sm << 3 | target->reach;
 }
 
 static const cw_target *choose(const cw_image_unit *unit, uint32_t sm, bool only_ptx) {
@@ -72,12 +96,26 @@ const cw_target *cw_target_choose_ptx(const cw_image_unit *unit, uint32_t sm) {
     return choose(unit, sm, true);
 }
 
+static bool spares_suit_well(const cw_contents *contents, uint32_t sm) {
+    for (size_t i = contents->units.count - contents->spare_count; i < contents->units.count; i++) {
+        const cw_target *target = cw_target_choose(&contents->units.items[i], sm);
+        if (!target || is_last_resort(target, sm))
+            return false;
+    }
+    return true;
+}
+
 size_t cw_contents_in_use(const cw_contents *contents, uint32_t sm) {
     const size_t regular = contents->units.count - contents->spare_count;
-    for (size_t i = 0; i < regular; i++)
-        if (contents->units.items[i].link_result && cw_target_choose(&contents->units.items[i], sm))
+    bool has_last_resort = false;
+    for (size_t i = 0; i < regular; i++) {
+        const cw_image_unit *unit = &contents->units.items[i];
+        const cw_target *target = unit->link_result ? cw_target_choose(unit, sm) : NULL;
+        if (target && !is_last_resort(target, sm))
             return regular;
-    return contents->units.count;
+        has_last_resort |= target != NULL;
+    }
+    return has_last_resort && !spares_suit_well(contents, sm) ? regular : contents->units.count;
 }
 
 cw_target_list cw_target_list_of(const cw_image_unit *units, size_t count) {
@@ -107,11 +145,16 @@ cw_target_list cw_target_list_of(const cw_image_unit *units, size_t count) {
 static cw_status fail_no_target(const cw_image_unit *units, size_t count, uint32_t sm) {
     const cw_target_list list = cw_target_list_of(units, count);
     bool readable = false;
-    bool narrow = false;
+    const char *reason = "";
     for (size_t i = 0; i < count; i++) {
         const cw_target *newest = cw_target_choose(&units[i], 0);
         readable |= newest != NULL;
-        narrow |= newest && newest->reach != CW_REACH_PLAIN && newest->sm < sm;
+        if (!newest || newest->sm >= sm)
+            continue;
+        if (newest->reach != CW_REACH_PLAIN)
+            reason = " (an 'a' target runs on that GPU alone, an 'f' target on its family)";
+        else if (is_tegra(newest->sm))
+            reason = " (a cubin for a Tegra runs on that GPU alone)";
     }
     if (!*list.text)
         return cw_fail(CW_E_BAD_IMAGE, "has no device code: its fatbins hold no cubin and no PTX");
@@ -123,10 +166,7 @@ static cw_status fail_no_target(const cw_image_unit *units, size_t count, uint32
     return cw_fail(CW_E_NO_TARGET,
                    "has code for %s, but the GPU is sm_%" PRIu32 "%s; build it with nvcc "
                    "-gencode=arch=compute_%" PRIu32 ",code=sm_%" PRIu32,
-                   list.text, sm,
-                   narrow ? " (an 'a' target runs on that GPU alone, an 'f' target on its family)"
-                          : "",
-                   sm, sm);
+                   list.text, sm, reason, sm, sm);
 }
 
 cw_status cw_contents_check(const cw_contents *contents, uint32_t sm) {

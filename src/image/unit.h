@@ -48,7 +48,7 @@ cw_status cw_contents_add(cw_contents *contents, const char *source, const cw_ta
 void cw_contents_free(cw_contents *contents);
 
 /* How many of the units, from the first, serve a GPU: the spare ones only if no link's result suits
- * it. Those that do not serve keep their numbers, and are empty. */
+ * it as well. Those that do not serve keep their numbers, and are empty. */
 size_t cw_contents_in_use(const cw_contents *contents, uint32_t sm);
 
 /* The best target for a GPU, or NULL. With `sm` 0, the newest that can be read. */

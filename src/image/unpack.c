@@ -46,7 +46,7 @@ static cw_status fill(const cw_target *target, uint32_t sm, cw_code *code) {
 }
 
 void *cw_unpack_room(uint64_t size) {
-    return cw_huge_alloc(size + 1); /* PTX may lack its NUL */
+    return cw_huge_alloc(size + 1); /* PTX may lack its NUL, and a cubin its final zero */
 }
 
 cw_status cw_target_unpack(const cw_target *target, uint32_t sm, void *scratch, cw_code *out) {

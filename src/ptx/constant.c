@@ -1,7 +1,7 @@
 #include "ptx/constant.h"
 
-#include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <locale.h>
 #include <stdlib.h>
 
@@ -59,11 +59,22 @@ static double to_double(constant value) {
     return out;
 }
 
-static bool parse_digits(const char *text, const char *end, int base, uint64_t *out) {
-    char *stop;
-    errno = 0;
-    *out = strtoull(text, &stop, base);
-    return text < end && stop == end && errno == 0;
+static unsigned value_of_digit(char digit) {
+    const char small = (char)(digit | ('a' ^ 'A'));
+    return digit >= '0' && digit <= '9' ? (unsigned)(digit - '0')
+           : small >= 'a'               ? (unsigned)(small - 'a' + 10)
+                                        : UINT_MAX;
+}
+
+/* Like ptxas, it notices an overflow only if a digit follows a value whose top bit is set. */
+static bool parse_digits(const char *text, const char *end, unsigned base, uint64_t *out) {
+    *out = 0;
+    for (const char *at = text; at < end; at++) {
+        if (value_of_digit(*at) >= base || *out > INT64_MAX)
+            return false;
+        *out = *out * base + value_of_digit(*at);
+    }
+    return text < end;
 }
 
 /* strtod would take the host's locale, where the point may be a comma. */
@@ -80,6 +91,10 @@ static bool parse_decimal(const char *text, const char *end, constant *out) {
 static bool parse_number(cw_ptx_token token, constant *out) {
     const char *text = token.text;
     const char *end = text + token.length;
+    if (token.kind != CW_PTX_TOKEN_NUMBER) {
+        *out = (constant){CW_PTX_CONSTANT_SIGNED, 32};
+        return cw_ptx_is_number(token);
+    }
     const int radix = text[0] == '0' && token.length > 2 ? text[1] | ('a' ^ 'A') : 0;
     if (radix == 'f' || radix == 'd') {
         out->kind = radix == 'f' ? CW_PTX_CONSTANT_SINGLE : CW_PTX_CONSTANT_DOUBLE;
@@ -92,8 +107,8 @@ static bool parse_number(cw_ptx_token token, constant *out) {
 
     const bool is_unsigned = end[-1] == 'U';
     end -= is_unsigned;
-    if (!(radix == 'b' ? parse_digits(text + 2, end, 2, &out->bits)
-                       : parse_digits(text, end, 0, &out->bits)))
+    const unsigned base = radix == 'x' ? 16 : radix == 'b' ? 2 : text[0] == '0' ? 8 : 10;
+    if (!parse_digits(base == 16 || base == 2 ? text + 2 : text, end, base, &out->bits))
         return false;
     out->kind =
         is_unsigned || out->bits > INT64_MAX ? CW_PTX_CONSTANT_UNSIGNED : CW_PTX_CONSTANT_SIGNED;
@@ -145,9 +160,7 @@ static bool apply_to_integers(operation which, constant left, constant right, co
     case OR:
     case XOR:
     case AND:
-        *out = (constant){CW_PTX_CONSTANT_UNSIGNED, which == OR    ? a | b
-                                                    : which == XOR ? a ^ b
-                                                                   : a & b};
+        *out = (constant){kind, which == OR ? a | b : which == XOR ? a ^ b : a & b};
         return true;
     case SHIFT_LEFT:
         *out = (constant){left.kind, a << b % 64};
@@ -247,11 +260,11 @@ static cw_status read_operand(cw_ptx_lexer *lexer, int depth, constant *out) {
     if (depth > CW_PTX_MAX_NESTING)
         return cw_fail(CW_E_LIMIT, "line %" PRIu32 ": a value is nested over %d deep", first.line,
                        CW_PTX_MAX_NESTING);
-    if (first.kind == CW_PTX_TOKEN_NUMBER)
+    if (cw_ptx_is_number(first))
         return read_number(lexer, depth, out);
     if (first.kind == CW_PTX_TOKEN_NAME) {
         (void)cw_ptx_take(lexer);
-        *out = cw_ptx_token_is(first, "WARP_SZ") ? (constant){CW_PTX_CONSTANT_SIGNED, 32} : address;
+        *out = address;
         const bool generic = cw_ptx_token_is(first, "generic") && cw_ptx_accept(lexer, "(");
         return generic ? read_enclosed(lexer, depth, out) : CW_OK;
     }
@@ -309,8 +322,7 @@ cw_status cw_ptx_read_constant(cw_ptx_lexer *lexer, cw_ptx_constant *out) {
 
 cw_status cw_ptx_read_count(cw_ptx_lexer *lexer, uint64_t most, uint64_t *out) {
     constant value;
-    if (lexer->token.kind != CW_PTX_TOKEN_NUMBER || !parse_number(lexer->token, &value) ||
-        !cw_ptx_constant_is_integer(value))
+    if (!parse_number(lexer->token, &value) || !cw_ptx_constant_is_integer(value))
         return cw_ptx_fail_expected(lexer, "a whole number");
     if (value.bits > most)
         return cw_ptx_fail_expected(lexer, "a smaller number");

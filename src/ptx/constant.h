@@ -20,6 +20,11 @@ typedef struct cw_ptx_constant {
     uint64_t bits;
 } cw_ptx_constant;
 
+/* ptxas takes WARP_SZ wherever it takes an integer literal. */
+static inline bool cw_ptx_is_number(cw_ptx_token token) {
+    return token.kind == CW_PTX_TOKEN_NUMBER || cw_ptx_token_is(token, "WARP_SZ");
+}
+
 cw_status cw_ptx_read_constant(cw_ptx_lexer *lexer, cw_ptx_constant *out);
 
 /* Reads one integer literal, of at most `most`. */

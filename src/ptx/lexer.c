@@ -49,12 +49,16 @@ static const char *end_of_number(const char *start) {
     return end_of_word(signed_exponent ? at + 2 : at);
 }
 
-/* One that is never closed ends with its line. */
+/* A string has no escapes, and may span lines. One that is never closed ends with its line. */
 static const char *end_of_string(const char *at) {
-    for (at++; *at && *at != '\n' && *at != '"'; at++)
-        if (at[0] == '\\' && (at[1] == '"' || at[1] == '\\'))
-            at++;
-    return at + (*at == '"');
+    const char *close = strchr(at + 1, '"');
+    return close ? close + 1 : strchrnul(at, '\n');
+}
+
+static const char *skip_string(const char *at, uint32_t *line) {
+    for (const char *end = end_of_string(at); at < end; at++)
+        *line += *at == '\n';
+    return at;
 }
 
 static const char *end_of_punctuation(const char *at) {
@@ -77,6 +81,8 @@ cw_ptx_token cw_ptx_take(cw_ptx_lexer *lexer) {
     const cw_ptx_token taken = lexer->token;
     cw_ptx_token *next = &lexer->token;
     lexer->taken_end = taken.text + taken.length;
+    if (taken.kind == CW_PTX_TOKEN_STRING)
+        (void)skip_string(taken.text, &next->line);
     const char *at = skip_blanks(lexer->taken_end, &next->line);
     const char *end = at;
     if (!*at) {
@@ -138,7 +144,7 @@ bool cw_ptx_skip_group(cw_ptx_lexer *lexer) {
     while (depth && *(at += strcspn(at, stops))) {
         depth += *at == open;
         depth -= *at == close;
-        const char *after = *at == '"' ? end_of_string(at) : skip_blanks(at, &line);
+        const char *after = *at == '"' ? skip_string(at, &line) : skip_blanks(at, &line);
         at = after > at ? after : at + 1;
     }
     *lexer = cw_ptx_lexer_start(at, line);

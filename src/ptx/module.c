@@ -1,5 +1,6 @@
 #include "ptx/module.h"
 
+#include "base/arena.h"
 #include "ptx/constant.h"
 
 #include <inttypes.h>
@@ -10,10 +11,20 @@ typedef struct prefix {
     bool external;
 } prefix;
 
+/* A declaration such as table<3>. */
+typedef struct range {
+    prefix before;
+    cw_ptx_variable variable;
+} range;
+
 typedef struct parser {
     cw_ptx_lexer lexer;
     cw_ptx_module *module;
     bool unbalanced; /* some body has more '{' than '}' */
+    CW_VEC(range) ranges;
+    cw_map ranges_by_name;
+    cw_map members; /* from a range's index and a number in it to a symbol */
+    cw_arena keys;  /* of `members` */
 } parser;
 
 /* ---- The header ---- */
@@ -88,13 +99,18 @@ const cw_ptx_function *cw_ptx_find_function(const cw_ptx_module *module, const c
     return found ? &module->functions.items[symbol->index] : NULL;
 }
 
+static cw_status count_declaration(cw_ptx_module *module, cw_ptx_token name) {
+    if (++module->declaration_count <= CW_PTX_MAX_DECLARATIONS)
+        return CW_OK;
+    return cw_fail(CW_E_LIMIT,
+                   "line %" PRIu32 ": has more functions and variables than the limit of %d",
+                   name.line, CW_PTX_MAX_DECLARATIONS);
+}
+
 /* `*out` lasts until the next call. */
 static cw_status declare(cw_ptx_module *module, cw_ptx_token name, prefix before,
                          cw_ptx_symbol **out) {
-    if (++module->declaration_count > CW_PTX_MAX_DECLARATIONS)
-        return cw_fail(CW_E_LIMIT,
-                       "line %" PRIu32 ": has more functions and variables than the limit of %d",
-                       name.line, CW_PTX_MAX_DECLARATIONS);
+    CW_TRY(count_declaration(module, name));
     size_t index = module->symbols.count;
     if (!cw_map_get(&module->symbols_by_name, name.text, name.length, &index)) {
         CW_TRY(cw_vec_push(&module->symbols,
@@ -113,6 +129,8 @@ cw_status cw_ptx_count_uses(const cw_ptx_module *module, bool in_debug_sections,
     size_t *counts = *out = calloc(module->symbols.count + 1, sizeof *counts);
     if (!counts)
         return cw_fail_memory();
+    for (size_t i = 0; i < module->symbols.count; i++)
+        counts[i] = module->symbols.items[i].is_in_range; /* its declaration does not name it */
     cw_ptx_lexer lexer = cw_ptx_lexer_start(module->text, 1);
     for (bool in_section = false; lexer.token.kind != CW_PTX_TOKEN_END;) {
         if (in_section && cw_ptx_token_is(lexer.token, "{")) {
@@ -130,6 +148,11 @@ cw_status cw_ptx_count_uses(const cw_ptx_module *module, bool in_debug_sections,
 }
 
 /* ---- Functions ---- */
+
+cw_status cw_ptx_read_kernel_params(const cw_ptx_function *kernel, cw_ptx_variables *out) {
+    return kernel->has_params_in_body ? cw_ptx_read_params_in_body(kernel->body, out)
+                                      : cw_ptx_read_params(kernel->params, true, out);
+}
 
 bool cw_ptx_body_contains(const cw_ptx_function *function, const char *text) {
     if (function->new_body)
@@ -189,16 +212,20 @@ static cw_status read_extents(cw_ptx_lexer *lexer, uint32_t out[3]) {
 }
 
 static void skip_literals(cw_ptx_lexer *lexer) {
-    while (lexer->token.kind == CW_PTX_TOKEN_NUMBER || lexer->token.kind == CW_PTX_TOKEN_STRING ||
+    while (cw_ptx_is_number(lexer->token) || lexer->token.kind == CW_PTX_TOKEN_STRING ||
            cw_ptx_token_is(lexer->token, ","))
         (void)cw_ptx_take(lexer);
 }
 
-/* Reads directives such as .maxntid, up to the body's '{' or a prototype's ';'. */
+static bool starts_statement(cw_ptx_token word) {
+    return cw_ptx_starts_variables(word) ||
+           cw_ptx_token_among(word, ".visible .extern .weak .common .entry .func .alias .file "
+                                    ".section .target .version");
+}
+
+/* Reads the directives that follow the parameters, such as .maxntid. */
 static cw_status read_tuning(cw_ptx_lexer *lexer, cw_ptx_function *out) {
-    while (!cw_ptx_token_among(lexer->token, "{ ;")) {
-        if (lexer->token.kind != CW_PTX_TOKEN_DIRECTIVE)
-            return cw_ptx_fail_expected(lexer, "'{'");
+    while (lexer->token.kind == CW_PTX_TOKEN_DIRECTIVE && !starts_statement(lexer->token)) {
         const cw_ptx_token directive = cw_ptx_take(lexer);
         if (cw_ptx_token_is(directive, ".maxntid"))
             CW_TRY(read_extents(lexer, out->max_block));
@@ -233,10 +260,17 @@ static cw_status read_function(parser *in, prefix before) {
     CW_TRY(read_tuning(lexer, &function));
     if (cw_ptx_accept(lexer, ";"))
         return CW_OK;
+    if (!cw_ptx_token_is(lexer->token, "{")) {
+        /* A device function's prototype needs no ';', and old versions of nvcc wrote none. */
+        const bool is_cut_short = lexer->token.kind == CW_PTX_TOKEN_END && !before.external;
+        return function.is_kernel || is_cut_short ? cw_ptx_fail_expected(lexer, "'{'") : CW_OK;
+    }
 
     const cw_ptx_token brace = lexer->token;
     CW_TRY(skip_body(in));
     function.body = cw_ptx_taken_since(lexer, brace);
+    function.has_params_in_body = function.is_kernel && module->header.version < 14 &&
+                                  cw_ptx_body_contains(&function, ".param");
     function.symbol = (size_t)(symbol - module->symbols.items);
     symbol->kind = CW_PTX_SYMBOL_FUNCTION;
     symbol->defined = true;
@@ -258,14 +292,60 @@ static cw_status add_variable(cw_ptx_module *module, prefix before, cw_ptx_varia
     return cw_vec_push(&module->variables, *variable);
 }
 
+static cw_status add_range(parser *in, prefix before, const cw_ptx_variable *variable) {
+    const cw_ptx_token name = variable->name;
+    CW_TRY(count_declaration(in->module, name));
+    CW_TRY(cw_map_put(&in->ranges_by_name, name.text, name.length, in->ranges.count));
+    return cw_vec_push(&in->ranges, (range){before, *variable});
+}
+
+/* A member has several spellings, such as table1 and table01. The first one used is its name. */
+static cw_status add_if_member(parser *in, cw_ptx_token name) {
+    cw_ptx_module *module = in->module;
+    size_t stem;
+    size_t index;
+    const uint64_t number = cw_ptx_number_in_range(name, &stem);
+    if (!cw_map_get(&in->ranges_by_name, name.text, stem, &index) ||
+        number >= in->ranges.items[index].variable.range ||
+        cw_ptx_find_symbol(module, name.text, name.length))
+        return CW_OK;
+    range member = in->ranges.items[index];
+    const uint64_t *key = cw_arena_copy(&in->keys, (uint64_t[]){index, number}, 2 * sizeof *key);
+    if (!key)
+        return CW_E_NO_MEMORY;
+    if (cw_map_get(&in->members, key, 2 * sizeof *key, &index))
+        return cw_map_put(&module->symbols_by_name, name.text, name.length, index);
+
+    index = module->symbols.count;
+    member.variable.name = name;
+    member.variable.is_range = false;
+    member.variable.type.managed = false; /* ptxas gives a member none of the attributes */
+    CW_TRY(add_variable(module, member.before, &member.variable));
+    module->symbols.items[index].is_in_range = true;
+    return cw_map_put(&in->members, key, 2 * sizeof *key, index);
+}
+
+/* ptxas makes only those members of a range that the text names. */
+static cw_status add_members(parser *in) {
+    cw_ptx_lexer lexer = cw_ptx_lexer_start(in->module->text, 1);
+    while (in->ranges.count && lexer.token.kind != CW_PTX_TOKEN_END) {
+        const cw_ptx_token token = cw_ptx_take(&lexer);
+        if (token.kind == CW_PTX_TOKEN_NAME)
+            CW_TRY(add_if_member(in, token));
+    }
+    return CW_OK;
+}
+
 static cw_status read_variables(parser *in, prefix before) {
     cw_ptx_type type;
     CW_TRY(cw_ptx_read_type(&in->lexer, &type));
     do {
         cw_ptx_variable variable;
         CW_TRY(cw_ptx_read_variable(&in->lexer, &type, &in->module->data, &variable));
-        if (!variable.is_range) /* a cubin names none of those */
-            CW_TRY(add_variable(in->module, before, &variable));
+        /* Old PTX may declare a register here. Left undeclared, it is never taken for memory. */
+        if (type.space != CW_PTX_REG && type.space != CW_PTX_PARAM)
+            CW_TRY(variable.is_range ? add_range(in, before, &variable)
+                                     : add_variable(in->module, before, &variable));
     } while (cw_ptx_accept(&in->lexer, ","));
     return cw_ptx_expect(&in->lexer, ";");
 }
@@ -312,9 +392,17 @@ static cw_status read_declaration(parser *in) {
         return cw_ptx_fail_expected(lexer, "a declaration");
     if (cw_ptx_token_among(lexer->token, ".entry .func"))
         return read_function(in, before);
-    if (cw_ptx_token_among(lexer->token, ".const .global .shared .local"))
+    if (cw_ptx_starts_variables(lexer->token))
         return read_variables(in, before);
     return cw_ptx_accept(lexer, ".alias") ? read_alias(in) : skip_statement(in);
+}
+
+/* LLVM puts a backslash before a quote in a path. That is for the compiler to refuse. */
+static void skip_file(cw_ptx_lexer *lexer) {
+    skip_literals(lexer);
+    if (lexer->token.text == lexer->taken_end && lexer->taken_end[-2] == '\\' &&
+        lexer->token.kind != CW_PTX_TOKEN_DIRECTIVE)
+        cw_ptx_skip_line(lexer);
 }
 
 static cw_status read_statement(parser *in) {
@@ -336,7 +424,7 @@ static cw_status read_statement(parser *in) {
     if (cw_ptx_accept(lexer, ".target"))
         return read_targets(lexer, in->module, &target);
     if (cw_ptx_accept(lexer, ".file"))
-        skip_literals(lexer);
+        skip_file(lexer);
     else if (cw_ptx_token_among(lexer->token, ".loc @"))
         cw_ptx_skip_line(lexer);
     else
@@ -344,13 +432,22 @@ static cw_status read_statement(parser *in) {
     return CW_OK;
 }
 
+static cw_status read_module(parser *in) {
+    CW_TRY(read_header(&in->lexer, in->module, &in->module->header));
+    while (in->lexer.token.kind != CW_PTX_TOKEN_END)
+        CW_TRY(read_statement(in));
+    return add_members(in);
+}
+
 cw_status cw_ptx_parse_module(const char *text, cw_ptx_module *out) {
     *out = (cw_ptx_module){.text = text};
     parser in = {.lexer = cw_ptx_lexer_start(text, 1), .module = out};
-    CW_TRY(read_header(&in.lexer, out, &out->header));
-    while (in.lexer.token.kind != CW_PTX_TOKEN_END)
-        CW_TRY(read_statement(&in));
-    return CW_OK;
+    const cw_status status = read_module(&in);
+    cw_vec_free(&in.ranges);
+    cw_map_free(&in.ranges_by_name);
+    cw_map_free(&in.members);
+    cw_arena_free(&in.keys);
+    return status;
 }
 
 void cw_ptx_module_free(cw_ptx_module *module) {

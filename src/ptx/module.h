@@ -28,6 +28,7 @@ typedef struct cw_ptx_symbol {
     cw_ptx_linkage linkage;
     bool external; /* some declaration says .extern */
     bool defined;
+    bool is_in_range; /* it is a member of a range, such as table<3>, that the text names */
     uint32_t declarations;
 
     /* In the module's variables, or in its functions if it is defined. For an alias it is the
@@ -41,9 +42,10 @@ typedef struct cw_ptx_function {
     bool is_kernel;
     cw_ptx_token results; /* the lists, with their parentheses; see cw_ptx_read_params */
     cw_ptx_token params;
-    cw_ptx_token body; /* in the module's text, with its braces */
-    char *new_body;    /* what a pass has put in its place, or NULL */
-    bool has_pdl_wait; /* see pdl.h */
+    cw_ptx_token body;       /* in the module's text, with its braces */
+    char *new_body;          /* what a pass has put in its place, or NULL */
+    bool has_pdl_wait;       /* see pdl.h */
+    bool has_params_in_body; /* such a body is never parsed; see cw_ptx_read_kernel_params */
 
     uint32_t max_block[3]; /* .maxntid; these are all 0 if they are not stated */
     uint32_t required_block[3];
@@ -97,6 +99,9 @@ const cw_ptx_symbol *cw_ptx_find_symbol(const cw_ptx_module *module, const char 
 
 /* Returns NULL if the module does not define such a function. */
 const cw_ptx_function *cw_ptx_find_function(const cw_ptx_module *module, const char *name);
+
+/* Appends a kernel's parameters, wherever it declares them. */
+cw_status cw_ptx_read_kernel_params(const cw_ptx_function *kernel, cw_ptx_variables *out);
 
 /* Whether the text of the present body contains `text`, if only in a comment. A pass uses this to
  * avoid parsing a body that it could not change. */

@@ -63,15 +63,10 @@ static cw_status declare(parser *in, size_t index) {
                   index);
 }
 
-/* Searches outward from the present scope. As in ptxas, all of a name's final digits are its number
- * in a range. */
+/* Searches outward from the present scope. */
 static bool find_member(const parser *in, cw_ptx_token name, member *out) {
-    size_t stem = name.length;
-    while (name.text[stem - 1] >= '0' && name.text[stem - 1] <= '9')
-        stem--;
-    uint64_t number = stem < name.length ? 0 : UINT64_MAX;
-    for (size_t i = stem; i < name.length && number <= UINT32_MAX; i++)
-        number = 10 * number + (uint64_t)(name.text[i] - '0');
+    size_t stem;
+    const uint64_t number = cw_ptx_number_in_range(name, &stem);
     for (size_t where = in->scope;; where = in->scopes.items[where].parent) {
         const scope *each = &in->scopes.items[where];
         size_t index;
@@ -161,7 +156,7 @@ static void resolve_other_names(const parser *in) {
 /* ---- Operands ---- */
 
 static bool is_name(cw_ptx_token token) {
-    return token.kind == CW_PTX_TOKEN_NAME && !cw_ptx_token_is(token, "WARP_SZ");
+    return token.kind == CW_PTX_TOKEN_NAME && !cw_ptx_is_number(token);
 }
 
 /* Reads an immediate, or the offset after a name. */
@@ -293,8 +288,7 @@ static cw_status read_text(cw_ptx_lexer *lexer, cw_ptx_token *out) {
     while (lexer->token.kind != CW_PTX_TOKEN_END && !cw_ptx_token_is(lexer->token, ";") &&
            (depth || !cw_ptx_token_is(lexer->token, "}"))) {
         const cw_ptx_token token = cw_ptx_take(lexer);
-        if (token.kind == CW_PTX_TOKEN_STRING &&
-            (token.length < 2 || lexer->taken_end[-1] != '"' || lexer->taken_end[-2] == '\\'))
+        if (token.kind == CW_PTX_TOKEN_STRING && (token.length < 2 || lexer->taken_end[-1] != '"'))
             return cw_fail(CW_E_BAD_IMAGE, "line %" PRIu32 ": a string may not be closed",
                            token.line);
         depth += token.text[0] == '{';
@@ -354,7 +348,7 @@ static cw_status read_location(parser *in, cw_ptx_statement *out) {
             CW_TRY(cw_ptx_expect(lexer, "inlined_at"));
         else if (cw_ptx_take(lexer).kind > CW_PTX_TOKEN_NAME)
             return cw_ptx_fail_expected(lexer, "a label before this");
-        while (lexer->token.kind == CW_PTX_TOKEN_NUMBER || cw_ptx_token_is(lexer->token, "+"))
+        while (cw_ptx_is_number(lexer->token) || cw_ptx_token_is(lexer->token, "+"))
             (void)cw_ptx_take(lexer);
     }
     out->kind = CW_PTX_LOCATION;
@@ -421,7 +415,7 @@ static cw_status read_statement(parser *in) {
         in->scope = in->scopes.items[in->scope].parent;
         in->depth--;
     } else if (first.kind == CW_PTX_TOKEN_DIRECTIVE) {
-        if (cw_ptx_space_of(first))
+        if (cw_ptx_starts_variables(first))
             return read_declarations(in);
         CW_TRY(read_directive(in, &statement));
     } else if (first.kind == CW_PTX_TOKEN_NAME && cw_ptx_token_is(ahead.token, ":")) {
@@ -437,6 +431,11 @@ static cw_status read_statement(parser *in) {
 static cw_status read_params(parser *in) {
     cw_ptx_body *body = in->body;
     const cw_ptx_function *function = body->function;
+    if (function->has_params_in_body)
+        return cw_fail(CW_E_BAD_IMAGE,
+                       "line %" PRIu32
+                       ": the parameters are declared in the body, as before PTX 1.4",
+                       function->body.line);
     CW_TRY(cw_ptx_read_params(function->results, false, &body->variables));
     body->result_count = body->variables.count;
     CW_TRY(cw_ptx_read_params(function->params, function->is_kernel, &body->variables));

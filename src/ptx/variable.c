@@ -11,8 +11,24 @@ cw_ptx_space cw_ptx_space_of(cw_ptx_token word) {
     return is_space ? modifier.value : CW_PTX_GENERIC;
 }
 
+bool cw_ptx_starts_variables(cw_ptx_token word) {
+    return cw_ptx_space_of(word) || cw_ptx_token_among(word, ".align .attribute .tex");
+}
+
+uint64_t cw_ptx_number_in_range(cw_ptx_token name, size_t *stem) {
+    size_t first = name.length;
+    while (name.text[first - 1] >= '0' && name.text[first - 1] <= '9')
+        first--;
+    uint64_t number = first < name.length ? 0 : UINT64_MAX;
+    for (size_t i = first; i < name.length && number <= UINT32_MAX; i++)
+        number = 10 * number + (uint64_t)(name.text[i] - '0');
+    *stem = first;
+    return number;
+}
+
 uint32_t cw_ptx_alignment_of(const cw_ptx_type *type) {
-    const uint32_t size = type->scalar.value * type->lanes;
+    const bool is_opaque = type->scalar.kind == CW_PTX_MOD_OPAQUE;
+    const uint32_t size = is_opaque ? sizeof(uint32_t) : type->scalar.value * type->lanes;
     return type->alignment > size ? type->alignment : size ? size : 1;
 }
 
@@ -41,25 +57,55 @@ static cw_status read_pointer(cw_ptx_lexer *lexer, cw_ptx_type *out) {
     return CW_OK;
 }
 
-cw_status cw_ptx_read_type(cw_ptx_lexer *lexer, cw_ptx_type *out) {
-    *out = (cw_ptx_type){.lanes = 1};
-    out->space = cw_ptx_space_of(cw_ptx_take(lexer));
-    while (!cw_ptx_is_type(out->scalar)) {
-        uint64_t alignment;
+/* These may stand on both sides of the state space. */
+static cw_status read_qualifiers(cw_ptx_lexer *lexer, cw_ptx_type *out) {
+    for (uint64_t alignment;;) {
         if (cw_ptx_accept(lexer, ".align")) {
             CW_TRY(cw_ptx_read_count(lexer, UINT32_MAX, &alignment));
-            out->alignment = (uint32_t)alignment;
+            out->alignment = alignment > out->alignment ? (uint32_t)alignment : out->alignment;
         } else if (cw_ptx_accept(lexer, ".attribute")) {
             CW_TRY(read_attributes(lexer, out));
-        } else if (cw_ptx_find_modifier(lexer->token, &out->scalar) &&
-                   (cw_ptx_is_type(out->scalar) || out->scalar.kind == CW_PTX_MOD_VECTOR)) {
-            if (out->scalar.kind == CW_PTX_MOD_VECTOR)
-                out->lanes = out->scalar.value;
-            (void)cw_ptx_take(lexer);
         } else {
-            return cw_ptx_fail_expected(lexer, "a type");
+            return CW_OK;
         }
     }
+}
+
+/* Before PTX 2.2, a constant may name its bank: .const[2]. */
+static cw_status skip_bank(cw_ptx_lexer *lexer) {
+    uint64_t bank;
+    if (!cw_ptx_accept(lexer, "["))
+        return CW_OK;
+    CW_TRY(cw_ptx_read_count(lexer, UINT32_MAX, &bank));
+    return cw_ptx_expect(lexer, "]");
+}
+
+static cw_status read_scalar_type(cw_ptx_lexer *lexer, cw_ptx_type *out) {
+    while (!cw_ptx_is_type(out->scalar)) {
+        CW_TRY(read_qualifiers(lexer, out));
+        if (!cw_ptx_find_modifier(lexer->token, &out->scalar) ||
+            (!cw_ptx_is_type(out->scalar) && out->scalar.kind != CW_PTX_MOD_VECTOR))
+            return cw_ptx_fail_expected(lexer, "a type");
+        if (out->scalar.kind == CW_PTX_MOD_VECTOR)
+            out->lanes = out->scalar.value;
+        (void)cw_ptx_take(lexer);
+    }
+    return CW_OK;
+}
+
+cw_status cw_ptx_read_type(cw_ptx_lexer *lexer, cw_ptx_type *out) {
+    *out = (cw_ptx_type){.lanes = 1};
+    CW_TRY(read_qualifiers(lexer, out));
+    const bool is_texture = cw_ptx_token_is(lexer->token, ".tex");
+    out->space = is_texture ? CW_PTX_GLOBAL : cw_ptx_space_of(lexer->token);
+    if (!out->space)
+        return cw_ptx_fail_expected(lexer, "a state space");
+    (void)cw_ptx_take(lexer);
+    if (out->space == CW_PTX_CONST)
+        CW_TRY(skip_bank(lexer));
+    CW_TRY(read_scalar_type(lexer, out));
+    if (is_texture) /* ".tex .u32" is how PTX before 1.5 spells ".global .texref" */
+        (void)cw_ptx_find_modifier(cw_ptx_lexer_start(".texref", 0).token, &out->scalar);
     return read_pointer(lexer, out);
 }
 
@@ -71,16 +117,17 @@ static cw_status multiply_size(cw_ptx_variable *variable, uint64_t count) {
                    variable->name.line);
 }
 
-/* If the first dimension is open, the size is that of one row. */
+/* If the first dimension is open, as in [] or [0], the size is that of one row. */
 static cw_status read_dimensions(cw_ptx_lexer *lexer, cw_ptx_variable *out, bool *open) {
     const cw_ptx_token start = lexer->token;
     for (bool first = true; cw_ptx_accept(lexer, "["); first = false) {
-        uint64_t count = 1;
-        if (first && cw_ptx_token_is(lexer->token, "]"))
+        uint64_t count = 0;
+        if (!first || !cw_ptx_token_is(lexer->token, "]"))
+            CW_TRY(cw_ptx_read_count(lexer, UINT64_MAX, &count));
+        if (first && !count)
             *open = true;
         else
-            CW_TRY(cw_ptx_read_count(lexer, UINT64_MAX, &count));
-        CW_TRY(multiply_size(out, count));
+            CW_TRY(multiply_size(out, count));
         CW_TRY(cw_ptx_expect(lexer, "]"));
     }
     out->dimensions = cw_ptx_taken_since(lexer, start);
@@ -156,24 +203,52 @@ cw_status cw_ptx_read_variable(cw_ptx_lexer *lexer, const cw_ptx_type *type, cw_
     return CW_OK;
 }
 
-cw_status cw_ptx_read_params(cw_ptx_token list, bool of_kernel, cw_ptx_variables *out) {
+/* ---- Parameters ---- */
+
+static cw_status read_param(cw_ptx_lexer *lexer, const cw_ptx_type *type, cw_ptx_variables *out) {
     enum { MOST_PARAMS = 65536 };
+    if (out->count == MOST_PARAMS)
+        return cw_fail(CW_E_LIMIT, "line %" PRIu32 ": a function has over %d parameters",
+                       out->items[0].name.line, MOST_PARAMS);
+    cw_ptx_variable param;
+    CW_TRY(cw_ptx_read_variable(lexer, type, NULL, &param));
+    return cw_vec_push(out, param);
+}
+
+cw_status cw_ptx_read_params(cw_ptx_token list, bool of_kernel, cw_ptx_variables *out) {
     if (!list.length)
         return CW_OK;
     cw_ptx_lexer lexer = cw_ptx_lexer_start(list.text + 1, list.line);
     if (cw_ptx_accept(&lexer, ")"))
         return CW_OK;
     do {
-        if (out->count == MOST_PARAMS)
-            return cw_fail(CW_E_LIMIT, "line %" PRIu32 ": a function has over %d parameters",
-                           list.line, MOST_PARAMS);
-        if (!cw_ptx_token_among(lexer.token, of_kernel ? ".param" : ".param .reg"))
-            return cw_ptx_fail_expected(&lexer, "'.param'");
-        cw_ptx_type type;
-        cw_ptx_variable param;
-        CW_TRY(cw_ptx_read_type(&lexer, &type));
-        CW_TRY(cw_ptx_read_variable(&lexer, &type, NULL, &param));
-        CW_TRY(cw_vec_push(out, param));
+        const cw_ptx_lexer start = lexer;
+        cw_ptx_type type = {0};
+        if (cw_ptx_starts_variables(lexer.token))
+            CW_TRY(cw_ptx_read_type(&lexer, &type));
+        if (type.space != CW_PTX_PARAM && (of_kernel || type.space != CW_PTX_REG))
+            return cw_ptx_fail_expected(&start, "'.param'");
+        CW_TRY(read_param(&lexer, &type, out));
     } while (cw_ptx_accept(&lexer, ","));
     return cw_ptx_accept(&lexer, ")") ? CW_OK : cw_ptx_fail_expected(&lexer, "',' or ')'");
+}
+
+static cw_status read_declared_params(cw_ptx_lexer *lexer, cw_ptx_variables *out) {
+    cw_ptx_type type;
+    CW_TRY(cw_ptx_read_type(lexer, &type));
+    for (bool more = type.space == CW_PTX_PARAM; more; more = cw_ptx_accept(lexer, ","))
+        CW_TRY(read_param(lexer, &type, out));
+    return CW_OK;
+}
+
+cw_status cw_ptx_read_params_in_body(cw_ptx_token body, cw_ptx_variables *out) {
+    cw_ptx_lexer lexer = cw_ptx_lexer_start(body.text, body.line);
+    while (lexer.token.text < body.text + body.length) {
+        /* After an opcode or a modifier, .param belongs to an instruction. A number ends a .loc. */
+        const cw_ptx_token before = cw_ptx_take(&lexer);
+        if ((before.kind == CW_PTX_TOKEN_PUNCTUATION || cw_ptx_is_number(before)) &&
+            cw_ptx_starts_variables(lexer.token))
+            CW_TRY(read_declared_params(&lexer, out));
+    }
+    return CW_OK;
 }

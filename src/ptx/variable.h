@@ -10,7 +10,7 @@ typedef struct cw_ptx_type {
     cw_ptx_space space;
     cw_ptx_modifier scalar;
     uint32_t lanes;          /* 1 unless it is a vector */
-    uint32_t alignment;      /* as stated, or 0 */
+    uint32_t alignment;      /* the largest that is stated, or 0 */
     bool managed;            /* it has .attribute(.managed) */
     cw_ptx_space points_to;  /* as .ptr states it */
     cw_ptx_token attributes; /* in their parentheses */
@@ -37,7 +37,10 @@ typedef CW_VEC(uint8_t) cw_ptx_bytes;
 /* The state space that a word names, or CW_PTX_GENERIC if it names none. */
 cw_ptx_space cw_ptx_space_of(cw_ptx_token word);
 
-/* Reads the directives from the state space up to the first name. */
+/* Whether a declaration of variables starts with this word, after any linkage. */
+bool cw_ptx_starts_variables(cw_ptx_token word);
+
+/* Reads the directives up to the first name. */
 cw_status cw_ptx_read_type(cw_ptx_lexer *lexer, cw_ptx_type *out);
 
 /* Reads `name[2][3] = {...}`, and appends any initial value to `*data`. With a NULL `data` it stops
@@ -47,6 +50,13 @@ cw_status cw_ptx_read_variable(cw_ptx_lexer *lexer, const cw_ptx_type *type, cw_
 
 /* Appends the parameters of a list in parentheses. A `list` of length 0 has none. */
 cw_status cw_ptx_read_params(cw_ptx_token list, bool of_kernel, cw_ptx_variables *out);
+
+/* Appends the parameters that a kernel's body declares, as is the rule before PTX 1.4. */
+cw_status cw_ptx_read_params_in_body(cw_ptx_token body, cw_ptx_variables *out);
+
+/* Splits a name as a member of a range, and returns its number, or UINT64_MAX if it has none. As in
+ * ptxas, that is all of its final digits. `*stem` is the length of the rest. */
+uint64_t cw_ptx_number_in_range(cw_ptx_token name, size_t *stem);
 
 /* The alignment that ptxas gives it, which is at least 1. */
 uint32_t cw_ptx_alignment_of(const cw_ptx_type *type);

@@ -161,11 +161,9 @@ Test(random_graphs, empty_loops_never_crash) {
 }
 
 static void check_seeds(unsigned usual_count) {
-    char *range = getenv("CW_TEST_SEEDS");
-    const unsigned first = range ? (unsigned)strtoul(range, &range, 10) : 0;
-    const unsigned last = !range          ? usual_count - 1
-                          : *range == '-' ? (unsigned)strtoul(range + 1, NULL, 10)
-                                          : first;
+    unsigned first;
+    unsigned last;
+    (void)choose_seeds(usual_count, &first, &last);
     unsigned failures = 0;
     for (unsigned seed = first; seed <= last && failures < MOST_FAILURES; seed++)
         failures += !check_seed(seed);

@@ -82,17 +82,18 @@ static void print_variable(FILE *out, const cw_code_variable *variable) {
 }
 
 const char *summary(const cw_code *code) {
-    static char texts[2][8192];
+    static char *texts[2];
     static unsigned next;
-    char *text = texts[next++ % 2];
-    *text = '\0';
-    FILE *out = fmemopen(text, sizeof texts[0], "w");
+    char **text = &texts[next++ % 2];
+    size_t size;
+    free(*text);
+    FILE *out = open_memstream(text, &size);
     for (size_t i = 0; i < code->kernels.count; i++)
         print_kernel(out, &code->kernels.items[i]);
     for (size_t i = 0; i < code->variables.count; i++)
         print_variable(out, &code->variables.items[i]);
     cr_assert_eq(fclose(out), 0);
-    return text;
+    return *text;
 }
 
 cw_unit_info unit_of(const cw_image *image, size_t unit) {

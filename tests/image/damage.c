@@ -3,6 +3,8 @@
 #include "../support/random.h"
 #include "common.h"
 
+#include "image/image_private.h"
+
 #include <elf.h>
 
 static const char *const binaries[] = {
@@ -24,10 +26,44 @@ Test(damage, a_binary_cut_short_is_refused) {
             /* An archive cut between two members is a smaller archive. */
             if (bytes[0] == '!' && kept + 60 <= size && memcmp(bytes + kept + 58, "`\n", 2) == 0)
                 continue;
+            if (kept == size - 1 && strstr(binaries[i], ".cubin")) /* see the next test */
+                continue;
             cr_assert_eq(try_bytes(bytes, kept, 0), CW_E_BAD_IMAGE, "%zu bytes of %s", kept,
                          binaries[i]);
         }
         free(bytes);
+    }
+}
+
+static void expect_whole_cubin(const void *data, size_t size, const char *whole,
+                               size_t whole_size) {
+    cw_image *image;
+    cw_code code;
+    OK(try_bytes(data, size, 90));
+    OK(cw_image_scan_memory(data, size, NULL, &image));
+    OK(cw_image_unpack(image, 0, image->contents.units.items->targets, 90, &code));
+    cr_assert_eq(code.size, whole_size);
+    cr_assert_arr_eq(code.bytes, whole, whole_size);
+    cw_code_free(&code);
+    OK(cw_image_release(image));
+}
+
+/* The driver takes no length, so it must be given the missing byte too. */
+Test(damage, a_cubin_that_lacks_only_its_final_zero_is_made_whole) {
+    static const char *const names[] = {"sample.cubin", "user.cubin"};
+    for (size_t i = 0; i < CW_COUNT_OF(names); i++) {
+        size_t size;
+        char *whole = read_file(fixture(names[i]), &size);
+        char *cut = read_file(fixture(names[i]), &size);
+        cut[size - 1] = 1; /* whatever follows the caller's bytes */
+        expect_whole_cubin(cut, size - 1, whole, size);
+
+        size_t wrapped_size;
+        char *wrapped = fake_fatbin((fake_entry){2, 90, 0, 0, cut, size - 1}, &wrapped_size);
+        expect_whole_cubin(wrapped, wrapped_size, whole, size);
+        free(wrapped);
+        free(cut);
+        free(whole);
     }
 }
 
@@ -84,11 +120,13 @@ static size_t count_cuts_that_reach_the_driver(const char *file) {
     return count;
 }
 
+/* A cubin has one such cut, before its final zero, and is then made whole. */
 Test(damage, no_cut_of_a_binary_reaches_the_driver) {
     static const char *const files[] = {"sample.cubin", "owner.cubin", "sample_raw.fatbin",
                                         "sample_lz4.fatbin", "owner.o"};
     for (size_t i = 0; i < CW_COUNT_OF(files); i++)
-        cr_assert_eq(count_cuts_that_reach_the_driver(files[i]), 0, "%s", files[i]);
+        cr_assert_eq(count_cuts_that_reach_the_driver(files[i]), strstr(files[i], ".cubin") ? 1 : 0,
+                     "%s", files[i]);
 }
 
 /* Nothing tells it from a shorter file. */

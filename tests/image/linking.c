@@ -46,6 +46,35 @@ Test(linking, follows_imports_and_leaves_the_rest_alone) {
     cw_catalog_free(&catalog);
 }
 
+Test(linking, a_sized_array_in_shared_memory_brings_in_its_owner) {
+#define USES_TILE(size) \
+    ".extern .shared .u32 tile[" size "];\n.entry k() { st.shared.u32 [tile], 1; }\n"
+    static const struct {
+        const char *user;
+        bool links;
+    } cases[] = {
+        {PTX_HEAD USES_TILE("32") NEEDS("c"), true},
+        {"tile_user.cubin", true},
+        {PTX_HEAD USES_TILE("") NEEDS("c"), false}, /* dynamic shared memory */
+        {PTX_HEAD USES_TILE("32"), false},          /* on its own, ptxas defines the array */
+    };
+    for (size_t i = 0; i < CW_COUNT_OF(cases); i++) {
+        cw_catalog catalog;
+        OK(READ(&catalog, 90, "tile_owner.ptx", cases[i].user, "tile_helper.ptx",
+                PTX_HEAD DEFINES("c")));
+        cr_assert_eq(catalog.units[0].linked, cases[i].links, "case %zu", i);
+        cw_catalog_free(&catalog);
+    }
+}
+
+Test(linking, common_variables_of_cubins_are_merged) {
+    cw_catalog catalog;
+    OK(READ(&catalog, 90, "common.cubin", "common.cubin",
+            PTX_HEAD ".extern .global .u32 total;\n.global .u64 p = total;\n"));
+    cr_assert_eq(copies(&catalog, "total@*"), 1);
+    cw_catalog_free(&catalog);
+}
+
 Test(linking, a_strong_definition_beats_a_weak_one) {
     cw_catalog catalog;
     cw_name_result result;

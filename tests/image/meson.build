@@ -5,6 +5,8 @@ suites += {
     'common.c',
     'copies.c',
     'damage.c',
+    'declarations.c',
+    'declarations_generator.c',
     'formats.c',
     'linking.c',
     'module_analysis.c',

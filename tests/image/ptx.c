@@ -49,6 +49,22 @@ Test(ptx, in_the_manner_of_triton_and_clang) {
                    "add(8@0 4@8) block 128,1,1\n");
 }
 
+Test(ptx, forms_that_were_once_missed) {
+    expect_summary(".version 2.2\n.target sm_20\n.visible .func (.param .u32 r) one()\n"
+                   ".const .u8 c = 1;\n.func (.param .u32 r) one() { ret; }\n.entry k { exit; }\n",
+                   "k()\nconstant c[1] 01\n");
+    expect_summary(".version 7.0 .target sm_75 .file 1 \"c:\\\" .const .u16 c; .entry k { ret; }\n",
+                   "k()\nconstant c[2]\n");
+    expect_summary(".version 1.2\n.target sm_11\n.entry k {\n.reg .u32 r;\n.param .u8 a, b;\n"
+                   "ld.param.u8 r, [a];\n.align 8 .param .b8 c[3];\n}\n",
+                   "k(1@0 1@1 3@8)\n");
+    expect_summary(PTX_HEAD ".file 1\n\"a.cu\",\n1, 2\n.align 8 .global .u8 a[WARP_SZ];\n"
+                            ".attribute(.managed) .global .s64 m = (-16 | 1) >> 60;\n",
+                   "global a[32]\nmanaged m[8] ffffffffffffffff\n");
+    expect_summary(PTX_HEAD ".global .u16 g<9>;\n.global .u64 p[] = {g07, g7, g2};\n",
+                   "global g07[2]\nglobal g2[2]\nglobal p[24] relocated\n");
+}
+
 Test(ptx, large_parameters_move_the_bank_before_sm_90) {
     cw_catalog catalog;
     OK(READ(&catalog, 80,
@@ -117,7 +133,7 @@ Test(ptx, errors_outside_name_the_line) {
         {PTX_HEAD ".const .u8 c[2] = {1, 2, 3};", "line 4: c has more initial values"},
         {PTX_HEAD ".const .u8 c[9] = {1, 2", "line 4: expected ',' or '}', but the text ends"},
         {PTX_HEAD ".const .u8 c = 1 / 0;", "line 4: '/' cannot be applied"},
-        {PTX_HEAD ".const .u64 c = 18446744073709551616;", "line 4: expected a number"},
+        {PTX_HEAD ".const .u64 c = 0x80000000000000001;", "line 4: expected a number"},
         {PTX_HEAD ".entry k(.param .u8 a .param .u8 b) {}", "line 4: expected ',' or ')'"},
         {PTX_HEAD ".entry k()\n{\n\tret;", "line 5: this '{' is never closed"},
         {PTX_HEAD PTX_HEAD, "line 4: a second .version"},

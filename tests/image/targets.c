@@ -39,6 +39,94 @@ Test(targets, rules) {
     cw_contents_free(&contents);
 }
 
+#define CUBIN(number, ...) \
+    { .format = CW_FORMAT_CUBIN, .sm = number, __VA_ARGS__ }
+#define PTX(number, ...) \
+    { .format = CW_FORMAT_PTX, .sm = number, __VA_ARGS__ }
+#define EXACT .reach = CW_REACH_EXACT
+#define FAMILY .reach = CW_REACH_FAMILY
+
+static void add_unit(cw_contents *contents, const cw_target targets[4]) {
+    size_t count = 0;
+    while (count < 4 && targets[count].sm)
+        count++;
+    OK(cw_contents_add(contents, NULL, targets, count));
+}
+
+Test(targets, a_tegra_shares_no_cubins_and_101_is_110) {
+    static const struct {
+        uint32_t sm;
+        const char *chosen;
+        cw_target targets[4];
+    } cases[] = {
+        {89, "sm_86", {CUBIN(80, ), CUBIN(86, ), CUBIN(87, ), PTX(80, )}},
+        {87, "sm_87", {CUBIN(80, ), CUBIN(86, ), CUBIN(87, ), PTX(80, )}},
+        {88, "compute_80", {CUBIN(80, ), CUBIN(86, ), CUBIN(87, ), PTX(80, )}},
+        {87, "sm_86", {CUBIN(80, ), CUBIN(86, ), CUBIN(88, )}},
+        {89, "compute_87", {CUBIN(87, ), CUBIN(88, ), PTX(87, )}},
+        {89, "none", {CUBIN(87, ), CUBIN(88, )}},
+        {75, "sm_70", {CUBIN(70, ), CUBIN(72, )}},
+        {72, "compute_60", {CUBIN(70, ), PTX(60, )}},
+        {62, "compute_53", {CUBIN(61, ), CUBIN(53, ), PTX(53, )}},
+        {53, "compute_50", {CUBIN(52, ), PTX(50, )}},
+        {110, "sm_101", {CUBIN(101, ), CUBIN(103, ), PTX(110, )}},
+        {110, "sm_101a", {CUBIN(101, EXACT), PTX(100, )}},
+        {101, "sm_110", {CUBIN(110, ), PTX(100, )}},
+        {101, "sm_101", {CUBIN(110, ), CUBIN(101, )}},
+        {110, "sm_110", {CUBIN(101, ), CUBIN(110, )}},
+        {110, "compute_101f", {PTX(101, FAMILY), PTX(103, )}},
+        {101, "compute_90", {CUBIN(100, ), PTX(100, FAMILY), PTX(103, ), PTX(90, )}},
+        {103, "sm_100", {CUBIN(100, ), CUBIN(101, )}},
+        {103, "compute_90", {CUBIN(101, FAMILY), PTX(101, FAMILY), PTX(90, )}},
+        {103, "compute_101", {PTX(101, )}}, /* as ptxas has it */
+    };
+    for (size_t i = 0; i < CW_COUNT_OF(cases); i++) {
+        cw_contents contents = {0};
+        add_unit(&contents, cases[i].targets);
+        expect_choice(contents.units.items, cases[i].sm, cases[i].chosen);
+        if (strcmp(cases[i].chosen, "none") == 0)
+            FAILS(cw_contents_check(&contents, cases[i].sm), CW_E_NO_TARGET, "for a Tegra");
+        cw_contents_free(&contents);
+    }
+}
+
+Test(targets, a_tegra_links_ptx_again_before_it_takes_another_gpus_link) {
+    static const cw_target cubin[4] = {CUBIN(80, )};
+    static const cw_target both[4] = {CUBIN(80, ), PTX(80, )};
+    cw_contents contents = {.spare_count = 1};
+    add_unit(&contents, cubin);
+    contents.units.items[0].link_result = true;
+    add_unit(&contents, both);
+    cr_assert_eq(cw_contents_in_use(&contents, 86), 1);
+    cr_assert_eq(cw_contents_in_use(&contents, 87), 2);
+    add_unit(&contents, cubin);
+    contents.spare_count++;
+    cr_assert_eq(cw_contents_in_use(&contents, 87), 1);
+    cw_contents_free(&contents);
+}
+
+Test(targets, an_image_a_module_and_the_analysis_agree_on_a_tegra) {
+    static const struct {
+        uint32_t sm;
+        const char *target;
+    } cases[] = {{87, "sm_87"}, {88, "compute_75"}, {89, "sm_86"}};
+    for (size_t i = 0; i < CW_COUNT_OF(cases); i++) {
+        cw_image *image = open_fixture("tegra.fatbin", cases[i].sm);
+        cw_target_info target = {.struct_size = sizeof target};
+        OK(cw_image_get_target(image, 0, unit_of(image, 0).target, &target));
+        SAME_TEXT(target.name, cases[i].target);
+        cw_analysis_info analysis = {.struct_size = sizeof analysis};
+        OK(cw_image_get_analysis(image, 0, 0, &analysis));
+        SAME_TEXT(analysis.ptx, "compute_75");
+        cr_assert(analysis.usable);
+        cw_catalog catalog;
+        OK(cw_catalog_read(&image, 1, cases[i].sm, &catalog));
+        SAME_TEXT(catalog.units[0].code.target, cases[i].target);
+        cw_catalog_free(&catalog);
+        OK(cw_image_release(image));
+    }
+}
+
 Test(targets, of_a_real_fatbin) {
     static const struct {
         uint32_t sm;

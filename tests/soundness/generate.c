@@ -382,15 +382,3 @@ test_kernel generate_kernel(unsigned seed) {
     kernel.ptx = close_stream(&module);
     return kernel;
 }
-
-bool choose_seeds(unsigned usual_count, unsigned *first, unsigned *last) {
-    char *range = getenv("CW_TEST_SEEDS");
-    *first = 0;
-    *last = usual_count - 1;
-    if (!range)
-        return true;
-    *first = *last = (unsigned)strtoul(range, &range, 10);
-    if (*range == '-')
-        *last = (unsigned)strtoul(range + 1, NULL, 10);
-    return false;
-}

@@ -44,10 +44,6 @@ char *add_logging(const char *ptx);
 
 enum { MOST_FAILURES = 4 }; /* of seeds, after which a test stops */
 
-/* Gives the seeds that CW_TEST_SEEDS=FIRST-LAST names, or else the first `usual_count`. Returns
- * whether they are the usual ones. */
-bool choose_seeds(unsigned usual_count, unsigned *first, unsigned *last);
-
 /* ---- Launches ---- */
 
 typedef enum allocation {

@@ -80,3 +80,15 @@ const char *expect_program(const char *const *arguments, int status, const char 
 void check_text(const char *got, const char *wanted, const char *file, int line) {
     cr_assert_eq(strcmp(got, wanted), 0, "%s:%d: \"%s\", not \"%s\"", file, line, got, wanted);
 }
+
+bool choose_seeds(unsigned usual_count, unsigned *first, unsigned *last) {
+    char *range = getenv("CW_TEST_SEEDS");
+    *first = 0;
+    *last = usual_count - 1;
+    if (!range)
+        return true;
+    *first = *last = (unsigned)strtoul(range, &range, 10);
+    if (*range == '-')
+        *last = (unsigned)strtoul(range + 1, NULL, 10);
+    return false;
+}

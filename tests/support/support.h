@@ -29,6 +29,10 @@ const char *built(const char *format, ...) __attribute__((format(printf, 1, 2)))
 /* The whole file, with a NUL after it that `*size` does not count. The caller frees it. */
 char *read_file(const char *path, size_t *size);
 
+/* Gives the seeds that CW_TEST_SEEDS=FIRST-LAST names, or else the first `usual_count`. Returns
+ * whether they are the usual ones. */
+bool choose_seeds(unsigned usual_count, unsigned *first, unsigned *last);
+
 /* Runs a program, found as a shell would. It must exit with `status`, and print each phrase on one
  * of its outputs. Both lists end in NULL, and `phrases` may be NULL. Returns all that it printed,
  * which lasts until the next call. */
