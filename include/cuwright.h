@@ -292,6 +292,8 @@ CW_API cw_status cw_image_get_param(const cw_image *image, size_t unit, size_t k
  *    "dt@*" means every copy, and "dt@2" or "dt@solver.fatbin" the copy in one unit. Units are
  *    numbered from 0, across the images in the order given. Where a device link has put several
  *    copies into one unit, "dt@heat.cu" or "dt@2.1" picks one.
+ * 5. If nothing matches so far, CUDA's typedefs such as `half` are understood, and so are Rust
+ *    names. Then `_` stands for one argument and `...` for any number, and "blur" for "blur<...>".
  */
 
 typedef enum cw_match_kind { CW_MATCH_KERNEL = 1, CW_MATCH_VARIABLE = 2 } cw_match_kind;
@@ -311,6 +313,13 @@ typedef struct cw_match {
  * counts. */
 CW_API cw_status cw_image_resolve(cw_image *const *images, size_t image_count, const char *name,
                                   cw_match *matches, size_t *count);
+
+/* Shortens a name or a signature to `width` bytes, as messages do, in a form that lookups accept:
+ * "gemm<Shape<_, _, 8>, ...>(...)". `keep` is NULL, or has a flag for each byte of `name`. Flagged
+ * bytes stay, and so does what is outside all brackets, even if the result is then too long. Writes
+ * to `out` as snprintf does, and returns the whole result's length, which is at most the name's. */
+CW_API size_t cw_name_shorten(const char *name, const bool *keep, size_t width, char *out,
+                              size_t size);
 
 /* ---- Contexts -------------------------------------------------------------------------------- */
 

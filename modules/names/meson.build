@@ -1,0 +1,7 @@
+modules += custom_target(
+  input: 'typedefs.cu',
+  output: 'typedefs.ptx',
+  depfile: 'typedefs.ptx.d',
+  command: nvcc_command + nvcc_formats['ptx'],
+  build_by_default: true,
+)

@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/shorten.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -50,7 +52,7 @@ void cw_error_write(cw_error_position position, const char *format, ...) {
     const size_t used = (size_t)(stpcpy(text, position == CW_ERROR_AFTER ? message : "") - text);
     va_list args;
     va_start(args, format);
-    (void)vsnprintf(text + used, sizeof text - used, format, args);
+    cw_format_message(text + used, sizeof text - used, format, args);
     va_end(args);
     if (position == CW_ERROR_BEFORE) {
         strncat(text, ": ", sizeof text - strlen(text) - 1);

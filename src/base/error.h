@@ -11,7 +11,8 @@
 #define CW_MESSAGE_SIZE 16384
 
 /* All three escape control characters other than newline, and bytes that are not UTF-8, so that a
- * name from a file cannot drive a terminal. Arguments may point into the message itself. */
+ * name from a file cannot drive a terminal. They shorten long names, as base/shorten.h says.
+ * Arguments may point into the message itself. */
 #define cw_error_set(...) cw_error_write(CW_ERROR_INSTEAD, __VA_ARGS__)
 #define cw_error_append(...) cw_error_write(CW_ERROR_AFTER, __VA_ARGS__)
 #define cw_error_prefix(...) cw_error_write(CW_ERROR_BEFORE, __VA_ARGS__) /* adds ": " */

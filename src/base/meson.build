@@ -6,6 +6,7 @@ sources += files(
   'map.c',
   'object.c',
   'range.c',
+  'shorten.c',
   'unidentified.c',
   'vec.c',
 )

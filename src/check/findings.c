@@ -29,14 +29,14 @@ cw_status cw_report(cw_check_pass *pass, cw_mistake mistake, const char *format,
     if (!node)
         *text = '\0';
     else if (!pass->program->serial)
-        (void)snprintf(text, sizeof text, "kernel %.200s ", node->name);
+        (void)snprintf(text, sizeof text, "kernel %s ", cw_label_node_name(node).text);
     else
         (void)snprintf(text, sizeof text, "%s%s ", cw_label_node(pass->program, node->id).text,
                        pass->runs == CW_ALWAYS ? "" : ", if its body runs,");
     const size_t used = strlen(text);
     va_list args;
     va_start(args, format);
-    (void)vsnprintf(text + used, sizeof text - used, format, args);
+    cw_format_message(text + used, sizeof text - used, format, args);
     va_end(args);
 
     CW_TRY(cw_vec_reserve(pass->findings, 1));

@@ -71,7 +71,7 @@ cw_param_info cw_cli_param(const cw_image *image, size_t unit, size_t kernel, si
 /* A cw_param_kind as a word, such as "pointer". */
 const char *cw_cli_param_kind(uint32_t kind);
 
-/* ---- The listing of the inspect command, its table, and shortening names to fit -------------- */
+/* ---- The listing of the inspect command, and its table --------------------------------------- */
 
 /* A listing of more kernels than this does not analyse them, unless --access is given. */
 enum { CW_CLI_MOST_ANALYSED = 200 };
@@ -108,19 +108,13 @@ typedef struct cw_cli_tally {
 typedef struct cw_cli_listing {
     cw_cli_entry *entries;
     size_t entry_count;
+    cw_cli_item *items; /* those of the entries, and then those that the filters hide */
+    size_t item_count;
     cw_cli_tally all;    /* before the filters */
     size_t kernel_count; /* after the filters */
     size_t unused_count; /* how many units have no target in use */
 } cw_cli_listing;
 
 void cw_cli_print_table(const cw_cli_request *request, const cw_cli_listing *listing);
-
-/* `name` without the namespaces inside its brackets. The caller frees it. */
-char *cw_cli_unqualify(const char *name);
-
-/* Replaces arguments of `name` with "..." to fit in `room` columns. A template also loses its
- * parameters. Text outside all brackets stays, and so does each argument that has a byte flagged in
- * `needed`, even if the result is then too wide. The caller frees the result. */
-char *cw_cli_shorten(const char *name, const bool *needed, size_t room);
 
 #endif

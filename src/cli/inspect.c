@@ -11,54 +11,74 @@ static const char *const spaces[] = {
 
 /* Only the start of a symbol is matched, because the rest has text that no name shows, such as the
  * name of its source file. */
-static void add_if_matching(const cw_cli_request *request, cw_cli_entry *entry, cw_cli_item item) {
+static bool passes_filters(const cw_cli_request *request, cw_cli_item item) {
     for (size_t i = 0; i < request->filter_count; i++) {
         const char *filter = request->filters[i];
         if (!strcasestr(item.signature, filter) &&
             strncmp(item.symbol, filter, strlen(filter)) != 0)
-            return;
+            return false;
     }
-    entry->items[entry->item_count++] = item;
+    return true;
 }
 
-static void fill_entry(const cw_cli_request *request, cw_cli_entry *entry) {
+/* The listing's items are filled from both ends. */
+typedef struct lister {
+    const cw_cli_request *request;
+    cw_cli_item *shown_end;
+    cw_cli_item *hidden;
+} lister;
+
+static void add_item(lister *l, cw_cli_item item) {
+    *(passes_filters(l->request, item) ? l->shown_end++ : --l->hidden) = item;
+}
+
+static void fill_entry(lister *l, cw_cli_entry *entry) {
     const cw_unit_info info = entry->info = cw_cli_unit(entry->image, entry->in_image);
     if (info.target < info.target_count)
         entry->target = cw_cli_target(entry->image, entry->in_image, info.target);
-    entry->items = cw_cli_alloc(info.kernel_count + info.variable_count, sizeof *entry->items);
+    entry->items = l->shown_end;
     for (size_t i = 0; i < info.kernel_count; i++) {
         const cw_kernel_info k = cw_cli_kernel(entry->image, entry->in_image, i);
         const cw_param last = k.param_count ? k.params[k.param_count - 1] : (cw_param){0};
-        add_if_matching(request, entry,
-                        (cw_cli_item){"kernel", k.name, k.signature, k.symbol,
-                                      (size_t)last.offset + last.size, k.params, k.param_count, i});
+        add_item(l, (cw_cli_item){"kernel", k.name, k.signature, k.symbol,
+                                  (size_t)last.offset + last.size, k.params, k.param_count, i});
     }
-    entry->kernel_count = entry->item_count;
+    entry->kernel_count = (size_t)(l->shown_end - entry->items);
     for (size_t i = 0; i < info.variable_count; i++) {
         const cw_variable_info v = cw_cli_variable(entry->image, entry->in_image, i);
-        add_if_matching(request, entry,
-                        (cw_cli_item){spaces[v.space], v.name, v.name, v.symbol, .size = v.size});
+        add_item(l, (cw_cli_item){spaces[v.space], v.name, v.name, v.symbol, .size = v.size});
     }
+    entry->item_count = (size_t)(l->shown_end - entry->items);
+}
+
+static cw_cli_tally count_all(cw_image *const *images, size_t count) {
+    cw_cli_tally all = {0};
+    for (size_t i = 0; i < count; i++) {
+        for (size_t u = 0; u < cw_cli_unit_count(images[i]); u++, all.units++) {
+            const cw_unit_info info = cw_cli_unit(images[i], u);
+            all.kernels += info.kernel_count;
+            all.variables += info.variable_count;
+        }
+    }
+    return all;
 }
 
 /* The result points into the images. */
 static cw_cli_listing list_units(const cw_cli_request *request, cw_image *const *images) {
-    size_t room = 0;
-    for (size_t i = 0; i < request->file_count; i++)
-        room += cw_cli_unit_count(images[i]);
-    cw_cli_listing listing = {.entries = cw_cli_alloc(room, sizeof *listing.entries)};
+    cw_cli_listing listing = {.all = count_all(images, request->file_count)};
+    listing.entries = cw_cli_alloc(listing.all.units, sizeof *listing.entries);
+    listing.item_count = listing.all.kernels + listing.all.variables;
+    listing.items = cw_cli_alloc(listing.item_count, sizeof *listing.items);
+    lister l = {request, listing.items, listing.items + listing.item_count};
+    size_t index = 0;
     for (size_t i = 0; i < request->file_count; i++) {
         for (size_t u = 0; u < cw_cli_unit_count(images[i]); u++) {
-            cw_cli_entry entry = {request->files[i], images[i], u, .index = listing.all.units++};
-            fill_entry(request, &entry);
-            listing.all.kernels += entry.info.kernel_count;
-            listing.all.variables += entry.info.variable_count;
+            cw_cli_entry entry = {request->files[i], images[i], u, .index = index++};
+            fill_entry(&l, &entry);
             listing.kernel_count += entry.kernel_count;
             listing.unused_count += !entry.target;
             if (!request->filter_count || entry.item_count)
                 listing.entries[listing.entry_count++] = entry;
-            else
-                free(entry.items);
         }
     }
     return listing;
@@ -182,8 +202,7 @@ static cw_cli_exit inspect_images(const cw_cli_request *request, cw_image *const
     const cw_cli_exit result = is_short && !request->access
                                    ? cw_cli_with_images(&again, 0, inspect_images)
                                    : print_listing(request, &listing);
-    for (size_t i = 0; i < listing.entry_count; i++)
-        free(listing.entries[i].items);
+    free(listing.items);
     free(listing.entries);
     return result;
 }

@@ -76,7 +76,7 @@ static const command_spec commands[] = {
         .needs_name = true,
         .needs_files = true,
         .accepts = {[OPTION_SM] = true},
-        .summary = "print the raw symbol that a C++ name means",
+        .summary = "print the raw symbol that a name means",
         .details = "Prints the raw symbol of each copy that NAME would mean in a module of these\n"
                    "files, one a line. Where several units have a copy, NAME@* means them all and\n"
                    "NAME@2 that of unit 2. If NAME is not found or is ambiguous, the\n"

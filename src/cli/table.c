@@ -16,14 +16,10 @@
 
 typedef struct table_row {
     const char *name;
-    size_t index; /* of the kernel or variable, before sorting */
+    size_t index;  /* of the kernel or variable, before sorting */
+    size_t length; /* of `name` */
 
-    /* The name without the namespaces in its brackets, unless they are all that distinguishes
-     * it. */
-    char *brief;
-    size_t length; /* of `brief` */
-
-    /* For the row above, and then the row below: the length of the prefix that `brief` shares with
+    /* For the row above, and then the row below: the length of the prefix that `name` shares with
      * it, and the next row in that direction whose shared prefix is shorter. */
     struct {
         size_t shared;
@@ -38,9 +34,9 @@ static size_t shared_length(const table_row *a, const table_row *b) {
     enum { BLOCK = 16 };
     const size_t most = a->length < b->length ? a->length : b->length;
     size_t shared = 0;
-    while (shared + BLOCK <= most && memcmp(a->brief + shared, b->brief + shared, BLOCK) == 0)
+    while (shared + BLOCK <= most && memcmp(a->name + shared, b->name + shared, BLOCK) == 0)
         shared += BLOCK;
-    while (shared < most && a->brief[shared] == b->brief[shared])
+    while (shared < most && a->name[shared] == b->name[shared])
         shared++;
     return shared;
 }
@@ -49,9 +45,9 @@ static int compare_rows(const void *left, const void *right) {
     const table_row *a = left;
     const table_row *b = right;
     size_t from = shared_length(a, b);
-    while (from && a->brief[from - 1] >= '0' && a->brief[from - 1] <= '9')
+    while (from && a->name[from - 1] >= '0' && a->name[from - 1] <= '9')
         from--;
-    const int order = strverscmp(a->brief + from, b->brief + from);
+    const int order = strverscmp(a->name + from, b->name + from);
     return order ? order : (a->index > b->index) - (a->index < b->index);
 }
 
@@ -62,44 +58,18 @@ static void link_side(table_row *row, const table_row *neighbour, int side, size
     row->sides[side].next = neighbour;
 }
 
-static void set_brief(table_row *row, char *brief) {
-    if (!brief)
-        cw_cli_out_of_memory();
-    free(row->brief);
-    row->brief = brief;
-    row->length = strlen(brief);
-}
-
-/* Restores the namespaces of sorted rows that differ in nothing else. Returns whether any did. */
-static bool requalify(table_row *rows, size_t count) {
-    bool any = false;
-    for (size_t first = 0, end; first < count; first = end) {
-        bool clash = false;
-        for (end = first + 1; end < count && strcmp(rows[first].brief, rows[end].brief) == 0; end++)
-            clash |= strcmp(rows[first].name, rows[end].name) != 0;
-        for (size_t i = first; clash && i < end; i++)
-            set_brief(&rows[i], strdup(rows[i].name));
-        any |= clash;
-    }
-    return any;
-}
-
-/* Takes zeroed rows with a name and an index. Fills in the rest, and sorts them by `brief`, with
- * numbers compared by value. */
+/* Takes rows with a name, its length and an index. Sorts them by name, with numbers compared by
+ * value, and fills in the rest. */
 static void sort_rows(table_row *rows, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        set_brief(&rows[i], cw_cli_unqualify(rows[i].name));
     qsort(rows, count, sizeof *rows, compare_rows);
-    if (requalify(rows, count))
-        qsort(rows, count, sizeof *rows, compare_rows);
     for (size_t i = 1; i < count; i++)
         link_side(&rows[i], &rows[i - 1], ABOVE, shared_length(&rows[i], &rows[i - 1]));
     for (size_t i = count; i-- > 1;)
         link_side(&rows[i - 1], &rows[i], BELOW, rows[i].sides[ABOVE].shared);
 }
 
-/* Flags each byte at which another row's `brief` first differs from this one's. `flags` has room
- * for `brief` and its NUL. */
+/* Flags each byte at which another row's `name` first differs from this one's. `flags` has room
+ * for `name` and its NUL. */
 static void flag_differences(const table_row *row, bool *flags) {
     for (int side = ABOVE; side <= BELOW; side++)
         for (const table_row *at = row; at; at = at->sides[side].next)
@@ -112,6 +82,8 @@ enum { KIND_WIDTH = sizeof "constant" - 1, DEFAULT_COLUMNS = 120 };
 
 typedef struct table {
     const cw_cli_request *request;
+    const cw_cli_item *items; /* the listing's */
+    const table_row **row_of; /* each of them */
     int size_width;
     int indent;  /* of the names */
     size_t room; /* for a name */
@@ -152,28 +124,33 @@ static bool fits(const char *name, size_t room) {
     return length / 4 <= room && cw_cli_width(name, length) <= room;
 }
 
+/* Returns whether the name got any shorter. An escaped byte takes several columns, so this may need
+ * a few rounds. */
+static bool print_within(const char *name, const bool *keep, size_t room) {
+    const size_t size = strlen(name) + 1;
+    char *text = cw_cli_alloc(size, 1);
+    size_t length = room + 1;
+    for (size_t width = SIZE_MAX; length && length <= width && (!*text || !fits(text, room));) {
+        width = length - 1;
+        length = cw_name_shorten(name, keep, width, text, size);
+    }
+    puts(cw_cli_plain(text));
+    free(text);
+    return length + 1 < size;
+}
+
 /* The shortened name still shows how it differs from the other rows, and what the filters
  * matched. */
 static void print_shortened(table *t, const table_row *row) {
-    bool *needed = cw_cli_alloc(row->length + 1, sizeof *needed);
-    flag_differences(row, needed);
+    bool *keep = cw_cli_alloc(row->length + 1, sizeof *keep);
+    flag_differences(row, keep);
     for (size_t i = 0; i < t->request->filter_count; i++) {
-        const char *found = strcasestr(row->brief, t->request->filters[i]);
+        const char *found = strcasestr(row->name, t->request->filters[i]);
         if (found)
-            memset(needed + (found - row->brief), true, strlen(t->request->filters[i]));
+            memset(keep + (found - row->name), true, strlen(t->request->filters[i]));
     }
-    char *name = cw_cli_shorten(row->brief, needed, t->room);
-    if (strstr(name, "...")) {
-        puts(cw_cli_plain(name));
-        t->shortened++;
-    } else if (strcmp(row->brief, row->name) != 0) {
-        printf("%s ...\n", cw_cli_plain(name)); /* only namespaces are gone */
-        t->shortened++;
-    } else {
-        puts(cw_cli_plain(row->name));
-    }
-    free(name);
-    free(needed);
+    t->shortened += print_within(row->name, keep, t->room);
+    free(keep);
 }
 
 static void print_params(const table *t, const cw_cli_item *kernel) {
@@ -215,15 +192,10 @@ static const char *access_of(cw_param_info param) {
 }
 
 static void print_type(table *t, const char *type, size_t room) {
-    if (t->request->full || fits(type, room)) {
+    if (t->request->full || fits(type, room))
         puts(cw_cli_plain(type));
-        return;
-    }
-    bool *needed = cw_cli_alloc(strlen(type) + 1, sizeof *needed);
-    char *shortened = cw_cli_shorten(type, needed, room);
-    puts(cw_cli_plain(shortened));
-    free(shortened);
-    free(needed);
+    else
+        (void)print_within(type, NULL, room);
 }
 
 /* For a parameter whose type the symbol does not give. */
@@ -251,18 +223,35 @@ static void print_analysis(table *t, const cw_cli_entry *entry, const cw_cli_ite
                analysis.unidentified_reason);
 }
 
+/* Sorts every name in the listing, so that a shortened one differs from all the others, even those
+ * in other units or that a filter hides. */
+static table_row *sort_listing(const cw_cli_listing *listing) {
+    table_row *rows = cw_cli_alloc(listing->item_count, sizeof *rows);
+    for (size_t i = 0; i < listing->item_count; i++)
+        rows[i] = (table_row){.name = listing->items[i].signature,
+                              .length = strlen(listing->items[i].signature),
+                              .index = i};
+    sort_rows(rows, listing->item_count);
+    return rows;
+}
+
+static int compare_places(const void *left, const void *right) {
+    const table_row *a = *(const table_row *const *)left;
+    const table_row *b = *(const table_row *const *)right;
+    return (a > b) - (a < b);
+}
+
 static void print_items(table *t, const cw_cli_entry *entry, const cw_cli_item *items,
                         size_t count) {
-    table_row *rows = cw_cli_alloc(count, sizeof *rows);
+    const table_row **rows = cw_cli_alloc(count, sizeof *rows);
     for (size_t i = 0; i < count; i++)
-        rows[i] = (table_row){.name = items[i].signature, .index = i};
-    sort_rows(rows, count);
+        rows[i] = t->row_of[&items[i] - t->items];
+    qsort(rows, count, sizeof *rows, compare_places);
     for (size_t i = 0; i < count; i++) {
-        const cw_cli_item *item = &items[rows[i].index];
-        print_row(t, item, &rows[i]);
+        const cw_cli_item *item = &t->items[rows[i]->index];
+        print_row(t, item, rows[i]);
         if (t->request->access && item < entry->items + entry->kernel_count)
             print_analysis(t, entry, item);
-        free(rows[i].brief);
     }
     free(rows);
 }
@@ -313,6 +302,11 @@ static void print_count(size_t shown, size_t all, const char *noun, const char *
 
 void cw_cli_print_table(const cw_cli_request *request, const cw_cli_listing *listing) {
     table out = lay_out(request, listing);
+    table_row *rows = sort_listing(listing);
+    out.items = listing->items;
+    out.row_of = cw_cli_alloc(listing->item_count, sizeof *out.row_of);
+    for (size_t i = 0; i < listing->item_count; i++)
+        out.row_of[rows[i].index] = &rows[i];
     for (size_t first = 0, end; first < listing->entry_count; first = end) {
         const cw_cli_entry *entry = &listing->entries[first];
         end = first + 1;
@@ -320,6 +314,8 @@ void cw_cli_print_table(const cw_cli_request *request, const cw_cli_listing *lis
             end++;
         print_unit(&out, entry, end - first);
     }
+    free(out.row_of);
+    free(rows);
     print_count(out.shown.kernels, listing->all.kernels, "kernel", " and ");
     print_count(out.shown.variables, listing->all.variables, "variable", " in ");
     print_count(out.shown.units, listing->all.units, "unit", ".\n");

@@ -1,11 +1,13 @@
 #include "debug/document.h"
 
+#include "base/shorten.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_LABEL = 160 };
+enum { MAX_LABEL = CW_SHORT_NAME + 8 };
 
 static void append(cw_document *document, const char *text, size_t length) {
     document->out_of_memory |= cw_vec_append(&document->text, text, length) != CW_OK;

@@ -27,7 +27,7 @@ static void add_line(cw_document *out, const char *text) {
 /* Leaves the label open. */
 static void add_title(cw_document *out, const cw_graph_node *node, cw_node id) {
     cw_document_print(out, "label=\"%u: %s", id, node->type->name);
-    add_line(out, node->name);
+    add_line(out, cw_label_node_name(node).text);
 }
 
 static void draw_node(cw_document *out, const cw_evidence *evidence, cw_node id) {
@@ -41,7 +41,8 @@ static void draw_node(cw_document *out, const cw_evidence *evidence, cw_node id)
                               ? cw_node_written_symbol(program, node)->name
                               : "";
     if (strcmp(subject, node->name) != 0)
-        add_line(out, subject);
+        add_line(out, node->type == &cw_kernel_node ? node->as.kernel.record->short_name
+                                                    : cw_shortened(subject).text);
     const char *cause = cw_unidentified_reason(cw_unidentified_cause_of(evidence, id));
     if (cause)
         cw_document_print(out,

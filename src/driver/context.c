@@ -1,6 +1,7 @@
 #include "driver/context.h"
 
 #include "base/entry.h"
+#include "base/shorten.h"
 #include "driver/buffer.h"
 
 #include <stdarg.h>
@@ -48,7 +49,7 @@ void cw_context_warn(const cw_context *context, const char *format, ...) {
     char escaped[CW_MESSAGE_SIZE];
     va_list args;
     va_start(args, format);
-    (void)vsnprintf(text, sizeof text, format, args);
+    cw_format_message(text, sizeof text, format, args);
     va_end(args);
     cw_escape(escaped, sizeof escaped, text);
     context->log(context->user, escaped);

@@ -5,6 +5,7 @@
 #include "exec/launch_params.h"
 #include "exec/submit.h"
 #include "graph/graph.h"
+#include "graph/label.h"
 #include "graph/recognize.h"
 #include "module/warnings.h"
 
@@ -81,7 +82,7 @@ static cw_status submit(direct_launch *launch, const cw_kernel_desc *desc, cw_st
     CW_TRY(cw_context_enter(program->context, &launch->scope));
     CW_TRY(cw_stream_choose(program->context, &stream));
     if (cw_node_is_enabled(program, node))
-        CW_TRY_AT(submit_node(launch, node, stream), "kernel %s", node->name);
+        CW_TRY_AT(submit_node(launch, node, stream), "kernel %s", cw_label_node_name(node).text);
     return CW_OK;
 }
 

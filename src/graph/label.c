@@ -5,6 +5,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 cw_label cw_label_format(const char *format, ...) {
     cw_label out;
@@ -36,7 +37,7 @@ cw_label cw_label_memory(cw_operand memory) {
     case CW_VALUE_ALLOCATION:
         return label_local(memory.as.local);
     case CW_VALUE_VARIABLE:
-        return cw_label_format("variable '%.200s'", memory.as.symbol->name);
+        return cw_label_format("variable '%.400s'", cw_shortened(memory.as.symbol->name).text);
     case CW_VALUE_BUFFER:
         return cw_label_buffer(memory.as.buffer->usage);
     case CW_VALUE_NULL:
@@ -54,7 +55,7 @@ cw_label cw_label_variable(const cw_variable *variable) {
     if (cw_demangle(variable->code->symbol, &arena, &spelling) != CW_OK)
         spelling.name = variable->code->symbol;
     cw_error_keep(false);
-    const cw_label out = cw_label_format("variable '%.200s'", spelling.name);
+    const cw_label out = cw_label_format("variable '%.400s'", cw_shortened(spelling.name).text);
     cw_arena_free(&arena);
     return out;
 }
@@ -74,8 +75,18 @@ cw_label cw_label_field(const cw_graph_node *node, size_t operand) {
                           : cw_label_format(".uses[%zu]", operand - args - counts);
 }
 
+cw_short_name cw_label_node_name(const cw_graph_node *node) {
+    const cw_kernel *kernel = node->type == &cw_kernel_node ? node->as.kernel.record : NULL;
+    if (!kernel || strcmp(node->name, kernel->name) != 0 ||
+        strlen(kernel->short_name) >= sizeof(cw_short_name))
+        return cw_shortened(node->name);
+    cw_short_name out;
+    stpcpy(out.text, kernel->short_name);
+    return out;
+}
+
 cw_label cw_label_node(const cw_program *program, cw_node id) {
     const cw_graph_node *node = cw_program_node(program, id);
-    return cw_label_format("node %u (%s%s%.200s)", id, node->type->name, *node->name ? " " : "",
-                           node->name);
+    return cw_label_format("node %u (%s%s%.400s)", id, node->type->name, *node->name ? " " : "",
+                           cw_label_node_name(node).text);
 }

@@ -3,12 +3,13 @@
 #ifndef CW_GRAPH_LABEL_H
 #define CW_GRAPH_LABEL_H
 
+#include "base/shorten.h"
 #include "driver/usage.h"
 #include "graph/program.h"
 
 /* Long names are cut. */
 typedef struct cw_label {
-    char text[256];
+    char text[512];
 } cw_label;
 
 cw_label cw_label_format(const char *format, ...) CW_PRINTF(1);
@@ -24,6 +25,9 @@ cw_label cw_label_variable(const cw_variable *variable);
 
 /* Where a descriptor gave an operand: ".args[2]" or ".uses[0]", and "" for any other field. */
 cw_label cw_label_field(const cw_graph_node *node, size_t operand);
+
+/* If a node is named after its kernel, the result keeps what tells that from other kernels. */
+cw_short_name cw_label_node_name(const cw_graph_node *node);
 
 /* "node 3 (kernel blur)". */
 cw_label cw_label_node(const cw_program *program, cw_node id);

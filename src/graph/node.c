@@ -1,5 +1,6 @@
 #include "graph/node.h"
 
+#include "graph/label.h"
 #include "graph/program.h"
 #include "module/symbol.h"
 
@@ -73,7 +74,7 @@ cw_status cw_node_prefix_error(cw_status status, const cw_program *program,
                                const cw_graph_node *node, cw_node id) {
     for (; status != CW_OK && node; id = node->parent, node = cw_program_parent(program, node))
         cw_error_prefix("node %u (%s%s%s)", id, node->type->name, *node->name ? " " : "",
-                        node->name);
+                        cw_label_node_name(node).text);
     return status;
 }
 

@@ -1,6 +1,7 @@
 #include "graph/program.h"
 
 #include "base/entry.h"
+#include "graph/label.h"
 
 #include <string.h>
 
@@ -125,7 +126,7 @@ cw_status cw_program_add_node(cw_program *program, const cw_node_type *type, con
     else if (program->serial)
         (void)cw_node_prefix_error(status, program, node, (cw_node)program->nodes.count + 1);
     else if (*node->name)
-        cw_error_prefix("%s %s", type->name, node->name);
+        cw_error_prefix("%s %s", type->name, cw_label_node_name(node).text);
     return status;
 }
 

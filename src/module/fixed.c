@@ -90,7 +90,7 @@ static cw_status fold_units(cw_generation *generation, value_list *values) {
 
 cw_status cw_generation_fold(cw_generation *generation, const cw_rewrites *rewrites) {
     for (size_t i = 0; i < rewrites->fixed_count; i++)
-        CW_TRY_AT(fix(generation, &rewrites->fixed[i]), "fixed constant '%.200s'",
+        CW_TRY_AT(fix(generation, &rewrites->fixed[i]), "fixed constant '%s'",
                   rewrites->fixed[i].name);
     value_list values = {0};
     const cw_status status = rewrites->fixed_count ? fold_units(generation, &values) : CW_OK;

@@ -80,6 +80,7 @@ typedef struct cw_function {
 
     /* Set when it is first looked up. */
     const char *name;
+    const char *short_name; /* as in cw_name_result */
     const cw_param_type *types;
     const struct cw_analysis *analysis; /* see analysis.h */
 

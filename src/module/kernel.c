@@ -6,7 +6,7 @@
 #include <string.h>
 
 static cw_status describe_function(cw_generation *generation, cw_function *function,
-                                   const char *name) {
+                                   const cw_name_result *found) {
     CW_LOCK(&generation->lock);
     if (function->name)
         return CW_OK;
@@ -16,7 +16,8 @@ static cw_status describe_function(cw_generation *generation, cw_function *funct
         return CW_E_NO_MEMORY;
     CW_TRY(cw_demangle_params(code->symbol, &generation->arena, types, code->param_count));
     function->types = types;
-    function->name = name;
+    function->name = found->name;
+    function->short_name = found->short_name;
     return CW_OK;
 }
 
@@ -27,11 +28,11 @@ cw_status cw_generation_find_function(cw_generation *generation, const char *nam
     if (found.every && found.chosen_count > 1)
         return cw_fail(CW_E_AMBIGUOUS,
                        "%s: '%s' has %zu copies, and a launch runs one; pick it, as in '%s%s'",
-                       generation->name, name, found.chosen_count, found.name,
+                       generation->name, name, found.chosen_count, found.short_name,
                        cw_name_selector(found.chosen[0]).text);
     cw_function *function =
         &generation->source_units[found.chosen[0]->unit].functions[found.chosen[0]->index];
-    CW_TRY(describe_function(generation, function, found.name));
+    CW_TRY(describe_function(generation, function, &found));
     CW_TRY(cw_function_analyse(function, found.chosen[0]->unit));
     *out = function;
     return CW_OK;
@@ -164,11 +165,13 @@ cw_status cw_module_find_kernel(cw_module *module, const char *name, cw_kernel *
         CW_TRY(add_kernel(module, name, length));
     cw_kernel *kernel = module->kernels.items[index];
     if (!kernel->function) {
-        char *full_name = strdup(function->name);
+        char *full_name = malloc(strlen(function->name) + strlen(function->short_name) + 2);
         if (!full_name)
             return cw_fail_memory();
         free(kernel->name);
         kernel->name = full_name;
+        kernel->short_name = stpcpy(full_name, function->name) + 1;
+        stpcpy(kernel->short_name, function->short_name);
         kernel->function = function;
     }
     *out = cw_retain(kernel);

@@ -1,6 +1,7 @@
 /* cw_module_reload: loads a new generation beside the old one, checks it against what is in use,
  * migrates the variables that were written, and points the module's kernels and symbols to it. */
 #include "base/entry.h"
+#include "base/shorten.h"
 #include "driver/api.h"
 #include "driver/deferred.h"
 #include "driver/transfer.h"
@@ -192,8 +193,9 @@ static cw_status compare_parameter(const cw_function *old, const cw_function *fr
     const char *old_type = old->types[index].spelling;
     const char *new_type = fresh->types[index].spelling;
     if (old_type && new_type && strcmp(old_type, new_type) != 0)
-        return cw_fail(CW_E_MISMATCH, "parameter %zu was %s, and is now %s", index, old_type,
-                       new_type);
+        return cw_fail(CW_E_MISMATCH, "parameter %zu was %s, and is now %s", index,
+                       cw_shortened_beside(old_type, new_type).text,
+                       cw_shortened_beside(new_type, old_type).text);
     if (was != is)
         return cw_fail(CW_E_MISMATCH, "parameter %zu was %u bytes, and is now %u", index, was, is);
     return CW_OK;
@@ -218,7 +220,8 @@ static cw_status compare_functions(const cw_function *old, const cw_function *fr
 static cw_status compare_names(const char *was, const char *is) {
     return strcmp(was, is) == 0
                ? CW_OK
-               : cw_fail(CW_E_MISMATCH, "that meant %s, and would now mean %s", was, is);
+               : cw_fail(CW_E_MISMATCH, "that meant %s, and would now mean %s",
+                         cw_shortened_beside(was, is).text, cw_shortened_beside(is, was).text);
 }
 
 static cw_status match_kernel(cw_generation *generation, const cw_kernel *kernel,

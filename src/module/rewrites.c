@@ -28,7 +28,7 @@ static cw_status copy_fixed(cw_rewrites *rewrites, const cw_binding *given, size
     if (!given->name)
         return cw_fail(CW_E_INVALID, ".fixed[%zu].name is NULL", index);
     const cw_value *value = &given->value;
-    CW_TRY_AT(check_value(value), "fixed constant '%.200s'", given->name);
+    CW_TRY_AT(check_value(value), "fixed constant '%s'", given->name);
     const void *bytes = value->kind == CW_VALUE_BYTES ? value->as.bytes : &value->as;
     cw_fixed *fixed = &rewrites->fixed[index];
     fixed->name = cw_arena_string(&rewrites->arena, given->name);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 #include "names/itanium.h"
+#include "names/rust.h"
 
 /* ---- Module ids ------------------------------------------------------------------------------ */
 
@@ -203,6 +204,21 @@ static cw_status store_spelling(char *text, bool is_function, cw_arena *arena, c
     return CW_OK;
 }
 
+/* If the symbol is Rust's, this replaces the names that it has as C++. */
+static cw_status respell_as_rust(const char *mangled, cw_arena *arena, cw_spelling *out,
+                                 uint64_t *cost) {
+    cw_demangled demangled;
+    cw_status status = cw_rust_demangle(mangled, &demangled);
+    if (status == CW_OK && demangled.text.count > 0) {
+        out->with_hash = out->signature;
+        out->name = out->signature = cw_arena_string(arena, demangled.text.items);
+        status = out->name ? CW_OK : CW_E_NO_MEMORY;
+    }
+    cw_vec_free(&demangled.text);
+    *cost += demangled.cost;
+    return status;
+}
+
 cw_status cw_demangle_next(const char *symbol, cw_demangle_cost *so_far, cw_arena *arena,
                            cw_spelling *out) {
     const char *bare = cw_skip_static_prefix(symbol);
@@ -221,6 +237,7 @@ cw_status cw_demangle_next(const char *symbol, cw_demangle_cost *so_far, cw_aren
         status = store_spelling(demangled.text.items, demangled.is_function, arena, out);
     cw_vec_free(&demangled.text);
     CW_TRY(status);
+    CW_TRY(respell_as_rust(mangled, arena, out, &so_far->cost));
 
     so_far->symbols += strlen(symbol);
     so_far->cost += demangled.cost;

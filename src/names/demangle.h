@@ -8,12 +8,15 @@
 #include <cuwright.h>
 
 /* Both strings are free of the compiler's decorations, and a lookup accepts either. A symbol that
- * is not C++, or that cannot be read, is its own name. */
+ * is neither C++ nor Rust, or that cannot be read, is its own name. */
 typedef struct cw_spelling {
     const char *name;      /* "fx::fill<double>" */
     const char *signature; /* "fx::fill<double>(double*, unsigned int)", or else the name */
-    bool anonymous;        /* an anonymous namespace was left out */
-    bool internal;         /* the symbol is anonymous, or otherwise private to one unit */
+    /* NULL unless the symbol is Rust's. Then this is the legacy mangling read as C++, as in
+     * "fx::fill::h0123456789abcdef", or else the symbol. */
+    const char *with_hash;
+    bool anonymous; /* an anonymous namespace was left out */
+    bool internal;  /* the symbol is anonymous, or otherwise private to one unit */
 } cw_spelling;
 
 /* The strings are in `arena`, or point into `symbol`. It fails only if memory runs out. */

@@ -51,10 +51,10 @@ static size_t distance(cw_text a, cw_text b) {
     return 1 + cost[rows % 3][columns];
 }
 
-/* The length of the common prefix of two strings, ignoring spaces. */
-static size_t common_prefix(const char *a, const char *b) {
+/* The length of the common prefix of two strings, ignoring spaces, up to `most`. */
+static size_t common_prefix(const char *a, const char *b, size_t most) {
     size_t count = 0;
-    for (; count < MAX_COMMON; count++) {
+    for (; count < most; count++) {
         a = cw_skip_spaces(a);
         b = cw_skip_spaces(b);
         if (!*a || *a++ != *b++)
@@ -83,8 +83,8 @@ static nearest_names find_nearest(const cw_name_table *table, const char *name,
         nearest.same_base += edits == 0;
 
         /* Ties go to the name with the longest run of matching template arguments. */
-        const size_t common =
-            common_prefix(base.start + base.length, entity->base.start + entity->base.length);
+        const size_t common = common_prefix(base.start + base.length,
+                                            entity->base.start + entity->base.length, MAX_COMMON);
         const size_t score = edits * (MAX_COMMON + 1) + MAX_COMMON - common;
         if (nearest.count == MAX_NEAREST && score >= scores[MAX_NEAREST - 1])
             continue;
@@ -105,10 +105,9 @@ static nearest_names find_nearest(const cw_name_table *table, const char *name,
 
 enum {
     MAX_LINES = 16,
-    MAX_SIGNATURE = 4096,                 /* above this, the raw symbol is listed */
     MAX_LISTING = CW_MESSAGE_SIZE - 1024, /* the rest is for the callers' prefixes */
     MAX_PATH_SHOWN = 512,
-    MAX_LOCATION = 2 * MAX_PATH_SHOWN + 128
+    MAX_LOCATION = 2 * MAX_PATH_SHOWN + (int)sizeof(cw_short_name) + 128
 };
 
 static const char *noun(cw_name_kind kinds) {
@@ -120,6 +119,7 @@ static const char *noun(cw_name_kind kinds) {
 typedef struct listing {
     cw_name_table *table;
     cw_name_kind kinds; /* the kinds that the caller will ask for when retrying */
+    const char *asked;  /* a name that matched nothing, or "" */
     size_t lines;
     size_t left_out;
     const cw_name_entry *last_listed;
@@ -139,6 +139,19 @@ static cw_status try_spelling(listing *l, const char *text, const cw_name_entry 
     return status;
 }
 
+/* Where an entity's template arguments or parameters first differ from those that were asked for,
+ * as an offset in its signature, or 0. */
+static size_t first_difference(const cw_name_entity *entity, const char *asked) {
+    const cw_text base = cw_base_name(asked);
+    if (!cw_text_equal(base, entity->base))
+        return 0;
+    const char *signature = entity->spelling.signature;
+    const char *at = signature + (entity->base.start - entity->spelling.name);
+    for (size_t count = common_prefix(base.start, at, SIZE_MAX); count > 0; count--)
+        at = cw_skip_spaces(at + 1);
+    return (size_t)(at - signature);
+}
+
 /* Finds the simplest text that selects a copy. Each form is tried, so the suggestion always
  * works. */
 static cw_status find_spelling(listing *l, const cw_name_entry *entry, const char **out,
@@ -155,10 +168,17 @@ static cw_status find_spelling(listing *l, const cw_name_entry *entry, const cha
     const cw_selector exact = cw_name_selector(entry);
     const char *const selectors[] = {"", by_unit, by_file, exact.text};
 
-    const char *signature = entry->entity->spelling.signature;
-    const char *const names[] = {signature, entry->symbol};
+    const cw_name_entity *entity = entry->entity;
+    const char *const names[] = {cw_name_table_shorten(l->table, entity, entity->spelling.signature,
+                                                       first_difference(entity, l->asked),
+                                                       &l->arena),
+                                 entity->spelling.with_hash, entry->symbol};
+    if (!names[0])
+        return CW_E_NO_MEMORY;
     *selected = 0;
-    for (size_t i = strlen(signature) > MAX_SIGNATURE; i < CW_COUNT_OF(names) && !*selected; i++) {
+    for (size_t i = 0; i < CW_COUNT_OF(names) && !*selected; i++) {
+        if (!names[i])
+            continue;
         const size_t size = strlen(names[i]) + MAX_PATH_SHOWN;
         char *text = cw_arena_alloc(&l->arena, size, 1);
         if (!text)
@@ -175,8 +195,8 @@ static cw_status find_spelling(listing *l, const cw_name_entry *entry, const cha
 static void append_location(const cw_name_entry *entry, const char *spelling, size_t copies) {
     const char *name = entry->entity->spelling.name;
     cw_error_append("  (");
-    if (!cw_starts_with(spelling, name))
-        cw_error_append("%.64s%s, ", name, strlen(name) > 64 ? "..." : "");
+    if (strncmp(spelling, name, strcspn(name + 1, "<(") + 1) != 0) /* it is a raw symbol */
+        cw_error_append("%s, ", cw_shortened(name).text);
     cw_error_append("unit %" PRIu32, entry->unit);
     if (entry->file)
         cw_error_append(", %.*s", MAX_PATH_SHOWN, entry->file);
@@ -231,22 +251,16 @@ static cw_status explain_wider(listing *l, const cw_name_search *s, cw_name_kind
     *done = status == CW_OK && wider.hits.count > 0;
     if (*done) {
         if (kinds == s->kinds)
-            cw_error_set(CW_QUOTE " selects no copy of that %s. It is in:", CW_QUOTED(s->text),
+            cw_error_set("\"%s\" selects no copy of that %s. It is in:", cw_shortened(s->text).text,
                          noun(kinds));
         else
-            cw_error_set(CW_QUOTE " is a %s, not a %s:", CW_QUOTED(s->name), noun(kinds),
+            cw_error_set("\"%s\" is a %s, not a %s:", cw_shortened(s->name).text, noun(kinds),
                          noun(s->kinds));
         l->kinds = kinds;
         status = list_copies(l, wider.hits.items, wider.hits.count);
     }
     cw_name_search_free(&wider);
     return status;
-}
-
-static bool lacks_template_arguments(const cw_name_search *s, const cw_name_entity *nearest) {
-    return s->syntax && !cw_name_ast_list(cw_name_ast_last(s->syntax), CW_AST_ANGLES) &&
-           cw_text_equal(cw_name_ast_last(s->syntax)->text, nearest->base) &&
-           nearest->base.start[nearest->base.length] == '<';
 }
 
 static cw_status explain_no_match(listing *l, const cw_name_search *s) {
@@ -263,17 +277,20 @@ static cw_status explain_no_match(listing *l, const cw_name_search *s) {
     CW_TRY(cw_demangle(s->name, &l->arena, &asked));
     const nearest_names nearest = find_nearest(l->table, asked.signature, s->kinds);
 
-    cw_error_set("no %s is named " CW_QUOTE, noun(s->kinds), CW_QUOTED(s->name));
+    cw_error_set("no %s is named \"%s\"", noun(s->kinds), cw_shortened(s->name).text);
     if (nearest.count == 0)
         cw_error_append(": there are none at all");
     else if (s->refused_extern_c)
         cw_error_append(
             ". An extern \"C\" kernel takes a parameter list only if the count and sizes "
             "fit, and no C++ kernel has its name. Ask for one of:");
-    else if (lacks_template_arguments(s, nearest.entities[0]))
-        cw_error_append(". A template needs its arguments:");
+    else if (s->comparison.named_a_value)
+        cw_error_append(
+            ". A symbol has the value of an enumerator or a constant, and not its name. "
+            "The nearest:");
     else
         cw_error_append(". The nearest:");
+    l->asked = asked.signature;
     for (size_t i = 0; i < nearest.count; i++)
         CW_TRY(list_copies(l, nearest.entities[i]->copies, nearest.entities[i]->copy_count));
     if (nearest.same_base > nearest.count)
@@ -288,8 +305,8 @@ static void describe_copies(const cw_name_search *s) {
     for (size_t i = 0; i < s->hits.count; i++)
         linked |= s->hits.items[i]->ordinal > 0;
     const cw_selector one = cw_name_selector(s->hits.items[0]);
-    const char *name = strlen(s->name) > CW_MAX_QUOTED / 4 ? "NAME" : s->name;
-    cw_error_set(CW_QUOTE " has a copy in each of %zu %s. Ask for ", CW_QUOTED(s->text),
+    const char *name = strlen(s->name) > CW_SHORT_NAME ? "NAME" : s->name;
+    cw_error_set("\"%s\" has a copy in each of %zu %s. Ask for ", cw_shortened(s->text).text,
                  s->hits.count, linked ? "source files" : "units");
     if (s->hits.items[0]->kind == CW_NAME_VARIABLE)
         cw_error_append("%s@* to mean every copy, or for one, as in %s%s:", name, name, one.text);
@@ -301,21 +318,21 @@ static void describe_ambiguity(const cw_name_search *s, cw_name_outcome outcome)
     if (outcome == CW_LOOKUP_COPIES)
         describe_copies(s);
     else if (outcome == CW_LOOKUP_SHARED)
-        cw_error_set(CW_QUOTE " has copies that are linked together under one raw symbol, so the "
-                              "driver cannot tell them apart. Give them different names, or move a "
-                              "function's static variable out to file scope:",
-                     CW_QUOTED(s->text));
+        cw_error_set("\"%s\" has copies that are linked together under one raw symbol, so the "
+                     "driver cannot tell them apart. Give them different names, or move a "
+                     "function's static variable out to file scope:",
+                     cw_shortened(s->text).text);
     else if (outcome == CW_LOOKUP_SIZES)
-        cw_error_set(CW_QUOTE " has copies of different sizes, so they are not one variable. Ask "
-                              "for one of:",
-                     CW_QUOTED(s->text));
+        cw_error_set("\"%s\" has copies of different sizes, so they are not one variable. Ask "
+                     "for one of:",
+                     cw_shortened(s->text).text);
     else
-        cw_error_set(CW_QUOTE " is ambiguous. Ask for one of:", CW_QUOTED(s->text));
+        cw_error_set("\"%s\" is ambiguous. Ask for one of:", cw_shortened(s->text).text);
 }
 
 cw_status cw_name_search_explain(const cw_name_search *search, cw_name_table *table) {
     const cw_name_outcome outcome = cw_name_search_outcome(search);
-    listing l = {.table = table, .kinds = search->kinds};
+    listing l = {.table = table, .kinds = search->kinds, .asked = ""};
     cw_status status;
     if (outcome == CW_LOOKUP_NOTHING) {
         status = explain_no_match(&l, search);

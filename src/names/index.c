@@ -78,19 +78,28 @@ static cw_status intern_choice(cw_names *names, cw_name_search *s, entry_list *o
 }
 
 /* The result has every copy chosen. */
-static cw_name_result result_of(const cw_name_entity *entity) {
-    return (cw_name_result){.name = entity->spelling.name,
+static cw_status result_of(cw_name_table *table, const cw_name_entity *found, cw_name_result *out) {
+    cw_name_entity *entity = &table->entities.items[found - table->entities.items];
+    if (!entity->short_name)
+        entity->short_name =
+            cw_name_table_shorten(table, entity, entity->spelling.name, 0, &table->arena);
+    if (!entity->short_name)
+        return CW_E_NO_MEMORY;
+    *out = (cw_name_result){.name = entity->spelling.name,
+                            .short_name = entity->short_name,
                             .chosen = entity->copies,
                             .chosen_count = entity->copy_count,
                             .copies = entity->copies,
                             .copy_count = entity->copy_count};
+    return CW_OK;
 }
 
 static cw_status answer(cw_names *names, cw_name_search *s, cw_name_result *out) {
     if (cw_name_search_outcome(s) != CW_LOOKUP_FOUND)
         return cw_name_search_explain(s, &names->table);
 
-    cw_name_result result = result_of(s->hits.items[0]->entity);
+    cw_name_result result;
+    CW_TRY(result_of(&names->table, s->hits.items[0]->entity, &result));
     result.chosen_count = s->hits.count;
     result.every = s->every;
     if (result.chosen_count < result.copy_count)
@@ -101,14 +110,12 @@ static cw_status answer(cw_names *names, cw_name_search *s, cw_name_result *out)
 }
 
 /* An exact spelling always wins, so one that names a single copy needs no search. */
-static bool find_exact(const cw_name_table *table, cw_text text, cw_name_kind kinds,
-                       cw_name_result *out) {
+static const cw_name_entity *find_exact(const cw_name_table *table, cw_text text,
+                                        cw_name_kind kinds) {
     const cw_name_entity *entity = cw_name_table_only(table, text);
-    if (!entity || !(entity->kind & kinds) || entity->copy_count > 1 ||
-        entity->copies[0]->shares_symbol)
-        return false;
-    *out = result_of(entity);
-    return true;
+    const bool is_answer = entity && entity->kind & kinds && entity->copy_count == 1 &&
+                           !entity->copies[0]->shares_symbol;
+    return is_answer ? entity : NULL;
 }
 
 static cw_status find_under_lock(cw_names *names, const char *name, cw_name_kind kinds,
@@ -116,7 +123,10 @@ static cw_status find_under_lock(cw_names *names, const char *name, cw_name_kind
     if (names->table.entities.count == 0)
         CW_TRY(cw_name_table_build(&names->table, names->entries, names->count));
     const cw_text text = cw_text_of(name);
-    if (find_exact(&names->table, text, kinds, out) || cache_get(&names->cache, text, kinds, out))
+    const cw_name_entity *exact = find_exact(&names->table, text, kinds);
+    if (exact)
+        return result_of(&names->table, exact, out);
+    if (cache_get(&names->cache, text, kinds, out))
         return CW_OK;
 
     cw_name_search search;
@@ -139,8 +149,8 @@ cw_status cw_names_find(cw_names *names, const char *name, cw_name_kind kinds,
     if (!name)
         return cw_fail(CW_E_INVALID, "the name is NULL");
     if (is_too_long(name))
-        return cw_fail(CW_E_LIMIT, CW_QUOTE " is longer than the limit of %d characters",
-                       CW_QUOTED(name), CW_MAX_SPELLING);
+        return cw_fail(CW_E_LIMIT, "\"%.60s...\" is longer than the limit of %d characters", name,
+                       CW_MAX_SPELLING);
     CW_LOCK(&names->lock);
     return find_under_lock(names, name, kinds, out);
 }

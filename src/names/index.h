@@ -1,4 +1,4 @@
-/* Finds kernels and variables by name, under the four rules of cuwright.h. */
+/* Finds kernels and variables by name, under the rules of cuwright.h. */
 #ifndef CW_NAMES_INDEX_H
 #define CW_NAMES_INDEX_H
 
@@ -33,7 +33,8 @@ typedef struct cw_name_entry {
 
 /* Both lists are in the order @0.0, @0.1, @1, and live as long as the index. */
 typedef struct cw_name_result {
-    const char *name; /* as cw_demangle spells it */
+    const char *name;       /* as cw_demangle spells it */
+    const char *short_name; /* for messages; it still differs from every other name */
     /* The selected copies. There are several for `@*`, and for a template kernel, whose copies are
      * equivalent. */
     const cw_name_entry *const *chosen;

@@ -27,12 +27,7 @@ typedef struct symbol_tree {
  * of printing steps. With empty packs those steps print nothing, so no callback could stop them.
  * The cost is therefore measured first, by visiting a node at each use as the printer will. */
 
-enum {
-    MAX_STEPS = 1 << 19, /* for the parser, and again for the printer */
-    MAX_DEPTH = 1024,    /* the printer's own limit */
-    MAX_TEMPLATE_REFS = 64,
-    MAX_SAVED_TEMPLATES = 16384
-};
+enum { MAX_TEMPLATE_REFS = 64, MAX_SAVED_TEMPLATES = 16384 };
 
 /* A template parameter that is the type of a reference, as in `T&`. */
 typedef struct template_ref {
@@ -134,10 +129,10 @@ static template_scope scope_of(const symbol_tree *t, const node *name, template_
 
 static bool add_steps(cost_meter *m, size_t steps) {
     m->steps += steps;
-    return m->steps <= MAX_STEPS;
+    return m->steps <= CW_MAX_DEMANGLE_STEPS;
 }
 
-/* NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it. */
+/* NOLINTBEGIN(misc-no-recursion): CW_MAX_DEMANGLE_DEPTH bounds it. */
 
 static bool measure(cost_meter *m, const node *n, print_state at);
 
@@ -187,7 +182,7 @@ static bool measure_function(cost_meter *m, children function, print_state at) {
 
 static bool measure(cost_meter *m, const node *n, print_state at) {
     while (n) {
-        if (!add_steps(m, at.repeats) || ++at.depth > MAX_DEPTH)
+        if (!add_steps(m, at.repeats) || ++at.depth > CW_MAX_DEMANGLE_DEPTH)
             return false;
         const children c = children_of(m->tree, n);
         switch (n->type) {
@@ -226,15 +221,12 @@ static bool measure(cost_meter *m, const node *n, print_state at) {
 static bool measure_demangle_cost(const symbol_tree *tree, size_t *steps) {
     cost_meter m = {.tree = tree};
     const bool fits = measure(&m, tree->root, (print_state){.repeats = 1});
-    *steps = m.steps < MAX_STEPS ? m.steps : MAX_STEPS;
+    *steps = m.steps < CW_MAX_DEMANGLE_STEPS ? m.steps : CW_MAX_DEMANGLE_STEPS;
     /* For every `T&`, the printer saves every template on the stack. */
     return fits && m.templates * m.references <= MAX_SAVED_TEMPLATES;
 }
 
-enum {
-    OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
-    STEPS_PER_CHARACTER = 4 /* this many steps take about as long as printing a character */
-};
+enum { OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT };
 
 /* ---- Parsing --------------------------------------------------------------------------------- */
 
@@ -269,7 +261,8 @@ static bool may_loop(const char *mangled) {
  * T_I...E, and may go back to read them again. Each that nests in another doubles its work. */
 static size_t parsing_steps(const char *mangled, size_t length) {
     size_t steps = length;
-    for (const char *at = strstr(mangled, "cv"); at && steps <= MAX_STEPS; at = strchr(at, 'T')) {
+    for (const char *at = strstr(mangled, "cv"); at && steps <= CW_MAX_DEMANGLE_STEPS;
+         at = strchr(at, 'T')) {
         at += 1 + strspn(at + 1, "0123456789");
         if (cw_starts_with(at, "_I"))
             steps *= 2;
@@ -310,9 +303,9 @@ cw_status cw_itanium_demangle(const char *mangled, cw_demangled *out) {
     if (length > CW_MAX_MANGLED || strncmp(mangled, "_Z", 2) != 0)
         return CW_OK;
     const size_t parsing = parsing_steps(mangled, length);
-    if (parsing > MAX_STEPS)
+    if (parsing > CW_MAX_DEMANGLE_STEPS)
         return CW_OK;
-    out->cost = parsing / STEPS_PER_CHARACTER;
+    out->cost = parsing / CW_STEPS_PER_CHARACTER;
 
     symbol_tree t = {.size = 2 * length * sizeof(node)};
     errno = 0;
@@ -325,7 +318,7 @@ cw_status cw_itanium_demangle(const char *mangled, cw_demangled *out) {
     printer p = {.out = out};
     size_t steps;
     const bool printed = measure_demangle_cost(&t, &steps) && print(&p, t.root);
-    out->cost += out->text.count + steps / STEPS_PER_CHARACTER;
+    out->cost += out->text.count + steps / CW_STEPS_PER_CHARACTER;
     if (printed) {
         cw_vec_put(&out->text, '\0');
         out->is_function = t.root->type == DEMANGLE_COMPONENT_TYPED_NAME;

@@ -5,8 +5,11 @@
 #include "base/vec.h"
 
 enum {
-    CW_MAX_MANGLED = 8192,  /* characters in a symbol that is demangled */
-    CW_MAX_SPELLING = 65536 /* characters in what it expands to, and in a name asked for */
+    CW_MAX_MANGLED = 8192,           /* characters in a symbol that is demangled */
+    CW_MAX_SPELLING = 65536,         /* characters in what it expands to, and in a name asked for */
+    CW_MAX_DEMANGLE_STEPS = 1 << 19, /* for the parser, and again for the printer */
+    CW_MAX_DEMANGLE_DEPTH = 1024,    /* the printer's own limit */
+    CW_STEPS_PER_CHARACTER = 4 /* this many steps take about as long as printing a character */
 };
 
 typedef struct cw_demangled {

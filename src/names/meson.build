@@ -1,11 +1,14 @@
 sources += files(
+  'compare.c',
   'demangle.c',
   'explain.c',
   'index.c',
   'itanium.c',
+  'rust.c',
   'search.c',
   'syntax.c',
   'table.c',
+  'typedefs.c',
 )
 
 # libiberty has no version number. See may_loop in itanium.c.

@@ -2,6 +2,8 @@
 #ifndef CW_NAMES_SEARCH_H
 #define CW_NAMES_SEARCH_H
 
+#include "base/shorten.h"
+#include "names/compare.h"
 #include "names/table.h"
 
 typedef struct cw_name_search {
@@ -9,6 +11,8 @@ typedef struct cw_name_search {
     const char *name;          /* up to the selector */
     const char *selector;      /* after the @, or NULL */
     const cw_name_ast *syntax; /* NULL for a symbol that is not a C++ name */
+    cw_text base;              /* the last identifier of `syntax` */
+    cw_comparison comparison;  /* loose only if nothing matches otherwise */
     bool anonymous;            /* the name spells out an anonymous namespace */
     bool every;                /* `@*` */
     bool refused_extern_c;     /* an extern "C" kernel had the name, but not the parameters */
@@ -39,11 +43,5 @@ cw_name_outcome cw_name_search_outcome(const cw_name_search *search);
  * candidate gets a line: two spaces, a name that selects it if there is one, two spaces, and its
  * location. */
 cw_status cw_name_search_explain(const cw_name_search *search, cw_name_table *table);
-
-/* A name as messages quote it: cw_fail(status, CW_QUOTE " is ...", CW_QUOTED(name)). */
-enum { CW_MAX_QUOTED = 2048 };
-#define CW_QUOTE "\"%.*s%s\""
-#define CW_QUOTED(name) \
-    CW_MAX_QUOTED, (name), strnlen(name, CW_MAX_QUOTED + 1) > CW_MAX_QUOTED ? "..." : ""
 
 #endif

@@ -274,7 +274,7 @@ static name_token token_at(const char *at) {
         return lex_braces(at);
     if (at[0] == ':' && at[1] == ':')
         return make_token(TOKEN_COLONS, at, at + 2);
-    return make_token(TOKEN_OTHER, at, at + 1);
+    return make_token(TOKEN_OTHER, at, at + (cw_starts_with(at, "->") ? 2 : 1));
 }
 
 static name_token token_after(name_token token) {
@@ -449,9 +449,18 @@ static bool is_identifier(name_token token) {
     return token.kind == TOKEN_WORD && !token.specifiers;
 }
 
-/* Whether "::name" comes next, rather than the "::*" of a pointer to a member. */
+/* Whether "::name" comes next, rather than the "::*" of a pointer to a member. In Rust, the name
+ * may be a keyword of C++. */
 static bool qualified_name_follows(name_token token) {
-    return token.kind == TOKEN_COLONS && is_identifier(token_after(token));
+    return token.kind == TOKEN_COLONS && token_after(token).kind == TOKEN_WORD;
+}
+
+static bool angles_follow(name_token token) {
+    return token.kind == TOKEN_COLONS && token_is(token_after(token), '<');
+}
+
+static bool impl_follows(name_token token) {
+    return angles_follow(token) && cw_text_is(token_after(token_after(token)).text, "impl");
 }
 
 /* Whether the parentheses that open here make a function a scope, as in "host(int)::local". */
@@ -498,20 +507,37 @@ static cw_status parse_number(parser *p, cw_name_ast **out) {
 
 static cw_status parse_list(parser *p, cw_name_ast_kind kind, cw_name_ast **out);
 
+/* Rust names an impl as "<fx::Image as Filter>" or "<impl Filter for Image>". That becomes a part
+ * with no word. `*part` is where the next part goes. */
+static cw_status parse_impl(parser *p, cw_name_ast ***part) {
+    CW_TRY(new_node(p, CW_AST_PART, *part));
+    CW_TRY(parse_list(p, CW_AST_ANGLES, &(**part)->first));
+    *part = &(**part)->next;
+    if (!qualified_name_follows(p->token))
+        return fail_parse(p, CW_E_INVALID, "an identifier is missing");
+    advance(p);
+    return CW_OK;
+}
+
 /* In a type, parentheses after the last part belong to a function type and not to the part. */
 static cw_status parse_path(parser *p, bool in_type, cw_name_ast **out) {
     CW_TRY(new_node(p, CW_AST_PATH, out));
     (*out)->rooted = p->token.kind == TOKEN_COLONS;
     for (cw_name_ast **part = &(*out)->first;; part = &(*part)->next) {
-        if (p->token.kind == TOKEN_COLONS)
+        const bool is_qualified = p->token.kind == TOKEN_COLONS;
+        if (is_qualified)
             advance(p);
-        if (!is_identifier(p->token))
+        if (token_is(p->token, '<'))
+            CW_TRY(parse_impl(p, &part));
+        else if (is_qualified ? p->token.kind != TOKEN_WORD : !is_identifier(p->token))
             return fail_parse(p, CW_E_INVALID, "an identifier is missing");
         CW_TRY(new_node(p, CW_AST_PART, part));
         (*part)->text = p->token.text;
         advance(p);
 
         cw_name_ast **list = &(*part)->first;
+        if (angles_follow(p->token) && !impl_follows(p->token))
+            advance(p); /* Rust's scale::<f32> */
         if (token_is(p->token, '<')) {
             CW_TRY(parse_list(p, CW_AST_ANGLES, list));
             list = &(*list)->next;
@@ -520,7 +546,7 @@ static cw_status parse_path(parser *p, bool in_type, cw_name_ast **out) {
             CW_TRY(parse_list(p, CW_AST_PARENS, list));
             (*list)->qualifiers = read_qualifiers(p);
         }
-        if (!qualified_name_follows(p->token))
+        if (!qualified_name_follows(p->token) && !impl_follows(p->token))
             return CW_OK;
     }
 }
@@ -561,10 +587,15 @@ static cw_status parse_term_element(parser *p, cw_name_ast **out) {
 static cw_status parse_term(parser *p, char close, cw_name_ast **out) {
     CW_TRY(new_node(p, CW_AST_TERM, out));
     cw_name_ast **element = &(*out)->first;
+    bool may_be_impl = true; /* elsewhere a < is an operator */
     while (!token_is(p->token, ',') && !token_is(p->token, close)) {
         if (p->token.kind == TOKEN_END || token_is(p->token, ')'))
             return fail_parse(p, CW_E_INVALID, close == '>' ? "a > is missing" : "a ) is missing");
-        CW_TRY(parse_term_element(p, element));
+        if (may_be_impl && token_is(p->token, '<'))
+            CW_TRY(parse_path(p, true, element));
+        else
+            CW_TRY(parse_term_element(p, element));
+        may_be_impl = cw_name_ast_is_sign(*element, '&') || cw_name_ast_is_sign(*element, '[');
         if (*element)
             element = &(*element)->next;
     }
@@ -586,7 +617,8 @@ static cw_status parse_list(parser *p, cw_name_ast_kind kind, cw_name_ast **out)
         do {
             CW_TRY(parse_term(p, close, term));
             term = &(*term)->next;
-        } while (accept(p, ','));
+        } while (accept(p, ',') &&
+                 !(close == ')' && token_is(p->token, close))); /* Rust's (f32,) */
     }
     advance(p);
     p->depth--;
@@ -612,6 +644,8 @@ static cw_status parse_declaration(parser *p, cw_name_ast **out) {
     }
     if (p->token.kind == TOKEN_COLONS)
         return fail_parse(p, CW_E_INVALID, "an identifier is missing");
+    if (cw_is_space(p->token.text.start[-1]) && strcmp(p->token.text.start, "...") == 0)
+        return CW_OK; /* the mark of a name that cw_name_shorten only took namespaces from */
     (void)accept(p, ';');
     return p->token.kind == TOKEN_END ? CW_OK : fail_parse(p, CW_E_INVALID, "text follows its end");
 }

@@ -1,4 +1,4 @@
-/* Parsing a C++ name, so that equivalent spellings give the same tree.
+/* Parsing a C++ or Rust name, so that equivalent spellings give the same tree.
  *
  *     path = part "::" part ...                      fx::fill<double>(double*, unsigned)
  *     part = word ["<" terms ">"] ["(" terms ")"]    fill<double>(double*, unsigned)
@@ -39,7 +39,7 @@ enum cw_name_specifier {
 
 typedef enum cw_name_ast_kind {
     CW_AST_PATH,    /* holds parts */
-    CW_AST_PART,    /* has text, and may hold ANGLES, then PARENS */
+    CW_AST_PART,    /* has text, unless it is a Rust impl; may hold ANGLES, then PARENS */
     CW_AST_ANGLES,  /* holds terms */
     CW_AST_PARENS,  /* holds terms */
     CW_AST_TERM,    /* holds anything but parts and terms */

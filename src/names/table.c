@@ -1,6 +1,7 @@
 #include "names/table.h"
 
 #include "base/error.h"
+#include "base/shorten.h"
 
 #define SEVERAL SIZE_MAX /* in by_spelling, in place of an entity's index */
 
@@ -19,7 +20,10 @@ static int compare_keys(const row *a, const row *b, grouping by) {
         return strcmp(a->entry->symbol, b->entry->symbol);
     if (by == BY_NAMESPACE)
         return a->spelling.anonymous - b->spelling.anonymous;
-    const int order = strcmp(a->spelling.signature, b->spelling.signature);
+    int order = strcmp(a->spelling.signature, b->spelling.signature);
+    if (!order)
+        order = strcmp(a->spelling.with_hash ? a->spelling.with_hash : "",
+                       b->spelling.with_hash ? b->spelling.with_hash : "");
     return order ? order : (int)a->entry->kind - (int)b->entry->kind;
 }
 
@@ -65,21 +69,38 @@ static bool share_a_file(const row *rows, size_t count) {
 
 cw_text cw_base_name(const char *name) {
     cw_text base = {name, 0};
+    const char *brace = name;
     size_t parens = 0;
     size_t angles = 0;
     for (const char *at = name; *at;) {
         const char *end = cw_skip_word(at);
         if (end == at) {
             parens += (size_t)(*at == '(' || *at == '{') - (*at == ')' || *at == '}');
+            const bool is_arrow = at > name && at[-1] == '-';
             if (parens == 0)
-                angles += (size_t)(*at == '<') - (*at == '>');
+                angles += (size_t)(*at == '<') - (*at == '>' && !is_arrow);
             end++;
+            if (parens == 1 && angles == 0 && *at == '{')
+                brace = at;
+            else if (parens == 0 && angles == 0 && *at == '}')
+                base = (cw_text){brace, (size_t)(end - brace)};
         } else if (parens == 0 && angles == 0) {
             base = (cw_text){at, (size_t)(end - at)};
         }
         at = end;
     }
     return base;
+}
+
+static cw_status add_hashed_spelling(cw_name_table *table, cw_name_entity *entity) {
+    cw_name_entity *twin = entity->with_hash = cw_arena_alloc(&table->arena, 1, sizeof *twin);
+    if (!twin)
+        return CW_E_NO_MEMORY;
+    *twin = *entity;
+    twin->spelling.name = twin->spelling.signature = entity->spelling.with_hash;
+    twin->base = cw_base_name(twin->spelling.name);
+    twin->with_hash = NULL;
+    return CW_OK;
 }
 
 static cw_status add_entity(cw_name_table *table, const row *rows, size_t count) {
@@ -103,7 +124,7 @@ static cw_status add_entity(cw_name_table *table, const row *rows, size_t count)
         entity->spelling.anonymous &= rows[i].spelling.anonymous;
         entity->spelling.internal |= rows[i].spelling.internal;
     }
-    return CW_OK;
+    return entity->spelling.with_hash ? add_hashed_spelling(table, entity) : CW_OK;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): once for each grouping */
@@ -130,6 +151,10 @@ static cw_status add_spelling(cw_name_table *table, const char *text, size_t ent
 static cw_status add_spellings(cw_name_table *table) {
     for (size_t i = 0; i < table->entities.count; i++) {
         const cw_name_entity *entity = &table->entities.items[i];
+        if (entity->with_hash) {
+            CW_TRY(add_spelling(table, entity->spelling.name, SEVERAL)); /* it needs a search */
+            entity = entity->with_hash;
+        }
         CW_TRY(add_spelling(table, entity->spelling.name, i));
         CW_TRY(add_spelling(table, entity->spelling.signature, i));
         for (size_t c = 0; c < entity->copy_count; c++)
@@ -189,4 +214,41 @@ cw_status cw_name_entity_parse(cw_name_table *table, cw_name_entity *entity) {
     }
     entity->parsed = true;
     return CW_OK;
+}
+
+/* Flags each byte at which another signature first differs from the entity's. They are sorted, so
+ * the common prefix only gets shorter with distance. */
+static void flag_differences(const cw_name_table *table, const cw_name_entity *entity, bool *keep) {
+    const char *signature = entity->spelling.signature;
+    const size_t outside_brackets = strcspn(signature, "<(");
+    for (int step = -1; step <= 1; step += 2) {
+        size_t shared = strlen(signature);
+        for (size_t i = (size_t)(entity - table->entities.items + step);
+             i < table->entities.count && shared > outside_brackets; i += (size_t)step) {
+            const char *other = table->entities.items[i].spelling.signature;
+            if (strncmp(signature, other, shared) == 0)
+                continue;
+            for (shared = 0; signature[shared] == other[shared];)
+                shared++;
+            keep[shared] = true;
+        }
+    }
+}
+
+const char *cw_name_table_shorten(const cw_name_table *table, const cw_name_entity *entity,
+                                  const char *text, size_t also_keep, cw_arena *arena) {
+    if (strlen(text) <= CW_SHORT_NAME)
+        return text;
+    bool *keep = calloc(strlen(entity->spelling.signature) + 1, sizeof *keep);
+    if (!keep) {
+        (void)cw_fail_memory();
+        return NULL;
+    }
+    flag_differences(table, entity, keep);
+    keep[also_keep] |= also_keep > 0;
+    const size_t size = cw_name_shorten(text, keep, CW_SHORT_NAME, NULL, 0) + 1;
+    char *result = cw_arena_alloc(arena, size, 1);
+    (void)cw_name_shorten(text, keep, CW_SHORT_NAME, result, size);
+    free(keep);
+    return result;
 }

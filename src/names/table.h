@@ -15,6 +15,10 @@ typedef struct cw_name_entity {
     const cw_name_entry *const *copies; /* by unit, then by file */
     size_t copy_count;
     const cw_name_ast *syntax; /* see cw_name_entity_parse */
+    /* For a Rust symbol: the same copies, spelt with their hash. That spelling is matched like any
+     * C++ name, and the Rust name only if no such name matches. */
+    struct cw_name_entity *with_hash;
+    const char *short_name; /* as in cw_name_result; NULL until it is first found */
     bool parsed;
     cw_name_kind kind;
 } cw_name_entity;
@@ -39,7 +43,12 @@ const cw_name_entity *cw_name_table_only(const cw_name_table *table, cw_text tex
 /* Sets `entity->syntax`, which is seldom needed. It stays NULL if the name is not valid C++. */
 cw_status cw_name_entity_parse(cw_name_table *table, cw_name_entity *entity);
 
-/* The last identifier of a name that is outside every bracket. */
+/* Shortens the entity's name or signature for a message, keeping what tells it from the other
+ * entities, and the byte at `also_keep` if that is not 0. Returns NULL if memory runs out. */
+const char *cw_name_table_shorten(const cw_name_table *table, const cw_name_entity *entity,
+                                  const char *text, size_t also_keep, cw_arena *arena);
+
+/* The last identifier of a name that is outside every bracket. "{closure#0}" counts as one. */
 cw_text cw_base_name(const char *name);
 
 #endif

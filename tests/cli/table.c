@@ -204,25 +204,41 @@ Test(table, a_name_is_shortened_only_as_far_as_it_must_be) {
 Test(table, shortened_names_keep_their_differences) {
     set_room(1);
     RUN(DONE, "inspect",
-        ptx_of(GEMM("8", "i") GEMM("8", "d") GEMM("8", "f") GEMM("32", "i") KERNEL("_Z5scaleiPf")
-                   KERNEL("_Z5scaleiPd") KERNEL("plain")));
-    HAS(out, ROW("gemm<..., 8, ..., double>(...)") ROW("gemm<..., 8, ..., float>(...)")
-                 ROW("gemm<..., 8, ..., int>(...)") ROW("gemm<..., 32, ...>(...)") ROW("plain")
-                     ROW("scale(..., double*)") ROW("scale(..., float*)"));
+        ptx_of(GEMM("8", "i") GEMM("8", "d") GEMM("8", "f") GEMM("32", "i") KERNEL("_Z5scaleyPf")
+                   KERNEL("_Z5scaleyPd") KERNEL("plain")));
+    HAS(out,
+        ROW("gemm<Shape<_, _, 8>, _, _, double>(...)") ROW("gemm<Shape<_, _, 8>, _, _, float>(...)")
+            ROW("gemm<Shape<_, _, 8>, _, _, int>(...)") ROW("gemm<Shape<_, _, 32>, ...>(...)")
+                ROW("plain") ROW("scale(_, double*) ...") ROW("scale(_, float*) ..."));
     HAS(out, "6 names are shortened");
+}
+
+/* The filter hides the kernels that make the last argument matter. */
+Test(table, a_shortened_name_finds_its_kernel) {
+    set_room(1);
+    const char *path = ptx_of(GEMM("8", "i") GEMM("8", "d") GEMM("64", "d") GEMM("128", "d"));
+    RUN(DONE, "inspect", path, "--filter", "int>");
+    HAS(out, ROW("gemm<Shape<_, _, 8>, _, _, int>(...)"));
+    RUN(DONE, "resolve", "gemm<Shape<_, _, 8>, _, _, int>(...)", path);
+    HAS(out, "ELi8EEE");
+    RUN(DONE, "inspect", path, "--filter", "64, 64");
+    HAS(out, ROW("gemm<Shape<_, 64, 64>, ...>(...)"));
+    RUN(DONE, "resolve", "gemm<Shape<_, 64, 64>, ...>(...)", path);
+    HAS(out, "ELi64ELi64EEE");
 }
 
 Test(table, a_list_that_ends_sooner_needs_no_parameters) {
     set_room(1);
     RUN(DONE, "inspect", ptx_of(KERNEL("_Z1kI1AIiEEvPfi") KERNEL("_Z1kI1AIiEdEvPfi")));
-    HAS(out, ROW("k<...>(...)") ROW("k<..., double>(...)"));
+    HAS(out, ROW("k<A<...>>(...)") ROW("k<A<...>, double>(...)"));
 }
 
-Test(table, namespaces_stay_where_nothing_else_differs) {
+Test(table, a_namespace_stays_where_names_first_differ) {
     set_room(1);
     RUN(DONE, "inspect",
-        ptx_of(KERNEL("_Z1kIN1a1TEEvi") KERNEL("_Z1kIN1b1TEEvi") KERNEL("_Z1kIN1b1UEEvi")));
-    HAS(out, ROW("k<U>(...)") ROW("k<a::T>(...)") ROW("k<b::T>(...)"));
+        ptx_of(KERNEL("_Z1kIN3lib1a1TEEvi") KERNEL("_Z1kIN3lib1b1TEEvi")
+                   KERNEL("_Z1kIN3lib1b1UEEvi")));
+    HAS(out, ROW("k<a::T>(...)") ROW("k<b::T>(...)") ROW("k<b::U>(...)"));
 }
 
 Test(table, a_name_that_only_loses_namespaces_is_marked_too) {
@@ -237,7 +253,7 @@ Test(table, a_name_that_only_loses_namespaces_is_marked_too) {
 Test(table, a_filter_searches_the_whole_name_and_shows_what_it_found) {
     set_room(1);
     RUN(DONE, "inspect", ptx_of(GEMM("8", "i")), "--filter", "identity", "--filter", "lib::Shape");
-    HAS(out, ROW("gemm<..., Identity, ...>(...)"));
+    HAS(out, ROW("gemm<lib::Shape<...>, _, Epilogue<Identity>, ...>(...)"));
 }
 
 /* sample.cubin, with other bytes for the name of the type in tiled(char, Tile, int*). */

@@ -160,7 +160,8 @@ Test(copies, template_kernels_need_none) {
     FINDS("k<int>", 0, 2);
     cr_assert_not(found.every);
     FINDS("k<int>@1", 2);
-    LISTS("k", CW_E_NOT_FOUND, 0);
+    FINDS("k", 0, 2);
+    LISTS("k<float>", CW_E_NOT_FOUND, 0);
     LISTS("t<int>", CW_E_AMBIGUOUS, 1, 3);
 }
 

@@ -33,8 +33,8 @@ Test(find, several_matches_are_listed) {
     FINDS("t<float>", 3);
     LISTS("k", CW_E_AMBIGUOUS, 0, 1);
     LISTS("k@*", CW_E_AMBIGUOUS, 0, 1);
-    LISTS("t", CW_E_NOT_FOUND, 3, 2);
-    FAILS(find("t"), CW_E_NOT_FOUND, "template", "t<int>", "t<float>");
+    LISTS("t", CW_E_AMBIGUOUS, 3, 2);
+    FAILS(find("t"), CW_E_AMBIGUOUS, "t<int>", "t<float>");
 }
 
 Test(find, parameters_pick_an_overload) {
@@ -78,7 +78,8 @@ Test(find, an_extern_c_kernel_takes_no_parameters_beside_a_cpp_one) {
     MISSES("scale(double*)");
     MISSES("scale(double*, int)::n");
     INDEX(C_SCALE, KERNEL("_ZN2fx5scaleIdEEvPT_i"));
-    MISSES("scale(double*, int)");
+    FINDS("scale(double*, int)", 1);
+    MISSES("scale(float*, int)");
     FINDS("::scale(float*, int)", 0);
 }
 

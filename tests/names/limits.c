@@ -49,7 +49,7 @@ static void check_own_name(const char *symbol) {
 Test(limits, names_over_1024_characters_are_read) {
     INDEX(KERNEL(text("_Z1kI%sEvv", repeat("15a_long_type_tag", 400))));
     FINDS(text("k<%sa_long_type_tag>", repeat("a_long_type_tag,", 399)), 0);
-    LISTS("k", CW_E_NOT_FOUND, 0);
+    LISTS("k<int>", CW_E_NOT_FOUND, 0);
 }
 
 Test(limits, long_or_deep_symbols_are_their_own_names) {

@@ -33,8 +33,11 @@ void *__wrap_realloc(void *old, size_t size) {
 
 static void fail_each_allocation(const char *name, cw_status usual) {
     for (size_t nth = 1;; nth++) {
-        INDEX(KERNEL("_Z2knILj4ELm8ELc120EL1E1ELx5EEvPi"), VARIABLE("_ZN2fx2dtE"),
-              VARIABLE("_ZN2fx2dtE", .unit = 1));
+        INDEX(
+            KERNEL("_Z2knILj4ELm8ELc120EL1E1ELx5EEvPi"), VARIABLE("_ZN2fx2dtE"),
+            VARIABLE("_ZN2fx2dtE", .unit = 1), KERNEL("_RNvCs1_2fxu9gre_6ka8i"),
+            KERNEL("_ZN2fx4blur17h0123456789abcdefE"),
+            KERNEL("_Z4wideIN50a_namespace_with_a_name_that_is_fifty_letters_long1TES1_S1_S1_Evv"));
         countdown = nth;
         const cw_status status = find(name);
         const bool failed = countdown == 0;
@@ -53,6 +56,9 @@ static void fail_each_allocation(const char *name, cw_status usual) {
 Test(memory, a_failed_allocation_leaves_the_index_usable, .fini = drop_entries) {
     fail_each_allocation("kn<4, 8, 'x', 1, 5>", CW_OK);
     fail_each_allocation("dt@1", CW_OK);
+    fail_each_allocation("größe", CW_OK);
+    fail_each_allocation("wide", CW_OK);
+    fail_each_allocation("wide<int>", CW_E_NOT_FOUND);
     fail_each_allocation("dt", CW_E_AMBIGUOUS);
     fail_each_allocation("dt@7", CW_E_NOT_FOUND);
     fail_each_allocation("_Z2dxv", CW_E_NOT_FOUND);

@@ -1,4 +1,16 @@
-suites += {'names': files('copies.c', 'demangle.c', 'find.c', 'fixture.c', 'limits.c')}
+suites += {
+  'names': files(
+    'copies.c',
+    'demangle.c',
+    'ellipsis.c',
+    'find.c',
+    'fixture.c',
+    'limits.c',
+    'rust.c',
+    'shorten.c',
+    'typedefs.c',
+  ),
+}
 
 # A program of its own, since it takes over the allocator.
 test(
