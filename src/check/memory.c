@@ -63,7 +63,7 @@ static cw_label label_route(const cw_kernel_check *k, const pointee *p) {
     if (p->usage)
         place = cw_label_format("the address at byte %u of %.200s", location->offset, place.text);
     if (p->given && p->given->kind == CW_VALUE_INPUT)
-        return cw_label_format(", through input '%.100s' in %.100s", p->given->as.input->name,
+        return cw_label_format(", through input '%.100s' in %.300s", p->given->as.input->name,
                                place.text);
     return cw_label_format(", through %.240s", place.text);
 }
