@@ -67,8 +67,7 @@ struct cw_context {
 
     /* Held throughout a checked or profiled launch, and locked before any other lock. */
     pthread_mutex_t instrument_lock;
-    pthread_rwlock_t code_lock;    /* see CW_LOCK_CODE in module/generation.h */
-    _Atomic(void *) launch_memory; /* a cw_object that one cw_launch leaves for the next, or NULL */
+    pthread_rwlock_t code_lock;       /* see CW_LOCK_CODE in module/generation.h */
     _Atomic uint64_t buffers_version; /* changes when a buffer is created, exposed or freed */
     cw_regions regions;               /* where its known memory is */
 

@@ -141,7 +141,6 @@ static void free_caches(cw_context *context) {
 static void destroy_context(cw_object *object) {
     cw_context *context = (cw_context *)object;
     cw_release(context->stream);
-    cw_release(context->launch_memory);
     (void)cw_deferred_free_all(context);
     cw_vec_free(&context->deferred);
     cw_transfer_streams_destroy(context);

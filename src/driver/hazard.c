@@ -70,6 +70,13 @@ static void drop_use(cw_hazards *hazards, size_t index) {
     hazards->streams.items[index] = hazards->streams.items[--hazards->streams.count];
 }
 
+/* Adding an entry locks the other threads out, so a stream keeps its own for as long as it may be
+ * used again, unless there are so many that they would slow every launch. */
+static bool keeps_entry(const cw_hazards *hazards, const cw_stream_use *entry) {
+    enum { MAX_KEPT = 128 };
+    return !entry->stream->released && hazards->streams.count <= MAX_KEPT;
+}
+
 /* Adds an entry for the stream now, so that nothing can fail once work is queued. Finished entries
  * are dropped before the list grows, or a program that keeps creating streams would leak. */
 static cw_status add_use(cw_hazards *hazards, cw_stream *stream) {
@@ -77,8 +84,9 @@ static cw_status add_use(cw_hazards *hazards, cw_stream *stream) {
         return CW_OK;
     if (hazards->streams.count == hazards->streams.capacity) {
         for (size_t i = hazards->streams.count; i-- > 0;) {
-            bool passed;
-            CW_TRY(cw_fence_poll(last_use(&hazards->streams.items[i]), &passed));
+            bool passed = false;
+            if (!keeps_entry(hazards, &hazards->streams.items[i]))
+                CW_TRY(cw_fence_poll(last_use(&hazards->streams.items[i]), &passed));
             if (passed)
                 drop_use(hazards, i);
         }
@@ -115,9 +123,15 @@ static void note_use(const cw_resource_use *use, cw_fence fence) {
         return;
     entry->last_write = fence.position;
     /* A write has waited for every other use, so it now replaces them. */
-    for (size_t i = hazards->streams.count; i-- > 0;)
-        if (hazards->streams.items[i].stream != fence.stream)
+    for (size_t i = hazards->streams.count; i-- > 0;) {
+        cw_stream_use *other = &hazards->streams.items[i];
+        if (other->stream == fence.stream)
+            continue;
+        if (keeps_entry(hazards, other))
+            *other = (cw_stream_use){.stream = other->stream};
+        else
             drop_use(hazards, i);
+    }
 }
 
 static int compare_uses(const void *a, const void *b) {

@@ -231,6 +231,7 @@ static void close_stream(cw_stream *stream) {
 static void destroy_stream(cw_object *object) {
     cw_stream *stream = (cw_stream *)object;
     close_stream(stream);
+    cw_release(stream->launch_memory);
     pthread_mutex_destroy(&stream->lock);
     if (!stream->inner)
         cw_release(stream->context);
@@ -289,8 +290,11 @@ cw_status cw_stream_borrow(cw_context *context, struct CUstream_st *handle, cw_s
 
 cw_status cw_stream_release(cw_stream *stream) {
     CW_ENTER();
-    if (stream && stream->borrowed)
+    if (!stream)
+        return CW_OK;
+    if (stream->borrowed)
         record_end(stream);
+    stream->released = true;
     cw_release(stream);
     return CW_OK;
 }

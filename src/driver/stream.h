@@ -14,9 +14,11 @@ struct cw_stream {
     cw_object object;
     cw_context *context;
     struct CUstream_st *handle;
-    bool borrowed;      /* after cw_stream_release, `handle` must not be used */
-    bool inner;         /* the context owns it, so it does not own the context */
-    atomic_bool shared; /* the user has the handle, and may queue work of their own */
+    bool borrowed;                 /* after cw_stream_release, `handle` must not be used */
+    bool inner;                    /* the context owns it, so it does not own the context */
+    atomic_bool shared;            /* the user has the handle, and may queue work of their own */
+    atomic_bool released;          /* by the user, so that no more work is queued on it */
+    _Atomic(void *) launch_memory; /* a cw_object that one cw_launch leaves for the next, or NULL */
 
     /* Positions on the stream's timeline. */
     _Atomic uint64_t queued;

@@ -9,7 +9,7 @@
 #include "graph/recognize.h"
 #include "module/warnings.h"
 
-/* The arrays that a launch fills. The context keeps one set, which spares most launches five
+/* The arrays that a launch fills. Each stream keeps one set, which spares most launches five
  * allocations. */
 typedef struct launch_memory {
     cw_object object;
@@ -27,11 +27,17 @@ static void destroy_memory(cw_object *object) {
     cw_checks_free(&memory->checks);
 }
 
-static void return_memory(cw_context *context, launch_memory *memory) {
+/* A context that only plans has no stream. */
+static launch_memory *take_memory(cw_stream *keeper) {
+    launch_memory *memory = keeper ? atomic_exchange(&keeper->launch_memory, NULL) : NULL;
+    return memory ? memory : cw_object_create(sizeof *memory, destroy_memory);
+}
+
+static void return_memory(cw_stream *keeper, launch_memory *memory) {
     memory->data.words.count = 0;
     memory->params.function = NULL; /* it may be unloaded */
     cw_resource_set_clear(&memory->resources);
-    cw_release(atomic_exchange(&context->launch_memory, memory));
+    cw_release(keeper ? atomic_exchange(&keeper->launch_memory, memory) : memory);
 }
 
 typedef struct direct_launch {
@@ -124,14 +130,12 @@ cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream) {
         return cw_fail_null(".module");
     cw_context *context = d.module->context;
     CW_NVTX_RANGE("launch", d.kernel);
-    direct_launch launch = {.program.context = context,
-                            .memory = atomic_exchange(&context->launch_memory, NULL)};
-    if (!launch.memory)
-        launch.memory = cw_object_create(sizeof *launch.memory, destroy_memory);
+    cw_stream *keeper = stream && stream->context == context ? stream : context->stream;
+    direct_launch launch = {.program.context = context, .memory = take_memory(keeper)};
     if (!launch.memory)
         return cw_fail_memory();
     const cw_status status = run(&launch, desc, stream);
-    return_memory(context, launch.memory);
+    return_memory(keeper, launch.memory);
     cw_recognition_free(&launch.recognition);
     cw_program_free(&launch.program);
     cw_context_leave(&launch.scope);

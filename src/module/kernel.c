@@ -202,21 +202,8 @@ static cw_status prune_requirements(cw_kernel *kernel) {
     return CW_OK;
 }
 
-/* Returns a new reference, or NULL. */
-static cw_requirements_record *find_known_requirements(cw_module *module, const cw_kernel *kernel,
-                                                       cw_launch_requirements requirements) {
-    CW_LOCK_SHARED(&module->lock);
-    size_t index;
-    return cw_map_get(&kernel->requirements_index, &requirements, sizeof requirements, &index)
-               ? cw_retain(kernel->requirements.items[index])
-               : NULL;
-}
-
 cw_status cw_kernel_require(cw_module *module, cw_kernel *kernel,
                             cw_launch_requirements requirements, cw_requirements_record **out) {
-    *out = find_known_requirements(module, kernel, requirements);
-    if (*out)
-        return CW_OK;
     CW_LOCK_EXCLUSIVE(&module->lock);
     size_t index;
     if (!cw_map_get(&kernel->requirements_index, &requirements, sizeof requirements, &index)) {

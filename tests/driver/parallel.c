@@ -65,10 +65,8 @@ static void *work(void *argument) {
     return NULL;
 }
 
-/* Whether both were inside the driver at once. Earlier calls may have more to set up. */
-static bool overlap(worker *workers) {
-    for (size_t i = 0; i < 6; i++)
-        OK(workers[i % 2].act(&workers[i % 2]));
+/* Whether the next calls of two workers are inside the driver at the same time. */
+static bool meet_at_once(worker *workers) {
     must_meet = true;
     pthread_t threads[2];
     for (size_t i = 0; i < 2; i++)
@@ -77,6 +75,13 @@ static bool overlap(worker *workers) {
         cr_assert(pthread_join(threads[i], NULL) == 0 && workers[i].status == CW_OK);
     must_meet = false;
     return atomic_exchange(&met, false);
+}
+
+/* The same after a few calls, since the first have more to set up. */
+static bool overlap(worker *workers) {
+    for (size_t i = 0; i < 6; i++)
+        OK(workers[i % 2].act(&workers[i % 2]));
+    return meet_at_once(workers);
 }
 
 static cw_status launch_directly(const worker *self) {
@@ -100,6 +105,21 @@ Test(parallel, launches_of_one_kernel_on_one_buffer) {
     cr_assert(overlap(workers));
     mod = load_module("probes.cubin");
     cr_assert(overlap(workers), "with no PTX");
+}
+
+/* Finished work on many streams must not cost the first of them their places. */
+Test(parallel, launches_after_many_other_streams_have_been_used) {
+    cw_buffer *buffer = new_buffer(12, 0);
+    worker workers[20];
+    for (size_t i = 0; i < CW_COUNT_OF(workers); i++) {
+        workers[i] = (worker){launch_directly, new_stream(), .buffer = buffer};
+        OK(launch_directly(&workers[i]));
+        OK(cw_stream_wait(workers[i].stream));
+    }
+    OK(cw_symbol_write(symbol_of(mod, "first"), &(int){4}, sizeof(int)));
+    OK(launch_directly(&workers[19]));
+    OK(launch_directly(&workers[19]));
+    cr_assert(meet_at_once(workers));
 }
 
 static bool execs_overlap(int first_value, int second_value) {

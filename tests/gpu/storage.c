@@ -8,8 +8,10 @@
 
 TestSuite(storage, .init = open_gpu_scene, .fini = close_scene);
 
-static void note_alignment(void *all_bits, const cw_value *args) {
+static int note_address(void *all_bits, CUstream stream, const cw_value *args) {
+    (void)stream;
     *(uint64_t *)all_bits |= args[0].as.address;
+    return 0;
 }
 
 static void expect_separate_buffers(cw_exec *(*make)(cw_graph *)) {
@@ -23,7 +25,7 @@ static void expect_separate_buffers(cw_exec *(*make)(cw_graph *)) {
         last_words[i] = cw_slice(buffer, size - sizeof(int), sizeof(int));
         add_increment(graph, last_words[i], cw_i32((int)i));
         if (i % 20 == 19)
-            OK(ADD(host, .callback = note_alignment, .user = &address_bits,
+            OK(ADD(capture, .callback = note_address, .user = &address_bits,
                    CW_ARGS(cw_in(buffer))));
     }
     for (size_t i = 0; i < COUNT; i++)
