@@ -14,10 +14,11 @@
  * Ownership    An object that a call puts in `out` is yours. Release each once, in any order: an
  *              object keeps alive what it uses. Releasing NULL does nothing, and a release fails
  *              only in a node's callback. Dropping the last reference to an exec, a module or a
- *              buffer waits for the launches that need it. Descriptors, names, values and bytes are
- *              copied by the call that takes them. Strings and arrays that a call returns live as
- *              long as the object that they came from. Objects that are used together must belong
- *              to one context, except for an event that is waited for.
+ *              buffer waits for the launches that need it, and the driver may wait for the rest of
+ *              the device's work too. Descriptors, names, values and bytes are copied by the call
+ *              that takes them. Strings and arrays that a call returns live as long as the object
+ *              that they came from. Objects that are used together must belong to one context,
+ *              except for an event that is waited for.
  * Descriptors  A *_desc or *_info struct starts with its own size, which the caller sets, and zero
  *              is the default of every other field. A descriptor with no required field may be
  *              NULL.
@@ -680,7 +681,8 @@ CW_API cw_value cw_host(void *data, size_t size);
 /* What a node that runs your code does with memory. For a kernel's argument, the default is what
  * its PTX shows, and what you state is added to that. Otherwise the default is cw_inout, even for a
  * pointer to const. For an input, apply these where it is used: they have no effect on the value
- * that it is set to. They have no effect in a copy or a fill either. */
+ * that it is set to. They have no effect in a copy or a fill either. cw_in of a __constant__ also
+ * promises that nothing writes through that address later. */
 CW_API cw_value cw_in(cw_value memory);
 CW_API cw_value cw_out(cw_value memory);
 CW_API cw_value cw_inout(cw_value memory);
@@ -745,7 +747,8 @@ typedef struct cw_array_desc {
 
 /* Makes a graph buffer whose size depends on inputs, such as scratch memory for an image. Once its
  * size has changed, its contents are undefined and it may have moved, so a constant node that
- * stores its address has to run again. */
+ * stores its address has to run again. If the device is too full to hold the old memory beside the
+ * new, the launch that grows it first waits for the exec's earlier launches. */
 CW_API cw_status cw_graph_add_array(cw_graph *graph, const cw_array_desc *desc, cw_value *out);
 
 enum cw_kernel_flag {
@@ -1197,7 +1200,8 @@ CW_API cw_status cw_exec_get(const cw_exec *exec, cw_value input, cw_value *out)
 CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket);
 
 /* These wait for, or poll, a launch and the exec's earlier ones. Ticket 0 means all so far. A crash
- * of device code mostly shows here, as CW_E_FAULT. */
+ * of device code mostly shows here, as CW_E_FAULT. A wait flushes the output of device printf. It
+ * sleeps if the CUcontext had CU_CTX_SCHED_BLOCKING_SYNC before the stream was first used. */
 CW_API cw_status cw_exec_wait(cw_exec *exec, cw_ticket ticket);
 CW_API cw_status cw_exec_poll(cw_exec *exec, cw_ticket ticket, bool *out_done);
 

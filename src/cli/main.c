@@ -90,8 +90,9 @@ static const command_spec commands[] = {
         "doctor",
         cw_cli_doctor,
         .summary = "show the driver and the GPUs, and whether each file loads on them",
-        .details = "Shows the driver, each GPU and the features that they allow. Loads each FILE\n"
-                   "on each GPU, and says why if that fails. No kernel is run.\n",
+        .details = "Shows the driver, each GPU and the features that they allow, and tests that\n"
+                   "queued launches keep their values. Loads each FILE on each GPU, and says why\n"
+                   "if that fails. None of its kernels is run.\n",
         .examples = "  cuwright doctor kernels.fatbin\n"
                     "  cuwright doctor\n",
         .failure = "a file does not load",

@@ -40,6 +40,11 @@ static bool free_in_stream_order(cw_context *context, uint64_t address) {
     return freed;
 }
 
+void cw_free_device_memory(cw_context *context, uint64_t address, bool has_escaped) {
+    if (has_escaped || !free_in_stream_order(context, address))
+        (void)cw_cuda.cuMemFree(address);
+}
+
 static void destroy_allocation(cw_object *object) {
     const cw_allocation *self = (cw_allocation *)object;
     CW_USE_DEVICE_IF_ANY(scope, self->context);
@@ -48,8 +53,8 @@ static void destroy_allocation(cw_object *object) {
     if (self->memory_kind == CW_MEMORY_PINNED)
         cw_deferred_add(self->context,
                         (cw_deferred_free){free_pinned, cw_allocation_data(self), self->size});
-    else if (self->has_escaped || !free_in_stream_order(self->context, self->address))
-        (void)cw_cuda.cuMemFree(self->address);
+    else
+        cw_free_device_memory(self->context, self->address, self->has_escaped);
 }
 
 static cw_status allocate(cw_allocation *self) {

@@ -11,16 +11,20 @@ typedef struct cw_allocation {
     cw_memory_kind memory_kind;
     uint64_t address; /* for pinned memory, also on the host */
     size_t size;      /* at least what was asked for */
-    bool has_escaped; /* its owner cannot know, so releasing device memory waits after all */
+    bool has_escaped; /* see cw_free_device_memory */
 } cw_allocation;
 
-/* Its contents are undefined. The context must be current, for both functions. */
+/* Its contents are undefined. The context must be current, for every function here. */
 cw_status cw_allocation_create(cw_context *context, cw_memory_kind memory_kind, size_t size,
                                cw_allocation **out);
 
-/* Only the driver's call, for the caller to undo with cuMemFree or cuMemFreeHost. If memory is
+/* Only the driver's call, with no record. If memory is
  * short, this carries out the deferred frees and tries again. */
 cw_status cw_allocate(cw_context *context, cw_memory_kind memory_kind, size_t size, uint64_t *out);
+
+/* `has_escaped` says that work which the caller does not know of may have the address. Then this
+ * waits for the whole device, and holds up other threads' launches meanwhile. */
+void cw_free_device_memory(cw_context *context, uint64_t address, bool has_escaped);
 
 static inline void *cw_allocation_data(const cw_allocation *pinned) {
     return (void *)(uintptr_t)pinned->address;

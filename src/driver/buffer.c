@@ -10,19 +10,18 @@ cw_status cw_buffer_wait(cw_buffer *buffer) {
     return atomic_load(&buffer->usage->exposed) ? cw_wait_for_unidentified(buffer->context) : CW_OK;
 }
 
-/* The user's own work may still be using the memory, and these frees wait for that too. */
 static void free_memory(cw_buffer *buffer) {
     CW_USE_DEVICE_IF_ANY(scope, buffer->context);
-    cw_error_keep(true);
-    if (scope.entered && buffer->address)
-        (void)cw_buffer_wait(buffer);
-    cw_error_keep(false);
     if (!buffer->context->handle)
         free(buffer->data);
-    else if (scope.entered && buffer->data)
+    if (!scope.entered || !buffer->address)
+        return;
+    const bool is_idle =
+        cw_buffer_wait(buffer) == CW_OK && !buffer->usage->exposed && !buffer->usage->has_escaped;
+    if (buffer->data)
         (void)cw_cuda.cuMemFreeHost((char *)buffer->data - buffer->guard);
-    else if (scope.entered && buffer->address)
-        (void)cw_cuda.cuMemFree(buffer->address - buffer->guard);
+    else
+        cw_free_device_memory(buffer->context, buffer->address - buffer->guard, !is_idle);
 }
 
 cw_status cw_context_list_buffers(cw_context *context, cw_buffer_list *out) {

@@ -12,7 +12,8 @@ typedef struct cw_usage {
 
     /* Of a buffer. */
     cw_range range;
-    atomic_bool exposed; /* its address was handed out or stored, so any kernel may have it */
+    atomic_bool exposed;     /* its address was handed out or stored, so any kernel may have it */
+    atomic_bool has_escaped; /* code that cannot be read was given it, and may have kept it */
     bool is_indexed;
     char name[]; /* or "" */
 } cw_usage;

@@ -36,10 +36,22 @@ static cw_status use_unit(cw_resource_set *set, cw_unit *unit, bool writes, cw_u
     return CW_OK;
 }
 
+/* Whether later work, which does not name the memory, could come by its address. */
+static bool reveals_address(const cw_access *access) {
+    return access->is_stored || access->escapes;
+}
+
+static void reveal(cw_usage *usage, bool is_stored) {
+    if (is_stored)
+        cw_usage_expose(usage);
+    else if (!usage->has_escaped)
+        usage->has_escaped = true;
+}
+
 static cw_status add_buffer(cw_resource_set *set, const cw_access *access) {
     cw_usage *usage = access->owner == CW_OWNER_USAGE ? access->of.usage : access->of.buffer->usage;
-    if (access->is_stored)
-        cw_usage_expose(usage);
+    if (reveals_address(access))
+        reveal(usage, access->is_stored);
     const size_t count = set->uses.count;
     CW_TRY(cw_vec_reserve(&set->recognized, access->owner == CW_OWNER_USAGE));
     CW_TRY(use(set, &usage->hazards, CW_RESOURCE_KEEP));
@@ -88,12 +100,13 @@ static cw_status add_change(cw_unit_use *entry, const cw_access *access, const a
 }
 
 static cw_status add_access(cw_resource_set *set, const cw_access *access, const addition *added) {
-    if (access->through_input && access->is_stored)
-        CW_TRY(cw_vec_push(&set->stored_inputs, access->given->as.input->index));
+    if (access->through_input && reveals_address(access))
+        CW_TRY(cw_vec_push(&set->revealed_inputs,
+                           (cw_revealed_input){access->given->as.input->index, access->is_stored}));
     if (access->owner == CW_OWNER_USAGE ||
         (access->owner == CW_OWNER_BUFFER && !access->through_input))
         return add_buffer(set, access);
-    set->locals_escape |= access->owner == CW_OWNER_LOCAL && (access->escapes || access->is_stored);
+    set->locals_escape |= access->owner == CW_OWNER_LOCAL && reveals_address(access);
     cw_unit *unit = cw_access_unit(access);
     if (!unit)
         return CW_OK;
@@ -175,10 +188,11 @@ cw_status cw_resource_set_bind(cw_resource_set *set, const cw_inputs *inputs) {
                                          .mode = CW_RESOURCE_BOUND});
     }
     sort_uses(set);
-    for (size_t i = 0; i < set->stored_inputs.count; i++) {
-        const cw_value *value = &inputs->settings[set->stored_inputs.items[i]].value;
+    for (size_t i = 0; i < set->revealed_inputs.count; i++) {
+        const cw_revealed_input input = set->revealed_inputs.items[i];
+        const cw_value *value = &inputs->settings[input.index].value;
         if (value->kind == CW_VALUE_BUFFER)
-            cw_usage_expose(value->as.buffer->usage);
+            reveal(value->as.buffer->usage, input.is_stored);
     }
     return CW_OK;
 }
@@ -191,7 +205,7 @@ void cw_resource_set_clear(cw_resource_set *set) {
     }
     while (set->recognized.count)
         cw_release(set->recognized.items[--set->recognized.count]);
-    set->units.count = set->uses.count = set->unlogged.count = set->stored_inputs.count = 0;
+    set->units.count = set->uses.count = set->unlogged.count = set->revealed_inputs.count = 0;
 }
 
 void cw_resource_set_free(cw_resource_set *set) {
@@ -200,7 +214,7 @@ void cw_resource_set_free(cw_resource_set *set) {
     cw_vec_free(&set->uses);
     cw_vec_free(&set->unlogged);
     cw_vec_free(&set->recognized);
-    cw_vec_free(&set->stored_inputs);
+    cw_vec_free(&set->revealed_inputs);
     cw_vec_free(&set->accesses);
 }
 

@@ -28,17 +28,23 @@ typedef struct cw_named_write {
     cw_written written;
 } cw_named_write;
 
+/* An input whose memory's address is stored, or else is given to code that may keep it. */
+typedef struct cw_revealed_input {
+    size_t index;
+    bool is_stored;
+} cw_revealed_input;
+
 /* It keeps the code of its units loaded, and no memory allocated. All zeros is an empty one. */
 typedef struct cw_resource_set {
     CW_VEC(cw_resource_use) uses;
     CW_VEC(cw_unit_use) units;
     CW_VEC(cw_named_write) unlogged; /* those that their modules' write logs do not have yet */
     CW_VEC(cw_usage *) recognized;   /* the records of buffers that nothing else may hold */
-    CW_VEC(size_t) stored_inputs;    /* those whose buffers' addresses are stored */
-    cw_access_list accesses;         /* of the node being added */
-    uint64_t signature;              /* a hash of `uses` */
-    bool locals_escape;              /* see cw_storage */
-    bool wrote_units;                /* its last submission changed their records */
+    CW_VEC(cw_revealed_input) revealed_inputs;
+    cw_access_list accesses; /* of the node being added */
+    uint64_t signature;      /* a hash of `uses` */
+    bool locals_escape;      /* see cw_storage */
+    bool wrote_units;        /* its last submission changed their records */
 } cw_resource_set;
 
 /* `value` is NULL, or where to find the bytes that a constant or copy node writes, at each launch.

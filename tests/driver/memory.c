@@ -117,6 +117,30 @@ Test(memory, a_release_waits_for_the_device_only_if_a_kernel_may_have_kept_an_ad
     cr_assert_eq(device_waits_of_release("probes.cubin"), 1);
 }
 
+/* The input holds the buffer's last reference, so that setting it again frees the buffer. */
+static size_t device_waits_of_buffer(const char *file, bool is_handed_out) {
+    mod = load_module(file);
+    graph = new_graph();
+    const cw_value input = new_input(graph, "out", cw_unset());
+    OK(ADD_PROBE("store", CW_ARGS(input, cw_i32(1))));
+    cw_exec *exec = instantiate(graph);
+    cw_buffer *buffer;
+    OK(cw_buffer_create(ctx, CW_DESC(buffer, .size = 4), &buffer));
+    cr_assert(!is_handed_out || cw_buffer_address(buffer));
+    OK(cw_exec_set(exec, input, cw_buf(buffer)));
+    OK(cw_buffer_release(buffer));
+    run(exec);
+    const size_t before = counts->device_waits;
+    OK(cw_exec_set(exec, input, cw_null()));
+    return counts->device_waits - before;
+}
+
+Test(memory, the_same_holds_for_a_buffer_whose_address_was_never_handed_out) {
+    cr_assert_eq(device_waits_of_buffer("probes.fatbin", false), 0);
+    cr_assert_eq(device_waits_of_buffer("probes.fatbin", true), 1);
+    cr_assert_eq(device_waits_of_buffer("probes.cubin", false), 1);
+}
+
 static size_t objects_left_by_staging(size_t size) {
     void *host = calloc(1, size);
     graph = new_graph();

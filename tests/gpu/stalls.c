@@ -92,6 +92,16 @@ Test(stalls, an_array_grows_and_its_exec_is_released) {
     expect_no_wait_for_it();
 }
 
+Test(stalls, a_buffer_is_created_used_and_released) {
+    start_unrelated_work();
+    cw_buffer *buffer;
+    OK(cw_buffer_create(ctx, CW_DESC(buffer, .size = 64 << 20), &buffer));
+    OK(cw_launch(PROBE("store", ONE_THREAD, CW_ARGS(cw_buf(buffer), cw_i32(8))), NULL));
+    cr_assert_eq(read_int(buffer, 0), 8);
+    OK(cw_buffer_release(buffer));
+    expect_no_wait_for_it();
+}
+
 Test(stalls, an_exec_moves_on_to_reloaded_code) {
     cw_buffer *out = new_buffer(sizeof(int), 0);
     add_increment(graph, cw_buf(out), cw_i32(1));
