@@ -543,7 +543,8 @@ typedef struct cw_reload_desc {
  * again.
  *
  * It fails as loading does. It also fails, naming the cause, if the new code lacks (CW_E_NOT_FOUND)
- * or changes (CW_E_MISMATCH) a kernel or a variable that a graph or a symbol refers to. */
+ * or changes (CW_E_MISMATCH) a kernel or a variable that a graph or a symbol refers to, or if
+ * CUDA would not allow the new kernel where a graph has it (CW_E_UNSUPPORTED). */
 CW_API cw_status cw_module_reload(cw_module *module, const cw_reload_desc *desc);
 
 /* ---- Symbols: a module's __constant__, __device__ and __managed__ variables ------------------ */
@@ -945,7 +946,8 @@ typedef struct cw_capture_desc {
 
 /* Each adds a node, as its descriptor says, after the others. They fail with CW_E_NOT_FOUND or
  * CW_E_AMBIGUOUS for a name, CW_E_MISMATCH for a value that does not fit its place, CW_E_LIMIT for
- * a launch shape that the device cannot run, and CW_E_UNSUPPORTED for a missing cw_feature. */
+ * a launch shape that the device cannot run, and CW_E_UNSUPPORTED for a missing cw_feature or a
+ * kernel that uses texture references. */
 CW_API cw_status cw_graph_add_kernel(cw_graph *graph, const cw_kernel_desc *desc,
                                      cw_node *out_node);
 CW_API cw_status cw_graph_add_constant(cw_graph *graph, const cw_constant_desc *desc,
@@ -1037,7 +1039,8 @@ typedef struct cw_while_desc {
 
 /* Each adds a node and the nodes inside it. They fail with CW_E_NOT_FOUND or CW_E_MISMATCH for a
  * binding, with CW_E_INVALID if the graph already has an input with the name of one that they add,
- * and with CW_E_UNSUPPORTED for a cw_feature that the device lacks. */
+ * and with CW_E_UNSUPPORTED for a cw_feature that the device lacks, or for a kernel that uses
+ * dynamic parallelism in a conditional body. */
 CW_API cw_status cw_graph_add_subgraph(cw_graph *graph, const cw_subgraph_desc *desc,
                                        cw_node *out_node);
 CW_API cw_status cw_graph_add_if(cw_graph *graph, const cw_if_desc *desc, cw_node *out_node);

@@ -310,6 +310,20 @@ static cw_status copy_after(inliner *n, cw_graph_node *node) {
     return CW_OK;
 }
 
+/* A graph that inlines this one will hold all that it holds, so this is done once for a node. */
+static cw_status admit_to_body(cw_program *program, const cw_graph_node *node,
+                               const cw_graph_node *conditional) {
+    if (!node->type->allowed_in_body)
+        return cw_fail(CW_E_INVALID,
+                       "a conditional body cannot hold host, alloc, free or event nodes; add it "
+                       "before or after the %s node",
+                       conditional->type->name);
+    if (node->type != &cw_kernel_node)
+        return CW_OK;
+    CW_TRY(cw_function_check_in_graph(cw_kernel_node_function(node), true));
+    return cw_program_hold(program, node->as.kernel.record->body_use);
+}
+
 static cw_status copy_node(inliner *n, const cw_graph_node *original) {
     cw_program *program = n->program;
     cw_graph_node *node = cw_arena_copy(&program->arena, original, sizeof *node);
@@ -320,11 +334,8 @@ static cw_status copy_node(inliner *n, const cw_graph_node *original) {
     node->body = original->parent ? original->body : n->body_index;
     node->in_body |= parent->type->conditional;
     node->has_enable |= parent->has_enable;
-    if (node->in_body && !node->type->allowed_in_body)
-        return cw_fail(CW_E_INVALID,
-                       "a conditional body cannot hold host, alloc, free or event nodes; add it "
-                       "before or after the %s node",
-                       parent->type->name);
+    if (node->in_body && !original->in_body)
+        CW_TRY(admit_to_body(program, node, parent));
 
     /* The limit on names does not apply, because a kernel's or a symbol's own name may exceed
      * it. */

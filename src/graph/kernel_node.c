@@ -217,6 +217,8 @@ static cw_status describe_kernel(cw_program *program, const void *desc, cw_graph
     if (!d.name)
         node->name = node->as.kernel.record->name;
 
+    if (program->serial) /* it is not cw_launch's */
+        CW_TRY(cw_function_check_in_graph(cw_kernel_node_function(node), false));
     CW_TRY(import_options(program, &d, node));
     CW_TRY(import_block(&d, node));
     CW_TRY(import_cluster(program, &d, node));

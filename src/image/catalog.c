@@ -5,6 +5,7 @@
 #include "image/kept_ptx.h"
 #include "image/linkage.h"
 #include "image/record.h"
+#include "image/unpack.h"
 
 static cw_status add_units(cw_catalog *catalog, const cw_image *image, uint32_t sm) {
     const char *file = cw_arena_string(&catalog->arena, image->name);
@@ -57,6 +58,27 @@ cw_status cw_catalog_read(cw_image *const *images, size_t count, uint32_t sm, cw
     if (status != CW_OK)
         cw_catalog_free(out);
     return status;
+}
+
+static void copy_restrictions(const cw_code *result, cw_code *input) {
+    for (size_t i = 0; i < input->kernels.count; i++) {
+        const cw_code_kernel *linked = cw_code_find_kernel(result, input->kernels.items[i].symbol);
+        if (linked)
+            input->kernels.items[i].restrictions = linked->restrictions;
+    }
+}
+
+cw_status cw_catalog_note_link_result(cw_catalog *catalog, const void *cubin, size_t size) {
+    const cw_target target = {.format = CW_FORMAT_CUBIN, .stored = {cubin, size}, .size = size};
+    cw_code result;
+    cw_error_keep(true);
+    const cw_status status = cw_target_unpack(&target, 0, NULL, &result);
+    cw_error_keep(false);
+    for (size_t i = 0; i < catalog->unit_count; i++)
+        if (catalog->units[i].linked)
+            copy_restrictions(&result, &catalog->units[i].code);
+    cw_code_free(&result);
+    return status == CW_E_NO_MEMORY ? cw_fail_memory() : CW_OK;
 }
 
 void cw_catalog_free(cw_catalog *catalog) {

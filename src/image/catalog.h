@@ -31,6 +31,10 @@ cw_status cw_catalog_read(cw_image *const *images, size_t count, uint32_t sm, cw
 /* The same, but PTX comes before cubins, and the inputs of a device link before its result. */
 cw_status cw_catalog_read_ptx(cw_image *const *images, size_t count, uint32_t sm, cw_catalog *out);
 
+/* Gives the linked units' kernels the restrictions that they have in the linker's output, which
+ * alone shows what all their callees use. Output that cannot be read is ignored. */
+cw_status cw_catalog_note_link_result(cw_catalog *catalog, const void *cubin, size_t size);
+
 /* Leaves `*catalog` all zeros, and takes it so. */
 void cw_catalog_free(cw_catalog *catalog);
 

@@ -5,6 +5,17 @@ bool cw_code_is_empty(const cw_code *code) {
            !code->weak_exports.count;
 }
 
+static int compare_symbol(const void *symbol, const void *kernel) {
+    return strcmp(symbol, ((const cw_code_kernel *)kernel)->symbol);
+}
+
+const cw_code_kernel *cw_code_find_kernel(const cw_code *code, const char *symbol) {
+    if (!code->kernels.count)
+        return NULL;
+    return bsearch(symbol, code->kernels.items, code->kernels.count, sizeof(cw_code_kernel),
+                   compare_symbol);
+}
+
 void cw_code_drop_bytes(cw_code *code) {
     cw_ptx_module_free(&code->ptx);
     free(code->bytes);

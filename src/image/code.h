@@ -12,6 +12,17 @@ enum { CW_CONSTANT_BANK_SIZE = 65536 };
 
 typedef enum cw_linkage { CW_LINKAGE_LOCAL, CW_LINKAGE_GLOBAL, CW_LINKAGE_WEAK } cw_linkage;
 
+/* What a kernel may use that keeps it out of some graphs. */
+typedef struct cw_restrictions {
+    bool has_references; /* to textures, surfaces or samplers */
+    bool has_device_runtime;
+    enum {
+        CW_KNOWN_OF_NOTHING,  /* in PTX */
+        CW_KNOWN_OF_KERNEL,   /* in a relocatable cubin */
+        CW_KNOWN_WITH_CALLEES /* in the very cubin that the driver loads */
+    } known;
+} cw_restrictions;
+
 typedef struct cw_code_kernel {
     const char *symbol;
     const cw_param *params;
@@ -21,6 +32,7 @@ typedef struct cw_code_kernel {
     uint32_t cluster[3];        /* in blocks, from __cluster_dims__; all 0 if not stated */
     cw_linkage linkage;
     bool grid_counts_clusters; /* not blocks, from __block_size__ with a cluster's size */
+    cw_restrictions restrictions;
 } cw_code_kernel;
 
 typedef struct cw_code_variable {
@@ -61,6 +73,9 @@ typedef struct cw_code {
 
 /* Whether it has nothing for a host or for another unit. */
 bool cw_code_is_empty(const cw_code *code);
+
+/* Returns NULL if it has no such kernel. */
+const cw_code_kernel *cw_code_find_kernel(const cw_code *code, const char *symbol);
 
 /* Frees `bytes` and `ptx`, once the driver has the code or if it never will. */
 void cw_code_drop_bytes(cw_code *code);

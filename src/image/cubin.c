@@ -6,8 +6,10 @@
 #include "image/elf_file.h"
 #include "image/nvinfo.h"
 #include "image/record.h"
+#include "ptx/summary/summary.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 
 enum { MACHINE_CUDA = 190 };
@@ -23,7 +25,12 @@ enum {
 /* From sm_100 on, sections with this flag repeat the others in another form. */
 enum { SECTION_FLAG_MIRROR = 0x10000000 };
 
-enum { SYMBOL_VARIABLE = 13 }; /* takes the place of STT_OBJECT in a relocatable cubin */
+enum {
+    SYMBOL_TEXTURE = 10,
+    SYMBOL_SAMPLER = 11,
+    SYMBOL_SURFACE = 12,
+    SYMBOL_VARIABLE = 13 /* takes the place of STT_OBJECT in a relocatable cubin */
+};
 
 /* In st_other. */
 enum { OTHER_MANAGED = 0x04, OTHER_KERNEL = 0x10, OTHER_SPACE = 0xe0, OTHER_SHARED = 0x40 };
@@ -54,6 +61,8 @@ typedef struct cubin {
     Elf_Data *symbols;
     Elf_Data *symbol_sections; /* only with 65280 sections or more */
     cw_span symbol_names;
+    bool has_references;    /* to textures, samplers or surfaces */
+    cw_map reference_users; /* the functions whose relocations name one */
     uint64_t allowance;
 } cubin;
 
@@ -65,6 +74,8 @@ static cw_status spend(cubin *in, uint64_t bytes) {
     in->allowance -= bytes;
     return CW_OK;
 }
+
+/* ---- Sections ---- */
 
 static bool has_bytes(const GElf_Shdr *header) {
     return header->sh_type != SHT_NULL && header->sh_type != SHT_NOBITS &&
@@ -165,6 +176,11 @@ static cw_status read_sections(cubin *in) {
     return in->symbols ? CW_OK : cw_fail(CW_E_BAD_IMAGE, "is damaged: it has no symbol table");
 }
 
+/* It is 0 for a section of another type. */
+static size_t relocation_size(GElf_Word type) {
+    return type == SHT_REL ? sizeof(Elf64_Rel) : type == SHT_RELA ? sizeof(Elf64_Rela) : 0;
+}
+
 static cw_status read_relocations(cubin *in) {
     bool any_bytes = false;
     for (size_t i = 0; i < CW_COUNT_OF(in->data); i++)
@@ -172,9 +188,9 @@ static cw_status read_relocations(cubin *in) {
     for (size_t i = 1; any_bytes && i < in->elf.section_count; i++) {
         cw_elf_section section;
         CW_TRY(cw_elf_get_section(&in->elf, i, &section));
-        const GElf_Word type = section.header.sh_type;
+        const size_t stride = relocation_size(section.header.sh_type);
         data_section *data = find_data(in, section.header.sh_info);
-        if ((type != SHT_REL && type != SHT_RELA) || !data || !data->bytes || !data->size)
+        if (!stride || !data || !data->bytes || !data->size)
             continue;
         CW_TRY(spend(in, section.header.sh_size));
         if (!data->relocated)
@@ -183,7 +199,6 @@ static cw_status read_relocations(cubin *in) {
             return cw_fail_memory();
 
         /* Both kinds start with the offset that they patch. */
-        const size_t stride = type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
         for (cw_span rest = bytes_of(in->code->bytes, &section); rest.size >= stride;
              rest = cw_span_after(rest, stride)) {
             Elf64_Addr offset;
@@ -195,6 +210,73 @@ static cw_status read_relocations(cubin *in) {
     return CW_OK;
 }
 
+/* ---- What keeps a kernel out of some graphs ---- */
+
+static bool is_reference(const GElf_Sym *entry) {
+    const unsigned type = GELF_ST_TYPE(entry->st_info);
+    return type == SYMBOL_TEXTURE || type == SYMBOL_SAMPLER || type == SYMBOL_SURFACE;
+}
+
+static bool get_symbol(const cubin *in, uint32_t index, GElf_Sym *out) {
+    return index <= INT_MAX && gelf_getsym(in->symbols, (int)index, out) &&
+           out->st_name < in->symbol_names.size;
+}
+
+static bool calls_device_runtime(const cubin *in, cw_span externs) {
+    enum { ENOUGH = 64 }; /* of a name, to tell */
+    for (uint32_t index; cw_span_peek(externs, &index, sizeof index);
+         externs = cw_span_after(externs, sizeof index)) {
+        GElf_Sym entry;
+        if (!get_symbol(in, index, &entry))
+            continue;
+        const char *name = (const char *)in->symbol_names.data + entry.st_name;
+        if (cw_ptx_needs_device_runtime(
+                (cw_ptx_token){.text = name, .length = strnlen(name, ENOUGH)}))
+            return true;
+    }
+    return false;
+}
+
+/* A whole program has the references of a kernel and its callees patched into the kernel's
+ * parameter bank. Relocatable code has them patched into each function's instructions. */
+static cw_status note_reference_user(cubin *in, const cw_elf_section *relocations) {
+    const char *bank = strstr(relocations->name, ".nv.constant0.");
+    const char *text = strstr(relocations->name, ".text.");
+    CW_TRY(spend(in, strlen(relocations->name)));
+    if (!bank && !text)
+        return CW_OK;
+    const char *function = bank ? bank + strlen(".nv.constant0.") : text + strlen(".text.");
+    CW_TRY(spend(in, relocations->header.sh_size));
+    const size_t stride = relocation_size(relocations->header.sh_type);
+    for (cw_span rest = bytes_of(in->code->bytes, relocations); rest.size >= stride;
+         rest = cw_span_after(rest, stride)) {
+        Elf64_Rel relocation;
+        GElf_Sym entry;
+        memcpy(&relocation, rest.data, sizeof relocation);
+        if (get_symbol(in, (uint32_t)ELF64_R_SYM(relocation.r_info), &entry) &&
+            is_reference(&entry))
+            return cw_map_put(&in->reference_users, function, strlen(function), 0);
+    }
+    return CW_OK;
+}
+
+static cw_status mark_reference_users(cubin *in) {
+    for (size_t i = 1; i < in->elf.section_count; i++) {
+        cw_elf_section section;
+        CW_TRY(cw_elf_get_section(&in->elf, i, &section));
+        if (relocation_size(section.header.sh_type))
+            CW_TRY(note_reference_user(in, &section));
+    }
+    for (size_t i = 0, unused; i < in->code->kernels.count; i++) {
+        cw_code_kernel *kernel = &in->code->kernels.items[i];
+        kernel->restrictions.has_references =
+            cw_map_get(&in->reference_users, kernel->symbol, strlen(kernel->symbol), &unused);
+    }
+    return CW_OK;
+}
+
+/* ---- Symbols ---- */
+
 static cw_status add_kernel(cubin *in, const char *symbol, cw_linkage linkage) {
     cw_code_kernel kernel = {.symbol = symbol, .linkage = linkage};
     size_t index;
@@ -203,7 +285,11 @@ static cw_status add_kernel(cubin *in, const char *symbol, cw_linkage linkage) {
     cw_elf_section info;
     CW_TRY(cw_elf_get_section(&in->elf, index, &info));
     CW_TRY(spend(in, info.header.sh_size));
-    CW_TRY(cw_nvinfo_read_kernel(bytes_of(in->code->bytes, &info), &in->code->arena, &kernel));
+    const cw_span records = bytes_of(in->code->bytes, &info);
+    CW_TRY(cw_nvinfo_read_kernel(records, &in->code->arena, &kernel));
+    kernel.restrictions = (cw_restrictions){
+        .has_device_runtime = calls_device_runtime(in, cw_nvinfo_get_externs(records)),
+        .known = in->code->relocatable ? CW_KNOWN_OF_KERNEL : CW_KNOWN_WITH_CALLEES};
     return cw_vec_push(&in->code->kernels, kernel);
 }
 
@@ -258,6 +344,7 @@ static cw_status add_common_variable(cubin *in, const char *symbol, const GElf_S
 static cw_status add_symbol(cubin *in, const GElf_Sym *entry, size_t section) {
     const unsigned type = GELF_ST_TYPE(entry->st_info);
     const unsigned binding = GELF_ST_BIND(entry->st_info);
+    in->has_references |= is_reference(entry);
     if (type != STT_FUNC && type != STT_OBJECT && type != SYMBOL_VARIABLE)
         return CW_OK;
     if (entry->st_name >= in->symbol_names.size)
@@ -305,6 +392,8 @@ static cw_status read_symbols(cubin *in) {
     return CW_OK;
 }
 
+/* ---- The whole file ---- */
+
 /* End `out->handle`, even after a failure. */
 static cw_status open_cubin(cw_span bytes, cw_elf *out) {
     out->handle = NULL;
@@ -327,7 +416,8 @@ static cw_status read_cubin(cubin *in) {
     if (has_old_abi(&in->elf))
         in->code->virtual_sm = in->elf.header.e_flags >> 16 & 0xff;
     CW_TRY(read_relocations(in));
-    return read_symbols(in);
+    CW_TRY(read_symbols(in));
+    return in->has_references ? mark_reference_users(in) : CW_OK;
 }
 
 /* Each table of headers ends in the top byte of a 64-bit alignment or entry size, which is 0. */
@@ -347,6 +437,7 @@ cw_status cw_cubin_read(cw_code *code) {
     for (size_t i = 0; i < CW_COUNT_OF(in.data); i++)
         free(in.data[i].relocated);
     cw_map_free(&in.infos);
+    cw_map_free(&in.reference_users);
     (void)elf_end(in.elf.handle);
     return status;
 }

@@ -29,6 +29,7 @@ enum { OFFSET_OF_REFERENCE = 0xffff }; /* a .texref parameter, or the like, has 
 /* Named as cuobjdump prints them, after "EIATTR_". */
 enum {
     MAX_THREADS = 0x05,
+    EXTERNS = 0x0f,
     REQNTID = 0x10,
     KPARAM_INFO = 0x17,
     CBANK_PARAM_SIZE = 0x19,
@@ -118,6 +119,13 @@ cw_status cw_nvinfo_read_kernel(cw_span records, cw_arena *arena, cw_code_kernel
         return cw_fail(CW_E_BAD_IMAGE, "is damaged: the attributes of kernel %s cannot be read",
                        kernel->symbol);
     return CW_OK;
+}
+
+cw_span cw_nvinfo_get_externs(cw_span records) {
+    for (record each; next_record(&records, &each);)
+        if (each.header.id == EXTERNS)
+            return each.payload;
+    return (cw_span){0};
 }
 
 bool cw_nvinfo_is_exact(cw_span records) {

@@ -61,6 +61,32 @@ cw_status cw_function_check(const cw_function *function, cw_launch_requirements 
     return CW_OK;
 }
 
+/* Code that is still to be compiled or linked shows only some, and its PTX may show the rest. */
+static cw_restrictions restrictions_of(const cw_function *function) {
+    cw_restrictions found = function->code->restrictions;
+    if (found.known == CW_KNOWN_OF_NOTHING ||
+        (found.known == CW_KNOWN_OF_KERNEL && function->analysis->is_usable)) {
+        found.has_references |= function->analysis->summary.uses_references;
+        found.has_device_runtime |= function->analysis->summary.uses_device_runtime;
+    }
+    return found;
+}
+
+cw_status cw_function_check_in_graph(const cw_function *function, bool in_body) {
+    const cw_restrictions found = restrictions_of(function);
+    if (found.has_references)
+        return cw_fail(CW_E_UNSUPPORTED,
+                       "%s uses texture references, or surface or sampler references, which CUDA "
+                       "does not allow in a graph; pass it a texture or surface object instead",
+                       function->short_name);
+    if (found.has_device_runtime && in_body)
+        return cw_fail(CW_E_UNSUPPORTED,
+                       "%s uses dynamic parallelism, which CUDA does not allow in a conditional "
+                       "body; it launches a kernel, or makes another call to the device runtime",
+                       function->short_name);
+    return CW_OK;
+}
+
 static bool needs_wide_clusters(const cw_function *function, cw_launch_requirements requirements) {
     enum { PORTABLE_CLUSTER = 8 };
     return requirements.cluster_blocks > PORTABLE_CLUSTER && !function->wide_clusters;
@@ -125,6 +151,7 @@ static void destroy_kernel(cw_object *object) {
         cw_release(kernel->requirements.items[i]);
     cw_vec_free(&kernel->requirements);
     cw_map_free(&kernel->requirements_index);
+    cw_release(kernel->body_use);
     free(kernel->name);
 }
 
@@ -132,8 +159,12 @@ static cw_status add_kernel(cw_module *module, const char *asked, size_t length)
     CW_TRY(cw_vec_reserve(&module->kernels, 1));
     CW_TRY(cw_map_reserve(&module->kernel_names, 1));
     cw_kernel *kernel = cw_object_create(sizeof *kernel + length + 1, destroy_kernel);
-    if (!kernel)
+    if (kernel)
+        kernel->body_use = cw_object_create(sizeof *kernel->body_use, NULL);
+    if (!kernel || !kernel->body_use) {
+        cw_release(kernel);
         return cw_fail_memory();
+    }
     memcpy(kernel->asked, asked, length + 1);
     cw_vec_put(&module->kernels, kernel);
     return cw_map_put(&module->kernel_names, kernel->asked, length, module->kernels.count - 1);

@@ -20,6 +20,9 @@ typedef struct cw_launch_requirements {
 /* Checks the limits that the image states, which needs no GPU. */
 cw_status cw_function_check(const cw_function *function, cw_launch_requirements requirements);
 
+/* Checks that CUDA allows it in a graph, or in a conditional body. That needs no GPU either. */
+cw_status cw_function_check_in_graph(const cw_function *function, bool in_body);
+
 /* Gives the CUfunction, configured for these requirements. The context must be current. */
 cw_status cw_function_prepare(cw_function *function, cw_launch_requirements requirements,
                               struct CUfunc_st **out);
@@ -35,6 +38,7 @@ typedef struct cw_kernel {
     char *name;            /* the full name */
     char *short_name;      /* for messages; in the same allocation */
     cw_function *function; /* under CW_LOCK_CODE; a reload leaves it NULL if it is not in use */
+    cw_object *body_use;   /* a graph holds this if it has the kernel in a conditional body */
 
     /* Under the module's lock. */
     CW_VEC(cw_requirements_record *) requirements;

@@ -1,5 +1,6 @@
 suites += {
   'gpu': files(
+    '../graph/restricted.c',
     'capture.c',
     'checked.c',
     'contexts.c',
@@ -9,6 +10,7 @@ suites += {
     'examples.c',
     'fixed.c',
     'flow.c',
+    'formats.c',
     'inference.c',
     'inputs.c',
     'instances.c',
@@ -22,6 +24,7 @@ suites += {
     'random.c',
     'reload.c',
     'reports.c',
+    'restrictions.c',
     'shapes.c',
     'stalls.c',
     'storage.c',

@@ -9,6 +9,8 @@ suites += {
     'rebind.c',
     'reload.c',
     'reports.c',
+    'restricted.c',
+    'restrictions.c',
     'constant_cache.c',
     'shapes.c',
     'interval_map.c',

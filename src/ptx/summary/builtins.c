@@ -39,6 +39,13 @@ bool cw_ptx_is_device_launch(cw_ptx_token name) {
            cw_ptx_token_starts_with(name, "cudaGetParameterBuffer");
 }
 
+bool cw_ptx_needs_device_runtime(cw_ptx_token name) {
+    if (cw_ptx_token_starts_with(name, "cnp"))
+        return name.length > strlen("cnp") && name.text[3] >= 'A' && name.text[3] <= 'Z';
+    return cw_ptx_token_starts_with(name, "__cuda_syscall_cnp") ||
+           (cw_ptx_is_device_launch(name) && !cw_ptx_token_starts_with(name, "__cudaCDP2GetError"));
+}
+
 bool cw_ptx_is_builtin(cw_ptx_token name) {
     return builtin_of(name) != NOT_BUILTIN;
 }

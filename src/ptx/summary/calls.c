@@ -230,6 +230,7 @@ static void call_symbol(analyzer *a, cw_frame *frame, const cw_ptx_statement *ca
                         const cw_ptx_symbol *symbol) {
     const cw_ptx_function *function = NULL;
     const cw_ptx_symbol *each;
+    a->out->uses_device_runtime |= !symbol->defined && cw_ptx_needs_device_runtime(symbol->name);
     for (uint32_t next = 0; !cw_ptx_is_device_launch(symbol->name) &&
                             (each = cw_ptx_next_definition(a->kernel, module, symbol, &next));) {
         a->pool.steps += a->kernel->module_count;

@@ -56,8 +56,10 @@ static cw_provenance address_of(analyzer *a, const cw_frame *frame, cw_origin or
         a->out->uses_dynamic_shared |= variable->is_extern && !variable->size;
         return cw_analyzer_private_address(a);
     }
-    if (variable->type.scalar.kind == CW_PTX_MOD_OPAQUE)
+    if (variable->type.scalar.kind == CW_PTX_MOD_OPAQUE) {
+        a->out->uses_references = true;
         return &cw_any_integer;
+    }
     origin.location.space = space;
     if (space == CW_PTX_GLOBAL || space == CW_PTX_CONST) {
         origin.kind = is_string_literal(variable) ? CW_ORIGIN_PRIVATE : CW_ORIGIN_VARIABLE;

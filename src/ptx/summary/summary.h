@@ -81,6 +81,8 @@ typedef struct cw_ptx_summary {
      * address. A failed assert does not count, since it ends the process's use of CUDA. */
     bool has_side_effects;
     bool uses_dynamic_shared;
+    bool uses_references;      /* to textures, surfaces or samplers, as opposed to objects */
+    bool uses_device_runtime;  /* see cw_ptx_needs_device_runtime */
     bool reads_grid_workspace; /* the registers that a cooperative launch sets, for grid.sync() */
 
     cw_ptx_param_class *params; /* none if the kernel is past the limits or cannot be parsed */
@@ -96,5 +98,9 @@ typedef struct cw_ptx_summary {
  * origins, or once about a second's work has been done, as half a million instructions may need. */
 cw_status cw_ptx_summarize(const cw_ptx_kernel *kernel, cw_ptx_summary *out);
 void cw_ptx_summary_free(cw_ptx_summary *summary);
+
+/* Whether a kernel that calls this function counts as using dynamic parallelism. Nearly all of the
+ * device runtime does, even cudaGetDevice, since it leads to the driver's cnp functions. */
+bool cw_ptx_needs_device_runtime(cw_ptx_token name);
 
 #endif
