@@ -31,9 +31,11 @@
     X(cuMemFreeAsync)                 \
     X(cuMemFreeHost)                  \
     X(cuMemcpyDtoDAsync)              \
+    X(cuMemcpy2DAsync)                \
     X(cuMemcpyDtoH)                   \
     X(cuMemcpyDtoHAsync)              \
     X(cuMemcpyHtoDAsync)              \
+    X(cuMemsetD2D8Async)              \
     X(cuMemsetD8Async)                \
     X(cuModuleGetFunction)            \
     X(cuModuleGetGlobal)              \
@@ -48,7 +50,8 @@
 
 /* These are NULL where the driver lacks them. */
 #if CUDA_VERSION >= 13000
-#define BENCH_NEWER_FUNCTIONS(X) X(cuMemcpyBatchAsync)
+#define BENCH_NEWER_FUNCTIONS(X) \
+    X(cuGraphAddNode) X(cuGraphConditionalHandleCreate) X(cuMemcpyBatchAsync)
 #else
 #define BENCH_NEWER_FUNCTIONS(X)
 #endif

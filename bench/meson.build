@@ -28,6 +28,7 @@ benchmarks = {
   'solver': [['solver.c', 'capture.c'], [solver_graph]],
   'stalls': [['stalls.c', 'launcher.c', 'steps.c'], [cuwright_dep]],
   'threads': [['threads.c'], [cuwright_dep]],
+  'transfers': [['transfers.c'], [cuwright_dep]],
 }
 
 foreach name, parts : benchmarks

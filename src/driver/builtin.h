@@ -13,7 +13,10 @@ typedef enum cw_builtin {
     CW_BUILTIN_COUNT
 } cw_builtin;
 
-/* Any grid will do. */
+/* Whatever a row's alignment, all of it but this margin can be moved as vectors. */
+enum { CW_VECTOR_SIZE = 16, CW_VECTOR_MARGIN = 32 };
+
+/* Any grid and any block will do. Their x runs along a row, and their y over the rows. */
 typedef struct cw_copy_fill_args {
     uint64_t to;
     uint64_t to_pitch;
@@ -23,6 +26,7 @@ typedef struct cw_copy_fill_args {
     uint64_t size;  /* of an element: 1, 2, 4 or 8 */
     uint64_t count; /* of elements in a row */
     uint64_t rows;
+    uint64_t vectors; /* how many of them replace the elements in the middle of each row */
 } cw_copy_fill_args;
 
 /* For one thread. With this kernel, users' kernels need no graph calls. Any address may be 0. */
@@ -69,7 +73,7 @@ typedef struct cw_timestamp_args {
     uint32_t after;
 } cw_timestamp_args;
 
-_Static_assert(sizeof(cw_copy_fill_args) == 64 && sizeof(cw_set_condition_args) == 48 &&
+_Static_assert(sizeof(cw_copy_fill_args) == 72 && sizeof(cw_set_condition_args) == 48 &&
                    sizeof(cw_region) == 64 && sizeof(cw_check_writes_args) == 48 &&
                    sizeof(cw_timestamp_args) == 40,
                "the PTX has these layouts");

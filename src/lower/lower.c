@@ -146,7 +146,7 @@ cw_status cw_lower(const cw_program *program, const cw_plan *plan, const cw_lowe
 
     CW_TRY(cw_choose_transfers(out, &out->list));
     CW_TRY(cw_hoist_constants(out, &out->list));
-    CW_TRY(cw_fence_conditionals(&out->list));
+    CW_TRY(cw_fence_conditionals(out));
     if (instrumentation && instrumentation->in_order)
         CW_TRY(cw_run_in_order(&out->list));
     CW_TRY(cw_pad_loops(out));

@@ -2,13 +2,25 @@
  * faults of the driver: see "Driver workarounds" in docs/architecture.md. */
 #include "lower/passes.h"
 
-/* A scope's mark is its latest conditional. */
+/* The driver's faults need a loop, or a conditional inside a body. */
+bool cw_conditional_is_fenced(const cw_program *program, cw_node conditional) {
+    const cw_graph_node *node = cw_program_node(program, conditional);
+    if (node->in_body || node->type == &cw_while_node)
+        return true;
+    for (cw_node id = conditional + 1; id < cw_program_skip(program, conditional); id++)
+        if (cw_program_node(program, id)->type->conditional)
+            return true;
+    return false;
+}
+
+/* A scope's mark is its latest fenced conditional. */
 static cw_status fence(void *state, cw_step_list *list, const cw_step *step) {
-    (void)state;
+    const cw_program *program = ((const cw_lowering *)state)->program;
     if (!cw_step_is_in_graph(step))
         return cw_steps_add(list, step);
     cw_step_id *latest = &list->scopes.items[step->scope].mark;
-    if (cw_step_is_builtin(step, CW_BUILTIN_SET_CONDITION)) {
+    if (cw_step_is_builtin(step, CW_BUILTIN_SET_CONDITION) &&
+        cw_conditional_is_fenced(program, step->node)) {
         CW_TRY(cw_steps_follow_leaves(list, step->scope));
         return cw_steps_add(list, step);
     }
@@ -23,13 +35,15 @@ static cw_status fence(void *state, cw_step_list *list, const cw_step *step) {
     if (!cw_steps_pending_count(list))
         CW_TRY(cw_steps_follow(list, *latest));
     CW_TRY(cw_steps_add(list, step));
-    if (step->kind == CW_STEP_CONDITIONAL)
+    if (step->kind == CW_STEP_CONDITIONAL && cw_conditional_is_fenced(program, step->node))
         *latest = cw_steps_chain_end(list);
     return CW_OK;
 }
 
-cw_status cw_fence_conditionals(cw_step_list *list) {
-    return cw_steps_have(list, CW_STEP_CONDITIONAL) ? cw_steps_rewrite(list, fence, NULL) : CW_OK;
+cw_status cw_fence_conditionals(cw_lowering *lowering) {
+    if (!cw_steps_have(&lowering->list, CW_STEP_CONDITIONAL))
+        return CW_OK;
+    return cw_steps_rewrite(&lowering->list, fence, lowering);
 }
 
 /* A scope's mark is its latest step. */

@@ -82,8 +82,10 @@ cw_status cw_choose_transfers(cw_lowering *lowering, cw_step_list *list);
  * each goes the way that it went before. */
 cw_status cw_hoist_constants(cw_lowering *lowering, cw_step_list *list);
 
-/* order.c: makes each conditional follow all steps before it, and all steps after it follow it. */
-cw_status cw_fence_conditionals(cw_step_list *list);
+/* order.c: makes a conditional that is a loop, is in a body or holds another follow all steps
+ * before it, and all steps after it follow it. */
+cw_status cw_fence_conditionals(cw_lowering *lowering);
+bool cw_conditional_is_fenced(const cw_program *program, cw_node conditional);
 
 /* order.c: makes each step follow the one before it in its scope, and no other. */
 cw_status cw_run_in_order(cw_step_list *list);

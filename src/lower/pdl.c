@@ -71,7 +71,9 @@ static void note_shape(const cw_lowering *l, cw_step_id id, scope_shape *shape) 
         cw_program_node(l->program, step->node)->type == &cw_constant_node)
         return;
     shape->branches |= shape->previous && !in_line;
-    shape->previous = step->kind == CW_STEP_CONDITIONAL ? 0 : id;
+    const bool is_fence =
+        step->kind == CW_STEP_CONDITIONAL && cw_conditional_is_fenced(l->program, step->node);
+    shape->previous = is_fence ? 0 : id;
 }
 
 /* What one block of a kernel takes of a multiprocessor. */

@@ -40,9 +40,26 @@ static cw_transfer_step out_of_staging(cw_transfer_step transfer) {
     return transfer;
 }
 
-/* It moves the widest elements that the rows are aligned to. Every base is aligned to them. */
-static cw_status add_kernel(cw_step_list *list, const cw_step *like, cw_transfer_step transfer) {
+/* Narrow rows share a block. Past MAX_BLOCKS in all, each thread takes several items. */
+static void shape_launch(const cw_copy_fill_args *args, cw_kernel_step *kernel) {
     enum { THREADS = 256, MAX_BLOCKS = 65535 };
+    const uint64_t items = args->count - args->vectors * (CW_VECTOR_SIZE / args->size - 1);
+    uint16_t width = THREADS;
+    while (width / 2 >= items && width > 1 && THREADS / width < args->rows)
+        width /= 2;
+    kernel->block[0] = width;
+    kernel->block[1] = THREADS / width;
+    const uint64_t along = items ? (items - 1) / width + 1 : 1;
+    const uint64_t over = args->rows ? (args->rows - 1) / kernel->block[1] + 1 : 1;
+    kernel->grid[0] = along < MAX_BLOCKS ? (uint32_t)along : MAX_BLOCKS;
+    const uint32_t most = MAX_BLOCKS / kernel->grid[0];
+    kernel->grid[1] = over < most ? (uint32_t)over : most;
+}
+
+/* Its elements are the widest that the rows are aligned to. Every base is aligned to them. Vectors
+ * pay only if there are too many elements for the device to move them all at once. */
+static cw_status add_kernel(cw_step_list *list, const cw_step *like, cw_transfer_step transfer) {
+    enum { MANY_ELEMENTS = 1 << 16 };
     const cw_rect rect = transfer.rect;
     const bool copies = like->kind == CW_STEP_COPY;
     cw_copy_fill_args args = {.to_pitch = rect.to_pitch,
@@ -54,6 +71,8 @@ static cw_status add_kernel(cw_step_list *list, const cw_step *like, cw_transfer
     args.size = UINT64_C(1) << __builtin_ctzll(transfer.to.offset | args.to_pitch | args.from |
                                                args.from_pitch | rect.width | sizeof args.value);
     args.count = rect.width / args.size;
+    if (args.count * args.rows > MANY_ELEMENTS && rect.width > CW_VECTOR_MARGIN)
+        args.vectors = (rect.width - CW_VECTOR_MARGIN) / CW_VECTOR_SIZE;
 
     cw_step step = cw_step_like(like, CW_STEP_KERNEL);
     CW_TRY(cw_step_set_builtin(&list->data, &step, CW_BUILTIN_COPY_FILL, &args, sizeof args));
@@ -61,10 +80,7 @@ static cw_status add_kernel(cw_step_list *list, const cw_step *like, cw_transfer
     if (copies)
         CW_TRY(cw_step_put_address(&list->data, &step, offsetof(cw_copy_fill_args, from),
                                    transfer.from));
-    const uint64_t blocks = args.count ? (args.count - 1) / THREADS + 1 : 1;
-    step.as.kernel.grid[0] = blocks < MAX_BLOCKS ? (uint32_t)blocks : MAX_BLOCKS;
-    step.as.kernel.grid[1] = args.rows < MAX_BLOCKS ? (uint32_t)args.rows : MAX_BLOCKS;
-    step.as.kernel.block[0] = THREADS;
+    shape_launch(&args, &step.as.kernel);
     return cw_steps_add(list, &step);
 }
 

@@ -264,3 +264,27 @@ Test(flow, loops_nest_as_deep_as_the_limit) {
     run(instantiate(body));
     cr_assert_eq(read_int(out, 0), 16);
 }
+
+Test(flow, execs_with_independent_branches_run_on_their_own_streams) {
+    enum { EXECS = 6, BRANCHES = 16, LAUNCHES = 400 };
+    const cw_value words = new_input(graph, "words", cw_unset());
+    cw_graph *body = incrementer(1);
+    for (size_t i = 0; i < BRANCHES; i++)
+        OK(ADD(if, .condition = cw_u32(i % 4 != 3), .body = i % 4 == 2 ? new_graph() : body,
+               .else_body = i % 4 > 1 ? body : NULL,
+               CW_BIND({"word", cw_slice(words, i * sizeof(int), sizeof(int))},
+                       {"amount", cw_i32(1)})));
+    SAME_TEXT(edges(), "");
+    cw_buffer *outs[EXECS];
+    cw_exec *execs[EXECS];
+    cw_stream *streams[EXECS];
+    for (size_t i = 0; i < EXECS; i++) {
+        execs[i] = instantiate(graph);
+        streams[i] = new_stream();
+        OK(cw_exec_set(execs[i], words, cw_buf(outs[i] = new_buffer(sizeof(int[BRANCHES]), 0))));
+    }
+    for (size_t i = 0; i < (size_t)EXECS * LAUNCHES; i++)
+        OK(cw_exec_launch(execs[i % EXECS], streams[i % EXECS], NULL));
+    for (size_t i = 0; i < (size_t)EXECS * BRANCHES; i++)
+        cr_assert_eq(read_int(outs[i / BRANCHES], i % BRANCHES), i % 4 == 2 ? 0 : LAUNCHES);
+}

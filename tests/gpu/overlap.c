@@ -259,14 +259,14 @@ Test(overlapped, no_kernel_starts_where_it_could_overtake) {
     }
 }
 
-Test(overlapped, no_edge_passes_a_conditional) {
+Test(overlapped, no_edge_passes_a_loop) {
     if (!(ctx->features & CW_FEATURE_CONDITIONALS))
         cr_skip_test("needs CUDA 12.4");
     const cw_value a = graph_buffer(4);
     cw_graph *body = new_graph();
     add_increment(body, cw_buf(new_buffer(4, 0)), cw_i32(1));
     add_pass(cw_u32(1), a, cw_null());
-    OK(ADD(if, .condition = cw_u32(1), .body = body));
+    OK(ADD(while, .max_iterations = cw_u32(1), .body = body));
     add_pass(cw_u32(1), a, cw_null());
     add_pass(cw_u32(1), a, cw_null());
     SAME_TEXT(followers(instantiate(graph)), "5");

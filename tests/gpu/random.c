@@ -160,10 +160,13 @@ Test(random_graphs, empty_loops_never_crash) {
         cr_assert(check_seed(1258) && check_seed(1162));
 }
 
-static void check_seeds(unsigned usual_count) {
+static void check_seeds(unsigned usual_first, unsigned usual_count) {
     unsigned first;
     unsigned last;
-    (void)choose_seeds(usual_count, &first, &last);
+    if (choose_seeds(usual_count, &first, &last)) {
+        first += usual_first;
+        last += usual_first;
+    }
     unsigned failures = 0;
     for (unsigned seed = first; seed <= last && failures < MOST_FAILURES; seed++)
         failures += !check_seed(seed);
@@ -171,26 +174,30 @@ static void check_seeds(unsigned usual_count) {
 }
 
 Test(random_graphs, equal_program_order_on_the_device) {
-    check_seeds(DEVICE_SEEDS);
+    check_seeds(0, DEVICE_SEEDS);
 }
 
 Test(random_graphs, equal_program_order_with_overlapped_launches) {
     module_flags = CW_MODULE_OVERLAP_LAUNCHES;
-    check_seeds(DEVICE_SEEDS);
+    check_seeds(0, DEVICE_SEEDS);
+}
+
+Test(random_graphs, equal_program_order_with_branches_side_by_side) {
+    check_seeds(FIRST_BRANCHY_SEED, DEVICE_SEEDS / 2);
 }
 
 /* No node of theirs writes astray, so none may be blamed. */
 Test(random_graphs, equal_program_order_when_checked) {
     exec_flags = CW_EXEC_CHECKED;
-    check_seeds(DEVICE_SEEDS / 4);
+    check_seeds(0, DEVICE_SEEDS / 4);
 }
 
 Test(random_graphs, equal_program_order_in_a_strict_context) {
     ctx->strict = true;
-    check_seeds(DEVICE_SEEDS / 4);
+    check_seeds(0, DEVICE_SEEDS / 4);
 }
 
 Test(random_graphs, equal_program_order_when_profiled) {
     profiles = true;
-    check_seeds(DEVICE_SEEDS / 4);
+    check_seeds(0, DEVICE_SEEDS / 4);
 }

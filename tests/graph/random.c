@@ -148,6 +148,37 @@ Test(random_graphs, dropping_any_edge_gives_another_result) {
     cr_assert(dropped > 20 * SEEDS && in_bodies > 3 * SEEDS, "%u, %u", dropped, in_bodies);
 }
 
+static bool is_plain_branch(unsigned index) {
+    const model_step *step = &program.steps[index];
+    for (unsigned i = 1; i <= step->inner_count; i++)
+        if (is_conditional(step[i].node->kind))
+            return false;
+    return !step->holder && (step->node->kind == CW_NODE_IF || step->node->kind == CW_NODE_SWITCH);
+}
+
+/* Whether two if or switch nodes have no edge, and no fenced conditional, between them. */
+static bool has_branches_side_by_side(void) {
+    uint64_t branches = 0;
+    for (unsigned i = 0; i < program.count; i++) {
+        for (unsigned from = 0; from < i; from++)
+            sources[i] |= sources[i] & BIT(from) ? sources[from] : 0;
+        if (is_plain_branch(i) && branches & ~sources[i])
+            return true;
+        if (is_conditional(program.steps[i].node->kind))
+            branches = is_plain_branch(i) ? branches | BIT(i) : 0;
+    }
+    return false;
+}
+
+Test(random_graphs, most_branchy_seeds_have_branches_side_by_side) {
+    unsigned count = 0;
+    for (unsigned seed = FIRST_BRANCHY_SEED; seed < FIRST_BRANCHY_SEED + SEEDS / 4; seed++) {
+        plan(seed);
+        count += has_branches_side_by_side();
+    }
+    cr_assert_gt(count, SEEDS / 8);
+}
+
 Test(random_graphs, the_seeds_for_the_device_reach_every_feature) {
     static model_script script;
     model_tally tally = {0};

@@ -10,7 +10,7 @@ Test(lower_passes, small_copies_are_kernels_and_large_ones_are_not) {
     OK(ADD(copy, .to = AT(0x1000, 24), .from = AT(0x2004, 24)));
     OK(ADD(copy, .to = AT(0x1000000, 1 << 20), .from = AT(0x2000000, 1 << 20)));
     SAME_TEXT(listing(), "1: node 1: kernel built-in copy_fill <<<(1,1,1), (256,1,1), 0>>> "
-                         "(0x1000, 0x18, 0x2004, 0x18, 0x0, 0x4, 0x6, 0x1)\n"
+                         "(0x1000, 0x18, 0x2004, 0x18, 0x0, 0x4, 0x6, 0x1, 0x0)\n"
                          "2: node 2: copy 1048576 bytes to 0x1000000 from 0x2000000\n");
 }
 
@@ -52,9 +52,20 @@ Test(lower_passes, a_fill_that_may_be_disabled_or_has_eight_bytes_is_no_memset) 
     OK(ADD(fill, .to = AT(0x3000, 64), .value = cw_u64(5)));
     SAME_TEXT(listing(), "1: node 1: memset 64 bytes to 0x1000 with 0x102\n"
                          "2: node 2: kernel built-in copy_fill <<<(1,1,1), (256,1,1), 0>>> "
-                         "(0x2000, 0x40, 0x0, 0x0, 0x102010201020102, 0x8, 0x8, 0x1)\n"
+                         "(0x2000, 0x40, 0x0, 0x0, 0x102010201020102, 0x8, 0x8, 0x1, 0x0)\n"
                          "3: node 3: kernel built-in copy_fill <<<(1,1,1), (256,1,1), 0>>> "
-                         "(0x3000, 0x40, 0x0, 0x0, 0x5, 0x8, 0x8, 0x1)\n");
+                         "(0x3000, 0x40, 0x0, 0x0, 0x5, 0x8, 0x8, 0x1, 0x0)\n");
+}
+
+Test(lower_passes, a_large_odd_fill_moves_vectors_and_narrow_rows_share_blocks) {
+    const cw_value on = new_input(graph, "on", cw_u8(1));
+    OK(ADD(fill, .to = AT(0x1000001, 0x100021), .enabled = on));
+    OK(ADD(fill, .to = AT(0x2000000, 16000), .width = cw_u32(3), .height = cw_u32(1000),
+           .pitch = cw_u32(16), .enabled = on));
+    SAME_TEXT(listing(), "1: node 1: kernel built-in copy_fill <<<(257,1,1), (256,1,1), 0>>> "
+                         "(0x1000001, 0x100021, 0x0, 0x0, 0x0, 0x1, 0x100021, 0x1, 0x10000)\n"
+                         "2: node 2: kernel built-in copy_fill <<<(1,16,1), (4,64,1), 0>>> "
+                         "(0x2000000, 0x10, 0x0, 0x0, 0x0, 0x1, 0x3, 0x3e8, 0x0)\n");
 }
 
 Test(lower_passes, no_kernel_stores_to_constant_memory) {
@@ -83,17 +94,34 @@ Test(lower_passes, only_constants_that_follow_nothing_are_hoisted) {
                          "5: node 4: upload\n"
                          "6: node 4: copy\n"
                          "7: node 5: conditional handle\n"
-                         "8: node 5: kernel built-in set_condition after 4, 6\n"
+                         "8: node 5: kernel built-in set_condition after 2\n"
                          "9: node 5: conditional if after 8\n"
                          "  10: node 6: upload\n"
                          "  11: node 6: copy\n");
 }
 
-Test(lower_passes, nothing_runs_beside_a_conditional) {
+Test(lower_passes, branches_at_top_level_have_only_the_edges_of_the_plan) {
+    STORE(graph, AT(0x1000, 4), cw_i32(1), .grid = {1});
+    OK(ADD(if, .condition = cw_i32(1), .body = new_graph()));
+    OK(ADD(if, .condition = AT(0x1000, 4), .body = new_graph()));
+    STORE(graph, AT(0x3000, 4), cw_i32(2), .grid = {1});
+    SAME_TEXT(outline(), "1: node 1: kernel store\n"
+                         "2: node 2: conditional handle\n"
+                         "3: node 2: kernel built-in set_condition\n"
+                         "4: node 2: conditional if after 3\n"
+                         "5: node 3: conditional handle\n"
+                         "6: node 3: kernel built-in set_condition after 1\n"
+                         "7: node 3: conditional if after 6\n"
+                         "8: node 4: kernel store\n");
+}
+
+Test(lower_passes, nothing_runs_beside_a_conditional_in_a_body_or_around_another) {
+    cw_graph *body = new_graph();
+    OK(ADD_TO(body, if, .condition = cw_i32(1), .body = new_graph()));
+    OK(ADD_TO(body, if, .condition = cw_i32(1), .body = new_graph()));
     STORE(graph, AT(0x1000, 4), cw_i32(1), .grid = {1});
     STORE(graph, AT(0x2000, 4), cw_i32(1), .grid = {1});
-    OK(ADD(if, .condition = cw_i32(1), .body = new_graph()));
-    OK(ADD(if, .condition = cw_i32(1), .body = new_graph()));
+    OK(ADD(if, .condition = cw_i32(1), .body = body));
     STORE(graph, AT(0x1000, 4), cw_i32(2), .grid = {1});
     STORE(graph, AT(0x3000, 4), cw_i32(2), .grid = {1});
     STORE(graph, AT(0x3000, 4), cw_i32(3), .grid = {1});
@@ -102,12 +130,24 @@ Test(lower_passes, nothing_runs_beside_a_conditional) {
                          "3: node 3: conditional handle\n"
                          "4: node 3: kernel built-in set_condition after 1, 2\n"
                          "5: node 3: conditional if after 4\n"
-                         "6: node 4: conditional handle\n"
-                         "7: node 4: kernel built-in set_condition after 5\n"
-                         "8: node 4: conditional if after 7\n"
-                         "9: node 5: kernel store after 8\n"
-                         "10: node 6: kernel store after 8\n"
-                         "11: node 7: kernel store after 10\n");
+                         "  6: node 4: conditional handle\n"
+                         "  7: node 4: kernel built-in set_condition\n"
+                         "  8: node 4: conditional if after 7\n"
+                         "  9: node 5: conditional handle\n"
+                         "  10: node 5: kernel built-in set_condition after 8\n"
+                         "  11: node 5: conditional if after 10\n"
+                         "12: node 6: kernel store after 5\n"
+                         "13: node 7: kernel store after 5\n"
+                         "14: node 8: kernel store after 13\n");
+}
+
+Test(lower_passes, nothing_runs_beside_a_loop) {
+    OK(ADD(if, .condition = cw_i32(1), .body = new_graph()));
+    OK(ADD(while, .max_iterations = cw_u32(3), .body = new_graph()));
+    OK(ADD(if, .condition = cw_i32(1), .body = new_graph()));
+    HOLDS(outline(), "5: node 2: kernel built-in set_condition after 3\n"
+                     "6: node 2: conditional while after 5\n");
+    HOLDS(outline(), "node 3: kernel built-in set_condition after 6\n");
 }
 
 #define LOOP_HEAD                                \

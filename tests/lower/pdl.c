@@ -70,11 +70,20 @@ Test(lower_pdl, a_line_of_kernels_and_small_copies_starts_early) {
 Test(lower_pdl, kernels_start_earliest_only_where_nothing_runs_beside_them) {
     PASS(ONE_THREAD);
     PASS(ONE_THREAD);
-    OK(ADD(if, .condition = cw_i32(1), .body = new_graph()));
+    OK(ADD(while, .max_iterations = cw_u32(1), .body = new_graph()));
     RELAY(cw_null(), WORD);
     SAME_TEXT(followers(), "2*");
     RELAY(cw_null(), WORD);
     SAME_TEXT(followers(), "2");
+}
+
+Test(lower_pdl, a_branch_runs_beside_the_kernels_that_do_not_follow_it) {
+    PASS(ONE_THREAD);
+    PASS(ONE_THREAD);
+    OK(ADD(if, .condition = WORD, .body = new_graph()));
+    SAME_TEXT(followers(), "2*");
+    RELAY(cw_null(), WORD);
+    SAME_TEXT(followers(), "2 4");
 }
 
 Test(lower_pdl, a_kernel_leads_one_other_and_joins_have_full_edges) {

@@ -51,7 +51,7 @@ Test(lower_updates, a_2d_copy_that_changes_becomes_a_kernel_for_good) {
     SAME_TEXT(update(1), "does not fit");
     HOLDS(outline(), "copy_fill");
     set_input(height, cw_u32(2000));
-    HOLDS(update(1), "copy_fill <<<(1,2000,1)");
+    HOLDS(update(1), "copy_fill <<<(1,1000,1), (128,2,1)");
 }
 
 Test(lower_updates, so_does_a_flat_copy_that_becomes_2d) {

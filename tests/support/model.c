@@ -80,7 +80,7 @@ static bool bind_inputs(const draft *d, const draft *before, const model_node *n
         if (i == 0 && block.form != ABSENT) {
             call->values[i] = block;
         } else if (must_bind ||
-                   (input->role != WITNESS &&
+                   (input->role != WITNESS && !(d->model->branchy && input->role == ANY_MEMORY) &&
                     (i < call->part->own_inputs) != one_in(d, node->body_count > 1 ? 2 : 4))) {
             call->values[i] =
                 input->role == ANY_MEMORY ? draft_block(before) : draft_scalar(before, input->role);
@@ -127,7 +127,10 @@ static void add_container(const draft *d) {
     static const cw_node_kind kinds[] = {CW_NODE_SUBGRAPH, CW_NODE_SUBGRAPH, CW_NODE_IF,
                                          CW_NODE_SWITCH,   CW_NODE_WHILE,    CW_NODE_WHILE};
     model *m = d->model;
-    const cw_node_kind kind = kinds[model_random(m, sizeof kinds / sizeof *kinds)];
+    const cw_node_kind kind = !m->branchy || one_in(d, 12)
+                                  ? kinds[model_random(m, sizeof kinds / sizeof *kinds)]
+                              : one_in(d, 3) ? CW_NODE_SWITCH
+                                             : CW_NODE_IF;
     const unsigned count = 1 + model_random(m, kind == CW_NODE_SWITCH ? MOST_BODIES
                                                : kind == CW_NODE_IF   ? 2
                                                                       : 1);
@@ -142,7 +145,9 @@ static void add_container(const draft *d) {
         block.offset -= block.offset % 2;
         draft_add_decision(d, block);
     }
-    const unsigned left = d->room - d->part->size;
+    unsigned left = d->room - d->part->size;
+    if (m->branchy && left > 8 * count)
+        left = 8 * count;
     const unsigned room = left ? (d->depth ? left - 1 : left / 2) / count : 0;
     for (unsigned b = 0; b < count; b++) {
         if (kind == CW_NODE_SWITCH && count > 1 && one_in(d, 5))
@@ -215,7 +220,9 @@ static const model_part *write_part(model *m, unsigned room, unsigned depth, boo
     while (part->size < d.room) {
         if (allocates && one_in(&d, 7))
             draft_add_alloc_or_free(&d);
-        else if (!flat && d.room - part->size > 2 && one_in(&d, depth ? 3 : 5))
+        else if (!flat && d.room - part->size > 2 &&
+                 (m->branchy && !depth ? m->call_count < MOST_CALLS / 2 && !one_in(&d, 4)
+                                       : one_in(&d, depth ? 3 : 5)))
             add_container(&d);
         else
             draft_add_plain(&d);
@@ -232,7 +239,8 @@ static const model_part *write_part(model *m, unsigned room, unsigned depth, boo
 void model_generate(model *m, uint64_t seed) {
     memset(m, 0, sizeof *m);
     m->random = seed * 0x9e3779b97f4a7c15U;
-    m->annotated = seed % 3 == 1;
+    m->branchy = seed >= FIRST_BRANCHY_SEED;
+    m->annotated = m->branchy ? seed % 4 != 1 : seed % 3 == 1;
     const unsigned first = model_random(m, MOST_NODES - 1);
     const unsigned second = model_random(m, MOST_NODES - 1);
     write_part(m, 2 + (first > second ? first : second), 0, false, false);

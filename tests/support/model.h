@@ -119,11 +119,16 @@ typedef struct model {
     uint64_t random;
     bool annotated; /* kernels have cw_in, cw_out and CW_KERNEL_NO_GLOBALS, and only plain pointers
                      */
+    bool branchy;   /* see FIRST_BRANCHY_SEED */
     model_part parts[MOST_PARTS]; /* the first is the graph that is launched */
     model_call calls[MOST_CALLS];
     unsigned part_count;
     unsigned call_count;
 } model;
+
+/* From this seed on, a graph is mostly if and switch nodes whose small bodies share little memory,
+ * so that many of them run side by side. */
+enum { FIRST_BRANCHY_SEED = 1000000 };
 
 unsigned model_random(model *m, unsigned bound);
 unsigned model_choose_bit(model *m, uint64_t set);

@@ -12,7 +12,9 @@ unsigned model_choose_bit(model *m, uint64_t set) {
     return (unsigned)__builtin_ctzll(set);
 }
 
-static uint64_t lasting_pools(const model_part *part) {
+static uint64_t lasting_pools(model *m, const model_part *part) {
+    if (m->branchy && part->confined && model_random(m, 16))
+        return part->buffers;
     return ((BIT(FIRST_LOCAL) - 1) | part->buffers) & ~(part->confined ? BIT(PAGEABLE) : 0);
 }
 
@@ -27,7 +29,8 @@ operand model_choose_value(model *m, const model_part *part, role of) {
     case ROW_PITCH:
         return number(8 + 4 * model_random(m, 3));
     default: {
-        operand memory = {.form = MEMORY, .index = model_choose_bit(m, lasting_pools(part))};
+        const uint64_t pools = lasting_pools(m, part);
+        operand memory = {.form = MEMORY, .index = model_choose_bit(m, pools)};
         memory.offset = 2 * model_random(m, 3);
         memory.count = INPUT_WORDS + 2 * model_random(m, 3);
         return memory;
@@ -56,7 +59,7 @@ operand draft_in_pools(const draft *d, uint64_t pools, unsigned count) {
 
 operand draft_memory(const draft *d, unsigned count, bool for_kernel) {
     if (model_random(d->model, 5) < 3) {
-        const uint64_t pools = lasting_pools(d->part) | d->allocations;
+        const uint64_t pools = lasting_pools(d->model, d->part) | d->allocations;
         return draft_in_pools(d, pools & ~(for_kernel ? NOT_FOR_KERNELS : 0), count);
     }
     operand input;

@@ -2,7 +2,7 @@
 # dependent launch. Each is a module of its own, since older drivers cannot link set_condition.
 kernel_texts = configuration_data()
 foreach name : ['check_writes', 'copy_fill', 'set_condition', 'timestamp']
-  text = fs.read(name + '.ptx')
+  text = fs.read(name + '.ptx').replace('    ', '') # C allows a string 4,095 characters
   portable = text.replace('.version 7.8', '.version 6.0').replace('sm_90', 'sm_50')
   portable = portable.replace('griddepcontrol.wait;', '')
   macro = 'CW_PTX_OF_' + name.to_upper()
