@@ -357,6 +357,12 @@ typedef struct cw_context_desc {
     void (*destroy)(void *user); /* called once, after the last call of `log` */
     uint32_t flags;              /* cw_context_flag bits */
     uint32_t reserved;
+    /* Raise the CUcontext's limits to at least these. They apply to all of its users, and stay
+     * after a release or a later failure. One that CUDA refuses is CW_E_LIMIT. Default: unchanged.
+     */
+    size_t stack_bytes;  /* each thread's, for recursion; earlier execs keep what they had */
+    size_t heap_bytes;   /* for malloc in kernels; too late once a kernel has called it */
+    size_t printf_bytes; /* for the output of printf between two waits; likewise */
 } cw_context_desc;
 
 /* Makes a context: one GPU, to which every other object except an image belongs. It fails as
@@ -456,8 +462,13 @@ CW_API struct CUevent_st *cw_event_handle(const cw_event *event);
 /* ---- Buffers: memory that outlives a graph, or that several share ---------------------------- */
 
 enum cw_buffer_flag {
-    CW_BUFFER_HOST = 1,   /* pinned host memory, which kernels can reach too */
-    CW_BUFFER_GUARDED = 2 /* with room on each side, where checked launches look for stray writes */
+    CW_BUFFER_HOST = 1, /* pinned host memory, which kernels can reach too */
+    CW_BUFFER_GUARDED =
+        2, /* with room on each side, where checked launches look for stray writes */
+    /* For cuIpcGetMemHandle: device memory that starts its allocation, even with CW_CHECK=1.
+     * Checked launches ignore changes to it, as another process may make them. It excludes the
+     * other flags. */
+    CW_BUFFER_IPC = 4
 };
 
 typedef struct cw_buffer_desc {
@@ -671,7 +682,8 @@ CW_API cw_value cw_buf(cw_buffer *buffer);
 /* A variable's memory. The symbol must stand for one copy. */
 CW_API cw_value cw_var(cw_symbol *symbol);
 
-/* Your own device memory, which must stay valid while launches use it. */
+/* Your own device memory, which must stay valid while launches use it. It lies in one allocation,
+ * or in reserved addresses that are all mapped. */
 CW_API cw_value cw_device(uint64_t address, size_t size);
 
 /* Your own host memory, likewise. It is read or written when the node runs, not at launch. Copies
@@ -756,7 +768,8 @@ enum cw_kernel_flag {
     /* The kernel touches no __device__ or __managed__ variable beyond its `args` and `uses`. It is
      * not needed for a kernel whose PTX shows that. */
     CW_KERNEL_NO_GLOBALS = 1,
-    /* All blocks run at once, so that they can wait for each other. They must fit the device. */
+    /* All blocks run at once, so that they can wait for each other. They must fit the device, or a
+     * green context's part of it. */
     CW_KERNEL_COOPERATIVE = 2
 };
 
@@ -873,7 +886,8 @@ typedef struct cw_host_desc {
 } cw_host_desc;
 
 /* Device memory that lasts, within one launch, from this node to its free node or else to the end
- * of the graph. Its contents start undefined. */
+ * of the graph. Its contents start undefined. A launch for which the device has no room is refused
+ * with CW_E_NO_MEMORY. */
 typedef struct cw_alloc_desc {
     size_t struct_size;
     const char *name;
@@ -922,7 +936,8 @@ typedef struct cw_event_wait_desc {
  * call that ran it with CW_E_CAPTURE. It must not wait for the device, or for a thread that may be
  * calling cuwright. Each exec runs it once for each copy of the node, on the thread that
  * instantiates, or that first launches it while it is enabled. It runs again in a launch for which
- * its values were set again.
+ * its values were set again. If another thread calls cuCtxSynchronize or cudaDeviceSynchronize
+ * meanwhile, CUDA fails both that call and the capture.
  *
  * The work must free what it allocates, and cannot have a conditional node. Work that allocates is
  * also captured again whenever the exec has to build another CUgraph, and cannot be in a body. Give
@@ -1125,7 +1140,7 @@ enum cw_exec_flag {
      * run. CUDA work of your own that writes the same memory meanwhile is blamed on the node.
      *
      * CW_CHECK=1 in the environment, when a context is created, gives this to its execs and to
-     * cw_launch, and CW_BUFFER_GUARDED to its buffers. */
+     * cw_launch, and CW_BUFFER_GUARDED to those of its buffers that lack CW_BUFFER_IPC. */
     CW_EXEC_CHECKED = 1,
     /* Runs the nodes one after another, as a stream would, inside subgraphs and bodies too, and
      * with no PDL. That is right even for a kernel whose accesses cannot be known, and a quick test

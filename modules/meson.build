@@ -31,6 +31,8 @@ module_sources = {
 }
 foreach name : [
   'chain',
+  'clusters',
+  'context_limits',
   'fill',
   'filter',
   'fixed',

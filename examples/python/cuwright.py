@@ -51,6 +51,9 @@ class ContextDesc(Sized):
         ("destroy", c_void_p),
         ("flags", c_uint32),
         ("reserved", c_uint32),
+        ("stack_bytes", c_size_t),
+        ("heap_bytes", c_size_t),
+        ("printf_bytes", c_size_t),
     ]
 
 

@@ -3,7 +3,9 @@
 #include "debug/checked_regions.h"
 #include "debug/instrument.h"
 #include "driver/allocation.h"
+#include "driver/api.h"
 #include "driver/transfer.h"
+#include "module/analysis.h"
 
 enum { BODY, ZONE_BEFORE, ZONE_AFTER, REGIONS_PER_AREA };
 
@@ -130,7 +132,8 @@ static cw_status arm(cw_instrument *self, const uint64_t *addresses) {
             regions[ZONE_AFTER] =
                 region_of(area, address, cw_range_at(area->whole.end, CW_GUARD_SIZE));
         }
-        if (area->named && memory.kind == CW_VALUE_BUFFER && !memory.as.buffer->guard)
+        if (area->named && memory.kind == CW_VALUE_BUFFER && !memory.as.buffer->guard &&
+            !memory.as.buffer->is_for_ipc)
             *c->unguarded = cw_label_memory(area->memory);
     }
     CW_TRY(cw_upload(self->program->context, c->memory->address, c->regions, c->allowed_at));
@@ -138,7 +141,8 @@ static cw_status arm(cw_instrument *self, const uint64_t *addresses) {
                      c->list.allowed.items, c->saved_at - c->allowed_at);
 }
 
-/* Whether another thread had the area in use, so that a change there proves nothing. */
+/* Whether another thread or process may have used the area, so that a change there proves nothing.
+ */
 static bool was_shared(const checker *c, const cw_checked_area *area, const cw_resource_use *uses,
                        size_t use_count) {
     for (size_t i = 0; i < c->buffers.count; i++) {
@@ -148,7 +152,7 @@ static bool was_shared(const checker *c, const cw_checked_area *area, const cw_r
         uint32_t expected = c->activities[i];
         for (size_t k = 0; k < use_count; k++)
             expected += uses[k].hazards == &buffer->usage->hazards;
-        return cw_hazards_activity(&buffer->usage->hazards) != expected;
+        return buffer->is_for_ipc || cw_hazards_activity(&buffer->usage->hazards) != expected;
     }
     return false;
 }
@@ -179,12 +183,23 @@ static cw_status report(const checker *c, const cw_resource_use *uses, size_t us
         (cw_range){worst->planned + worst->stray.begin, worst->planned + worst->stray.end});
 }
 
+/* The hint about recursion can now be about the node that crashed, and no other. */
+static void restate_fault(const cw_graph_node *node) {
+    const cw_function *function =
+        node->type == &cw_kernel_node ? cw_kernel_node_function(node) : NULL;
+    cw_driver_note_recursion(function && function->analysis->summary.is_recursive ? function->name
+                                                                                  : "");
+    (void)cw_driver_fail(cw_cuda.fault, "the launch");
+}
+
 static cw_status conclude(cw_instrument *self, const cw_resource_use *uses, size_t use_count,
                           cw_status of_wait) {
     checker *c = (checker *)self;
     const cw_node running = *(volatile cw_node *)cw_allocation_data(c->marker);
-    if (of_wait == CW_E_FAULT && running && running <= self->program->nodes.count)
+    if (of_wait == CW_E_FAULT && running && running <= self->program->nodes.count) {
+        restate_fault(cw_program_node(self->program, running));
         cw_explain_crash(self->program, running);
+    }
     CW_TRY(of_wait);
     CW_TRY(cw_download(self->program->context, c->regions, c->memory->address, c->allowed_at));
     return report(c, uses, use_count);

@@ -144,6 +144,26 @@ static cw_status status_of(CUresult result) {
     }
 }
 
+/* A fault ends the whole process's use of CUDA, so this belongs to no context. */
+static pthread_mutex_t recursion_lock = PTHREAD_MUTEX_INITIALIZER;
+static char recursive_kernel[160];
+
+void cw_driver_note_recursion(const char *kernel) {
+    CW_LOCK(&recursion_lock);
+    cw_escape(recursive_kernel, sizeof recursive_kernel, kernel);
+}
+
+/* A thread that runs past its stack usually gives only an illegal address. */
+static void hint_at_stack(CUresult fault) {
+    CW_LOCK(&recursion_lock);
+    if (fault == CUDA_ERROR_ILLEGAL_ADDRESS && *recursive_kernel)
+        cw_error_append(". Kernel %s is recursive", recursive_kernel);
+    else if (fault != CUDA_ERROR_HARDWARE_STACK_ERROR)
+        return;
+    cw_error_append(", and a thread may have run past its stack; .stack_bytes of cw_context_desc "
+                    "makes that larger");
+}
+
 cw_status cw_driver_fail(CUresult result, const char *call) {
     const char *name = NULL;
     const char *text = NULL;
@@ -155,6 +175,7 @@ cw_status cw_driver_fail(CUresult result, const char *call) {
     const cw_status status = status_of(result);
     if (status == CW_E_FAULT) {
         cw_cuda.fault = result;
+        hint_at_stack(result);
         cw_error_prefix("device code crashed, and this process cannot use CUDA again");
     }
     return status;

@@ -15,11 +15,14 @@
     X(cuCtxGetCurrent, 4000)                             \
     X(cuCtxGetDevice, 2000)                              \
     X(cuCtxGetFlags, 7000)                               \
+    X(cuCtxGetLimit, 3010)                               \
     X(cuCtxPopCurrent, 4000)                             \
     X(cuCtxPushCurrent, 4000)                            \
+    X(cuCtxSetLimit, 3010)                               \
     X(cuDeviceGet, 2000)                                 \
     X(cuDeviceGetAttribute, 2000)                        \
     X(cuDeviceGetCount, 2000)                            \
+    X(cuDeviceGetGraphMemAttribute, 11040)               \
     X(cuDeviceGetName, 2000)                             \
     X(cuDeviceGraphMemTrim, 11040)                       \
     X(cuDevicePrimaryCtxRelease, 11000)                  \
@@ -58,8 +61,10 @@
     X(cuGraphExecMemsetNodeSetParams, 10020)             \
     X(cuGraphGetNodes, 10000)                            \
     X(cuGraphInstantiateWithFlags, 11040)                \
+    X(cuGraphKernelNodeGetAttribute, 11000)              \
     X(cuGraphKernelNodeSetAttribute, 11000)              \
     X(cuGraphLaunch, 10000)                              \
+    X(cuGraphMemAllocNodeGetParams, 11040)               \
     X(cuGraphNodeGetType, 10000)                         \
     X(cuGraphNodeSetEnabled, 11060)                      \
     X(cuInit, 2000)                                      \
@@ -75,6 +80,8 @@
     X(cuMemGetAddressRange, 3020)                        \
     X(cuMemGetInfo, 3020)                                \
     X(cuMemHostAlloc, 2020)                              \
+    X(cuMemRelease, 10020)                               \
+    X(cuMemRetainAllocationHandle, 11000)                \
     X(cuMemcpyDtoDAsync, 3020)                           \
     X(cuMemcpyDtoHAsync, 3020)                           \
     X(cuMemcpyHtoDAsync, 3020)                           \
@@ -101,12 +108,17 @@
 #else
 #define CW_FROM_12030(X)
 #endif
+#if CUDA_VERSION >= 12040
+#define CW_FROM_12040(X) X(cuCtxGetDevResource, 12040)
+#else
+#define CW_FROM_12040(X)
+#endif
 #if CUDA_VERSION >= 12080
 #define CW_FROM_12080(X) X(cuMemcpyBatchAsync, 12080)
 #else
 #define CW_FROM_12080(X)
 #endif
-#define CW_OPTIONAL_FUNCTIONS(X) CW_FROM_12030(X) CW_FROM_12080(X)
+#define CW_OPTIONAL_FUNCTIONS(X) CW_FROM_12030(X) CW_FROM_12040(X) CW_FROM_12080(X)
 
 typedef struct cw_driver {
 #define CW_SLOT(name, version) PFN_##name##_v##version name;
@@ -125,6 +137,9 @@ cw_status cw_driver_open(void);
 
 /* Sets the message for a failure of the driver's function `call`, and gives its status. */
 cw_status cw_driver_fail(CUresult result, const char *call);
+
+/* Names the recursive kernel that the message of a later fault should point to, or none for "". */
+void cw_driver_note_recursion(const char *kernel);
 
 static inline cw_status cw_driver_status(CUresult result, const char *call) {
     if (result == CUDA_SUCCESS)

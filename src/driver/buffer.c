@@ -87,8 +87,10 @@ cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_b
     CW_REQUIRE(context);
     cw_buffer_desc d;
     CW_TRY(cw_import(cw_buffer_desc, reserved, &d, desc));
-    CW_TRY(cw_check_bits(".flags", d.flags, CW_BUFFER_HOST | CW_BUFFER_GUARDED));
+    CW_TRY(cw_check_bits(".flags", d.flags, CW_BUFFER_HOST | CW_BUFFER_GUARDED | CW_BUFFER_IPC));
     CW_TRY(cw_check_bits(".reserved", d.reserved, 0));
+    if (d.flags & CW_BUFFER_IPC && d.flags != CW_BUFFER_IPC)
+        return cw_fail(CW_E_INVALID, ".flags: CW_BUFFER_IPC excludes the other flags");
     const char *name = d.name ? d.name : "";
     CW_TRY(cw_check_name(name));
     CW_TRY_AT(cw_check_memory_size(d.size), "buffer");
@@ -101,7 +103,9 @@ cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_b
     buffer->context = context;
     buffer->name = buffer->usage->name;
     buffer->size = d.size;
-    buffer->guard = d.flags & CW_BUFFER_GUARDED || context->checked ? CW_GUARD_SIZE : 0;
+    buffer->is_for_ipc = d.flags & CW_BUFFER_IPC;
+    if (d.flags & CW_BUFFER_GUARDED || (context->checked && !buffer->is_for_ipc))
+        buffer->guard = CW_GUARD_SIZE;
     const cw_status status = open_buffer(buffer, d.flags & CW_BUFFER_HOST);
     return CW_PUBLISH(status, buffer, out);
 }

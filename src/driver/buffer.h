@@ -14,6 +14,7 @@ struct cw_buffer {
     size_t size;
     size_t guard; /* CW_GUARD_SIZE or 0 */
     void *data;   /* the same address, for host memory; else NULL */
+    bool is_for_ipc;
     cw_usage *usage;
     const char *name; /* or "" */
 

@@ -20,7 +20,10 @@ typedef enum cw_memory_kind {
 } cw_memory_kind;
 
 typedef struct cw_memory_info {
-    cw_range range; /* the whole allocation; empty if it is pageable or the context only plans */
+    /* The whole allocation, or the reservations; empty if it is pageable or the context only plans.
+     */
+    cw_range range;
+    cw_range mapped; /* a part of that which holds what was asked about, and has no holes */
     cw_memory_kind memory_kind;
     bool foreign;  /* copies can reach it, but this device's kernels may be unable to */
     bool unmapped; /* this device's kernels certainly cannot reach it at this address */
@@ -75,6 +78,7 @@ struct cw_context {
     LIST_HEAD(, cw_buffer) buffers; /* the user's buffers; the list holds no references */
     void *buffers_by_address;       /* the same, as a tsearch tree: see driver/usage.h */
     struct cw_usage *unidentified;  /* or NULL; it holds no reference */
+    LIST_HEAD(, cw_graph_memory) graph_memory; /* see exec/graph_memory.h */
     uint64_t planned_bytes;
     struct {
         struct CUmod_st *module;

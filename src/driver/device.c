@@ -3,6 +3,7 @@
 #include "base/entry.h"
 #include "driver/api.h"
 #include "driver/deferred.h"
+#include "driver/pointer.h"
 #include "driver/transfer.h"
 
 #include <stdio.h>
@@ -81,50 +82,6 @@ static cw_status detect_features(cw_context *context) {
     return CW_OK;
 }
 
-static cw_status query_memory(cw_context *context, unsigned kind, cw_range range,
-                              cw_memory_info *out) {
-    CW_USE_DEVICE(context);
-    const uint64_t address = range.begin;
-    const uint64_t size = range.end - range.begin;
-    unsigned type = 0; /* stays 0 for memory that CUDA does not know */
-    unsigned managed = 0;
-    CUdeviceptr start = 0;
-    size_t extent = 0;
-    int device = -1;
-    CUdeviceptr mapped = 0;
-    CUpointer_attribute attributes[] = {
-        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
-        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
-        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,   CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
-    void *answers[] = {&type, &managed, &start, &extent, &device, &mapped};
-    CW_TRY(CW_CU(cuPointerGetAttributes, CW_COUNT_OF(attributes), attributes, answers, address));
-
-    const bool fits = type && cw_range_fits(address - start, size, extent);
-    const bool on_device = type == CU_MEMORYTYPE_DEVICE || managed;
-    *out =
-        (cw_memory_info){cw_range_at(start, fits ? extent : 0),
-                         on_device ? CW_MEMORY_DEVICE
-                         : fits    ? CW_MEMORY_PINNED
-                                   : CW_MEMORY_PAGEABLE,
-                         device != context->device || mapped != address, fits && mapped != address};
-
-    if (kind == CW_VALUE_HOST && on_device && !managed)
-        return cw_fail(CW_E_INVALID,
-                       "cw_host was given 0x%" PRIx64 ", which is device memory; use cw_device",
-                       address);
-    if (kind == CW_VALUE_DEVICE && !type)
-        return cw_fail(CW_E_INVALID,
-                       "cw_device was given 0x%" PRIx64
-                       ", which CUDA did not allocate or has freed; for host memory, use cw_host",
-                       address);
-    if (!fits && (on_device || kind == CW_VALUE_DEVICE))
-        return cw_fail(CW_E_MISMATCH,
-                       "%" PRIu64 " bytes at 0x%" PRIx64 " run %" PRIu64
-                       " past the end of their allocation",
-                       size, address, address + size - (uint64_t)start - extent);
-    return CW_OK;
-}
-
 static void free_caches(cw_context *context) {
     CW_USE_DEVICE_IF_ANY(scope, context);
     if (!scope.entered)
@@ -178,6 +135,39 @@ static cw_status get_attribute(CUdevice device, CUdevice_attribute attribute, ui
     return CW_CU(cuDeviceGetAttribute, (int *)out, attribute, device);
 }
 
+/* A green context has only some of the device's. */
+static cw_status count_multiprocessors(cw_context *context) {
+#if CUDA_VERSION >= 12040
+    if (!context->primary && cw_cuda.cuCtxGetDevResource) {
+        CUdevResource resource = {0};
+        const CUresult result =
+            cw_cuda.cuCtxGetDevResource(context->handle, &resource, CU_DEV_RESOURCE_TYPE_SM);
+        context->multiprocessors = resource.sm.smCount;
+        if (result != CUDA_ERROR_NOT_SUPPORTED)
+            return cw_driver_status(result, "cuCtxGetDevResource");
+    }
+#endif
+    return get_attribute(context->device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+                         &context->multiprocessors);
+}
+
+/* Others may share the CUcontext, so a limit is never lowered. */
+static cw_status raise_limit(CUlimit limit, size_t bytes, const char *field) {
+    size_t present = 0;
+    if (bytes)
+        CW_TRY_AT(CW_CU(cuCtxGetLimit, &present, limit), "%s", field);
+    const CUresult result = bytes > present ? cw_cuda.cuCtxSetLimit(limit, bytes) : CUDA_SUCCESS;
+    if (result == CUDA_ERROR_INVALID_VALUE)
+        return cw_fail(CW_E_LIMIT,
+                       "%s: CUDA refuses to raise it from %zu to %zu, which is too large%s", field,
+                       present, bytes,
+                       limit == CU_LIMIT_STACK_SIZE
+                           ? ""
+                           : " or comes after a kernel of this CUcontext has used it");
+    CW_TRY_AT(cw_driver_status(result, "cuCtxSetLimit"), "%s", field);
+    return CW_OK;
+}
+
 static cw_status describe_device(cw_context *context) {
     CW_TRY(CW_CU(cuCtxGetDevice, &context->device));
     const CUdevice device = context->device;
@@ -186,8 +176,7 @@ static cw_status describe_device(cw_context *context) {
     CW_TRY(get_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major));
     CW_TRY(get_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor));
     context->sm = 10 * major + minor;
-    CW_TRY(
-        get_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &context->multiprocessors));
+    CW_TRY(count_multiprocessors(context));
     CW_TRY(get_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
                          &context->shared_limit));
     CW_TRY(CW_CU(cuDeviceTotalMem, &context->memory_size, device));
@@ -224,8 +213,11 @@ static cw_status attach_device(cw_context *context, const cw_context_desc *desc)
         CW_TRY(retain_primary(context, desc->device));
 
     CW_USE_DEVICE(context);
-    context->query_memory = query_memory;
+    context->query_memory = cw_pointer_query;
     CW_TRY(describe_device(context));
+    CW_TRY(raise_limit(CU_LIMIT_STACK_SIZE, desc->stack_bytes, ".stack_bytes"));
+    CW_TRY(raise_limit(CU_LIMIT_MALLOC_HEAP_SIZE, desc->heap_bytes, ".heap_bytes"));
+    CW_TRY(raise_limit(CU_LIMIT_PRINTF_FIFO_SIZE, desc->printf_bytes, ".printf_bytes"));
     CW_TRY(cw_stream_create_inner(context, &context->stream));
     CW_TRY(CW_CU_CREATE(cuEventCreate, &context->never_recorded, CU_EVENT_DISABLE_TIMING));
     CW_TRY(CW_CU_CREATE(cuEventCreate, &context->never_awaited, CU_EVENT_DISABLE_TIMING));

@@ -10,6 +10,7 @@ sources += files(
   'event.c',
   'hazard.c',
   'nvtx.c',
+  'pointer.c',
   'stream.c',
   'transfer.c',
   'usage.c',

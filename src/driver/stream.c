@@ -279,7 +279,9 @@ cw_status cw_stream_borrow(cw_context *context, struct CUstream_st *handle, cw_s
     CUcontext owner;
     CW_TRY(CW_CU(cuStreamGetCtx, handle, &owner));
     if (owner != context->handle)
-        return cw_fail(CW_E_INVALID, "the stream belongs to another CUcontext");
+        return cw_fail(CW_E_INVALID,
+                       "the stream belongs to another CUcontext; for a green context's stream, "
+                       "borrow the CUcontext that cuCtxFromGreenCtx gives");
 
     CW_TRY(new_stream(context, false, out));
     (*out)->handle = handle;

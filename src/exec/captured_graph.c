@@ -10,6 +10,8 @@ static void destroy_captured_graph(cw_object *object) {
     if (scope.entered && captured->graph)
         (void)cw_cuda.cuGraphDestroy(captured->graph);
     free(captured->args);
+    cw_vec_free(&captured->attributes);
+    cw_vec_free(&captured->allocations);
 }
 
 typedef CW_VEC(CUgraphNode) node_list;
@@ -50,13 +52,58 @@ static cw_status visit_nodes(CUgraph graph,
     return status;
 }
 
+/* Those that a kernel node can have. The last three are not in the headers of CUDA 12.0. */
+static const struct {
+    int id;
+    uint32_t version;
+    uint32_t from_sm;
+} kernel_attributes[] = {
+    {CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW, 0, 80},
+    {CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 0, 0},
+    {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 0, 90}, /* also gives those of __cluster_dims__ */
+    {CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE, 0, 90},
+    {CU_LAUNCH_ATTRIBUTE_PRIORITY, 0, 0},
+    {CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP, 0, 90},
+    {CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, 0, 90},
+    {11, 12080, 100}, /* PREFERRED_CLUSTER_DIMENSION */
+    {13, 12040, 0},   /* DEVICE_UPDATABLE_KERNEL_NODE */
+    {14, 12050, 0},   /* PREFERRED_SHARED_MEMORY_CARVEOUT */
+};
+
+static cw_status note_attributes(cw_captured_graph *captured, CUgraphNode node) {
+    CW_TRY(cw_vec_reserve(&captured->attributes, CW_COUNT_OF(kernel_attributes)));
+    for (size_t i = 0; i < CW_COUNT_OF(kernel_attributes); i++) {
+        if (cw_cuda.version < kernel_attributes[i].version ||
+            captured->context->sm < kernel_attributes[i].from_sm)
+            continue;
+        CUlaunchAttributeValue *value = &captured->attributes.items[captured->attributes.count++];
+        memset(value, 0, sizeof *value);
+        const CUresult result = cw_cuda.cuGraphKernelNodeGetAttribute(
+            node, (CUkernelNodeAttrID)kernel_attributes[i].id, value);
+        if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_NOT_SUPPORTED)
+            captured->is_opaque = true;
+        else
+            CW_TRY(cw_driver_status(result, "cuGraphKernelNodeGetAttribute"));
+    }
+    return CW_OK;
+}
+
+static cw_status note_allocation(cw_captured_graph *captured, CUgraphNode node) {
+    CUDA_MEM_ALLOC_NODE_PARAMS params;
+    CW_TRY(CW_CU(cuGraphMemAllocNodeGetParams, node, &params));
+    const CUmemLocation where = params.poolProps.location;
+    if (where.type != CU_MEM_LOCATION_TYPE_DEVICE || where.id != captured->context->device)
+        return CW_OK;
+    return cw_vec_push(&captured->allocations, cw_range_at(params.dptr, params.bytesize));
+}
+
 static cw_status classify(void *data, CUgraphNode node, CUgraphNodeType type) {
-    (void)node;
     cw_captured_graph *captured = data;
     captured->node_count++;
     captured->host_nodes += type == CU_GRAPH_NODE_TYPE_HOST;
     switch (type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
+        return note_attributes(captured, node);
     case CU_GRAPH_NODE_TYPE_MEMCPY:
     case CU_GRAPH_NODE_TYPE_GRAPH:
     case CU_GRAPH_NODE_TYPE_EMPTY:
@@ -65,9 +112,17 @@ static cw_status classify(void *data, CUgraphNode node, CUgraphNodeType type) {
         captured->always_runs = true;
         break;
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+        captured->allocates = true;
+        captured->unfreed++;
+        return note_allocation(captured, node);
     case CU_GRAPH_NODE_TYPE_MEM_FREE:
         captured->allocates = true;
-        captured->unfreed += type == CU_GRAPH_NODE_TYPE_MEM_ALLOC ? 1 : -1;
+        captured->unfreed--;
+        break;
+    case CU_GRAPH_NODE_TYPE_HOST:
+    case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+    case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
+        captured->needs_host = captured->always_runs = true;
         break;
 #if CUDA_VERSION >= 12030
     case CU_GRAPH_NODE_TYPE_CONDITIONAL:
@@ -77,7 +132,7 @@ static cw_status classify(void *data, CUgraphNode node, CUgraphNodeType type) {
             "use an if, switch or while node around the capture");
 #endif
     default:
-        captured->needs_host = captured->always_runs = true;
+        captured->needs_host = captured->always_runs = captured->is_opaque = true;
     }
     return CW_OK;
 }
@@ -117,9 +172,12 @@ static cw_status capture(cw_captured_graph *captured, const cw_callback *callbac
     const cw_status ending = cw_driver_fail(result, "cuStreamEndCapture");
     if (ending == CW_E_FAULT || ending == CW_E_NO_MEMORY)
         return ending;
-    cw_error_prefix(
-        "the callback did what cannot be captured. It must not wait, allocate with "
-        "cudaMalloc or create handles, and any other stream that it uses must join the given one");
+    if (result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED)
+        cw_error_prefix("any other stream that the callback uses must join the given one");
+    else
+        cw_error_prefix("the capture was broken, either by another thread that called "
+                        "cuCtxSynchronize or cudaDeviceSynchronize meanwhile, or by the callback, "
+                        "which must not wait, allocate with cudaMalloc or create handles");
     return CW_E_CAPTURE;
 }
 
@@ -133,6 +191,17 @@ cw_status cw_captured_graph_create(const cw_callback *callback, const cw_value *
     if (status == CW_OK)
         status = capture(captured, callback, stream->handle);
     return CW_PUBLISH(status, captured, out);
+}
+
+/* The driver refuses other nodes, edges or edge data. But it reports success and keeps the old
+ * cluster size, and of the other attributes it promises nothing. */
+bool cw_captured_graph_may_update(const cw_captured_graph *from, const cw_captured_graph *to) {
+    const size_t count = from->attributes.count;
+    return !from->allocates && !to->allocates && !from->is_opaque && !to->is_opaque &&
+           from->always_runs == to->always_runs && from->node_count == to->node_count &&
+           count == to->attributes.count &&
+           (!count || memcmp(from->attributes.items, to->attributes.items,
+                             count * sizeof *to->attributes.items) == 0);
 }
 
 cw_status cw_captured_graph_check_for_body(const cw_captured_graph *captured) {

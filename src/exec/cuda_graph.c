@@ -259,6 +259,8 @@ static cw_status add_child(cw_cuda_graph *g, CUgraph graph, cw_captured_graph *c
 #endif
     captured->graph = NULL;
     g->allocates = true;
+    for (size_t i = 0; i < captured->allocations.count; i++)
+        CW_TRY(cw_graph_memory_add(&g->memory, captured->allocations.items[i]));
     return CW_OK;
 }
 
@@ -273,7 +275,7 @@ static cw_status add_alloc(cw_cuda_graph *g, CUgraph graph, const cw_step *step,
     CW_TRY(CW_CU(cuGraphAddMemAllocNode, PLACE(g, graph, node), &params));
     g->storage->addresses[step->as.allocation.local] = params.dptr + guard;
     g->allocates = true;
-    return CW_OK;
+    return cw_graph_memory_add(&g->memory, cw_range_at(params.dptr, params.bytesize));
 }
 
 /* Kernels, copies and memsets share one entry of the driver's queue. Other nodes add to the cost.
@@ -392,6 +394,7 @@ cw_status cw_cuda_graph_create(cw_storage *storage, const cw_step_list *list, cw
         CW_TRY(blame(out, cw_steps_at(list, id), add_step(out, list, id)));
         has_disabled |= !cw_steps_at(list, id)->enabled;
     }
+    cw_graph_memory_seal(&out->memory, context_of(out));
     CW_TRY(CW_CU_CREATE(cuGraphInstantiateWithFlags, &out->exec, out->graph,
                         out->has_priorities ? CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY : 0));
     for (cw_step_id id = 1; has_disabled && id <= out->step_count; id++) {
@@ -416,6 +419,7 @@ static void destroy_handles(const cw_cuda_graph *g) {
 void cw_cuda_graph_free(cw_cuda_graph *graph) {
     if (graph->graph)
         destroy_handles(graph);
+    cw_graph_memory_free(&graph->memory);
     for (size_t id = 1; id <= graph->step_count; id++)
         cw_release(graph->nodes[id].held);
     free(graph->nodes);
@@ -434,8 +438,7 @@ static bool set_child(cw_cuda_graph *g, cw_cuda_node *node, const cw_captured_gr
         return !captured;
     if (!captured)
         return !old->always_runs && set_enabled(g, CW_STEP_CAPTURE, node, false) == CW_OK;
-    if (captured != old &&
-        (captured->allocates || old->allocates || captured->always_runs != old->always_runs))
+    if (captured != old && !cw_captured_graph_may_update(old, captured))
         return false;
     return set_enabled(g, CW_STEP_CAPTURE, node, true) == CW_OK &&
            (captured == old || CW_CU(cuGraphExecChildGraphNodeSetParams, g->exec, node->handle,

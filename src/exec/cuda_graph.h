@@ -3,6 +3,7 @@
 #ifndef CW_EXEC_CUDA_GRAPH_H
 #define CW_EXEC_CUDA_GRAPH_H
 
+#include "exec/graph_memory.h"
 #include "exec/launch_params.h"
 #include "exec/storage.h"
 
@@ -26,6 +27,7 @@ typedef struct cw_cuda_graph {
     size_t step_count;
     cw_cuda_conditional *conditionals; /* by node id */
     uint64_t cost;                     /* of a launch: see CW_COST_CALL */
+    cw_graph_memory memory;
     bool allocates;
     bool has_priorities;
 

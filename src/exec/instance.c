@@ -89,17 +89,20 @@ static cw_status update_node(cw_instance *instance, cw_node id, bool rebound, bo
     return CW_OK;
 }
 
-cw_status cw_instance_update(cw_instance *instance, const cw_inputs *inputs, bool *done) {
+cw_status cw_instance_update(cw_instance *instance, const cw_inputs *inputs, cw_node *refused) {
     const cw_program *program = instance->lowering.program;
-    *done = true;
+    *refused = 0;
     cw_resource_set_forget_versions(&instance->resources);
     for (size_t i = 0; i < inputs->stale.count; i++) {
         const cw_node id = inputs->stale.items[i];
         instance->resources_stale |= changes_named_write(instance, inputs, id);
+        bool done = false;
         const cw_status status =
-            update_node(instance, id, inputs->staleness[id] == CW_NEW_MEMORY, done);
-        if (status != CW_OK || !*done)
+            update_node(instance, id, inputs->staleness[id] == CW_NEW_MEMORY, &done);
+        if (status != CW_OK || !done) {
+            *refused = id;
             return cw_node_prefix_error(status, program, cw_program_node(program, id), id);
+        }
     }
     if (instance->resources_stale || inputs->modules_changed)
         return replace_resources(instance, inputs);

@@ -27,8 +27,8 @@ cw_status cw_instance_create(cw_storage *storage, const cw_inputs *inputs, cw_pl
                              const cw_instance *previous, cw_instrument *instrument,
                              cw_instance **out);
 
-/* Updates the stale nodes for later launches. The plan must still hold. If `*done` is false, a new
- * instance is needed. */
-cw_status cw_instance_update(cw_instance *instance, const cw_inputs *inputs, bool *done);
+/* Updates the stale nodes for later launches. The plan must still hold. `*refused` is 0, or the
+ * node that needs another instance. */
+cw_status cw_instance_update(cw_instance *instance, const cw_inputs *inputs, cw_node *refused);
 
 #endif

@@ -32,7 +32,12 @@ static cw_status update_and_submit(cw_exec *exec, cw_stream *stream, cw_instrume
         const cw_work work = {&instance->resources, exec,
                               exec->log.last,       queue_graph,
                               &instance->graph,     watches ? watch : NULL};
+        cw_graph_memory *memory = &instance->graph.memory;
+        if (memory->size)
+            CW_TRY(cw_graph_memory_check(memory, stream));
         const cw_status status = cw_submit(&work, stream, out);
+        if (memory->size)
+            cw_graph_memory_note_launch(memory, out->fence);
         cw_launch_log_note_launch(&exec->log, out->fence);
         if (!out->is_outdated)
             return status;

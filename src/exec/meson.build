@@ -4,6 +4,7 @@ sources += files(
   'cuda_graph.c',
   'direct.c',
   'exec.c',
+  'graph_memory.c',
   'host_task.c',
   'inputs.c',
   'instance.c',

@@ -125,6 +125,21 @@ static cw_status add_instance(cw_exec *exec, cw_plan *plan, cw_instrument *instr
     return CW_OK;
 }
 
+/* For captured work that the present instance cannot take. A library picks other kernels for other
+ * sizes, and earlier sizes often come back. */
+static cw_status try_earlier_instances(cw_exec *exec, cw_node *refused) {
+    cw_instance *const *instances = exec->instances;
+    for (size_t i = 1; *refused && i < CW_MAX_INSTANCES && instances[i]; i++) {
+        if (!cw_plan_equal(&instances[0]->plan, &instances[i]->plan))
+            continue;
+        cw_inputs_mark_since(&exec->inputs, instances[i]->version);
+        CW_TRY(cw_instance_update(instances[i], &exec->inputs, refused));
+        if (!*refused)
+            move_to_front(exec, i, instances[i]);
+    }
+    return CW_OK;
+}
+
 /* `*plan` is all zeros until it is needed, so that it is made at most once. */
 static cw_status update_or_add(cw_exec *exec, cw_plan *plan, cw_instrument *instrument) {
     cw_inputs *inputs = &exec->inputs;
@@ -146,9 +161,16 @@ static cw_status update_or_add(cw_exec *exec, cw_plan *plan, cw_instrument *inst
             cw_inputs_mark_since(inputs, exec->instances[0]->version);
         }
     }
-    bool done;
-    CW_TRY(cw_instance_update(exec->instances[0], inputs, &done));
-    return done ? CW_OK : add_instance(exec, plan, NULL, false);
+    cw_node refused;
+    CW_TRY(cw_instance_update(exec->instances[0], inputs, &refused));
+    if (!refused)
+        return CW_OK;
+    if (cw_program_node(&exec->program, refused)->type != &cw_capture_node ||
+        inputs->modules_changed)
+        return add_instance(exec, plan, NULL, false);
+
+    CW_TRY(try_earlier_instances(exec, &refused));
+    return refused ? add_instance(exec, plan, NULL, true) : CW_OK;
 }
 
 /* Not inlined, so that a launch with nothing to update does not pay for its stack frame. */

@@ -11,7 +11,7 @@ static cw_status find_allocation(cw_locator *locator, unsigned kind, cw_range ra
     const size_t room = CW_COUNT_OF(locator->known);
     for (size_t i = 0; kind == CW_VALUE_DEVICE && i < locator->known_count && i < room; i++) {
         *out = locator->known[i];
-        if (cw_range_holds(out->range, range))
+        if (cw_range_holds(out->mapped, range))
             return CW_OK;
     }
     CW_TRY(cw_memory_query(locator->program->context, kind, range, out));

@@ -50,6 +50,8 @@ static cw_status open_function(cw_function *function) {
                                         &dynamic_shared));
     function->dynamic_shared = dynamic_shared;
     function->handle = handle;
+    if (function->analysis->summary.is_recursive)
+        cw_driver_note_recursion(function->name);
     return CW_OK;
 }
 
@@ -118,18 +120,20 @@ static cw_status configure(cw_function *function, cw_launch_requirements require
     return CW_OK;
 }
 
-/* Blocks that wait for other blocks that cannot start would hang the device. */
+/* In a green context the driver does not check this for a graph, whose launch then never ends. */
 static cw_status check_cooperative_fit(const cw_function *function,
                                        cw_launch_requirements requirements) {
     int each = 0;
     CW_TRY(CW_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &each, function->handle,
                  (int)requirements.threads, requirements.shared_bytes));
-    const uint32_t room = (uint32_t)each * function->unit->generation->context->multiprocessors;
+    const uint32_t multiprocessors = function->unit->generation->context->multiprocessors;
+    const uint32_t room = (uint32_t)each * multiprocessors;
     if (requirements.cooperating_blocks > room)
         return cw_fail(
             CW_E_LIMIT,
-            "a cooperative launch runs all its %u blocks at once, and the device has room for %u",
-            requirements.cooperating_blocks, room);
+            "a cooperative launch runs all its %u blocks at once, and the device has room for %u "
+            "on the context's %u multiprocessors",
+            requirements.cooperating_blocks, room, multiprocessors);
     return CW_OK;
 }
 

@@ -138,6 +138,10 @@ static void add_wrong_nodes(void) {
                             CW_ARGS(cw_device((uintptr_t)pageable, sizeof pageable), cw_u32(100))),
                       NULL));
 
+    graph = new_graph();
+    OK(cw_graph_add_alloc(graph, CW_DESC(alloc, .size = 1 << 30), &(cw_value){0}, NULL));
+    refused(cw_exec_launch(instantiate(graph), NULL, NULL));
+
     cw_graph *body = new_graph();
     OK(cw_graph_add_alloc(body, CW_DESC(alloc, .size = 4), &(cw_value){0}, NULL));
     refused(ADD(while, .body = body, .max_iterations = cw_u32(2)));

@@ -286,11 +286,14 @@ static CUresult launch_kernel(word config, CUfunction function, void *const *arg
     X(cuCtxGetCurrent, SWITCHES, get_current)                         \
     X(cuCtxGetDevice, WORKS, answer_zero)                             \
     X(cuCtxGetFlags, WORKS, answer_zero)                              \
+    X(cuCtxGetLimit, WORKS, fake_do_nothing)                          \
     X(cuCtxPopCurrent, INFALLIBLE, pop)                               \
     X(cuCtxPushCurrent, SWITCHES, push)                               \
+    X(cuCtxSetLimit, WORKS, fake_do_nothing)                          \
     X(cuDeviceGet, WORKS, answer_zero)                                \
     X(cuDeviceGetAttribute, WORKS, describe_device)                   \
     X(cuDeviceGetCount, WORKS, answer_one)                            \
+    X(cuDeviceGetGraphMemAttribute, WORKS, fake_do_nothing)           \
     X(cuDeviceGetName, WORKS, name_device)                            \
     X(cuDeviceGraphMemTrim, FREES, fake_do_nothing)                   \
     X(cuDevicePrimaryCtxRelease, FREES, release_primary)              \

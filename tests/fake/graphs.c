@@ -16,6 +16,7 @@ typedef struct node {
     CUevent event;
     CUDA_MEMCPY3D copy;
     CUDA_HOST_NODE_PARAMS host;
+    CUDA_MEM_ALLOC_NODE_PARAMS alloc;
     graph *child;
 } node;
 
@@ -114,7 +115,7 @@ static CUresult add_free(node **out, graph *to) {
 
 static CUresult add_alloc(PLACE, CUDA_MEM_ALLOC_NODE_PARAMS *params) {
     FAKE_TRY(fake_create(FAKE_DEVICE_MEMORY, params->bytesize, to, &params->dptr));
-    return append(out, to, (node){.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC});
+    return append(out, to, (node){.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC, .alloc = *params});
 }
 
 static CUresult add_child(PLACE, const graph *child) {
@@ -168,6 +169,11 @@ static CUresult list_nodes(const graph *of, const node **nodes, size_t *count) {
 
 static CUresult get_type(const node *of, CUgraphNodeType *type) {
     *type = of->type;
+    return CUDA_SUCCESS;
+}
+
+static CUresult get_alloc(const node *of, CUDA_MEM_ALLOC_NODE_PARAMS *params) {
+    *params = of->alloc;
     return CUDA_SUCCESS;
 }
 
@@ -273,7 +279,8 @@ FAKE_EXPORT CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t Byte
 }
 
 FAKE_EXPORT CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream) {
-    CUDA_MEM_ALLOC_NODE_PARAMS params = {.bytesize = bytesize};
+    CUDA_MEM_ALLOC_NODE_PARAMS params = {.poolProps.location.type = CU_MEM_LOCATION_TYPE_DEVICE,
+                                         .bytesize = bytesize};
     FAKE_TRY(add_alloc(&(node *){NULL}, ((stream *)hStream)->capture, 0, 0, &params));
     *dptr = params.dptr;
     return CUDA_SUCCESS;
@@ -313,8 +320,10 @@ FAKE_EXPORT CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
     X(cuGraphExecMemsetNodeSetParams, WORKS, set_memset)     \
     X(cuGraphGetNodes, WORKS, list_nodes)                    \
     X(cuGraphInstantiateWithFlags, WORKS, instantiate)       \
+    X(cuGraphKernelNodeGetAttribute, WORKS, fake_do_nothing) \
     X(cuGraphKernelNodeSetAttribute, WORKS, fake_do_nothing) \
     X(cuGraphLaunch, WORKS, launch)                          \
+    X(cuGraphMemAllocNodeGetParams, WORKS, get_alloc)        \
     X(cuGraphNodeGetType, WORKS, get_type)                   \
     X(cuGraphNodeSetEnabled, WORKS, set_enabled)             \
     X(cuStreamBeginCapture, WORKS, begin_capture)            \

@@ -44,7 +44,7 @@ Test(calls, a_struct_that_is_passed_to_the_device_runtime_escapes) {
 
 Test(calls, recursion) {
     SUMMARY_WITH(".global .u32 g;" FUNCTION("f", STORE "mov.u64 %y, g;" CALL("%x", "f", "%y")),
-                 CALL("%x", "f", "%a"), "a:w g:w");
+                 CALL("%x", "f", "%a"), "a:w g:w recursive");
 }
 
 Test(calls, an_alias) {

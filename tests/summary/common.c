@@ -41,9 +41,10 @@ static void print_summary(FILE *out, const cw_ptx_kernel *kernel, const cw_ptx_s
     if (summary->unidentified)
         (void)fprintf(out, " %s:%s", causes[summary->unidentified],
                       letters_of(summary->unidentified_access));
-    (void)fprintf(out, "%s%s%s", summary->has_side_effects ? " effects" : "",
+    (void)fprintf(out, "%s%s%s%s", summary->has_side_effects ? " effects" : "",
                   summary->uses_dynamic_shared ? " dynamic" : "",
-                  summary->reads_grid_workspace ? " workspace" : "");
+                  summary->reads_grid_workspace ? " workspace" : "",
+                  summary->is_recursive ? " recursive" : "");
     if (summary->unreadable)
         (void)fprintf(out, " unreadable: %s", summary->unreadable);
 }

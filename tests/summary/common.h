@@ -7,7 +7,7 @@
  *     e      it escapes             !   and memory is then unidentified
  *
  * After the bases come the cause and access of unidentified memory, then "effects", "dynamic" for
- * dynamic shared memory and "workspace", and last "unreadable: " and the reason. */
+ * dynamic shared memory, "workspace" and "recursive", and last "unreadable: " and the reason. */
 #ifndef CW_TESTS_SUMMARY_COMMON_H
 #define CW_TESTS_SUMMARY_COMMON_H
 

@@ -4,7 +4,7 @@
 static void check_kernels(const char *name) {
     static const char *const wanted[][2] = {
         {"by_reference", "0:w 0+8:r"}, {"local_array", "0:w image:r *image:r"},
-        {"shuffled", "0:r 1:w"},       {"recursive", "0:r 1:w workspace"},
+        {"shuffled", "0:r 1:w"},       {"recursive", "0:r 1:w workspace recursive"},
         {"prints", "0:r 1:r effects"}, {"scatters", "0:r loaded:w"},
         {"alternates", "0:w 1:w?"},    {"copies_across", "0:rw 1:w?"},
         {"copies_range", "0:w 1:r"},

@@ -88,8 +88,10 @@ static cw_frame *new_frame(analyzer *a, cw_callee *callee, cw_frame *caller) {
 
 static cw_frame *choose_frame(analyzer *a, cw_frame *caller, cw_callee *callee) {
     for (cw_frame *each = caller; each; each = each->caller, a->pool.steps++)
-        if (each->callee == callee)
+        if (each->callee == callee) {
+            a->out->is_recursive = true;
             return each;
+        }
     if (a->frame_size < MOST_INLINED_STATEMENTS)
         return new_frame(a, callee, caller);
     if (!callee->shared_frame)

@@ -83,6 +83,7 @@ typedef struct cw_ptx_summary {
     bool uses_dynamic_shared;
     bool uses_references;      /* to textures, surfaces or samplers, as opposed to objects */
     bool uses_device_runtime;  /* see cw_ptx_needs_device_runtime */
+    bool is_recursive;         /* so the compiler cannot tell how much stack it needs */
     bool reads_grid_workspace; /* the registers that a cooperative launch sets, for grid.sync() */
 
     cw_ptx_param_class *params; /* none if the kernel is past the limits or cannot be parsed */
