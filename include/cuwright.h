@@ -366,7 +366,8 @@ typedef struct cw_context_desc {
 } cw_context_desc;
 
 /* Makes a context: one GPU, to which every other object except an image belongs. It fails as
- * cw_driver_get_info does, unless it only plans. */
+ * cw_driver_get_info does, unless it only plans. It loads the library's own kernels, for which the
+ * driver waits for the kernels that are running in that CUcontext. */
 CW_API cw_status cw_context_create(const cw_context_desc *desc, cw_context **out);
 CW_API cw_status cw_context_release(cw_context *context);
 
@@ -520,7 +521,9 @@ typedef struct cw_module_desc {
 
 /* Each loads the best target of every unit, and links the relocatable units together. Every load
  * has its own copy of each variable. They fail as cw_image_open_file does, with CW_E_NO_TARGET if
- * an image has nothing that the device can run, and with CW_E_COMPILE and the compiler's log. */
+ * an image has nothing that the device can run, and with CW_E_COMPILE and the compiler's log.
+ * Other threads can launch while PTX is compiled, but not while the driver then waits for the
+ * context's running kernels. */
 CW_API cw_status cw_module_load_file(cw_context *context, const char *path,
                                      const cw_module_desc *desc, cw_module **out);
 CW_API cw_status cw_module_load_files(cw_context *context, const char *const *paths, size_t count,

@@ -101,6 +101,25 @@ modules += custom_target(
   build_by_default: true,
 )
 
+# One source with and without ptxas options, in each form whose PTX can be compiled.
+ptxas_options = ['-fmad=false', '-Xptxas=-dlcm=cg', '-maxrregcount=64', '-lineinfo']
+foreach output, flags : {
+  'options.ptx': nvcc_formats['ptx'],
+  'options_ptx.fatbin': ['-fatbin', '-arch=compute_75', ptxas_options],
+  'options_both.fatbin': ['-fatbin', '-arch=sm_' + module_sm, ptxas_options],
+  'options_rdc.fatbin': ['-fatbin', '-arch=compute_75', '-rdc=true', ptxas_options],
+  'options.o': ['-c', '-arch=compute_75', ptxas_options],
+  'options_debug.fatbin': ['-fatbin', '-arch=compute_75', '-G'],
+}
+  modules += custom_target(
+    input: 'options.cu',
+    output: output,
+    depfile: output + '.d',
+    command: nvcc_command + flags,
+    build_by_default: true,
+  )
+endforeach
+
 modules_include = include_directories('.')
 
 subdir('formats')

@@ -69,6 +69,9 @@
     X(cuGraphNodeSetEnabled, 11060)                      \
     X(cuInit, 2000)                                      \
     X(cuLaunchKernelEx, 11060)                           \
+    X(cuLibraryGetModule, 12000)                         \
+    X(cuLibraryLoadData, 12000)                          \
+    X(cuLibraryUnload, 12000)                            \
     X(cuLinkAddData, 6050)                               \
     X(cuLinkComplete, 5050)                              \
     X(cuLinkCreate, 6050)                                \

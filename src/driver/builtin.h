@@ -1,5 +1,6 @@
-/* The library's own kernels, whose PTX is in kernels/. The driver compiles each when a context
- * first needs it. Each takes one argument, which is its struct below. */
+/* The library's own kernels, whose PTX is in kernels/. They are compiled and loaded when a context
+ * is created, so that no launch compiles or waits for a load. Each takes one argument, which is its
+ * struct below. */
 #ifndef CW_DRIVER_BUILTIN_H
 #define CW_DRIVER_BUILTIN_H
 
@@ -83,7 +84,12 @@ static inline const char *cw_builtin_name(cw_builtin builtin) {
     return names[builtin];
 }
 
-/* The context must be current. */
-cw_status cw_builtin_get(cw_context *context, cw_builtin builtin, struct CUfunc_st **out);
+/* The context must be current. A driver that cannot compile PTX can still run cubins, so that error
+ * is left for cw_builtin_get. */
+cw_status cw_builtins_load(cw_context *context);
+void cw_builtins_free(cw_context *context);
+
+struct CUfunc_st;
+cw_status cw_builtin_get(const cw_context *context, cw_builtin builtin, struct CUfunc_st **out);
 
 #endif

@@ -64,6 +64,8 @@ struct cw_context {
     struct CUevent_st *never_recorded;
     struct CUevent_st *never_awaited;
 
+    struct cw_builtins *builtins; /* see driver/builtin.h */
+
     void (*log)(void *user, const char *message);
     void *user;
     void (*destroy)(void *user);
@@ -80,10 +82,6 @@ struct cw_context {
     struct cw_usage *unidentified;  /* or NULL; it holds no reference */
     LIST_HEAD(, cw_graph_memory) graph_memory; /* see exec/graph_memory.h */
     uint64_t planned_bytes;
-    struct {
-        struct CUmod_st *module;
-        struct CUfunc_st *function;
-    } builtins[4];
     cw_stream *idle_streams; /* see driver/transfer.h */
     CW_VEC(cw_deferred_free) deferred;
 };

@@ -2,6 +2,7 @@
  * compute capability. */
 #include "base/entry.h"
 #include "driver/api.h"
+#include "driver/builtin.h"
 #include "driver/deferred.h"
 #include "driver/pointer.h"
 #include "driver/transfer.h"
@@ -86,9 +87,6 @@ static void free_caches(cw_context *context) {
     CW_USE_DEVICE_IF_ANY(scope, context);
     if (!scope.entered)
         return;
-    for (size_t i = 0; i < CW_COUNT_OF(context->builtins); i++)
-        if (context->builtins[i].module)
-            (void)cw_cuda.cuModuleUnload(context->builtins[i].module);
     if (context->never_recorded)
         (void)cw_cuda.cuEventDestroy(context->never_recorded);
     if (context->never_awaited)
@@ -98,6 +96,7 @@ static void free_caches(cw_context *context) {
 static void destroy_context(cw_object *object) {
     cw_context *context = (cw_context *)object;
     cw_release(context->stream);
+    cw_builtins_free(context);
     (void)cw_deferred_free_all(context);
     cw_vec_free(&context->deferred);
     cw_transfer_streams_destroy(context);
@@ -218,6 +217,7 @@ static cw_status attach_device(cw_context *context, const cw_context_desc *desc)
     CW_TRY(raise_limit(CU_LIMIT_STACK_SIZE, desc->stack_bytes, ".stack_bytes"));
     CW_TRY(raise_limit(CU_LIMIT_MALLOC_HEAP_SIZE, desc->heap_bytes, ".heap_bytes"));
     CW_TRY(raise_limit(CU_LIMIT_PRINTF_FIFO_SIZE, desc->printf_bytes, ".printf_bytes"));
+    CW_TRY(cw_builtins_load(context));
     CW_TRY(cw_stream_create_inner(context, &context->stream));
     CW_TRY(CW_CU_CREATE(cuEventCreate, &context->never_recorded, CU_EVENT_DISABLE_TIMING));
     CW_TRY(CW_CU_CREATE(cuEventCreate, &context->never_awaited, CU_EVENT_DISABLE_TIMING));

@@ -9,6 +9,7 @@ sources += files(
   'device.c',
   'event.c',
   'hazard.c',
+  'loader.c',
   'nvtx.c',
   'pointer.c',
   'stream.c',

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "ptx/module.h"
+#include "ptx/options.h"
 
 #include <cuwright.h>
 
@@ -48,10 +49,11 @@ typedef struct cw_code_variable {
 
 typedef struct cw_code {
     cw_format format;
-    char target[24];      /* "sm_90a" */
-    uint32_t ptx_version; /* 10 * major + minor, for PTX */
-    uint32_t virtual_sm;  /* a cubin's: that of the PTX it was compiled from, or 0 if not known */
-    bool relocatable;     /* it cannot be loaded without linking */
+    char target[24];        /* "sm_90a" */
+    uint32_t ptx_version;   /* 10 * major + minor, for PTX */
+    uint32_t virtual_sm;    /* a cubin's: that of the PTX it was compiled from, or 0 if not known */
+    bool relocatable;       /* it cannot be loaded without linking */
+    cw_ptx_options options; /* which PTX must be compiled with */
 
     /* What the driver is given: a cubin whose every part lies within `size`, or plain ASCII PTX
      * with its lines where they were and a final NUL, which `size` counts. Only `ptx` points

@@ -39,7 +39,16 @@ typedef struct entry_header {
 _Static_assert(sizeof(container_header) == 16 && sizeof(entry_header) == 64, "no padding");
 
 enum { KIND_PTX = 1, KIND_CUBIN = 2, KIND_LTO = 8 };
-enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000, FLAG_EXACT = 0x100000, FLAG_FAMILY = 0x200000 };
+enum {
+    FLAG_DEBUG = 0x2,
+    FLAGS_ALWAYS = 0x11,
+    FLAG_LZ4 = 0x2000,
+    FLAG_ZSTD = 0x8000,
+    FLAG_EXACT = 0x100000,
+    FLAG_FAMILY = 0x200000
+};
+
+/* ---- Reading ---- */
 
 typedef struct container {
     cw_arena *arena;        /* for `source` */
@@ -81,11 +90,14 @@ static cw_status add_entry(const entry_header *entry, cw_extent start, size_t kn
         .size = entry->payload_size,
     };
     switch (entry->kind) {
-    case KIND_PTX:
+    case KIND_PTX: {
+        const cw_span options = options_of(header, entry->options_offset);
         target.format = CW_FORMAT_PTX;
-        target.compile_only =
-            cw_span_holds(options_of(header, entry->options_offset), "--compile-only");
+        target.compile_only = cw_span_holds(options, "--compile-only");
+        target.options = cw_ptx_options_read((const char *)options.data, options.size);
+        target.options.debug = entry->flags & FLAG_DEBUG;
         break;
+    }
     case KIND_CUBIN:
         target.format = CW_FORMAT_CUBIN;
         break;
@@ -197,4 +209,47 @@ cw_status cw_fatbin_scan(cw_extent bytes, const char *source, cw_contents *conte
         entries.size = header.entries_size;
         CW_TRY(add_container(entries, source, contents));
     }
+}
+
+/* ---- Writing ---- */
+
+/* The size of a text with its NUL, padded as the parts of an entry are. */
+static size_t padded_size(size_t length) {
+    return (length + 8) & ~(size_t)7;
+}
+
+cw_status cw_fatbin_wrap(const char *ptx, const cw_ptx_options *options, void **out, size_t *size) {
+    cw_ptx_header declared;
+    CW_TRY(cw_ptx_parse_header(ptx, &declared));
+    const cw_ptx_options_text printed = cw_ptx_options_print(options);
+    const size_t ptx_length = strlen(ptx);
+    const header_text text = {sizeof(entry_header) + sizeof text, (uint32_t)strlen(printed.text)};
+    const entry_header entry = {
+        .kind = KIND_PTX,
+        .version = 0x101,
+        .header_size = text.offset + (uint32_t)padded_size(text.length),
+        .payload_size = padded_size(ptx_length),
+        .options_offset = sizeof entry,
+        .minor = (uint16_t)(declared.version % 10),
+        .major = (uint16_t)(declared.version / 10),
+        .sm = declared.target.sm,
+        .flags = FLAGS_ALWAYS | (options->debug ? FLAG_DEBUG : 0U) |
+                 (declared.target.suffix == 'a' ? FLAG_EXACT : 0U) |
+                 (declared.target.suffix == 'f' ? FLAG_FAMILY : 0U),
+    };
+    container_header header = {.version = 1,
+                               .header_size = sizeof header,
+                               .entries_size = entry.header_size + entry.payload_size};
+    memcpy(&header.magic, CW_FATBIN_MAGIC, sizeof header.magic);
+
+    *size = sizeof header + header.entries_size;
+    *out = calloc(1, *size);
+    if (!*out)
+        return cw_fail_memory();
+    uint8_t *start = mempcpy(*out, &header, sizeof header);
+    memcpy(start, &entry, sizeof entry);
+    memcpy(start + entry.options_offset, &text, sizeof text);
+    memcpy(start + text.offset, printed.text, text.length);
+    memcpy(start + entry.header_size, ptx, ptx_length + 1);
+    return CW_OK;
 }

@@ -10,4 +10,7 @@
  * `source` serves for those that do not name theirs, and may be NULL. */
 cw_status cw_fatbin_scan(cw_extent bytes, const char *source, cw_contents *contents);
 
+/* Makes a fatbin that holds only this PTX, with its options. The caller frees `*out`. */
+cw_status cw_fatbin_wrap(const char *ptx, const cw_ptx_options *options, void **out, size_t *size);
+
 #endif

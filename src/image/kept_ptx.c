@@ -265,7 +265,8 @@ static cw_status find_kernel(cw_kept_ptx *kept, size_t unit, const cw_code_kerne
         *out = (cw_kernel_ptx){.not_usable = "its PTX has other parameters than its cubin"};
         return compared == CW_E_NO_MEMORY ? compared : CW_OK;
     }
-    *out = (cw_kernel_ptx){found, kept->files.items[found.module].target.name, kept->not_usable};
+    const cw_target *target = &kept->files.items[found.module].target;
+    *out = (cw_kernel_ptx){found, target->name, &target->options, kept->not_usable};
     /* The copies of a template may differ, if only in the static variables that they use. */
     if (count > 1 && !out->not_usable)
         out->not_usable = "several linked files define it, and the linker may keep any of them";

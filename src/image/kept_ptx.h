@@ -18,8 +18,9 @@ cw_status cw_keep_ptx(cw_catalog_unit *units, cw_image *const *images, size_t co
 
 /* What was found of one kernel. It points into the kept PTX. */
 typedef struct cw_kernel_ptx {
-    cw_ptx_kernel kernel; /* its `function` is NULL if there is no PTX */
-    const char *target;   /* "compute_90", or NULL likewise */
+    cw_ptx_kernel kernel;          /* its `function` is NULL if there is no PTX */
+    const char *target;            /* "compute_90", or NULL likewise */
+    const cw_ptx_options *options; /* which it must be compiled with, or NULL likewise */
 
     /* NULL if the PTX is what runs, or is of the virtual architecture of the cubin that runs.
      * Otherwise it is a clause that says why not, or why there is no PTX. */

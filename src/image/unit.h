@@ -19,6 +19,7 @@ typedef struct cw_target {
     uint32_t sm;
     cw_reach reach;
     bool compile_only; /* the fatbin says that it was built to be linked */
+    cw_ptx_options options;
     cw_codec codec;
     cw_span stored;  /* with NULL `data` if it was left in the file */
     uint64_t offset; /* of those bytes in the file, for a fatbin's target */

@@ -53,6 +53,7 @@ cw_status cw_target_unpack(const cw_target *target, uint32_t sm, void *scratch, 
     _Static_assert(sizeof out->target == sizeof target->name, "one name, in two places");
     *out = (cw_code){.format = target->format,
                      .relocatable = target->compile_only,
+                     .options = target->options,
                      .bytes = scratch ? scratch : cw_unpack_room(target->size),
                      .size = target->size};
     memcpy(out->target, target->name, sizeof out->target);

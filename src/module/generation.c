@@ -139,7 +139,7 @@ static cw_status load_images(cw_generation *generation, cw_image *const *images,
         CW_TRY(cw_unit_load(&generation->units[i]));
     for (size_t i = 0; i < generation->catalog.unit_count; i++)
         cw_code_drop_bytes(&generation->catalog.units[i].code);
-    cw_warn_of_skipped_units(generation);
+    cw_warn_of_skipped_code(generation);
     return CW_OK;
 }
 

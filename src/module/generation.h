@@ -3,6 +3,7 @@
 #ifndef CW_MODULE_GENERATION_H
 #define CW_MODULE_GENERATION_H
 
+#include "driver/loader.h"
 #include "driver/usage.h"
 #include "image/catalog.h"
 #include "module/stored_words.h"
@@ -23,7 +24,8 @@ typedef struct cw_rewrites cw_rewrites;
 /* One CUmodule: a unit of an image, or all those that were linked together. */
 typedef struct cw_unit {
     cw_generation *generation;
-    struct CUmod_st *handle;
+    cw_loader loader;
+    struct CUmod_st *handle;       /* the loader's; NULL in a context that only plans */
     const cw_catalog_unit *source; /* the first, if several are linked */
     struct cw_variable *variables; /* those of all its source units, in order */
     size_t variable_count;

@@ -5,12 +5,14 @@
 #include "driver/api.h"
 #include "driver/deferred.h"
 #include "driver/transfer.h"
+#include "module/analysis.h"
 #include "module/kernel.h"
 #include "module/rewrites.h"
 #include "module/symbol.h"
 #include "module/warnings.h"
 
 #include <string.h>
+#include <time.h>
 
 /* A relocation in one copy of a variable. */
 typedef struct pointer {
@@ -297,15 +299,20 @@ static const char *next_in_use(cw_module *module, size_t *index) {
     return NULL;
 }
 
-/* Loading kernels onto the device is slow, so it is done with no lock held. Failures are ignored
- * here, because the swap runs into them again. */
-static void preload_kernels(const reload *r) {
+/* Indexing names, analysing kernels and loading them onto the device are slow, so they are done
+ * with no lock held, and not left to the swap or the next launch. Failures are ignored here,
+ * because those run into them again. */
+static void prepare_generation(const reload *r) {
+    (void)cw_names_prepare(r->to->catalog.names);
     size_t index = 0;
     for (const char *name; (name = next_in_use(r->module, &index));) {
         cw_function *function;
+        const cw_ptx_slice *slice;
         struct CUfunc_st *handle;
-        if (cw_generation_find_function(r->to, name, &function) == CW_OK)
-            (void)cw_function_prepare(function, (cw_launch_requirements){0}, &handle);
+        if (cw_generation_find_function(r->to, name, &function) != CW_OK)
+            continue;
+        (void)cw_function_get_slice(function, &slice);
+        (void)cw_function_prepare(function, (cw_launch_requirements){0}, &handle);
     }
 }
 
@@ -314,9 +321,25 @@ static bool has_writes(cw_module *module) {
     return module->write_log.variables.count;
 }
 
+/* A writer that waits for the lock holds up every launch behind it, and a reader may be analysing
+ * a kernel. So this steps back after about a millisecond. It waits a little longer each time, so
+ * that readers whose turns overlap cannot keep it out for ever. */
+static pthread_rwlock_t *lock_code_between_launches(cw_context *context) {
+    enum { MILLISECOND = 1000000, SECOND = 1000 * MILLISECOND };
+    for (long patience = MILLISECOND;; patience += patience / 256) {
+        struct timespec limit;
+        (void)clock_gettime(CLOCK_REALTIME, &limit);
+        limit.tv_sec += (limit.tv_nsec + patience) / SECOND;
+        limit.tv_nsec = (limit.tv_nsec + patience) % SECOND;
+        if (pthread_rwlock_timedwrlock(&context->code_lock, &limit) == 0)
+            return &context->code_lock;
+        (void)nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+    }
+}
+
 static cw_status swap(reload *r) {
     cw_module *module = r->module;
-    CW_LOCK_EXCLUSIVE(&module->context->code_lock);
+    CW_HOLD(lock_code_between_launches(module->context));
     CW_LOCK_EXCLUSIVE(&module->lock);
     r->from = module->generation;
     CW_TRY(match_all(r));
@@ -337,7 +360,7 @@ static cw_status swap(reload *r) {
 
 static cw_status swap_on_device(reload *r, cw_generation *old) {
     CW_USE_DEVICE(r->module->context);
-    preload_kernels(r);
+    prepare_generation(r);
     /* Migration may have to read the old variables, and does so with every launch locked out. */
     for (size_t i = 0; has_writes(r->module) && i < old->unit_count; i++)
         CW_TRY(cw_unit_wait(&old->units[i]));

@@ -1,93 +1,43 @@
-/* Loading one unit: running the driver's compiler, linker and loader, explaining their errors, and
- * locating the unit's variables. */
+/* Loading one unit: giving its code to the driver, and locating its variables. */
 #include "driver/api.h"
-#include "driver/deferred.h"
 #include "driver/transfer.h"
 #include "module/rewrites.h"
 
 #include <string.h>
 
-/* The options that collect the driver's error log. */
-typedef struct jit_log {
-    CUjit_option options[2];
-    void *values[2];
-    char text[8192];
-} jit_log;
-
-static cw_status fail_with_log(CUresult result, const char *call, const jit_log *log) {
-    const cw_status status = cw_driver_status(result, call);
-    size_t length = strlen(log->text);
-    while (length && log->text[length - 1] == '\n')
-        length--;
-    if (length)
-        cw_error_append("\n%.*s", (int)length, log->text);
-    /* The driver has no specific error code for a failed link. */
-    return length && (status == CW_E_DRIVER || status == CW_E_BAD_IMAGE) ? CW_E_COMPILE : status;
-}
-
-static cw_status explain_load_error(CUresult result, const char *call, const jit_log *log,
-                                    const cw_generation *generation,
-                                    const cw_catalog_unit *source) {
-    if (result == CUDA_SUCCESS)
+static cw_status add_code(cw_unit *unit, const cw_catalog_unit *source) {
+    const cw_code *code = &source->code;
+    const cw_status status =
+        code->format == CW_FORMAT_PTX
+            ? cw_loader_add_ptx(&unit->loader, source->file, code->bytes, &code->options)
+            : cw_loader_add_cubin(&unit->loader, source->file, code->bytes, code->size);
+    if (status == CW_OK)
         return CW_OK;
+    const cw_context *context = unit->generation->context;
     const uint32_t major = cw_cuda.version / 1000;
     const uint32_t minor = cw_cuda.version % 1000 / 10;
-    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+    if (unit->loader.ptx_is_too_new)
         return cw_fail(CW_E_NO_TARGET,
                        "%s: its PTX is version %u.%u, too new for this driver, which runs CUDA "
                        "%u.%u. Update the driver, build with nvcc %u.%u or older, or add a cubin: "
                        "-gencode arch=compute_%u,code=sm_%u%s",
-                       source->file, source->code.ptx_version / 10, source->code.ptx_version % 10,
-                       major, minor, major, minor, generation->context->sm, generation->context->sm,
-                       generation->rewritten ? ", and load with no .fixed and no overlap" : "");
-    const cw_status status = fail_with_log(result, call, log);
-    cw_error_prefix("%s: %s code on %s (sm_%u, CUDA %u.%u)", source->file, source->code.target,
-                    generation->context->device_name, generation->context->sm, major, minor);
+                       source->file, code->ptx_version / 10, code->ptx_version % 10, major, minor,
+                       major, minor, context->sm, context->sm,
+                       unit->generation->rewritten ? ", and load with no .fixed and no overlap"
+                                                   : "");
+    cw_error_prefix("%s: %s code on %s (sm_%u, CUDA %u.%u)", source->file, code->target,
+                    context->device_name, context->sm, major, minor);
     return status;
 }
 
-static cw_status load_alone(cw_unit *unit, jit_log *log) {
-    CUmodule handle;
-    const CUresult result = cw_cuda.cuModuleLoadDataEx(
-        &handle, unit->source->code.bytes, CW_COUNT_OF(log->options), log->options, log->values);
-    CW_TRY(explain_load_error(result, "cuModuleLoadDataEx", log, unit->generation, unit->source));
-    unit->handle = handle;
-    return CW_OK;
-}
-
-static cw_status link_and_load(cw_unit *unit, CUlinkState link, const jit_log *log) {
+static cw_status link_code(cw_unit *unit) {
     const cw_generation *generation = unit->generation;
-    for (size_t i = 0; i < generation->catalog.unit_count; i++) {
-        const cw_catalog_unit *source = &generation->catalog.units[i];
-        if (!source->linked)
-            continue;
-        const CUjitInputType type =
-            source->code.format == CW_FORMAT_PTX ? CU_JIT_INPUT_PTX : CU_JIT_INPUT_CUBIN;
-        const CUresult result = cw_cuda.cuLinkAddData(
-            link, type, source->code.bytes, source->code.size, source->file, 0, NULL, NULL);
-        CW_TRY(explain_load_error(result, "cuLinkAddData", log, generation, source));
-    }
-
-    void *cubin; /* is freed together with `link` */
-    size_t size;
-    const CUresult result = cw_cuda.cuLinkComplete(link, &cubin, &size);
-    if (result != CUDA_SUCCESS)
-        CW_TRY_AT(fail_with_log(result, "cuLinkComplete", log), "linking %s", generation->name);
-    CW_TRY_AT(CW_CU_CREATE(cuModuleLoadDataEx, &unit->handle, cubin, 0, NULL, NULL), "%s",
-              generation->name);
+    CW_TRY(cw_loader_begin_link(&unit->loader));
+    for (size_t i = 0; i < generation->catalog.unit_count; i++)
+        if (generation->catalog.units[i].linked)
+            CW_TRY(add_code(unit, &generation->catalog.units[i]));
+    CW_TRY_AT(cw_loader_end_link(&unit->loader), "linking %s", generation->name);
     return CW_OK;
-}
-
-static cw_status load_code(cw_unit *unit) {
-    jit_log log = {.options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES},
-                   .values = {log.text, (void *)(sizeof log.text - 1)}};
-    if (!unit->source->linked)
-        return load_alone(unit, &log);
-    CUlinkState link;
-    CW_TRY(CW_CU(cuLinkCreate, CW_COUNT_OF(log.options), log.options, log.values, &link));
-    const cw_status status = link_and_load(unit, link, &log);
-    (void)cw_cuda.cuLinkDestroy(link);
-    return status;
 }
 
 /* Allocations are aligned to this, so a smaller gap cannot contain another unit's memory. */
@@ -168,7 +118,8 @@ cw_status cw_unit_load(cw_unit *unit) {
         return map_variables(unit);
     CW_USE_DEVICE(unit->generation->context);
     CW_TRY(cw_usage_of_unidentified(unit->generation->context, &unit->unidentified));
-    CW_TRY(load_code(unit));
+    CW_TRY(unit->source->linked ? link_code(unit) : add_code(unit, unit->source));
+    unit->handle = unit->loader.module;
     CW_TRY(map_variables(unit));
     CW_TRY(cw_unit_write_fixed(unit));
     return fill_constant_cache(unit);
@@ -179,16 +130,11 @@ cw_status cw_unit_wait(cw_unit *unit) {
     return atomic_load(&unit->exposed) ? cw_hazards_wait(&unit->unidentified->hazards) : CW_OK;
 }
 
-static void unload(void *handle) {
-    (void)cw_cuda.cuModuleUnload(handle);
-}
-
 void cw_unit_destroy(cw_unit *unit, bool driver_usable) {
     if (driver_usable && atomic_load(&unit->exposed))
         (void)cw_unit_wait(unit);
     cw_hazards_destroy(&unit->hazards, driver_usable);
-    if (driver_usable && unit->handle)
-        cw_deferred_add(unit->generation->context, (cw_deferred_free){unload, unit->handle, 0});
+    cw_loader_free(&unit->loader, unit->generation->context, driver_usable);
     cw_constant_cache_free(&unit->constant_cache);
     cw_vec_free(&unit->stored_words.list);
     cw_release(unit->unidentified);

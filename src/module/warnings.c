@@ -4,13 +4,18 @@
 #include "image/use_counts.h"
 #include "module/symbol.h"
 
-void cw_warn_of_skipped_units(const cw_generation *generation) {
+void cw_warn_of_skipped_code(const cw_generation *generation) {
     for (size_t i = 0; i < generation->catalog.unit_count; i++) {
         const cw_catalog_unit *source = &generation->catalog.units[i];
         if (!source->usable)
             cw_context_warn(generation->context,
                             "%s: unit %zu is left out: it has %s, and nothing for sm_%u",
                             source->file, i, source->targets, generation->context->sm);
+        if (*source->code.options.left_out)
+            cw_context_warn(generation->context,
+                            "%s: unit %zu is compiled without some of its ptxas options, so its "
+                            "results may differ from the driver's own. They start with: %s",
+                            source->file, i, source->code.options.left_out);
     }
 }
 

@@ -1,11 +1,11 @@
-/* Warnings about a module: a unit that was not loaded, a copy of a constant that was not written,
- * and a write that no code reads. */
+/* Warnings about a module: a unit or an option that was left out, a copy of a constant that was not
+ * written, and a write that no code reads. */
 #ifndef CW_MODULE_WARNINGS_H
 #define CW_MODULE_WARNINGS_H
 
 #include "module/generation.h"
 
-void cw_warn_of_skipped_units(const cw_generation *generation);
+void cw_warn_of_skipped_code(const cw_generation *generation);
 
 /* Records that the chosen copies are written, and therefore that any others were left out. */
 void cw_warnings_note_write(cw_generation *generation, const cw_name_result *found);

@@ -118,10 +118,20 @@ static const cw_name_entity *find_exact(const cw_name_table *table, cw_text text
     return is_answer ? entity : NULL;
 }
 
+static cw_status build_table(cw_names *names) {
+    return names->table.entities.count
+               ? CW_OK
+               : cw_name_table_build(&names->table, names->entries, names->count);
+}
+
+cw_status cw_names_prepare(cw_names *names) {
+    CW_LOCK(&names->lock);
+    return build_table(names);
+}
+
 static cw_status find_under_lock(cw_names *names, const char *name, cw_name_kind kinds,
                                  cw_name_result *out) {
-    if (names->table.entities.count == 0)
-        CW_TRY(cw_name_table_build(&names->table, names->entries, names->count));
+    CW_TRY(build_table(names));
     const cw_text text = cw_text_of(name);
     const cw_name_entity *exact = find_exact(&names->table, text, kinds);
     if (exact)

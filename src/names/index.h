@@ -58,6 +58,9 @@ typedef struct cw_names cw_names;
 cw_status cw_names_create(const cw_name_entry *entries, size_t count, cw_names **out);
 void cw_names_destroy(cw_names *names);
 
+/* Demangles every symbol, which the first look-up would otherwise do. */
+cw_status cw_names_prepare(cw_names *names);
+
 /* Callable from several threads at once. Fails with CW_E_NOT_FOUND, CW_E_AMBIGUOUS (also for a
  * shared symbol), CW_E_INVALID for a malformed name, CW_E_LIMIT, or CW_E_MISMATCH for `@*` over
  * copies of different sizes. */

@@ -7,6 +7,7 @@ sources += files(
   'isa.c',
   'lexer.c',
   'module.c',
+  'options.c',
   'parse.c',
   'pdl.c',
   'print.c',

@@ -1,4 +1,15 @@
-suites += {'driver': files('common.c', 'doctor.c', 'loops.c', 'memory.c', 'parallel.c', 'process.c', 'versions.c')}
+suites += {
+  'driver': files(
+    'common.c',
+    'compiling.c',
+    'doctor.c',
+    'loops.c',
+    'memory.c',
+    'parallel.c',
+    'process.c',
+    'versions.c',
+  ),
+}
 host += executable('stress', 'stress.c', dependencies: internal_dep)
 
 # A program of its own, since it takes over the allocator. That reaches only static libraries.

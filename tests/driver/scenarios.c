@@ -69,6 +69,7 @@ static cw_status load_text(void) {
 SCENARIO(open_ptx, NOTHING, open_image(MODULE("formats/handwritten.ptx")));
 SCENARIO(open_packed_fatbin, NOTHING, open_image(MODULE("formats/sample_lz4.fatbin")));
 SCENARIO(open_archive, NOTHING, open_image(MODULE("formats/mixed.a")));
+SCENARIO(load_ptx_with_options, NOTHING, load(MODULE("options_ptx.fatbin"), NULL));
 SCENARIO(load_ptx, watch("gain"), load(MODULE("fixed.ptx"), NULL));
 SCENARIO(load_cubin, watch("gain"), load(MODULE("fixed.cubin"), NULL));
 SCENARIO(load_fatbin, watch("gain"), load(MODULE("fixed.fatbin"), NULL));

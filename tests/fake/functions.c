@@ -213,16 +213,40 @@ typedef struct module {
     size_t slots_taken;
 } module;
 
-/* Only the major version of PTX is looked at: CUDA 12 reads 8, and CUDA 13 reads 9. Variables start
- * as zeros in a cubin and as ones in PTX, so that a test can tell old code from new. */
+/* Passes over the headers of a fatbin with one entry. */
+static const char *text_of(const char *image) {
+    enum { CONTAINER_HEADER = 16, HEADER_SIZE_OFFSET = 4 };
+    if (strncmp(image, "\x50\xed\x55\xba", 4) != 0)
+        return image;
+    uint32_t size;
+    memcpy(&size, image + CONTAINER_HEADER + HEADER_SIZE_OFFSET, sizeof size);
+    return image + CONTAINER_HEADER + size;
+}
+
+/* Only the major version of PTX is looked at: CUDA 12 reads 8, and CUDA 13 reads 9. */
+static CUresult check_version(const char *ptx) {
+    const char *version = strstr(ptx, ".version ");
+    return version && strtol(strchr(version, ' '), NULL, 10) > fake_version() / 1000 - 4
+               ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+               : CUDA_SUCCESS;
+}
+
+/* Variables start as zeros in a cubin and as ones in PTX, so that a test can tell old code from
+ * new. */
 static CUresult load_module(module **out, const char *image) {
-    const char *version = strstr(image, ".version ");
-    if (version && strtol(strchr(version, ' '), NULL, 10) > fake_version() / 1000 - 4)
-        return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+    const char *ptx = text_of(image);
+    FAKE_TRY(check_version(ptx));
     const size_t size = (size_t)SLOT_COUNT * SLOT_SIZE;
     FAKE_TRY(fake_create(FAKE_HANDLE, sizeof **out, NULL, (void *)out));
     FAKE_TRY(fake_create(FAKE_DEVICE_MEMORY, size, *out, (void *)&(*out)->slots));
-    memset((*out)->slots, version != NULL, size);
+    memset((*out)->slots, strstr(ptx, ".version ") != NULL, size);
+    return CUDA_SUCCESS;
+}
+
+/* A library is its own module. */
+static CUresult get_module(module **out, module *library) {
+    fake_check(library);
+    *out = library;
     return CUDA_SUCCESS;
 }
 
@@ -238,8 +262,8 @@ static CUresult start_link(word option_count, word options, word values, linker 
 }
 
 static CUresult add_to_link(linker *to, CUjitInputType type, const char *code) {
-    to->is_whole |= type != CU_JIT_INPUT_PTX || !strstr(code, ".extern ");
-    return CUDA_SUCCESS;
+    to->is_whole |= type == CU_JIT_INPUT_CUBIN || !strstr(text_of(code), ".extern ");
+    return check_version(text_of(code));
 }
 
 static CUresult finish_link(linker *of, void **cubin, size_t *size) {
@@ -311,6 +335,9 @@ static CUresult launch_kernel(word config, CUfunction function, void *const *arg
     X(cuGetErrorString, INFALLIBLE, describe_error)                   \
     X(cuInit, WORKS, fake_start)                                      \
     X(cuLaunchKernelEx, WORKS, launch_kernel)                         \
+    X(cuLibraryGetModule, WORKS, get_module)                          \
+    X(cuLibraryLoadData, WORKS, load_module)                          \
+    X(cuLibraryUnload, FREES, fake_destroy)                           \
     X(cuLinkAddData, WORKS, add_to_link)                              \
     X(cuLinkComplete, WORKS, finish_link)                             \
     X(cuLinkCreate, WORKS, start_link)                                \

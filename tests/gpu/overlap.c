@@ -168,10 +168,11 @@ Test(overlapped, random_graphs_equal_plain_ones) {
 }
 
 static const char *opening;
-static PFN_cuModuleLoadDataEx_v2010 load_data;
+static PFN_cuLibraryLoadData_v12000 load_data;
 
-static CUresult load_with_opening(CUmodule *module, const void *image, unsigned count,
-                                  CUjit_option *options, void **values) {
+static CUresult load_with_opening(CUlibrary *library, const void *image, CUjit_option *options,
+                                  void **values, unsigned count, CUlibraryOption *more_options,
+                                  void **more_values, unsigned more_count) {
     static const char wait[] = "griddepcontrol.wait;";
     char *text;
     size_t size;
@@ -180,7 +181,8 @@ static CUresult load_with_opening(CUmodule *module, const void *image, unsigned 
     for (const char *at; (at = strstr(rest, wait)); rest = at + strlen(wait))
         (void)fprintf(out, "%.*s%s", (int)(at - rest), rest, opening);
     cr_assert(fputs(rest, out) >= 0 && fclose(out) == 0);
-    const CUresult result = load_data(module, text, count, options, values);
+    const CUresult result =
+        load_data(library, text, options, values, count, more_options, more_values, more_count);
     free(text);
     return result;
 }
@@ -188,10 +190,10 @@ static CUresult load_with_opening(CUmodule *module, const void *image, unsigned 
 /* Puts other instructions in the place of each wait. */
 static void reload_with(const char *instructions) {
     opening = instructions;
-    load_data = cw_cuda.cuModuleLoadDataEx;
-    cw_cuda.cuModuleLoadDataEx = load_with_opening;
+    load_data = cw_cuda.cuLibraryLoadData;
+    cw_cuda.cuLibraryLoadData = load_with_opening;
     OK(cw_module_reload(overlapping, NULL));
-    cw_cuda.cuModuleLoadDataEx = load_data;
+    cw_cuda.cuLibraryLoadData = load_data;
 }
 
 /* A kernel starts only once the blocks before it have ended, which leaves a wrong edge little time

@@ -149,9 +149,11 @@ Test(shapes, a_copy_grows_and_shrinks_past_the_size_at_which_its_means_change) {
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): the driver's prototype
-static CUresult lack_compiler(CUmodule *out, const void *image, unsigned count,
-                              CUjit_option *options, void **values) {
-    (void)out, (void)image, (void)count, (void)options, (void)values;
+static CUresult lack_compiler(CUlinkState link, CUjitInputType type, void *code, size_t size,
+                              const char *name, unsigned count, CUjit_option *options,
+                              void **values) {
+    (void)link, (void)type, (void)code, (void)size, (void)name, (void)count, (void)options,
+        (void)values;
     return CUDA_ERROR_JIT_COMPILER_NOT_FOUND;
 }
 // NOLINTEND(readability-non-const-parameter)
@@ -194,8 +196,9 @@ Test(shapes, wide_stages_meet_in_joins_inside_and_outside_a_loop) {
 }
 
 Test(shapes, copies_need_no_ptx_compiler) {
+    cw_cuda.cuLinkAddData = lack_compiler;
+    open_gpu_scene();
     cw_buffer *out = new_buffer(4, 0);
-    cw_cuda.cuModuleLoadDataEx = lack_compiler;
     OK(ADD(copy, .to = cw_buf(out), .from = cw_i32(6)));
     OK(ADD(copy, .to = cw_null(), .from = cw_null()));
     run(instantiate(graph));

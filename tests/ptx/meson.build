@@ -6,6 +6,7 @@ suites += {
     'ir.c',
     'options.c',
     'pdl.c',
+    'ptxas_options.c',
   ),
 }
 

@@ -1,5 +1,5 @@
 # Embeds each kernel as two strings: as it is written, and for devices that have no programmatic
-# dependent launch. Each is a module of its own, since older drivers cannot link set_condition.
+# dependent launch. Each is a text of its own, since older drivers cannot link set_condition.
 kernel_texts = configuration_data()
 foreach name : ['check_writes', 'copy_fill', 'set_condition', 'timestamp']
   text = fs.read(name + '.ptx').replace('    ', '') # C allows a string 4,095 characters
