@@ -54,7 +54,7 @@ static cw_status list_values(const cw_generation *generation, size_t unit, bool 
 static cw_status fold_unit(cw_generation *generation, cw_catalog_unit *source,
                            const cw_ptx_const_value *values, size_t count) {
     cw_ptx_unfolded unfolded;
-    CW_TRY(cw_ptx_fold(&source->code.ptx, values, count, &unfolded));
+    CW_TRY(cw_ptx_fold(&source->code.ptx, &source->code.options, values, count, &unfolded));
     if (!unfolded.count)
         return CW_OK;
     const char *symbol =
@@ -66,9 +66,10 @@ static cw_status fold_unit(cw_generation *generation, cw_catalog_unit *source,
     cw_context_warn(
         generation->context,
         "%s: fixed constants are not folded into %zu function%s, starting with %s, "
-        "since float results could change. Approximate math, as in expf, prevents it; "
-        "so does a product that feeds a sum or a product, unless nvcc is given -fmad=false, "
-        "and an instruction that is newer than PTX 9.0.",
+        "since results could change. Approximate math, as in expf, prevents it; so does a "
+        "product that feeds a sum or a product, unless nvcc is given -fmad=false; and so do "
+        "mad.hi, "
+        "a signed bfe at a variable position, and an instruction that is newer than PTX 9.0.",
         source->file, unfolded.count, cw_plural(unfolded.count), first.name);
     return CW_OK;
 }

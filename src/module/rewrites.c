@@ -91,10 +91,10 @@ static cw_status warn_of_kernels_without_waits(cw_generation *generation, size_t
     cw_spelling spelling;
     CW_TRY(cw_demangle(first, &generation->arena, &spelling));
     if (source->code.format == CW_FORMAT_PTX)
-        cw_error_set(
-            "a kernel is left alone if it may use textures, surfaces, tensor maps, "
-            "griddepcontrol, the device runtime, a linked cubin or an instruction that is "
-            "newer than PTX 9.0, or if its PTX is older than 6.4 or sm_70, or too large to parse");
+        cw_error_set("a kernel is left alone if it may use textures, surfaces, tensor maps, "
+                     "griddepcontrol, the device runtime, a linked cubin or an instruction that is "
+                     "newer than PTX 9.0, or if its PTX is older than 6.4 or sm_70, uses what 6.5 "
+                     "removed, or is too large to parse");
     else
         (void)cw_fail_no_ptx(generation, source);
     cw_context_warn(generation->context, "%s: %zu kernel%s will not overlap, starting with %s: %s",

@@ -25,6 +25,8 @@ typedef CW_VEC(size_t) register_list;
 typedef struct analysis {
     const cw_ptx_body *body;
     cw_ptx_floats *floats;
+    bool contracts;
+    bool reorders_atomics;
     size_t count; /* of registers; the last one stands for all undeclared names */
     CW_VEC(copy_edge) edges;
     bool has_stack; /* a generic address may be one that the compiler turns into a register */
@@ -83,6 +85,11 @@ static bool sources_escape(const analysis *a, const cw_ptx_statement *instructio
            (a->has_stack && space == CW_PTX_GENERIC);
 }
 
+static bool is_unrounded_product(const cw_ptx_statement *each) {
+    return each->opcode == CW_PTX_OP_MUL && cw_ptx_modifier_of(each, CW_PTX_MOD_FLOAT) &&
+           !cw_ptx_modifier_of(each, CW_PTX_MOD_ROUNDING);
+}
+
 static cw_status add_instruction(analysis *a, const cw_ptx_statement *instruction) {
     const unsigned flags = cw_ptx_flags_of(instruction);
     CW_TRY(list_registers(a, instruction));
@@ -97,10 +104,14 @@ static cw_status add_instruction(analysis *a, const cw_ptx_statement *instructio
 
     mark(a, &a->sources, USED_AS_FLOAT);
     a->floats->fp_sensitive |= cw_ptx_modifier_of(instruction, CW_PTX_MOD_APPROXIMATE) != NULL;
-    if (!cw_ptx_modifier_of(instruction, CW_PTX_MOD_ROUNDING)) {
-        mark(a, &a->results, instruction->opcode == CW_PTX_OP_MUL ? IS_PRODUCT : 0);
-        mark(a, &a->sources, flags & CW_PTX_CONTRACTS ? MAY_CONTRACT : 0);
-    }
+    a->floats->fp_sensitive |= a->reorders_atomics && (instruction->opcode == CW_PTX_OP_ATOM ||
+                                                       instruction->opcode == CW_PTX_OP_RED);
+    if (a->contracts && is_unrounded_product(instruction))
+        mark(a, &a->results, IS_PRODUCT);
+    /* A product with a power of two becomes a scale on the mul before it, even if it is rounded. */
+    if (instruction->opcode == CW_PTX_OP_MUL ||
+        (flags & CW_PTX_CONTRACTS && !cw_ptx_modifier_of(instruction, CW_PTX_MOD_ROUNDING)))
+        mark(a, &a->sources, MAY_CONTRACT);
     return flags & CW_PTX_COPIES_FLOAT ? connect(a) : CW_OK;
 }
 
@@ -146,9 +157,12 @@ static cw_status analyze(analysis *a) {
     return CW_OK;
 }
 
-cw_status cw_ptx_analyze_floats(const cw_ptx_body *body, cw_ptx_floats *out) {
+cw_status cw_ptx_analyze_floats(const cw_ptx_body *body, const cw_ptx_options *options,
+                                cw_ptx_floats *out) {
     analysis a = {.body = body,
                   .floats = out,
+                  .contracts = !cw_ptx_options_have(options, "-fmad=false"),
+                  .reorders_atomics = cw_ptx_options_have(options, "-opt-fp-atomics"),
                   .count = body->registers.count + 1,
                   .has_stack = !body->function->is_kernel};
     *out = (cw_ptx_floats){.fp_sensitive = body->unknown_count > 0,
@@ -167,4 +181,26 @@ void cw_ptx_floats_free(cw_ptx_floats *floats) {
 
 bool cw_ptx_may_hold_float(const cw_ptx_floats *floats, uint32_t register_index) {
     return floats->registers[register_index].marks & USED_AS_FLOAT;
+}
+
+static bool is_one(const cw_ptx_operand *operand) {
+    return operand->kind == CW_PTX_IMMEDIATE &&
+           (operand->value == 0x3f800000 || operand->value == UINT64_C(0x3ff) << 52);
+}
+
+/* A product with a literal 1 is dropped without folding too, and so it has to stay as it is. */
+cw_status cw_ptx_state_roundings(cw_ptx_body *body) {
+    for (size_t i = 0; i < body->statements.count; i++) {
+        cw_ptx_statement *mul = &body->statements.items[i];
+        if (!is_unrounded_product(mul) || is_one(cw_ptx_operand_at(mul, 1)) ||
+            is_one(cw_ptx_operand_at(mul, 2)))
+            continue;
+        cw_ptx_modifier *all = cw_arena_alloc(&body->arena, mul->modifier_count + 1, sizeof *all);
+        if (!all)
+            return CW_E_NO_MEMORY;
+        all[0] = (cw_ptx_modifier){".rn", sizeof ".rn" - 1, CW_PTX_MOD_ROUNDING, 0};
+        memcpy(all + 1, mul->modifiers, mul->modifier_count++ * sizeof *all);
+        mul->modifiers = all;
+    }
+    return CW_OK;
 }

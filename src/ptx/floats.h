@@ -1,13 +1,15 @@
 /* What a function does with floats, as far as that matters for constant folding.
  *
  * PTX leaves the compiler two choices that show in results. It may evaluate an approximate
- * instruction itself, with other bits than the GPU's. And it may contract a mul with an add or
- * another mul, if neither states its rounding. A folded integer can change either choice, as an
- * operand or by deciding a branch or a loop's length. All other arithmetic has one right answer. */
+ * instruction itself, with other bits than the GPU's. And it may contract a mul that states no
+ * rounding with an add that states none, or with any mul, unless it is given -fmad=false. A folded
+ * integer can change either choice, as an operand or by deciding a branch or a loop's length. All
+ * other arithmetic has one right answer. */
 #ifndef CW_PTX_FLOATS_H
 #define CW_PTX_FLOATS_H
 
 #include "ptx/ir.h"
+#include "ptx/options.h"
 
 typedef struct cw_ptx_floats {
     bool fp_sensitive; /* the compiler has one of those choices here, or might have */
@@ -15,10 +17,16 @@ typedef struct cw_ptx_floats {
 } cw_ptx_floats;
 
 /* Free `*out` even after a failure. */
-cw_status cw_ptx_analyze_floats(const cw_ptx_body *body, cw_ptx_floats *out);
+cw_status cw_ptx_analyze_floats(const cw_ptx_body *body, const cw_ptx_options *options,
+                                cw_ptx_floats *out);
 void cw_ptx_floats_free(cw_ptx_floats *floats);
 
 /* Whether a register's bits may be used as a float. Converting an integer does not count. */
 bool cw_ptx_may_hold_float(const cw_ptx_floats *floats, uint32_t register_index);
+
+/* For a function that is not sensitive: makes each mul state the rounding that it has anyway. The
+ * compiler takes liberties with a mul that does not, once it knows an operand: it drops a product
+ * with 1, which lets a NaN keep its payload, and it evaluates a product without its .ftz. */
+cw_status cw_ptx_state_roundings(cw_ptx_body *body);
 
 #endif

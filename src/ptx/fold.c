@@ -13,12 +13,13 @@ typedef struct load {
 
 typedef struct folder {
     cw_ptx_module *module;
+    const cw_ptx_options *options;
     const cw_ptx_const_value **values; /* for each of the module's symbols, or NULL */
     cw_ptx_unfolded *unfolded;
 
     /* About all the functions that call or can be called, which may be inlined into each other. */
     bool calls_are_analyzed;
-    bool calls_are_fp_sensitive;
+    bool calls_are_sensitive;
 } folder;
 
 /* ---- Loads ---- */
@@ -123,6 +124,31 @@ static cw_status fold_statement(const folder *f, cw_ptx_body *body, const cw_ptx
 
 /* ---- Functions ---- */
 
+/* A field that starts past the top bit is -1, whatever the sign, if its place is known. */
+static bool may_extract_past_top(const cw_ptx_statement *bfe) {
+    const cw_ptx_modifier type = cw_ptx_type_at(bfe, 0);
+    const cw_ptx_operand *position = cw_ptx_operand_at(bfe, 2);
+    return type.kind == CW_PTX_MOD_SIGNED &&
+           (position->kind != CW_PTX_IMMEDIATE || position->value / 8 >= type.value);
+}
+
+/* The integer instructions that ptxas 13.0 gets wrong when it knows an operand. Where several
+ * mad.hi have known addends, it mixes those up. tests/gpu/folding.c tries all the others. */
+static bool may_be_miscompiled(const cw_ptx_statement *each) {
+    if (each->opcode == CW_PTX_OP_MAD || each->opcode == CW_PTX_OP_MADC)
+        return cw_ptx_has_modifier(each, ".hi");
+    return each->opcode == CW_PTX_OP_BFE && may_extract_past_top(each);
+}
+
+/* Whether a result could change if the compiler knew more values. Any register may become known,
+ * since a folded value can decide a branch or the length of a loop. */
+static bool is_sensitive(const cw_ptx_body *body, const cw_ptx_floats *floats) {
+    for (size_t i = 0; i < body->statements.count; i++)
+        if (may_be_miscompiled(&body->statements.items[i]))
+            return true;
+    return floats->fp_sensitive;
+}
+
 static bool may_be_inlined(const cw_ptx_body *body) {
     return !body->function->is_kernel || cw_ptx_flags_of_body(body) & CW_PTX_CALLS;
 }
@@ -130,15 +156,17 @@ static bool may_be_inlined(const cw_ptx_body *body) {
 /* What is folded in one function reaches those that it is inlined with. */
 static cw_status analyze_calls(folder *f) {
     f->calls_are_analyzed = true;
-    for (size_t i = 0; i < f->module->functions.count && !f->calls_are_fp_sensitive; i++) {
+    for (size_t i = 0; i < f->module->functions.count && !f->calls_are_sensitive; i++) {
         cw_ptx_body body;
         cw_ptx_floats floats = {0};
         bool parsed;
         cw_status status =
             cw_ptx_parse_body(f->module, &f->module->functions.items[i], &body, &parsed);
-        if (parsed && may_be_inlined(&body))
-            status = cw_ptx_analyze_floats(&body, &floats);
-        f->calls_are_fp_sensitive = !parsed || floats.fp_sensitive;
+        f->calls_are_sensitive = !parsed;
+        if (parsed && may_be_inlined(&body)) {
+            status = cw_ptx_analyze_floats(&body, f->options, &floats);
+            f->calls_are_sensitive = is_sensitive(&body, &floats);
+        }
         cw_ptx_floats_free(&floats);
         cw_ptx_body_free(&body);
         CW_TRY(status);
@@ -155,11 +183,12 @@ static bool has_load(const folder *f, const cw_ptx_body *body) {
 }
 
 static cw_status fold_body(folder *f, cw_ptx_body *body, cw_ptx_floats *floats) {
-    CW_TRY(cw_ptx_analyze_floats(body, floats));
-    const bool depends_on_calls = !floats->fp_sensitive && may_be_inlined(body);
+    CW_TRY(cw_ptx_analyze_floats(body, f->options, floats));
+    const bool sensitive = is_sensitive(body, floats);
+    const bool depends_on_calls = !sensitive && may_be_inlined(body);
     if (depends_on_calls && !f->calls_are_analyzed)
         CW_TRY(analyze_calls(f));
-    if (floats->fp_sensitive || (depends_on_calls && f->calls_are_fp_sensitive)) {
+    if (sensitive || (depends_on_calls && f->calls_are_sensitive)) {
         if (!f->unfolded->count++)
             f->unfolded->first = f->module->symbols.items[body->function->symbol].name;
         return CW_OK;
@@ -168,7 +197,10 @@ static cw_status fold_body(folder *f, cw_ptx_body *body, cw_ptx_floats *floats) 
     const cw_ptx_statements *old = cw_ptx_begin_rewrite(body);
     for (size_t i = 0; i < old->count; i++)
         CW_TRY(fold_statement(f, body, floats, &old->items[i], &changed));
-    return changed ? cw_ptx_replace_body(f->module, body) : CW_OK;
+    if (!changed)
+        return CW_OK;
+    CW_TRY(cw_ptx_state_roundings(body));
+    return cw_ptx_replace_body(f->module, body);
 }
 
 static cw_status fold_function(folder *f, const cw_ptx_function *function) {
@@ -183,10 +215,11 @@ static cw_status fold_function(folder *f, const cw_ptx_function *function) {
     return status;
 }
 
-cw_status cw_ptx_fold(cw_ptx_module *module, const cw_ptx_const_value *values, size_t count,
-                      cw_ptx_unfolded *out) {
+cw_status cw_ptx_fold(cw_ptx_module *module, const cw_ptx_options *options,
+                      const cw_ptx_const_value *values, size_t count, cw_ptx_unfolded *out) {
     *out = (cw_ptx_unfolded){0};
-    folder f = {module, calloc(module->symbols.count + 1, sizeof *f.values), .unfolded = out};
+    folder f = {module, options, calloc(module->symbols.count + 1, sizeof *f.values),
+                .unfolded = out};
     if (!f.values)
         return cw_fail_memory();
     for (size_t i = 0; i < count; i++) {

@@ -4,6 +4,7 @@
 #define CW_PTX_FOLD_H
 
 #include "ptx/module.h"
+#include "ptx/options.h"
 
 typedef struct cw_ptx_const_value {
     const char *symbol;
@@ -11,15 +12,16 @@ typedef struct cw_ptx_const_value {
     size_t size;
 } cw_ptx_const_value;
 
-/* The functions that keep their loads because their float results could change; see floats.h. */
+/* The functions that keep their loads because their results could change. */
 typedef struct cw_ptx_unfolded {
     size_t count;
     cw_ptx_token first; /* its name, in the module's text */
 } cw_ptx_unfolded;
 
-/* A value whose symbol the module does not declare is ignored. */
-cw_status cw_ptx_fold(cw_ptx_module *module, const cw_ptx_const_value *values, size_t count,
-                      cw_ptx_unfolded *out);
+/* `options` are those that the module will be compiled with. A value whose symbol the module does
+ * not declare is ignored. */
+cw_status cw_ptx_fold(cw_ptx_module *module, const cw_ptx_options *options,
+                      const cw_ptx_const_value *values, size_t count, cw_ptx_unfolded *out);
 
 /* Whether the variable is declared with a float type. Arrays and structs are mostly untyped. */
 bool cw_ptx_declares_float(const cw_ptx_module *module, const char *symbol);

@@ -6,8 +6,18 @@
  * or use shfl and vote with no .sync, and would lose either if its target were raised. */
 enum { OLDEST_VERSION = 64, OLDEST_SM = 70, WAIT_VERSION = 78, WAIT_SM = 90 };
 
+/* PTX 6.5 removed .satfinite from the float forms of wmma.mma. */
+static bool may_use_removed_feature(const cw_ptx_module *module) {
+    for (size_t i = 0; module->header.version < 65 && i < module->functions.count; i++)
+        if (cw_ptx_body_contains(&module->functions.items[i], ".satfinite"))
+            return true;
+    return false;
+}
+
+/* The version and the target hold for every function, whether or not it gets a wait. */
 static bool can_be_raised(const cw_ptx_module *module) {
-    return module->header.version >= OLDEST_VERSION && module->header.target.sm >= OLDEST_SM;
+    return module->header.version >= OLDEST_VERSION && module->header.target.sm >= OLDEST_SM &&
+           !may_use_removed_feature(module);
 }
 
 /* ---- Which functions are safe ---- */
@@ -159,8 +169,11 @@ static cw_status rewrite_body(cw_ptx_module *module, cw_ptx_function *function, 
                               cw_ptx_link_group group) {
     if (function->is_kernel && !can_wait(body, group))
         return CW_OK;
-    if (function->is_kernel)
+    if (function->is_kernel) {
         CW_TRY(add_waits(body));
+        module->least_version = WAIT_VERSION;
+        module->least_sm = WAIT_SM;
+    }
     make_loads_ordinary(body);
     function->has_pdl_wait = function->is_kernel;
     return cw_ptx_replace_body(module, body);
@@ -173,8 +186,6 @@ static bool may_have_read_only_loads(const cw_ptx_function *function) {
 cw_status cw_ptx_add_pdl_waits(cw_ptx_module *module, cw_ptx_link_group group) {
     if (!can_be_raised(module))
         return CW_OK;
-    module->least_version = WAIT_VERSION;
-    module->least_sm = WAIT_SM;
     for (size_t i = 0; i < module->functions.count; i++) {
         cw_ptx_function *function = &module->functions.items[i];
         if (!function->is_kernel && !(group.calls_are_safe && may_have_read_only_loads(function)))

@@ -94,7 +94,7 @@ static void fold_constants(cw_code *code) {
             (cw_ptx_const_value){each->symbol, memset(bytes, 0x9d, each->size), each->size};
     }
     cw_ptx_unfolded unfolded;
-    EXPECT(cw_ptx_fold(&code->ptx, values, count, &unfolded) == CW_OK);
+    EXPECT(cw_ptx_fold(&code->ptx, &code->options, values, count, &unfolded) == CW_OK);
     EXPECT(!unfolded.count ||
            cw_ptx_find_symbol(&code->ptx, unfolded.first.text, unfolded.first.length));
     while (count)

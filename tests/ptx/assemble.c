@@ -42,8 +42,9 @@ static void need_disassembler(void) {
 static void assemble(const char *ptx, int sm) {
     FILE *file = fopen("in.ptx", "w");
     cr_assert(file && fputs(ptx, file) >= 0 && fclose(file) == 0);
-    char command[64];
-    (void)snprintf(command, sizeof command, "ptxas -arch=sm_%d in.ptx -o out.cubin", sm);
+    char command[128];
+    (void)snprintf(command, sizeof command, "ptxas -arch=sm_%d %s in.ptx -o out.cubin", sm,
+                   ptxas_options);
     shell(command);
 }
 
@@ -214,6 +215,14 @@ static void check_generated(int sm) {
 }
 
 Test(assembled, kernels_wait_first_on_sm_90) {
+    check_generated(90);
+}
+
+/* A load that is no longer read-only takes the cache operator that the options give. */
+Test(assembled, kernels_wait_first_with_other_cache_operators) {
+    ptxas_options = "-dlcm=cs";
+    check_generated(90);
+    ptxas_options = "-flcm=ca";
     check_generated(90);
 }
 

@@ -27,11 +27,14 @@ static const char *finish(cw_code *code, const char *original) {
     return text;
 }
 
+const char *ptxas_options = "";
+
 const char *folded(const char *ptx, const cw_ptx_const_value *known, size_t count,
                    size_t *out_unfolded) {
     cw_code code = parse(ptx);
+    code.options = cw_ptx_options_read(ptxas_options, strlen(ptxas_options));
     cw_ptx_unfolded unfolded;
-    OK(cw_ptx_fold(&code.ptx, known, count, &unfolded));
+    OK(cw_ptx_fold(&code.ptx, &code.options, known, count, &unfolded));
     if (out_unfolded)
         *out_unfolded = unfolded.count;
     return finish(&code, ptx);

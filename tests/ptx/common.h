@@ -10,6 +10,9 @@
 
 #define PTX_HEAD ".version 7.0\n.target sm_75\n.address_size 64\n"
 
+/* What a unit is taken to be compiled with. */
+extern const char *ptxas_options;
+
 /* Each rewrites a unit that is linked with no other, and checks that it keeps its number of lines.
  * The result lasts until the next call of either. `out` may be NULL. */
 const char *folded(const char *ptx, const cw_ptx_const_value *known, size_t count,

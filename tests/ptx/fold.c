@@ -105,6 +105,40 @@ Test(fold, leaves_functions_where_the_compiler_has_a_choice) {
     stays(AS_FLOAT ".local .f32 t; mul.f32 %f2, %f1, %f3; st.f32 [a], %f2;", 1);
 }
 
+Test(fold, leaves_a_product_that_a_power_of_two_could_scale) {
+    stays(AS_FLOAT "mul.f32 %f2, %f3, %f4; mul.rn.f32 %f5, %f2, %f1;", 1);
+    becomes(AS_FLOAT "mul.rn.f32 %f2, %f3, %f4; mul.rn.f32 %f5, %f2, %f1;", "%r1, 0x5;");
+}
+
+Test(fold, states_the_rounding_of_each_product_but_one_with_1) {
+    becomes(AS_FLOAT "mul.ftz.f32 %f2, %f3, %f1; mul.lo.u32 %r2, %r1, 3;",
+            "mul.rn.ftz.f32 %f2, %f3, %f1; mul.lo.u32");
+    becomes(AS_FLOAT "mul.f32 %f2, %f3, 0f3F800000; mul.f32 %f4, 1.0, %f3;", "%r1; mul.f32 %f2");
+    LACKS(fold_beside("", AS_FLOAT "mul.f32 %f4, 1.0, %f3;"), "mul.rn");
+}
+
+Test(fold, follows_the_compilers_options) {
+    static const char adds[] = AS_FLOAT "red.add.f32 [a], %f1;";
+    becomes(adds, "%r1, 0x5;");
+    ptxas_options = "--fmad false --optimize-float-atomics";
+    stays(adds, 1);
+    becomes(AS_FLOAT "mul.f32 %f2, %f1, %f3; sub.f32 %f4, %f3, %f2;", "%r1, 0x5;");
+    stays(AS_FLOAT "ex2.approx.ftz.f32 %f2, %f1;", 1);
+}
+
+Test(fold, leaves_what_the_compiler_gets_wrong) {
+#define LOADED "ld.const.u32 %r1, [c1+4]; "
+    stays(LOADED "bfe.s32 %r2, %r3, %r1, 8;", 1);
+    stays(LOADED "bfe.s32 %r2, %r3, 32, %r1;", 1);
+    stays(LOADED "setp.eq.u32 p, %r1, 0; @p mov.u32 %r4, 40; bfe.s32 %r2, %r3, %r4, 8;", 1);
+    stays(LOADED "mad.hi.u32 %r2, %r3, %r4, %r1;", 1);
+    stays(LOADED "madc.hi.cc.u32 %r2, %r3, %r4, %r1;", 1);
+    becomes(LOADED "bfe.s32 %r2, %r1, 24, 8; bfe.u32 %r2, %r3, %r1, 8; mul.hi.u32 %r2, %r3, %r1;",
+            "%r1, 0x5;");
+    SAME_TEXT(fold_beside(".func f(.reg .b32 x) { bfe.s32 x, x, x, 8; }", LOADED "call f, (%r1);"),
+              original);
+}
+
 Test(fold, takes_nothing_unknown_for_harmless) {
     stays("ld.const.u32 %r1, [c1]; frobnicate.u32 %r2, %r1;", 1);
     stays("ld.const.u32 %r1, [c1]; add.wobbly.u32 %r2, %r1, 1;", 1);

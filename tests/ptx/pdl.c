@@ -72,6 +72,20 @@ Test(waits, leave_code_for_warps_that_move_in_step) {
     cr_assert_eq(waiting, 0);
 }
 
+Test(waits, leave_a_unit_that_a_later_version_would_refuse) {
+    static const char saturates[] =
+        ".entry j() { wmma.mma.sync.aligned.row.row.m16n16k16.f32.f32.satfinite {d}, {a}, {b}, "
+        "{c}; }";
+    SAME_TEXT(overlap(".version 6.4\n.target sm_70\n", saturates, ""), original);
+    cr_assert_eq(waiting, 0);
+    (void)overlap(".version 6.5\n.target sm_75\n", "", "cvt.rn.satfinite.f16.f32 x, y;");
+    cr_assert_eq(waiting, 1);
+}
+
+Test(waits, raise_nothing_if_no_kernel_waits) {
+    SAME_TEXT(overlap(PTX_HEAD, "", "suld.b.1d.b32.trap {a}, [s, {x}];"), original);
+}
+
 Test(waits, leave_kernels_that_could_read_too_early) {
     static const char *const hazards[] = {
         "tex.2d.v4.f32.f32 {a, b, c, d}, [t, {x, y}];",
