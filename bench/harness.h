@@ -25,6 +25,10 @@
     X(cuGraphInstantiateWithFlags)    \
     X(cuGraphLaunch)                  \
     X(cuLaunchKernel)                 \
+    X(cuLinkAddData)                  \
+    X(cuLinkComplete)                 \
+    X(cuLinkCreate)                   \
+    X(cuLinkDestroy)                  \
     X(cuMemAlloc)                     \
     X(cuMemAllocHost)                 \
     X(cuMemFree)                      \
