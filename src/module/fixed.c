@@ -69,7 +69,7 @@ static cw_status fold_unit(cw_generation *generation, cw_catalog_unit *source,
         "since results could change. Approximate math, as in expf, prevents it; so does a "
         "product that feeds a sum or a product, unless nvcc is given -fmad=false; and so do "
         "mad.hi, "
-        "a signed bfe at a variable position, and an instruction that is newer than PTX 9.0.",
+        "bfe and bfi with a variable field, and an instruction that is newer than PTX 9.0.",
         source->file, unfolded.count, cw_plural(unfolded.count), first.name);
     return CW_OK;
 }

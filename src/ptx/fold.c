@@ -124,20 +124,26 @@ static cw_status fold_statement(const folder *f, cw_ptx_body *body, const cw_ptx
 
 /* ---- Functions ---- */
 
-/* A field that starts past the top bit is -1, whatever the sign, if its place is known. */
-static bool may_extract_past_top(const cw_ptx_statement *bfe) {
-    const cw_ptx_modifier type = cw_ptx_type_at(bfe, 0);
-    const cw_ptx_operand *position = cw_ptx_operand_at(bfe, 2);
-    return type.kind == CW_PTX_MOD_SIGNED &&
-           (position->kind != CW_PTX_IMMEDIATE || position->value / 8 >= type.value);
+/* Whether an operand that counts bits is a literal below the instruction's width. */
+static bool is_within_width(const cw_ptx_statement *each, size_t position) {
+    const cw_ptx_operand *bits = cw_ptx_operand_at(each, position);
+    return bits->kind == CW_PTX_IMMEDIATE && bits->value / 8 < cw_ptx_type_at(each, 0).value;
 }
 
-/* The integer instructions that ptxas 13.0 gets wrong when it knows an operand. Where several
- * mad.hi have known addends, it mixes those up. tests/gpu/folding.c tries all the others. */
+/* The integer instructions that ptxas 13.0 gets wrong when it knows an operand. The others are
+ * tried by tests/gpu/folding.c. */
 static bool may_be_miscompiled(const cw_ptx_statement *each) {
-    if (each->opcode == CW_PTX_OP_MAD || each->opcode == CW_PTX_OP_MADC)
+    switch (each->opcode) {
+    case CW_PTX_OP_BFE: /* a field past the top bit becomes -1, whatever the sign */
+        return cw_ptx_type_at(each, 0).kind == CW_PTX_MOD_SIGNED && !is_within_width(each, 2);
+    case CW_PTX_OP_BFI: /* a length past the width wraps around */
+        return !is_within_width(each, 4);
+    case CW_PTX_OP_MAD:
+    case CW_PTX_OP_MADC: /* the addends of several are mixed up */
         return cw_ptx_has_modifier(each, ".hi");
-    return each->opcode == CW_PTX_OP_BFE && may_extract_past_top(each);
+    default:
+        return false;
+    }
 }
 
 /* Whether a result could change if the compiler knew more values. Any register may become known,

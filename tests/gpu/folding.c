@@ -54,9 +54,9 @@ static const row arithmetic_rows[] = {ARITHMETIC("16"), ARITHMETIC("32"), ARITHM
 static const row other_integer_rows[] = {
     THREE("b32", "bfe.u32"),
     {"b32", 2, "bfe.s32 r, a, 24, b;"},
-    {"b32", 3, "not.b32 u, a; bfi.b32 r, a, u, b, c;"},
+    {"b32", 2, "not.b32 u, a; bfi.b32 r, a, u, b, 24;"},
     {"b64", 3, "cvt.u32.u64 s, b; cvt.u32.u64 t, c; bfe.u64 r, a, s, t;"},
-    {"b64", 3, "cvt.u32.u64 s, b; cvt.u32.u64 t, c; not.b64 u, a; bfi.b64 r, a, u, s, t;"},
+    {"b64", 2, "cvt.u32.u64 s, b; not.b64 u, a; bfi.b64 r, a, u, s, 40;"},
     {"b64", 3, "cvt.u32.u64 s, a; cvt.u32.u64 t, b; mad.wide.s32 r, s, t, c;"},
     THREE("b32", "shf.l.wrap.b32"),
     THREE("b32", "shf.r.clamp.b32"),
@@ -118,6 +118,7 @@ static const row float_rows[] = {
 /* With ptxas 13.0, folding can change each of these. */
 static const row unfolded_rows[] = {
     THREE("b32", "bfe.s32"),
+    {"b32", 3, "not.b32 u, a; bfi.b32 r, a, u, b, c;"},
     THREE("b32", "mad.hi.u32"),
     {"f32", 3, "mul.f32 u, a, b; mul.rn.f32 r, u, c;"},
     {"f32", 3, "mul.f32 u, a, b; add.f32 r, u, c;"},
@@ -252,5 +253,5 @@ Test(folding, keeps_every_bit_of_floats) {
 
 Test(folding, keeps_out_of_what_it_would_change) {
     compare_rows(unfolded_rows, CW_COUNT_OF(unfolded_rows));
-    HOLDS(warnings, "not folded into 4 functions");
+    HOLDS(warnings, "not folded into 5 functions");
 }

@@ -131,6 +131,8 @@ Test(fold, leaves_what_the_compiler_gets_wrong) {
     stays(LOADED "bfe.s32 %r2, %r3, %r1, 8;", 1);
     stays(LOADED "bfe.s32 %r2, %r3, 32, %r1;", 1);
     stays(LOADED "setp.eq.u32 p, %r1, 0; @p mov.u32 %r4, 40; bfe.s32 %r2, %r3, %r4, 8;", 1);
+    stays(LOADED "bfi.b32 %r2, %r3, %r4, 8, %r1;", 1);
+    becomes(LOADED "bfi.b32 %r2, %r3, %r4, %r1, 31;", "%r1, 0x5;");
     stays(LOADED "mad.hi.u32 %r2, %r3, %r4, %r1;", 1);
     stays(LOADED "madc.hi.cc.u32 %r2, %r3, %r4, %r1;", 1);
     becomes(LOADED "bfe.s32 %r2, %r1, 24, 8; bfe.u32 %r2, %r3, %r1, 8; mul.hi.u32 %r2, %r3, %r1;",
