@@ -28,7 +28,7 @@ uint64_t cw_ptx_number_in_range(cw_ptx_token name, size_t *stem) {
 
 uint32_t cw_ptx_alignment_of(const cw_ptx_type *type) {
     const bool is_opaque = type->scalar.kind == CW_PTX_MOD_OPAQUE;
-    const uint32_t size = is_opaque ? sizeof(uint32_t) : type->scalar.value * type->lanes;
+    const uint32_t size = is_opaque ? 4U : type->scalar.value * type->lanes;
     return type->alignment > size ? type->alignment : size ? size : 1;
 }
 

@@ -21,10 +21,11 @@ static void open_folder(void) {
 static void assemble(const generated_module *module, const char *text, const char *path) {
     FILE *file = fopen(path, "w");
     cr_assert(file && fputs(text, file) >= 0 && fclose(file) == 0);
+    static const char ptxas[] = CUDA_ROOT "/bin/ptxas";
     char arch[16];
     (void)snprintf(arch, sizeof arch, "-arch=sm_%u", module->sm);
-    expect_program((const char *const[]){CUDA_ROOT "/bin/ptxas", "-w", arch, path, "-o",
-                                         "out.cubin", module->relocatable ? "-c" : NULL, NULL},
+    expect_program((const char *const[]){ptxas, "-w", arch, path, "-o", "out.cubin",
+                                         module->relocatable ? "-c" : NULL, NULL},
                    0, NULL);
 }
 

@@ -49,6 +49,7 @@ Test(linking, follows_imports_and_leaves_the_rest_alone) {
 Test(linking, a_sized_array_in_shared_memory_brings_in_its_owner) {
 #define USES_TILE(size) \
     ".extern .shared .u32 tile[" size "];\n.entry k() { st.shared.u32 [tile], 1; }\n"
+    static const char other[] = PTX_HEAD DEFINES("c");
     static const struct {
         const char *user;
         bool links;
@@ -60,8 +61,7 @@ Test(linking, a_sized_array_in_shared_memory_brings_in_its_owner) {
     };
     for (size_t i = 0; i < CW_COUNT_OF(cases); i++) {
         cw_catalog catalog;
-        OK(READ(&catalog, 90, "tile_owner.ptx", cases[i].user, "tile_helper.ptx",
-                PTX_HEAD DEFINES("c")));
+        OK(READ(&catalog, 90, "tile_owner.ptx", cases[i].user, "tile_helper.ptx", other));
         cr_assert_eq(catalog.units[0].linked, cases[i].links, "case %zu", i);
         cw_catalog_free(&catalog);
     }
