@@ -34,7 +34,7 @@ static cw_status load(const cw_context *context, cw_builtins *all) {
         if (is_needed(context, i))
             CW_TRY(cw_loader_add_ptx(&all->loader, cw_builtin_name(i), texts[i][waits],
                                      &(cw_ptx_options){0}));
-    CW_TRY(cw_loader_end_link(&all->loader));
+    CW_TRY(cw_loader_end_link(&all->loader, NULL));
     for (cw_builtin i = 0; i < CW_BUILTIN_COUNT; i++)
         if (is_needed(context, i))
             CW_TRY(CW_CU(cuModuleGetFunction, &all->functions[i], all->loader.module,

@@ -2,6 +2,7 @@
 
 #include "driver/api.h"
 #include "driver/deferred.h"
+#include "image/catalog.h"
 #include "image/fatbin.h"
 
 /* A link or a library, with the options that collect its error log. A library keeps those, since
@@ -115,10 +116,12 @@ cw_status cw_loader_begin_link(cw_loader *loader) {
     return CW_OK;
 }
 
-cw_status cw_loader_end_link(cw_loader *loader) {
+cw_status cw_loader_end_link(cw_loader *loader, cw_catalog *catalog) {
     void *cubin; /* is freed together with the link */
     size_t size;
     CW_TRY(CALL(loader, cuLinkComplete, loader->jit->link, &cubin, &size));
+    if (catalog)
+        CW_TRY(cw_catalog_note_link_result(catalog, cubin, size));
     return load_cubin(loader, cubin);
 }
 

@@ -10,6 +10,8 @@
 #include "driver/context.h"
 #include "ptx/options.h"
 
+struct cw_catalog;
+
 /* One CUmodule in the making, and then its owner. Give it either one piece of code, or any number
  * between cw_loader_begin_link and cw_loader_end_link. The context must be current. */
 typedef struct cw_loader {
@@ -24,7 +26,9 @@ cw_status cw_loader_add_ptx(cw_loader *loader, const char *name, const char *tex
 cw_status cw_loader_add_cubin(cw_loader *loader, const char *name, const void *bytes, size_t size);
 
 cw_status cw_loader_begin_link(cw_loader *loader);
-cw_status cw_loader_end_link(cw_loader *loader);
+
+/* The linked units of `catalog`, which may be NULL, learn their kernels' restrictions. */
+cw_status cw_loader_end_link(cw_loader *loader, struct cw_catalog *catalog);
 
 /* Lists the code to be unloaded: see deferred.h. It also takes a loader that is all zeros, or that
  * has failed. */

@@ -36,7 +36,8 @@ static cw_status link_code(cw_unit *unit) {
     for (size_t i = 0; i < generation->catalog.unit_count; i++)
         if (generation->catalog.units[i].linked)
             CW_TRY(add_code(unit, &generation->catalog.units[i]));
-    CW_TRY_AT(cw_loader_end_link(&unit->loader), "linking %s", generation->name);
+    CW_TRY_AT(cw_loader_end_link(&unit->loader, &unit->generation->catalog), "linking %s",
+              generation->name);
     return CW_OK;
 }
 
