@@ -187,8 +187,8 @@ static cw_status report(const checker *c, const cw_resource_use *uses, size_t us
 static void restate_fault(const cw_graph_node *node) {
     const cw_function *function =
         node->type == &cw_kernel_node ? cw_kernel_node_function(node) : NULL;
-    cw_driver_note_recursion(function && function->analysis->summary.is_recursive ? function->name
-                                                                                  : "");
+    const bool is_recursive = function && function->analysis->summary.is_recursive;
+    cw_driver_note_recursion(is_recursive ? function->short_name : "");
     (void)cw_driver_fail(cw_cuda.fault, "the launch");
 }
 

@@ -51,7 +51,7 @@ static cw_status open_function(cw_function *function) {
     function->dynamic_shared = dynamic_shared;
     function->handle = handle;
     if (function->analysis->summary.is_recursive)
-        cw_driver_note_recursion(function->name);
+        cw_driver_note_recursion(function->short_name);
     return CW_OK;
 }
 
