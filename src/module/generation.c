@@ -137,6 +137,7 @@ static cw_status load_images(cw_generation *generation, cw_image *const *images,
         CW_TRY(cw_generation_rewrite(generation, rewrites));
     for (size_t i = 0; i < generation->unit_count; i++)
         CW_TRY(cw_unit_load(&generation->units[i]));
+    cw_generation_load_kernels(generation);
     for (size_t i = 0; i < generation->catalog.unit_count; i++)
         cw_code_drop_bytes(&generation->catalog.units[i].code);
     cw_warn_of_skipped_code(generation);

@@ -152,6 +152,9 @@ cw_status cw_generation_find_variable(cw_generation *generation, const char *nam
 /* Loads a unit and locates its variables. A context that only plans makes up their addresses. */
 cw_status cw_unit_load(cw_unit *unit);
 
+/* Has the driver load the kernels now, if they are few. Call it once every unit is loaded. */
+void cw_generation_load_kernels(const cw_generation *generation);
+
 /* Waits for the launches that may use the unit. The context must be current. */
 cw_status cw_unit_wait(cw_unit *unit);
 

@@ -126,6 +126,25 @@ cw_status cw_unit_load(cw_unit *unit) {
     return fill_constant_cache(unit);
 }
 
+/* The driver loads a kernel on its first use, and all later work then waits for what the device was
+ * running. Loading the module has just waited for that anyway. A library has too many kernels that
+ * will never run, and a failure here shows again when the kernel is used. */
+void cw_generation_load_kernels(const cw_generation *generation) {
+    enum { MAX_KERNELS = 256 };
+    const cw_catalog *catalog = &generation->catalog;
+    size_t count = 0;
+    for (size_t i = 0; i < catalog->unit_count; i++)
+        count += catalog->units[i].code.kernels.count;
+    CW_USE_DEVICE_IF_ANY(scope, generation->context);
+    for (size_t i = 0; scope.entered && count <= MAX_KERNELS && i < catalog->unit_count; i++) {
+        const cw_unit *unit = generation->source_units[i].unit;
+        const cw_code *code = &catalog->units[i].code;
+        for (size_t k = 0; unit && k < code->kernels.count; k++)
+            (void)cw_cuda.cuModuleGetFunction(&(CUfunction){NULL}, unit->handle,
+                                              code->kernels.items[k].symbol);
+    }
+}
+
 cw_status cw_unit_wait(cw_unit *unit) {
     CW_TRY(cw_hazards_wait(&unit->hazards));
     return atomic_load(&unit->exposed) ? cw_hazards_wait(&unit->unidentified->hazards) : CW_OK;
