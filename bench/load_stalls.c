@@ -1,13 +1,10 @@
 /* The longest that one thread's launch takes while another thread loads or reloads code. The PTX is
  * generated with a random constant, so a first load is never in the driver's cache, and a second
  * load is. PTX_KB in the environment sets its size. */
-#include "harness.h"
+#include "launcher.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { DEFAULT_KB = 2000, WORDS = 48, STEPS = 400 };
 
@@ -57,46 +54,10 @@ static program generate(long size) {
     return p;
 }
 
-/* ---- The thread that launches ---- */
+/* ---- The ways to load ---- */
 
 static cw_context *context;
 static cw_buffer *word; /* what a loaded kernel stores */
-
-static struct {
-    pthread_t thread;
-    cw_exec *exec;
-    cw_stream *stream;
-    cw_buffer *result;
-    uint32_t expected;
-    atomic_bool stops;
-    atomic_long launches;
-    double longest;
-} launcher;
-
-static uint32_t take_word(cw_buffer *buffer) {
-    uint32_t value;
-    TRY(cw_buffer_read(buffer, 0, &value, sizeof value));
-    TRY(cw_buffer_write(buffer, 0, &(uint32_t){~value}, sizeof value));
-    return value;
-}
-
-static void *keep_launching(void *unused) {
-    (void)unused;
-    while (!launcher.stops) {
-        const double start = bench_microseconds();
-        TRY(cw_exec_launch(launcher.exec, launcher.stream, NULL));
-        const double time = bench_microseconds() - start;
-        launcher.longest = time > launcher.longest ? time : launcher.longest;
-        launcher.launches++;
-        (void)usleep(50);
-    }
-    return NULL;
-}
-
-static void wait_for_launches(void) {
-    for (const long before = launcher.launches; launcher.launches < before + 2;)
-        (void)usleep(50);
-}
 
 #define MIX(of, to)                                                              \
     CW_DESC(kernel, .module = (of), .kernel = "mix0", .grid = {1}, .block = {1}, \
@@ -118,43 +79,24 @@ static cw_exec *instantiate(cw_module *module, cw_buffer *to) {
     return exec;
 }
 
-static void open_launcher(void) {
-    const program p = generate(0);
-    cw_module *module = load(&p);
-    TRY(cw_buffer_create(context, CW_DESC(buffer, .size = 4), &launcher.result));
-    TRY(cw_stream_create(context, NULL, &launcher.stream));
-    launcher.exec = instantiate(module, launcher.result);
-    launcher.expected = expected_word(p.seed);
-    TRY(cw_exec_launch(launcher.exec, launcher.stream, NULL));
-    TRY(cw_module_release(module));
-    free(p.ptx);
-}
-
 static double start_watching(void) {
-    launcher.stops = false;
-    launcher.longest = 0;
-    if (pthread_create(&launcher.thread, NULL, keep_launching, NULL) != 0)
-        bench_give_up("pthread_create", "it failed");
-    wait_for_launches();
+    launcher_start(false);
     return bench_microseconds();
 }
 
 static void report(const char *what, double start) {
     const double time = bench_microseconds() - start;
-    wait_for_launches();
-    launcher.stops = true;
-    (void)pthread_join(launcher.thread, NULL);
-    if (take_word(launcher.result) != launcher.expected)
-        bench_give_up("the launching thread", "wrong results");
+    const double longest = launcher_stop();
     bench_title("%s", what);
     bench_figure("The call", time / 1000, "ms");
-    bench_figure("The other thread's longest launch", launcher.longest / 1000, "ms");
+    bench_figure("The other thread's longest launch", longest / 1000, "ms");
 }
 
-/* ---- The ways to load ---- */
-
 static void check_word(const program *p) {
-    if (take_word(word) != expected_word(p->seed))
+    uint32_t value;
+    TRY(cw_buffer_read(word, 0, &value, sizeof value));
+    TRY(cw_buffer_write(word, 0, &(uint32_t){~value}, sizeof value));
+    if (value != expected_word(p->seed))
         bench_give_up("the loaded kernel", "wrong results");
 }
 
@@ -208,7 +150,7 @@ int main(int argc, char **argv) {
     bench_begin(argc, argv);
     context = bench_open();
     TRY(cw_buffer_create(context, CW_DESC(buffer, .size = 4), &word));
-    open_launcher();
+    launcher_open(context);
 
     const char *asked = getenv("PTX_KB");
     const long size = 1000 * (asked ? strtol(asked, NULL, 10) : DEFAULT_KB);
@@ -223,9 +165,7 @@ int main(int argc, char **argv) {
 
     for (size_t i = 0; i < sizeof programs / sizeof *programs; i++)
         free(programs[i].ptx);
-    TRY(cw_exec_release(launcher.exec));
-    TRY(cw_stream_release(launcher.stream));
-    TRY(cw_buffer_release(launcher.result));
+    launcher_close();
     TRY(cw_buffer_release(word));
     TRY(cw_context_release(context));
     return 0;

@@ -19,7 +19,7 @@ benchmarks = {
   'effects': [['effects.c', 'effects_by_hand.c', 'capture.c'], [effects_chain]],
   'filter': [['filter.c'], [cuwright_dep, libm]],
   'join': [['join.c', 'steps.c'], [cuwright_dep]],
-  'load_stalls': [['load_stalls.c'], [cuwright_dep, dependency('threads')]],
+  'load_stalls': [['load_stalls.c', 'launcher.c', 'steps.c'], [cuwright_dep]],
   'loading': [['loading.c'], [cuwright_dep]],
   'loop': [['loop.c', 'steps.c'], [cuwright_dep]],
   'one_input': [['one_input.c', 'steps.c'], [internal_dep]],

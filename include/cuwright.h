@@ -463,9 +463,10 @@ CW_API struct CUevent_st *cw_event_handle(const cw_event *event);
 /* ---- Buffers: memory that outlives a graph, or that several share ---------------------------- */
 
 enum cw_buffer_flag {
-    CW_BUFFER_HOST = 1, /* pinned host memory, which kernels can reach too */
-    CW_BUFFER_GUARDED =
-        2, /* with room on each side, where checked launches look for stray writes */
+    /* Pinned host memory, which kernels can reach too. */
+    CW_BUFFER_HOST = 1,
+    /* With room on each side, where checked launches look for stray writes. */
+    CW_BUFFER_GUARDED = 2,
     /* For cuIpcGetMemHandle: device memory that starts its allocation, even with CW_CHECK=1.
      * Checked launches ignore changes to it, as another process may make them. It excludes the
      * other flags. */

@@ -45,6 +45,13 @@ void cw_free_device_memory(cw_context *context, uint64_t address, bool has_escap
         (void)cw_cuda.cuMemFree(address);
 }
 
+void cw_allocation_warm_up(cw_context *context) {
+    CUdeviceptr address;
+    if (context->features & CW_FEATURE_ALLOC_NODES &&
+        cw_cuda.cuMemAlloc(&address, 1) == CUDA_SUCCESS)
+        cw_free_device_memory(context, address, false);
+}
+
 static void destroy_allocation(cw_object *object) {
     const cw_allocation *self = (cw_allocation *)object;
     CW_USE_DEVICE_IF_ANY(scope, self->context);

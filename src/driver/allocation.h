@@ -26,6 +26,10 @@ cw_status cw_allocate(cw_context *context, cw_memory_kind memory_kind, size_t si
  * waits for the whole device, and holds up other threads' launches meanwhile. */
 void cw_free_device_memory(cw_context *context, uint64_t address, bool has_escaped);
 
+/* The first cuMemFreeAsync of a process takes some 15 ms, which is better spent outside a launch.
+ */
+void cw_allocation_warm_up(cw_context *context);
+
 static inline void *cw_allocation_data(const cw_allocation *pinned) {
     return (void *)(uintptr_t)pinned->address;
 }

@@ -1,6 +1,7 @@
 /* Creating and destroying a context, and filling its record from the device or from a planned
  * compute capability. */
 #include "base/entry.h"
+#include "driver/allocation.h"
 #include "driver/api.h"
 #include "driver/builtin.h"
 #include "driver/deferred.h"
@@ -221,7 +222,9 @@ static cw_status attach_device(cw_context *context, const cw_context_desc *desc)
     CW_TRY(cw_stream_create_inner(context, &context->stream));
     CW_TRY(CW_CU_CREATE(cuEventCreate, &context->never_recorded, CU_EVENT_DISABLE_TIMING));
     CW_TRY(CW_CU_CREATE(cuEventCreate, &context->never_awaited, CU_EVENT_DISABLE_TIMING));
-    return cw_transfer_streams_create(context);
+    CW_TRY(cw_transfer_streams_create(context));
+    cw_allocation_warm_up(context);
+    return CW_OK;
 }
 
 cw_status cw_context_create(const cw_context_desc *desc, cw_context **out) {

@@ -73,8 +73,8 @@ int read_int(cw_buffer *buffer, size_t index);
 /* The buffer's first ints, as "1 2 3". */
 const char *ints_of(cw_buffer *buffer, size_t count);
 
-/* Holds up a stream, or with NULL the context's own, until open_gate. Make every exec first: the
- * driver may wait for the device when it loads a kernel or allocates. */
+/* Holds up a stream, or with NULL the context's own, until open_gate. Load every module first: the
+ * driver waits for the device when it does that. */
 void close_gate(cw_stream *stream);
 void open_gate(void);
 
