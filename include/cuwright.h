@@ -293,8 +293,8 @@ CW_API cw_status cw_image_get_param(const cw_image *image, size_t unit, size_t k
  *    "dt@*" means every copy, and "dt@2" or "dt@solver.fatbin" the copy in one unit. Units are
  *    numbered from 0, across the images in the order given. Where a device link has put several
  *    copies into one unit, "dt@heat.cu" or "dt@2.1" picks one.
- * 5. If nothing matches so far, CUDA's typedefs such as `half` are understood, and so are Rust
- *    names. Then `_` stands for one argument and `...` for any number, and "blur" for "blur<...>".
+ * 5. If nothing matches so far, Rust names are understood, `_` stands for one argument, and `...`
+ *    for any number. Then come CUDA's typedefs such as `half`, and last "blur" for "blur<...>".
  */
 
 typedef enum cw_match_kind { CW_MATCH_KERNEL = 1, CW_MATCH_VARIABLE = 2 } cw_match_kind;
@@ -764,8 +764,9 @@ typedef struct cw_array_desc {
 
 /* Makes a graph buffer whose size depends on inputs, such as scratch memory for an image. Once its
  * size has changed, its contents are undefined and it may have moved, so a constant node that
- * stores its address has to run again. If the device is too full to hold the old memory beside the
- * new, the launch that grows it first waits for the exec's earlier launches. */
+ * stores its address has to run again, and other work that has the old address must be ordered
+ * before the launch that changes the size. If the device is too full to hold the old memory beside
+ * the new, that launch first waits for earlier work. */
 CW_API cw_status cw_graph_add_array(cw_graph *graph, const cw_array_desc *desc, cw_value *out);
 
 enum cw_kernel_flag {

@@ -24,6 +24,7 @@ nvcc_all_formats = [
 module_sources = {
   'edition1': ['edition.cu', '-DEDITION=1'],
   'edition2': ['edition.cu', '-DEDITION=2'],
+  'extensible': ['steps.cu', '-ewp'],
   'fixed_owner': ['fixed_link.cu', ['-rdc=true', '-DOWNER']],
   'fixed_user': ['fixed_link.cu', '-rdc=true'],
   'scene_locate_rdc': ['scene_locate.cu', '-rdc=true'],

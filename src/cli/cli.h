@@ -28,8 +28,8 @@ cw_cli_exit cw_cli_resolve(const cw_cli_request *request);
 cw_cli_exit cw_cli_doctor(const cw_cli_request *request);
 
 /* Queues launches with different values behind a stream that is held up, and tells whether each
- * saw its own. */
-cw_status cw_cli_test_queued_values(cw_context *context, bool *kept);
+ * saw its own, and whether they really had to wait there. */
+cw_status cw_cli_test_queued_values(cw_context *context, bool *kept, bool *were_queued);
 
 /* Returns zeroed memory, or exits if there is none. */
 void *cw_cli_alloc(size_t count, size_t size) __attribute__((returns_nonnull));

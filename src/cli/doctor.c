@@ -68,13 +68,16 @@ static void print_features(uint32_t present) {
 /* Returns whether the device passes. */
 static bool try_queued_values(cw_context *context) {
     bool kept;
-    const bool ran = cw_cli_test_queued_values(context, &kept) == CW_OK;
+    bool were_queued;
+    const bool ran = cw_cli_test_queued_values(context, &kept, &were_queued) == CW_OK;
     printf("  queued launches keep their values: %s\n", !ran ? "unknown" : kept ? "yes" : "no");
     if (!ran)
         print_reason(cw_last_error());
     else if (!kept)
         print_reason("This driver reads the source of an upload late. Update it, or wait for each\n"
                      "launch before you make one with other constants or bytes.");
+    else if (!were_queued)
+        print_reason("That shows little: the launches did not queue up, as with CW_CHECK=1.");
     return ran && kept;
 }
 

@@ -26,6 +26,7 @@ typedef struct trial {
     copier copiers[SIZE_COUNT];
     cw_exec *gate;
     atomic_bool is_open;
+    atomic_bool gave_up; /* the gate did, so the launches may not have been queued together */
 } trial;
 
 #define TRY(call)                         \
@@ -36,10 +37,12 @@ typedef struct trial {
     } while (0)
 
 /* It gives up soon, because a driver may also keep the values by waiting for the stream. */
-static void hold_stream(void *is_open, const cw_value *args) {
+static void hold_stream(void *user, const cw_value *args) {
     (void)args;
-    for (int i = 0; i < 100 && !atomic_load((atomic_bool *)is_open); i++)
+    trial *t = user;
+    for (int i = 0; i < 100 && !t->is_open; i++)
         (void)thrd_sleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    t->gave_up |= !t->is_open;
 }
 
 static cw_status add_copy(trial *t, cw_graph *graph, size_t size, copier *out) {
@@ -54,8 +57,7 @@ static cw_status make_exec(trial *t, size_t index) {
     TRY(cw_graph_create(t->context, NULL, &graph));
     const bool is_gate = index == SIZE_COUNT;
     cw_status status =
-        is_gate ? cw_graph_add_host(
-                      graph, CW_DESC(host, .callback = hold_stream, .user = &t->is_open), NULL)
+        is_gate ? cw_graph_add_host(graph, CW_DESC(host, .callback = hold_stream, .user = t), NULL)
                 : add_copy(t, graph, sizes[index], &t->copiers[index]);
     if (status == CW_OK)
         status = cw_graph_instantiate(graph, NULL, is_gate ? &t->gate : &t->copiers[index].exec);
@@ -99,7 +101,7 @@ static cw_status run(trial *t, bool *kept) {
     return status;
 }
 
-cw_status cw_cli_test_queued_values(cw_context *context, bool *kept) {
+cw_status cw_cli_test_queued_values(cw_context *context, bool *kept, bool *were_queued) {
     trial t = {.context = context, .bytes = cw_cli_alloc(LARGEST, 1)};
     *kept = true;
     const cw_status status = run(&t, kept);
@@ -108,5 +110,6 @@ cw_status cw_cli_test_queued_values(cw_context *context, bool *kept) {
     (void)cw_exec_release(t.gate);
     (void)cw_buffer_release(t.slots);
     free(t.bytes);
+    *were_queued = !t.gave_up;
     return status;
 }

@@ -64,10 +64,18 @@ static void destroy_allocation(cw_object *object) {
         cw_free_device_memory(self->context, self->address, self->has_escaped);
 }
 
+/* Small sizes become powers of two, so that the few blocks that are kept serve them all. */
+static size_t round_pinned_size(size_t size) {
+    enum { LEAST = 4096, STEP = 1 << 20 };
+    size_t rounded = LEAST;
+    while (rounded < size && rounded < STEP)
+        rounded *= 2;
+    return cw_round_up(size, rounded);
+}
+
 static cw_status allocate(cw_allocation *self) {
-    enum { PINNED_STEP = 4096 };
     if (self->memory_kind == CW_MEMORY_PINNED) {
-        self->size = cw_round_up(self->size, PINNED_STEP);
+        self->size = round_pinned_size(self->size);
         const cw_deferred_free idle = cw_deferred_take_pinned(self->context, self->size);
         if (idle.handle) {
             self->address = (uintptr_t)idle.handle;

@@ -18,8 +18,8 @@ typedef struct cw_allocation {
 cw_status cw_allocation_create(cw_context *context, cw_memory_kind memory_kind, size_t size,
                                cw_allocation **out);
 
-/* Only the driver's call, with no record. If memory is
- * short, this carries out the deferred frees and tries again. */
+/* Allocates memory that the caller frees itself. If there is too little, this carries out the
+ * deferred frees and tries again. */
 cw_status cw_allocate(cw_context *context, cw_memory_kind memory_kind, size_t size, uint64_t *out);
 
 /* `has_escaped` says that work which the caller does not know of may have the address. Then this

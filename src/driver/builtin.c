@@ -14,59 +14,50 @@ static const char *const texts[CW_BUILTIN_COUNT][2] = {
     [CW_BUILTIN_TIMESTAMP] = {CW_PTX_OF_TIMESTAMP_PORTABLE, CW_PTX_OF_TIMESTAMP},
 };
 
-typedef struct cw_builtins {
+/* Each is a module of its own, so that a driver that cannot compile one still has the others. */
+typedef struct cw_builtin_code {
     cw_loader loader;
-    CUfunction functions[CW_BUILTIN_COUNT];
+    CUfunction function;
     cw_status status;
     char error[1024]; /* if that is not CW_OK */
-} cw_builtins;
+} cw_builtin_code;
 
-/* A driver without conditional nodes cannot link the kernel that controls them. */
-static bool is_needed(const cw_context *context, cw_builtin builtin) {
-    return builtin != CW_BUILTIN_SET_CONDITION || context->features & CW_FEATURE_CONDITIONALS;
-}
-
-/* They are linked into one module, since each load waits for the device. */
-static cw_status load(const cw_context *context, cw_builtins *all) {
-    const bool waits = context->features & CW_FEATURE_OVERLAP;
-    CW_TRY(cw_loader_begin_link(&all->loader));
-    for (cw_builtin i = 0; i < CW_BUILTIN_COUNT; i++)
-        if (is_needed(context, i))
-            CW_TRY(cw_loader_add_ptx(&all->loader, cw_builtin_name(i), texts[i][waits],
-                                     &(cw_ptx_options){0}));
-    CW_TRY(cw_loader_end_link(&all->loader, NULL));
-    for (cw_builtin i = 0; i < CW_BUILTIN_COUNT; i++)
-        if (is_needed(context, i))
-            CW_TRY(CW_CU(cuModuleGetFunction, &all->functions[i], all->loader.module,
-                         cw_builtin_name(i)));
-    return CW_OK;
+static cw_status load(const cw_context *context, cw_builtin builtin, cw_builtin_code *code) {
+    if (builtin == CW_BUILTIN_SET_CONDITION)
+        CW_TRY(cw_feature_require(context, CW_FEATURE_CONDITIONALS));
+    const char *name = cw_builtin_name(builtin);
+    const char *text = texts[builtin][(context->features & CW_FEATURE_OVERLAP) != 0];
+    CW_TRY_AT(cw_loader_add_ptx(&code->loader, name, text, &(cw_ptx_options){0}),
+              "compiling cuwright's own kernels");
+    return CW_CU(cuModuleGetFunction, &code->function, code->loader.module, name);
 }
 
 cw_status cw_builtins_load(cw_context *context) {
-    cw_builtins *all = context->builtins = calloc(1, sizeof *all);
-    if (!all)
+    context->builtins = calloc(CW_BUILTIN_COUNT, sizeof *context->builtins);
+    if (!context->builtins)
         return cw_fail_memory();
-    all->status = load(context, all);
-    if (all->status == CW_OK)
-        return CW_OK;
-    cw_error_prefix("compiling cuwright's own kernels");
-    (void)snprintf(all->error, sizeof all->error, "%s", cw_last_error());
-    const bool cannot_compile = all->status == CW_E_NO_TARGET || all->status == CW_E_COMPILE;
-    return cannot_compile ? CW_OK : all->status;
+    for (cw_builtin i = 0; i < CW_BUILTIN_COUNT; i++) {
+        cw_builtin_code *code = &context->builtins[i];
+        code->status = load(context, i, code);
+        if (code->status == CW_E_NO_MEMORY || code->status == CW_E_FAULT)
+            return code->status;
+        if (code->status != CW_OK)
+            (void)snprintf(code->error, sizeof code->error, "%s", cw_last_error());
+    }
+    return CW_OK;
 }
 
 void cw_builtins_free(cw_context *context) {
-    if (!context->builtins)
-        return;
     CW_USE_DEVICE_IF_ANY(scope, context);
-    cw_loader_free(&context->builtins->loader, context, scope.entered);
+    for (size_t i = 0; context->builtins && i < CW_BUILTIN_COUNT; i++)
+        cw_loader_free(&context->builtins[i].loader, context, scope.entered);
     free(context->builtins);
 }
 
 cw_status cw_builtin_get(const cw_context *context, cw_builtin builtin, CUfunction *out) {
-    const cw_builtins *all = context->builtins;
-    if (all->status != CW_OK)
-        return cw_fail(all->status, "%s", all->error);
-    *out = all->functions[builtin];
+    const cw_builtin_code *code = &context->builtins[builtin];
+    if (code->status != CW_OK)
+        return cw_fail(code->status, "%s", code->error);
+    *out = code->function;
     return CW_OK;
 }

@@ -64,7 +64,7 @@ struct cw_context {
     struct CUevent_st *never_recorded;
     struct CUevent_st *never_awaited;
 
-    struct cw_builtins *builtins; /* see driver/builtin.h */
+    struct cw_builtin_code *builtins; /* see driver/builtin.h */
 
     void (*log)(void *user, const char *message);
     void *user;

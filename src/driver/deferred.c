@@ -3,6 +3,7 @@
 #include "driver/api.h"
 
 enum { MAX_IDLE_PINNED_BYTES = 64 << 20 };
+enum { CODE = 0 }; /* its `pinned_size` */
 
 static cw_status append(cw_context *context, cw_deferred_free entry) {
     CW_LOCK(&context->lock);
@@ -43,7 +44,7 @@ static bool free_each(cw_context *context, size_t least, size_t most) {
 }
 
 void cw_deferred_unload_code(cw_context *context) {
-    (void)free_each(context, 0, 0);
+    (void)free_each(context, CODE, CODE);
 }
 
 static size_t count_pinned_bytes(cw_context *context) {
@@ -56,9 +57,9 @@ static size_t count_pinned_bytes(cw_context *context) {
 
 void cw_deferred_trim_pinned(cw_context *context) {
     if (!cw_context_forked(context) && count_pinned_bytes(context) > MAX_IDLE_PINNED_BYTES)
-        (void)free_each(context, 1, SIZE_MAX);
+        (void)free_each(context, CODE + 1, SIZE_MAX);
 }
 
 bool cw_deferred_free_all(cw_context *context) {
-    return free_each(context, 0, SIZE_MAX);
+    return free_each(context, CODE, SIZE_MAX);
 }

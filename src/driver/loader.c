@@ -120,8 +120,7 @@ cw_status cw_loader_end_link(cw_loader *loader, cw_catalog *catalog) {
     void *cubin; /* is freed together with the link */
     size_t size;
     CW_TRY(CALL(loader, cuLinkComplete, loader->jit->link, &cubin, &size));
-    if (catalog)
-        CW_TRY(cw_catalog_note_link_result(catalog, cubin, size));
+    CW_TRY(cw_catalog_note_link_result(catalog, cubin, size));
     return load_cubin(loader, cubin);
 }
 

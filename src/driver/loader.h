@@ -27,7 +27,7 @@ cw_status cw_loader_add_cubin(cw_loader *loader, const char *name, const void *b
 
 cw_status cw_loader_begin_link(cw_loader *loader);
 
-/* The linked units of `catalog`, which may be NULL, learn their kernels' restrictions. */
+/* The linked units of `catalog` learn their kernels' restrictions. */
 cw_status cw_loader_end_link(cw_loader *loader, struct cw_catalog *catalog);
 
 /* Lists the code to be unloaded: see deferred.h. It also takes a loader that is all zeros, or that

@@ -5,12 +5,14 @@
 #include "exec/graph_memory.h"
 
 #include "driver/api.h"
+#include "driver/deferred.h"
 
 enum { MIB = 1 << 20, CHUNK = 32 * MIB }; /* the pool grows by whole chunks */
 
-/* An allocation that starts inside a chunk may need one fewer than its size, rounded up. The driver
- * takes them all even so, unless those that are left over from others are enough. So it wastes at
- * most one for each such chunk, and never more than one such allocation needs. */
+/* An allocation that starts inside a chunk shares that chunk with another. The driver may still
+ * take new chunks for its whole size, and so waste one. It reuses wasted chunks once they are
+ * enough for an allocation, so the waste is at most one chunk for each that is shared, and at most
+ * the size of the largest such allocation. */
 cw_status cw_graph_memory_add(cw_graph_memory *memory, cw_range allocation) {
     const cw_range chunks = {allocation.begin / CHUNK * CHUNK, cw_round_up(allocation.end, CHUNK)};
     const uint64_t needed = chunks.end - cw_round_up(allocation.begin, CHUNK);
@@ -151,6 +153,10 @@ cw_status cw_graph_memory_check(const cw_graph_memory *memory, const cw_stream *
     if (shortfall(memory, pooled, busy) > free_bytes)
         CW_TRY(measure_busy_memory(memory, stream, &busy));
     const uint64_t missing = shortfall(memory, pooled, busy);
+    if (missing <= free_bytes)
+        return CW_OK;
+    if (cw_deferred_free_all(memory->context))
+        CW_TRY(CW_CU(cuMemGetInfo, &free_bytes, &total));
     if (missing <= free_bytes)
         return CW_OK;
     cw_error_set("its allocations need %" PRIu64

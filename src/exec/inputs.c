@@ -189,6 +189,7 @@ cw_status cw_inputs_check_set(const cw_inputs *inputs, const cw_program *program
 }
 
 void cw_inputs_mark_since(cw_inputs *inputs, uint64_t version) {
+    inputs->memory_changed = true;
     for (size_t i = 0; i < inputs->count; i++)
         if (inputs->settings[i].version > version)
             mark_users(inputs, &inputs->settings[i], true);

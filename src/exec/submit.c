@@ -128,7 +128,7 @@ static cw_status queue(const cw_work *work, cw_submission *submission, size_t *r
     if (*is_outdated)
         return CW_OK;
     CW_TRY(send_hoisted(set, submission));
-    set->wrote_units = submission->cost;
+    set->wrote_units = submission->cost != 0;
     for (size_t u = 0; u < set->units.count; u++) {
         set->wrote_units |= set->units.items[u].changes.count != 0;
         CW_TRY(begin_changes(&set->units.items[u]));

@@ -403,7 +403,8 @@ static cw_status open_cubin(cw_span bytes, cw_elf *out) {
         return cw_fail(CW_E_BAD_IMAGE, "is not a 64-bit cubin, the only kind that CUDA loads");
     CW_TRY(cw_elf_begin(&(cw_reader){.memory = bytes.data, .size = bytes.size}, &out->handle));
     CW_TRY(cw_elf_open(out->handle, bytes.size, out));
-    if ((out->header.e_type != ET_EXEC && out->header.e_type != ET_REL) ||
+    const unsigned type = out->header.e_type; /* ET_LOPROC is an extensible whole program's */
+    if ((type != ET_EXEC && type != ET_REL && type != ET_LOPROC) ||
         out->header.e_shentsize != sizeof(Elf64_Shdr))
         return cw_fail(CW_E_BAD_IMAGE, "is damaged: its ELF header is not a cubin's");
     return check_segments(out);

@@ -1,5 +1,5 @@
-/* Passes that order steps more strictly than the plan does. The first and the last work around
- * faults of the driver: see "Driver workarounds" in docs/architecture.md. */
+/* Passes that order steps more strictly than the plan does. Fencing conditionals and padding
+ * loops work around faults of the driver: see "Driver workarounds" in docs/architecture.md. */
 #include "lower/passes.h"
 
 /* The driver's faults need a loop, or a conditional inside a body. */

@@ -66,11 +66,8 @@ static cw_status fold_unit(cw_generation *generation, cw_catalog_unit *source,
     cw_context_warn(
         generation->context,
         "%s: fixed constants are not folded into %zu function%s, starting with %s, "
-        "since results could change. Approximate math, as in expf, prevents it; so does a "
-        "product that feeds a sum or a product, unless nvcc is given -fmad=false; and so do "
-        "mad.hi, "
-        "bfe and bfi with a variable field, and an instruction that is newer than PTX 9.0.",
-        source->file, unfolded.count, cw_plural(unfolded.count), first.name);
+        "since results could change. It has %s, or may be inlined with a function that has.",
+        source->file, unfolded.count, cw_plural(unfolded.count), first.name, unfolded.risk);
     return CW_OK;
 }
 

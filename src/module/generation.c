@@ -1,6 +1,7 @@
 #include "module/generation.h"
 
 #include "driver/api.h"
+#include "driver/deferred.h"
 #include "driver/nvtx.h"
 #include "image/image.h"
 #include "module/analysis.h"
@@ -135,6 +136,7 @@ static cw_status load_images(cw_generation *generation, cw_image *const *images,
     CW_TRY(cw_generation_find_unread(generation, images, count));
     if (generation->rewritten)
         CW_TRY(cw_generation_rewrite(generation, rewrites));
+    cw_deferred_unload_code(generation->context); /* it may be in the way */
     for (size_t i = 0; i < generation->unit_count; i++)
         CW_TRY(cw_unit_load(&generation->units[i]));
     cw_generation_load_kernels(generation);

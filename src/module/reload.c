@@ -322,11 +322,11 @@ static bool has_writes(cw_module *module) {
 }
 
 /* A writer that waits for the lock holds up every launch behind it, and a reader may be analysing
- * a kernel. So this steps back after about a millisecond. It waits a little longer each time, so
- * that readers whose turns overlap cannot keep it out for ever. */
+ * a kernel. So this steps back after about a millisecond. It waits an eighth longer each time, so
+ * that readers whose turns overlap keep it out for only about ten turns. */
 static pthread_rwlock_t *lock_code_between_launches(cw_context *context) {
     enum { MILLISECOND = 1000000, SECOND = 1000 * MILLISECOND };
-    for (long patience = MILLISECOND;; patience += patience / 256) {
+    for (long patience = MILLISECOND;; patience += patience / 8) {
         struct timespec limit;
         (void)clock_gettime(CLOCK_REALTIME, &limit);
         limit.tv_sec += (limit.tv_nsec + patience) / SECOND;

@@ -4,8 +4,10 @@
 
 enum {
     USED_AS_FLOAT = 1,
-    IS_PRODUCT = 2,  /* of a mul that states no rounding */
-    MAY_CONTRACT = 4 /* it is used where the compiler could absorb a product */
+    IS_PRODUCT = 2,   /* of a mul that states no rounding */
+    MAY_CONTRACT = 4, /* it is used where the compiler could absorb a product */
+    IS_FACTOR = 8,    /* of a mul that states no rounding */
+    MAY_BE_ONE = 16   /* a literal 1 may be copied into it */
 };
 enum { FORWARD, BACKWARD };
 
@@ -90,9 +92,30 @@ static bool is_unrounded_product(const cw_ptx_statement *each) {
            !cw_ptx_modifier_of(each, CW_PTX_MOD_ROUNDING);
 }
 
+/* In any float format, as a pair of halves, or as an integer that is to be converted. */
+static bool is_one(const cw_ptx_operand *operand, bool as_integer) {
+    static const uint64_t ones[] = {0x3c00,     0x3f80,     0x3c003c00,
+                                    0x3f803f80, 0x3f800000, UINT64_C(0x3ff) << 52};
+    if (operand->kind != CW_PTX_IMMEDIATE)
+        return false;
+    for (size_t i = 0; i < CW_COUNT_OF(ones); i++)
+        if (operand->value == ones[i])
+            return true;
+    return as_integer && operand->value == 1;
+}
+
+static void mark_copied_one(analysis *a, const cw_ptx_statement *instruction) {
+    const bool converts = instruction->opcode == CW_PTX_OP_CVT;
+    const bool copies = cw_ptx_flags_of(instruction) & (CW_PTX_COPIES_BITS | CW_PTX_COPIES_FLOAT);
+    for (uint32_t i = 0; (converts || copies) && i < instruction->operand_count; i++)
+        if (is_one(&instruction->operands[i], converts))
+            mark(a, &a->results, MAY_BE_ONE);
+}
+
 static cw_status add_instruction(analysis *a, const cw_ptx_statement *instruction) {
     const unsigned flags = cw_ptx_flags_of(instruction);
     CW_TRY(list_registers(a, instruction));
+    mark_copied_one(a, instruction);
     if (instruction->opcode == CW_PTX_OP_CVT)
         return add_conversion(a, instruction);
     if (sources_escape(a, instruction))
@@ -103,9 +126,13 @@ static cw_status add_instruction(analysis *a, const cw_ptx_statement *instructio
         return CW_OK;
 
     mark(a, &a->sources, USED_AS_FLOAT);
-    a->floats->fp_sensitive |= cw_ptx_modifier_of(instruction, CW_PTX_MOD_APPROXIMATE) != NULL;
-    a->floats->fp_sensitive |= a->reorders_atomics && (instruction->opcode == CW_PTX_OP_ATOM ||
-                                                       instruction->opcode == CW_PTX_OP_RED);
+    if (cw_ptx_modifier_of(instruction, CW_PTX_MOD_APPROXIMATE))
+        a->floats->risk = "approximate math, as in expf";
+    if (a->reorders_atomics &&
+        (instruction->opcode == CW_PTX_OP_ATOM || instruction->opcode == CW_PTX_OP_RED))
+        a->floats->risk = "a float atomic under -opt-fp-atomics";
+    if (is_unrounded_product(instruction))
+        mark(a, &a->sources, IS_FACTOR);
     if (a->contracts && is_unrounded_product(instruction))
         mark(a, &a->results, IS_PRODUCT);
     /* A product with a power of two becomes a scale on the mul before it, even if it is rounded. */
@@ -152,8 +179,13 @@ static cw_status analyze(analysis *a) {
     }
     CW_TRY(spread(a, USED_AS_FLOAT, BACKWARD));
     CW_TRY(spread(a, IS_PRODUCT, FORWARD));
-    for (size_t i = 0; i < a->count; i++)
-        a->floats->fp_sensitive |= all[i].marks & IS_PRODUCT && all[i].marks & MAY_CONTRACT;
+    CW_TRY(spread(a, MAY_BE_ONE, FORWARD));
+    for (size_t i = 0; !a->floats->risk && i < a->count; i++) {
+        if (all[i].marks & IS_PRODUCT && all[i].marks & MAY_CONTRACT)
+            a->floats->risk = "a product that feeds a sum or a product, and no -fmad=false";
+        else if (all[i].marks & MAY_BE_ONE && all[i].marks & IS_FACTOR)
+            a->floats->risk = "a product with a variable that may be set to 1";
+    }
     return CW_OK;
 }
 
@@ -165,7 +197,7 @@ cw_status cw_ptx_analyze_floats(const cw_ptx_body *body, const cw_ptx_options *o
                   .reorders_atomics = cw_ptx_options_have(options, "-opt-fp-atomics"),
                   .count = body->registers.count + 1,
                   .has_stack = !body->function->is_kernel};
-    *out = (cw_ptx_floats){.fp_sensitive = body->unknown_count > 0,
+    *out = (cw_ptx_floats){.risk = body->unknown_count ? CW_PTX_UNKNOWN_RISK : NULL,
                            .registers = calloc(a.count, sizeof *out->registers)};
     const cw_status status = out->registers ? analyze(&a) : cw_fail_memory();
     cw_vec_free(&a.edges);
@@ -183,17 +215,12 @@ bool cw_ptx_may_hold_float(const cw_ptx_floats *floats, uint32_t register_index)
     return floats->registers[register_index].marks & USED_AS_FLOAT;
 }
 
-static bool is_one(const cw_ptx_operand *operand) {
-    return operand->kind == CW_PTX_IMMEDIATE &&
-           (operand->value == 0x3f800000 || operand->value == UINT64_C(0x3ff) << 52);
-}
-
 /* A product with a literal 1 is dropped without folding too, and so it has to stay as it is. */
 cw_status cw_ptx_state_roundings(cw_ptx_body *body) {
     for (size_t i = 0; i < body->statements.count; i++) {
         cw_ptx_statement *mul = &body->statements.items[i];
-        if (!is_unrounded_product(mul) || is_one(cw_ptx_operand_at(mul, 1)) ||
-            is_one(cw_ptx_operand_at(mul, 2)))
+        if (!is_unrounded_product(mul) || is_one(cw_ptx_operand_at(mul, 1), false) ||
+            is_one(cw_ptx_operand_at(mul, 2), false))
             continue;
         cw_ptx_modifier *all = cw_arena_alloc(&body->arena, mul->modifier_count + 1, sizeof *all);
         if (!all)

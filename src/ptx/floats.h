@@ -11,8 +11,10 @@
 #include "ptx/ir.h"
 #include "ptx/options.h"
 
+#define CW_PTX_UNKNOWN_RISK "an instruction that is not known"
+
 typedef struct cw_ptx_floats {
-    bool fp_sensitive; /* the compiler has one of those choices here, or might have */
+    const char *risk; /* what may give the compiler such a choice here, in words; or NULL */
     struct cw_ptx_float_register *registers;
 } cw_ptx_floats;
 
@@ -24,9 +26,10 @@ void cw_ptx_floats_free(cw_ptx_floats *floats);
 /* Whether a register's bits may be used as a float. Converting an integer does not count. */
 bool cw_ptx_may_hold_float(const cw_ptx_floats *floats, uint32_t register_index);
 
-/* For a function that is not sensitive: makes each mul state the rounding that it has anyway. The
+/* For a function that has no risk: makes each mul state the rounding that it has anyway. The
  * compiler takes liberties with a mul that does not, once it knows an operand: it drops a product
- * with 1, which lets a NaN keep its payload, and it evaluates a product without its .ftz. */
+ * with 1, which lets a NaN keep its payload, and it evaluates a product without its .ftz. A
+ * 1 that is known without folding must still be dropped, and so one in a register is a risk. */
 cw_status cw_ptx_state_roundings(cw_ptx_body *body);
 
 #endif

@@ -19,7 +19,7 @@ typedef struct folder {
 
     /* About all the functions that call or can be called, which may be inlined into each other. */
     bool calls_are_analyzed;
-    bool calls_are_sensitive;
+    const char *risk_of_calls;
 } folder;
 
 /* ---- Loads ---- */
@@ -132,27 +132,30 @@ static bool is_within_width(const cw_ptx_statement *each, size_t position) {
 
 /* The integer instructions that ptxas 13.0 gets wrong when it knows an operand. The others are
  * tried by tests/gpu/folding.c. */
-static bool may_be_miscompiled(const cw_ptx_statement *each) {
+static const char *integer_risk(const cw_ptx_statement *each) {
     switch (each->opcode) {
     case CW_PTX_OP_BFE: /* a field past the top bit becomes -1, whatever the sign */
-        return cw_ptx_type_at(each, 0).kind == CW_PTX_MOD_SIGNED && !is_within_width(each, 2);
+        return cw_ptx_type_at(each, 0).kind == CW_PTX_MOD_SIGNED && !is_within_width(each, 2)
+                   ? "a signed bfe at a variable position"
+                   : NULL;
     case CW_PTX_OP_BFI: /* a length past the width wraps around */
-        return !is_within_width(each, 4);
+        return !is_within_width(each, 4) ? "a bfi of variable length" : NULL;
     case CW_PTX_OP_MAD:
-    case CW_PTX_OP_MADC: /* the addends of several are mixed up */
-        return cw_ptx_has_modifier(each, ".hi");
+    case CW_PTX_OP_MADC:
+    case CW_PTX_OP_MUL: /* with a sum after it; one such instruction can get another's addend */
+        return cw_ptx_has_modifier(each, ".hi") ? "the high half of an integer product" : NULL;
     default:
-        return false;
+        return NULL;
     }
 }
 
-/* Whether a result could change if the compiler knew more values. Any register may become known,
- * since a folded value can decide a branch or the length of a loop. */
-static bool is_sensitive(const cw_ptx_body *body, const cw_ptx_floats *floats) {
-    for (size_t i = 0; i < body->statements.count; i++)
-        if (may_be_miscompiled(&body->statements.items[i]))
-            return true;
-    return floats->fp_sensitive;
+/* What could change a result if the compiler knew more values, or NULL. Any register may become
+ * known, since a folded value can decide a branch or the length of a loop. */
+static const char *find_risk(const cw_ptx_body *body, const cw_ptx_floats *floats) {
+    const char *risk = floats->risk;
+    for (size_t i = 0; !risk && i < body->statements.count; i++)
+        risk = integer_risk(&body->statements.items[i]);
+    return risk;
 }
 
 static bool may_be_inlined(const cw_ptx_body *body) {
@@ -162,16 +165,16 @@ static bool may_be_inlined(const cw_ptx_body *body) {
 /* What is folded in one function reaches those that it is inlined with. */
 static cw_status analyze_calls(folder *f) {
     f->calls_are_analyzed = true;
-    for (size_t i = 0; i < f->module->functions.count && !f->calls_are_sensitive; i++) {
+    for (size_t i = 0; i < f->module->functions.count && !f->risk_of_calls; i++) {
         cw_ptx_body body;
         cw_ptx_floats floats = {0};
         bool parsed;
         cw_status status =
             cw_ptx_parse_body(f->module, &f->module->functions.items[i], &body, &parsed);
-        f->calls_are_sensitive = !parsed;
+        f->risk_of_calls = parsed ? NULL : CW_PTX_UNKNOWN_RISK;
         if (parsed && may_be_inlined(&body)) {
             status = cw_ptx_analyze_floats(&body, f->options, &floats);
-            f->calls_are_sensitive = is_sensitive(&body, &floats);
+            f->risk_of_calls = find_risk(&body, &floats);
         }
         cw_ptx_floats_free(&floats);
         cw_ptx_body_free(&body);
@@ -190,13 +193,17 @@ static bool has_load(const folder *f, const cw_ptx_body *body) {
 
 static cw_status fold_body(folder *f, cw_ptx_body *body, cw_ptx_floats *floats) {
     CW_TRY(cw_ptx_analyze_floats(body, f->options, floats));
-    const bool sensitive = is_sensitive(body, floats);
-    const bool depends_on_calls = !sensitive && may_be_inlined(body);
-    if (depends_on_calls && !f->calls_are_analyzed)
-        CW_TRY(analyze_calls(f));
-    if (sensitive || (depends_on_calls && f->calls_are_sensitive)) {
-        if (!f->unfolded->count++)
+    const char *risk = find_risk(body, floats);
+    if (!risk && may_be_inlined(body)) {
+        if (!f->calls_are_analyzed)
+            CW_TRY(analyze_calls(f));
+        risk = f->risk_of_calls;
+    }
+    if (risk) {
+        if (!f->unfolded->count++) {
             f->unfolded->first = f->module->symbols.items[body->function->symbol].name;
+            f->unfolded->risk = risk;
+        }
         return CW_OK;
     }
     bool changed = false;

@@ -16,6 +16,7 @@ typedef struct cw_ptx_const_value {
 typedef struct cw_ptx_unfolded {
     size_t count;
     cw_ptx_token first; /* its name, in the module's text */
+    const char *risk;   /* what it has, or a function that it may be inlined with, in words */
 } cw_ptx_unfolded;
 
 /* `options` are those that the module will be compiled with. A value whose symbol the module does

@@ -96,22 +96,22 @@ static cw_ptx_token take_word(cw_ptx_token *rest) {
     return split_off(rest, length);
 }
 
-static bool starts_with_digit(cw_ptx_token text) {
-    return text.length && *text.text >= '0' && *text.text <= '9';
-}
-
-/* Only -maxntid takes a list, and what it bounds is the product. */
+/* ptxas reads numbers as C does, so 040 is 32. Only -maxntid takes a list, and what it bounds is
+ * the product. */
 static uint16_t read_number(const option *row, cw_ptx_token text) {
+    char copy[64];
+    if (text.length >= sizeof copy)
+        return ABSENT;
+    char *at = memcpy(copy, text.text, text.length);
+    copy[text.length] = '\0';
     uint64_t product = 1;
     do {
-        if (!starts_with_digit(text))
+        if (*at < '0' || *at > '9')
             return ABSENT;
-        uint64_t number = 0;
-        while (starts_with_digit(text) && number <= row->most)
-            number = 10 * number + (uint64_t)(*split_off(&text, 1).text - '0');
-        product *= number;
-    } while (product <= row->most && strcmp(row->name, "maxntid") == 0 && skip(&text, ","));
-    return text.length || product > row->most ? ABSENT : (uint16_t)(FIRST_NUMBER + product);
+        const uint64_t number = strtoull(at, &at, 0);
+        product *= number <= row->most ? number : row->most + 1U;
+    } while (product <= row->most && *at == ',' && strcmp(row->name, "maxntid") == 0 && at++);
+    return *at || product > row->most ? ABSENT : (uint16_t)(FIRST_NUMBER + product);
 }
 
 static uint16_t read_value(const option *row, cw_ptx_token text) {

@@ -38,7 +38,7 @@ Test(compiling, is_not_left_to_the_module_loader) {
 }
 
 Test(compiling, may_be_impossible_in_a_context_that_runs_cubins) {
-    REFUSE(cuLinkAddData);
+    REFUSE(cuLibraryLoadData);
     open_fake_scene();
     OK(ADD(copy, .to = cw_buf(new_buffer(4, 0)), .from = cw_i32(6)));
     run(instantiate(graph));
@@ -56,7 +56,7 @@ static void *reload(void *status) {
 }
 
 static void *launch_while_a_reload_waits(void *exec) {
-    for (int i = 0; i < 100; i++) {
+    for (int i = 0; i < 20; i++) {
         run(exec);
         (void)usleep(1000);
     }

@@ -19,7 +19,8 @@ Test(doctor, succeeds_for_a_file_that_loads) {
 }
 
 Test(doctor, tests_that_queued_launches_keep_their_values) {
-    expect_program(LIST(command(), "doctor"), 0, LIST("queued launches keep their values: yes\n"));
+    expect_program(LIST(command(), "doctor"), 0,
+                   LIST("queued launches keep their values: yes\n", "did not queue up"));
     cr_assert_eq(setenv("CW_FAKE_IGNORED", "cuMemcpyHtoDAsync", 1), 0);
     expect_program(LIST(command(), "doctor"), 3,
                    LIST("queued launches keep their values: no\n", "wait for each"));

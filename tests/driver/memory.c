@@ -1,6 +1,7 @@
 /* How the library allocates, frees and uploads, as the driver sees it. */
 #include "common.h"
 
+#include "driver/allocation.h"
 #include "driver/api.h"
 
 #include <stdlib.h>
@@ -98,6 +99,38 @@ Test(memory, no_launch_or_transfer_makes_a_call_that_waits_for_the_device) {
     cr_assert_eq(counts->device_waits, before);
     OK(cw_module_reload(mod, NULL));
     cr_assert_gt(counts->device_waits, before, "the old code was never unloaded");
+}
+
+static size_t objects_at_load;
+
+static CUresult note_objects(CUmodule *module, const void *code, unsigned option_count,
+                             CUjit_option *options, void **values) {
+    objects_at_load = counts->objects;
+    return real.cuModuleLoadDataEx(module, code, option_count, options, values);
+}
+
+Test(memory, a_reload_first_unloads_the_code_that_nothing_needs) {
+    mod = load_module("probes.cubin");
+    cw_exec *exec = exec_with_array(1);
+    cw_cuda.cuModuleLoadDataEx = note_objects;
+    size_t objects[2];
+    for (size_t i = 0; i < 2; i++) {
+        run(exec);
+        OK(cw_module_reload(mod, NULL));
+        objects[i] = objects_at_load;
+    }
+    cr_assert_leq(objects[1], objects[0] + 2, "%zu, and then %zu", objects[0], objects[1]);
+}
+
+Test(memory, reads_of_many_sizes_share_a_few_pinned_blocks) {
+    const size_t before = counts->objects;
+    CW_USE_DEVICE_IF_ANY(scope, ctx);
+    for (size_t size = 1; size <= MIB; size += 4096) {
+        cw_allocation *pinned;
+        OK(cw_allocation_create(ctx, CW_MEMORY_PINNED, size, &pinned));
+        cw_release(pinned);
+    }
+    cr_assert_leq(counts->objects - before, 9);
 }
 
 static size_t device_waits_of_release(const char *file) {

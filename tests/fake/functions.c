@@ -237,6 +237,7 @@ static CUresult load_module(module **out, const char *image) {
     const char *ptx = text_of(image);
     FAKE_TRY(check_version(ptx));
     const size_t size = (size_t)SLOT_COUNT * SLOT_SIZE;
+    __atomic_add_fetch(&cw_fake_counts.device_waits, 1, __ATOMIC_RELAXED);
     FAKE_TRY(fake_create(FAKE_HANDLE, sizeof **out, NULL, (void *)out));
     FAKE_TRY(fake_create(FAKE_DEVICE_MEMORY, size, *out, (void *)&(*out)->slots));
     memset((*out)->slots, strstr(ptx, ".version ") != NULL, size);
@@ -337,7 +338,7 @@ static CUresult launch_kernel(word config, CUfunction function, void *const *arg
     X(cuLaunchKernelEx, WORKS, launch_kernel)                         \
     X(cuLibraryGetModule, WORKS, get_module)                          \
     X(cuLibraryLoadData, WORKS, load_module)                          \
-    X(cuLibraryUnload, FREES, fake_destroy)                           \
+    X(cuLibraryUnload, FREES, wait_and_destroy)                       \
     X(cuLinkAddData, WORKS, add_to_link)                              \
     X(cuLinkComplete, WORKS, finish_link)                             \
     X(cuLinkCreate, WORKS, start_link)                                \

@@ -1,6 +1,7 @@
 /* Work that is captured again runs as it was last captured, whatever changed in it. */
 #include "../support/scene.h"
 #include "driver/api.h"
+#include "driver/buffer.h"
 
 #include <pthread.h>
 
@@ -97,6 +98,33 @@ Test(capture_updates, the_last_four_kinds_of_work_need_no_new_graph) {
     LAUNCH_EACH(report, 1, 2, 4, 8, 1, 2, 4, 8, 1, 0, COOPERATIVE, 0, COOPERATIVE, 0, 8, 1);
     SAME_TEXT(ints_of(out, 15), "2 4 8 1 2 4 8 1 1 101 1 101 1 8 1");
     cr_assert_eq(builds, 6, "%u", builds);
+}
+
+/* The buffer changes in one launch, and the exec goes back to an earlier graph in another. */
+Test(capture_updates, an_earlier_graph_learns_of_a_buffer_that_was_set_since) {
+    cw_buffer *first;
+    cw_buffer *second = new_buffer(sizeof(int), CW_BUFFER_HOST);
+    OK(cw_buffer_create(ctx, CW_DESC(buffer, .size = sizeof(int), .flags = CW_BUFFER_HOST),
+                        &first));
+    const cw_value how = new_input(graph, "how", cw_u32(2));
+    const cw_value to = new_input(graph, "to", cw_unset());
+    const cw_value size = graph_buffer(sizeof(int));
+    OK(ADD(capture, .callback = report, CW_ARGS(size, how)));
+    OK(ADD_PROBE("add", CW_ARGS(to, size, cw_i32(0), cw_u32(1))));
+    cw_exec *exec = instantiate(graph);
+    OK(cw_exec_set(exec, to, cw_buf(first)));
+    run(exec);
+    OK(cw_exec_set(exec, how, cw_u32(4)));
+    run(exec);
+    OK(cw_exec_set(exec, to, cw_buf(second)));
+    run(exec);
+    OK(cw_buffer_release(first));
+
+    const uint32_t before = cw_hazards_activity(&second->usage->hazards);
+    OK(cw_exec_set(exec, how, cw_u32(2)));
+    OK(cw_exec_launch(exec, NULL, NULL));
+    cr_assert_eq(cw_hazards_activity(&second->usage->hazards), before + 1);
+    cr_assert_eq(read_int(second, 0), 2);
 }
 
 static CUstream sides[2];

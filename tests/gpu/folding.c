@@ -40,19 +40,20 @@ typedef struct row {
 #define THREE(type, op) \
     { type, 3, op " r, a, b, c;" }
 #define EITHER_SIGN(kind, op, bits) kind("b" bits, op ".u" bits), kind("b" bits, op ".s" bits)
-#define ARITHMETIC(bits)                                                   \
-    EITHER_SIGN(TWO, "mul.hi", bits), EITHER_SIGN(TWO, "div", bits),       \
-        EITHER_SIGN(TWO, "rem", bits), EITHER_SIGN(TWO, "min", bits),      \
-        TWO("b" bits, "mul.lo.s" bits), ONE("b" bits, "abs.s" bits),       \
-        {"b" bits, 2, "cvt.u32.u" bits " s, b; shl.b" bits " r, a, s;"},   \
-        {"b" bits, 2, "cvt.u32.u" bits " s, b; shr.u" bits " r, a, s;"}, { \
-        "b" bits, 2, "cvt.u32.u" bits " s, b; shr.s" bits " r, a, s;"      \
+#define ARITHMETIC(bits)                                                                         \
+    EITHER_SIGN(TWO, "div", bits), EITHER_SIGN(TWO, "rem", bits), EITHER_SIGN(TWO, "min", bits), \
+        TWO("b" bits, "mul.lo.s" bits), ONE("b" bits, "abs.s" bits),                             \
+        {"b" bits, 2, "cvt.u32.u" bits " s, b; shl.b" bits " r, a, s;"},                         \
+        {"b" bits, 2, "cvt.u32.u" bits " s, b; shr.u" bits " r, a, s;"}, {                       \
+        "b" bits, 2, "cvt.u32.u" bits " s, b; shr.s" bits " r, a, s;"                            \
     }
 
 static const row arithmetic_rows[] = {ARITHMETIC("16"), ARITHMETIC("32"), ARITHMETIC("64")};
 
 static const row other_integer_rows[] = {
     THREE("b32", "bfe.u32"),
+    {"b32", 3, "div.u32 u, a, b; add.u32 r, u, c;"},
+    {"b32", 3, "{ .reg .b64 w; mul.wide.u32 w, a, b; mov.b64 {s, t}, w; } add.u32 r, t, c;"},
     {"b32", 2, "bfe.s32 r, a, 24, b;"},
     {"b32", 2, "not.b32 u, a; bfi.b32 r, a, u, b, 24;"},
     {"b64", 3, "cvt.u32.u64 s, b; cvt.u32.u64 t, c; bfe.u64 r, a, s, t;"},
@@ -104,6 +105,7 @@ static const row float_rows[] = {
     ONE("f32", "sqrt.rn.f32"),
     {"f32", 1, "cvt.rni.s32.f32 s, a; mov.b32 r, s;"},
     {"f32", 1, "mul.f32 r, a, 0f3F800000;"},
+    {"f32", 1, "mul.f32 r, a, 0fBF800000;"},
     {"f32", 3, "mul.rn.f32 u, a, b; mul.f32 r, u, c;"},
     {"f32", 3, "mul.f32 u, a, b; add.rn.f32 r, u, c;"},
     {"f32", 3, "mul.f32 u, a, b; fma.rn.f32 r, u, c, a;"},
@@ -120,6 +122,8 @@ static const row unfolded_rows[] = {
     THREE("b32", "bfe.s32"),
     {"b32", 3, "not.b32 u, a; bfi.b32 r, a, u, b, c;"},
     THREE("b32", "mad.hi.u32"),
+    {"b32", 3, "mul.hi.u32 u, a, b; add.u32 r, u, c;"},
+    {"f32", 1, "mov.f32 u, 0f3F800000; mul.f32 r, a, u;"},
     {"f32", 3, "mul.f32 u, a, b; mul.rn.f32 r, u, c;"},
     {"f32", 3, "mul.f32 u, a, b; add.f32 r, u, c;"},
 };
@@ -253,5 +257,5 @@ Test(folding, keeps_every_bit_of_floats) {
 
 Test(folding, keeps_out_of_what_it_would_change) {
     compare_rows(unfolded_rows, CW_COUNT_OF(unfolded_rows));
-    HOLDS(warnings, "not folded into 5 functions");
+    HOLDS(warnings, "not folded into 7 functions");
 }

@@ -21,6 +21,19 @@ Test(formats, a_cubin_that_lacks_its_final_zero) {
     cr_assert_eq(read_int(out, 0), 6);
 }
 
+Test(formats, an_extensible_whole_program) {
+    cw_buffer *left = new_buffer(4, 0);
+    OK(ADD(kernel, .module = load_module("extensible.cubin"), .kernel = "count_down", ONE_THREAD,
+           CW_ARGS(cw_buf(left))));
+    cw_module *from_ptx;
+    OK(cw_module_load_file(ctx, built("modules/extensible.fatbin"),
+                           CW_DESC(module, .flags = CW_MODULE_OVERLAP_LAUNCHES), &from_ptx));
+    OK(ADD(kernel, .module = from_ptx, .kernel = "count_down", ONE_THREAD, CW_ARGS(cw_buf(left))));
+    OK(cw_module_release(from_ptx));
+    run(instantiate(graph));
+    cr_assert_eq(read_int(left, 0), -2);
+}
+
 Test(formats, parameters_in_the_body) {
     static const char text[] =
         ".version 1.2\n.target sm_13\n.entry add {\n"

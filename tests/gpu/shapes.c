@@ -149,11 +149,11 @@ Test(shapes, a_copy_grows_and_shrinks_past_the_size_at_which_its_means_change) {
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): the driver's prototype
-static CUresult lack_compiler(CUlinkState link, CUjitInputType type, void *code, size_t size,
-                              const char *name, unsigned count, CUjit_option *options,
-                              void **values) {
-    (void)link, (void)type, (void)code, (void)size, (void)name, (void)count, (void)options,
-        (void)values;
+static CUresult lack_compiler(CUlibrary *library, const void *code, CUjit_option *options,
+                              void **values, unsigned count, CUlibraryOption *own_options,
+                              void **own_values, unsigned own_count) {
+    (void)library, (void)code, (void)options, (void)values, (void)count, (void)own_options,
+        (void)own_values, (void)own_count;
     return CUDA_ERROR_JIT_COMPILER_NOT_FOUND;
 }
 // NOLINTEND(readability-non-const-parameter)
@@ -196,7 +196,7 @@ Test(shapes, wide_stages_meet_in_joins_inside_and_outside_a_loop) {
 }
 
 Test(shapes, copies_need_no_ptx_compiler) {
-    cw_cuda.cuLinkAddData = lack_compiler;
+    cw_cuda.cuLibraryLoadData = lack_compiler;
     open_gpu_scene();
     cw_buffer *out = new_buffer(4, 0);
     OK(ADD(copy, .to = cw_buf(out), .from = cw_i32(6)));

@@ -134,8 +134,13 @@ Test(fold, leaves_what_the_compiler_gets_wrong) {
     stays(LOADED "bfi.b32 %r2, %r3, %r4, 8, %r1;", 1);
     becomes(LOADED "bfi.b32 %r2, %r3, %r4, %r1, 31;", "%r1, 0x5;");
     stays(LOADED "mad.hi.u32 %r2, %r3, %r4, %r1;", 1);
+    stays(LOADED "mul.hi.u32 %r2, %r3, %r4; add.u32 %r2, %r2, %r1;", 1);
+    stays(LOADED "mov.f32 %f1, 0f3F800000; mul.f32 %f2, %f3, %f1;", 1);
+    stays(LOADED "{ .reg .b16 h<2>; cvt.rn.f16.f32 h0, 0f3F800000; mul.f16 h1, h1, h0; }", 1);
+    becomes(LOADED "mov.f32 %f1, 0f3F800000; mul.rn.f32 %f2, %f3, %f1;", "%r1, 0x5;");
+    becomes(LOADED "mov.f32 %f1, 0f40000000; mul.f32 %f2, %f3, %f1;", "%r1, 0x5;");
     stays(LOADED "madc.hi.cc.u32 %r2, %r3, %r4, %r1;", 1);
-    becomes(LOADED "bfe.s32 %r2, %r1, 24, 8; bfe.u32 %r2, %r3, %r1, 8; mul.hi.u32 %r2, %r3, %r1;",
+    becomes(LOADED "bfe.s32 %r2, %r1, 24, 8; bfe.u32 %r2, %r3, %r1, 8; mul.lo.u32 %r2, %r3, %r1;",
             "%r1, 0x5;");
     SAME_TEXT(fold_beside(".func f(.reg .b32 x) { bfe.s32 x, x, x, 8; }", LOADED "call f, (%r1);"),
               original);

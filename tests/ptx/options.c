@@ -92,6 +92,7 @@ Test(options, warn_of_what_is_left_alone) {
     SAME_TEXT(warnings, "");
     OK(FIX("radius", cw_i32(2)));
     HOLDS(warnings, "not folded into 2 functions, starting with approximate");
+    HOLDS(warnings, "It has approximate math");
     OK(LOAD("relay.fatbin", OVERLAP));
     HOLDS(warnings, "1 kernel will not overlap, starting with textured");
 }

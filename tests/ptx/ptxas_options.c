@@ -18,6 +18,7 @@ Test(ptxas_options, are_read_in_every_spelling) {
     reads_as("", "", "");
     reads_as(" --fmad false ", "-fmad=false ", "");
     reads_as("-fmad=true\t--fmad=false", "-fmad=false ", "");
+    reads_as("-maxrregcount=040 -maxntid=0x10,2", "-maxntid=32 -maxrregcount=32 ", "");
     reads_as("-maxrregcount 64 -O1 --def-load-cache cg", "-O=1 -dlcm=cg -maxrregcount=64 ", "");
     reads_as("--opt-level 0 --maxrregcount=archmax -Ofc=0", "-O=0 -Ofc=0 -maxrregcount=archmax ",
              "");
