@@ -25,10 +25,10 @@
  * Threads      Any function may be called from any thread, also on an object that other threads are
  *              using, and leaves that thread's CUDA context as it found it.
  * Callbacks    They must return: no exception or longjmp may leave them. In the callback of a host
- *              or capture node, every function that returns a status fails with CW_E_IN_CALLBACK,
- *              including the releases. A `destroy` runs once, in the release that drops the last
- *              reference, and may call cuwright. It does not run if the call that it was given to
- *              fails.
+ *              node, a capture node or a derived value, every function that returns a status fails
+ *              with CW_E_IN_CALLBACK, including the releases. A `destroy` runs once, in the call
+ *              that drops the last reference, and may call cuwright. It does not run if the call
+ *              that it was given to fails.
  */
 #ifndef CUWRIGHT_H
 #define CUWRIGHT_H
@@ -72,6 +72,11 @@ typedef struct cw_profile cw_profile;
 #define CW_BIND(...) CW_LIST_(cw_binding, bind, bind_count, __VA_ARGS__)
 #define CW_FIXED(...) CW_LIST_(cw_binding, fixed, fixed_count, __VA_ARGS__)
 #define CW_BODIES(...) CW_LIST_(cw_graph *, bodies, body_count, __VA_ARGS__)
+#define CW_FIELD(type, member, value) \
+    { offsetof(type, member), value }
+#define CW_STRUCT(type, ...)                                       \
+    cw_struct(NULL, sizeof(type), (const cw_field[]){__VA_ARGS__}, \
+              sizeof((const cw_field[]){__VA_ARGS__}) / sizeof(cw_field))
 #define CW_LIST_(type, items, count, ...) \
     .items = (type const[]){__VA_ARGS__}, \
     .count = sizeof((type const[]){__VA_ARGS__}) / sizeof(type)
@@ -112,7 +117,7 @@ typedef enum cw_status {
     CW_E_NO_DEVICE = 12,   /* no driver, no GPU, or a context that only plans */
     CW_E_DRIVER = 13,      /* the driver refused for another reason */
     CW_E_FAULT = 14,       /* device code crashed: CUDA is lost to the process, results with it */
-    CW_E_IN_CALLBACK = 15, /* called from a host or capture node's callback */
+    CW_E_IN_CALLBACK = 15, /* called from the callback of a node or a derived value */
     CW_E_FORKED = 16,      /* called in the child of a process that had used the GPU */
     CW_E_CAPTURE = 17,     /* a capture node's callback failed, or did what cannot be captured */
     CW_E_STRAY_WRITE = 18, /* a checked launch ran, and a node wrote where it should not */
@@ -392,13 +397,16 @@ typedef struct cw_context_info {
     size_t memory_size;
     uint32_t sm;
     uint32_t features; /* cw_feature bits */
+    uint32_t sm_count; /* its multiprocessors, or a green context's share; 1 if it only plans */
+    uint32_t max_shared_bytes; /* static and dynamic shared memory that one block can have */
 } cw_context_info;
 
 /* Describes the device, or the one planned for. */
 CW_API cw_status cw_context_get_info(const cw_context *context, cw_context_info *info);
 
 /* Waits for everything on the context's own stream, which is what a NULL stream means where one is
- * allowed. That stream has no handle: to queue work of your own between launches, make a stream. */
+ * allowed. That stream has no handle: to queue work of your own between launches, make a stream.
+ * It also frees what destroyed CUgraphs had kept alive: see "Launching into a capture". */
 CW_API cw_status cw_context_wait(cw_context *context);
 
 /* ---- Streams --------------------------------------------------------------------------------- */
@@ -413,7 +421,8 @@ typedef struct cw_stream_desc {
 CW_API cw_status cw_stream_create(cw_context *context, const cw_stream_desc *desc, cw_stream **out);
 
 /* Wraps a stream of the context's CUcontext; 0 is the legacy stream. `handle` must stay valid until
- * cw_stream_release. CU_STREAM_PER_THREAD is refused, as it names another stream in each thread. */
+ * cw_stream_release. As in CUDA, CU_STREAM_PER_THREAD means the default stream of whichever thread
+ * makes a call with it. */
 CW_API cw_status cw_stream_borrow(cw_context *context, struct CUstream_st *handle, cw_stream **out);
 
 /* Does not wait: what was launched on the stream still runs. */
@@ -422,8 +431,8 @@ CW_API cw_status cw_stream_release(cw_stream *stream);
 /* The host waits for everything on the stream. For the context's own, use cw_context_wait. */
 CW_API cw_status cw_stream_wait(cw_stream *stream);
 
-/* The CUstream, for work of your own; do not destroy it. While you capture it, launches and waits
- * fail with CW_E_UNSUPPORTED. */
+/* The CUstream, for work of your own; do not destroy it. While you capture it, launches join the
+ * capture, and waits and events fail with CW_E_UNSUPPORTED. */
 CW_API struct CUstream_st *cw_stream_handle(cw_stream *stream);
 
 /* ---- Events: order between streams ----------------------------------------------------------- */
@@ -486,6 +495,22 @@ typedef struct cw_buffer_desc {
 CW_API cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_buffer **out);
 CW_API cw_status cw_buffer_release(cw_buffer *buffer);
 
+typedef struct cw_foreign_desc {
+    size_t struct_size;
+    const char *name; /* for messages; default: its address */
+    uint64_t address; /* required: of device memory, or of pinned host memory */
+    size_t size;      /* required */
+    /* Called once the buffer and all that uses it are released, and its launches have run. */
+    void (*destroy)(void *user);
+    void *user;
+} cw_foreign_desc;
+
+/* Makes a buffer of memory that something else allocated: another process, a decoder's pool, or
+ * Vulkan. Its contents stay as they are. It must not overlap another buffer of the context. Checked
+ * launches ignore changes to it, as its owner may make them. */
+CW_API cw_status cw_buffer_borrow(cw_context *context, const cw_foreign_desc *desc,
+                                  cw_buffer **out);
+
 /* Both wait for the earlier launches that use the buffer, and are done when they return. Once its
  * address has been handed out or stored, that includes launches that reach unidentified memory (see
  * cw_kernel_desc). A range that runs outside the buffer is CW_E_MISMATCH. */
@@ -494,7 +519,7 @@ CW_API cw_status cw_buffer_read(cw_buffer *buffer, size_t offset, void *data, si
 
 CW_API size_t cw_buffer_size(const cw_buffer *buffer);      /* in bytes */
 CW_API uint64_t cw_buffer_address(const cw_buffer *buffer); /* as device code sees it */
-CW_API void *cw_buffer_data(const cw_buffer *buffer);       /* NULL unless CW_BUFFER_HOST */
+CW_API void *cw_buffer_data(const cw_buffer *buffer);       /* NULL unless it is host memory */
 
 /* ---- Modules: images loaded in a context ----------------------------------------------------- */
 
@@ -562,6 +587,26 @@ typedef struct cw_reload_desc {
  * CUDA would not allow the new kernel where a graph has it (CW_E_UNSUPPORTED). */
 CW_API cw_status cw_module_reload(cw_module *module, const cw_reload_desc *desc);
 
+/* What the driver made of a kernel. A reload may change it. */
+typedef struct cw_function_info {
+    size_t struct_size;
+    uint32_t registers;           /* for each thread */
+    uint32_t local_bytes;         /* likewise */
+    uint32_t static_shared_bytes; /* for each block */
+    uint32_t max_shared_bytes;    /* the most dynamic shared memory that a block can have */
+    uint32_t max_threads;         /* in a block */
+    /* A block size that gives the most resident threads, with no dynamic shared memory. */
+    uint32_t suggested_threads;
+} cw_function_info;
+
+/* Both take a kernel's name, fail as described under Names, and need a GPU. The second gives how
+ * many blocks, of `threads` threads and `shared_bytes` of dynamic shared memory, fit on one
+ * multiprocessor at once. It fails with CW_E_LIMIT if the kernel cannot be launched with them. */
+CW_API cw_status cw_module_get_function(cw_module *module, const char *kernel,
+                                        cw_function_info *info);
+CW_API cw_status cw_module_get_occupancy(cw_module *module, const char *kernel, uint32_t threads,
+                                         uint32_t shared_bytes, uint32_t *out_blocks);
+
 /* ---- Symbols: a module's __constant__, __device__ and __managed__ variables ------------------ */
 
 /* Finds a variable, or with "name@*" all its copies, which must have one size. See Names for how it
@@ -595,11 +640,11 @@ CW_API cw_status cw_symbol_read_at(cw_symbol *symbol, size_t offset, void *data,
 
 /* ---- Values: what nodes and inputs are given -------------------------------------------------
  *
- * A value is a scalar, some bytes, memory, or an input that stands for one of those. Memory given
- * to a kernel or a constant node means its address; a copy node moves its contents. Making a value
- * cannot fail and owns nothing: it is checked and copied by the call that takes it, and what it
- * points to must last until then. A value that a graph made is valid only in that graph and its
- * execs.
+ * A value is a scalar, some bytes, memory, a texture or a surface, an input that stands for one of
+ * those, or a struct of them. Memory given to a kernel or a constant node means its address; a copy
+ * node moves its contents. Making a value cannot fail and owns nothing: it is checked and copied by
+ * the call that takes it, and what it points to must last until then. A value that a graph made is
+ * valid only in that graph and its execs. A derived value can go wherever an input can.
  *
  * Never give a bare number for a value. C takes `.enabled = 0` or `false` as a field left out, so
  * that node runs. Write cw_u32(0).
@@ -626,7 +671,12 @@ typedef enum cw_value_kind {
     CW_VALUE_GRAPH_BUFFER = 17,
     CW_VALUE_ALLOCATION = 18,
     CW_VALUE_UNSET = 19,
-    CW_VALUE_INPUT = 20
+    CW_VALUE_INPUT = 20,
+    CW_VALUE_STRUCT = 21,
+    CW_VALUE_DERIVED =
+        22, /* from cw_graph_add_derived, cw_graph_add_slice or cw_graph_add_texture */
+    CW_VALUE_TEXTURE = 23,
+    CW_VALUE_SURFACE = 24
 } cw_value_kind;
 
 /* Make values with the functions below, and read only `kind`, `as` and `size`. This layout is
@@ -709,6 +759,28 @@ CW_API cw_value cw_inout(cw_value memory);
  * the size of a cw_device or cw_host: edges cover an overrun only if a kernel's PTX shows it. */
 CW_API cw_value cw_slice(cw_value memory, size_t offset, size_t size);
 
+/* Your own texture or surface object, which must stay valid while launches use it. `array` is the
+ * CUarray or CUmipmappedArray that it was made over. Nodes are ordered by that, so give the same
+ * one for every object over the same texels. An object of 0 with a NULL array is none, as for an
+ * input that is to be bound later. These can also stand in a `uses` list, for their array. */
+CW_API cw_value cw_texture_object(uint64_t object, const void *array);
+CW_API cw_value cw_surface_object(uint64_t object, const void *array);
+
+/* A member of a struct. This layout is final. */
+typedef struct cw_field {
+    size_t offset;
+    cw_value value;
+} cw_field;
+
+/* A struct by value, for a kernel's argument, a constant node, or a subgraph's input of bytes. It
+ * is `size` bytes of `data`, or zeros if that is NULL, with each field's value in its place. A
+ * member can be any value, and memory gives its node the same edges as an argument would. Members
+ * must not overlap, and all but bytes must be aligned to their size.
+ *
+ *     CW_STRUCT(plane, CW_FIELD(plane, pixels, frame), CW_FIELD(plane, pitch, cw_u32(2048)))
+ */
+CW_API cw_value cw_struct(const void *data, size_t size, const cw_field *fields, size_t count);
+
 /* A value for something that has a name. This layout is final. */
 typedef struct cw_binding {
     const char *name;
@@ -746,8 +818,9 @@ CW_API cw_status cw_graph_create(cw_context *context, const cw_graph_desc *desc,
 CW_API cw_status cw_graph_release(cw_graph *graph);
 
 /* Makes a value that each exec can change with cw_exec_set. `name` must be new among the graph's
- * inputs. `initial` fixes what it takes: scalars of that kind, bytes of that size, or any memory
- * but an array or an alloc node's. Memory that is not known yet can start as cw_unset(). */
+ * inputs. `initial` fixes what it takes: scalars of that kind, bytes of that size, textures,
+ * surfaces, or any memory but an array or an alloc node's. Memory that is not known yet can start
+ * as cw_unset(). It cannot be set to a struct or a derived value, though it can be bound to one. */
 CW_API cw_status cw_graph_add_input(cw_graph *graph, const char *name, cw_value initial,
                                     cw_value *out);
 
@@ -769,20 +842,110 @@ typedef struct cw_array_desc {
  * the new, that launch first waits for earlier work. */
 CW_API cw_status cw_graph_add_array(cw_graph *graph, const cw_array_desc *desc, cw_value *out);
 
+typedef struct cw_derived_desc {
+    size_t struct_size;
+    const char *name; /* for messages */
+    /* Required. It writes the value to `result`, which starts as zeros and is aligned to 128 bytes,
+     * and returns 0. Anything else fails the call that ran it with CW_E_INVALID. The result must
+     * depend on `args` alone. Several execs may run it at once. */
+    int (*callback)(void *user, const cw_value *args, void *result);
+    void *user;
+    void (*destroy)(void *user); /* as in cw_host_desc */
+    /* Any values but structs and an alloc node's memory. The callback gets their current values.
+     * Memory arrives as `as.pointer` and `size`, and is not to be read: launches may be using it.
+     */
+    const cw_value *args;
+    size_t arg_count;
+    uint32_t kind; /* required: a cw_value_kind, either a scalar or CW_VALUE_BYTES */
+    uint32_t size; /* of the bytes; for a scalar it can be left out */
+} cw_derived_desc;
+
+/* Makes a value that follows others, such as (width + 1) / 2. The callback runs now, when the graph
+ * is added to another, and in a launch for which one of its arguments has changed.
+ *
+ * A value that is derived from memory or a texture, such as a tensor map, is computed only in an
+ * exec, with the context current, and only while a node that takes it can run. That node uses the
+ * memory, and the value must refer to no other. It can be the argument of a kernel or a capture, a
+ * member, or a constant's value, but not a size. */
+CW_API cw_status cw_graph_add_derived(cw_graph *graph, const cw_derived_desc *desc, cw_value *out);
+
+/* As cw_slice, where `offset` and `size` are integers or inputs, and the memory is not an alloc
+ * node's. Whether it fits is checked with each node that takes it. */
+CW_API cw_status cw_graph_add_slice(cw_graph *graph, cw_value memory, cw_value offset,
+                                    cw_value size, cw_value *out);
+
+/* The type of each channel of a texel. */
+typedef enum cw_texel_format {
+    CW_TEXEL_U8 = 1,
+    CW_TEXEL_I8 = 2,
+    CW_TEXEL_U16 = 3,
+    CW_TEXEL_I16 = 4,
+    CW_TEXEL_U32 = 5,
+    CW_TEXEL_I32 = 6,
+    CW_TEXEL_F16 = 7,
+    CW_TEXEL_F32 = 8
+} cw_texel_format;
+
+/* Linear filtering needs floats: a float format, or CW_TEXTURE_NORMALIZED_FLOAT. */
+typedef enum cw_filter_mode { CW_FILTER_POINT = 0, CW_FILTER_LINEAR = 1 } cw_filter_mode;
+
+/* What lies outside a texture. The last two need CW_TEXTURE_NORMALIZED_COORDINATES. */
+typedef enum cw_address_mode {
+    CW_ADDRESS_CLAMP = 0,
+    CW_ADDRESS_BORDER = 1, /* zeros */
+    CW_ADDRESS_WRAP = 2,
+    CW_ADDRESS_MIRROR = 3
+} cw_address_mode;
+
+enum cw_texture_flag {
+    CW_TEXTURE_NORMALIZED_COORDINATES = 1, /* they run from 0 to 1 */
+    /* Integers of 8 or 16 bits are read as floats from 0 to 1, or from -1 if they are signed. */
+    CW_TEXTURE_NORMALIZED_FLOAT = 2
+};
+
+/* With a `height` it is pitched memory, for tex2D. Without one it is linear memory, for tex1Dfetch,
+ * which has no filter, address modes or normalized coordinates. Sizes are integers or inputs. */
+typedef struct cw_texture_desc {
+    size_t struct_size;
+    const char *name; /* for messages */
+    /* Required, and aligned to 512 bytes, as every buffer and array is. It cannot be an alloc
+     * node's, a __constant__, or host memory that is not pinned. */
+    cw_value memory;
+    cw_value width;           /* in texels; default for linear memory: all that fit */
+    cw_value height;          /* in rows */
+    cw_value pitch;           /* in bytes, a multiple of 32; default: the bytes of a row */
+    uint32_t format;          /* required: a cw_texel_format */
+    uint32_t channels;        /* 1, 2 or 4; default: 1 */
+    uint32_t filter;          /* a cw_filter_mode */
+    uint32_t address_mode[2]; /* a cw_address_mode for x and for y */
+    uint32_t flags;           /* cw_texture_flag bits */
+} cw_texture_desc;
+
+/* Makes a texture object, for a parameter or a member of type cudaTextureObject_t. It is derived
+ * from its memory, so a node that takes it reads that. Each exec creates an object when the memory
+ * or a size changes, and keeps the latest 256, so that a ring of frames creates each only once.
+ * Sizes and alignments that depend on inputs are checked with each node that takes it. */
+CW_API cw_status cw_graph_add_texture(cw_graph *graph, const cw_texture_desc *desc, cw_value *out);
+
 enum cw_kernel_flag {
     /* The kernel touches no __device__ or __managed__ variable beyond its `args` and `uses`. It is
      * not needed for a kernel whose PTX shows that. */
     CW_KERNEL_NO_GLOBALS = 1,
     /* All blocks run at once, so that they can wait for each other. They must fit the device, or a
      * green context's part of it. */
-    CW_KERNEL_COOPERATIVE = 2
+    CW_KERNEL_COOPERATIVE = 2,
+    /* The kernel calls cudaGridDependencySynchronize (griddepcontrol.wait) in every launch, before
+     * it touches memory that earlier nodes use. If it follows just one node, and that is a kernel,
+     * it gets a programmatic edge, and may start once that kernel triggers it. PTX that has no such
+     * wait is CW_E_MISMATCH. It has no effect in cw_launch, or without CW_FEATURE_OVERLAP. */
+    CW_KERNEL_PROGRAMMATIC = 4
 };
 
 /* The memory and variables that a kernel reads and writes are inferred from its PTX, and need no
  * annotation. A pointer in a struct, a 64-bit integer or a constant is recognised if it points into
- * a buffer, a variable, or memory that the graph names. A kernel that reaches unidentified memory,
- * such as through a table of pointers, a texture, a surface or a tensor map, is ordered against
- * every other node of its graph.
+ * a buffer, a variable, or memory that the graph names. A kernel that reaches unidentified memory
+ * is ordered against every other node of its graph. That is so for a table of pointers, and for a
+ * texture, a surface or a tensor map that is in a variable, or is given as a mere integer or bytes.
  *
  * That needs PTX which is what runs, or has the virtual architecture of the cubin that runs, as
  * by nvcc -arch=sm_90. A kernel that has none, or whose PTX cannot be read, is taken to read every
@@ -817,6 +980,11 @@ typedef struct cw_kernel_desc {
      * must name all such memory. cw_null() alone declares that there is none. */
     const cw_value *uses;
     size_t use_count;
+    /* Integers or inputs, each in place of the field of that name. One that is left out at the end
+     * of a grid or a block is 1. With a grid dimension of 0 the kernel does not run. */
+    cw_value grid_from[3];
+    cw_value block_from[3];
+    cw_value shared_bytes_from;
 } cw_kernel_desc;
 
 /* Writes a value to a variable of any space, or with "name@*" to each copy. Adding the node checks
@@ -1151,7 +1319,11 @@ enum cw_exec_flag {
      * with no PDL. That is right even for a kernel whose accesses cannot be known, and a quick test
      * for a missing edge. CW_IN_ORDER=1 in the environment, when a context is created, gives this
      * to its execs. */
-    CW_EXEC_IN_ORDER = 2
+    CW_EXEC_IN_ORDER = 2,
+    /* You destroy every CUgraph that has captured a launch of this exec, and wait for its replays,
+     * before you release the exec. The exec then keeps alive what they need, until its release.
+     * That spares each replay the driver's work for a user object. */
+    CW_EXEC_OUTLIVES_CAPTURES = 4
 };
 
 typedef struct cw_exec_desc {
@@ -1219,7 +1391,8 @@ CW_API cw_status cw_exec_get(const cw_exec *exec, cw_value input, cw_value *out)
  * If the driver refuses the launch, constants are restored. A constant whose old value only the
  * device knew, because a node in the middle of a graph had written it, may keep the new value.
  *
- * With CW_EXEC_CHECKED it waits for the run, and has more ways to fail. */
+ * With CW_EXEC_CHECKED it waits for the run, and has more ways to fail. On a stream that is being
+ * captured, see "Launching into a capture". */
 CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket);
 
 /* These wait for, or poll, a launch and the exec's earlier ones. Ticket 0 means all so far. A crash
@@ -1234,6 +1407,24 @@ CW_API cw_status cw_exec_write_dot(const cw_exec *exec, const char *path);
 /* Queues one kernel with no graph, checked and ordered as a node would be. It takes no `after`, and
  * no value that a graph made. `stream` may be NULL. */
 CW_API cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream);
+
+/* ---- Launching into a capture ----------------------------------------------------------------
+ *
+ * On a stream that is being captured, cw_exec_launch and cw_launch run nothing. They add their
+ * nodes to the capture, with the values of that call, and the stream's later work follows them.
+ *
+ * The CUgraph, with its clones and CUgraphExecs, keeps alive the code, variables, buffers, arrays,
+ * textures and callbacks of that call, even after a release, a reload or an array's growth. Once
+ * they are all destroyed, a later call frees those: cw_context_wait, another captured launch, or
+ * the release of a context, a module, a buffer or an exec.
+ *
+ * The library does not see replays. You must order them against the exec's other launches, and
+ * against reads and writes of the same memory and variables. No ticket or wait covers them.
+ *
+ * A checked or profiled launch is refused with CW_E_UNSUPPORTED. A call that fails leaves the
+ * capture as it was, unless the driver refuses a node or memory runs out while nodes are being
+ * added. CUDA cannot remove those, so the capture is then invalidated, and the message says so.
+ */
 
 /* ---- Profiles: where a launch spent its time ------------------------------------------------- */
 
