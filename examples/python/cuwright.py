@@ -93,6 +93,9 @@ class KernelDesc(Node):
         ("arg_count", c_size_t),
         ("uses", POINTER(Value)),
         ("use_count", c_size_t),
+        ("grid_from", Value * 3),
+        ("block_from", Value * 3),
+        ("shared_bytes_from", Value),
     ]
 
 
