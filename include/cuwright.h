@@ -119,7 +119,7 @@ typedef enum cw_status {
     CW_E_FAULT = 14,       /* device code crashed: CUDA is lost to the process, results with it */
     CW_E_IN_CALLBACK = 15, /* called from the callback of a node or a derived value */
     CW_E_FORKED = 16,      /* called in the child of a process that had used the GPU */
-    CW_E_CAPTURE = 17,     /* a capture node's callback failed, or did what cannot be captured */
+    CW_E_CAPTURE = 17,     /* a capture node's callback failed, or a capture was invalidated */
     CW_E_STRAY_WRITE = 18, /* a checked launch ran, and a node wrote where it should not */
     CW_STATUS_MAX_ = 0x7fffffff /* not a status: it keeps room for later ones */
 } cw_status;

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-/* True while this thread runs the callback of a host or capture node. */
+/* True while this thread runs the callback of a host node, a capture node or a derived value. */
 extern _Thread_local bool cw_in_callback;
 
 /* Starts every public function that returns a status. */

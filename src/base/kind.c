@@ -27,6 +27,10 @@ static const struct {
     [CW_VALUE_ALLOCATION] = {"an allocation", 0},
     [CW_VALUE_UNSET] = {"cw_unset", 0},
     [CW_VALUE_INPUT] = {"an input", 0},
+    [CW_VALUE_STRUCT] = {"a cw_struct", 0},
+    [CW_VALUE_DERIVED] = {"a derived value", 0},
+    [CW_VALUE_TEXTURE] = {"a texture", 0},
+    [CW_VALUE_SURFACE] = {"a surface", 0},
 };
 
 size_t cw_kind_size(unsigned kind) {

@@ -21,6 +21,15 @@ static inline bool cw_kind_is_memory(unsigned kind) {
     return kind >= CW_VALUE_NULL && kind <= CW_VALUE_UNSET;
 }
 
+static inline bool cw_kind_is_texture_or_surface(unsigned kind) {
+    return kind == CW_VALUE_TEXTURE || kind == CW_VALUE_SURFACE;
+}
+
+/* Whether it stands for something that nodes are ordered by. */
+static inline bool cw_kind_has_range(unsigned kind) {
+    return cw_kind_is_memory(kind) || cw_kind_is_texture_or_surface(kind);
+}
+
 static inline bool cw_kind_is_local(unsigned kind) {
     return kind == CW_VALUE_GRAPH_BUFFER || kind == CW_VALUE_ALLOCATION;
 }

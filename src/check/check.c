@@ -53,9 +53,9 @@ static bool is_switched_by_inputs(const cw_program *program, const cw_graph_node
 static bool has_fitting_values(const cw_program *program, const cw_graph_node *node) {
     cw_status status = CW_OK;
     cw_error_keep(true);
-    for (size_t i = 0; i < node->operand_count && status == CW_OK; i++)
-        if (cw_operand_needs_binding(&node->operands[i]))
-            status = cw_operand_check_binding(program, node->operands[i]);
+    for (size_t i = 0; i < cw_node_value_count(node) && status == CW_OK; i++)
+        if (cw_operand_needs_binding(cw_node_value(node, i)))
+            status = cw_operand_check_binding(program, *cw_node_value(node, i));
     cw_error_keep(false);
     return status == CW_OK;
 }
@@ -121,15 +121,21 @@ static cw_status check_inputs(cw_check_pass *pass) {
         return cw_fail_memory();
     for (size_t i = 0; i < program->nodes.count; i++) {
         const cw_graph_node *node = program->nodes.items[i];
-        mark_used(node->operands, node->operand_count, is_used);
+        for (size_t k = 0; k < cw_node_value_count(node); k++)
+            mark_used(cw_node_value(node, k), 1, is_used);
         mark_used(node->enabled, node->enabled != NULL, is_used);
     }
     for (size_t i = 0; i < program->locals.count; i++)
         mark_used(program->locals.items[i]->counts, program->locals.items[i]->count_count, is_used);
+    for (size_t i = program->inputs.count; i-- > 0;) {
+        const cw_derivation *derivation = program->inputs.items[i]->derivation;
+        if (derivation && is_used[i])
+            mark_used(derivation->args, derivation->arg_count, is_used);
+    }
 
     cw_status status = CW_OK;
     for (size_t i = 0; i < program->inputs.count && status == CW_OK; i++) {
-        if (is_used[i])
+        if (is_used[i] || program->inputs.items[i]->derivation)
             continue;
         cw_reported none = {0};
         pass->node = NULL;

@@ -176,9 +176,9 @@ cw_status cw_constant_read(cw_check_pass *pass, const cw_variable *variable,
     if (!write) {
         out->value = read_initial(variable, location);
     } else if (!may_have_escaped(variable->unit)) {
-        const cw_operand bound = cw_operand_bind(pass->program, *write->value);
-        out->value = cw_operand_value(&bound, range.begin - write->range.begin, location->size);
         out->operand = write->value;
+        out->value = cw_given_value(pass->program, &out->operand, range.begin - write->range.begin,
+                                    location->size);
     }
     return CW_OK;
 }

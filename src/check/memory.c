@@ -24,8 +24,8 @@ static bool is_declared_elsewhere(cw_kernel_check *k, const pointee *p,
                                  ? (cw_range){own.begin + (uint64_t)witness->offsets.begin,
                                               own.begin + (uint64_t)witness->offsets.end}
                                  : own;
-    for (const cw_operand *given = node->operands; given < node->operands + node->operand_count;
-         given++) {
+    for (size_t i = 0; i < cw_node_value_count(node); i++) {
+        const cw_operand *given = cw_node_value(node, i);
         const cw_operand other = cw_operand_bind(k->pass->program, *given);
         if (given == p->given || !cw_kind_is_memory(other.kind) ||
             (witness->access & CW_PTX_WRITE && !cw_operand_writes(other)))
@@ -60,11 +60,12 @@ static cw_label label_route(const cw_kernel_check *k, const pointee *p) {
     if (p->variable)
         return (cw_label){""};
     cw_label place = label_place(k, p->base);
-    if (p->usage)
+    if (p->usage || (location->space == CW_PTX_PARAM &&
+                     k->pass->node->operands[location->index].kind == CW_VALUE_STRUCT))
         place = cw_label_format("the address at byte %u of %.200s", location->offset, place.text);
     if (p->given && p->given->kind == CW_VALUE_INPUT)
-        return cw_label_format(", through input '%.100s' in %.300s", p->given->as.input->name,
-                               place.text);
+        return cw_label_format(", through %.150s in %.300s",
+                               cw_label_input(p->given->as.input).text, place.text);
     return cw_label_format(", through %.240s", place.text);
 }
 
@@ -211,18 +212,18 @@ static cw_status check_pointer(cw_kernel_check *k, size_t index, null_pointers *
     const cw_ptx_location *location = &base->location;
     const cw_variable *variable = k->analysis->variables[index];
     cw_constant_value found = {0};
-    if (location->space == CW_PTX_PARAM)
+    if (location->space == CW_PTX_PARAM) {
         found.operand = &k->pass->node->operands[location->index];
-    else if (variable && location->offset + (uint64_t)CW_WORD <= variable->code->size)
+        found.value = cw_given_value(k->pass->program, &found.operand, location->offset, CW_WORD);
+    } else if (variable && location->offset + (uint64_t)CW_WORD <= variable->code->size) {
         CW_TRY(cw_constant_read(k->pass, variable, location, &found));
+    }
 
     pointee p = {.base = index};
     if (found.operand) {
         if (k->pass->time == CW_AT_INSTANTIATION && cw_operand_needs_binding(found.operand))
             return CW_OK;
         p.memory = cw_operand_bind(k->pass->program, *found.operand);
-        if (location->space == CW_PTX_PARAM)
-            found.value = cw_operand_value(&p.memory, location->offset, CW_WORD);
     }
     const bool is_pointer =
         !base->may_be_integer || (found.operand && cw_kind_is_memory(p.memory.kind));

@@ -16,7 +16,8 @@ typedef struct type_check {
 
 /* Zero has the same bits either way, and an unsigned integer is how to give a float's bits. */
 static bool is_mistaken(const cw_check_pass *pass, const cw_operand *given, type_check *check) {
-    if (given->kind == CW_VALUE_INPUT && pass->time == CW_AT_INSTANTIATION)
+    if ((given->kind == CW_VALUE_INPUT && pass->time == CW_AT_INSTANTIATION) ||
+        cw_operand_is_from_memory(given))
         return false;
     const cw_operand value = check->value = cw_operand_bind(pass->program, *given);
     if (!cw_kind_is_scalar(value.kind) || cw_kind_is_integer(value.kind) != check->wants_float)

@@ -90,11 +90,10 @@ void cw_explain_crash(const cw_program *program, cw_node id) {
         const cw_access *access = &accesses.items[i];
         const cw_label field = cw_label_field(node, access->index);
         const uint64_t size = access->range.end - access->range.begin;
-        if (access->given && (*field.text || size))
-            cw_error_append("%s\n  %s%s%s, of %" PRIu64 " byte%s",
+        if (access->given && (size || cw_node_runs_user_code(node)))
+            cw_error_append("%s\n  %s: %s, of %" PRIu64 " byte%s",
                             listed++ ? "" : "; the node was given", field.text,
-                            *field.text ? ": " : "", cw_label_memory(*access->given).text, size,
-                            cw_plural(size));
+                            cw_label_memory(*access->given).text, size, cw_plural(size));
     }
     cw_vec_free(&accesses);
     (void)cw_node_prefix_error(CW_E_FAULT, program, node, id);

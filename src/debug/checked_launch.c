@@ -133,7 +133,7 @@ static cw_status arm(cw_instrument *self, const uint64_t *addresses) {
                 region_of(area, address, cw_range_at(area->whole.end, CW_GUARD_SIZE));
         }
         if (area->named && memory.kind == CW_VALUE_BUFFER && !memory.as.buffer->guard &&
-            !memory.as.buffer->is_for_ipc)
+            !memory.as.buffer->is_shared)
             *c->unguarded = cw_label_memory(area->memory);
     }
     CW_TRY(cw_upload(self->program->context, c->memory->address, c->regions, c->allowed_at));
@@ -152,7 +152,7 @@ static bool was_shared(const checker *c, const cw_checked_area *area, const cw_r
         uint32_t expected = c->activities[i];
         for (size_t k = 0; k < use_count; k++)
             expected += uses[k].hazards == &buffer->usage->hazards;
-        return buffer->is_for_ipc || cw_hazards_activity(&buffer->usage->hazards) != expected;
+        return buffer->is_shared || cw_hazards_activity(&buffer->usage->hazards) != expected;
     }
     return false;
 }

@@ -30,6 +30,8 @@ static cw_range surroundings(const cw_buffer *buffer, cw_range named) {
 }
 
 static cw_status add_operand(lister *l, const cw_access *access) {
+    if (!cw_kind_is_memory(cw_operand_kind(access->given))) /* a CUarray cannot be watched */
+        return CW_OK;
     cw_checked_area area = {.whole = access->range, .freed_by = UINT32_MAX};
     if (access->owner == CW_OWNER_BUFFER) {
         area = area_of_buffer(access->of.buffer);

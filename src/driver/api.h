@@ -67,6 +67,7 @@
     X(cuGraphMemAllocNodeGetParams, 11040)               \
     X(cuGraphNodeGetType, 10000)                         \
     X(cuGraphNodeSetEnabled, 11060)                      \
+    X(cuGraphRetainUserObject, 11030)                    \
     X(cuInit, 2000)                                      \
     X(cuLaunchKernelEx, 11060)                           \
     X(cuLibraryGetModule, 12000)                         \
@@ -94,16 +95,23 @@
     X(cuModuleLoadDataEx, 2010)                          \
     X(cuModuleUnload, 2000)                              \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
+    X(cuOccupancyMaxPotentialBlockSize, 6050)            \
     X(cuPointerGetAttributes, 7000)                      \
     X(cuStreamBeginCapture, 10010)                       \
     X(cuStreamCreateWithPriority, 5050)                  \
     X(cuStreamDestroy, 4000)                             \
     X(cuStreamEndCapture, 10000)                         \
+    X(cuStreamGetCaptureInfo, 11030)                     \
     X(cuStreamGetCtx, 9020)                              \
     X(cuStreamIsCapturing, 10000)                        \
     X(cuStreamSynchronize, 2000)                         \
+    X(cuStreamUpdateCaptureDependencies, 11030)          \
     X(cuStreamWaitEvent, 3020)                           \
-    X(cuThreadExchangeStreamCaptureMode, 10010)
+    X(cuTexObjectCreate, 5000)                           \
+    X(cuTexObjectDestroy, 5000)                          \
+    X(cuThreadExchangeStreamCaptureMode, 10010)          \
+    X(cuUserObjectCreate, 11030)                         \
+    X(cuUserObjectRelease, 11030)
 
 /* These are NULL where the driver lacks them. */
 #if CUDA_VERSION >= 12030

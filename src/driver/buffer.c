@@ -4,6 +4,7 @@
 #include "driver/allocation.h"
 #include "driver/api.h"
 #include "driver/transfer.h"
+#include "driver/user_object.h"
 
 cw_status cw_buffer_wait(cw_buffer *buffer) {
     CW_TRY(cw_hazards_wait(&buffer->usage->hazards));
@@ -18,6 +19,8 @@ static void free_memory(cw_buffer *buffer) {
         return;
     const bool is_idle =
         cw_buffer_wait(buffer) == CW_OK && !buffer->usage->exposed && !buffer->usage->has_escaped;
+    if (buffer->is_borrowed)
+        return;
     if (buffer->data)
         (void)cw_cuda.cuMemFreeHost((char *)buffer->data - buffer->guard);
     else
@@ -49,6 +52,8 @@ static void destroy_buffer(cw_object *object) {
     if (!cw_context_forked(buffer->context))
         forget_buffer(buffer);
     free_memory(buffer);
+    if (buffer->destroy)
+        buffer->destroy(buffer->user);
     cw_release(buffer->usage);
 }
 
@@ -72,13 +77,28 @@ static cw_status allocate_memory(cw_buffer *buffer, bool host) {
     return CW_OK;
 }
 
-static cw_status open_buffer(cw_buffer *buffer, bool host) {
-    CW_TRY(buffer->context->handle ? allocate_memory(buffer, host) : plan_memory(buffer, host));
+static cw_status list_buffer(cw_buffer *buffer) {
     cw_regions_add(&buffer->context->regions, buffer->address);
     buffer->usage->range = cw_range_at(buffer->address, buffer->size);
-    CW_TRY(cw_usage_index(buffer->usage));
+    CW_TRY(cw_usage_index(buffer->usage, buffer));
     CW_LOCK(&buffer->context->lock);
     LIST_INSERT_HEAD(&buffer->context->buffers, buffer, link);
+    return CW_OK;
+}
+
+static cw_status new_buffer(cw_context *context, const char *name, size_t size, cw_buffer **out) {
+    name = name ? name : "";
+    CW_TRY(cw_check_name(name));
+    CW_TRY_AT(cw_check_memory_size(size), "buffer");
+    cw_buffer *buffer = cw_object_create(sizeof *buffer, destroy_buffer);
+    if (!buffer || !(buffer->usage = cw_usage_create(context, name))) {
+        cw_release(buffer);
+        return cw_fail_memory();
+    }
+    buffer->context = context;
+    buffer->name = buffer->usage->name;
+    buffer->size = size;
+    *out = buffer;
     return CW_OK;
 }
 
@@ -91,28 +111,53 @@ cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_b
     CW_TRY(cw_check_bits(".reserved", d.reserved, 0));
     if (d.flags & CW_BUFFER_IPC && d.flags != CW_BUFFER_IPC)
         return cw_fail(CW_E_INVALID, ".flags: CW_BUFFER_IPC excludes the other flags");
-    const char *name = d.name ? d.name : "";
-    CW_TRY(cw_check_name(name));
-    CW_TRY_AT(cw_check_memory_size(d.size), "buffer");
 
-    cw_buffer *buffer = cw_object_create(sizeof *buffer, destroy_buffer);
-    if (!buffer || !(buffer->usage = cw_usage_create(context, name))) {
-        cw_release(buffer);
-        return cw_fail_memory();
-    }
-    buffer->context = context;
-    buffer->name = buffer->usage->name;
-    buffer->size = d.size;
-    buffer->is_for_ipc = d.flags & CW_BUFFER_IPC;
-    if (d.flags & CW_BUFFER_GUARDED || (context->checked && !buffer->is_for_ipc))
+    cw_buffer *buffer;
+    CW_TRY(new_buffer(context, d.name, d.size, &buffer));
+    buffer->is_shared = d.flags & CW_BUFFER_IPC;
+    if (d.flags & CW_BUFFER_GUARDED || (context->checked && !buffer->is_shared))
         buffer->guard = CW_GUARD_SIZE;
-    const cw_status status = open_buffer(buffer, d.flags & CW_BUFFER_HOST);
+    const bool host = d.flags & CW_BUFFER_HOST;
+    cw_status status = context->handle ? allocate_memory(buffer, host) : plan_memory(buffer, host);
+    if (status == CW_OK)
+        status = list_buffer(buffer);
+    return CW_PUBLISH(status, buffer, out);
+}
+
+static cw_status borrow_memory(cw_buffer *buffer, const cw_foreign_desc *desc) {
+    if (!cw_may_be_address(desc->address))
+        return cw_fail(CW_E_INVALID, ".address is 0x%" PRIx64 ", where no memory can be",
+                       desc->address);
+    CW_TRY_AT(cw_memory_query(buffer->context, CW_VALUE_DEVICE,
+                              cw_range_at(desc->address, desc->size), &buffer->borrowed),
+              ".address");
+    buffer->is_borrowed = buffer->is_shared = true;
+    buffer->usage->exposed = true;
+    buffer->address = desc->address;
+    if (buffer->borrowed.memory_kind == CW_MEMORY_PINNED)
+        buffer->data = (void *)(uintptr_t)desc->address;
+    CW_TRY_AT(list_buffer(buffer), ".address");
+    buffer->destroy = desc->destroy;
+    buffer->user = desc->user;
+    return CW_OK;
+}
+
+cw_status cw_buffer_borrow(cw_context *context, const cw_foreign_desc *desc, cw_buffer **out) {
+    CW_ENTER_CREATE(out);
+    CW_REQUIRE(context);
+    CW_REQUIRE(desc);
+    cw_foreign_desc d;
+    CW_TRY(cw_import(cw_foreign_desc, user, &d, desc));
+    CW_USE_DEVICE(context);
+    cw_buffer *buffer;
+    CW_TRY(new_buffer(context, d.name, d.size, &buffer));
+    const cw_status status = borrow_memory(buffer, &d);
     return CW_PUBLISH(status, buffer, out);
 }
 
 cw_status cw_buffer_release(cw_buffer *buffer) {
     CW_ENTER();
-    cw_release(buffer);
+    cw_release_and_collect(buffer);
     return CW_OK;
 }
 

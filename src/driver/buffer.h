@@ -12,11 +12,17 @@ struct cw_buffer {
     cw_context *context; /* `usage` keeps it alive */
     uint64_t address;
     size_t size;
-    size_t guard; /* CW_GUARD_SIZE or 0 */
-    void *data;   /* the same address, for host memory; else NULL */
-    bool is_for_ipc;
+    size_t guard;   /* CW_GUARD_SIZE or 0 */
+    void *data;     /* the same address, for host memory; else NULL */
+    bool is_shared; /* another process, or whatever allocated it, may change it at any time */
     cw_usage *usage;
     const char *name; /* or "" */
+
+    /* Of memory that something else allocated. */
+    bool is_borrowed;
+    cw_memory_info borrowed;
+    void (*destroy)(void *user);
+    void *user;
 
     LIST_ENTRY(cw_buffer) link; /* in the context's list, under its lock */
 };

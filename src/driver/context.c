@@ -62,6 +62,8 @@ cw_status cw_context_get_info(const cw_context *context, cw_context_info *info) 
                                   .handle = context->handle,
                                   .memory_size = context->memory_size,
                                   .sm = context->sm,
-                                  .features = context->features};
+                                  .features = context->features,
+                                  .sm_count = context->multiprocessors,
+                                  .max_shared_bytes = context->shared_limit};
     return cw_export(cw_context_info, features, &ours, info);
 }

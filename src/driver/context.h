@@ -36,6 +36,16 @@ typedef struct cw_deferred_free {
     size_t pinned_size; /* 0 unless it is pinned memory */
 } cw_deferred_free;
 
+/* Of textures over linear and pitched memory. Widths are in texels. */
+typedef struct cw_texture_limits {
+    uint32_t alignment;
+    uint32_t pitch_alignment;
+    uint32_t linear_width;
+    uint32_t width;
+    uint32_t height;
+    uint32_t pitch;
+} cw_texture_limits;
+
 enum { CW_FEATURE_COUNT = 9 };
 
 struct cw_context {
@@ -52,6 +62,7 @@ struct cw_context {
     uint32_t sm;
     uint32_t multiprocessors;
     uint32_t shared_limit; /* the most shared memory that a block can opt into */
+    cw_texture_limits texture_limits;
     uint32_t features;
     char feature_errors[CW_FEATURE_COUNT][320]; /* why a feature is missing, by its bit number */
 

@@ -7,6 +7,7 @@
 #include "driver/deferred.h"
 #include "driver/pointer.h"
 #include "driver/transfer.h"
+#include "driver/user_object.h"
 
 #include <stdio.h>
 
@@ -127,7 +128,10 @@ static cw_status plan_device(cw_context *context, uint32_t sm) {
         return cw_fail(CW_E_INVALID, ".plan_for_sm is %u; write compute capability 9.0 as 90", sm);
     (void)snprintf(context->device_name, sizeof context->device_name, "a planned sm_%u", sm);
     context->sm = sm;
+    context->multiprocessors = 1;
     context->shared_limit = shared_limit_of(sm);
+    context->texture_limits =
+        (cw_texture_limits){512, 32, 1 << 28, 131072, 65000, 2097120}; /* an H100's */
     return detect_features(context);
 }
 
@@ -168,6 +172,18 @@ static cw_status raise_limit(CUlimit limit, size_t bytes, const char *field) {
     return CW_OK;
 }
 
+static cw_status get_texture_limits(CUdevice device, cw_texture_limits *out) {
+    CW_TRY(get_attribute(device, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, &out->alignment));
+    CW_TRY(
+        get_attribute(device, CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, &out->pitch_alignment));
+    CW_TRY(get_attribute(device, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH,
+                         &out->linear_width));
+    CW_TRY(get_attribute(device, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH, &out->width));
+    CW_TRY(
+        get_attribute(device, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT, &out->height));
+    return get_attribute(device, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH, &out->pitch);
+}
+
 static cw_status describe_device(cw_context *context) {
     CW_TRY(CW_CU(cuCtxGetDevice, &context->device));
     const CUdevice device = context->device;
@@ -179,6 +195,7 @@ static cw_status describe_device(cw_context *context) {
     CW_TRY(count_multiprocessors(context));
     CW_TRY(get_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
                          &context->shared_limit));
+    CW_TRY(get_texture_limits(device, &context->texture_limits));
     CW_TRY(CW_CU(cuDeviceTotalMem, &context->memory_size, device));
     CW_TRY(CW_CU(cuDeviceGetName, context->device_name, sizeof context->device_name, device));
     return detect_features(context);
@@ -258,13 +275,14 @@ cw_status cw_context_create(const cw_context_desc *desc, cw_context **out) {
 
 cw_status cw_context_release(cw_context *context) {
     CW_ENTER();
-    cw_release(context);
+    cw_release_and_collect(context);
     return CW_OK;
 }
 
 cw_status cw_context_wait(cw_context *context) {
     CW_ENTER();
     CW_REQUIRE(context);
+    cw_user_objects_collect();
     CW_USE_DEVICE(context);
     return cw_stream_wait(context->stream);
 }

@@ -63,7 +63,7 @@ cw_status cw_event_record(cw_event *event, cw_stream *stream) {
     CW_ENTER();
     CW_REQUIRE(event);
     CW_USE_DEVICE(event->context);
-    CW_TRY(cw_stream_choose(event->context, &stream));
+    CW_TRY(cw_stream_choose(event->context, &stream, NULL));
     return CW_CU(cuEventRecord, event->handle, stream->handle);
 }
 
@@ -72,7 +72,7 @@ cw_status cw_stream_wait_event(cw_stream *stream, cw_event *event) {
     CW_REQUIRE(event);
     cw_context *context = stream && event->handle ? stream->context : event->context;
     CW_USE_DEVICE(context);
-    CW_TRY(cw_stream_choose(context, &stream));
+    CW_TRY(cw_stream_choose(context, &stream, NULL));
     cw_timeline_begin(stream, (uintptr_t)event); /* earlier launches do not depend on it */
     return CW_CU(cuStreamWaitEvent, stream->handle, event->handle, 0);
 }

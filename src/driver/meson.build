@@ -13,6 +13,8 @@ sources += files(
   'nvtx.c',
   'pointer.c',
   'stream.c',
+  'thread_streams.c',
   'transfer.c',
   'usage.c',
+  'user_object.c',
 )

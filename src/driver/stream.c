@@ -2,6 +2,7 @@
 
 #include "base/entry.h"
 #include "driver/api.h"
+#include "driver/thread_streams.h"
 
 enum { EVENT_INTERVAL = 256, BACKLOG_LIMIT = 896 };
 
@@ -106,10 +107,6 @@ void cw_timeline_begin(cw_stream *stream, uint64_t signature) {
     cw_fence_record((cw_fence){stream, atomic_load(&stream->queued)});
 }
 
-cw_fence cw_timeline_advance(cw_stream *stream, uint64_t cost) {
-    return (cw_fence){stream, atomic_fetch_add(&stream->queued, cost) + cost};
-}
-
 cw_status cw_timeline_wait_for(cw_stream *stream, cw_fence fence) {
     if (fence.stream == stream || cw_fence_passed(fence))
         return CW_OK;
@@ -118,7 +115,7 @@ cw_status cw_timeline_wait_for(cw_stream *stream, cw_fence fence) {
     CW_TRY(find_pending_event(fence, &event));
     if (event) {
         CW_TRY(CW_CU(cuStreamWaitEvent, stream->handle, event->handle, 0));
-        (void)cw_timeline_advance(stream, CW_COST_CALL);
+        atomic_fetch_add(&stream->queued, CW_COST_CALL);
     }
     return CW_OK;
 }
@@ -156,17 +153,29 @@ static cw_status record_fence(cw_fence fence) {
     return find_event(fence, &event);
 }
 
-/* After this, all of the stream's fences so far can be waited for without its handle. */
+/* After this, the fence can be waited for without its stream's handle. */
+static void cover(cw_fence fence) {
+    cw_error_keep(true);
+    if (record_fence(fence) != CW_OK) {
+        (void)cw_timeline_synchronize(
+            fence.stream); /* if this fails too, the work will never run */
+        CW_LOCK(&fence.stream->lock);
+        note_done(fence.stream, fence.position);
+    }
+    cw_error_keep(false);
+}
+
 static void record_end(cw_stream *stream) {
     CW_USE_DEVICE_IF_ANY(scope, stream->context);
-    if (!scope.entered)
-        return;
-    const cw_fence end = {stream, atomic_load(&stream->queued)};
-    if (record_fence(end) == CW_OK)
-        return;
-    (void)cw_timeline_synchronize(stream); /* if this fails too, the work will never run */
-    CW_LOCK(&stream->lock);
-    note_done(stream, end.position);
+    if (scope.entered)
+        cover((cw_fence){stream, atomic_load(&stream->queued)});
+}
+
+cw_fence cw_timeline_advance(cw_stream *stream, uint64_t cost) {
+    const cw_fence fence = {stream, atomic_fetch_add(&stream->queued, cost) + cost};
+    if (stream->is_of_one_thread)
+        cover(fence);
+    return fence;
 }
 
 static void free_events(cw_timeline_event *event, bool driver_usable) {
@@ -230,6 +239,7 @@ static void close_stream(cw_stream *stream) {
 
 static void destroy_stream(cw_object *object) {
     cw_stream *stream = (cw_stream *)object;
+    cw_thread_streams_free(stream);
     close_stream(stream);
     cw_release(stream->launch_memory);
     pthread_mutex_destroy(&stream->lock);
@@ -269,12 +279,17 @@ cw_status cw_stream_create(cw_context *context, const cw_stream_desc *desc, cw_s
     return create_stream(context, false, d.priority, out);
 }
 
+cw_status cw_stream_wrap(cw_context *context, struct CUstream_st *handle, cw_stream **out) {
+    CW_TRY(new_stream(context, false, out));
+    (*out)->handle = handle;
+    (*out)->borrowed = true;
+    atomic_store(&(*out)->shared, true);
+    return CW_OK;
+}
+
 cw_status cw_stream_borrow(cw_context *context, struct CUstream_st *handle, cw_stream **out) {
     CW_ENTER_CREATE(out);
     CW_REQUIRE(context);
-    if (handle == CU_STREAM_PER_THREAD)
-        return cw_fail(CW_E_INVALID, "CU_STREAM_PER_THREAD is another stream in each thread, so it "
-                                     "cannot be borrowed; create a stream for each thread");
     CW_USE_DEVICE(context);
     CUcontext owner;
     CW_TRY(CW_CU(cuStreamGetCtx, handle, &owner));
@@ -282,12 +297,7 @@ cw_status cw_stream_borrow(cw_context *context, struct CUstream_st *handle, cw_s
         return cw_fail(CW_E_INVALID,
                        "the stream belongs to another CUcontext; for a green context's stream, "
                        "borrow the CUcontext that cuCtxFromGreenCtx gives");
-
-    CW_TRY(new_stream(context, false, out));
-    (*out)->handle = handle;
-    (*out)->borrowed = true;
-    atomic_store(&(*out)->shared, true);
-    return CW_OK;
+    return cw_stream_wrap(context, handle, out);
 }
 
 cw_status cw_stream_release(cw_stream *stream) {
@@ -301,23 +311,11 @@ cw_status cw_stream_release(cw_stream *stream) {
     return CW_OK;
 }
 
-/* Captured work runs later, and perhaps many times, so the ordering that is tracked here would not
- * hold. A wait would also invalidate the capture. */
-static cw_status refuse_capture(const cw_stream *stream) {
-    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    if (atomic_load(&stream->shared))
-        CW_TRY(CW_CU(cuStreamIsCapturing, stream->handle, &capture));
-    if (capture != CU_STREAM_CAPTURE_STATUS_NONE)
-        return cw_fail(CW_E_UNSUPPORTED,
-                       "the stream is being captured, and launches and waits cannot be");
-    return CW_OK;
-}
-
 cw_status cw_stream_wait(cw_stream *stream) {
     CW_ENTER();
     CW_REQUIRE(stream);
     CW_USE_DEVICE(stream->context);
-    CW_TRY(refuse_capture(stream));
+    CW_TRY(cw_stream_choose(stream->context, &stream, NULL));
     return cw_timeline_synchronize(stream);
 }
 
@@ -329,10 +327,37 @@ struct CUstream_st *cw_stream_handle(cw_stream *stream) {
     return stream->handle;
 }
 
-cw_status cw_stream_choose(cw_context *context, cw_stream **stream) {
+/* A wait would invalidate the capture, and so would one for an event that was recorded in it. */
+static cw_status check_capture(const cw_stream *stream, bool *out_is_captured) {
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    const CUresult result = cw_cuda.cuStreamIsCapturing(stream->handle, &capture);
+    if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
+        return cw_fail(CW_E_UNSUPPORTED, "the legacy default stream cannot be used while a stream "
+                                         "that synchronises with it is being captured");
+    CW_TRY(cw_driver_status(result, "cuStreamIsCapturing"));
+    if (capture == CU_STREAM_CAPTURE_STATUS_NONE)
+        return CW_OK;
+    if (!out_is_captured)
+        return cw_fail(CW_E_UNSUPPORTED,
+                       "the stream is being captured, and waits and events cannot be");
+    if (capture == CU_STREAM_CAPTURE_STATUS_INVALIDATED)
+        return cw_fail(
+            CW_E_CAPTURE,
+            "an earlier call has invalidated the stream's capture; end it with cuStreamEndCapture");
+    *out_is_captured = true;
+    return CW_OK;
+}
+
+cw_status cw_stream_choose(cw_context *context, cw_stream **stream, bool *out_is_captured) {
+    if (out_is_captured)
+        *out_is_captured = false;
     if (!*stream)
         *stream = context->stream;
     if ((*stream)->context != context)
         return cw_fail(CW_E_INVALID, "the stream belongs to another cw_context");
-    return refuse_capture(*stream);
+    if (!atomic_load(&(*stream)->shared))
+        return CW_OK;
+    if ((*stream)->handle == CU_STREAM_PER_THREAD)
+        CW_TRY(cw_thread_streams_find(*stream, stream));
+    return check_capture(*stream, out_is_captured);
 }

@@ -20,13 +20,17 @@ struct cw_stream {
     atomic_bool released;          /* by the user, so that no more work is queued on it */
     _Atomic(void *) launch_memory; /* a cw_object that one cw_launch leaves for the next, or NULL */
 
+    /* See driver/thread_streams.h. Only its own thread can record an event on such a stream. */
+    CW_VEC(struct cw_thread_stream) threads;
+    bool is_of_one_thread;
+
     /* Positions on the stream's timeline. */
     _Atomic uint64_t queued;
     _Atomic uint64_t recorded; /* the position of the newest event */
     _Atomic uint64_t done;
     _Atomic uint64_t signature; /* of the latest work */
 
-    pthread_mutex_t lock; /* protects the lists of events */
+    pthread_mutex_t lock; /* protects `threads` and the lists of events */
     struct cw_timeline_event *oldest;
     struct cw_timeline_event *newest;
     struct cw_timeline_event *spare;
@@ -36,8 +40,11 @@ struct cw_stream {
 
 cw_status cw_stream_create_inner(cw_context *context, cw_stream **out);
 
-/* Replaces NULL with the context's own stream, and refuses a stream that cannot accept a launch. */
-cw_status cw_stream_choose(cw_context *context, cw_stream **stream);
+cw_status cw_stream_wrap(cw_context *context, struct CUstream_st *handle, cw_stream **out);
+
+/* Replaces NULL with the context's own stream, and CU_STREAM_PER_THREAD with the calling thread's.
+ * If `out_is_captured` is NULL, it refuses a stream that is being captured. */
+cw_status cw_stream_choose(cw_context *context, cw_stream **stream, bool *out_is_captured);
 
 /* Costs, in entries of the driver's queue. On an H100 with driver 580, a stalled stream takes 1,021
  * launches or small copies, 4 MB of uploads, or 27 launches with a host node, and then the next

@@ -31,13 +31,18 @@ static int compare_ranges(const void *a, const void *b) {
     return (x->begin >= y->end) - (y->begin >= x->end);
 }
 
-cw_status cw_usage_index(cw_usage *usage) {
+cw_status cw_usage_index(cw_usage *usage, cw_buffer *buffer) {
     cw_context *context = usage->context;
     CW_LOCK(&context->lock);
     cw_range *const *entry = tsearch(&usage->range, &context->buffers_by_address, compare_ranges);
     if (!entry)
         return cw_fail_memory();
-    usage->is_indexed = *entry == &usage->range;
+    if (*entry != &usage->range)
+        return cw_fail(CW_E_INVALID,
+                       "it overlaps the buffer of %" PRIu64 " bytes at 0x%" PRIx64
+                       "; make one buffer, and take parts of it with cw_slice",
+                       (*entry)->end - (*entry)->begin, (*entry)->begin);
+    usage->buffer = buffer;
     atomic_fetch_add(&context->buffers_version, 1);
     return CW_OK;
 }
@@ -45,8 +50,9 @@ cw_status cw_usage_index(cw_usage *usage) {
 void cw_usage_forget(cw_usage *usage) {
     cw_context *context = usage->context;
     CW_LOCK(&context->lock);
-    if (!usage->is_indexed)
+    if (!usage->buffer)
         return;
+    usage->buffer = NULL;
     (void)tdelete(&usage->range, &context->buffers_by_address, compare_ranges);
     atomic_fetch_add(&context->buffers_version, 1);
 }
@@ -56,6 +62,11 @@ cw_usage *cw_usage_find(cw_context *context, uint64_t address) {
     CW_LOCK(&context->lock);
     char *const *entry = tfind(&byte, &context->buffers_by_address, compare_ranges);
     return entry ? cw_retain(*entry - offsetof(cw_usage, range)) : NULL;
+}
+
+cw_buffer *cw_usage_get_buffer(cw_usage *usage) {
+    CW_LOCK(&usage->context->lock);
+    return cw_retain_if_alive(usage->buffer);
 }
 
 cw_status cw_usage_of_unidentified(cw_context *context, cw_usage **out) {

@@ -11,11 +11,11 @@ typedef struct cw_usage {
     cw_hazards hazards;
 
     /* Of a buffer. */
+    cw_buffer *buffer; /* under the context's lock; NULL once it is being destroyed */
     cw_range range;
     atomic_bool exposed;     /* its address was handed out or stored, so any kernel may have it */
     atomic_bool has_escaped; /* code that cannot be read was given it, and may have kept it */
-    bool is_indexed;
-    char name[]; /* or "" */
+    char name[];             /* or "" */
 } cw_usage;
 
 /* Returns NULL if memory runs out. */
@@ -27,12 +27,15 @@ static inline void cw_usage_expose(cw_usage *usage) {
 }
 
 /* These make a buffer known to cw_usage_find, and forget it. Each changes the context's
- * `buffers_version`. */
-cw_status cw_usage_index(cw_usage *usage);
+ * `buffers_version`. The first refuses a buffer that overlaps another. */
+cw_status cw_usage_index(cw_usage *usage, cw_buffer *buffer);
 void cw_usage_forget(cw_usage *usage);
 
 /* A new reference to the record of the user's buffer that holds this byte, or NULL. */
 cw_usage *cw_usage_find(cw_context *context, uint64_t address);
+
+/* A new reference to its buffer, or NULL if that is gone. */
+cw_buffer *cw_usage_get_buffer(cw_usage *usage);
 
 /* A new reference to the context's one record of the launches that reach unidentified memory.
  * Loaded code holds it, and the context does not: its streams would keep the context alive. */

@@ -322,18 +322,27 @@ static cw_status add_node(cw_cuda_graph *g, CUgraph graph, const cw_step *step,
     return CW_OK;
 }
 
-static cw_status add_step(cw_cuda_graph *g, const cw_step_list *list, cw_step_id id) {
-    const cw_step *step = cw_steps_at(list, id);
+static CUgraph graph_of(const cw_cuda_graph *g, const cw_step_list *list, const cw_step *step,
+                        CUgraph top) {
     const cw_step_scope *scope = &list->scopes.items[step->scope];
-    CUgraph graph =
-        step->scope ? g->conditionals[scope->conditional].bodies[scope->body] : g->graph;
-    if (!cw_step_is_in_graph(step))
-        return step->kind == CW_STEP_HANDLE ? add_handle(g, graph, step)
-                                            : store(g, &list->data, step);
+    return step->scope ? g->conditionals[scope->conditional].bodies[scope->body] : top;
+}
+
+static cw_status find_sources(cw_cuda_graph *g, const cw_step_list *list, const cw_step *step) {
     g->sources.count = 0;
     CW_TRY(cw_vec_reserve(&g->sources, step->sources.count));
     for (size_t i = 0; i < step->sources.count; i++)
         cw_vec_put(&g->sources, g->nodes[cw_steps_source(list, step, i)].handle);
+    return CW_OK;
+}
+
+static cw_status add_step(cw_cuda_graph *g, const cw_step_list *list, cw_step_id id) {
+    const cw_step *step = cw_steps_at(list, id);
+    CUgraph graph = graph_of(g, list, step, g->graph);
+    if (!cw_step_is_in_graph(step))
+        return step->kind == CW_STEP_HANDLE ? add_handle(g, graph, step)
+                                            : store(g, &list->data, step);
+    CW_TRY(find_sources(g, list, step));
 
     cw_cuda_node *node = &g->nodes[id];
     node_params params;
@@ -377,7 +386,7 @@ static cw_status disable(cw_cuda_graph *g, const cw_step *step, cw_cuda_node *no
     return CW_OK;
 }
 
-cw_status cw_cuda_graph_create(cw_storage *storage, const cw_step_list *list, cw_cuda_graph *out) {
+static cw_status make_lists(cw_storage *storage, const cw_step_list *list, cw_cuda_graph *out) {
     const size_t node_count = storage->program->nodes.count;
     out->storage = storage;
     out->cost = CW_COST_CALL;
@@ -387,7 +396,11 @@ cw_status cw_cuda_graph_create(cw_storage *storage, const cw_step_list *list, cw
     if (!out->nodes || !out->conditionals)
         return cw_fail_memory();
     out->step_count = cw_steps_count(list);
+    return CW_OK;
+}
 
+cw_status cw_cuda_graph_create(cw_storage *storage, const cw_step_list *list, cw_cuda_graph *out) {
+    CW_TRY(make_lists(storage, list, out));
     CW_TRY(CW_CU_CREATE(cuGraphCreate, &out->graph, 0));
     bool has_disabled = false;
     for (cw_step_id id = 1; id <= out->step_count; id++) {
@@ -427,6 +440,68 @@ void cw_cuda_graph_free(cw_cuda_graph *graph) {
     cw_launch_params_free(&graph->launch);
     cw_vec_free(&graph->words);
     cw_vec_free(&graph->sources);
+}
+
+/* Appending to a CUgraph that is being captured. Nothing there can be disabled, and the storage has
+ * memory for the alloc nodes, so such steps become empty nodes. */
+
+static bool has_work(const cw_step *step) {
+    return step->enabled && step->kind != CW_STEP_ALLOC && step->kind != CW_STEP_FREE;
+}
+
+static cw_status prepare_step(cw_cuda_graph *g, const cw_step_list *list, const cw_step *step) {
+    if (!cw_step_is_in_graph(step))
+        return step->kind == CW_STEP_HANDLE ? CW_OK : store(g, &list->data, step);
+    CW_TRY(cw_vec_reserve(&g->sources, step->sources.count));
+    node_params params;
+    params.held = NULL;
+    const cw_status status = has_work(step) ? get_params(g, &list->data, step, &params) : CW_OK;
+    cw_release(params.held);
+    return status;
+}
+
+cw_status cw_cuda_graph_prepare(cw_storage *storage, const cw_step_list *list, cw_cuda_graph *out) {
+    CW_TRY(make_lists(storage, list, out));
+    for (cw_step_id id = 1; id <= out->step_count; id++)
+        CW_TRY(blame(out, cw_steps_at(list, id), prepare_step(out, list, cw_steps_at(list, id))));
+    return cw_upload_buffer_send_now(&storage->upload);
+}
+
+static cw_status append_step(cw_cuda_graph *g, const cw_step_list *list, cw_step_id id, CUgraph top,
+                             const cw_cuda_node_list *frontier) {
+    const cw_step *step = cw_steps_at(list, id);
+    CUgraph graph = graph_of(g, list, step, top);
+    if (!cw_step_is_in_graph(step))
+        return step->kind == CW_STEP_HANDLE ? add_handle(g, graph, step) : CW_OK;
+    CW_TRY(find_sources(g, list, step));
+    if (!step->scope && !step->sources.count)
+        CW_TRY(cw_vec_append(&g->sources, frontier->items, frontier->count));
+
+    cw_cuda_node *node = &g->nodes[id];
+    if (has_work(step)) {
+        node_params params;
+        params.held = NULL;
+        CW_TRY(get_params(g, &list->data, step, &params));
+        node->held = params.held;
+        CW_TRY(add_node(g, graph, step, &params, &node->handle));
+    }
+    return node->handle ? CW_OK : CW_CU(cuGraphAddEmptyNode, PLACE(g, graph, &node->handle));
+}
+
+cw_status cw_cuda_graph_append(cw_cuda_graph *prepared, const cw_step_list *list, CUgraph graph,
+                               cw_cuda_node_list *frontier) {
+    for (cw_step_id id = 1; id <= prepared->step_count; id++)
+        CW_TRY(blame(prepared, cw_steps_at(list, id),
+                     append_step(prepared, list, id, graph, frontier)));
+    size_t leaf_count = 0;
+    for (cw_step_id id = 1; id <= prepared->step_count; id++) {
+        const cw_step *step = cw_steps_at(list, id);
+        if (step->scope || step->followed || !cw_step_is_in_graph(step))
+            continue;
+        frontier->count = leaf_count++;
+        CW_TRY(cw_vec_push(frontier, prepared->nodes[id].handle));
+    }
+    return CW_OK;
 }
 
 /* Updating. What a driver can update varies, so its refusal is no error here. If there is a real

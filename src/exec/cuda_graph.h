@@ -19,6 +19,8 @@ typedef struct cw_cuda_conditional {
     CUgraph *bodies;
 } cw_cuda_conditional;
 
+typedef CW_VEC(CUgraphNode) cw_cuda_node_list;
+
 typedef struct cw_cuda_graph {
     cw_storage *storage;
     CUgraph graph; /* updates name its nodes */
@@ -34,12 +36,19 @@ typedef struct cw_cuda_graph {
     /* For the step at hand. */
     cw_launch_params launch;
     CW_VEC(uint64_t) words;
-    CW_VEC(CUgraphNode) sources;
+    cw_cuda_node_list sources;
 } cw_cuda_graph;
 
 /* `*out` starts as all zeros, and is to be freed even after a failure. */
 cw_status cw_cuda_graph_create(cw_storage *storage, const cw_step_list *list, cw_cuda_graph *out);
 void cw_cuda_graph_free(cw_cuda_graph *graph);
+
+/* Putting steps into somebody else's CUgraph, from which CUDA cannot remove them again. So the
+ * first of these does all that is likely to fail, with no such graph. Its `*out` is as above. The
+ * second adds the nodes after those of `frontier`, and replaces these with the new leaves. */
+cw_status cw_cuda_graph_prepare(cw_storage *storage, const cw_step_list *list, cw_cuda_graph *out);
+cw_status cw_cuda_graph_append(cw_cuda_graph *prepared, const cw_step_list *list, CUgraph graph,
+                               cw_cuda_node_list *frontier);
 
 /* Applies the steps that cw_lower_again gave, for later launches. `*done` is false if the driver
  * cannot. After that or a failure, the same node must be updated again before the next launch. */

@@ -1,4 +1,5 @@
-/* cw_launch: a program of one kernel node, queued with no CUgraph. */
+/* cw_launch: a program of one kernel node, queued with no CUgraph unless it is checked or captured.
+ */
 #include "base/entry.h"
 #include "check/check.h"
 #include "driver/nvtx.h"
@@ -47,6 +48,7 @@ typedef struct direct_launch {
     launch_memory *memory;
     cw_submitted submitted; /* all zeros if nothing was queued */
     cw_findings findings;
+    bool is_captured;
 } direct_launch;
 
 static cw_status queue_kernel(void *params, cw_submission *submission) {
@@ -86,8 +88,8 @@ static cw_status submit(direct_launch *launch, const cw_kernel_desc *desc, cw_st
         return CW_OK;
 
     CW_TRY(cw_context_enter(program->context, &launch->scope));
-    CW_TRY(cw_stream_choose(program->context, &stream));
-    if (cw_node_is_enabled(program, node))
+    CW_TRY(cw_stream_choose(program->context, &stream, &launch->is_captured));
+    if (!launch->is_captured && cw_node_is_enabled(program, node))
         CW_TRY_AT(submit_node(launch, node, stream), "kernel %s", cw_label_node_name(node).text);
     return CW_OK;
 }
@@ -113,7 +115,7 @@ static cw_status run(direct_launch *launch, const cw_kernel_desc *desc, cw_strea
     if (launch->findings.items)
         cw_findings_log(&launch->findings, context, NULL);
     CW_TRY(status);
-    if (context->checked)
+    if (context->checked || launch->is_captured)
         return run_as_graph(context, desc, stream);
     if (!launch->submitted.fence.stream)
         return CW_OK;

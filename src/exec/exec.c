@@ -4,6 +4,7 @@
 #include "debug/dot.h"
 #include "driver/deferred.h"
 #include "driver/nvtx.h"
+#include "driver/user_object.h"
 #include "graph/label.h"
 
 static void wait_and_free(cw_exec *exec) {
@@ -20,6 +21,9 @@ static void wait_and_free(cw_exec *exec) {
 static void destroy_exec(cw_object *object) {
     cw_exec *exec = (cw_exec *)object;
     wait_and_free(exec);
+    while (exec->captures.count)
+        cw_release(exec->captures.items[--exec->captures.count]);
+    cw_vec_free(&exec->captures);
     cw_deferred_trim_pinned(exec->context);
     pthread_mutex_destroy(&exec->lock);
     cw_release(exec->graph);
@@ -70,6 +74,7 @@ static cw_status instantiate(cw_exec *exec, uint32_t flags) {
         CW_TRY(find_mistakes(exec));
     CW_TRY(cw_inputs_init(&exec->inputs, &exec->program));
     CW_TRY(cw_storage_init(&exec->storage, &exec->program, &exec->log, exec->checked));
+    exec->program.addresses = exec->storage.addresses;
     CW_TRY(build_first(exec));
     CW_TRY(cw_upload_buffer_send_now(&exec->storage.upload));
     if (cw_program_may_have(&exec->program, CW_NODE_CAPTURE))
@@ -93,6 +98,7 @@ cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exe
     exec->context = graph->program.context;
     exec->checked = d.flags & CW_EXEC_CHECKED || exec->context->checked;
     exec->finds_mistakes = cw_context_wants_checks(exec->context) && !graph->skips_checks;
+    exec->outlives_captures = d.flags & CW_EXEC_OUTLIVES_CAPTURES;
     pthread_mutex_init(&exec->lock, NULL);
     cw_launch_log_init(&exec->log);
     const cw_status status = cw_graph_prefix_error(instantiate(exec, d.flags), graph);
@@ -101,7 +107,7 @@ cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exe
 
 cw_status cw_exec_release(cw_exec *exec) {
     CW_ENTER();
-    cw_release(exec);
+    cw_release_and_collect(exec);
     return CW_OK;
 }
 
@@ -131,9 +137,11 @@ cw_status cw_exec_get(const cw_exec *exec, cw_value input, cw_value *out) {
                                  exec->graph);
 }
 
-static cw_status draw_exec(const cw_exec *exec, cw_document *out) {
+/* Bringing the derived values up to date changes nothing that the user can see. */
+static cw_status draw_exec(cw_exec *exec, cw_document *out) {
     CW_LOCK_CODE(exec->context);
     CW_LOCK(&exec->lock);
+    CW_TRY(cw_inputs_derive(&exec->inputs, &exec->program));
     return cw_draw_program(&exec->program, exec->graph->name, out);
 }
 
@@ -142,5 +150,5 @@ cw_status cw_exec_write_dot(const cw_exec *exec, const char *path) {
     CW_REQUIRE(exec);
     CW_REQUIRE(path);
     cw_document document = {0};
-    return cw_document_save(&document, draw_exec(exec, &document), path);
+    return cw_document_save(&document, draw_exec((cw_exec *)exec, &document), path);
 }

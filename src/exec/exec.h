@@ -16,6 +16,7 @@ struct cw_exec {
     cw_context *context;
     bool checked;
     bool finds_mistakes;
+    bool outlives_captures;
     atomic_bool warned_of_guards;
 
     pthread_mutex_t lock; /* for the rest */
@@ -23,7 +24,8 @@ struct cw_exec {
     cw_inputs inputs;
     cw_storage storage;
     cw_launch_log log;
-    cw_checks checks; /* if it finds mistakes */
+    cw_checks checks;        /* if it finds mistakes */
+    CW_VEC(void *) captures; /* the cw_user_object of each launch into one, if it outlives them */
 
     /* The first is the one to launch. Any others have different edges, and are kept in case the
      * inputs overlap in those ways again. The one used longest ago comes last. */

@@ -1,15 +1,22 @@
 #include "exec/inputs.h"
 
 #include "driver/context.h"
+#include "graph/label.h"
 
 #include <string.h>
 
+/* The user of a slice also uses the input that it is a slice of. */
 static cw_status add_user(cw_inputs *inputs, cw_operand operand, cw_node node) {
-    if (operand.kind != CW_VALUE_INPUT)
-        return CW_OK;
-    cw_node_list *users = &inputs->settings[operand.as.input->index].users;
-    return users->count && users->items[users->count - 1] == node ? CW_OK
-                                                                  : cw_vec_push(users, node);
+    while (operand.kind == CW_VALUE_INPUT) {
+        const cw_input *input = operand.as.input;
+        cw_node_list *users = &inputs->settings[input->index].users;
+        if (!users->count || users->items[users->count - 1] != node)
+            CW_TRY(cw_vec_push(users, node));
+        if (!cw_input_is_slice(input))
+            break;
+        operand = input->derivation->args[CW_SLICE_MEMORY];
+    }
+    return CW_OK;
 }
 
 static cw_status add_array_user(cw_inputs *inputs, const cw_local *array, cw_node node) {
@@ -25,11 +32,12 @@ static cw_status add_uses(cw_inputs *inputs, const cw_program *program, cw_node 
     const cw_graph_node *node = cw_program_node(program, id);
     if (cw_node_is_alloc_or_free(node))
         return CW_OK;
-    for (size_t i = 0; i < node->operand_count; i++) {
-        if (node->operands[i].is_array)
-            CW_TRY(add_array_user(inputs, node->operands[i].as.local, id));
-        else if (node->operands[i].kind == CW_VALUE_INPUT)
-            CW_TRY(add_user(inputs, node->operands[i], id));
+    for (size_t i = 0; i < cw_node_value_count(node); i++) {
+        const cw_operand *value = cw_node_value(node, i);
+        if (value->is_array)
+            CW_TRY(add_array_user(inputs, value->as.local, id));
+        else if (value->kind == CW_VALUE_INPUT)
+            CW_TRY(add_user(inputs, *value, id));
     }
     for (; node && node->has_enable; node = cw_program_parent(program, node))
         if (node->enabled)
@@ -37,14 +45,52 @@ static cw_status add_uses(cw_inputs *inputs, const cw_program *program, cw_node 
     return CW_OK;
 }
 
-cw_status cw_inputs_init(cw_inputs *inputs, const cw_program *program) {
+static cw_status copy_bytes(cw_setting *setting, cw_operand *operand) {
+    if (!setting->bytes)
+        setting->bytes = malloc(operand->size);
+    if (!setting->bytes)
+        return cw_fail_memory();
+    operand->as.bytes = memmove(setting->bytes, operand->as.bytes, operand->size);
+    return CW_OK;
+}
+
+/* What an argument of a derived value changes with: itself, or the counts of an array. */
+static const cw_operand *sources_of(const cw_operand *arg, size_t *count) {
+    *count = arg->is_array ? arg->as.local->count_count : 1;
+    return arg->is_array ? arg->as.local->counts : arg;
+}
+
+static cw_status add_derived(cw_inputs *inputs, const cw_input *input, cw_operand *value) {
+    const cw_derivation *derivation = input->derivation;
+    for (const cw_operand *arg = derivation->args; arg < derivation->args + derivation->arg_count;
+         arg++) {
+        size_t count;
+        const cw_operand *sources = sources_of(arg, &count);
+        for (size_t i = 0; i < count; i++) {
+            if (sources[i].kind != CW_VALUE_INPUT)
+                continue;
+            inputs->settings[sources[i].as.input->index].has_dependents = true;
+            inputs->settings[sources[i].as.input->index].sizes_memory |= arg->is_array;
+        }
+    }
+    cw_setting *setting = &inputs->settings[input->index];
+    inputs->has_values_from_memory |= input->is_from_memory;
+    CW_TRY(cw_vec_push(&inputs->derived, input));
+    return value->kind == CW_VALUE_BYTES ? copy_bytes(setting, value) : CW_OK;
+}
+
+cw_status cw_inputs_init(cw_inputs *inputs, cw_program *program) {
     inputs->settings = calloc(program->inputs.count + 1, sizeof *inputs->settings);
     inputs->staleness = calloc(program->nodes.count + 1, sizeof *inputs->staleness);
     if (!inputs->settings || !inputs->staleness)
         return cw_fail_memory();
     inputs->count = program->inputs.count;
     for (size_t i = 0; i < inputs->count; i++) {
-        inputs->settings[i].value = program->inputs.items[i]->initial;
+        const cw_input *input = program->inputs.items[i];
+        if (input->derivation)
+            CW_TRY(add_derived(inputs, input, &program->values.items[i]));
+        else
+            inputs->settings[i].value = input->initial;
         inputs->unset_count += inputs->settings[i].value.kind == CW_VALUE_UNSET;
     }
     for (cw_node id = 1; id <= program->nodes.count; id++)
@@ -61,6 +107,7 @@ void cw_inputs_free(cw_inputs *inputs) {
     free(inputs->settings);
     free(inputs->staleness);
     cw_vec_free(&inputs->stale);
+    cw_vec_free(&inputs->derived);
 }
 
 static cw_status find_input(const cw_program *program, cw_value value, const cw_input **out) {
@@ -89,15 +136,6 @@ static bool is_same(const cw_operand *old, const cw_operand *fresh) {
            cw_operand_equal(old, fresh);
 }
 
-static cw_status copy_bytes(cw_setting *setting, cw_operand *operand) {
-    if (!setting->bytes)
-        setting->bytes = malloc(operand->size);
-    if (!setting->bytes)
-        return cw_fail_memory();
-    operand->as.bytes = memmove(setting->bytes, operand->as.bytes, operand->size);
-    return CW_OK;
-}
-
 static void mark_users(cw_inputs *inputs, const cw_setting *setting, bool is_memory) {
     for (size_t i = 0; i < setting->users.count; i++) {
         uint8_t *staleness = &inputs->staleness[setting->users.items[i]];
@@ -112,6 +150,8 @@ static void note_change(cw_inputs *inputs, cw_setting *setting, bool is_memory) 
     setting->version = inputs->version + 1;
     inputs->memory_changed |= is_memory && setting->users.count;
     inputs->array_changed |= setting->sizes_memory;
+    if (setting->has_dependents)
+        setting->changed_at = ++inputs->clock;
     mark_users(inputs, setting, is_memory);
 }
 
@@ -154,7 +194,7 @@ static cw_status set_any(cw_inputs *inputs, cw_program *program, cw_value input,
     setting->held = cw_retain(cw_operand_object(&operand));
     setting->value = value;
     program->values.items[record->index] = operand;
-    note_change(inputs, setting, cw_kind_is_memory(value.kind) || setting->sizes_memory);
+    note_change(inputs, setting, cw_kind_has_range(value.kind) || setting->sizes_memory);
     return CW_OK;
 }
 
@@ -170,6 +210,45 @@ cw_status cw_inputs_get(const cw_inputs *inputs, const cw_program *program, cw_v
     const cw_input *record;
     CW_TRY(find_input(program, input, &record));
     *out = inputs->settings[record->index].value;
+    return CW_OK;
+}
+
+static bool has_new_arguments(const cw_inputs *inputs, const cw_input *input) {
+    const cw_derivation *derivation = input->derivation;
+    const uint64_t since = inputs->settings[input->index].derived_at;
+    for (size_t a = 0; a < derivation->arg_count; a++) {
+        size_t count;
+        const cw_operand *sources = sources_of(&derivation->args[a], &count);
+        for (size_t i = 0; i < count; i++)
+            if (sources[i].kind == CW_VALUE_INPUT &&
+                inputs->settings[sources[i].as.input->index].changed_at > since)
+                return true;
+    }
+    return false;
+}
+
+static cw_status derive(cw_inputs *inputs, cw_program *program, const cw_input *input) {
+    cw_setting *setting = &inputs->settings[input->index];
+    cw_operand *value = &program->values.items[input->index];
+    bool has_changed = true;
+    if (input->is_from_memory)
+        setting->is_outdated = true;
+    else
+        CW_TRY_AT(cw_derive(program, input, value, &has_changed), "%s", cw_label_input(input).text);
+    if (has_changed)
+        note_change(inputs, setting, cw_kind_is_memory(value->kind) || setting->sizes_memory);
+    inputs->modules_changed |= value->kind == CW_VALUE_VARIABLE;
+    setting->derived_at = inputs->clock;
+    return CW_OK;
+}
+
+cw_status cw_inputs_derive(cw_inputs *inputs, cw_program *program) {
+    if (inputs->derived_at == inputs->clock)
+        return CW_OK;
+    for (size_t i = 0; i < inputs->derived.count; i++)
+        if (has_new_arguments(inputs, inputs->derived.items[i]))
+            CW_TRY(derive(inputs, program, inputs->derived.items[i]));
+    inputs->derived_at = inputs->clock;
     return CW_OK;
 }
 

@@ -5,12 +5,17 @@
 #include "plan/plan.h"
 
 typedef struct cw_setting {
-    cw_value value;     /* as cw_exec_get gives it */
-    void *held;         /* the buffer or symbol that was set, or NULL */
+    cw_value value;     /* as cw_exec_get gives it; all zeros for a derived value */
+    void *held;         /* the buffer or symbol that was set, the texture that was made, or NULL */
     void *bytes;        /* our copy of the bytes that were set, or NULL */
     cw_node_list users; /* in order */
     uint64_t version;   /* of the inputs, once its latest change has been applied */
     bool sizes_memory;  /* it is a count of an array */
+
+    bool has_dependents; /* some value is derived from it */
+    bool is_outdated;    /* it is derived from memory, and must be computed before it is used */
+    uint64_t changed_at; /* these two are times of the inputs' clock */
+    uint64_t derived_at;
 } cw_setting;
 
 typedef enum cw_staleness { CW_FRESH, CW_NEW_VALUE, CW_NEW_MEMORY } cw_staleness;
@@ -22,13 +27,17 @@ typedef struct cw_inputs {
     uint8_t *staleness; /* a cw_staleness for each node */
     size_t unset_count;
     uint64_t version; /* how often the stale nodes have been brought up to date */
+    CW_VEC(const cw_input *) derived;
+    uint64_t clock;      /* counts the changes of inputs that have dependents */
+    uint64_t derived_at; /* when all derived values were last brought up to date */
+    bool has_values_from_memory;
     bool memory_changed;
     bool array_changed;   /* its size */
     bool modules_changed; /* an input was set to a variable, or away from one */
 } cw_inputs;
 
 /* Starts from all zeros. */
-cw_status cw_inputs_init(cw_inputs *inputs, const cw_program *program);
+cw_status cw_inputs_init(cw_inputs *inputs, cw_program *program);
 void cw_inputs_free(cw_inputs *inputs);
 
 /* Changes the value in `program` too. `*replaced` is NULL, or an object for the caller to release.
@@ -37,6 +46,10 @@ cw_status cw_inputs_set(cw_inputs *inputs, cw_program *program, const cw_value *
                         const cw_value *value, void **replaced);
 cw_status cw_inputs_get(const cw_inputs *inputs, const cw_program *program, cw_value input,
                         cw_value *out);
+
+/* Computes the derived values whose arguments have changed, and marks their users. Those that are
+ * derived from memory only become outdated. Hold CW_LOCK_CODE. */
+cw_status cw_inputs_derive(cw_inputs *inputs, cw_program *program);
 
 /* Fails if an enabled node uses an input that is cw_unset. */
 cw_status cw_inputs_check_set(const cw_inputs *inputs, const cw_program *program);

@@ -9,17 +9,16 @@ static void destroy_instance(cw_object *object) {
     cw_rebinder_free(&instance->rebinder);
 }
 
-static cw_status find_resources(const cw_instance *instance, const cw_inputs *inputs,
-                                cw_resource_set *out) {
-    cw_storage *storage = instance->graph.storage;
+cw_status cw_find_resources(cw_storage *storage, const cw_lowering *lowering,
+                            const cw_inputs *inputs, cw_resource_set *out) {
     for (cw_node id = 1; id <= storage->program->nodes.count; id++) {
         CW_TRY(cw_resource_set_add(out, storage->program, cw_program_node(storage->program, id),
                                    cw_upload_buffer_slot(&storage->upload, id),
-                                   instance->lowering.nodes[id].hoisted));
+                                   lowering->nodes[id].hoisted));
     }
     cw_resource_set_seal(out);
     storage->locals_escape |= out->locals_escape;
-    return cw_resource_set_bind(out, inputs);
+    return cw_resource_set_bind(out, storage->program, inputs);
 }
 
 static cw_status build(cw_instance *instance, cw_storage *storage, const cw_inputs *inputs,
@@ -34,7 +33,7 @@ static cw_status build(cw_instance *instance, cw_storage *storage, const cw_inpu
     CW_TRY(cw_cuda_graph_create(storage, &instance->lowering.list, &instance->graph));
     if (instrument && instrument->arm)
         CW_TRY(instrument->arm(instrument, storage->addresses));
-    return find_resources(instance, inputs, &instance->resources);
+    return cw_find_resources(storage, &instance->lowering, inputs, &instance->resources);
 }
 
 cw_status cw_instance_create(cw_storage *storage, const cw_inputs *inputs, cw_plan *plan,
@@ -56,7 +55,8 @@ static cw_status replace_resources(cw_instance *instance, const cw_inputs *input
     cw_launch_log *log = instance->graph.storage->log;
     CW_TRY(cw_launch_log_reserve_retired(log, instance->resources.units.count));
     cw_resource_set fresh = {0};
-    const cw_status status = find_resources(instance, inputs, &fresh);
+    const cw_status status =
+        cw_find_resources(instance->graph.storage, &instance->lowering, inputs, &fresh);
     cw_resource_set unused = status == CW_OK ? instance->resources : fresh;
     if (status == CW_OK) {
         instance->resources = fresh;
@@ -106,5 +106,6 @@ cw_status cw_instance_update(cw_instance *instance, const cw_inputs *inputs, cw_
     }
     if (instance->resources_stale || inputs->modules_changed)
         return replace_resources(instance, inputs);
-    return inputs->memory_changed ? cw_resource_set_bind(&instance->resources, inputs) : CW_OK;
+    return inputs->memory_changed ? cw_resource_set_bind(&instance->resources, program, inputs)
+                                  : CW_OK;
 }

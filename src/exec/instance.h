@@ -31,4 +31,8 @@ cw_status cw_instance_create(cw_storage *storage, const cw_inputs *inputs, cw_pl
  * node that needs another instance. */
 cw_status cw_instance_update(cw_instance *instance, const cw_inputs *inputs, cw_node *refused);
 
+/* What a launch of these steps uses. `*out` starts as all zeros, and is to be freed in any case. */
+cw_status cw_find_resources(cw_storage *storage, const cw_lowering *lowering,
+                            const cw_inputs *inputs, cw_resource_set *out);
+
 #endif

@@ -1,7 +1,7 @@
 /* Launching an exec, and waiting for it. */
 #include "base/entry.h"
 #include "driver/nvtx.h"
-#include "exec/exec.h"
+#include "exec/host_capture.h"
 #include "exec/submit.h"
 #include "module/warnings.h"
 
@@ -10,6 +10,7 @@ typedef struct deferred {
     cw_submitted submitted;
     bool has_retired;
     cw_findings findings;
+    cw_user_object *kept; /* NULL unless it goes into a capture */
 } deferred;
 
 static cw_status queue_graph(void *data, cw_submission *submission) {
@@ -57,12 +58,15 @@ static cw_status submit(cw_exec *exec, cw_stream *stream, cw_instrument *instrum
     cw_launch_log *log = &exec->log;
     CW_LOCK_CODE(exec->context);
     CW_LOCK(&exec->lock);
+    if (exec->inputs.derived.count)
+        CW_TRY(cw_inputs_derive(&exec->inputs, &exec->program));
     CW_TRY(cw_inputs_check_set(&exec->inputs, &exec->program));
     if (exec->finds_mistakes)
         CW_TRY(find_mistakes(exec, &out->findings));
     if (out_ticket)
         CW_TRY(cw_launch_log_reserve_ticket(log));
-    CW_TRY(update_and_submit(exec, stream, instrument, &out->submitted));
+    CW_TRY(out->kept ? cw_exec_join_capture(exec, stream, out->kept)
+                     : update_and_submit(exec, stream, instrument, &out->submitted));
     log->latest++;
     if (out_ticket)
         *out_ticket = cw_launch_log_issue_ticket(log);
@@ -106,10 +110,35 @@ static void run_deferred(cw_exec *exec, deferred *work) {
         cw_warn_of_unwritten_copies(pending);
 }
 
+static cw_status launch_into_capture(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket) {
+    CW_IGNORE_CAPTURES();
+    cw_user_objects_collect();
+    deferred after = {0};
+    CW_TRY(cw_user_object_create(exec->context, &after.kept));
+    const cw_status status = submit(exec, stream, NULL, out_ticket, &after);
+    cw_error_keep(true);
+    run_deferred(exec, &after);
+    cw_error_keep(false);
+    cw_release(after.kept);
+    return status;
+}
+
+static cw_status refuse_capture(const cw_exec *exec) {
+    return cw_fail(CW_E_UNSUPPORTED,
+                   "the stream is being captured, and a %s cannot be, as it waits for its nodes",
+                   exec->checked ? "checked launch (CW_EXEC_CHECKED, or CW_CHECK=1)"
+                                 : "profiled launch");
+}
+
 /* With an instrument it waits for the launch. The context must be current. */
 static cw_status launch(cw_exec *exec, cw_stream *stream, cw_instrument *instrument,
                         cw_ticket *out_ticket) {
-    CW_TRY(cw_stream_choose(exec->context, &stream));
+    bool is_captured;
+    CW_TRY(cw_stream_choose(exec->context, &stream, &is_captured));
+    if (is_captured)
+        return cw_graph_prefix_error(instrument ? refuse_capture(exec)
+                                                : launch_into_capture(exec, stream, out_ticket),
+                                     exec->graph);
     deferred after = {0};
     const cw_status status = instrument
                                  ? submit_instrumented(exec, stream, instrument, out_ticket, &after)

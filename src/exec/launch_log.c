@@ -74,7 +74,8 @@ cw_status cw_launch_log_reserve_ticket(cw_launch_log *log) {
 }
 
 cw_ticket cw_launch_log_issue_ticket(cw_launch_log *log) {
-    cw_fence_record(log->last);
+    if (log->last.stream) /* every launch so far may have gone into a capture */
+        cw_fence_record(log->last);
     append(&log->tickets, (cw_launch_log_entry){.fence = log->last, .as.ticket = log->latest});
     return log->latest;
 }

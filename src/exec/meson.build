@@ -4,7 +4,9 @@ sources += files(
   'cuda_graph.c',
   'direct.c',
   'exec.c',
+  'from_memory.c',
   'graph_memory.c',
+  'host_capture.c',
   'host_task.c',
   'inputs.c',
   'instance.c',
@@ -14,6 +16,7 @@ sources += files(
   'resource_set.c',
   'storage.c',
   'submit.c',
+  'textures.c',
   'update.c',
   'upload_buffer.c',
 )

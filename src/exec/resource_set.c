@@ -173,7 +173,8 @@ void cw_resource_set_seal(cw_resource_set *set) {
     }
 }
 
-cw_status cw_resource_set_bind(cw_resource_set *set, const cw_inputs *inputs) {
+cw_status cw_resource_set_bind(cw_resource_set *set, const cw_program *program,
+                               const cw_inputs *inputs) {
     CW_TRY(cw_vec_reserve(&set->uses, inputs->count));
     size_t kept = 0;
     for (size_t i = 0; i < set->uses.count; i++)
@@ -181,16 +182,15 @@ cw_status cw_resource_set_bind(cw_resource_set *set, const cw_inputs *inputs) {
             set->uses.items[kept++] = set->uses.items[i];
     set->uses.count = kept;
     for (size_t i = 0; i < inputs->count; i++) {
-        const cw_setting *setting = &inputs->settings[i];
-        if (setting->value.kind == CW_VALUE_BUFFER && setting->users.count)
-            cw_vec_put(&set->uses,
-                       (cw_resource_use){.hazards = &setting->value.as.buffer->usage->hazards,
-                                         .mode = CW_RESOURCE_BOUND});
+        const cw_operand *value = &program->values.items[i];
+        if (value->kind == CW_VALUE_BUFFER && inputs->settings[i].users.count)
+            cw_vec_put(&set->uses, (cw_resource_use){.hazards = &value->as.buffer->usage->hazards,
+                                                     .mode = CW_RESOURCE_BOUND});
     }
     sort_uses(set);
     for (size_t i = 0; i < set->revealed_inputs.count; i++) {
         const cw_revealed_input input = set->revealed_inputs.items[i];
-        const cw_value *value = &inputs->settings[input.index].value;
+        const cw_operand *value = &program->values.items[input.index];
         if (value->kind == CW_VALUE_BUFFER)
             reveal(value->as.buffer->usage, input.is_stored);
     }

@@ -56,7 +56,8 @@ cw_status cw_resource_set_add(cw_resource_set *set, const cw_program *program,
 void cw_resource_set_seal(cw_resource_set *set);
 
 /* Adds the buffers that the inputs are set to, in place of those that they were. */
-cw_status cw_resource_set_bind(cw_resource_set *set, const cw_inputs *inputs);
+cw_status cw_resource_set_bind(cw_resource_set *set, const cw_program *program,
+                               const cw_inputs *inputs);
 
 /* Both may unload code, and so wait for the device. Clearing keeps the set's memory. */
 void cw_resource_set_clear(cw_resource_set *set);

@@ -125,15 +125,21 @@ cw_status cw_storage_fit_staging(cw_storage *storage, cw_node node, size_t size)
 
 /* ---- The whole ------------------------------------------------------------------------------- */
 
-cw_status cw_storage_init(cw_storage *storage, const cw_program *program, cw_launch_log *log,
-                          bool guarded) {
-    *storage = (cw_storage){.program = program, .log = log, .guard = guarded ? CW_GUARD_SIZE : 0};
+static cw_status make_lists(cw_storage *storage, const cw_program *program, cw_launch_log *log) {
+    *storage = (cw_storage){.program = program, .log = log};
     storage->allocations = calloc(program->locals.count + 1, sizeof *storage->allocations);
     storage->addresses = calloc(program->locals.count + 1, sizeof *storage->addresses);
+    storage->textures = calloc(program->inputs.count + 1, sizeof *storage->textures);
     storage->kept = calloc(program->nodes.count + 1, sizeof *storage->kept);
-    if (!storage->allocations || !storage->addresses || !storage->kept)
+    if (!storage->allocations || !storage->addresses || !storage->textures || !storage->kept)
         return cw_fail_memory();
-    CW_TRY(cw_upload_buffer_init(&storage->upload, program));
+    return cw_upload_buffer_init(&storage->upload, program);
+}
+
+cw_status cw_storage_init(cw_storage *storage, const cw_program *program, cw_launch_log *log,
+                          bool guarded) {
+    CW_TRY(make_lists(storage, program, log));
+    storage->guard = guarded ? CW_GUARD_SIZE : 0;
     CW_TRY(allocate_all_buffers(storage));
     CW_TRY(cw_storage_fit_arrays(storage));
     for (size_t i = 0; i < program->locals.count; i++) {
@@ -144,7 +150,29 @@ cw_status cw_storage_init(cw_storage *storage, const cw_program *program, cw_lau
     return CW_OK;
 }
 
+cw_status cw_storage_share(cw_storage *storage, const cw_storage *from, const cw_program *program,
+                           cw_launch_log *log) {
+    CW_TRY(make_lists(storage, program, log));
+    storage->locals_escape = from->locals_escape;
+    for (size_t id = 1; id <= program->nodes.count; id++)
+        storage->kept[id] = cw_retain(from->kept[id]);
+    for (size_t i = 0; i < program->locals.count; i++) {
+        const cw_local *local = program->locals.items[i];
+        storage->allocations[i] = cw_retain(from->allocations[i]);
+        storage->addresses[i] = from->addresses[i];
+        if (local->kind != CW_VALUE_ALLOCATION)
+            continue;
+        CW_TRY_AT(cw_allocation_create(program->context, CW_MEMORY_DEVICE, local->size,
+                                       &storage->allocations[i]),
+                  "allocation '%s'", local->name);
+        storage->addresses[i] = storage->allocations[i]->address;
+    }
+    return CW_OK;
+}
+
 void cw_storage_free(cw_storage *storage) {
+    for (size_t i = 0; storage->textures && i < storage->program->inputs.count; i++)
+        cw_texture_cache_free(&storage->textures[i]);
     for (size_t i = 0; storage->allocations && i < storage->program->locals.count; i++) {
         if (storage->allocations[i])
             storage->allocations[i]->has_escaped = storage->locals_escape;
@@ -154,6 +182,7 @@ void cw_storage_free(cw_storage *storage) {
         cw_release(storage->kept[id]);
     free((void *)storage->allocations);
     free(storage->addresses);
+    free(storage->textures);
     free((void *)storage->kept);
     cw_recognition_free(&storage->recognition);
     cw_upload_buffer_free(&storage->upload);

@@ -1,10 +1,11 @@
-/* What an exec keeps from one CUgraph to the next: its memory, and the work that it has captured.
- * The context must be current. */
+/* What an exec keeps from one CUgraph to the next: its memory, its textures, and the work that it
+ * has captured. The context must be current. */
 #ifndef CW_EXEC_STORAGE_H
 #define CW_EXEC_STORAGE_H
 
 #include "exec/captured_graph.h"
 #include "exec/launch_log.h"
+#include "exec/textures.h"
 #include "exec/upload_buffer.h"
 #include "graph/recognize.h"
 #include "lower/step.h"
@@ -23,6 +24,7 @@ typedef struct cw_storage {
     cw_recognition recognition; /* the program's */
     bool must_recognize;        /* it is known to be out of date */
 
+    cw_texture_cache *textures; /* by input */
     cw_upload_buffer upload;
     void **kept; /* by node: its pinned cw_allocation, its cw_captured_graph, or NULL */
     cw_stream *capture_stream; /* made when first needed */
@@ -32,6 +34,11 @@ typedef struct cw_storage {
 cw_status cw_storage_init(cw_storage *storage, const cw_program *program, cw_launch_log *log,
                           bool guarded);
 void cw_storage_free(cw_storage *storage);
+
+/* Likewise, for a launch into a capture. It shares the memory and the captured work of `from`, and
+ * has values of its own to upload. Each alloc node gets ordinary memory. */
+cw_status cw_storage_share(cw_storage *storage, const cw_storage *from, const cw_program *program,
+                           cw_launch_log *log);
 
 /* Makes room for the present sizes of the arrays. */
 cw_status cw_storage_fit_arrays(cw_storage *storage);

@@ -110,15 +110,26 @@ static void lock_resources(const cw_work *work, cw_submission *submission) {
 }
 
 /* `*reserved` counts the writes for which room has been made in the write logs. */
+static cw_status reserve_writes(const cw_resource_set *set, size_t *reserved) {
+    for (; *reserved < set->unlogged.count; ++*reserved) {
+        const cw_named_write *write = &set->unlogged.items[*reserved];
+        CW_TRY(cw_symbol_reserve_write(write->symbol, write->written));
+    }
+    return CW_OK;
+}
+
+static void commit_writes(const cw_resource_set *set, size_t reserved, bool happened) {
+    for (size_t i = 0; i < reserved; i++)
+        cw_symbol_commit_write(set->unlogged.items[i].symbol, set->unlogged.items[i].written,
+                               happened);
+}
+
 static cw_status queue(const cw_work *work, cw_submission *submission, size_t *reserved,
                        bool *is_outdated) {
     cw_resource_set *set = work->resources;
     for (size_t u = 0; u < set->units.count; u++)
         set->units.items[u].gathered = 0;
-    for (; *reserved < set->unlogged.count; ++*reserved) {
-        const cw_named_write *write = &set->unlogged.items[*reserved];
-        CW_TRY(cw_symbol_reserve_write(write->symbol, write->written));
-    }
+    CW_TRY(reserve_writes(set, reserved));
 
     lock_resources(work, submission);
     CW_TRY(cw_submission_order(submission));
@@ -151,9 +162,7 @@ cw_status cw_submit(const cw_work *work, cw_stream *stream, cw_submitted *out) {
     if (status != CW_OK)
         undo_hoisted(set, &submission);
     out->fence = cw_submission_end(&submission);
-    for (size_t i = 0; i < reserved; i++)
-        cw_symbol_commit_write(set->unlogged.items[i].symbol, set->unlogged.items[i].written,
-                               status == CW_OK && !out->is_outdated);
+    commit_writes(set, reserved, status == CW_OK && !out->is_outdated);
     if (out->is_outdated)
         return CW_OK;
     if (status != CW_OK) {
@@ -164,4 +173,36 @@ cw_status cw_submit(const cw_work *work, cw_stream *stream, cw_submitted *out) {
     out->cost = submission.cost;
     out->pending_warning = cw_resource_set_pending_warning(set);
     return CW_OK;
+}
+
+static cw_status queue_in_capture(const cw_work *work, cw_submission *submission) {
+    const cw_resource_set *set = work->resources;
+    for (size_t u = 0; u < set->units.count; u++)
+        CW_TRY(begin_changes(&set->units.items[u]));
+    CW_TRY(work->queue(work->data, submission));
+    for (size_t u = 0; u < set->units.count; u++) {
+        const cw_unit_use *entry = &set->units.items[u];
+        finish_changes(entry);
+        for (size_t i = 0; i < entry->changes.count; i++)
+            cw_constant_cache_invalidate(&entry->unit->constant_cache,
+                                         entry->changes.items[i].write.range, CW_CACHE_VOLATILE);
+    }
+    return CW_OK;
+}
+
+cw_status cw_submit_to_capture(const cw_work *work, cw_stream *stream) {
+    const cw_resource_set *set = work->resources;
+    size_t reserved = 0;
+    cw_status status = reserve_writes(set, &reserved);
+    if (status == CW_OK) {
+        cw_submission submission = {.stream = stream,
+                                    .uses = set->uses.items,
+                                    .use_count = set->uses.count,
+                                    .may_write = true};
+        cw_submission_lock(&submission);
+        status = queue_in_capture(work, &submission);
+        cw_submission_unlock(&submission);
+    }
+    commit_writes(set, reserved, status == CW_OK);
+    return status;
 }

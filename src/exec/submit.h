@@ -30,4 +30,8 @@ typedef struct cw_submitted {
  * earlier values again, where those were known. */
 cw_status cw_submit(const cw_work *work, cw_stream *stream, cw_submitted *out);
 
+/* For work that goes into a capture, and so may run at any time from now on. Nothing is ordered,
+ * and the constants that it writes are never known again. It has no hoisted constants. */
+cw_status cw_submit_to_capture(const cw_work *work, cw_stream *stream);
+
 #endif

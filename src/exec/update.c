@@ -1,6 +1,7 @@
 /* Keeping an exec true to its inputs and its modules, by the cheapest means that works: updating
  * its instance, going back to an earlier instance and updating that, or creating a new one. */
 #include "exec/exec.h"
+#include "exec/from_memory.h"
 
 static cw_status check_node(const cw_program *program, cw_node id) {
     const cw_graph_node *node = cw_program_node(program, id);
@@ -16,7 +17,7 @@ static cw_status check_stale_nodes(cw_exec *exec) {
         const bool rebound = exec->inputs.staleness[id] == CW_NEW_MEMORY;
         if (rebound && node->type == &cw_capture_node)
             cw_storage_forget_capture(&exec->storage, id);
-        /* A new number can only spoil a kernel's grid, and lowering checks that anyway. */
+        /* A new number can only spoil a kernel's shape, and lowering checks that anyway. */
         if (rebound || node->has_enable || (node->type->check && node->type != &cw_kernel_node))
             CW_TRY(check_node(&exec->program, id));
     }
@@ -48,7 +49,6 @@ static cw_status recognize(cw_exec *exec) {
     cw_program *program = &exec->program;
     cw_recognition *present = &exec->storage.recognition;
     program->recognition = present;
-    program->addresses = exec->storage.addresses;
     cw_recognition fresh = {0};
     const cw_status status = cw_recognize(program, &fresh);
     if (status == CW_OK && !exec->must_rebuild && !cw_recognition_equal(&fresh, present)) {
@@ -183,6 +183,9 @@ __attribute__((noinline)) static cw_status update(cw_exec *exec, bool reloaded,
     CW_TRY(check_stale_nodes(exec));
     if (exec->inputs.array_changed)
         CW_TRY(cw_storage_fit_arrays(&exec->storage));
+    if (exec->inputs.has_values_from_memory)
+        CW_TRY(cw_compute_values_from_memory(&exec->inputs, &exec->program, &exec->storage,
+                                             reloaded || !exec->instances[0]));
 
     bool *must_recognize = &exec->storage.must_recognize;
     *must_recognize |= exec->must_rebuild || buffers_changed(exec) || addresses_changed(exec);

@@ -17,9 +17,10 @@ static const cw_operand *source_of(const cw_program *program, const cw_graph_nod
 static void add_slots(cw_upload_buffer *upload, const cw_program *program, bool of_inputs) {
     for (size_t i = 0; i < program->nodes.count; i++) {
         const cw_operand *source = source_of(program, program->nodes.items[i]);
-        if (source && (source->kind == CW_VALUE_INPUT) == of_inputs) {
+        if (source &&
+            (source->kind == CW_VALUE_INPUT || source->kind == CW_VALUE_STRUCT) == of_inputs) {
             upload->offsets[i] = upload->size;
-            upload->size += cw_round_up(cw_operand_width(cw_operand_bind(program, *source)), 16);
+            upload->size += cw_round_up(cw_operand_width(source), 16);
         }
     }
 }

@@ -18,43 +18,50 @@ static void set_owner(cw_access *access, const cw_operand *memory) {
 
 static inline cw_access *put_memory(cw_access_list *list, const cw_operand *given,
                                     const cw_operand *memory, cw_access_route route) {
-    cw_access *access = cw_access_put(list, cw_operand_range(memory), route,
-                                      memory->access ? memory->access : CW_ACCESS_BOTH);
+    const uint8_t stated = memory->kind == CW_VALUE_TEXTURE ? CW_ACCESS_READ : memory->access;
+    cw_access *access =
+        cw_access_put(list, cw_operand_range(memory), route, stated ? stated : CW_ACCESS_BOTH);
     access->given = given;
     access->through_input = given->kind == CW_VALUE_INPUT;
     set_owner(access, memory);
     return access;
 }
 
+/* Whether a reload has to update the address that a constant node stores. */
+static bool is_relocated(const cw_graph_node *node, const cw_operand *memory) {
+    return memory->kind == CW_VALUE_VARIABLE &&
+           memory->as.symbol->module == node->as.constant.symbol->module;
+}
+
+static inline cw_status add_value(const cw_program *program, const cw_graph_node *node,
+                                  cw_part part, cw_access_list *list) {
+    if (!cw_kind_has_range(cw_operand_kind(part.value)) || cw_operand_is_from_memory(part.value))
+        return CW_OK;
+    const cw_operand memory = cw_operand_bind(program, *part.value);
+    const bool stores = node->type == &cw_constant_node;
+    CW_TRY(cw_vec_reserve(list, 1));
+    cw_access *access =
+        put_memory(list, part.value, &memory, stores ? CW_VIA_STORED : CW_VIA_OPERAND);
+    access->index = part.operand;
+    access->offset = part.offset;
+    access->is_indirect = part.is_source || !cw_kind_is_memory(memory.kind);
+    access->escapes = stores || node->type == &cw_kernel_node || node->type == &cw_capture_node;
+    access->is_stored =
+        stores || (cw_node_has_callback(node) && part.operand < node->as.user.arg_count);
+    access->by_name = stores ? !access->is_indirect && is_relocated(node, &memory)
+                             : memory.kind == CW_VALUE_VARIABLE && part.operand == CW_OPERAND_TO &&
+                                   cw_node_is_copy_or_fill(node);
+    return CW_OK;
+}
+
 static cw_status add_operands(const cw_program *program, const cw_graph_node *node,
                               cw_access_list *list) {
-    const bool stores = node->type == &cw_constant_node;
-    const bool escapes = stores || node->type == &cw_kernel_node || node->type == &cw_capture_node;
+    const cw_part *part = node->parts;
+    size_t parts_left = node->part_count;
     for (uint32_t i = 0; i < node->operand_count; i++) {
-        const cw_operand *given = &node->operands[i];
-        if (cw_kind_is_scalar(given->kind))
-            continue;
-        cw_operand present;
-        const cw_operand *bound = given;
-        if (cw_operand_needs_binding(given)) {
-            present = cw_operand_bind(program, *given);
-            bound = &present;
-        }
-        const size_t count = cw_operand_reference_count(bound);
-        CW_TRY(cw_vec_reserve(list, count));
-        for (size_t k = 0; k < count; k++) {
-            const cw_reference reference = cw_operand_reference(bound, k);
-            const cw_operand *memory = reference.memory;
-            cw_access *access =
-                put_memory(list, given, memory, stores ? CW_VIA_STORED : CW_VIA_OPERAND);
-            access->index = i;
-            access->offset = (uint32_t)reference.offset;
-            access->escapes = escapes;
-            access->is_stored =
-                stores || (cw_node_has_callback(node) && i < node->as.user.arg_count);
-            access->by_name = memory->kind == CW_VALUE_VARIABLE && i == CW_OPERAND_TO &&
-                              cw_node_is_copy_or_fill(node);
-        }
+        CW_TRY(add_value(program, node, (cw_part){&node->operands[i], i, 0, false}, list));
+        for (; parts_left && part->operand == i; parts_left--)
+            CW_TRY(add_value(program, node, *part++, list));
     }
     return CW_OK;
 }
@@ -116,20 +123,20 @@ cw_status cw_node_accesses(const cw_program *program, const cw_graph_node *node,
 
 const cw_symbol *cw_access_named_write(const cw_program *program, const cw_graph_node *node,
                                        const cw_access *access, cw_written *out) {
-    const cw_operand first = cw_program_operand(program, node, 0);
     if (access->route == CW_VIA_OPERAND) {
+        const cw_operand to = cw_program_operand(program, node, CW_OPERAND_TO);
         const cw_rect rect = cw_write_node_rect(program, node);
-        *out = (cw_written){first.offset, rect.width, rect.height, rect.to_pitch, NULL};
-        return first.as.symbol;
+        *out = (cw_written){to.offset, rect.width, rect.height, rect.to_pitch, NULL};
+        return to.as.symbol;
     }
-    const cw_symbol *symbol = node->as.constant.symbol;
-    const bool is_relocated =
-        first.kind == CW_VALUE_VARIABLE && first.as.symbol->module == symbol->module;
-    *out = (cw_written){.offset = node->as.constant.offset,
-                        .width = node->as.constant.size,
-                        .height = 1,
-                        .pointee = is_relocated ? first.as.symbol->asked : NULL};
-    return symbol;
+    *out = (cw_written){
+        .offset = node->as.constant.offset, .width = node->as.constant.size, .height = 1};
+    if (access->route == CW_VIA_STORED) {
+        out->offset += access->offset;
+        out->width = CW_WORD;
+        out->pointee = cw_operand_bind(program, *access->given).as.symbol->asked;
+    }
+    return node->as.constant.symbol;
 }
 
 const cw_operand *cw_access_written_value(const cw_program *program, const cw_graph_node *node,

@@ -7,6 +7,7 @@
 #include "driver/usage.h"
 #include "graph/program.h"
 #include "module/symbol.h"
+#include "ptx/summary/summary.h"
 
 /* How the node reaches the memory. */
 typedef enum cw_access_route {
@@ -54,10 +55,12 @@ typedef struct cw_access {
 
     uint8_t route; /* a cw_access_route */
     uint8_t owner; /* a cw_access_owner */
-    bool through_input;
-    bool escapes;   /* the user's device code gets the address, and may keep it */
-    bool is_stored; /* the address is known to go where any later kernel could find it */
-    bool by_name;   /* it writes a variable by name: see cw_access_named_write */
+    bool through_input : 1;
+    bool is_indirect : 1; /* at `offset` is a texture, a surface or a derived value, not the address
+                           */
+    bool escapes : 1;     /* the user's device code gets the address, and may keep it */
+    bool is_stored : 1;   /* the address is known to go where any later kernel could find it */
+    bool by_name : 1;     /* it writes a variable by name: see cw_access_named_write */
 } cw_access;
 
 typedef CW_VEC(cw_access) cw_access_list;
@@ -67,6 +70,10 @@ typedef CW_VEC(cw_access) cw_access_list;
  * `recognition`. Hold CW_LOCK_CODE. */
 cw_status cw_node_accesses(const cw_program *program, const cw_graph_node *node,
                            cw_access_list *list);
+
+/* The memory that the kernel cannot identify, now that its textures, surfaces and tensor maps may
+ * be values whose memory is known. */
+cw_ptx_unidentified cw_kernel_node_unidentified(const cw_graph_node *node);
 
 /* Whether every effect of the kernel is known, so that it needs none of the default accesses. */
 bool cw_kernel_node_is_understood(const cw_graph_node *node);

@@ -8,6 +8,7 @@
 
 static void destroy_graph(cw_object *object) {
     cw_graph *graph = (cw_graph *)object;
+    cw_vec_free(&graph->named_inputs);
     cw_map_free(&graph->input_names);
     cw_program_free(&graph->program);
     pthread_mutex_destroy(&graph->lock);
@@ -46,7 +47,8 @@ cw_status cw_graph_prefix_error(cw_status status, const cw_graph *graph) {
 
 cw_status cw_exec_desc_import(const cw_exec_desc *desc, cw_exec_desc *out) {
     CW_TRY(cw_import(cw_exec_desc, reserved, out, desc));
-    CW_TRY(cw_check_bits(".flags", out->flags, CW_EXEC_CHECKED | CW_EXEC_IN_ORDER));
+    CW_TRY(cw_check_bits(".flags", out->flags,
+                         CW_EXEC_CHECKED | CW_EXEC_IN_ORDER | CW_EXEC_OUTLIVES_CAPTURES));
     return cw_check_bits(".reserved", out->reserved, 0);
 }
 
@@ -65,7 +67,7 @@ cw_status cw_graph_get_info(const cw_graph *graph, cw_graph_info *info) {
     CW_REQUIRE(graph);
     CW_LOCK_IN(graph->program.context, &graph->lock);
     const cw_graph_info ours = {.node_count = graph->program.nodes.count,
-                                .input_count = graph->program.inputs.count};
+                                .input_count = graph->named_inputs.count};
     return cw_export(cw_graph_info, input_count, &ours, info);
 }
 
@@ -90,12 +92,12 @@ cw_status cw_graph_get_input(const cw_graph *graph, size_t index, cw_input_info 
     CW_ENTER();
     CW_REQUIRE(graph);
     CW_LOCK_IN(graph->program.context, &graph->lock);
-    if (index >= graph->program.inputs.count)
+    if (index >= graph->named_inputs.count)
         return cw_fail(CW_E_INVALID, "there is no input %zu: the graph has %zu", index,
-                       graph->program.inputs.count);
-    const cw_input *input = graph->program.inputs.items[index];
+                       graph->named_inputs.count);
+    const cw_input *input = graph->program.inputs.items[graph->named_inputs.items[index]];
     const cw_input_info ours = {.name = input->name,
-                                .input = input_value(graph, index),
+                                .input = input_value(graph, input->index),
                                 .initial = input->initial,
                                 .node = input->node};
     return cw_export(cw_input_info, reserved, &ours, info);
@@ -116,6 +118,20 @@ cw_status cw_graph_find_input(const cw_graph *graph, const char *name, cw_value 
 
 /* ---- Adding inputs, buffers and single nodes ------------------------------------------------- */
 
+cw_status cw_graph_name_inputs(cw_graph *graph, size_t first) {
+    const cw_program *program = &graph->program;
+    CW_TRY(cw_vec_reserve(&graph->named_inputs, program->inputs.count - first));
+    CW_TRY(cw_map_reserve(&graph->input_names, program->inputs.count - first));
+    for (size_t i = first; i < program->inputs.count; i++) {
+        const cw_input *input = program->inputs.items[i];
+        if (input->derivation)
+            continue;
+        cw_vec_put(&graph->named_inputs, input->index);
+        CW_TRY(cw_map_put(&graph->input_names, input->name, strlen(input->name), i));
+    }
+    return CW_OK;
+}
+
 static cw_status add_input(cw_graph *graph, const char *name, cw_value initial, cw_value *out) {
     size_t index;
     if (!*name)
@@ -124,8 +140,7 @@ static cw_status add_input(cw_graph *graph, const char *name, cw_value initial, 
         return cw_fail(CW_E_INVALID, "there already is an input '%s'", name);
     index = graph->program.inputs.count;
     CW_TRY_AT(cw_program_add_input(&graph->program, name, initial, 0), "input '%.100s'", name);
-    CW_TRY(cw_map_put(&graph->input_names, graph->program.inputs.items[index]->name, strlen(name),
-                      index));
+    CW_TRY(cw_graph_name_inputs(graph, index));
     *out = input_value(graph, index);
     return CW_OK;
 }

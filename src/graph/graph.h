@@ -10,8 +10,9 @@ struct cw_graph {
     const char *name; /* or NULL */
     pthread_mutex_t lock;
     cw_program program;
-    cw_map input_names;
-    cw_node inspected; /* how many nodes cw_graph_warn_of_unwritten has seen */
+    CW_VEC(uint32_t) named_inputs; /* the indices of the program's inputs that are not derived */
+    cw_map input_names;            /* the same, by name */
+    cw_node inspected;             /* how many nodes cw_graph_warn_of_unwritten has seen */
     bool skips_checks; /* it stands in for a cw_launch, which has been checked for mistakes */
 };
 
@@ -23,6 +24,9 @@ cw_status cw_exec_desc_import(const cw_exec_desc *desc, cw_exec_desc *out);
 
 /* Ends an addition that began at `mark`, and rolls it back unless `status` is CW_OK. */
 cw_status cw_graph_finish_addition(cw_graph *graph, cw_program_mark mark, cw_status status);
+
+/* Lists the program's inputs from `first` on. It is the last step of an addition that can fail. */
+cw_status cw_graph_name_inputs(cw_graph *graph, size_t first);
 
 /* In unwritten.c. Call it after adding nodes, with no lock held. */
 void cw_graph_warn_of_unwritten(cw_graph *graph);

@@ -7,12 +7,6 @@
 
 #include <string.h>
 
-static void destroy_callback(cw_object *object) {
-    const cw_callback *callback = (cw_callback *)object;
-    if (callback->added && callback->destroy)
-        callback->destroy(callback->user);
-}
-
 _Static_assert(sizeof(cw_host_desc) == sizeof(cw_capture_desc),
                "they differ only in the type of the callback");
 
@@ -24,16 +18,12 @@ static cw_status describe_callback(cw_program *program, const void *desc, cw_gra
     CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
     if (!d.callback)
         return cw_fail(CW_E_INVALID, ".callback is NULL");
-    cw_callback *callback = cw_object_create(sizeof *callback, destroy_callback);
-    if (!callback)
-        return cw_fail_memory();
+    cw_callback *callback;
+    CW_TRY(cw_program_add_callback(program, d.user, d.destroy, &callback));
     if (captures)
         memcpy(&callback->capture, &d.callback, sizeof callback->capture);
     else
         callback->run = d.callback;
-    callback->user = d.user;
-    callback->destroy = d.destroy;
-    CW_TRY(cw_program_adopt(program, callback));
     node->as.user.callback = callback;
     node->as.user.arg_count = (uint32_t)d.arg_count;
     node->barrier = !d.use_count;

@@ -2,6 +2,8 @@
  * given are inlined, which means that their nodes are copied into the parent. */
 #include "base/entry.h"
 #include "graph/graph.h"
+#include "graph/label.h"
+#include "graph/layout.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -242,6 +244,11 @@ static cw_status import_binding(inliner *n, cw_binding given) {
     return add_binding(n, fresh);
 }
 
+static cw_operand newest_input(const cw_program *program) {
+    return (cw_operand){.kind = CW_VALUE_INPUT,
+                        .as.input = program->inputs.items[program->inputs.count - 1]};
+}
+
 /* Turns an unbound input of the body into an input of the parent. */
 static cw_status export_input(inliner *n, const cw_input *input) {
     full_name name;
@@ -261,9 +268,8 @@ static cw_status export_input(inliner *n, const cw_input *input) {
         value.index_ = local->index;
     }
     CW_TRY(cw_program_add_input(n->program, name.text, value, n->id));
-    const cw_operand fresh = {.kind = CW_VALUE_INPUT,
-                              .as.input = n->program->inputs.items[n->program->inputs.count - 1]};
-    return add_binding(n, (binding){.name = input->name, .value = fresh, .initial = initial});
+    return add_binding(
+        n, (binding){.name = input->name, .value = newest_input(n->program), .initial = initial});
 }
 
 static cw_status bind_input(inliner *n, const cw_input *input) {
@@ -279,7 +285,10 @@ static cw_status bind_input(inliner *n, const cw_input *input) {
     return cw_vec_push(&n->inputs, found->value);
 }
 
-static cw_status translate(inliner *n, cw_operand *operand) {
+static cw_status translate(void *state, cw_operand *operand) {
+    inliner *n = state;
+    if (operand->kind == CW_VALUE_STRUCT)
+        return cw_layout_copy(n->program, operand, translate, n);
     if (operand->kind == CW_VALUE_INPUT)
         return cw_operand_substitute(operand, n->inputs.items[operand->as.input->index]);
     if (operand->kind == CW_VALUE_GRAPH_BUFFER || operand->kind == CW_VALUE_ALLOCATION)
@@ -295,6 +304,18 @@ static cw_status copy_operands(inliner *n, const cw_operand *operands, size_t co
     for (size_t i = 0; i < count; i++)
         CW_TRY(translate(n, &(*out)[i]));
     return CW_OK;
+}
+
+static cw_status copy_derived(inliner *n, const cw_input *input) {
+    cw_derivation derivation = *input->derivation;
+    cw_operand *args;
+    CW_TRY(copy_operands(n, derivation.args, derivation.arg_count, &args));
+    derivation.args = args;
+    full_name name;
+    prefix_name(n, input->name, &name);
+    name.text[*input->name ? CW_MAX_NAME : 0] = '\0'; /* it is only for messages */
+    CW_TRY(cw_program_add_derived(n->program, name.text, input->initial, derivation));
+    return cw_vec_push(&n->inputs, newest_input(n->program));
 }
 
 static cw_status copy_after(inliner *n, cw_graph_node *node) {
@@ -346,6 +367,7 @@ static cw_status copy_node(inliner *n, const cw_graph_node *original) {
     CW_TRY(copy_operands(n, original->enabled, original->enabled != NULL, &enabled));
     node->enabled = enabled;
     CW_TRY(copy_operands(n, original->operands, original->operand_count, &node->operands));
+    CW_TRY(cw_node_find_parts(program, node));
     CW_TRY(copy_after(n, node));
     if (cw_node_can_run(program, node))
         CW_TRY(cw_node_check(program, node));
@@ -365,8 +387,11 @@ static cw_status copy_body(inliner *n) {
         CW_TRY(cw_vec_push(&n->locals, NULL));
     for (size_t i = 0; i < body->held.count; i++)
         CW_TRY(cw_program_hold(n->program, body->held.items[i]));
-    for (size_t i = 0; i < body->inputs.count; i++)
-        CW_TRY_AT(bind_input(n, body->inputs.items[i]), "input '%s'", body->inputs.items[i]->name);
+    for (size_t i = 0; i < body->inputs.count; i++) {
+        const cw_input *input = body->inputs.items[i];
+        CW_TRY_AT(input->derivation ? copy_derived(n, input) : bind_input(n, input), "%s",
+                  cw_label_input(input).text);
+    }
     for (cw_node id = 1; id <= body->nodes.count; id++) {
         const cw_graph_node *node = cw_program_node(body, id);
         CW_TRY(cw_node_prefix_error(copy_node(n, node), body, node, id));
@@ -395,7 +420,8 @@ static cw_status check_bindings_known(inliner *n, const inline_desc *inlined) {
         most_inputs = body->inputs.count > most_inputs->inputs.count ? body : most_inputs;
         for (size_t i = 0, at; n->bindings.count && i < body->inputs.count; i++) {
             const char *name = body->inputs.items[i]->name;
-            if (cw_map_get(&n->binding_names, name, strlen(name), &at))
+            if (!body->inputs.items[i]->derivation &&
+                cw_map_get(&n->binding_names, name, strlen(name), &at))
                 n->bindings.items[at].used = true;
         }
     }
@@ -419,16 +445,6 @@ static cw_status copy_bodies(inliner *n, const inline_desc *inlined) {
     return CW_OK;
 }
 
-static cw_status index_inputs(cw_graph *graph, size_t first) {
-    const cw_program *program = &graph->program;
-    CW_TRY(cw_map_reserve(&graph->input_names, program->inputs.count - first));
-    for (size_t i = first; i < program->inputs.count; i++) {
-        const char *name = program->inputs.items[i]->name;
-        CW_TRY(cw_map_put(&graph->input_names, name, strlen(name), i));
-    }
-    return CW_OK;
-}
-
 /* Adds the node and everything inside it. After a failure, the program must be rewound. */
 static cw_status inline_bodies(cw_graph *graph, const inline_desc *inlined) {
     cw_program *program = &graph->program;
@@ -443,7 +459,7 @@ static cw_status inline_bodies(cw_graph *graph, const inline_desc *inlined) {
     cw_vec_free(&n.inputs);
     cw_vec_free(&n.locals);
     CW_TRY(cw_node_prefix_error(status, program, cw_program_node(program, n.id), n.id));
-    return index_inputs(graph, first_input);
+    return cw_graph_name_inputs(graph, first_input);
 }
 
 /* ---- The public functions -------------------------------------------------------------------- */

@@ -30,8 +30,8 @@ static cw_status add_node(cw_known_memory *known, const cw_graph_node *node) {
         CW_TRY(add_unit(known, cw_kernel_node_function(node)->unit));
     for (size_t i = 0; node->type == &cw_constant_node && i < node->as.constant.symbol->count; i++)
         CW_TRY(add_unit(known, cw_symbol_copy(node->as.constant.symbol, i)->unit));
-    for (size_t i = 0; i < node->operand_count; i++) {
-        const cw_operand operand = cw_program_operand(known->program, node, i);
+    for (size_t i = 0; i < cw_node_value_count(node); i++) {
+        const cw_operand operand = cw_operand_bind(known->program, *cw_node_value(node, i));
         if (operand.kind == CW_VALUE_VARIABLE)
             CW_TRY(add_unit(known, cw_symbol_copy(operand.as.symbol, 0)->unit));
         else if (operand.kind == CW_VALUE_DEVICE || operand.kind == CW_VALUE_HOST)

@@ -29,10 +29,33 @@ cw_label cw_label_buffer(const cw_usage *usage) {
                         : cw_label_format("the buffer at 0x%" PRIx64, usage->range.begin);
 }
 
-cw_label cw_label_memory(cw_operand memory) {
+cw_label cw_label_derived(cw_derivation_kind kind, const char *name) {
+    static const char *const kinds[] = {[CW_DERIVED_BY_CALLBACK] = "derived value",
+                                        [CW_DERIVED_SLICE] = "slice",
+                                        [CW_DERIVED_TEXTURE] = "texture"};
+    return *name ? cw_label_format("%s '%.200s'", kinds[kind], name)
+                 : cw_label_format("a %s", kinds[kind]);
+}
+
+cw_label cw_label_derivation_argument(const cw_derivation *derivation, size_t index) {
+    static const char *const of_slice[] = {"memory", "offset", "size"};
+    static const char *const of_texture[] = {".memory", ".width", ".height", ".pitch"};
+    if (derivation->kind == CW_DERIVED_BY_CALLBACK)
+        return cw_label_format(".args[%zu]", index);
+    return cw_label_format("%s",
+                           (derivation->kind == CW_DERIVED_SLICE ? of_slice : of_texture)[index]);
+}
+
+/* Anything but a derived slice. */
+static cw_label label_whole(cw_operand memory) {
     switch (memory.kind) {
     case CW_VALUE_INPUT:
-        return cw_label_format("input '%.200s'", memory.as.input->name);
+        return memory.as.input->derivation
+                   ? cw_label_derived(memory.as.input->derivation->kind, memory.as.input->name)
+                   : cw_label_format("input '%.200s'", memory.as.input->name);
+    case CW_VALUE_TEXTURE:
+    case CW_VALUE_SURFACE:
+        return cw_label_format("the CUarray 0x%" PRIx64, memory.offset);
     case CW_VALUE_GRAPH_BUFFER:
     case CW_VALUE_ALLOCATION:
         return label_local(memory.as.local);
@@ -48,6 +71,18 @@ cw_label cw_label_memory(cw_operand memory) {
     }
 }
 
+cw_label cw_label_memory(cw_operand memory) {
+    const char *prefix = "";
+    for (; memory.kind == CW_VALUE_INPUT && cw_input_is_slice(memory.as.input);
+         prefix = "a slice of ")
+        memory = memory.as.input->derivation->args[CW_SLICE_MEMORY];
+    return cw_label_format("%s%.480s", prefix, label_whole(memory).text);
+}
+
+cw_label cw_label_input(const cw_input *input) {
+    return cw_label_memory((cw_operand){.kind = CW_VALUE_INPUT, .as.input = input});
+}
+
 cw_label cw_label_variable(const cw_variable *variable) {
     cw_arena arena = {0};
     cw_spelling spelling;
@@ -60,19 +95,42 @@ cw_label cw_label_variable(const cw_variable *variable) {
     return out;
 }
 
+static cw_label label_shape(cw_shape_operands counts, size_t index) {
+    if (index < counts.grid)
+        return cw_label_format(counts.counts_threads ? ".threads[%zu]" : ".grid_from[%zu]", index);
+    index -= counts.grid;
+    return index < counts.block ? cw_label_format(".block_from[%zu]", index)
+                                : (cw_label){".shared_bytes_from"};
+}
+
+static const char *name_of_field(const cw_graph_node *node, size_t operand) {
+    static const char *const of_copy[] = {".to",     ".from",     ".width",
+                                          ".height", ".to_pitch", ".from_pitch"};
+    static const char *const of_fill[] = {".to", ".value", ".width", ".height", ".pitch", ".pitch"};
+    static const char *const of_conditional[] = {".condition", ".max_iterations", ".passes",
+                                                 "its counter"};
+    if (cw_node_is_copy_or_fill(node))
+        return (node->type == &cw_copy_node ? of_copy : of_fill)[operand];
+    if (node->type->conditional)
+        return of_conditional[operand];
+    return node->type == &cw_constant_node ? ".value" : ".memory";
+}
+
 cw_label cw_label_field(const cw_graph_node *node, size_t operand) {
     size_t args = 0;
     size_t counts = 0;
     if (node->type == &cw_kernel_node) {
         args = cw_kernel_node_function(node)->code->param_count;
-        counts = node->as.kernel.thread_counts;
+        counts = cw_kernel_node_shape_operand_count(node);
     } else if (cw_node_has_callback(node)) {
         args = node->as.user.arg_count;
-    } else {
-        return (cw_label){""};
+    } else if (!cw_node_is_event(node)) {
+        return cw_label_format("%s", name_of_field(node, operand));
     }
-    return operand < args ? cw_label_format(".args[%zu]", operand)
-                          : cw_label_format(".uses[%zu]", operand - args - counts);
+    if (operand < args)
+        return cw_label_format(".args[%zu]", operand);
+    return operand < args + counts ? label_shape(node->as.kernel.shape_operands, operand - args)
+                                   : cw_label_format(".uses[%zu]", operand - args - counts);
 }
 
 cw_short_name cw_label_node_name(const cw_graph_node *node) {

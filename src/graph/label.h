@@ -5,7 +5,7 @@
 
 #include "base/shorten.h"
 #include "driver/usage.h"
-#include "graph/program.h"
+#include "graph/derived.h"
 
 /* Long names are cut. */
 typedef struct cw_label {
@@ -13,6 +13,13 @@ typedef struct cw_label {
 } cw_label;
 
 cw_label cw_label_format(const char *format, ...) CW_PRINTF(1);
+
+/* "input 'pixels'", "texture 'luma'", "a slice of input 'frame'". */
+cw_label cw_label_input(const cw_input *input);
+cw_label cw_label_derived(cw_derivation_kind kind, const char *name);
+
+/* Where a descriptor gave one of its arguments: ".args[2]", ".pitch". */
+cw_label cw_label_derivation_argument(const cw_derivation *derivation, size_t index);
 
 /* For an unbound operand: "buffer 'out'", "input 'pixels'", "the buffer at 0x7f30a0000". */
 cw_label cw_label_memory(cw_operand memory);
@@ -23,7 +30,7 @@ cw_label cw_label_buffer(const cw_usage *usage);
 /* "variable 'fx::gain'". */
 cw_label cw_label_variable(const cw_variable *variable);
 
-/* Where a descriptor gave an operand: ".args[2]" or ".uses[0]", and "" for any other field. */
+/* Where a descriptor gave an operand: ".args[2]", ".uses[0]", ".from". */
 cw_label cw_label_field(const cw_graph_node *node, size_t operand);
 
 /* If a node is named after its kernel, the result keeps what tells that from other kernels. */

@@ -32,4 +32,9 @@ void cw_launch_values_free(cw_launch_values *values);
 /* At most 8 of the bytes that a bound operand has as an argument or in a constant. */
 cw_ptx_value cw_operand_value(const cw_operand *operand, uint64_t offset, uint32_t size);
 
+/* The same for an operand that is not bound, and may be a struct. `*given` becomes the result of
+ * cw_operand_at. A value that is derived from memory is unknown. */
+cw_ptx_value cw_given_value(const cw_program *program, const cw_operand **given, uint64_t offset,
+                            uint32_t size);
+
 #endif

@@ -1,17 +1,12 @@
 /* The nodes that write or allocate memory: copy, fill, constant, alloc and free. */
 #include "base/entry.h"
-#include "graph/program.h"
+#include "graph/label.h"
 #include "module/symbol.h"
 
 enum { FIELD_COUNT = CW_OPERAND_FROM_PITCH + 1 };
 
-/* What the descriptors call the operands. */
-static const char *const copy_names[] = {".to",     ".from",     ".width",
-                                         ".height", ".to_pitch", ".from_pitch"};
-static const char *const fill_names[] = {".to", ".value", ".width", ".height", ".pitch", ".pitch"};
-
 static cw_status import_fields(cw_program *program, cw_graph_node *node,
-                               cw_value values[FIELD_COUNT], const char *const *names) {
+                               cw_value values[FIELD_COUNT]) {
     size_t count = CW_OPERAND_WIDTH;
     for (size_t i = CW_OPERAND_WIDTH; i < FIELD_COUNT; i++) {
         if (values[i].kind != CW_VALUE_NONE)
@@ -22,11 +17,12 @@ static cw_status import_fields(cw_program *program, cw_graph_node *node,
     CW_TRY(cw_node_reserve_operands(program, node, count));
     CW_TRY_AT(cw_node_add_memory(program, node, values[CW_OPERAND_TO]), ".to");
     CW_TRY_AT(cw_node_add_operand(program, node, &values[CW_OPERAND_FROM]), "%s",
-              names[CW_OPERAND_FROM]);
+              cw_label_field(node, CW_OPERAND_FROM).text);
     node->operands[CW_OPERAND_TO].access = CW_ACCESS_WRITE;
     node->operands[CW_OPERAND_FROM].access = CW_ACCESS_READ;
     for (size_t i = CW_OPERAND_WIDTH; i < count; i++)
-        CW_TRY_AT(cw_node_add_integer(program, node, values[i]), "%s", names[i]);
+        CW_TRY_AT(cw_node_add_integer(program, node, values[i]), "%s",
+                  cw_label_field(node, i).text);
     return CW_OK;
 }
 
@@ -57,31 +53,31 @@ cw_rect cw_write_node_rect(const cw_program *program, const cw_graph_node *node)
 }
 
 /* `side` is CW_OPERAND_TO or CW_OPERAND_FROM. */
-static cw_status check_side(const cw_program *program, const cw_graph_node *node, size_t side,
-                            const char *const *names) {
+static cw_status check_side(const cw_program *program, const cw_graph_node *node, size_t side) {
     const size_t pitch_operand = CW_OPERAND_TO_PITCH + side;
     const size_t sizes[] = {CW_OPERAND_WIDTH, CW_OPERAND_HEIGHT, pitch_operand};
     for (size_t i = 0; i < CW_COUNT_OF(sizes); i++) {
         uint64_t size;
         if (!cw_operand_count(cw_program_operand(program, node, sizes[i]), &size))
-            return cw_fail(CW_E_INVALID, "%s is negative", names[sizes[i]]);
+            return cw_fail(CW_E_INVALID, "%s is negative", cw_label_field(node, sizes[i]).text);
         if (size > INT32_MAX)
-            return cw_fail(CW_E_LIMIT, "%s is %" PRIu64 ", and the limit is %d", names[sizes[i]],
-                           size, INT32_MAX);
+            return cw_fail(CW_E_LIMIT, "%s is %" PRIu64 ", and the limit is %d",
+                           cw_label_field(node, sizes[i]).text, size, INT32_MAX);
     }
     const cw_rect rect = stated_rect(program, node);
     const uint64_t pitch = size_operand(program, node, pitch_operand);
     if (pitch < rect.width)
         return cw_fail(CW_E_MISMATCH,
                        "%s is %" PRIu64 ", less than the .width of %" PRIu64 " bytes",
-                       names[pitch_operand], pitch, rect.width);
+                       cw_label_field(node, pitch_operand).text, pitch, rect.width);
     const uint64_t needed = rect.width && rect.height ? (rect.height - 1) * pitch + rect.width : 0;
     const uint64_t size = cw_program_operand(program, node, side).size;
     if (needed > size)
         return cw_fail(CW_E_MISMATCH,
                        "%s is %" PRIu64 " bytes, and %" PRIu64 " rows of %" PRIu64
                        " at a pitch of %" PRIu64 " need %" PRIu64,
-                       names[side], size, rect.height, rect.width, pitch, needed);
+                       cw_label_field(node, side).text, size, rect.height, rect.width, pitch,
+                       needed);
     return CW_OK;
 }
 
@@ -90,7 +86,7 @@ static cw_status describe_copy(cw_program *program, const void *desc, cw_graph_n
     CW_TRY(cw_import(cw_copy_desc, from_pitch, &d, desc));
     CW_TRY(cw_node_set_head(program, node, CW_HEAD_OF(d)));
     cw_value values[FIELD_COUNT] = {d.to, d.from, d.width, d.height, d.to_pitch, d.from_pitch};
-    return import_fields(program, node, values, copy_names);
+    return import_fields(program, node, values);
 }
 
 /* Two 2D regions with the same pitch may interleave without overlapping. With different pitches,
@@ -109,8 +105,8 @@ static cw_status check_copy(const cw_program *program, const cw_graph_node *node
     const cw_operand to = cw_program_operand(program, node, CW_OPERAND_TO);
     const cw_operand from = cw_program_operand(program, node, CW_OPERAND_FROM);
     if (cw_node_has_rect(node)) {
-        CW_TRY(check_side(program, node, CW_OPERAND_TO, copy_names));
-        CW_TRY(check_side(program, node, CW_OPERAND_FROM, copy_names));
+        CW_TRY(check_side(program, node, CW_OPERAND_TO));
+        CW_TRY(check_side(program, node, CW_OPERAND_FROM));
     } else if (to.size != from.size) {
         return cw_fail(CW_E_MISMATCH,
                        ".to is %" PRIu64 " bytes and .from is %" PRIu64
@@ -132,7 +128,7 @@ static cw_status describe_fill(cw_program *program, const void *desc, cw_graph_n
     if (d.value.kind == CW_VALUE_NONE)
         d.value = cw_u8(0);
     cw_value values[FIELD_COUNT] = {d.to, d.value, d.width, d.height, d.pitch};
-    CW_TRY(import_fields(program, node, values, fill_names));
+    CW_TRY(import_fields(program, node, values));
     const unsigned kind = cw_program_operand(program, node, CW_OPERAND_FROM).kind;
     if (!cw_kind_is_scalar(kind))
         return cw_fail(CW_E_MISMATCH, ".value must be a scalar, not %s", cw_kind_name(kind));
@@ -141,7 +137,7 @@ static cw_status describe_fill(cw_program *program, const void *desc, cw_graph_n
 
 static cw_status check_fill(const cw_program *program, const cw_graph_node *node) {
     if (cw_node_has_rect(node))
-        CW_TRY(check_side(program, node, CW_OPERAND_TO, fill_names));
+        CW_TRY(check_side(program, node, CW_OPERAND_TO));
     const cw_rect rect = stated_rect(program, node);
     const uint64_t size = cw_program_operand(program, node, CW_OPERAND_FROM).size;
     if (rect.width % size)
@@ -197,12 +193,12 @@ static cw_status describe_constant(cw_program *program, const void *desc, cw_gra
     CW_TRY(cw_node_reserve_operands(program, node, 1));
     CW_TRY_AT(cw_node_add_operand(program, node, &d.value), ".value");
     const cw_operand value = cw_program_operand(program, node, 0);
-    if (cw_operand_width(value) == node->as.constant.size)
+    if (cw_operand_width(&value) == node->as.constant.size)
         return CW_OK;
     cw_error_set("the %s is %" PRIu64 " bytes, and .value is %s of %" PRIu64,
                  d.offset || d.size ? "range" : "variable", node->as.constant.size,
                  cw_kind_is_memory(value.kind) ? "an address" : cw_kind_name(value.kind),
-                 cw_operand_width(value));
+                 cw_operand_width(&value));
     if (cw_kind_is_memory(value.kind))
         cw_error_append("; to write what the memory holds, use cw_bytes, or copy it to cw_var");
     else if (!d.size && value.size < node->as.constant.size)

@@ -22,8 +22,8 @@ bool cw_node_is_enabled(const cw_program *program, const cw_graph_node *node) {
 bool cw_node_can_run(const cw_program *program, const cw_graph_node *node) {
     if (node->has_enable && !cw_node_is_enabled(program, node))
         return false;
-    for (size_t i = 0; i < node->operand_count; i++) {
-        const cw_operand *operand = &node->operands[i];
+    for (size_t i = 0; i < cw_node_value_count(node); i++) {
+        const cw_operand *operand = cw_node_value(node, i);
         if (operand->kind == CW_VALUE_INPUT &&
             program->values.items[operand->as.input->index].kind == CW_VALUE_UNSET)
             return false;
@@ -56,17 +56,19 @@ static bool needs_checking(const cw_operand *operand) {
            operand->kind == CW_VALUE_HOST;
 }
 
+static cw_status check_value(const cw_program *program, const cw_graph_node *node,
+                             cw_operand value) {
+    CW_TRY(cw_operand_check_binding(program, value));
+    const cw_status status = check_memory(program, node, cw_operand_bind(program, value));
+    if (status != CW_OK && value.kind == CW_VALUE_INPUT)
+        cw_error_prefix("%s", cw_label_input(value.as.input).text);
+    return status;
+}
+
 cw_status cw_node_check(const cw_program *program, const cw_graph_node *node) {
-    for (size_t i = 0; i < node->operand_count; i++) {
-        if (!needs_checking(&node->operands[i]))
-            continue;
-        const cw_operand operand = node->operands[i];
-        CW_TRY(cw_operand_check_binding(program, operand));
-        const cw_status status = check_memory(program, node, cw_operand_bind(program, operand));
-        if (status != CW_OK && operand.kind == CW_VALUE_INPUT)
-            cw_error_prefix("input '%s'", operand.as.input->name);
-        CW_TRY(status);
-    }
+    for (size_t i = 0; i < cw_node_value_count(node); i++)
+        if (needs_checking(cw_node_value(node, i)))
+            CW_TRY(check_value(program, node, *cw_node_value(node, i)));
     return node->type->check ? node->type->check(program, node) : CW_OK;
 }
 
@@ -164,9 +166,18 @@ cw_status cw_node_add_memory(cw_program *program, cw_graph_node *node, cw_value 
     return CW_OK;
 }
 
+static cw_status add_use(cw_program *program, cw_graph_node *node, const cw_value *value) {
+    CW_TRY(cw_node_add_operand(program, node, value));
+    const cw_operand *use = &node->operands[node->operand_count - 1];
+    if (!cw_kind_has_range(cw_operand_kind(use)) && !cw_operand_is_from_memory(use))
+        return cw_fail(CW_E_MISMATCH, "memory is needed, not %s",
+                       cw_kind_name(cw_operand_kind(use)));
+    return CW_OK;
+}
+
 cw_status cw_node_add_uses(cw_program *program, cw_graph_node *node, const cw_value *uses,
                            size_t count) {
     for (size_t i = 0; i < count; i++)
-        CW_TRY_AT(cw_node_add_memory(program, node, uses[i]), ".uses[%zu]", i);
+        CW_TRY_AT(add_use(program, node, &uses[i]), ".uses[%zu]", i);
     return CW_OK;
 }

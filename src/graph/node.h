@@ -7,7 +7,7 @@
 
 /* A node's operands are, by its kind:
  *
- *     kernel        the arguments, the thread counts, then the uses
+ *     kernel        the arguments, those of its shape (see cw_shape_operands), then the uses
  *     host, capture the arguments, then the uses
  *     constant      the value
  *     copy, fill    the first list below; if it is not 2D, only its first two
@@ -26,24 +26,51 @@ enum {
 };
 enum { CW_OPERAND_CONDITION, CW_OPERAND_LIMIT, CW_OPERAND_PASSES, CW_OPERAND_COUNTER };
 
-/* The user's function and data, which all copies of a host or capture node share. */
+/* The user's function and data, which all copies of a host node, a capture node or a derived value
+ * share. */
 typedef struct cw_callback {
     cw_object object;
     void (*run)(void *user, const cw_value *args);
     int (*capture)(void *user, struct CUstream_st *stream, const cw_value *args);
+    int (*derive)(void *user, const cw_value *args, void *result);
     void *user;
     void (*destroy)(void *user);
-    bool added; /* the node was added, so `destroy` must be called */
+    bool added; /* the addition succeeded, so `destroy` must be called */
 } cw_callback;
+
+/* A value inside one of a node's operands: a member of a struct, or memory that the operand or such
+ * a member is derived from. */
+typedef struct cw_part {
+    const cw_operand *value;
+    uint32_t operand; /* its index */
+    uint32_t offset;  /* of the member, or 0 */
+    bool is_source;   /* the bytes there are derived from this memory, and are not its address */
+} cw_part;
+
+typedef struct cw_launch_shape {
+    uint32_t grid[3];
+    uint32_t shared_bytes;
+    uint16_t block[3];
+} cw_launch_shape;
+
+/* How many operands stand for each part of a kernel's shape, in this order. */
+typedef struct cw_shape_operands {
+    uint8_t grid;
+    uint8_t block;
+    uint8_t shared_bytes;
+    bool counts_threads; /* those of the grid are `.threads` */
+} cw_shape_operands;
 
 typedef struct cw_graph_node {
     const struct cw_node_type *type;
     const char *name;
     cw_operand *operands;
     const cw_operand *enabled; /* or NULL */
+    const cw_part *parts;
     const cw_node *after;
     cw_node id;
     uint32_t operand_count;
+    uint32_t part_count;
     uint32_t after_count;
 
     /* The nodes inside a subgraph or a conditional come right after it, body by body. */
@@ -57,13 +84,12 @@ typedef struct cw_graph_node {
     union {
         struct {
             cw_kernel *record;
-            uint32_t grid[3]; /* unless there are thread counts */
-            uint16_t block[3];
-            uint8_t cluster[3];    /* all 0 unless the node, not the kernel, sets it */
-            uint8_t thread_counts; /* 0 to 3 */
+            cw_launch_shape shape; /* the least, where operands stand for it */
+            cw_shape_operands shape_operands;
+            uint8_t cluster[3]; /* all 0 unless the node, not the kernel, sets it */
             bool touches_globals;
             bool cooperative;
-            uint32_t shared_bytes;
+            bool programmatic;
             int32_t priority;
         } kernel;
         struct {
@@ -118,10 +144,24 @@ static inline bool cw_node_is_inlined(const cw_graph_node *node) {
     return node->type == &cw_subgraph_node && node->inner_count;
 }
 
+/* The node's operands, and then their parts. */
+static inline size_t cw_node_value_count(const cw_graph_node *node) {
+    return (size_t)node->operand_count + node->part_count;
+}
+
+static inline const cw_operand *cw_node_value(const cw_graph_node *node, size_t index) {
+    return index < node->operand_count ? &node->operands[index]
+                                       : node->parts[index - node->operand_count].value;
+}
+
+/* In parts.c. Lists the parts once the node has its operands, and refuses a struct, a texture or a
+ * value derived from memory where it cannot be. */
+cw_status cw_node_find_parts(cw_program *program, cw_graph_node *node);
+
 /* Whether the node and all its ancestors are enabled. */
 bool cw_node_is_enabled(const cw_program *program, const cw_graph_node *node);
 
-/* Whether it is enabled, and no input among its operands is cw_unset. */
+/* Whether it is enabled, and no input among its values is cw_unset. */
 bool cw_node_can_run(const cw_program *program, const cw_graph_node *node);
 
 /* Checks what depends on inputs. The checks have to pass only while the node can run. */
@@ -163,20 +203,18 @@ static inline const cw_function *cw_kernel_node_function(const cw_graph_node *no
     return node->as.kernel.record->function;
 }
 
-static inline bool cw_kernel_node_has_uses(const cw_graph_node *node) {
-    return node->operand_count >
-           cw_kernel_node_function(node)->code->param_count + node->as.kernel.thread_counts;
+static inline size_t cw_kernel_node_shape_operand_count(const cw_graph_node *node) {
+    const cw_shape_operands counts = node->as.kernel.shape_operands;
+    return (size_t)counts.grid + counts.block + counts.shared_bytes;
 }
 
-/* One dimension of the cluster, in blocks, whether the node or the kernel sets it. */
-uint32_t cw_kernel_node_cluster(const cw_graph_node *node, size_t dim);
+static inline bool cw_kernel_node_has_uses(const cw_graph_node *node) {
+    return node->operand_count > cw_kernel_node_function(node)->code->param_count +
+                                     cw_kernel_node_shape_operand_count(node);
+}
 
-cw_launch_requirements cw_kernel_node_requirements(const cw_graph_node *node,
-                                                   const uint32_t grid[3]);
-
-/* The grid for the inputs' current values. A dimension is 0 if there is nothing to run. */
-cw_status cw_kernel_node_grid(const cw_program *program, const cw_graph_node *node,
-                              uint32_t grid[3]);
+/* Whether the node asks for a programmatic edge, and its present code may well wait as promised. */
+bool cw_kernel_node_is_programmatic(const cw_graph_node *node);
 
 /* For constant, copy and fill nodes. */
 

@@ -2,12 +2,14 @@
 
 #include "base/entry.h"
 #include "driver/buffer.h"
-#include "graph/program.h"
+#include "graph/derived.h"
+#include "graph/label.h"
+#include "graph/layout.h"
 #include "module/symbol.h"
 
 #include <string.h>
 
-static cw_status fail_slice(uint64_t offset, uint64_t size, uint64_t extent) {
+cw_status cw_fail_slice(uint64_t offset, uint64_t size, uint64_t extent) {
     return cw_fail(CW_E_MISMATCH,
                    "a slice of %" PRIu64 " bytes at offset %" PRIu64 " does not fit in %" PRIu64
                    " bytes",
@@ -47,9 +49,24 @@ static cw_status check_symbol(const cw_program *program, const cw_symbol *symbol
     return CW_OK;
 }
 
+static cw_status check_object(const cw_value *value, cw_operand *out) {
+    if (value->as.u64 && !value->spare_)
+        return cw_fail(CW_E_INVALID,
+                       "%s needs its CUarray, by which nodes are ordered; for a texture over "
+                       "linear or pitched memory, use cw_graph_add_texture",
+                       cw_kind_name(value->kind));
+    if (value->spare_ && (!value->as.u64 || !cw_may_be_address(value->spare_)))
+        return cw_fail(CW_E_INVALID,
+                       "%s was given the object 0x%" PRIx64 " and the CUarray 0x%" PRIx64
+                       ", which cannot be",
+                       cw_kind_name(value->kind), value->as.u64, value->spare_);
+    out->offset = value->spare_;
+    return CW_OK;
+}
+
 static cw_status check_graph_value(const cw_program *program, const cw_value *value,
                                    cw_operand *out) {
-    const bool is_input = value->kind == CW_VALUE_INPUT;
+    const bool is_input = out->kind == CW_VALUE_INPUT;
     if (value->as.u64 != program->serial)
         return cw_fail(CW_E_INVALID, "%s of %s cannot be used here%s", cw_kind_name(value->kind),
                        program->serial ? "another graph" : "a graph",
@@ -87,9 +104,15 @@ static cw_status check_value(const cw_program *program, const cw_value *value, c
         return check_buffer(program, value->as.buffer);
     case CW_VALUE_VARIABLE:
         return check_symbol(program, value->as.symbol);
+    case CW_VALUE_STRUCT:
+        return cw_check_value_size(value->size);
+    case CW_VALUE_TEXTURE:
+    case CW_VALUE_SURFACE:
+        return check_object(value, out);
     case CW_VALUE_GRAPH_BUFFER:
     case CW_VALUE_ALLOCATION:
     case CW_VALUE_INPUT:
+    case CW_VALUE_DERIVED:
         return check_graph_value(program, value, out);
     default:
         if (!cw_kind_is_scalar(value->kind) ||
@@ -101,33 +124,50 @@ static cw_status check_value(const cw_program *program, const cw_value *value, c
 }
 
 cw_status cw_operand_from(const cw_program *program, const cw_value *value, cw_operand *out) {
-    *out = (cw_operand){.kind = (uint8_t)value->kind,
+    *out = (cw_operand){.kind =
+                            value->kind == CW_VALUE_DERIVED ? CW_VALUE_INPUT : (uint8_t)value->kind,
                         .access = value->flags_ & CW_VALUE_ACCESS_BITS,
                         .sliced = value->flags_ & CW_VALUE_SLICED,
                         .as.bits = value->as.u64,
                         .offset = value->offset_,
                         .size = value->size};
     CW_TRY(check_value(program, value, out));
-    const unsigned kind =
-        value->kind == CW_VALUE_INPUT ? out->as.input->initial.kind : (unsigned)value->kind;
-    if (value->flags_ && !cw_kind_is_memory(kind))
+    const unsigned kind = cw_operand_kind(out);
+    if (value->flags_ && !(out->sliced ? cw_kind_is_memory(kind) : cw_kind_has_range(kind)))
         return cw_fail(CW_E_MISMATCH, "cw_slice, cw_in, cw_out and cw_inout take memory, not %s",
                        cw_kind_name(kind));
     if (value->flags_ & CW_VALUE_BAD_SLICE)
-        return fail_slice(value->offset_, value->size, value->extent_);
+        return cw_fail_slice(value->offset_, value->size, value->extent_);
     return CW_OK;
 }
 
+cw_status cw_operand_check_integer(const cw_operand *operand) {
+    const unsigned kind = cw_operand_kind(operand);
+    if (!cw_kind_is_integer(kind))
+        return cw_fail(CW_E_MISMATCH, "an integer is needed, not %s", cw_kind_name(kind));
+    if (cw_operand_is_from_memory(operand))
+        return cw_fail(CW_E_MISMATCH,
+                       "%s is derived from memory, so it has no value until the launch, and cannot "
+                       "be a size or a condition",
+                       cw_label_input(operand->as.input).text);
+    return CW_OK;
+}
+
+static cw_status check_input(const cw_program *program, cw_operand operand) {
+    if (operand.as.input->derivation)
+        CW_TRY(cw_derivation_check(program, operand.as.input->derivation));
+    const uint64_t extent = program->values.items[operand.as.input->index].size;
+    return !operand.sliced || cw_range_fits(operand.offset, operand.size, extent)
+               ? CW_OK
+               : cw_fail_slice(operand.offset, operand.size, extent);
+}
+
 cw_status cw_operand_check_binding(const cw_program *program, cw_operand operand) {
-    if (operand.is_array) {
+    if (operand.is_array)
         CW_TRY_AT(cw_array_check(program, operand.as.local, operand.offset + operand.size),
                   "array '%s'", operand.as.local->name);
-    } else if (operand.kind == CW_VALUE_INPUT && operand.sliced) {
-        const uint64_t extent = program->values.items[operand.as.input->index].size;
-        if (!cw_range_fits(operand.offset, operand.size, extent))
-            CW_TRY_AT(fail_slice(operand.offset, operand.size, extent), "input '%s'",
-                      operand.as.input->name);
-    }
+    else if (operand.kind == CW_VALUE_INPUT)
+        CW_TRY_AT(check_input(program, operand), "%s", cw_label_input(operand.as.input).text);
     return CW_OK;
 }
 
@@ -136,7 +176,7 @@ cw_status cw_operand_substitute(cw_operand *operand, cw_operand value) {
     if (operand->sliced) {
         const bool open_ended = (value.kind == CW_VALUE_INPUT || value.is_array) && !value.sliced;
         if (!open_ended && !cw_range_fits(operand->offset, operand->size, value.size))
-            CW_TRY_AT(fail_slice(operand->offset, operand->size, value.size), "input '%s'",
+            CW_TRY_AT(cw_fail_slice(operand->offset, operand->size, value.size), "input '%s'",
                       operand->as.input->name);
         value.sliced = true;
         value.offset += operand->offset;
@@ -163,6 +203,8 @@ static uint64_t base_of(const cw_operand *memory) {
 cw_range cw_operand_range(const cw_operand *memory) {
     if (memory->kind == CW_VALUE_UNSET) /* a slice of it has a size, but no place */
         return (cw_range){0};
+    if (cw_kind_is_texture_or_surface(memory->kind))
+        return cw_range_at(memory->offset, memory->offset != 0);
     return cw_range_at(base_of(memory) + memory->offset, memory->size);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/entry.h"
 #include "graph/label.h"
+#include "graph/layout.h"
 
 #include <string.h>
 
@@ -73,8 +74,26 @@ cw_status cw_program_keep(cw_program *program, cw_operand *operand) {
     return object ? cw_program_hold(program, object) : CW_OK;
 }
 
+static void destroy_callback(cw_object *object) {
+    const cw_callback *callback = (cw_callback *)object;
+    if (callback->added && callback->destroy)
+        callback->destroy(callback->user);
+}
+
+cw_status cw_program_add_callback(cw_program *program, void *user, void (*destroy)(void *user),
+                                  cw_callback **out) {
+    *out = cw_object_create(sizeof **out, destroy_callback);
+    if (!*out)
+        return cw_fail_memory();
+    (*out)->user = user;
+    (*out)->destroy = destroy;
+    return cw_program_adopt(program, *out);
+}
+
 cw_status cw_program_import(cw_program *program, const cw_value *value, cw_operand *out) {
     CW_TRY(cw_operand_from(program, value, out));
+    if (out->kind == CW_VALUE_STRUCT)
+        return cw_layout_import(program, value, out);
     if (out->kind == CW_VALUE_ALLOCATION && out->as.local->freed_by)
         return cw_fail(CW_E_INVALID, "the allocation was freed by node %u",
                        out->as.local->freed_by);
@@ -83,10 +102,7 @@ cw_status cw_program_import(cw_program *program, const cw_value *value, cw_opera
 
 cw_status cw_program_import_integer(const cw_program *program, cw_value value, cw_operand *out) {
     CW_TRY(cw_operand_from(program, &value, out));
-    const unsigned kind = cw_operand_bind(program, *out).kind;
-    if (!cw_kind_is_integer(kind))
-        return cw_fail(CW_E_MISMATCH, "an integer is needed, not %s", cw_kind_name(kind));
-    return CW_OK;
+    return cw_operand_check_integer(out);
 }
 
 cw_status cw_program_copy_name(cw_program *program, const char *name, const char **out) {
@@ -119,6 +135,8 @@ cw_status cw_program_add_node(cw_program *program, const cw_node_type *type, con
 
     cw_status status = desc ? type->describe(program, desc, node)
                             : cw_fail(CW_E_INVALID, "the descriptor is NULL");
+    if (status == CW_OK)
+        status = cw_node_find_parts(program, node);
     if (status == CW_OK && cw_node_can_run(program, node))
         status = cw_node_check(program, node);
     if (status == CW_OK)
@@ -142,7 +160,8 @@ cw_node cw_program_body_end(const cw_program *program, cw_node first) {
 cw_status cw_input_check_type(const cw_input *input, unsigned kind, uint64_t size) {
     const cw_value initial = input->initial;
     const bool takes_memory = cw_kind_is_memory(initial.kind);
-    if (takes_memory ? !cw_kind_is_memory(kind) : kind != initial.kind)
+    const unsigned plain = kind == CW_VALUE_STRUCT ? CW_VALUE_BYTES : kind;
+    if (takes_memory ? !cw_kind_is_memory(kind) : plain != initial.kind)
         return cw_fail(CW_E_MISMATCH, "it takes %s, not %s",
                        takes_memory ? "memory" : cw_kind_name(initial.kind), cw_kind_name(kind));
     if (!takes_memory && size != initial.size)
@@ -152,12 +171,16 @@ cw_status cw_input_check_type(const cw_input *input, unsigned kind, uint64_t siz
 }
 
 cw_status cw_program_fail_no_input(const cw_program *program, const char *name) {
-    const size_t listed = program->inputs.count < 20 ? program->inputs.count : 20;
-    cw_error_set("there is no input '%.200s'; the graph has%s", name, listed ? "" : " none");
-    for (size_t i = 0; i < listed; i++)
-        cw_error_append("%s '%s'", i ? "," : "", program->inputs.items[i]->name);
-    if (listed < program->inputs.count)
-        cw_error_append(" and %zu more", program->inputs.count - listed);
+    enum { MAX_LISTED = 20 };
+    size_t count = 0;
+    cw_error_set("there is no input '%.200s'; the graph has", name);
+    for (size_t i = 0; i < program->inputs.count; i++)
+        if (!program->inputs.items[i]->derivation && count++ < MAX_LISTED)
+            cw_error_append("%s '%s'", count > 1 ? "," : "", program->inputs.items[i]->name);
+    if (!count)
+        cw_error_append(" none");
+    else if (count > MAX_LISTED)
+        cw_error_append(" and %zu more", count - MAX_LISTED);
     return CW_E_NOT_FOUND;
 }
 
@@ -168,27 +191,35 @@ cw_status cw_program_check_input_value(const cw_program *program, cw_value value
     }
     if (value.flags_ & CW_VALUE_ARRAY)
         return cw_fail(CW_E_INVALID, "an input cannot stand for an array");
-    if (value.kind == CW_VALUE_INPUT || value.kind == CW_VALUE_ALLOCATION)
+    if (value.kind == CW_VALUE_STRUCT)
+        return cw_fail(CW_E_INVALID,
+                       "an input cannot stand for a cw_struct; make its members inputs");
+    if (value.kind == CW_VALUE_INPUT || value.kind == CW_VALUE_DERIVED ||
+        value.kind == CW_VALUE_ALLOCATION)
         return cw_fail(CW_E_INVALID, "an input cannot stand for %s", cw_kind_name(value.kind));
     return cw_operand_from(program, &value, out);
 }
 
+cw_status cw_program_append_input(cw_program *program, cw_input input, cw_operand value) {
+    CW_TRY(check_count(program->inputs.count, "inputs and derived values"));
+    input.index = (uint32_t)program->inputs.count;
+    CW_TRY(cw_program_copy_name(program, input.name, &input.name));
+    const cw_input *kept = cw_arena_copy(&program->arena, &input, sizeof input);
+    if (!kept)
+        return CW_E_NO_MEMORY;
+    CW_TRY(cw_vec_push(&program->inputs, kept));
+    return cw_vec_push(&program->values, value);
+}
+
 cw_status cw_program_add_input(cw_program *program, const char *name, cw_value initial,
                                cw_node node) {
-    CW_TRY(check_count(program->inputs.count, "inputs"));
     cw_operand value;
     CW_TRY(cw_program_check_input_value(program, initial, &value));
     CW_TRY(cw_program_keep(program, &value));
     if (initial.kind == CW_VALUE_BYTES)
         initial.as.bytes = value.as.bytes;
-
-    cw_input *input = cw_arena_alloc(&program->arena, 1, sizeof *input);
-    if (!input)
-        return CW_E_NO_MEMORY;
-    *input = (cw_input){.index = (uint32_t)program->inputs.count, .node = node, .initial = initial};
-    CW_TRY(cw_program_copy_name(program, name, &input->name));
-    CW_TRY(cw_vec_push(&program->inputs, input));
-    return cw_vec_push(&program->values, value);
+    return cw_program_append_input(
+        program, (cw_input){.name = name, .node = node, .initial = initial}, value);
 }
 
 cw_status cw_program_add_local(cw_program *program, cw_value_kind kind, const char *name,
@@ -253,6 +284,8 @@ cw_status cw_array_check(const cw_program *program, const cw_local *array, uint6
 cw_status cw_program_add_array(cw_program *program, const char *name, uint64_t item_size,
                                const cw_operand *counts, uint32_t count_count, cw_value *out) {
     CW_TRY_AT(cw_check_memory_size(item_size), ".item_size");
+    for (size_t i = 0; i < count_count; i++)
+        CW_TRY_AT(cw_operand_check_integer(&counts[i]), ".counts[%zu]", i);
     cw_value value;
     CW_TRY(cw_program_add_local(program, CW_VALUE_GRAPH_BUFFER, name, CW_MAX_MEMORY, &value));
     cw_local *array = program->locals.items[value.index_];

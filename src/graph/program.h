@@ -13,8 +13,8 @@ struct cw_program {
     uint64_t serial;     /* identifies it in the values that it hands out; 0 if there are none */
 
     CW_VEC(const cw_graph_node *) nodes;
-    CW_VEC(const cw_input *) inputs;
-    CW_VEC(cw_operand) values; /* one for each input */
+    CW_VEC(const cw_input *) inputs; /* with the derived values */
+    CW_VEC(cw_operand) values;       /* one for each input */
     CW_VEC(cw_local *) locals;
     uint64_t local_bytes;
     uint32_t depth; /* the nesting depth of inlined graphs */
@@ -42,6 +42,10 @@ cw_status cw_program_reserve_nodes(cw_program *program, size_t more);
 cw_status cw_program_add_node(cw_program *program, const cw_node_type *type, const void *desc);
 cw_status cw_program_add_input(cw_program *program, const char *name, cw_value initial,
                                cw_node node);
+cw_status cw_program_append_input(cw_program *program, cw_input input,
+                                  cw_operand value); /* copies its name */
+cw_status cw_program_add_callback(cw_program *program, void *user, void (*destroy)(void *user),
+                                  cw_callback **out);
 cw_status cw_program_add_local(cw_program *program, cw_value_kind kind, const char *name,
                                uint64_t size, cw_value *out);
 

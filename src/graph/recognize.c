@@ -1,6 +1,7 @@
 #include "graph/recognize.h"
 
 #include "graph/known_memory.h"
+#include "graph/layout.h"
 #include "module/analysis.h"
 
 /* The addresses that may be anywhere in a unit's variables. */
@@ -125,14 +126,13 @@ static cw_status add_memory(recognizer *r, const cw_operand *operand, const cw_p
 
 /* ---- Arguments ------------------------------------------------------------------------------- */
 
-/* The bytes that may hold an address, or 0 if the operand is memory, a float or too small. */
+/* The bytes that may hold an address. It is 0 for a float, for too small an integer, and for a
+ * value whose memory has entries of its own. */
 static uint64_t searchable_size(const cw_operand *operand) {
-    const bool is_input = operand->kind == CW_VALUE_INPUT;
-    const unsigned kind = is_input ? operand->as.input->initial.kind : operand->kind;
-    if (kind != CW_VALUE_BYTES && kind != CW_VALUE_U64 && kind != CW_VALUE_I64 &&
-        kind != CW_VALUE_F64)
-        return 0;
-    return is_input ? operand->as.input->initial.size : operand->size;
+    const unsigned kind = cw_operand_kind(operand);
+    const bool may_hold_address = kind == CW_VALUE_BYTES || kind == CW_VALUE_U64 ||
+                                  kind == CW_VALUE_I64 || kind == CW_VALUE_F64;
+    return may_hold_address && !cw_operand_is_from_memory(operand) ? cw_operand_width(operand) : 0;
 }
 
 /* A cw_device or cw_host of size 0 says no more than its address does. */
@@ -141,15 +141,24 @@ static bool is_bare_address(const cw_operand *operand) {
            !operand->sliced && operand->as.bits;
 }
 
+static cw_status add_argument_word(recognizer *r, word_use use) {
+    uint64_t offset = use.offset;
+    const cw_operand *value = cw_operand_at(&r->node->operands[use.operand], &offset, CW_WORD);
+    if (!value) /* the word is put together from several members */
+        return add_unidentified(r, CW_UNIDENTIFIED_UNKNOWN_ADDRESS,
+                                use.base ? use.base->access | use.base->access_if_integer : 0);
+    if (searchable_size(value))
+        return add_operand_word(r, value, offset, use);
+    return is_bare_address(value) ? add_word(r, value->as.bits, use)
+                                  : add_memory(r, value, use.base);
+}
+
 static cw_status add_argument(recognizer *r, uint32_t index, cw_range offsets,
                               const cw_ptx_base *base) {
-    const cw_operand *operand = &r->node->operands[index];
-    const uint64_t size = searchable_size(operand);
+    const uint64_t size = cw_operand_width(&r->node->operands[index]);
     for (uint64_t at = offsets.begin; at + CW_WORD <= size && at < offsets.end; at += CW_WORD)
-        CW_TRY(add_operand_word(r, operand, at, (word_use){base, index, (uint32_t)at}));
-    if (is_bare_address(operand))
-        return add_word(r, operand->as.bits, (word_use){base, index, 0});
-    return add_memory(r, operand, base);
+        CW_TRY(add_argument_word(r, (word_use){base, index, (uint32_t)at}));
+    return CW_OK;
 }
 
 /* ---- Pointers that a kernel is seen to take from constants ------------------------------------
@@ -189,10 +198,15 @@ static cw_status add_stored_memory(recognizer *r, const cw_operand *operand, wor
 static cw_status add_written_word(recognizer *r, const cw_variable_write *write, uint64_t place,
                                   word_use use) {
     const cw_ptx_base *base = use.base;
-    if (write->value && cw_range_holds(write->range, cw_range_at(place, CW_WORD)))
-        return searchable_size(write->value)
-                   ? add_operand_word(r, write->value, place - write->range.begin, use)
-                   : add_stored_memory(r, write->value, use);
+    uint64_t offset = place - write->range.begin;
+    const cw_operand *value =
+        write->value && cw_range_holds(write->range, cw_range_at(place, CW_WORD))
+            ? cw_operand_at(write->value, &offset, CW_WORD)
+            : NULL;
+    if (value && searchable_size(value))
+        return add_operand_word(r, value, offset, use);
+    if (value && cw_kind_is_memory(cw_operand_kind(value)))
+        return add_stored_memory(r, value, use);
     return add_unidentified(r, CW_UNIDENTIFIED_UNKNOWN_CONSTANT,
                             base->access | base->access_if_integer);
 }
@@ -237,11 +251,15 @@ static cw_status list_written_addresses(recognizer *r, const cw_variable_write *
                                         unit_addresses *out) {
     if (!write->value || !cw_variable_is_searched(write->variable))
         return CW_OK;
-    const uint64_t size = searchable_size(write->value);
+    const uint64_t size = cw_operand_width(write->value);
     for (uint64_t at = -write->range.begin % CW_WORD; at + CW_WORD <= size; at += CW_WORD) {
+        uint64_t offset = at;
+        const cw_operand *value = cw_operand_at(write->value, &offset, CW_WORD);
+        if (!value || !searchable_size(value))
+            continue;
         uint64_t word;
-        CW_TRY(cw_watch_operand(&r->out->watch, r->program, write->value, at, CW_WORD_SEARCHED,
-                                &word));
+        CW_TRY(
+            cw_watch_operand(&r->out->watch, r->program, value, offset, CW_WORD_SEARCHED, &word));
         if (cw_context_may_know(r->program->context, word))
             CW_TRY(cw_vec_push(&out->addresses, word));
     }
@@ -297,22 +315,22 @@ static bool is_searched(const cw_graph_node *node) {
 }
 
 /* Whether the summary's bases may not be all the words that the kernel takes for addresses. */
-static bool may_follow_any_word(const cw_analysis *analysis) {
-    return !cw_analysis_is_complete(analysis) || analysis->summary.unidentified;
+static bool may_follow_any_word(const cw_analysis *analysis, cw_unidentified cause) {
+    return !cw_analysis_is_complete(analysis) || cause;
 }
 
 static cw_status add_kernel(recognizer *r) {
     const cw_function *function = cw_kernel_node_function(r->node);
     const cw_analysis *analysis = function->analysis;
     const cw_ptx_summary *summary = &analysis->summary;
-    if (may_follow_any_word(analysis)) {
+    const cw_ptx_unidentified unidentified = cw_kernel_node_unidentified(r->node);
+    if (may_follow_any_word(analysis, unidentified.cause)) {
         if (function->unit->variable_count)
             CW_TRY(add_unit(r, function->unit));
         for (uint32_t i = 0; i < function->code->param_count; i++)
             CW_TRY(add_argument(r, i, (cw_range){0, UINT64_MAX}, NULL));
     }
-    if (summary->unidentified)
-        CW_TRY(add_unidentified(r, summary->unidentified, summary->unidentified_access));
+    CW_TRY(add_unidentified(r, unidentified.cause, unidentified.access));
     for (size_t i = 0; i < summary->bases.count; i++) {
         const cw_ptx_base *base = &summary->bases.items[i];
         const cw_ptx_location *location = &base->location;
@@ -335,7 +353,8 @@ static cw_status find_slots(recognizer *r) {
             continue;
         previous = cw_kernel_node_function(node);
         const cw_analysis *analysis = previous->analysis;
-        r->out->watch.variables |= may_follow_any_word(analysis) && previous->unit->variable_count;
+        r->out->watch.variables |= may_follow_any_word(analysis, analysis->summary.unidentified) &&
+                                   previous->unit->variable_count;
         for (size_t i = 0; i < analysis->summary.bases.count; i++) {
             if (!is_pointer_in_constant(&analysis->summary.bases.items[i]))
                 continue;

@@ -51,6 +51,29 @@ cw_value cw_host(void *data, size_t size) {
     return (cw_value){.kind = CW_VALUE_HOST, .as.pointer = data, .size = size};
 }
 
+static cw_value object_over(cw_value_kind kind, uint64_t object, const void *array) {
+    return (cw_value){.kind = (uint16_t)kind,
+                      .as.u64 = object,
+                      .size = sizeof object,
+                      .spare_ = (uintptr_t)array};
+}
+
+cw_value cw_texture_object(uint64_t object, const void *array) {
+    return object_over(CW_VALUE_TEXTURE, object, array);
+}
+
+cw_value cw_surface_object(uint64_t object, const void *array) {
+    return object_over(CW_VALUE_SURFACE, object, array);
+}
+
+cw_value cw_struct(const void *data, size_t size, const cw_field *fields, size_t count) {
+    return (cw_value){.kind = CW_VALUE_STRUCT,
+                      .as.bytes = data,
+                      .size = size,
+                      .extent_ = count,
+                      .spare_ = (uintptr_t)fields};
+}
+
 cw_value cw_value_of_graph(cw_value_kind kind, uint64_t serial, size_t index, uint64_t size) {
     return (cw_value){
         .kind = (uint16_t)kind, .index_ = (uint32_t)index, .as.u64 = serial, .size = size};
@@ -76,8 +99,9 @@ cw_value cw_inout(cw_value memory) {
 cw_value cw_slice(cw_value memory, size_t offset, size_t size) {
     if (memory.flags_ & CW_VALUE_BAD_SLICE)
         return memory;
-    /* The size of an input or an array is known only in an exec. */
-    const bool open_ended = (memory.kind == CW_VALUE_INPUT || memory.flags_ & CW_VALUE_ARRAY) &&
+    /* The size of an input, a derived slice or an array is known only in an exec. */
+    const bool open_ended = (memory.kind == CW_VALUE_INPUT || memory.kind == CW_VALUE_DERIVED ||
+                             memory.flags_ & CW_VALUE_ARRAY) &&
                             !(memory.flags_ & CW_VALUE_SLICED);
     const uint64_t extent = open_ended ? UINT64_MAX : memory.size;
     if (cw_range_fits(offset, size, extent)) {

@@ -21,8 +21,11 @@ enum {
     CW_VALUE_ARRAY = 16 /* an array, whose size follows inputs */
 };
 
-/* Inputs, graph buffers and allocations have their graph's serial number in `as.u64`, and their
- * index in that graph in `index_`. */
+/* A struct has its fields in `spare_`, and their count in `extent_`. A texture or a surface has its
+ * CUarray in `spare_`.
+ *
+ * Inputs, derived values, graph buffers and allocations have their graph's serial number in
+ * `as.u64`, and their index in that graph in `index_`. */
 cw_value cw_value_of_graph(cw_value_kind kind, uint64_t serial, size_t index, uint64_t size);
 
 #endif

@@ -14,8 +14,8 @@ static cw_node end_of_optional_part(const cw_program *program, cw_node id) {
 }
 
 static bool names_a_variable(const cw_program *program, const cw_graph_node *node) {
-    for (size_t i = 0; i < node->operand_count; i++) {
-        const cw_operand *operand = &node->operands[i];
+    for (size_t i = 0; i < cw_node_value_count(node); i++) {
+        const cw_operand *operand = cw_node_value(node, i);
         if (operand->kind == CW_VALUE_INPUT)
             operand = &program->values.items[operand->as.input->index];
         if (operand->kind == CW_VALUE_VARIABLE)

@@ -52,10 +52,10 @@ static bool input_changed(const watched_input *input, const cw_context *context,
 
 bool cw_watch_inputs_changed(const cw_watch *watch, const cw_program *program,
                              const cw_graph_node *node) {
-    for (size_t i = 0; i < node->operand_count; i++) {
-        if (node->operands[i].kind != CW_VALUE_INPUT)
+    for (size_t i = 0; i < cw_node_value_count(node); i++) {
+        if (cw_node_value(node, i)->kind != CW_VALUE_INPUT)
             continue;
-        const size_t index = node->operands[i].as.input->index;
+        const size_t index = cw_node_value(node, i)->as.input->index;
         if (watch->inputs[index].bytes &&
             input_changed(&watch->inputs[index], program->context, &program->values.items[index]))
             return true;

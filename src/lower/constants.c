@@ -43,7 +43,7 @@ static cw_status hoist(void *state, cw_step_list *list, const cw_step *step) {
 
     bool *hoisted = &l->nodes[step->node].hoisted;
     if (list == &l->list)
-        *hoisted = can_hoist(l->program, step);
+        *hoisted = !l->is_captured && can_hoist(l->program, step);
     cw_step value = *step;
     value.kind = *hoisted ? CW_STEP_HOISTED : CW_STEP_UPLOAD;
     CW_TRY(cw_steps_add(list, &value));

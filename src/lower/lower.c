@@ -131,8 +131,10 @@ static void index_steps(cw_lowering *l, bool may_use_pdl) {
             continue;
         step->next = l->nodes[step->node].first;
         l->nodes[step->node].first = id;
-        l->uses_pdl |= may_use_pdl && step->kind == CW_STEP_KERNEL && step->as.kernel.function &&
-                       step->as.kernel.function->waits;
+        if (!may_use_pdl || step->kind != CW_STEP_KERNEL || !step->as.kernel.function)
+            continue;
+        l->has_programmatic |= cw_program_node(l->program, step->node)->as.kernel.programmatic;
+        l->uses_pdl |= l->has_programmatic || step->as.kernel.function->waits;
     }
 }
 
@@ -141,6 +143,7 @@ cw_status cw_lower(const cw_program *program, const cw_plan *plan, const cw_lowe
     const cw_instrumentation *instrumentation = options->instrumentation;
     out->program = out->locator.program = program;
     out->device = options->device;
+    out->is_captured = options->is_captured;
     CW_TRY(init_nodes(out, options->previous));
     CW_TRY(link_nodes(out, plan));
 

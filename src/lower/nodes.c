@@ -1,6 +1,8 @@
 #include "lower/nodes.h"
 
 #include "driver/buffer.h"
+#include "graph/launch_shape.h"
+#include "graph/layout.h"
 
 #include <string.h>
 
@@ -28,7 +30,9 @@ static cw_status locate(cw_locator *locator, const cw_operand *memory, cw_addres
     }
     const cw_range range = cw_operand_range(memory);
     cw_memory_info info = {.memory_kind = CW_MEMORY_DEVICE};
-    if (memory->kind == CW_VALUE_BUFFER && memory->as.buffer->data)
+    if (memory->kind == CW_VALUE_BUFFER && memory->as.buffer->is_borrowed)
+        info = memory->as.buffer->borrowed;
+    else if (memory->kind == CW_VALUE_BUFFER && memory->as.buffer->data)
         info.memory_kind = CW_MEMORY_PINNED;
     else if ((memory->kind == CW_VALUE_DEVICE || memory->kind == CW_VALUE_HOST) && memory->size)
         CW_TRY(find_allocation(locator, memory->kind, range, &info));
@@ -40,38 +44,60 @@ static cw_status locate(cw_locator *locator, const cw_operand *memory, cw_addres
     return CW_OK;
 }
 
-/* Stores an address among a step's words, for device code to use. */
-static cw_status put_device_address(cw_locator *locator, const cw_operand *memory,
-                                    cw_step_data *data, cw_step *step, size_t offset) {
-    cw_address address;
-    CW_TRY(locate(locator, memory, &address));
-    if (address.memory_kind == CW_MEMORY_PAGEABLE &&
+cw_status cw_locate_for_device(cw_locator *locator, const cw_operand *memory, cw_address *out) {
+    CW_TRY(locate(locator, memory, out));
+    if (out->memory_kind == CW_MEMORY_PAGEABLE &&
         !(locator->program->context->features & CW_FEATURE_PAGEABLE_ARGUMENTS))
         return cw_fail(CW_E_INVALID,
                        "device code cannot reach host memory that is not pinned; use a buffer made "
                        "with CW_BUFFER_HOST, or copy the memory to a buffer first");
-    if (address.unmapped)
+    if (out->unmapped)
         return cw_fail(CW_E_INVALID,
                        "this device's code cannot reach 0x%" PRIx64
                        ": it is on another GPU with no peer access, "
                        "or is host memory that the device has at another address; a copy node can "
                        "read and write it",
-                       address.offset);
+                       out->offset);
+    return CW_OK;
+}
+
+/* Stores an address among a step's words, for device code to use. */
+static cw_status put_device_address(cw_locator *locator, const cw_operand *memory,
+                                    cw_step_data *data, cw_step *step, size_t offset) {
+    cw_address address;
+    CW_TRY(cw_locate_for_device(locator, memory, &address));
     return cw_step_put_address(data, step, offset, address);
 }
 
-/* Appends an operand's bytes to a step's words, with the addresses that they refer to. */
-static inline cw_status put_operand(cw_locator *locator, const cw_operand *operand,
-                                    cw_step_data *data, cw_step *step) {
+static cw_status put_struct(cw_locator *locator, const cw_layout *layout, cw_step_data *data,
+                            cw_step *step) {
     const size_t start = step->words.count * sizeof(uint64_t);
-    CW_TRY(operand->kind == CW_VALUE_BYTES
-               ? cw_step_put_bytes(data, step, operand->as.bytes, operand->size)
-               : cw_step_put_word(data, step, operand->as.bits));
-    for (size_t i = 0; i < cw_operand_reference_count(operand); i++) {
-        const cw_reference reference = cw_operand_reference(operand, i);
-        CW_TRY(put_device_address(locator, reference.memory, data, step, start + reference.offset));
+    CW_TRY(cw_step_put_bytes(data, step, layout->base.as.bytes, layout->base.size));
+    for (const cw_member *member = layout->members; member < layout->members + layout->count;
+         member++) {
+        const cw_operand value = cw_operand_bind(locator->program, member->value);
+        if (cw_kind_is_memory(value.kind))
+            CW_TRY_AT(put_device_address(locator, &value, data, step, start + member->offset),
+                      "the member at offset %u", member->offset);
+        else
+            memcpy((char *)(data->words.items + step->words.first) + start + member->offset,
+                   cw_operand_bytes(&value), member->width);
     }
     return CW_OK;
+}
+
+/* Appends a bound operand's bytes to a step's words, with the addresses that they hold. */
+static inline cw_status put_operand(cw_locator *locator, const cw_operand *operand,
+                                    cw_step_data *data, cw_step *step) {
+    if (operand->kind == CW_VALUE_STRUCT)
+        return put_struct(locator, operand->as.layout, data, step);
+    if (operand->kind == CW_VALUE_BYTES)
+        return cw_step_put_bytes(data, step, operand->as.bytes, operand->size);
+    const size_t start = step->words.count * sizeof(uint64_t);
+    CW_TRY(cw_step_put_word(data, step, operand->as.bits));
+    return cw_kind_is_memory(operand->kind)
+               ? put_device_address(locator, operand, data, step, start)
+               : CW_OK;
 }
 
 /* Kernels. */
@@ -80,18 +106,20 @@ cw_status cw_lower_kernel(cw_locator *locator, const cw_graph_node *node, cw_ste
                           cw_step *step) {
     cw_kernel_step *kernel = &step->as.kernel;
     step->kind = CW_STEP_KERNEL;
-    CW_TRY(cw_kernel_node_grid(locator->program, node, kernel->grid));
-    if (!kernel->grid[0] || !kernel->grid[1] || !kernel->grid[2]) {
+    cw_launch_shape shape;
+    CW_TRY(cw_kernel_node_shape(locator->program, node, &shape));
+    if (!shape.grid[0] || !shape.grid[1] || !shape.grid[2]) {
         step->idle = true;
         step->enabled = false;
         for (size_t i = 0; i < 3; i++)
-            kernel->grid[i] = cw_kernel_node_cluster(node, i);
+            shape.grid[i] = cw_kernel_node_cluster(node, i);
     }
     kernel->function = node->as.kernel.record->function;
-    memcpy(kernel->block, node->as.kernel.block, sizeof kernel->block);
+    memcpy(kernel->grid, shape.grid, sizeof kernel->grid);
+    memcpy(kernel->block, shape.block, sizeof kernel->block);
     memcpy(kernel->cluster, node->as.kernel.cluster, sizeof kernel->cluster);
     kernel->priority = node->as.kernel.priority;
-    kernel->requirements = cw_kernel_node_requirements(node, kernel->grid);
+    kernel->requirements = cw_kernel_node_requirements(node, &shape);
 
     for (size_t i = 0; i < kernel->function->code->param_count; i++) {
         if (cw_kind_is_scalar(node->operands[i].kind)) { /* most are, and they need no binding */
@@ -109,8 +137,8 @@ cw_status cw_lower_kernel(cw_locator *locator, const cw_graph_node *node, cw_ste
 /* Plain bytes may be many, so they are not copied. */
 static cw_status set_value(cw_locator *locator, const cw_operand *value, cw_step_data *data,
                            cw_step *step) {
-    step->as.value.size = cw_operand_width(*value);
-    if (value->kind != CW_VALUE_BYTES || cw_operand_reference_count(value))
+    step->as.value.size = cw_operand_width(value);
+    if (value->kind != CW_VALUE_BYTES)
         return put_operand(locator, value, data, step);
     step->as.value.bytes = value->as.bytes;
     return CW_OK;

@@ -14,6 +14,9 @@ typedef struct cw_locator {
     size_t known_count;
 } cw_locator;
 
+/* Fails if the context's kernels cannot reach the memory, which is bound. */
+cw_status cw_locate_for_device(cw_locator *locator, const cw_operand *memory, cw_address *out);
+
 /* Fills in a kernel step. It is left idle, with a grid of one cluster, if it has no blocks. */
 cw_status cw_lower_kernel(cw_locator *locator, const cw_graph_node *node, cw_step_data *data,
                           cw_step *step);

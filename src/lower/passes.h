@@ -35,6 +35,7 @@ typedef struct cw_lower_options {
     const cw_device_queries *device;
     const struct cw_lowering *previous; /* of the same program; its history is carried on */
     const cw_instrumentation *instrumentation;
+    bool is_captured; /* the library will not launch it, so nothing can be done ahead of a launch */
 } cw_lower_options;
 
 typedef enum cw_transfer_choice {
@@ -68,7 +69,9 @@ typedef struct cw_lowering {
     const cw_device_queries *device;
     cw_step_list list;      /* as first lowered; updates leave it as it is */
     cw_lowered_node *nodes; /* by id */
+    bool is_captured;
     bool uses_pdl;
+    bool has_programmatic; /* some node has CW_KERNEL_PROGRAMMATIC */
 
     cw_step_list update; /* see cw_lower_again */
     cw_locator locator;

@@ -1,10 +1,11 @@
 /* Picking the edges for programmatic dependent launch (PDL). The kernel after such an edge starts
  * early, and waits for the one before it with griddepcontrol.wait, which ptx/pdl.c has added. In a
- * graph that has such a kernel, the built-in kernel for copies and fills takes part too.
+ * graph that has such a kernel, the built-in kernel for copies and fills takes part too. A kernel
+ * with CW_KERNEL_PROGRAMMATIC has a wait of its own, and can follow any kernel in this way.
  *
  * A plan leaves out the edges that others imply. That stays right because a kernel at either end of
- * a programmatic edge always runs, and none of its threads ends without waiting. So it still ends
- * after everything that it follows. */
+ * a programmatic edge always runs, and one that starts early does not end without waiting. So it
+ * still ends after everything that it follows. */
 #include "lower/passes.h"
 #include "module/analysis.h"
 
@@ -17,20 +18,29 @@ static bool waits(const cw_step *step) {
                             : kernel->builtin == CW_BUILTIN_COPY_FILL;
 }
 
+/* Whether it can be at either end of some programmatic edge. */
+static bool takes_part(const cw_lowering *l, const cw_step *step) {
+    return waits(step) ||
+           (l->has_programmatic && step->kind == CW_STEP_KERNEL && step->as.kernel.function &&
+            !step->as.kernel.requirements.cooperating_blocks);
+}
+
 /* A disabled kernel does not wait. One that may write constants must end before the next starts,
  * because a kernel can read constants ahead of its wait. One that cannot be read may do so through
- * any address that a constant node stores. */
+ * any address that a constant node stores. Around an edge that the user asked for, only a write
+ * that is known counts. */
 static cw_status is_blocked(cw_lowering *l, const cw_step *step, bool *out) {
     *out = !step->enabled;
-    if (*out || !waits(step) || !step->as.kernel.function)
+    if (*out || !takes_part(l, step) || !step->as.kernel.function)
         return CW_OK;
     const cw_graph_node *node = cw_program_node(l->program, step->node);
-    *out = !cw_analysis_is_complete(cw_kernel_node_function(node)->analysis) &&
+    *out = waits(step) && !cw_analysis_is_complete(cw_kernel_node_function(node)->analysis) &&
            !cw_kernel_node_has_uses(node) && cw_program_may_have(l->program, CW_NODE_CONSTANT);
     l->accesses.count = 0;
     CW_TRY(cw_node_accesses(l->program, node, &l->accesses));
-    for (size_t i = 0; i < l->accesses.count; i++)
-        *out |= cw_access_may_write_constants(&l->accesses.items[i]);
+    for (const cw_access *a = l->accesses.items; a < l->accesses.items + l->accesses.count; a++)
+        *out |=
+            cw_access_may_write_constants(a) && (waits(step) || a->route != CW_VIA_UNIDENTIFIED);
     return CW_OK;
 }
 
@@ -47,7 +57,12 @@ static cw_status update_history(cw_lowering *l, const cw_step *step) {
 
 static bool is_eligible(const cw_lowering *l, const cw_step *step) {
     const cw_node_history *history = &l->nodes[step->node].history;
-    return waits(step) && !history->pdl_blocked && !history->pdl_barred;
+    return takes_part(l, step) && !history->pdl_blocked && !history->pdl_barred;
+}
+
+static bool asks_for_edge(const cw_lowering *l, const cw_step *step) {
+    return step->as.kernel.function &&
+           cw_kernel_node_is_programmatic(cw_program_node(l->program, step->node));
 }
 
 static bool follows(const cw_step_list *list, const cw_step *step, cw_step_id source) {
@@ -82,7 +97,7 @@ typedef struct block_resources {
     uint32_t threads;
     uint32_t registers; /* for each thread */
     uint32_t shared_bytes;
-    bool unusual; /* it has a priority or clusters */
+    bool unusual; /* it has a priority or clusters, or its inputs may change these figures */
 } block_resources;
 
 static uint32_t at_least(uint32_t floor, uint32_t value) {
@@ -99,13 +114,17 @@ static cw_status get_block_resources(const cw_lowering *l, const cw_step *step,
     cw_kernel_attributes attributes;
     CW_TRY(cw_node_prefix_error(l->device->get_attributes(l->program->context, step, &attributes),
                                 l->program, cw_program_node(l->program, step->node), step->node));
+    const cw_shape_operands variable =
+        kernel->function ? cw_program_node(l->program, step->node)->as.kernel.shape_operands
+                         : (cw_shape_operands){0};
     *out = (block_resources){
         .step = step,
         .threads = (uint32_t)kernel->block[0] * kernel->block[1] * kernel->block[2],
         .registers = at_least(FEW_REGISTERS, attributes.registers),
         .shared_bytes = at_least(LITTLE_SHARED, attributes.static_shared_bytes +
                                                     kernel->requirements.shared_bytes),
-        .unusual = kernel->priority || kernel->cluster[0] || attributes.has_clusters};
+        .unusual = kernel->priority || kernel->cluster[0] || attributes.has_clusters ||
+                   variable.block || variable.shared_bytes};
     return CW_OK;
 }
 
@@ -143,10 +162,13 @@ static cw_status add_edges(cw_lowering *l, scope_shape *shapes, bool *leads) {
         const cw_step *source = cw_steps_at(list, source_id);
         if (leads[source_id] || !is_eligible(l, source))
             continue;
+        const bool both_wait = waits(source) && waits(step);
+        if (!both_wait && !asks_for_edge(l, step))
+            continue;
         leads[source_id] = true;
         l->nodes[source->node].history.pdl_edge = l->nodes[step->node].history.pdl_edge = true;
         step->edge = CW_EDGE_AFTER_BLOCKS_END;
-        if (l->device && !shapes[step->scope].branches)
+        if (both_wait && l->device && !shapes[step->scope].branches)
             CW_TRY(choose_edge(l, source, step, &latest));
     }
     return CW_OK;
@@ -171,7 +193,7 @@ cw_status cw_check_pdl_edges(cw_lowering *lowering, const cw_step *step, bool *h
     if (blocked)
         *hold = !history->pdl_edge;
     else
-        *hold =
-            !history->pdl_blocked || history->pdl_promoted || history->pdl_barred || !waits(step);
+        *hold = !history->pdl_blocked || history->pdl_promoted || history->pdl_barred ||
+                !takes_part(lowering, step);
     return CW_OK;
 }

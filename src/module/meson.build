@@ -5,6 +5,7 @@ sources += files(
   'generation.c',
   'kernel.c',
   'module.c',
+  'occupancy.c',
   'reload.c',
   'rewrites.c',
   'stored_words.c',

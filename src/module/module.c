@@ -2,6 +2,7 @@
 
 #include "base/entry.h"
 #include "driver/deferred.h"
+#include "driver/user_object.h"
 
 #include <string.h>
 
@@ -73,6 +74,6 @@ cw_status cw_module_load_memory(cw_context *context, const void *data, size_t si
 
 cw_status cw_module_release(cw_module *module) {
     CW_ENTER();
-    cw_release(module);
+    cw_release_and_collect(module);
     return CW_OK;
 }

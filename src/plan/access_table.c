@@ -52,15 +52,16 @@ static int compare_accesses(const void *a, const void *b) {
     return x->inferred != y->inferred ? x->inferred - y->inferred : x->declared - y->declared;
 }
 
-/* A store that may run never, or again in a loop, counts throughout. */
+/* A store that may run never, or again in a loop, counts throughout. So does the memory behind a
+ * derived value, which has no place of its own. */
 static cw_status add_stores(cw_access_table *table, cw_node id) {
     const cw_graph_node *node = cw_program_node(table->program, id);
-    const bool certain = !node->in_body && !node->has_enable;
     table->entries.count = 0;
     CW_TRY(cw_node_accesses(table->program, node, &table->entries));
     const cw_access *end = table->entries.items + table->entries.count;
     const cw_access *targets = end - node->as.constant.symbol->count;
     for (const cw_access *address = table->entries.items; address < targets; address++) {
+        const bool certain = !node->in_body && !node->has_enable && !address->is_indirect;
         for (const cw_access *target = targets; target < end; target++) {
             stored_pointer pointer = {.access = *address,
                                       .unit = cw_access_unit(target),

@@ -1,6 +1,7 @@
 #include "plan/extents.h"
 
 #include "driver/buffer.h"
+#include "graph/layout.h"
 
 /* An index that is loaded from memory is bounded only by its type, and so by more than this. */
 #define FARTHEST_OVERRUN (INT64_C(1) << 30)
@@ -83,15 +84,24 @@ static cw_range whole_of(const cw_access *access) {
     }
 }
 
+/* The argument or the member that holds the entry's address, and where in it that is. */
+static const cw_operand *holder_of(const cw_graph_node *node, const cw_access *access,
+                                   uint64_t *offset) {
+    *offset = access->offset;
+    return cw_operand_at(&node->operands[access->index], offset, CW_WORD);
+}
+
 /* Whether the entry is for an argument that is not an input, and is either memory or holds a
  * recognised address. Graph buffers are recognised by other addresses than planning gives them.
  * All of some memory, with a stated access, can neither shrink nor grow. */
 static bool can_change(const cw_graph_node *node, const cw_access *access) {
-    if (!access->inferred || access->index >= cw_kernel_node_function(node)->code->param_count)
+    if (!access->inferred || access->is_indirect ||
+        access->index >= cw_kernel_node_function(node)->code->param_count)
         return false;
-    const cw_operand *operand = &node->operands[access->index];
+    const cw_operand *operand = access->given;
     if (access->route == CW_VIA_RECOGNIZED)
-        return operand->kind != CW_VALUE_INPUT && access->owner != CW_OWNER_LOCAL;
+        return holder_of(node, access, &(uint64_t){0})->kind != CW_VALUE_INPUT &&
+               access->owner != CW_OWNER_LOCAL;
     return access->route == CW_VIA_OPERAND && access->range.begin &&
            !cw_operand_needs_binding(operand) &&
            !(operand->access && cw_range_holds(access->range, whole_of(access)));
@@ -167,8 +177,9 @@ static cw_status fit_entry(const cw_launch_values *values, const cw_graph_node *
                            base_extent *extent, bool may_narrow, cw_access *access) {
     const cw_range given = access->range;
     if (access->route == CW_VIA_RECOGNIZED) {
-        const uint64_t address =
-            cw_word_at(cw_operand_bytes(&node->operands[access->index]), access->offset);
+        uint64_t offset;
+        const cw_operand *holder = holder_of(node, access, &offset);
+        const uint64_t address = cw_word_at(cw_operand_bytes(holder), offset);
         access->range = may_narrow ? range_at(address, extent->touched, given) : given;
         return CW_OK;
     }

@@ -1,6 +1,7 @@
 /* Mistakes in a graph are refused as it is built, with no GPU. */
 #include "../support/scene.h"
 #include "graph/graph.h"
+#include "graph/launch_shape.h"
 
 #include <string.h>
 
@@ -85,9 +86,9 @@ Test(checks, clusters_divide_the_grid_unless_it_counts_them) {
     FAILS(ADD(kernel, .module = mod, .kernel = "clusters", .grid = {3}, .block = {32}),
           CW_E_MISMATCH, "built for 64x1x1");
     OK(ADD(kernel, .module = mod, .kernel = "clusters", .block = {64}, .threads = {cw_u32(257)}));
-    uint32_t grid[3];
-    OK(cw_kernel_node_grid(&graph->program, graph->program.nodes.items[0], grid));
-    cr_assert_eq(grid[0], 3);
+    cw_launch_shape shape;
+    OK(cw_kernel_node_shape(&graph->program, graph->program.nodes.items[0], &shape));
+    cr_assert_eq(shape.grid[0], 3);
     OK(cw_module_release(mod));
     OK(cw_context_release(ctx));
 }

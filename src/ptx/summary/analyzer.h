@@ -42,6 +42,7 @@ typedef struct cw_cell {
 typedef struct cw_origin_uses {
     uint8_t access;
     uint8_t access_if_integer;
+    uint8_t access_as_handle; /* see cw_ptx_handle */
     bool escapes;
     bool is_address; /* it is the only origin of some address */
 } cw_origin_uses;
@@ -129,6 +130,10 @@ void cw_analyzer_remember(cw_analyzer *a, cw_analyzer_key key, void *thing);
 /* Each keeps the first reason that it is given. */
 void cw_analyzer_set_unreadable(cw_analyzer *a, const char *format, ...) CW_PRINTF(2);
 void cw_analyzer_add_unidentified(cw_analyzer *a, cw_unidentified cause, unsigned access);
+
+/* An access through a texture, a surface or the address of a tensor map, as `cause` says. */
+void cw_analyzer_use_handle(cw_analyzer *a, cw_provenance handle, cw_unidentified cause,
+                            unsigned access);
 
 /* Lets `*place` hold `value` too, which may be NULL. */
 void cw_analyzer_widen(cw_analyzer *a, cw_provenance *place, cw_provenance value);

@@ -426,10 +426,10 @@ static void access_address(const instruction *in, const cw_ptx_operand *operand,
         return;
     if (flags & CW_PTX_USES_TEXTURE) {
         const bool is_texture = opcode == CW_PTX_OP_TEX || opcode == CW_PTX_OP_TLD4;
-        cw_analyzer_add_unidentified(
-            in->a, is_texture ? CW_UNIDENTIFIED_TEXTURE : CW_UNIDENTIFIED_SURFACE, access);
+        cw_analyzer_use_handle(
+            in->a, address, is_texture ? CW_UNIDENTIFIED_TEXTURE : CW_UNIDENTIFIED_SURFACE, access);
     } else if (operand->access & CW_PTX_INDIRECT) {
-        cw_analyzer_add_unidentified(in->a, CW_UNIDENTIFIED_TENSOR_MAP, access);
+        cw_analyzer_use_handle(in->a, address, CW_UNIDENTIFIED_TENSOR_MAP, access);
         cw_analyzer_access(in->a, address, CW_PTX_GENERIC, CW_PTX_READ);
     } else {
         cw_analyzer_access(in->a, address, space_of_address(in->statement, position), access);
@@ -482,6 +482,9 @@ static void run_instruction(const instruction *in) {
         break;
     case CW_PTX_OP_CALL:
         cw_analyzer_call(in->a, in->frame, statement);
+        break;
+    case CW_PTX_OP_GRIDDEPCONTROL:
+        in->a->out->waits_for_grid |= cw_ptx_has_modifier(statement, ".wait");
         break;
     case CW_PTX_OP_MOV:
         move(in);

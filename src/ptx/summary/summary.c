@@ -52,13 +52,46 @@ void cw_analyzer_set_unreadable(analyzer *a, const char *format, ...) {
         a->pool.status = CW_E_NO_MEMORY;
 }
 
-void cw_analyzer_add_unidentified(analyzer *a, cw_unidentified cause, unsigned access) {
+static void note_unidentified(analyzer *a, cw_unidentified cause, unsigned access) {
     cw_ptx_summary *out = a->out;
     if (!out->unidentified) {
         out->unidentified = cause;
         out->unidentified_line = a->line;
     }
     out->unidentified_access |= (uint8_t)access;
+}
+
+void cw_analyzer_add_unidentified(analyzer *a, cw_unidentified cause, unsigned access) {
+    cw_ptx_unidentified *others = &a->out->besides_handles;
+    others->cause = others->cause ? others->cause : cause;
+    others->access |= (uint8_t)access;
+    note_unidentified(a, cause, access);
+}
+
+/* The origin of the word in a kernel parameter that a term stands for, or NULL. A texture is the
+ * value of that word, and a tensor map starts at it. */
+static cw_origin *find_handle(analyzer *a, cw_term term, cw_unidentified cause) {
+    const cw_origin *origin = cw_analyzer_origin(a, term);
+    if (term.shift || term.roles != CW_ROLE_ONLY || origin->location.space != CW_PTX_PARAM)
+        return NULL;
+    if (cause != CW_UNIDENTIFIED_TENSOR_MAP)
+        return origin->kind == CW_ORIGIN_POINTER ? cw_analyzer_origin(a, term) : NULL;
+    const cw_provenance word =
+        origin->kind == CW_ORIGIN_PARAM ? cw_analyzer_word_in(a, origin, term.offset) : NULL;
+    return word && word->count ? cw_analyzer_origin(a, *word->terms) : NULL;
+}
+
+void cw_analyzer_use_handle(analyzer *a, cw_provenance handle, cw_unidentified cause,
+                            unsigned access) {
+    bool is_listed = handle && handle->count && !handle->differences &&
+                     !(handle->flags & (CW_MAY_BE_INTEGER | CW_MAY_BE_OFFSET));
+    for (uint32_t i = 0; is_listed && i < handle->count; i++) {
+        cw_origin *word = find_handle(a, handle->terms[i], cause);
+        is_listed = word && word->kind == CW_ORIGIN_POINTER;
+        if (is_listed)
+            word->uses.access_as_handle |= (uint8_t)access;
+    }
+    (is_listed ? note_unidentified : cw_analyzer_add_unidentified)(a, cause, access);
 }
 
 void cw_analyzer_widen(analyzer *a, cw_provenance *place, cw_provenance value) {
@@ -83,6 +116,7 @@ static void run_pass(analyzer *a, cw_frame *kernel) {
     a->out->unidentified = CW_UNIDENTIFIED_NONE;
     a->out->unidentified_access = 0;
     a->out->unidentified_line = 0;
+    a->out->besides_handles = (cw_ptx_unidentified){0};
     for (size_t i = 0; i < a->origins.count; i++)
         a->origins.items[i]->uses = (cw_origin_uses){0};
     cw_analyzer_run(a, kernel);
@@ -155,6 +189,9 @@ static cw_status list_bases(const analyzer *a) {
         if ((each->kind == CW_ORIGIN_VARIABLE || each->kind == CW_ORIGIN_POINTER) &&
             (each->uses.access || each->uses.escapes))
             CW_TRY(add_base(a->out, each));
+        if (each->uses.access_as_handle)
+            CW_TRY(cw_vec_push(&a->out->handles,
+                               (cw_ptx_handle){each->location, each->uses.access_as_handle}));
     }
     sort_bases(a->out);
     return CW_OK;
@@ -192,6 +229,7 @@ cw_status cw_ptx_summarize(const cw_ptx_kernel *kernel, cw_ptx_summary *out) {
 
 void cw_ptx_summary_free(cw_ptx_summary *summary) {
     cw_vec_free(&summary->bases);
+    cw_vec_free(&summary->handles);
     cw_arena_free(&summary->arena);
     *summary = (cw_ptx_summary){0};
 }

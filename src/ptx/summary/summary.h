@@ -53,6 +53,18 @@ typedef struct cw_ptx_base {
     uint8_t access_if_integer; /* if it is not an address, this is done to unidentified memory */
 } cw_ptx_base;
 
+/* A texture or surface object in a kernel parameter, or the first word of a tensor map there. Where
+ * the kernel computes which to take, the location is the whole parameter. */
+typedef struct cw_ptx_handle {
+    cw_ptx_location location;
+    uint8_t access; /* to the memory behind it */
+} cw_ptx_handle;
+
+typedef struct cw_ptx_unidentified {
+    cw_unidentified cause; /* the first that was found */
+    uint8_t access;        /* over all causes */
+} cw_ptx_unidentified;
+
 /* What the code takes a parameter for. */
 typedef enum cw_ptx_param_class {
     CW_PTX_PARAM_UNKNOWN, /* unused, only copied and declared as bits, or used in several ways */
@@ -77,6 +89,11 @@ typedef struct cw_ptx_summary {
     uint8_t unidentified_access;  /* over all causes */
     uint32_t unidentified_line;   /* in the PTX */
 
+    /* These count as unidentified memory above, since only a launch can tell what is behind them.
+     */
+    CW_VEC(cw_ptx_handle) handles;
+    cw_ptx_unidentified besides_handles;
+
     /* It does something else that a later node could observe: printf, malloc, free, or storing an
      * address. A failed assert does not count, since it ends the process's use of CUDA. */
     bool has_side_effects;
@@ -84,6 +101,7 @@ typedef struct cw_ptx_summary {
     bool uses_references;      /* to textures, surfaces or samplers, as opposed to objects */
     bool uses_device_runtime;  /* see cw_ptx_needs_device_runtime */
     bool is_recursive;         /* so the compiler cannot tell how much stack it needs */
+    bool waits_for_grid;       /* it has griddepcontrol.wait */
     bool reads_grid_workspace; /* the registers that a cooperative launch sets, for grid.sync() */
 
     cw_ptx_param_class *params; /* none if the kernel is past the limits or cannot be parsed */
