@@ -24,6 +24,7 @@
     X(cuGraphExecMemcpyNodeSetParams) \
     X(cuGraphInstantiateWithFlags)    \
     X(cuGraphLaunch)                  \
+    X(cuGraphRetainUserObject)        \
     X(cuLaunchKernel)                 \
     X(cuLinkAddData)                  \
     X(cuLinkComplete)                 \
@@ -50,7 +51,8 @@
     X(cuStreamCreate)                 \
     X(cuStreamDestroy)                \
     X(cuStreamEndCapture)             \
-    X(cuStreamSynchronize)
+    X(cuStreamSynchronize)            \
+    X(cuUserObjectCreate)
 
 /* These are NULL where the driver lacks them. */
 #if CUDA_VERSION >= 13000

@@ -14,6 +14,7 @@ harness = declare_dependency(
 benchmarks = {
   'assembly': [['assembly.c', 'steps.c'], [cuwright_dep]],
   'branches': [['branches.c', 'steps.c'], [cuwright_dep]],
+  'captured': [['captured.c', 'capture.c', 'steps.c'], [cuwright_dep]],
   'changes': [['changes.c', 'steps.c'], [cuwright_dep]],
   'constants': [['constants.c', 'constants_workload.c'], [cuwright_dep]],
   'effects': [['effects.c', 'effects_by_hand.c', 'capture.c'], [effects_chain]],

@@ -50,6 +50,7 @@ foreach name : [
   'scene_shade',
   'seven',
   'stalls',
+  'step_settings',
   'steps',
   'soft_cap',
   'strays',
