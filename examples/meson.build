@@ -12,6 +12,32 @@ foreach name : [
   examples += executable(name, name + '.c', link_with: example_support, dependencies: cuwright_dep)
 endforeach
 
+examples += executable(
+  'tensor_map',
+  'tensor_map.c',
+  include_directories: modules_include,
+  link_with: example_support,
+  dependencies: [cuwright_dep, cuda_headers, libdl],
+)
+
+# The static runtime comes with every nvcc, and the program then needs no toolkit where it runs.
+runtime_dirs = []
+foreach folder : ['lib64', 'lib', 'targets/x86_64-linux/lib', 'targets/sbsa-linux/lib']
+  runtime_dirs += cuda_root == '' ? [] : [cuda_root / folder]
+endforeach
+static_runtime = [
+  cc.find_library('cudart_static', dirs: runtime_dirs),
+  cc.find_library('rt', required: false),
+  libdl,
+  threads,
+]
+examples += executable(
+  'runtime_capture',
+  'runtime_capture.c',
+  link_with: example_support,
+  dependencies: [cuwright_dep, cuda_headers, libm, static_runtime],
+)
+
 solver_graph = declare_dependency(
   sources: files('solver/graph.c'),
   include_directories: modules_include,

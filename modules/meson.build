@@ -89,6 +89,18 @@ modules += custom_target(
   build_by_default: true,
 )
 
+# Tensor maps need sm_90, whatever the other modules are built for.
+tiles_sm = get_option('module_sm') < 90 ? '90' : module_sm
+foreach format, arch : {'ptx': 'compute_90', 'cubin': 'sm_' + tiles_sm, 'fatbin': 'sm_' + tiles_sm}
+  modules += custom_target(
+    input: 'tiles.cu',
+    output: 'tiles.' + format,
+    depfile: 'tiles.' + format + '.d',
+    command: nvcc_command + ['-' + format, '-arch=' + arch],
+    build_by_default: true,
+  )
+endforeach
+
 # A cubin whose only PTX is for another architecture.
 modules += custom_target(
   'mistakes_old_ptx',

@@ -1,4 +1,4 @@
-// For examples/python/beside_pytorch.py.
+// For examples/runtime_capture.c and examples/python.
 __constant__ float cap;
 
 // Squeezes each value smoothly into (-cap, cap).

@@ -1,4 +1,4 @@
-"""The part of cuwright.h that beside_pytorch.py uses, through ctypes.
+"""The part of cuwright.h that capped_softmax.py uses, through ctypes.
 
 Struct cw_kernel_desc is KernelDesc here, and so on, with the same fields."""
 

@@ -1,3 +1,5 @@
-# The script finds the library and its module from its place in the build folder.
-configure_file(input: 'beside_pytorch.py', output: 'beside_pytorch.py', copy: true)
+# The scripts find the library and its module from their place in the build folder.
+foreach script : ['beside_pytorch.py', 'capped_softmax.py', 'pytorch_capture.py']
+  configure_file(input: script, output: script, copy: true)
+endforeach
 python_binding = configure_file(input: 'cuwright.py', output: 'cuwright.py', copy: true)

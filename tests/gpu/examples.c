@@ -17,6 +17,18 @@ static void expect(const char *example, const char *const *phrases) {
 
 #define EXPECT(example, ...) expect(example, (const char *const[]){__VA_ARGS__, NULL})
 
+/* From one format, in a strict context, and with no warning. */
+static void expect_strictly(const char *example, const char *format, const char *const *phrases) {
+    const char *output =
+        expect_program((const char *const[]){"env", "CW_STRICT=1", "CW_LOG=1",
+                                             built("examples/%s", example), format, NULL},
+                       0, phrases);
+    LACKS(output, "warning");
+}
+
+#define EXPECT_STRICTLY(example, format, ...) \
+    expect_strictly(example, format, (const char *const[]){__VA_ARGS__, NULL})
+
 Test(examples, readme) {
     need_gpu();
     cr_assert_eq(chdir(built("modules")), 0);
@@ -53,13 +65,8 @@ Test(examples, run_in_a_strict_context_with_no_warning) {
                                            "conjugate_gradient"};
     need_gpu();
     cr_assert_eq(chdir(built("modules")), 0);
-    for (size_t i = 0; i < sizeof programs / sizeof *programs; i++) {
-        const char *output =
-            expect_program((const char *const[]){"env", "CW_STRICT=1", "CW_LOG=1",
-                                                 built("examples/%s", programs[i]), NULL},
-                           0, NULL);
-        LACKS(output, "warning");
-    }
+    for (size_t i = 0; i < sizeof programs / sizeof *programs; i++)
+        expect_strictly(programs[i], "fatbin", NULL);
     const char *output = run_guide("heat", "examples/guide", "CW_STRICT=1", 0);
     LACKS(output, "warning");
 }
@@ -90,4 +97,45 @@ Test(examples, shared_structs) {
 Test(examples, namespaced_constant) {
     EXPECT("namespaced_constant", "table: the sum is 45", "ns::table: the sum is 55",
            "E: the sum is 65");
+}
+
+/* One run takes a while, so each format is a test of its own. */
+static void expect_tensor_map(const char *format) {
+    need_gpu();
+    cw_context *context;
+    cw_context_info device = {.struct_size = sizeof device};
+    OK(cw_context_create(NULL, &context));
+    OK(cw_context_get_info(context, &device));
+    OK(cw_context_release(context));
+    if (device.sm < 90)
+        cr_skip_test("needs sm_90");
+    EXPECT_STRICTLY("tensor_map", format, "1920 x 1080: 0 pixels differ", "5 x 3: 0 pixels differ",
+                    "map of in", "results are right");
+}
+
+Test(examples, tensor_map_from_a_fatbin) {
+    expect_tensor_map("fatbin");
+}
+
+Test(examples, tensor_map_from_a_cubin) {
+    expect_tensor_map("cubin");
+}
+
+Test(examples, tensor_map_from_ptx) {
+    expect_tensor_map("ptx");
+}
+
+static void expect_runtime_capture(const char *format) {
+    need_gpu();
+    EXPECT_STRICTLY("runtime_capture", format, "replayed, with a cap of 2: 1000 of 1000",
+                    "launched, with a cap of 9: 30000 of 30000",
+                    "after the release, with a cap of 5: 200000 of 200000", "results are right");
+}
+
+Test(examples, runtime_capture_from_a_fatbin) {
+    expect_runtime_capture("fatbin");
+}
+
+Test(examples, runtime_capture_from_a_cubin) {
+    expect_runtime_capture("cubin");
 }

@@ -89,3 +89,15 @@ Test(programs, data_parallel_exits_with_77_with_no_gpu) {
 Test(programs, beside_pytorch_exits_with_77_with_no_gpu) {
     expect_no_gpu("python/beside_pytorch.py", "Nothing ran");
 }
+
+Test(programs, pytorch_capture_exits_with_77_with_no_gpu) {
+    expect_no_gpu("python/pytorch_capture.py", "Nothing ran");
+}
+
+Test(programs, runtime_capture_exits_with_77_with_no_gpu) {
+    expect_no_gpu("runtime_capture", "CW_E_NO_DEVICE");
+}
+
+Test(programs, tensor_map_exits_with_77_with_no_gpu) {
+    expect_no_gpu("tensor_map", "CW_E_NO_DEVICE");
+}
