@@ -77,7 +77,7 @@ static void open_lane(lane *self, cw_context *context, size_t size) {
     char paths[PLUGINS][PATH_MAX];
     for (int i = 0; i < PLUGINS; i++)
         (void)snprintf(paths[i], PATH_MAX, "%s", plugin_path(i, "so"));
-    TRY(chain_open(&self->effects, context, (const char *[]){paths[0], paths[1], paths[2]},
+    TRY(chain_open(&self->effects, context, NULL, (const char *[]){paths[0], paths[1], paths[2]},
                    PLUGINS));
     for (int i = 0; i < SETTINGS; i++)
         TRY(cw_graph_find_input(self->effects.graph, names[i], &self->inputs[i]));

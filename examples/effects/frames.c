@@ -13,6 +13,8 @@ static bool succeeded(cw_status status, const char *what) {
 
 bool frames_open(frames *self, chain *effects) {
     *self = (frames){.chain = effects};
+    if (effects->has_scaler && !decoder_open(&self->decoder, effects->context))
+        return false;
     return succeeded(cw_graph_instantiate(effects->graph, NULL, &self->exec), "cannot start");
 }
 
@@ -28,17 +30,31 @@ static cw_status bind(frames *self, cw_value input, cw_buffer **buffer, size_t s
     return cw_exec_set(self->exec, input, cw_slice(cw_buf(*buffer), 0, size));
 }
 
+/* The scaler's planes and textures all follow from these four. */
+static cw_status set_source(frames *self, const surface *decoded) {
+    const nv12_frame *source = &self->chain->source;
+    EFFECT_TRY(cw_exec_set(self->exec, source->memory, cw_buf(decoded->memory)));
+    EFFECT_TRY(cw_exec_set(self->exec, source->pitch, cw_u32(decoded->pitch)));
+    EFFECT_TRY(cw_exec_set(self->exec, source->width, cw_u32(decoded->width)));
+    return cw_exec_set(self->exec, source->height, cw_u32(decoded->height));
+}
+
 /* Each launch keeps the values that it was given, so none of this disturbs the queued ones. */
-static cw_status launch(frames *self, slot *place, const picture *image) {
+static cw_status launch(frames *self, slot *place, const picture *image, const surface *decoded) {
     const effect_frame *frame = &self->chain->frame;
-    const size_t size = picture_size(image);
+    picture *result = &place->image;
+    *result = self->width ? (picture){self->width, self->height, NULL} : *image;
+    const size_t size = picture_size(result);
     EFFECT_TRY(bind(self, self->chain->staging, &place->staging, size, CW_BUFFER_HOST));
     EFFECT_TRY(bind(self, frame->pixels, &self->pixels, size, 0));
-    EFFECT_TRY(cw_exec_set(self->exec, frame->width, cw_u32(image->width)));
-    EFFECT_TRY(cw_exec_set(self->exec, frame->height, cw_u32(image->height)));
+    EFFECT_TRY(cw_exec_set(self->exec, frame->width, cw_u32(result->width)));
+    EFFECT_TRY(cw_exec_set(self->exec, frame->height, cw_u32(result->height)));
 
-    place->image = (picture){image->width, image->height, cw_buffer_data(place->staging)};
-    memcpy(place->image.rgba, image->rgba, size);
+    result->rgba = cw_buffer_data(place->staging);
+    if (decoded)
+        EFFECT_TRY(set_source(self, decoded));
+    else
+        memcpy(result->rgba, image->rgba, size);
     return cw_exec_launch(self->exec, NULL, &place->ticket);
 }
 
@@ -63,9 +79,12 @@ bool frames_queue(frames *self, const char *from, const char *to) {
     for (size_t i = 0; i < self->chain->plugin_count; i++)
         plugin_refresh(&self->chain->plugins[i]);
 
-    const cw_status status = launch(self, place, &image);
+    const bool decodes = self->chain->has_scaler;
+    const surface *decoded = decodes ? decoder_decode(&self->decoder, &image) : NULL;
+    const bool launched =
+        (!decodes || decoded) && succeeded(launch(self, place, &image, decoded), from);
     free(image.rgba);
-    if (!succeeded(status, from))
+    if (!launched)
         return false;
     (void)snprintf(place->path, sizeof place->path, "%s", to);
     self->next = (self->next + 1) % IN_FLIGHT;
@@ -82,5 +101,6 @@ bool frames_close(frames *self) {
     }
     cw_buffer_release(self->pixels);
     cw_exec_release(self->exec);
+    decoder_close(&self->decoder);
     return written;
 }

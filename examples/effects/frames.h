@@ -4,7 +4,7 @@
 #define EFFECTS_FRAMES_H
 
 #include "chain.h"
-#include "picture.h"
+#include "decoder.h"
 
 enum { IN_FLIGHT = 3 };
 
@@ -22,6 +22,11 @@ typedef struct frames {
     cw_buffer *pixels;
     slot slots[IN_FLIGHT];
     size_t next; /* the slot to use next, which has the oldest frame */
+
+    /* For a chain that has a scaler. */
+    decoder decoder;
+    uint32_t width; /* of the results; with 0, each frame keeps its size */
+    uint32_t height;
 } frames;
 
 /* Close it only if this succeeds. */

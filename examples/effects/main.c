@@ -12,16 +12,18 @@
 enum { DONE = 0, FAILED = 1, BAD_USAGE = 2, NO_GPU = 77 };
 
 static const char usage[] =
-    "Usage: effects [-p PLUGIN.so]... STEP...\n"
-    "       effects [-p PLUGIN.so]... --list\n"
+    "Usage: effects [--nv12] [-p PLUGIN.so]... STEP...\n"
+    "       effects [--nv12] [-p PLUGIN.so]... --list\n"
     "\n"
     "Steps are taken in order:\n"
     "  IN.png:OUT.png  run a frame through the effects\n"
     "  NAME=VALUE      change a setting for the frames that follow, as in blur.radius=3\n"
+    "  size=WxH        with --nv12, scale the frames that follow, as in size=640x360\n"
     "  -               take steps from standard input, one a line\n"
     "\n"
     "Options:\n"
     "  -p, --plugin PLUGIN.so  add an effect; default: blur, grade and vignette\n"
+    "      --nv12[=SCALER.so]  take frames as a video decoder gives them; default: scale\n"
     "  -l, --list              show the plugins and their settings, which needs no GPU\n"
     "  -h, --help              show this text\n"
     "\n"
@@ -31,6 +33,8 @@ static const char usage[] =
 typedef struct options {
     const char *plugins[MOST_PLUGINS];
     size_t plugin_count;
+    const char *scaler;
+    bool nv12;
     bool list;
     bool help;
     char **steps; /* ends in NULL */
@@ -38,6 +42,7 @@ typedef struct options {
 
 static bool parse_options(int argc, char **argv, options *out) {
     static const struct option known[] = {{"plugin", required_argument, NULL, 'p'},
+                                          {"nv12", optional_argument, NULL, 'n'},
                                           {"list", no_argument, NULL, 'l'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
@@ -50,6 +55,9 @@ static bool parse_options(int argc, char **argv, options *out) {
         }
         if (letter == 'p')
             out->plugins[out->plugin_count++] = optarg;
+        if (letter == 'n')
+            out->scaler = optarg;
+        out->nv12 |= letter == 'n';
         out->list |= letter == 'l';
         out->help |= letter == 'h';
     }
@@ -57,21 +65,40 @@ static bool parse_options(int argc, char **argv, options *out) {
     return out->help || out->list == !*out->steps;
 }
 
-/* They lie in plugins/, beside this program. */
+/* Fills in what was not given. The default plugins lie in plugins/, beside this program. */
 static bool add_default_plugins(options *out) {
     static const char *const names[] = {"blur", "grade", "vignette"};
     static char paths[sizeof names / sizeof *names][PATH_MAX];
+    static char scaler_path[PATH_MAX];
     char folder[PATH_MAX / 2] = "";
     if (readlink("/proc/self/exe", folder, sizeof folder - 1) < 0) {
         warn("cannot find the default plugins");
         return false;
     }
     *strrchr(folder, '/') = '\0';
+    if (out->nv12 && !out->scaler) {
+        (void)snprintf(scaler_path, PATH_MAX, "%s/plugins/scale.so", folder);
+        out->scaler = scaler_path;
+    }
+    if (out->plugin_count)
+        return true;
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         (void)snprintf(paths[i], PATH_MAX, "%s/plugins/%s.so", folder, names[i]);
         out->plugins[out->plugin_count++] = paths[i];
     }
     return true;
+}
+
+static int set_size(frames *queue, const char *text) {
+    uint32_t width;
+    uint32_t height;
+    if (!settings_parse_size(text, &width, &height))
+        return BAD_USAGE;
+    if (queue) {
+        queue->width = width;
+        queue->height = height;
+    }
+    return DONE;
 }
 
 /* Takes a step, or with NULL `queue` only checks it. Returns an exit status. */
@@ -85,6 +112,8 @@ static int take_step(const chain *effects, frames *queue, const char *step) {
     (void)snprintf(left, sizeof left, "%.*s", (int)(mark - step), step);
     if (*mark == ':')
         return !queue || frames_queue(queue, left, mark + 1) ? DONE : FAILED;
+    if (effects->has_scaler && strcmp(left, "size") == 0)
+        return set_size(queue, mark + 1);
 
     cw_value input;
     cw_value value;
@@ -120,6 +149,10 @@ static int take_steps(const chain *effects, frames *queue, char **steps) {
 }
 
 static int run(chain *effects, const options *given, bool has_gpu) {
+    if (given->nv12 && !effects->has_scaler) {
+        warnx("--nv12 needs a scaler");
+        return FAILED;
+    }
     if (given->list) {
         settings_list(effects);
         return DONE;
@@ -144,7 +177,7 @@ int main(int argc, char **argv) {
         (void)fputs(usage, understood ? stdout : stderr);
         return understood ? DONE : BAD_USAGE;
     }
-    if (!given.plugin_count && !add_default_plugins(&given))
+    if (!add_default_plugins(&given))
         return FAILED;
 
     /* With no GPU, a context that only plans still loads and checks the plugins. */
@@ -159,7 +192,7 @@ int main(int argc, char **argv) {
 
     chain effects = {0};
     if (status == CW_OK)
-        status = chain_open(&effects, context, given.plugins, given.plugin_count);
+        status = chain_open(&effects, context, given.scaler, given.plugins, given.plugin_count);
     if (status != CW_OK)
         warnx("%s", cw_last_error());
     const int exit_status = status == CW_OK ? run(&effects, &given, has_gpu) : FAILED;

@@ -10,7 +10,7 @@ libpng = dependency('libpng', required: false)
 if libpng.found()
   examples += executable(
     'effects',
-    files('frames.c', 'main.c', 'picture.c', 'settings.c'),
-    dependencies: [effects_chain, libpng],
+    files('decoder.c', 'frames.c', 'main.c', 'picture.c', 'settings.c'),
+    dependencies: [effects_chain, cuda_headers, libpng],
   )
 endif

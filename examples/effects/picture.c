@@ -4,8 +4,6 @@
 #include <png.h>
 #include <stdlib.h>
 
-enum { LONGEST_SIDE = 16384 };
-
 static bool fail(png_image *png, const char *verb, const char *path, const char *cause) {
     warnx("cannot %s %s: %s", verb, path, cause);
     png_image_free(png);

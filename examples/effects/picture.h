@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { LONGEST_SIDE = 16384 };
+
 typedef struct picture {
     uint32_t width;
     uint32_t height;

@@ -11,6 +11,13 @@ cw_status add_frame_inputs(cw_graph *graph, effect_frame *out) {
     return cw_graph_add_input(graph, "height", cw_u32(0), &out->height);
 }
 
+cw_status add_source_inputs(cw_graph *graph, nv12_frame *out) {
+    EFFECT_TRY(cw_graph_add_input(graph, "source", cw_unset(), &out->memory));
+    EFFECT_TRY(cw_graph_add_input(graph, "source_pitch", cw_u32(0), &out->pitch));
+    EFFECT_TRY(cw_graph_add_input(graph, "source_width", cw_u32(0), &out->width));
+    return cw_graph_add_input(graph, "source_height", cw_u32(0), &out->height);
+}
+
 /* Whether the fatbin differs from the last look. The size tells apart two looks that fall within
  * one tick of the file system's clock. A missing file is all zeros. */
 static bool fatbin_changed(plugin *self) {
@@ -21,7 +28,7 @@ static bool fatbin_changed(plugin *self) {
            self->seen.st_mtim.tv_nsec != old.st_mtim.tv_nsec || self->seen.st_size != old.st_size;
 }
 
-/* Returns what is wrong, or NULL. */
+/* These three return what is wrong, or NULL. */
 static const char *open_library(plugin *self, const char *path) {
     const char *slash = strrchr(path, '/');
     const char *file = slash ? slash + 1 : path;
@@ -34,20 +41,35 @@ static const char *open_library(plugin *self, const char *path) {
     char library[PATH_MAX]; /* with no slash, dlopen would search the system's folders */
     (void)snprintf(library, sizeof library, "%s%s", slash ? "" : "./", path);
     self->library = dlopen(library, RTLD_NOW | RTLD_LOCAL);
-    if (!self->library)
-        return dlerror();
+    return self->library ? NULL : dlerror();
+}
+
+static const char *find_effect(plugin *self) {
     self->effect = dlsym(self->library, "effect_plugin");
     if (!self->effect)
         return "it does not define effect_plugin";
     if (self->effect->version != EFFECT_VERSION)
         return "it was built for another version of effect.h";
-    return self->effect->summary && self->effect->build ? NULL : "effect_plugin is incomplete";
+    self->summary = self->effect->summary;
+    return self->summary && self->effect->build ? NULL : "effect_plugin is incomplete";
 }
 
-/* A frame is a run of short kernels, which overlapping speeds up. It needs PTX. */
+static const char *find_scaler(plugin *self) {
+    self->scaler = dlsym(self->library, "scaler_plugin");
+    if (!self->scaler)
+        return "it does not define scaler_plugin";
+    if (self->scaler->version != EFFECT_VERSION)
+        return "it was built for another version of scaler.h";
+    self->summary = self->scaler->summary;
+    return self->summary && self->scaler->build ? NULL : "scaler_plugin is incomplete";
+}
+
+/* A frame is a run of short kernels, which overlapping speeds up. It needs PTX, and does nothing
+ * for kernels that use textures, as a scaler's do. */
 static cw_status load_module(plugin *self, cw_context *context) {
-    const cw_status status = cw_module_load_file(
-        context, self->fatbin, CW_DESC(module, .flags = CW_MODULE_OVERLAP_LAUNCHES), &self->module);
+    const uint32_t flags = self->effect ? CW_MODULE_OVERLAP_LAUNCHES : 0;
+    const cw_status status =
+        cw_module_load_file(context, self->fatbin, CW_DESC(module, .flags = flags), &self->module);
     return status == CW_E_NO_TARGET
                ? cw_module_load_file(context, self->fatbin, NULL, &self->module)
                : status;
@@ -60,12 +82,26 @@ static cw_status build(plugin *self, cw_context *context, cw_graph **out) {
     EFFECT_TRY(cw_graph_create(context, CW_DESC(graph, .name = self->name), out));
     effect_frame frame;
     EFFECT_TRY(add_frame_inputs(*out, &frame));
-    return self->effect->build(*out, self->module, &frame);
+    if (self->effect)
+        return self->effect->build(*out, self->module, &frame);
+    nv12_frame source;
+    EFFECT_TRY(add_source_inputs(*out, &source));
+    return self->scaler->build(*out, self->module, &source, &frame);
 }
 
 /* The inputs that are not bound here become the graph's, as NAME.INPUT. */
 static cw_status append(const plugin *self, cw_graph *subgraph, cw_graph *graph,
-                        const effect_frame *frame) {
+                        const nv12_frame *source, const effect_frame *frame) {
+    if (source)
+        return cw_graph_add_subgraph(
+            graph,
+            CW_DESC(subgraph, .name = self->name, .graph = subgraph,
+                    CW_BIND({"pixels", frame->pixels}, {"width", frame->width},
+                            {"height", frame->height}, {"source", source->memory},
+                            {"source_pitch", source->pitch}, {"source_width", source->width},
+                            {"source_height", source->height})),
+            NULL);
+
     char name[sizeof self->name + sizeof ".enabled"];
     (void)snprintf(name, sizeof name, "%s.enabled", self->name);
     cw_value enabled;
@@ -79,12 +115,14 @@ static cw_status append(const plugin *self, cw_graph *subgraph, cw_graph *graph,
 }
 
 bool plugin_load(plugin *self, const char *path, cw_context *context, cw_graph *graph,
-                 const effect_frame *frame) {
+                 const nv12_frame *source, const effect_frame *frame) {
     *self = (plugin){0};
     cw_graph *subgraph = NULL;
     const char *problem = open_library(self, path);
-    if (!problem &&
-        (build(self, context, &subgraph) != CW_OK || append(self, subgraph, graph, frame) != CW_OK))
+    if (!problem)
+        problem = source ? find_scaler(self) : find_effect(self);
+    if (!problem && (build(self, context, &subgraph) != CW_OK ||
+                     append(self, subgraph, graph, source, frame) != CW_OK))
         problem = cw_last_error();
     if (problem)
         warnx("skipping %s: %s", path, problem);

@@ -2,7 +2,7 @@
 #ifndef EFFECTS_PLUGIN_H
 #define EFFECTS_PLUGIN_H
 
-#include "effect.h"
+#include "scaler.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -12,17 +12,23 @@ typedef struct plugin {
     char fatbin[PATH_MAX];
     struct stat seen; /* the fatbin, when it was last tried */
     void *library;
-    const effect *effect;
+    const effect *effect; /* one of these two is NULL */
+    const scaler *scaler;
+    const char *summary;
     cw_module *module;
 } plugin;
 
 /* Adds the three inputs of a frame, which start as an empty one. */
 cw_status add_frame_inputs(cw_graph *graph, effect_frame *out);
 
-/* Appends the plugin to `graph`, with the input NAME.enabled as its switch. `frame` is the graph's.
- * A broken plugin is reported, and leaves nothing to unload. */
+/* Likewise, the four of a decoder's frame. */
+cw_status add_source_inputs(cw_graph *graph, nv12_frame *out);
+
+/* Appends an effect to `graph`, with the input NAME.enabled as its switch. If `source` is not NULL,
+ * it appends a scaler, which has no switch. Both frames are the graph's. A broken plugin is
+ * reported, and leaves nothing to unload. */
 bool plugin_load(plugin *self, const char *path, cw_context *context, cw_graph *graph,
-                 const effect_frame *frame);
+                 const nv12_frame *source, const effect_frame *frame);
 
 /* Reloads the fatbin if it has changed. One that will not do is reported once. */
 void plugin_refresh(plugin *self);

@@ -1,5 +1,7 @@
 #include "settings.h"
 
+#include "picture.h"
+
 #include <err.h>
 #include <math.h>
 #include <stdio.h>
@@ -22,7 +24,7 @@ void settings_list(const chain *effects) {
     for (size_t i = 0; i < effects->plugin_count; i++) {
         const plugin *owner = &effects->plugins[i];
         const size_t length = strlen(owner->name);
-        printf("%s: %s\n", owner->name, owner->effect->summary);
+        printf("%s: %s\n", owner->name, owner->summary);
         cw_input_info input;
         for (size_t j = 0; get_input(effects, j, &input); j++) {
             if (!is_setting(&input) || strncmp(input.name, owner->name, length) != 0 ||
@@ -67,4 +69,17 @@ bool settings_parse(const chain *effects, const char *name, const char *text, cw
     }
     warnx("there is no setting '%s'; --list shows them", name);
     return false;
+}
+
+bool settings_parse_size(const char *text, uint32_t *out_width, uint32_t *out_height) {
+    char *end;
+    const long width = strtol(text, &end, 10);
+    const long height = *end == 'x' ? strtol(end + 1, &end, 10) : 0;
+    if (*end || width < 1 || width > LONGEST_SIDE || height < 1 || height > LONGEST_SIDE) {
+        warnx("size takes WIDTHxHEIGHT, each from 1 to %d, not '%s'", LONGEST_SIDE, text);
+        return false;
+    }
+    *out_width = (uint32_t)width;
+    *out_height = (uint32_t)height;
+    return true;
 }

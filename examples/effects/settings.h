@@ -11,4 +11,7 @@ void settings_list(const chain *effects);
 bool settings_parse(const chain *effects, const char *name, const char *text, cw_value *out_input,
                     cw_value *out_value);
 
+/* Reads a size such as "640x360", or reports why not. */
+bool settings_parse_size(const char *text, uint32_t *out_width, uint32_t *out_height);
+
 #endif

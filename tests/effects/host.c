@@ -78,6 +78,28 @@ Test(host, refuses_wrong_steps) {
     expect_program(EFFECTS("a.png", "b.png"), 2, LIST("'a.png' is neither"));
 }
 
+Test(host, nv12_puts_a_scaler_before_the_effects) {
+    expect_program(EFFECTS("--nv12", "-p", "blur.so", "-l"), 0,
+                   LIST("scale: resizes NV12 frames with a bilinear filter\nblur: softens"));
+    expect_program(EFFECTS("--nv12", "size=640x360", "a.png:b.png"), 77, LIST("no GPU"));
+    expect_program(EFFECTS("--nv12", "scale.enabled=0"), 2, LIST("no setting 'scale.enabled'"));
+}
+
+Test(host, a_scaler_and_an_effect_cannot_change_places) {
+    expect_program(EFFECTS("--nv12=blur.so", "-l"), 1,
+                   LIST("does not define scaler_plugin", "--nv12 needs a scaler"));
+    put("bad.so", PLUGINS "scale.so");
+    expect_skipped(LIST("does not define effect_plugin"));
+}
+
+Test(host, refuses_wrong_sizes) {
+    for (const char *const *step = LIST("size=640", "size=640x", "size=0x360", "size=640x-1",
+                                        "size=16385x1", "size=640x360x2");
+         *step; step++)
+        expect_program(EFFECTS("--nv12", *step), 2, LIST("size takes WIDTHxHEIGHT"));
+    expect_program(EFFECTS("size=640x360"), 2, LIST("no setting 'size'"));
+}
+
 Test(host, usage) {
     expect_program(EFFECTS("--help"), 0, LIST("Usage:"));
     expect_program(EFFECTS("-p", "blur.so"), 2, LIST("Usage:"));

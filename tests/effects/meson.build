@@ -4,8 +4,19 @@ if not libpng.found()
 endif
 
 suites += {
-  'effects': files('folder.c', 'host.c'),
-  'gpu': suites['gpu'] + files('../gpu/effects.c', 'folder.c', 'reference.c'),
+  'effects': files(
+    '../../examples/effects/plugins/scale.c',
+    'folder.c',
+    'host.c',
+    'scaler.c',
+  ),
+  'gpu': suites['gpu'] + files(
+    '../gpu/effects.c',
+    '../gpu/effects_nv12.c',
+    'folder.c',
+    'nv12_reference.c',
+    'reference.c',
+  ),
 }
 
 foreach name, flags : {'future': [], 'no_entry': ['-Deffect_plugin=something_else']}

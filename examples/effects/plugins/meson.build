@@ -1,6 +1,6 @@
 # Each plugin is NAME.so and NAME.fatbin, side by side.
 effects_plugins = []
-foreach name : ['blur', 'grade', 'vignette']
+foreach name : ['blur', 'grade', 'scale', 'vignette']
   effects_plugins += shared_module(
     name,
     name + '.c',
