@@ -52,6 +52,8 @@
     X(cuStreamDestroy)                \
     X(cuStreamEndCapture)             \
     X(cuStreamSynchronize)            \
+    X(cuTexObjectCreate)              \
+    X(cuTexObjectDestroy)             \
     X(cuUserObjectCreate)
 
 /* These are NULL where the driver lacks them. */

@@ -29,6 +29,7 @@ benchmarks = {
   'replay': [['replay.c', 'heap.c', 'steps.c'], [cuwright_dep]],
   'solver': [['solver.c', 'capture.c'], [solver_graph]],
   'stalls': [['stalls.c', 'launcher.c', 'steps.c'], [cuwright_dep]],
+  'textures': [['textures.c', 'textures_by_hand.c'], [effects_chain]],
   'threads': [['threads.c'], [cuwright_dep]],
   'transfers': [['transfers.c'], [cuwright_dep]],
 }
