@@ -23,6 +23,7 @@ benchmarks = {
   'load_stalls': [['load_stalls.c', 'launcher.c', 'steps.c'], [cuwright_dep]],
   'loading': [['loading.c'], [cuwright_dep]],
   'loop': [['loop.c', 'steps.c'], [cuwright_dep]],
+  'lto': [['lto.c'], [cuwright_dep]],
   'one_input': [['one_input.c', 'steps.c'], [internal_dep]],
   'overlap': [['overlap.c'], [cuwright_dep]],
   'planning': [['planning.c', 'heap.c'], [internal_dep]],

@@ -527,7 +527,12 @@ enum cw_module_flag {
     /* Programmatic dependent launch (PDL): in a graph, a kernel may be launched while the one
      * before it finishes, and then waits for it. That speeds up runs of short kernels. Without
      * CW_FEATURE_OVERLAP it only warns. */
-    CW_MODULE_OVERLAP_LAUNCHES = 1
+    CW_MODULE_OVERLAP_LAUNCHES = 1,
+    /* Link-time optimisation: use the LTO IR of each unit that has some, as from nvcc -dlto or
+     * NVRTC, so that calls between units can be inlined. That needs nvJitLink, which is opened at
+     * run time, and is CW_E_UNSUPPORTED without it. The result can be analysed and rewritten as PTX
+     * is, unless a linked unit has no LTO IR. */
+    CW_MODULE_LTO = 2
 };
 
 /* `fixed` and CW_MODULE_OVERLAP_LAUNCHES rewrite the code, at the load and at each reload. So they

@@ -138,6 +138,7 @@ modules_include = include_directories('.')
 
 subdir('formats')
 subdir('inference')
+subdir('lto')
 subdir('names')
 subdir('restricted')
 subdir('solver')

@@ -13,15 +13,18 @@ static cw_status keep_ptx(cw_image_unit *unit, uint32_t sm, cw_arena *arena, boo
         return CW_E_NO_MEMORY;
     size_t count = 0;
     for (size_t i = 0; i < unit->target_count; i++)
-        if (unit->targets[i].format == CW_FORMAT_PTX)
+        if (unit->targets[i].format != CW_FORMAT_CUBIN)
             targets[count++] = unit->targets[i];
     unit->targets = targets;
     unit->target_count = count;
     return CW_OK;
 }
 
-/* The result of a device link has no PTX, and gives way if each of the link's inputs has some. */
-static cw_status make_view(const cw_image *image, uint32_t sm, cw_arena *arena, cw_image *view) {
+/* The result of a device link has no PTX, and gives way if each of the link's inputs has some, or
+ * has LTO IR that will become PTX. */
+static cw_status make_view(const cw_image *image, const cw_catalog_request *request,
+                           cw_arena *arena, cw_image *view) {
+    const uint32_t sm = request->sm;
     const cw_contents *contents = &image->contents;
     const size_t count = contents->units.count;
     cw_image_unit *units = cw_arena_copy(arena, contents->units.items, count * sizeof *units);
@@ -36,6 +39,7 @@ static cw_status make_view(const cw_image *image, uint32_t sm, cw_arena *arena, 
     for (size_t i = 0; i < count; i++) {
         bool has_ptx;
         CW_TRY(keep_ptx(&units[i], sm, arena, &has_ptx));
+        has_ptx |= request->lto && cw_target_choose_lto(&units[i], sm);
         links_again &= has_ptx || i < count - contents->spare_count;
     }
     for (size_t i = 0; links_again && i < count; i++)
@@ -44,17 +48,17 @@ static cw_status make_view(const cw_image *image, uint32_t sm, cw_arena *arena, 
     return CW_OK;
 }
 
-static cw_status read_views(cw_image *const *images, size_t count, uint32_t sm, cw_arena *arena,
-                            cw_catalog *out) {
+static cw_status read_views(cw_image *const *images, size_t count,
+                            const cw_catalog_request *request, cw_arena *arena, cw_catalog *out) {
     cw_image *views = cw_arena_alloc(arena, count, sizeof *views);
     cw_image **list = cw_arena_alloc(arena, count, sizeof *list);
     if (!views || !list)
         return CW_E_NO_MEMORY;
     for (size_t i = 0; i < count; i++) {
         list[i] = &views[i];
-        CW_TRY(make_view(images[i], sm, arena, list[i]));
+        CW_TRY(make_view(images[i], request, arena, list[i]));
     }
-    CW_TRY(cw_catalog_read(list, count, sm, out));
+    CW_TRY(cw_catalog_read_for(list, count, request, out));
 
     cw_catalog_unit *unit = out->units;
     for (size_t i = 0; i < count; i++) {
@@ -67,10 +71,15 @@ static cw_status read_views(cw_image *const *images, size_t count, uint32_t sm, 
     return CW_OK;
 }
 
-cw_status cw_catalog_read_ptx(cw_image *const *images, size_t count, uint32_t sm, cw_catalog *out) {
+cw_status cw_catalog_read_ptx_for(cw_image *const *images, size_t count,
+                                  const cw_catalog_request *request, cw_catalog *out) {
     *out = (cw_catalog){0};
     cw_arena arena = {0};
-    const cw_status status = read_views(images, count, sm, &arena, out);
+    const cw_status status = read_views(images, count, request, &arena, out);
     cw_arena_free(&arena);
     return status;
+}
+
+cw_status cw_catalog_read_ptx(cw_image *const *images, size_t count, uint32_t sm, cw_catalog *out) {
+    return cw_catalog_read_ptx_for(images, count, &(cw_catalog_request){.sm = sm}, out);
 }

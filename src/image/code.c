@@ -16,6 +16,17 @@ const cw_code_kernel *cw_code_find_kernel(const cw_code *code, const char *symbo
                    compare_symbol);
 }
 
+static int compare_variable(const void *symbol, const void *variable) {
+    return strcmp(symbol, ((const cw_code_variable *)variable)->symbol);
+}
+
+const cw_code_variable *cw_code_find_variable(const cw_code *code, const char *symbol) {
+    if (!code->variables.count)
+        return NULL;
+    return bsearch(symbol, code->variables.items, code->variables.count, sizeof(cw_code_variable),
+                   compare_variable);
+}
+
 void cw_code_drop_bytes(cw_code *code) {
     cw_ptx_module_free(&code->ptx);
     free(code->bytes);

@@ -76,8 +76,9 @@ typedef struct cw_code {
 /* Whether it has nothing for a host or for another unit. */
 bool cw_code_is_empty(const cw_code *code);
 
-/* Returns NULL if it has no such kernel. */
+/* Each returns NULL if the code has no such symbol. */
 const cw_code_kernel *cw_code_find_kernel(const cw_code *code, const char *symbol);
+const cw_code_variable *cw_code_find_variable(const cw_code *code, const char *symbol);
 
 /* Frees `bytes` and `ptx`, once the driver has the code or if it never will. */
 void cw_code_drop_bytes(cw_code *code);

@@ -4,6 +4,7 @@
 
 #include "base/entry.h"
 #include "image/bounds.h"
+#include "image/lto_ir.h"
 
 #include <inttypes.h>
 
@@ -103,6 +104,7 @@ static cw_status add_entry(const entry_header *entry, cw_extent start, size_t kn
         break;
     case KIND_LTO:
         target.format = CW_FORMAT_LTO;
+        cw_lto_ir_read_options(options_of(header, entry->options_offset), &target);
         break;
     default:
         return CW_OK;
@@ -114,6 +116,8 @@ static cw_status add_entry(const entry_header *entry, cw_extent start, size_t kn
         target.stored.size = entry->compressed_size;
         target.size = entry->unpacked_size;
     }
+    if (target.format == CW_FORMAT_LTO)
+        target.stored = (cw_span){start.copy, entry->header_size + entry->payload_size};
     const cw_span source = text_at(header, entry->source);
     if (!out->source && source.size) {
         const size_t length =
@@ -216,6 +220,18 @@ cw_status cw_fatbin_scan(cw_extent bytes, const char *source, cw_contents *conte
 /* The size of a text with its NUL, padded as the parts of an entry are. */
 static size_t padded_size(size_t length) {
     return (length + 8) & ~(size_t)7;
+}
+
+cw_status cw_fatbin_wrap_entry(cw_span entry, cw_arena *arena, cw_span *out) {
+    container_header header = {
+        .version = 1, .header_size = sizeof header, .entries_size = entry.size};
+    memcpy(&header.magic, CW_FATBIN_MAGIC, sizeof header.magic);
+    uint8_t *bytes = cw_arena_alloc(arena, sizeof header + entry.size, 1);
+    if (!bytes)
+        return CW_E_NO_MEMORY;
+    memcpy(mempcpy(bytes, &header, sizeof header), entry.data, entry.size);
+    *out = (cw_span){bytes, sizeof header + entry.size};
+    return CW_OK;
 }
 
 cw_status cw_fatbin_wrap(const char *ptx, const cw_ptx_options *options, void **out, size_t *size) {

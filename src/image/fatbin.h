@@ -13,4 +13,7 @@ cw_status cw_fatbin_scan(cw_extent bytes, const char *source, cw_contents *conte
 /* Makes a fatbin that holds only this PTX, with its options. The caller frees `*out`. */
 cw_status cw_fatbin_wrap(const char *ptx, const cw_ptx_options *options, void **out, size_t *size);
 
+/* Makes one that holds only this entry of another. */
+cw_status cw_fatbin_wrap_entry(cw_span entry, cw_arena *arena, cw_span *out);
+
 #endif

@@ -43,12 +43,17 @@ static cw_status unpack(const cw_image *image, size_t unit, const cw_target *tar
     return status;
 }
 
-cw_status cw_image_unpack(const cw_image *image, size_t unit, const cw_target *target, uint32_t sm,
-                          cw_code *out) {
+cw_status cw_image_check_has_code(const cw_image *image) {
     if (image->describe_only)
         return cw_fail(CW_E_INVALID,
                        "%s: was opened with CW_IMAGE_DESCRIBE_ONLY, so it has no code to load",
                        image->name);
+    return CW_OK;
+}
+
+cw_status cw_image_unpack(const cw_image *image, size_t unit, const cw_target *target, uint32_t sm,
+                          cw_code *out) {
+    CW_TRY(cw_image_check_has_code(image));
     return unpack(image, unit, target, sm, NULL, out);
 }
 
@@ -100,7 +105,7 @@ static cw_status read_targets(cw_image *image, workspace *work) {
         CW_TRY_AT(spell(unit, &expansion), "%s", image->name);
         empty &= cw_code_is_empty(&unit->code);
     }
-    if (empty)
+    if (empty && !cw_contents_have_lto(&image->contents, image->sm))
         CW_TRY_AT(cw_contents_check_empty(&image->contents, image->sm), "%s", image->name);
     return CW_OK;
 }

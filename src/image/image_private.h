@@ -37,4 +37,7 @@ cw_status cw_image_check(const cw_image *image, uint32_t sm);
 cw_status cw_image_unpack(const cw_image *image, size_t unit, const cw_target *target, uint32_t sm,
                           cw_code *out);
 
+/* Fails if it was opened only to be described. */
+cw_status cw_image_check_has_code(const cw_image *image);
+
 #endif

@@ -4,6 +4,7 @@
 #include "image/bounds.h"
 #include "image/huge_alloc.h"
 #include "image/image_private.h"
+#include "image/lto.h"
 #include "image/ptx.h"
 #include "image/unpack.h"
 
@@ -21,7 +22,7 @@ typedef struct ptx_file {
 
 struct cw_kept_ptx {
     cw_object object;
-    bool is_link_input;     /* the files went into a device link, and are all in its result */
+    bool is_link_input; /* the files went into a device link or LTO, and are all in its result */
     const char *not_usable; /* the first reason that was found */
 
     pthread_mutex_t lock;
@@ -131,6 +132,33 @@ static cw_status share(cw_kept_ptx **shared, cw_catalog_unit *unit) {
     return CW_OK;
 }
 
+/* Where nvJitLink made a cubin, its PTX for the LTO IR alone may lack functions, and may have been
+ * optimised otherwise. */
+static cw_status add_lto_ptx(cw_kept_ptx *kept, const cw_lto_result *result) {
+    const cw_code *code = result->without_ir ? &result->partial : &result->code;
+    kept->is_link_input = true;
+    if (result->without_ir)
+        mark_not_usable(kept, "its LTO IR is linked with code that has none");
+    cw_target target = {.format = CW_FORMAT_PTX,
+                        .options = result->code.options,
+                        .stored = {code->bytes, code->size},
+                        .size = code->size};
+    memcpy(target.name, code->target, sizeof target.name);
+    return add_file(kept, &(cw_image_unit){.targets = &target, .target_count = 1}, 0, &target,
+                    true);
+}
+
+static cw_status add_lto_unit(cw_kept_ptx **linked, cw_catalog_unit *unit,
+                              const cw_image_unit *stored, uint32_t sm) {
+    const bool is_first = !*linked;
+    CW_TRY(share(linked, unit));
+    if (is_first)
+        CW_TRY(add_lto_ptx(*linked, unit->lto));
+    if (unit->uses_lto_ir || !unit->lto->without_ir)
+        return CW_OK;
+    return add_file(*linked, stored, 0, &(cw_target){.sm = sm}, true);
+}
+
 cw_status cw_keep_ptx(cw_catalog_unit *units, cw_image *const *images, size_t count, uint32_t sm,
                       bool copy) {
     cw_kept_ptx *linked = NULL;
@@ -139,9 +167,13 @@ cw_status cw_keep_ptx(cw_catalog_unit *units, cw_image *const *images, size_t co
         cw_kept_ptx *link_inputs = NULL;
         for (size_t u = 0; u < contents->units.count; u++, index++) {
             cw_catalog_unit *unit = &units[index];
+            const cw_image_unit *stored = &contents->units.items[u];
+            if (unit->lto) {
+                CW_TRY(add_lto_unit(&linked, unit, stored, sm));
+                continue;
+            }
             if (unit->linked ? cw_code_is_empty(&unit->code) : !unit->code.kernels.count)
                 continue;
-            const cw_image_unit *stored = &contents->units.items[u];
             const cw_target *running = cw_target_choose(stored, sm);
             const cw_target source = source_of(running, &unit->code);
             if (stored->link_result && !unit->linked && !find_nearest_ptx(stored, &source)) {

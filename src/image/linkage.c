@@ -138,6 +138,8 @@ static void append_suspect(const linker *in) {
         append_place(in, i);
         if (unit->usable)
             cw_error_append(", but %s", whole_program);
+        else if (unit->has_lto_ir)
+            cw_error_append(", whose LTO IR is used only with CW_MODULE_LTO");
         else
             cw_error_append(", whose targets (%s) do not suit this GPU", unit->targets);
         return;
@@ -262,15 +264,26 @@ static cw_status index_names(linker *in, bool strict, cw_names **out) {
     return cw_names_create(in->entries.items, in->entries.count, out);
 }
 
+static void free_linker(linker *in) {
+    cw_vec_free(&in->definitions);
+    cw_vec_free(&in->pending);
+    cw_vec_free(&in->entries);
+    cw_map_free(&in->first);
+    cw_map_free(&in->winners);
+    cw_map_free(&in->linked_entries);
+    cw_arena_free(&in->arena);
+}
+
 cw_status cw_linkage_index(cw_catalog_unit *units, size_t count, bool strict, cw_names **out) {
     linker in = {.units = units, .unit_count = count};
     const cw_status status = index_names(&in, strict, out);
-    cw_vec_free(&in.definitions);
-    cw_vec_free(&in.pending);
-    cw_vec_free(&in.entries);
-    cw_map_free(&in.first);
-    cw_map_free(&in.winners);
-    cw_map_free(&in.linked_entries);
-    cw_arena_free(&in.arena);
+    free_linker(&in);
+    return status;
+}
+
+cw_status cw_linkage_group(cw_catalog_unit *units, size_t count) {
+    linker in = {.units = units, .unit_count = count};
+    const cw_status status = group(&in);
+    free_linker(&in);
     return status;
 }

@@ -8,4 +8,7 @@
  * would have. With `strict`, a symbol that is missing or defined twice is CW_E_COMPILE. */
 cw_status cw_linkage_index(cw_catalog_unit *units, size_t count, bool strict, cw_names **out);
 
+/* Only sets `linked`. */
+cw_status cw_linkage_group(cw_catalog_unit *units, size_t count);
+
 #endif

@@ -5,6 +5,7 @@
 #include "image/cubin.h"
 #include "image/fatbin.h"
 #include "image/host.h"
+#include "image/lto_ir.h"
 #include "image/ptx.h"
 
 #include <ar.h>
@@ -21,7 +22,6 @@ static const struct {
     {"\xff\xfe", "UTF-16 text; save it as ASCII or UTF-8"},
     {"\xfe\xff", "UTF-16 text; save it as ASCII or UTF-8"},
     {"!<thin>\n", "a thin archive, which only names its members; give those"},
-    {"\xed\x43\x4e\x7f", "LTO IR, which the driver cannot load; build it with -cubin or -ptx"},
     {"BC\xc0\xde", "LLVM bitcode; compile it to PTX"},
     {"\x1f\x8b", "compressed with gzip; unpack it first"},
     {"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first"},
@@ -62,7 +62,7 @@ static cw_status fail_not_ptx(cw_span text) {
     return cw_fail(CW_E_BAD_IMAGE, "is text, but not PTX, which starts with .version; " TAKEN);
 }
 
-/* A cubin or PTX on its own is a unit of one target. */
+/* A cubin, PTX or LTO IR on its own is a unit of one target. */
 static cw_status scan_bare(cw_reader *reader, cw_format format, cw_contents *contents) {
     if (reader->size > CW_MAX_TARGET_SIZE)
         return cw_fail(CW_E_LIMIT,
@@ -75,6 +75,8 @@ static cw_status scan_bare(cw_reader *reader, cw_format format, cw_contents *con
     if (format == CW_FORMAT_CUBIN) {
         cw_cubin_restore_end(bytes, &size);
         CW_TRY(cw_cubin_identify((cw_span){bytes, size}, &target));
+    } else if (format == CW_FORMAT_LTO) {
+        CW_TRY(cw_lto_ir_identify((cw_span){bytes, size}, &target));
     } else {
         char *text = (char *)bytes;
         CW_TRY(cw_ptx_normalize(text, &size));
@@ -99,6 +101,8 @@ cw_status cw_contents_scan(cw_reader *reader, cw_contents *contents) {
     }
     if (cw_cubin_detect(head))
         return scan_bare(reader, CW_FORMAT_CUBIN, contents);
+    if (cw_span_starts(head, CW_LTO_IR_MAGIC))
+        return scan_bare(reader, CW_FORMAT_LTO, contents);
     if (cw_span_starts(head, ELFMAG) || cw_span_starts(head, ARMAG))
         return cw_host_scan(reader, contents);
     for (size_t i = 0; i < CW_COUNT_OF(strangers); i++)

@@ -50,14 +50,12 @@ static bool is_tegra(uint32_t sm) {
 }
 
 static bool suits(const cw_target *target, uint32_t sm) {
-    if (target->format == CW_FORMAT_LTO)
-        return false;
     if (sm == 0 || is_same_gpu(target->sm, sm))
         return true;
-    const bool is_ptx = target->format == CW_FORMAT_PTX;
-    if (target->reach == CW_REACH_EXACT || (!is_ptx && is_tegra(target->sm)))
+    const bool is_virtual = target->format != CW_FORMAT_CUBIN;
+    if (target->reach == CW_REACH_EXACT || (!is_virtual && is_tegra(target->sm)))
         return false;
-    const bool crosses_majors = is_ptx && target->reach == CW_REACH_PLAIN;
+    const bool crosses_majors = is_virtual && target->reach == CW_REACH_PLAIN;
     return target->sm <= sm &&
            (crosses_majors || present_number(target->sm) / 10 == present_number(sm) / 10);
 }
@@ -77,11 +75,12 @@ static uint64_t rank(const cw_target *target, uint32_t sm) {
     return tier << 62 | nearness << 60 | (uint64_t)target->sm << 3 | target->reach;
 }
 
-static const cw_target *choose(const cw_image_unit *unit, uint32_t sm, bool only_ptx) {
+/* `formats` has a bit for each cw_format that will do. */
+static const cw_target *choose(const cw_image_unit *unit, uint32_t sm, unsigned formats) {
     const cw_target *best = NULL;
     for (size_t i = 0; i < unit->target_count; i++) {
         const cw_target *target = &unit->targets[i];
-        if ((!only_ptx || target->format == CW_FORMAT_PTX) && suits(target, sm) &&
+        if ((formats >> target->format & 1) && suits(target, sm) &&
             (!best || rank(target, sm) > rank(best, sm)))
             best = target;
     }
@@ -89,11 +88,15 @@ static const cw_target *choose(const cw_image_unit *unit, uint32_t sm, bool only
 }
 
 const cw_target *cw_target_choose(const cw_image_unit *unit, uint32_t sm) {
-    return choose(unit, sm, false);
+    return choose(unit, sm, 1U << CW_FORMAT_PTX | 1U << CW_FORMAT_CUBIN);
 }
 
 const cw_target *cw_target_choose_ptx(const cw_image_unit *unit, uint32_t sm) {
-    return choose(unit, sm, true);
+    return choose(unit, sm, 1U << CW_FORMAT_PTX);
+}
+
+const cw_target *cw_target_choose_lto(const cw_image_unit *unit, uint32_t sm) {
+    return choose(unit, sm, 1U << CW_FORMAT_LTO);
 }
 
 static bool spares_suit_well(const cw_contents *contents, uint32_t sm) {
@@ -116,6 +119,14 @@ size_t cw_contents_in_use(const cw_contents *contents, uint32_t sm) {
         has_last_resort |= target != NULL;
     }
     return has_last_resort && !spares_suit_well(contents, sm) ? regular : contents->units.count;
+}
+
+bool cw_contents_have_lto(const cw_contents *contents, uint32_t sm) {
+    const size_t count = cw_contents_in_use(contents, sm);
+    for (size_t i = 0; i < count; i++)
+        if (cw_target_choose_lto(&contents->units.items[i], sm))
+            return true;
+    return false;
 }
 
 cw_target_list cw_target_list_of(const cw_image_unit *units, size_t count) {
@@ -144,11 +155,11 @@ cw_target_list cw_target_list_of(const cw_image_unit *units, size_t count) {
 
 static cw_status fail_no_target(const cw_image_unit *units, size_t count, uint32_t sm) {
     const cw_target_list list = cw_target_list_of(units, count);
-    bool readable = false;
+    const cw_target *ir = NULL;
     const char *reason = "";
     for (size_t i = 0; i < count; i++) {
+        ir = ir ? ir : cw_target_choose_lto(&units[i], sm);
         const cw_target *newest = cw_target_choose(&units[i], 0);
-        readable |= newest != NULL;
         if (!newest || newest->sm >= sm)
             continue;
         if (newest->reach != CW_REACH_PLAIN)
@@ -158,11 +169,11 @@ static cw_status fail_no_target(const cw_image_unit *units, size_t count, uint32
     }
     if (!*list.text)
         return cw_fail(CW_E_BAD_IMAGE, "has no device code: its fatbins hold no cubin and no PTX");
-    if (!readable)
+    if (ir)
         return cw_fail(CW_E_NO_TARGET,
-                       "holds only LTO IR (%s), which the driver cannot load; finish it with "
-                       "nvcc -dlink -dlto, or build it with code=sm_N in place of code=lto_N",
-                       list.text);
+                       "holds only LTO IR (%s) for this GPU; load it with CW_MODULE_LTO, or finish "
+                       "it with nvcc -dlink -dlto",
+                       ir->name);
     return cw_fail(CW_E_NO_TARGET,
                    "has code for %s, but the GPU is sm_%" PRIu32 "%s; build it with nvcc "
                    "-gencode=arch=compute_%" PRIu32 ",code=sm_%" PRIu32,
@@ -175,6 +186,9 @@ cw_status cw_contents_check(const cw_contents *contents, uint32_t sm) {
     const size_t count = cw_contents_in_use(contents, sm);
     for (size_t i = 0; i < count; i++) {
         const cw_target *target = cw_target_choose(&contents->units.items[i], sm);
+        const cw_target *ir = cw_target_choose_lto(&contents->units.items[i], sm);
+        if (ir && (!target || ir->size > target->size))
+            target = ir;
         if (!target)
             continue;
         if (target->size > CW_MAX_TARGET_SIZE)

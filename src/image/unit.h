@@ -14,14 +14,26 @@ typedef enum cw_reach {
 
 typedef enum cw_codec { CW_CODEC_NONE, CW_CODEC_LZ4, CW_CODEC_ZSTD } cw_codec;
 
+/* How LTO IR was meant to treat floats, which the link has to be told again. */
+typedef enum cw_lto_math {
+    CW_LTO_RECORDED = 1, /* only a fatbin tells */
+    CW_LTO_FLUSH_TO_ZERO = 2,
+    CW_LTO_APPROXIMATE_DIVISION = 4,
+    CW_LTO_APPROXIMATE_ROOT = 8,
+    CW_LTO_CONTRACT = 16
+} cw_lto_math;
+
 typedef struct cw_target {
     cw_format format;
     uint32_t sm;
     cw_reach reach;
     bool compile_only; /* the fatbin says that it was built to be linked */
+    uint8_t math;      /* cw_lto_math bits */
     cw_ptx_options options;
     cw_codec codec;
-    cw_span stored;  /* with NULL `data` if it was left in the file */
+    /* With NULL `data` if it was left in the file. For LTO IR in a fatbin, which only nvJitLink can
+     * unpack, it is the whole entry. */
+    cw_span stored;
     uint64_t offset; /* of those bytes in the file, for a fatbin's target */
     uint64_t size;   /* unpacked; a claim, until it is */
     char name[24];
@@ -56,6 +68,12 @@ size_t cw_contents_in_use(const cw_contents *contents, uint32_t sm);
 const cw_target *cw_target_choose(const cw_image_unit *unit, uint32_t sm);
 const cw_target *cw_target_choose_ptx(const cw_image_unit *unit, uint32_t sm);
 
+/* Those two never choose LTO IR, and this chooses nothing else. */
+const cw_target *cw_target_choose_lto(const cw_image_unit *unit, uint32_t sm);
+
+/* Whether a unit that serves the GPU has LTO IR for it. */
+bool cw_contents_have_lto(const cw_contents *contents, uint32_t sm);
+
 /* The distinct names of some units' targets, for messages: "sm_100, compute_100". */
 typedef struct cw_target_list {
     char text[512];
@@ -63,7 +81,8 @@ typedef struct cw_target_list {
 
 cw_target_list cw_target_list_of(const cw_image_unit *units, size_t count);
 
-/* Fails unless some unit suits `sm` and what would be unpacked for it is within the limits. */
+/* Fails unless some unit suits `sm`, if only by its LTO IR, and what would be unpacked for it is
+ * within the limits. */
 cw_status cw_contents_check(const cw_contents *contents, uint32_t sm);
 
 /* For when every unit that suits `sm` has turned out empty, as that of nvcc's link step is. Fails

@@ -1,6 +1,7 @@
 #include "image/use_counts.h"
 
 #include "image/image_private.h"
+#include "image/lto.h"
 
 /* Reading more would make a load much slower, for the sake of a warning. */
 enum { LARGEST_EXTRA_PTX = 4 << 20 };
@@ -18,8 +19,11 @@ static cw_status count_in(const cw_ptx_module *module, const cw_code *code, size
 }
 
 /* PTX that cannot be read is no reason to refuse a good cubin. */
-cw_status cw_image_count_uses(const cw_image *image, size_t unit, uint32_t sm, const cw_code *code,
-                              size_t *counts) {
+cw_status cw_image_count_uses(const cw_image *image, size_t unit, uint32_t sm,
+                              const cw_catalog_unit *read, size_t *counts) {
+    const cw_code *code = &read->code;
+    if (read->lto)
+        return read->lto->without_ir ? CW_OK : count_in(&read->lto->code.ptx, code, counts);
     if (code->format == CW_FORMAT_PTX)
         return count_in(&code->ptx, code, counts);
     const cw_target *target = cw_target_choose_ptx(&image->contents.units.items[unit], sm);

@@ -3,11 +3,11 @@
 #ifndef CW_IMAGE_USE_COUNTS_H
 #define CW_IMAGE_USE_COUNTS_H
 
-#include "image/code.h"
+#include "image/catalog.h"
 
-/* `code` is the unit's target for `sm`, with its bytes. If that is a cubin, the PTX beside it is
+/* `read` has the unit's target for `sm`, with its bytes. If that is a cubin, the PTX beside it is
  * read. `counts` has a zero for each of its variables, and stays so if the unit has no PTX. */
-cw_status cw_image_count_uses(const cw_image *image, size_t unit, uint32_t sm, const cw_code *code,
-                              size_t *counts);
+cw_status cw_image_count_uses(const cw_image *image, size_t unit, uint32_t sm,
+                              const cw_catalog_unit *read, size_t *counts);
 
 #endif

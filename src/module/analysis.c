@@ -23,27 +23,21 @@ static record *record_of(const cw_function *function) {
 
 /* ---- Variables ---- */
 
-static int compare_symbol(const void *symbol, const void *variable) {
-    return strcmp(symbol, ((const cw_code_variable *)variable)->symbol);
-}
-
 static cw_variable *find_in_unit(const cw_generation *generation, size_t unit, const char *symbol) {
     const cw_code *code = &generation->catalog.units[unit].code;
-    if (!code->variables.count)
-        return NULL;
-    const cw_code_variable *found = bsearch(symbol, code->variables.items, code->variables.count,
-                                            sizeof *found, compare_symbol);
+    const cw_code_variable *found = cw_code_find_variable(code, symbol);
     return found ? &generation->source_units[unit].variables[found - code->variables.items] : NULL;
 }
 
 /* Several linked units may have a record of one variable. Names lead to that of the strong
- * definition, or else of the first weak one. */
+ * definition, or else of the first weak one. After LTO, a kernel may also name another unit's
+ * private variable. */
 static cw_variable *find_linked(const cw_generation *generation, const char *symbol) {
     cw_variable *weak = NULL;
     for (size_t i = 0; i < generation->catalog.unit_count; i++) {
         cw_variable *variable =
             generation->catalog.units[i].linked ? find_in_unit(generation, i, symbol) : NULL;
-        if (variable && variable->code->linkage == CW_LINKAGE_GLOBAL)
+        if (variable && (variable->code->linkage == CW_LINKAGE_GLOBAL || generation->catalog.lto))
             return variable;
         if (variable && variable->code->linkage == CW_LINKAGE_WEAK && !weak)
             weak = variable;

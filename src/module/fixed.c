@@ -1,5 +1,6 @@
 /* Finds fixed constants, folds them into the units that can name them, and writes them. */
 #include "driver/transfer.h"
+#include "image/lto.h"
 #include "module/rewrites.h"
 #include "module/warnings.h"
 #include "ptx/fold.h"
@@ -12,7 +13,7 @@ static cw_status fix_copy(cw_generation *generation, const cw_name_entry *copy,
         return cw_fail(CW_E_INVALID, "it is not a __constant__, so kernels may write it");
     if (source->code.format != CW_FORMAT_PTX)
         return cw_fail_no_ptx(generation, source);
-    if (cw_ptx_declares_float(&source->code.ptx, copy->symbol))
+    if (cw_ptx_declares_float(&cw_catalog_unit_code(source)->ptx, copy->symbol))
         return cw_fail(CW_E_MISMATCH, "it is a float, and folding that changes rounding; write it "
                                       "with cw_symbol_write or a constant node");
     if (copy->size != fixed->size)
@@ -35,8 +36,8 @@ static cw_status fix(cw_generation *generation, const cw_fixed *fixed) {
 
 typedef CW_VEC(cw_ptx_const_value) value_list;
 
-/* Linking makes some of a unit's constants common to all linked units. No private variable shares a
- * symbol with one of those, or it could not have been found. */
+/* Linking makes some of a unit's constants common to all linked units, and LTO makes them all so.
+ * No private variable shares a symbol with one of those, or it could not have been found. */
 static cw_status list_values(const cw_generation *generation, size_t unit, bool common,
                              value_list *out) {
     const cw_catalog_unit *source = &generation->catalog.units[unit];
@@ -44,17 +45,18 @@ static cw_status list_values(const cw_generation *generation, size_t unit, bool 
          i++) {
         const cw_variable *variable = &generation->source_units[unit].variables[i];
         const cw_code_variable *code = variable->code;
-        if (variable->fixed && common == (source->linked && code->linkage != CW_LINKAGE_LOCAL))
+        const bool is_common = source->lto || (source->linked && code->linkage != CW_LINKAGE_LOCAL);
+        if (variable->fixed && common == is_common)
             CW_TRY(
                 cw_vec_push(out, (cw_ptx_const_value){code->symbol, variable->fixed, code->size}));
     }
     return CW_OK;
 }
 
-static cw_status fold_unit(cw_generation *generation, cw_catalog_unit *source,
+static cw_status fold_unit(cw_generation *generation, const char *file, cw_code *code,
                            const cw_ptx_const_value *values, size_t count) {
     cw_ptx_unfolded unfolded;
-    CW_TRY(cw_ptx_fold(&source->code.ptx, &source->code.options, values, count, &unfolded));
+    CW_TRY(cw_ptx_fold(&code->ptx, &code->options, values, count, &unfolded));
     if (!unfolded.count)
         return CW_OK;
     const char *symbol =
@@ -67,7 +69,7 @@ static cw_status fold_unit(cw_generation *generation, cw_catalog_unit *source,
         generation->context,
         "%s: fixed constants are not folded into %zu function%s, starting with %s, "
         "since results could change. It has %s, or may be inlined with a function that has.",
-        source->file, unfolded.count, cw_plural(unfolded.count), first.name, unfolded.risk);
+        file, unfolded.count, cw_plural(unfolded.count), first.name, unfolded.risk);
     return CW_OK;
 }
 
@@ -75,13 +77,17 @@ static cw_status fold_units(cw_generation *generation, value_list *values) {
     for (size_t i = 0; i < generation->catalog.unit_count; i++)
         CW_TRY(list_values(generation, i, true, values));
     const size_t common_count = values->count;
+    if (generation->catalog.lto && common_count)
+        CW_TRY(fold_unit(generation, generation->name, &generation->catalog.lto->code,
+                         values->items, common_count));
     for (size_t i = 0; i < generation->catalog.unit_count; i++) {
         cw_catalog_unit *source = &generation->catalog.units[i];
         values->count = common_count;
         CW_TRY(list_values(generation, i, false, values));
         const size_t first = source->linked ? 0 : common_count;
-        if (source->code.format == CW_FORMAT_PTX && first < values->count)
-            CW_TRY(fold_unit(generation, source, values->items + first, values->count - first));
+        if (source->code.format == CW_FORMAT_PTX && !source->lto && first < values->count)
+            CW_TRY(fold_unit(generation, source->file, &source->code, values->items + first,
+                             values->count - first));
     }
     return CW_OK;
 }

@@ -130,8 +130,12 @@ static cw_status load_images(cw_generation *generation, cw_image *const *images,
             return cw_fail(CW_E_INVALID, "images[%zu] is NULL", i);
     CW_TRY(copy_text(generation, name ? name : cw_image_name(*images), &generation->name));
     generation->rewritten = cw_rewrites_need_ptx(rewrites);
-    CW_TRY((generation->rewritten ? cw_catalog_read_ptx : cw_catalog_read)(
-        images, count, generation->context->sm, &generation->catalog));
+    const cw_catalog_request request = {.sm = generation->context->sm,
+                                        .lto = rewrites->lto,
+                                        .driver_version =
+                                            generation->context->handle ? cw_cuda.version : 0};
+    CW_TRY((generation->rewritten ? cw_catalog_read_ptx_for : cw_catalog_read_for)(
+        images, count, &request, &generation->catalog));
     CW_TRY(arrange_units(generation));
     CW_TRY(cw_generation_find_unread(generation, images, count));
     if (generation->rewritten)
@@ -140,9 +144,9 @@ static cw_status load_images(cw_generation *generation, cw_image *const *images,
     for (size_t i = 0; i < generation->unit_count; i++)
         CW_TRY(cw_unit_load(&generation->units[i]));
     cw_generation_load_kernels(generation);
-    for (size_t i = 0; i < generation->catalog.unit_count; i++)
-        cw_code_drop_bytes(&generation->catalog.units[i].code);
+    cw_catalog_drop_bytes(&generation->catalog);
     cw_warn_of_skipped_code(generation);
+    cw_warn_of_lto(generation);
     return CW_OK;
 }
 
@@ -201,11 +205,17 @@ cw_status cw_generation_create(cw_context *context, cw_source source, const char
 static void explain_missing_name(const cw_generation *generation, cw_name_kind kind) {
     size_t kernels = 0;
     size_t skipped = 0;
+    size_t skipped_lto = 0;
     for (size_t i = 0; i < generation->catalog.unit_count; i++) {
         kernels += generation->catalog.units[i].code.kernels.count;
         skipped += !generation->catalog.units[i].usable;
+        skipped_lto +=
+            !generation->catalog.units[i].usable && generation->catalog.units[i].has_lto_ir;
     }
-    if (skipped)
+    if (skipped_lto)
+        cw_error_append("\n%zu of its units had only LTO IR, which needs CW_MODULE_LTO.",
+                        skipped_lto);
+    else if (skipped)
         cw_error_append("\n%zu of its units had no code for sm_%u, and were not loaded.", skipped,
                         generation->context->sm);
     else if (kind == CW_NAME_KERNEL && !kernels)

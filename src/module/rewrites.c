@@ -3,6 +3,7 @@
 #include "base/entry.h"
 #include "base/kind.h"
 #include "driver/context.h"
+#include "image/lto.h"
 #include "image/ptx.h"
 #include "ptx/pdl.h"
 
@@ -40,7 +41,7 @@ static cw_status copy_fixed(cw_rewrites *rewrites, const cw_binding *given, size
 cw_status cw_rewrites_init(cw_rewrites *out, const cw_context *context,
                            const cw_module_desc *desc) {
     enum { MAX_FIXED = 1 << 20 };
-    CW_TRY(cw_check_bits(".flags", desc->flags, CW_MODULE_OVERLAP_LAUNCHES));
+    CW_TRY(cw_check_bits(".flags", desc->flags, CW_MODULE_OVERLAP_LAUNCHES | CW_MODULE_LTO));
     CW_TRY(cw_check_bits(".reserved", desc->reserved, 0));
     if (desc->fixed_count && !desc->fixed)
         return cw_fail(CW_E_INVALID, ".fixed is NULL, but its count is %zu", desc->fixed_count);
@@ -55,6 +56,7 @@ cw_status cw_rewrites_init(cw_rewrites *out, const cw_context *context,
     for (; out->fixed_count < desc->fixed_count; out->fixed_count++)
         CW_TRY(copy_fixed(out, &desc->fixed[out->fixed_count], out->fixed_count));
 
+    out->lto = desc->flags & CW_MODULE_LTO;
     if (desc->flags & CW_MODULE_OVERLAP_LAUNCHES) {
         out->overlap = cw_feature_require(context, CW_FEATURE_OVERLAP) == CW_OK;
         if (!out->overlap)
@@ -70,6 +72,14 @@ void cw_rewrites_free(cw_rewrites *rewrites) {
 
 cw_status cw_fail_no_ptx(const cw_generation *generation, const cw_catalog_unit *unit) {
     const uint32_t sm = generation->context->sm;
+    if (unit->lto) {
+        const cw_catalog_unit *other = unit->lto->without_ir;
+        return cw_fail(
+            CW_E_NO_TARGET,
+            "with CW_MODULE_LTO, code can be rewritten only if every linked unit has LTO "
+            "IR, and unit %zu (%s, with %s) has none; build it with nvcc -dlto",
+            (size_t)(other - generation->catalog.units), other->file, other->targets);
+    }
     return cw_fail(CW_E_NO_TARGET,
                    "only PTX can be rewritten, and unit %zu (%s, with %s) has none for sm_%u; "
                    "build it with nvcc -gencode=arch=compute_%u,code=compute_%u",
@@ -115,14 +125,20 @@ static cw_status check_for_ptx(const cw_generation *generation) {
     return cubin ? cw_fail_no_ptx(generation, cubin) : CW_OK;
 }
 
+static cw_status add_waits_to_whole_program(cw_ptx_module *module) {
+    cw_ptx_link_group alone = {0};
+    CW_TRY(cw_ptx_check_pdl_calls(module, &alone.calls_are_safe));
+    return cw_ptx_add_pdl_waits(module, alone);
+}
+
 static cw_status add_waits_to_unit(cw_generation *generation, size_t unit,
                                    cw_ptx_link_group linked) {
     cw_catalog_unit *source = &generation->catalog.units[unit];
-    cw_ptx_module *module = &source->code.ptx;
-    cw_ptx_link_group alone = {0};
+    cw_ptx_module *module = source->lto ? &source->lto->code.ptx : &source->code.ptx;
     if (!source->linked)
-        CW_TRY(cw_ptx_check_pdl_calls(module, &alone.calls_are_safe));
-    CW_TRY(cw_ptx_add_pdl_waits(module, source->linked ? linked : alone));
+        CW_TRY(add_waits_to_whole_program(module));
+    else if (!source->lto)
+        CW_TRY(cw_ptx_add_pdl_waits(module, linked));
     for (size_t i = 0; i < source->code.kernels.count; i++) {
         const cw_ptx_function *kernel =
             cw_ptx_find_function(module, source->code.kernels.items[i].symbol);
@@ -134,6 +150,8 @@ static cw_status add_waits_to_unit(cw_generation *generation, size_t unit,
 static cw_status add_waits(cw_generation *generation) {
     const cw_catalog *catalog = &generation->catalog;
     CW_TRY_AT(check_for_ptx(generation), "%s: CW_MODULE_OVERLAP_LAUNCHES", generation->name);
+    if (catalog->lto)
+        CW_TRY(add_waits_to_whole_program(&catalog->lto->code.ptx));
     cw_ptx_link_group linked = {.linked = true, .calls_are_safe = true};
     for (size_t i = 0; linked.calls_are_safe && i < catalog->unit_count; i++)
         if (catalog->units[i].linked)
@@ -153,5 +171,6 @@ cw_status cw_generation_rewrite(cw_generation *generation, const cw_rewrites *re
     for (size_t i = 0; i < generation->catalog.unit_count; i++)
         if (generation->catalog.units[i].code.ptx.text)
             CW_TRY(cw_ptx_commit(&generation->catalog.units[i].code));
-    return CW_OK;
+    cw_lto_result *lto = generation->catalog.lto;
+    return lto && lto->code.ptx.text ? cw_ptx_commit(&lto->code) : CW_OK;
 }

@@ -14,6 +14,7 @@ struct cw_rewrites {
     cw_fixed *fixed;
     size_t fixed_count;
     bool overlap;
+    bool lto; /* it comes before the others, as the catalog is read */
     cw_arena arena;
 };
 

@@ -1,12 +1,13 @@
 /* Loading one unit: giving its code to the driver, and locating its variables. */
 #include "driver/api.h"
 #include "driver/transfer.h"
+#include "image/lto.h"
 #include "module/rewrites.h"
 
 #include <string.h>
 
 static cw_status add_code(cw_unit *unit, const cw_catalog_unit *source) {
-    const cw_code *code = &source->code;
+    const cw_code *code = cw_catalog_unit_code(source);
     const cw_status status =
         code->format == CW_FORMAT_PTX
             ? cw_loader_add_ptx(&unit->loader, source->file, code->bytes, &code->options)
@@ -39,6 +40,32 @@ static cw_status link_code(cw_unit *unit) {
     CW_TRY_AT(cw_loader_end_link(&unit->loader, &unit->generation->catalog), "linking %s",
               generation->name);
     return CW_OK;
+}
+
+/* A driver cannot read the PTX of a newer nvJitLink, but loads its cubins within a major version.
+ */
+static cw_status add_lto_result(cw_unit *unit) {
+    const cw_status status = add_code(unit, unit->source);
+    if (status == CW_OK || !unit->loader.ptx_is_too_new)
+        return status;
+    cw_generation *generation = unit->generation;
+    cw_loader_free(&unit->loader, generation->context, true);
+    unit->loader = (cw_loader){0};
+    void *cubin;
+    size_t size;
+    CW_TRY_AT(cw_lto_compile(unit->source->lto, cw_cuda.version, &cubin, &size), "%s",
+              generation->name);
+    const cw_status loaded = cw_loader_add_cubin(&unit->loader, generation->name, cubin, size);
+    free(cubin);
+    CW_TRY_AT(loaded, "%s: nvJitLink's cubin, which may be too new for a driver that runs CUDA %u",
+              generation->name, cw_cuda.version / 1000);
+    return CW_OK;
+}
+
+static cw_status load_code(cw_unit *unit) {
+    if (unit->source->lto)
+        return add_lto_result(unit);
+    return unit->source->linked ? link_code(unit) : add_code(unit, unit->source);
 }
 
 /* Allocations are aligned to this, so a smaller gap cannot contain another unit's memory. */
@@ -119,7 +146,7 @@ cw_status cw_unit_load(cw_unit *unit) {
         return map_variables(unit);
     CW_USE_DEVICE(unit->generation->context);
     CW_TRY(cw_usage_of_unidentified(unit->generation->context, &unit->unidentified));
-    CW_TRY(unit->source->linked ? link_code(unit) : add_code(unit, unit->source));
+    CW_TRY(load_code(unit));
     unit->handle = unit->loader.module;
     CW_TRY(map_variables(unit));
     CW_TRY(cw_unit_write_fixed(unit));

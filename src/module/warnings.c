@@ -1,13 +1,19 @@
 #include "module/warnings.h"
 
 #include "image/image.h"
+#include "image/lto.h"
 #include "image/use_counts.h"
 #include "module/symbol.h"
 
 void cw_warn_of_skipped_code(const cw_generation *generation) {
     for (size_t i = 0; i < generation->catalog.unit_count; i++) {
         const cw_catalog_unit *source = &generation->catalog.units[i];
-        if (!source->usable)
+        if (!source->usable && source->has_lto_ir)
+            cw_context_warn(generation->context,
+                            "%s: unit %zu is left out: it has only LTO IR for sm_%u, which needs "
+                            "CW_MODULE_LTO",
+                            source->file, i, generation->context->sm);
+        else if (!source->usable)
             cw_context_warn(generation->context,
                             "%s: unit %zu is left out: it has %s, and nothing for sm_%u",
                             source->file, i, source->targets, generation->context->sm);
@@ -17,6 +23,48 @@ void cw_warn_of_skipped_code(const cw_generation *generation) {
                             "results may differ from the driver's own. They start with: %s",
                             source->file, i, source->code.options.left_out);
     }
+}
+
+/* The flag helps only if both the caller and the callee have LTO IR. */
+static void suggest_lto(const cw_generation *generation) {
+    const cw_catalog_unit *importer = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < generation->catalog.unit_count; i++) {
+        const cw_catalog_unit *source = &generation->catalog.units[i];
+        if (!source->linked || !source->has_lto_ir || cw_code_is_empty(&source->code))
+            continue;
+        count++;
+        if (!importer && source->code.imports.count)
+            importer = source;
+    }
+    if (importer && count > 1)
+        cw_context_warn(generation->context,
+                        "%s: %zu units are linked without their LTO IR, so calls between them are "
+                        "not inlined. CW_MODULE_LTO would make those calls faster.",
+                        importer->file, count);
+}
+
+void cw_warn_of_lto(const cw_generation *generation) {
+    const cw_lto_result *lto = generation->catalog.lto;
+    if (!lto) {
+        suggest_lto(generation);
+        return;
+    }
+    if (lto->without_ir)
+        cw_context_warn(
+            generation->context,
+            "%s: unit %zu has no LTO IR for sm_%u, so CW_MODULE_LTO cannot inline calls "
+            "to it or from it, and the linked kernels have no usable PTX. Build it with "
+            "nvcc -dlto.",
+            lto->without_ir->file, (size_t)(lto->without_ir - generation->catalog.units),
+            generation->context->sm);
+    if (lto->options_differ)
+        cw_context_warn(
+            generation->context,
+            "%s: its units were built with different options, and CW_MODULE_LTO compiles "
+            "them as one. It takes the more exact of -ftz, -prec-div, -prec-sqrt and "
+            "-fmad=false, and the first value of any other option.",
+            generation->name);
 }
 
 void cw_warnings_note_write(cw_generation *generation, const cw_name_result *found) {
@@ -95,7 +143,7 @@ static cw_status find_in_unit(cw_generation *generation, size_t index, const cw_
     if (!use_counts)
         return cw_fail_memory();
     const cw_status status =
-        cw_image_count_uses(image, unit, generation->context->sm, &source->code, use_counts);
+        cw_image_count_uses(image, unit, generation->context->sm, source, use_counts);
     for (size_t i = 0; i < count; i++) {
         cw_variable *variable = &generation->source_units[index].variables[i];
         variable->unread = use_counts[i] == 1 && is_private_constant(source, variable->code);

@@ -7,6 +7,9 @@
 
 void cw_warn_of_skipped_code(const cw_generation *generation);
 
+/* Warns if CW_MODULE_LTO would have helped, or could not do all that it does. */
+void cw_warn_of_lto(const cw_generation *generation);
+
 /* Records that the chosen copies are written, and therefore that any others were left out. */
 void cw_warnings_note_write(cw_generation *generation, const cw_name_result *found);
 

@@ -4,6 +4,7 @@ suites += {
     'compiling.c',
     'doctor.c',
     'loops.c',
+    'lto.c',
     'memory.c',
     'parallel.c',
     'process.c',

@@ -24,6 +24,7 @@ suites += {
     'ipc.c',
     'launches.c',
     'loading.c',
+    'lto.c',
     'nodes.c',
     'overlap.c',
     'profile.c',

@@ -9,6 +9,7 @@ suites += {
     'declarations_generator.c',
     'formats.c',
     'linking.c',
+    'lto.c',
     'module_analysis.c',
     'ptx.c',
     'rebuilds.c',

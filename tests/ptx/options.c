@@ -39,7 +39,7 @@ Test(options, refuse_what_cannot_be_fixed) {
     FAILS(LOAD("fixed.ptx", CW_FIXED({"radius", cw_i32(2)}, {"fx::radius", cw_i32(3)})),
           CW_E_INVALID, "'fx::radius'", "the same constant");
     FAILS(LOAD("fixed.ptx", .fixed_count = 1), CW_E_INVALID, ".fixed is NULL");
-    FAILS(LOAD("fixed.ptx", .flags = 2), CW_E_UNSUPPORTED, ".flags");
+    FAILS(LOAD("fixed.ptx", .flags = 1U << 31), CW_E_UNSUPPORTED, ".flags");
     FAILS(LOAD("fixed.ptx", .reserved = 1), CW_E_UNSUPPORTED, ".reserved");
     cr_assert_null(loaded);
 }
