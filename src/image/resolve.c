@@ -45,7 +45,9 @@ static void append_skipped(cw_image *const *images, size_t count) {
                 continue;
             cw_error_append("\nUnit %zu (%s) was not searched: it has %s", first_unit + u,
                             image->name, cw_target_list_of(unit, 1).text);
-            if (image->sm)
+            if (cw_target_choose_lto(unit, image->sm))
+                cw_error_append(", and only a module with CW_MODULE_LTO can read LTO IR");
+            else if (image->sm)
                 cw_error_append(", and nothing for sm_%" PRIu32, image->sm);
         }
     }

@@ -361,6 +361,8 @@ Test(without_lto, an_image_of_ir_alone_opens_but_needs_the_flag) {
                           CW_DESC(image, .flags = CW_IMAGE_DESCRIBE_ONLY), &image));
     const cw_unit_info unit = unit_of(image, 0);
     cr_assert(unit.target_count == 1 && unit.target == 1 && unit.kernel_count == 0);
+    FAILS(cw_image_resolve(&image, 1, "window", NULL, &(size_t){0}), CW_E_NOT_FOUND,
+          "CW_MODULE_LTO");
     cw_module *module;
     FAILS(cw_module_load_images(ctx, &image, 1, WITH_LTO, &module), CW_E_INVALID,
           "CW_IMAGE_DESCRIBE_ONLY");
