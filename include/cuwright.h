@@ -928,8 +928,9 @@ typedef struct cw_texture_desc {
 
 /* Makes a texture object, for a parameter or a member of type cudaTextureObject_t. It is derived
  * from its memory, so a node that takes it reads that. Each exec creates an object when the memory
- * or a size changes, and keeps the latest 256, so that a ring of frames creates each only once.
- * Sizes and alignments that depend on inputs are checked with each node that takes it. */
+ * or a size changes, and keeps this texture's latest 256, so that a ring of frames creates each
+ * only once. Sizes and alignments that depend on inputs are checked with each node that takes it.
+ */
 CW_API cw_status cw_graph_add_texture(cw_graph *graph, const cw_texture_desc *desc, cw_value *out);
 
 enum cw_kernel_flag {

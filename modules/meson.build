@@ -37,6 +37,7 @@ foreach name : [
   'fill',
   'filter',
   'fixed',
+  'members',
   'mistakes',
   'mix',
   'physics_setup',

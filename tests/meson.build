@@ -43,6 +43,7 @@ suites += {'gpu': suites['gpu'] + gpu_main}
 support = static_library(
   'support',
   'support/count_builds.c',
+  'support/members.c',
   'support/model.c',
   'support/model_expand.c',
   'support/model_graph.c',

@@ -65,6 +65,27 @@ static cw_value argument_for(const cw_program *program, cw_operand bound) {
     return value;
 }
 
+/* The callback cannot say why it failed, but its arguments often show that. */
+static cw_status fail_callback(int code, const cw_value *args, size_t count) {
+    enum { MAX_LISTED = 16 };
+    cw_error_set("the callback returned %d", code);
+    for (size_t i = 0; i < count && i < MAX_LISTED; i++) {
+        const cw_operand arg = {
+            .kind = (uint8_t)args[i].kind, .as.bits = args[i].as.u64, .size = args[i].size};
+        uint64_t number;
+        cw_error_append(i ? ", " : "; it was given ");
+        if (cw_kind_is_memory(arg.kind))
+            cw_error_append("%" PRIu64 " bytes at 0x%" PRIx64, arg.size, arg.as.bits);
+        else if (!cw_kind_is_integer(arg.kind))
+            cw_error_append("%s", cw_kind_name(arg.kind));
+        else if (cw_operand_count(arg, &number))
+            cw_error_append("%" PRIu64, number);
+        else
+            cw_error_append("-%" PRIu64, -number & UINT64_MAX >> (64 - 8 * arg.size));
+    }
+    return CW_E_INVALID;
+}
+
 static cw_status run_callback(const cw_program *program, const cw_derivation *derivation,
                               cw_value *args, void *result) {
     for (size_t i = 0; i < derivation->arg_count; i++)
@@ -72,7 +93,7 @@ static cw_status run_callback(const cw_program *program, const cw_derivation *de
     cw_in_callback = true;
     const int code = derivation->callback->derive(derivation->callback->user, args, result);
     cw_in_callback = false;
-    return code ? cw_fail(CW_E_INVALID, "the callback returned %d", code) : CW_OK;
+    return code ? fail_callback(code, args, derivation->arg_count) : CW_OK;
 }
 
 cw_status cw_derive(const cw_program *program, const cw_input *input, cw_operand *value,

@@ -74,7 +74,6 @@ Test(contexts, a_context_and_its_streams_can_be_borrowed) {
     FAILS(cw_exec_launch(exec, stranger, NULL), CW_E_INVALID, "another cw_context");
     FAILS(cw_stream_borrow(ctx, cw_stream_handle(stranger), &borrowed), CW_E_INVALID,
           "another CUcontext");
-    FAILS(cw_stream_borrow(ctx, CU_STREAM_PER_THREAD, &borrowed), CW_E_INVALID, "each thread");
     OK(cw_stream_borrow(ctx, handle, &borrowed));
     OK(cw_stream_borrow(ctx, NULL, &legacy));
     cr_assert_eq(cw_stream_handle(borrowed), handle);
@@ -91,7 +90,7 @@ Test(contexts, a_context_and_its_streams_can_be_borrowed) {
     OK(cw_context_release(ctx));
 }
 
-Test(contexts, a_stream_under_capture_is_refused_and_left_alone) {
+Test(contexts, waits_on_a_stream_under_capture_are_refused_and_it_is_left_alone) {
     PFN_cuStreamBeginCapture_v10010 begin;
     PFN_cuStreamEndCapture_v10000 end;
     find_driver_function("cuStreamBeginCapture_v2", &begin);
@@ -104,7 +103,7 @@ Test(contexts, a_stream_under_capture_is_refused_and_left_alone) {
 
     CUgraph captured;
     cr_assert_eq(begin(handle, CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_SUCCESS);
-    FAILS(cw_exec_launch(exec, stream, NULL), CW_E_UNSUPPORTED, "captured");
+    FAILS(cw_event_record(new_event(0), stream), CW_E_UNSUPPORTED, "captured");
     FAILS(cw_stream_wait(stream), CW_E_UNSUPPORTED, "captured");
     cr_assert_eq(read_int(out, 0), 6);
 

@@ -59,7 +59,7 @@ Test(checks, launch_shapes) {
     FAILS(SHAPE(.block = {1}, .threads = {cw_f32(1)}), CW_E_MISMATCH, ".threads[0]", "integer");
     FAILS(SHAPE(.block = {1}, .threads = {cw_i16(-1)}), CW_E_INVALID, "negative");
     FAILS(SHAPE(.block = {2}, .threads = {cw_u64(UINT64_MAX)}), CW_E_LIMIT, "blocks");
-    FAILS(SHAPE(ONE_THREAD, .flags = 4), CW_E_UNSUPPORTED, ".flags");
+    FAILS(SHAPE(ONE_THREAD, .flags = 8), CW_E_UNSUPPORTED, ".flags");
     OK(SHAPE(.block = {128}, .threads = {cw_i32(1000), cw_u8(3)}));
 }
 

@@ -1,8 +1,10 @@
 suites += {
   'graph': files(
     'checks.c',
+    'derived.c',
     'edges.c',
     'joins.c',
+    'launch_shapes.c',
     'modules.c',
     'nesting.c',
     'random.c',
@@ -14,6 +16,8 @@ suites += {
     'constant_cache.c',
     'shapes.c',
     'interval_map.c',
+    'structs.c',
+    'textures.c',
     'unwritten.c',
     'views.c',
     'checked_regions.c',

@@ -5,5 +5,6 @@ suites += {
     'passes.c',
     'pdl.c',
     'updates.c',
+    'values.c',
   ),
 }
