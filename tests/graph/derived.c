@@ -54,7 +54,7 @@ Test(derived, a_subgraph_computes_them_again_from_what_is_bound) {
           CW_E_MISMATCH, "a slice of 36 bytes at offset 0 does not fit in 32");
     FAILS(ADD(subgraph, .name = "big", .graph = inner, CW_BIND({"count", cw_u32(1U << 31)})),
           CW_E_INVALID,
-          "derived value 'big.product': the callback returned 1; it was given 2147483648, 4");
+          "derived value 'product': the callback returned 1; it was given 2147483648, 4");
 }
 
 Test(derived, a_node_uses_the_memory_behind_a_value_which_only_an_exec_computes) {

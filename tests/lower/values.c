@@ -42,11 +42,12 @@ Test(values, a_captured_launch_hoists_no_constant) {
     SAME_TEXT(outline(), "1: node 1: upload\n2: node 1: copy\n");
 }
 
-#if MODULE_SM >= 90
 #define FOLLOW(...) \
     ADD_PROBE("follow", CW_ARGS(AT(0x30000, 4), AT(0x20000, 4), AT(0x40000, 4)), __VA_ARGS__)
 
 Test(values, a_kernel_that_waits_can_ask_for_a_programmatic_edge) {
+    if (!(ctx->features & CW_FEATURE_OVERLAP))
+        cr_skip_test("needs modules for sm_90");
     const cw_value on = new_input(graph, "on", cw_u8(1));
     OK(ADD_PROBE("lead", CW_ARGS(AT(0x20000, 4), AT(0x40000, 4)), .enabled = on));
     OK(FOLLOW(.flags = CW_KERNEL_PROGRAMMATIC));
@@ -66,4 +67,3 @@ Test(values, a_kernel_that_waits_can_ask_for_a_programmatic_edge) {
         ADD_PROBE("lead", CW_ARGS(AT(0x20000, 4), AT(0x40000, 4)), .flags = CW_KERNEL_PROGRAMMATIC),
         CW_E_MISMATCH, "no griddepcontrol.wait");
 }
-#endif
