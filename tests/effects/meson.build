@@ -6,8 +6,10 @@ endif
 suites += {
   'effects': files(
     '../../examples/effects/plugins/scale.c',
+    '../driver/common.c',
     'folder.c',
     'host.c',
+    'ring.c',
     'scaler.c',
   ),
   'gpu': suites['gpu'] + files(
