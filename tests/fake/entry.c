@@ -42,6 +42,10 @@ static bool is_struck(const char *name, fake_role role) {
 /* It takes no lock, which would hide the library's races from a thread sanitizer. */
 CUresult fake_call(const char *name, fake_role role, fake_function function, const word *words) {
     __atomic_add_fetch(&cw_fake_counts.calls, 1, __ATOMIC_RELAXED);
+    if (fake_in_destructor) {
+        (void)fprintf(stderr, "fake driver: the destructor of a user object called %s\n", name);
+        abort();
+    }
     if (has_shut_down)
         return CUDA_ERROR_DEINITIALIZED;
     const bool struck = is_struck(name, role);
@@ -59,7 +63,8 @@ static fake_function look_up(const char *name) {
     const char *ignored = getenv("CW_FAKE_IGNORED");
     if (ignored && strcmp(ignored, name) == 0)
         return (fake_function)fake_do_nothing;
-    const fake_entry *const tables[] = {fake_functions, fake_graph_functions};
+    const fake_entry *const tables[] = {fake_functions, fake_graph_functions, fake_stream_functions,
+                                        fake_texture_functions, fake_user_object_functions};
     for (size_t i = 0; i < CW_COUNT_OF(tables); i++)
         for (const fake_entry *entry = tables[i]; entry->name; entry++)
             if (strcmp(entry->name, name) == 0)

@@ -1,7 +1,11 @@
 /* A libcuda.so.1 for the tests. It keeps track of objects, and does copies, fills and host nodes at
- * once, on the thread that queues them. Of kernels it runs only the library's own `write` and the
- * `store` of modules/probes.cu, and it runs each body of a conditional once. So it shows how the
- * library treats a driver, and proves nothing about results or order on a GPU.
+ * once, on the thread that queues them. Of kernels it runs only the few that work.c names, and it
+ * runs each body of a conditional once. So it shows how the library treats a driver, and proves
+ * nothing about results or order on a GPU.
+ *
+ * A capture is invalidated by what would invalidate a real one, and also by any event or copy that
+ * is queued on its stream, other than with the exported functions below. It aborts if a handle is
+ * not alive, or if the destructor of a user object calls it.
  *
  * It is steered by the environment, which also reaches the programs that a test starts:
  *
@@ -25,6 +29,7 @@
 typedef struct fake_counts {
     size_t calls;
     size_t objects;      /* that are alive */
+    size_t textures;     /* among those */
     size_t retains;      /* of the primary context, that are not released */
     size_t device_waits; /* calls in which a real driver waits for all work on the device */
 } fake_counts;

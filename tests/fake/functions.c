@@ -1,4 +1,5 @@
-/* The fake driver's functions, but for graphs. It has one device, of compute capability 9.0. */
+/* The fake driver's functions, but for those with a file of their own. It has one device, of
+ * compute capability 9.0. */
 #include "parts.h"
 
 #include <stdio.h>
@@ -41,6 +42,24 @@ static CUresult describe_device(int *value, CUdevice_attribute attribute) {
         break;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
         *value = 227 << 10;
+        break;
+    case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT:
+        *value = FAKE_ALIGNMENT;
+        break;
+    case CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT:
+        *value = FAKE_PITCH_ALIGNMENT;
+        break;
+    case CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH:
+        *value = FAKE_TEXTURE_LINEAR_WIDTH;
+        break;
+    case CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH:
+        *value = FAKE_TEXTURE_WIDTH;
+        break;
+    case CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT:
+        *value = FAKE_TEXTURE_HEIGHT;
+        break;
+    case CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH:
+        *value = FAKE_TEXTURE_PITCH;
         break;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
     case CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS:
@@ -111,16 +130,19 @@ static bool set_pending(event *e, bool pending) {
     return atomic_exchange_explicit(&e->pending, pending, memory_order_relaxed);
 }
 
-static CUresult record_event(event *e) {
+static CUresult record_event(event *e, CUstream stream) {
+    FAKE_TRY(fake_use_stream(stream));
     (void)set_pending(e, true);
     return CUDA_SUCCESS;
 }
 
 static CUresult query_event(event *e) {
+    FAKE_TRY(fake_unsafe_call());
     return set_pending(e, false) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
 static CUresult wait_for_event(event *e) {
+    FAKE_TRY(fake_unsafe_call());
     (void)set_pending(e, false);
     return CUDA_SUCCESS;
 }
@@ -140,6 +162,7 @@ static CUresult measure_free_memory(size_t *available, size_t *total) {
 }
 
 static CUresult allocate(CUdeviceptr *address, size_t size) {
+    FAKE_TRY(fake_unsafe_call());
     size_t available;
     size_t total;
     if (getenv("CW_FAKE_MEMORY") && !measure_free_memory(&available, &total) && size > available)
@@ -148,26 +171,36 @@ static CUresult allocate(CUdeviceptr *address, size_t size) {
 }
 
 static CUresult allocate_pinned(void *address, size_t size) {
+    FAKE_TRY(fake_unsafe_call());
     return fake_create(FAKE_PINNED_MEMORY, size, NULL, address);
 }
 
 static CUresult wait_and_destroy(void *handle) {
+    FAKE_TRY(fake_unsafe_call());
     __atomic_add_fetch(&cw_fake_counts.device_waits, 1, __ATOMIC_RELAXED);
     return fake_destroy(handle);
 }
 
-static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size) {
+static CUresult free_in_order(void *handle, CUstream stream) {
+    FAKE_TRY(fake_use_stream(stream));
+    FAKE_TRY(fake_unsafe_call());
+    return fake_destroy(handle);
+}
+
+static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+    FAKE_TRY(fake_use_stream(stream));
     return fake_run(fake_copy_write(to, from, size));
 }
 
 static CUresult copy_batch(const CUdeviceptr *to, const CUdeviceptr *from, const size_t *sizes,
                            size_t count) {
     for (size_t i = 0; i < count; i++)
-        FAKE_TRY(copy(to[i], from[i], sizes[i]));
+        FAKE_TRY(fake_run(fake_copy_write(to[i], from[i], sizes[i])));
     return CUDA_SUCCESS;
 }
 
-static CUresult fill(CUdeviceptr to, unsigned char value, size_t size) {
+static CUresult fill(CUdeviceptr to, unsigned char value, size_t size, CUstream stream) {
+    FAKE_TRY(fake_use_stream(stream));
     memset((void *)to, value, size);
     return CUDA_SUCCESS;
 }
@@ -198,6 +231,8 @@ static CUresult describe_pointer(unsigned count, const CUpointer_attribute *attr
             *(int *)answers[i] = 0;
         else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
             *(CUdeviceptr *)answers[i] = address;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_BUFFER_ID)
+            *(uint64_t *)answers[i] = memory.id;
     }
     return CUDA_SUCCESS;
 }
@@ -234,6 +269,7 @@ static CUresult check_version(const char *ptx) {
 /* Variables start as zeros in a cubin and as ones in PTX, so that a test can tell old code from
  * new. */
 static CUresult load_module(module **out, const char *image) {
+    FAKE_TRY(fake_unsafe_call());
     const char *ptx = text_of(image);
     FAKE_TRY(check_version(ptx));
     const size_t size = (size_t)SLOT_COUNT * SLOT_SIZE;
@@ -292,17 +328,10 @@ static CUresult describe_function(int *value, CUfunction_attribute attribute) {
     return CUDA_SUCCESS;
 }
 
-static CUresult exchange_mode(CUstreamCaptureMode *mode) {
-    static _Thread_local CUstreamCaptureMode present;
-    const CUstreamCaptureMode old = present;
-    present = *mode;
-    *mode = old;
-    return CUDA_SUCCESS;
-}
-
-static CUresult launch_kernel(word config, CUfunction function, void *const *arguments) {
-    (void)config;
-    return fake_run(fake_kernel_write(function, arguments));
+static CUresult suggest_block(int *blocks, int *threads, CUfunction function) {
+    *blocks = 1;
+    fake_check(function);
+    return describe_function(threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
 }
 
 /* ---- The table ---- */
@@ -335,7 +364,6 @@ static CUresult launch_kernel(word config, CUfunction function, void *const *arg
     X(cuGetErrorName, INFALLIBLE, describe_error)                     \
     X(cuGetErrorString, INFALLIBLE, describe_error)                   \
     X(cuInit, WORKS, fake_start)                                      \
-    X(cuLaunchKernelEx, WORKS, launch_kernel)                         \
     X(cuLibraryGetModule, WORKS, get_module)                          \
     X(cuLibraryLoadData, WORKS, load_module)                          \
     X(cuLibraryUnload, FREES, wait_and_destroy)                       \
@@ -345,7 +373,7 @@ static CUresult launch_kernel(word config, CUfunction function, void *const *arg
     X(cuLinkDestroy, FREES, fake_destroy)                             \
     X(cuMemAlloc, WORKS, allocate)                                    \
     X(cuMemFree, FREES, wait_and_destroy)                             \
-    X(cuMemFreeAsync, WORKS, fake_destroy)                            \
+    X(cuMemFreeAsync, WORKS, free_in_order)                           \
     X(cuMemFreeHost, FREES, wait_and_destroy)                         \
     X(cuMemGetAddressRange, WORKS, find_range)                        \
     X(cuMemGetInfo, WORKS, measure_free_memory)                       \
@@ -360,10 +388,8 @@ static CUresult launch_kernel(word config, CUfunction function, void *const *arg
     X(cuModuleLoadDataEx, WORKS, load_module)                         \
     X(cuModuleUnload, FREES, wait_and_destroy)                        \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor, WORKS, answer_one) \
+    X(cuOccupancyMaxPotentialBlockSize, WORKS, suggest_block)         \
     X(cuPointerGetAttributes, WORKS, describe_pointer)                \
-    X(cuStreamGetCtx, WORKS, find_context)                            \
-    X(cuStreamSynchronize, WAITS, fake_do_nothing)                    \
-    X(cuStreamWaitEvent, WORKS, fake_do_nothing)                      \
-    X(cuThreadExchangeStreamCaptureMode, INFALLIBLE, exchange_mode)
+    X(cuStreamGetCtx, WORKS, find_context)
 
 FAKE_TABLE(fake_functions, FUNCTIONS);

@@ -4,7 +4,16 @@
 #include <sys/queue.h>
 
 /* A CUgraphExec is a copy of a graph. */
-typedef STAILQ_HEAD(graph, node) graph;
+typedef struct graph {
+    STAILQ_HEAD(, node) nodes;
+    struct reference *references;
+} graph;
+
+typedef struct reference {
+    struct reference *next;
+    CUuserObject object;
+    unsigned count;
+} reference;
 
 typedef struct node {
     STAILQ_ENTRY(node) link;
@@ -12,7 +21,7 @@ typedef struct node {
     CUgraphNodeType type;
     bool disabled;
     cw_copy_fill_args write;
-    CUfunction function;
+    fake_launch kernel;
     CUevent event;
     CUDA_MEMCPY3D copy;
     CUDA_HOST_NODE_PARAMS host;
@@ -20,26 +29,38 @@ typedef struct node {
     graph *child;
 } node;
 
-typedef struct stream {
-    graph *capture; /* or NULL */
-} stream;
-
 /* ---- Building ---- */
 
 static CUresult create_within(graph **out, void *owner) {
     FAKE_TRY(fake_create(FAKE_HANDLE, sizeof **out, owner, (void *)out));
-    STAILQ_INIT(*out);
+    STAILQ_INIT(&(*out)->nodes);
     return CUDA_SUCCESS;
 }
 
-static CUresult create_graph(graph **out) {
-    return create_within(out, NULL);
+CUresult fake_create_graph(CUgraph *out) {
+    return create_within((graph **)out, NULL);
+}
+
+CUresult fake_destroy_graph(CUgraph handle) {
+    fake_check(handle);
+    for (const reference *r = ((graph *)handle)->references; r; r = r->next)
+        FAKE_TRY(fake_release_user_object(r->object, r->count));
+    return fake_destroy(handle);
+}
+
+static CUresult add_reference(graph *to, CUuserObject object, unsigned count, unsigned flags) {
+    reference *made;
+    FAKE_TRY(fake_create(FAKE_HANDLE, sizeof *made, to, (void *)&made));
+    *made = (reference){to->references, object, count};
+    to->references = made;
+    fake_retain_user_object(object, flags & CU_GRAPH_USER_OBJECT_MOVE ? 0 : count);
+    return CUDA_SUCCESS;
 }
 
 static CUresult append(node **out, graph *to, node fresh) {
     FAKE_TRY(fake_create(FAKE_HANDLE, sizeof fresh, to, (void *)out));
     **out = fresh;
-    STAILQ_INSERT_TAIL(to, *out, link);
+    STAILQ_INSERT_TAIL(&to->nodes, *out, link);
     return CUDA_SUCCESS;
 }
 
@@ -47,7 +68,7 @@ static CUresult append(node **out, graph *to, node fresh) {
 static CUresult clone_within(graph **out, const graph *from, void *owner) {
     fake_check(from);
     FAKE_TRY(create_within(out, owner));
-    for (const node *n = STAILQ_FIRST(from); n; n = STAILQ_NEXT(n, link)) {
+    for (const node *n = STAILQ_FIRST(&from->nodes); n; n = STAILQ_NEXT(n, link)) {
         node *copy;
         FAKE_TRY(append(&copy, *out, *n));
         copy->origin = n;
@@ -58,13 +79,16 @@ static CUresult clone_within(graph **out, const graph *from, void *owner) {
 }
 
 static CUresult instantiate(graph **exec, const graph *from) {
-    return clone_within(exec, from, NULL);
+    FAKE_TRY(fake_unsafe_call());
+    FAKE_TRY(clone_within(exec, from, NULL));
+    for (const reference *r = from->references; r; r = r->next)
+        FAKE_TRY(add_reference(*exec, r->object, r->count, 0));
+    return CUDA_SUCCESS;
 }
 
 static node kernel_node(const CUDA_KERNEL_NODE_PARAMS *params) {
     return (node){.type = CU_GRAPH_NODE_TYPE_KERNEL,
-                  .write = fake_kernel_write(params->func, params->kernelParams),
-                  .function = params->func};
+                  .kernel = fake_prepare_launch(params->func, params->kernelParams)};
 }
 
 /* The library gives each address in both of its fields. */
@@ -160,7 +184,7 @@ static CUresult add_any(PLACE, __attribute__((unused)) word more, CUgraphNodePar
 
 static CUresult list_nodes(const graph *of, const node **nodes, size_t *count) {
     size_t found = 0;
-    for (const node *n = STAILQ_FIRST(of); n; n = STAILQ_NEXT(n, link), found++)
+    for (const node *n = STAILQ_FIRST(&of->nodes); n; n = STAILQ_NEXT(n, link), found++)
         if (nodes && found < *count)
             nodes[found] = n;
     *count = found;
@@ -187,7 +211,7 @@ static CUresult get_child(const node *of, graph **child) {
 // NOLINTNEXTLINE(misc-no-recursion)
 static node *copy_in(const graph *exec, const node *origin) {
     node *found = NULL;
-    for (node *n = STAILQ_FIRST(exec); n && !found; n = STAILQ_NEXT(n, link))
+    for (node *n = STAILQ_FIRST(&exec->nodes); n && !found; n = STAILQ_NEXT(n, link))
         found = n->origin == origin ? n : n->child ? copy_in(n->child, origin) : NULL;
     return found;
 }
@@ -219,8 +243,8 @@ ADD_AND_SET(record, CUevent)
 ADD_AND_SET(wait, CUevent)
 
 static CUresult set_child(const graph *exec, const node *origin, const graph *child) {
-    node *old = STAILQ_FIRST(copy_in(exec, origin)->child);
-    for (const node *n = STAILQ_FIRST(child); n; n = STAILQ_NEXT(n, link)) {
+    node *old = STAILQ_FIRST(&copy_in(exec, origin)->child->nodes);
+    for (const node *n = STAILQ_FIRST(&child->nodes); n; n = STAILQ_NEXT(n, link)) {
         FAKE_TRY(replace(old, *n));
         old = STAILQ_NEXT(old, link);
     }
@@ -233,62 +257,62 @@ static CUresult set_enabled(const graph *exec, const node *origin, unsigned on) 
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static CUresult launch(const graph *exec) {
+static CUresult run(const graph *exec) {
     fake_check(exec);
-    for (const node *n = STAILQ_FIRST(exec); n; n = STAILQ_NEXT(n, link)) {
-        if (n->function)
-            fake_check(n->function);
+    for (const node *n = STAILQ_FIRST(&exec->nodes); n; n = STAILQ_NEXT(n, link)) {
+        if (n->kernel.function)
+            fake_check(n->kernel.function);
         if (n->event)
             fake_check(n->event);
         if (n->host.fn)
             n->host.fn(n->host.userData);
-        if (!n->disabled)
-            FAKE_TRY(n->child ? launch(n->child) : fake_run(n->write));
+        if (n->disabled)
+            continue;
+        if (n->kernel.function)
+            FAKE_TRY(fake_run_kernel(n->kernel));
+        FAKE_TRY(n->child ? run(n->child) : fake_run(n->write));
     }
     return CUDA_SUCCESS;
 }
 
-/* ---- Streams, which are nothing but a place to capture ---- */
-
-static CUresult create_stream(stream **out) {
-    return fake_create(FAKE_HANDLE, sizeof **out, NULL, (void *)out);
+static CUresult launch(const graph *exec, CUstream stream) {
+    FAKE_TRY(fake_use_stream(stream));
+    return run(exec);
 }
 
-static CUresult begin_capture(stream *on) {
-    return create_within(&on->capture, on);
+/* ---- Work that can be captured ---- */
+
+static graph *capture_of(CUstream stream) {
+    return (graph *)fake_captured_graph(stream);
 }
 
-static CUresult end_capture(stream *on, graph **out) {
-    fake_adopt(NULL, on->capture);
-    *out = on->capture;
-    on->capture = NULL;
-    return CUDA_SUCCESS;
-}
-
-static CUresult is_capturing(const stream *on, CUstreamCaptureStatus *status) {
-    const bool captures = (uintptr_t)on > (uintptr_t)CU_STREAM_PER_THREAD && on->capture;
-    *status = captures ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
-    return CUDA_SUCCESS;
+static CUresult launch_kernel(const CUlaunchConfig *config, CUfunction function, void **arguments) {
+    const node made =
+        kernel_node(&(CUDA_KERNEL_NODE_PARAMS){.func = function, .kernelParams = arguments});
+    if (capture_of(config->hStream))
+        return append(&(node *){NULL}, capture_of(config->hStream), made);
+    FAKE_TRY(fake_use_stream(config->hStream));
+    return fake_run_kernel(made.kernel);
 }
 
 FAKE_EXPORT CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount,
                                    CUstream hStream) {
     const CUDA_MEMCPY3D params = {
         .srcDevice = src, .dstDevice = dst, .WidthInBytes = ByteCount, .Height = 1};
-    return append(&(node *){NULL}, ((stream *)hStream)->capture, copy_node(&params));
+    return append(&(node *){NULL}, capture_of(hStream), copy_node(&params));
 }
 
 FAKE_EXPORT CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream) {
     CUDA_MEM_ALLOC_NODE_PARAMS params = {.poolProps.location.type = CU_MEM_LOCATION_TYPE_DEVICE,
                                          .bytesize = bytesize};
-    FAKE_TRY(add_alloc(&(node *){NULL}, ((stream *)hStream)->capture, 0, 0, &params));
+    FAKE_TRY(add_alloc(&(node *){NULL}, capture_of(hStream), 0, 0, &params));
     *dptr = params.dptr;
     return CUDA_SUCCESS;
 }
 
 FAKE_EXPORT CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
     (void)dptr;
-    return append(&(node *){NULL}, ((stream *)hStream)->capture,
+    return append(&(node *){NULL}, capture_of(hStream),
                   (node){.type = CU_GRAPH_NODE_TYPE_MEM_FREE});
 }
 
@@ -308,10 +332,10 @@ FAKE_EXPORT CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
     X(cuGraphAddNode, WORKS, add_any)                        \
     X(cuGraphChildGraphNodeGetGraph, WORKS, get_child)       \
     X(cuGraphConditionalHandleCreate, WORKS, create_within)  \
-    X(cuGraphCreate, WORKS, create_graph)                    \
-    X(cuGraphDestroy, FREES, fake_destroy)                   \
+    X(cuGraphCreate, WORKS, fake_create_graph)               \
+    X(cuGraphDestroy, FREES, fake_destroy_graph)             \
     X(cuGraphExecChildGraphNodeSetParams, WORKS, set_child)  \
-    X(cuGraphExecDestroy, FREES, fake_destroy)               \
+    X(cuGraphExecDestroy, FREES, fake_destroy_graph)         \
     X(cuGraphExecEventRecordNodeSetEvent, WORKS, set_record) \
     X(cuGraphExecEventWaitNodeSetEvent, WORKS, set_wait)     \
     X(cuGraphExecHostNodeSetParams, WORKS, set_host)         \
@@ -326,10 +350,7 @@ FAKE_EXPORT CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
     X(cuGraphMemAllocNodeGetParams, WORKS, get_alloc)        \
     X(cuGraphNodeGetType, WORKS, get_type)                   \
     X(cuGraphNodeSetEnabled, WORKS, set_enabled)             \
-    X(cuStreamBeginCapture, WORKS, begin_capture)            \
-    X(cuStreamCreateWithPriority, WORKS, create_stream)      \
-    X(cuStreamDestroy, FREES, fake_destroy)                  \
-    X(cuStreamEndCapture, WORKS, end_capture)                \
-    X(cuStreamIsCapturing, WORKS, is_capturing)
+    X(cuGraphRetainUserObject, WORKS, add_reference)         \
+    X(cuLaunchKernelEx, WORKS, launch_kernel)
 
 FAKE_TABLE(fake_graph_functions, FUNCTIONS);

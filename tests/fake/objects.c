@@ -8,7 +8,7 @@
 #include <sys/queue.h>
 
 /* An object's handle is this far into its block. */
-enum { ALIGNMENT = 256 };
+enum { ALIGNMENT = FAKE_ALIGNMENT };
 
 typedef struct object {
     const struct object *self; /* NULL once it is gone */
@@ -20,6 +20,7 @@ typedef struct object {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static object root;
+static uint64_t last_id;
 static LIST_HEAD(, object) memories;
 
 static object *object_of(const void *handle) {
@@ -44,12 +45,14 @@ CUresult fake_create(fake_kind kind, size_t size, void *owner, void *out) {
     if (posix_memalign(&block, ALIGNMENT, ALIGNMENT + size))
         return CUDA_ERROR_OUT_OF_MEMORY;
     object *made = block;
-    *made = (object){.self = made, .memory = {kind, (uintptr_t)block + ALIGNMENT, size}};
+    *made = (object){.self = made,
+                     .memory = {.kind = kind, .base = (uintptr_t)block + ALIGNMENT, .size = size}};
     memset((char *)block + ALIGNMENT, 0, size);
     memcpy(out, &made->memory.base, sizeof made->memory.base);
 
     object *parent = owner_of(owner);
     CW_LOCK(&lock);
+    made->memory.id = ++last_id;
     LIST_INSERT_HEAD(&parent->owned, made, sibling);
     if (kind != FAKE_HANDLE)
         LIST_INSERT_HEAD(&memories, made, of_memory);
@@ -94,9 +97,10 @@ CUresult fake_destroy(void *handle) {
 }
 
 void cw_fake_reset(void) {
+    fake_forget_captures();
     CW_LOCK(&lock);
     destroy_owned(&root);
-    cw_fake_counts.retains = 0;
+    cw_fake_counts.retains = cw_fake_counts.textures = 0;
 }
 
 bool fake_find(CUdeviceptr address, fake_memory *out) {

@@ -2,8 +2,19 @@
 #ifndef CW_TESTS_FAKE_PARTS_H
 #define CW_TESTS_FAKE_PARTS_H
 
+#include "base/range.h"
 #include "driver/builtin.h"
 #include "fake.h"
+
+/* The limits of an H100. Every allocation is aligned as a texture must be. */
+enum {
+    FAKE_ALIGNMENT = 512,
+    FAKE_PITCH_ALIGNMENT = 32,
+    FAKE_TEXTURE_LINEAR_WIDTH = 1 << 28,
+    FAKE_TEXTURE_WIDTH = 131072,
+    FAKE_TEXTURE_HEIGHT = 65000,
+    FAKE_TEXTURE_PITCH = 2097120
+};
 
 /* ---- objects.c ---- */
 
@@ -22,6 +33,7 @@ typedef struct fake_memory {
     fake_kind kind;
     CUdeviceptr base;
     size_t size;
+    uint64_t id; /* no later allocation has the same */
 } fake_memory;
 
 bool fake_find(CUdeviceptr address, fake_memory *out);
@@ -29,15 +41,56 @@ size_t fake_device_bytes(void);
 
 /* ---- work.c ---- */
 
-typedef enum fake_kernel { FAKE_IDLES, FAKE_WRITES, FAKE_STORES } fake_kernel;
+typedef enum fake_kernel {
+    FAKE_IDLES,
+    FAKE_WRITES,
+    FAKE_STORES,
+    FAKE_STORES_MEMBER,
+    FAKE_FETCHES
+} fake_kernel;
 
 /* A CUfunction points to one. */
 fake_kernel fake_kernel_named(const char *symbol);
 
 /* All that the device does is a cw_copy_fill_args. */
-cw_copy_fill_args fake_kernel_write(CUfunction function, void *const *arguments);
+typedef struct fake_launch {
+    CUfunction function;
+    CUtexObject texture; /* what `write` copies from, or 0 */
+    cw_copy_fill_args write;
+} fake_launch;
+
+fake_launch fake_prepare_launch(CUfunction function, void *const *arguments);
+CUresult fake_run_kernel(fake_launch launch);
 cw_copy_fill_args fake_copy_write(CUdeviceptr to, CUdeviceptr from, size_t size);
 CUresult fake_run(cw_copy_fill_args write);
+
+/* ---- graphs.c ---- */
+
+CUresult fake_create_graph(CUgraph *out);
+CUresult fake_destroy_graph(CUgraph handle);
+
+/* ---- streams.c ---- */
+
+/* The first is for a call that allocates, frees or waits, and the second for one that queues work.
+ * Each fails if the call invalidates a capture. */
+CUresult fake_unsafe_call(void);
+CUresult fake_use_stream(CUstream handle);
+
+/* NULL unless the stream has a capture that is active. */
+CUgraph fake_captured_graph(CUstream handle);
+void fake_forget_captures(void);
+
+/* ---- textures.c ---- */
+
+/* It aborts if the texture or its memory is gone. */
+CUdeviceptr fake_texels(CUtexObject handle);
+
+/* ---- user_objects.c ---- */
+
+extern _Thread_local bool fake_in_destructor;
+
+void fake_retain_user_object(CUuserObject handle, unsigned count);
+CUresult fake_release_user_object(CUuserObject handle, unsigned count);
 
 /* ---- entry.c ---- */
 
@@ -67,9 +120,12 @@ CUresult fake_call(const char *name, fake_role role, fake_function function, con
                          (const word[]){a, b, c, d, e, f});                        \
     }
 
-/* A function that is in neither fails with CUDA_ERROR_NOT_SUPPORTED when it is called. */
-extern const fake_entry fake_functions[];       /* functions.c */
-extern const fake_entry fake_graph_functions[]; /* graphs.c */
+/* A function that is in none fails with CUDA_ERROR_NOT_SUPPORTED when it is called. */
+extern const fake_entry fake_functions[];
+extern const fake_entry fake_graph_functions[];
+extern const fake_entry fake_stream_functions[];
+extern const fake_entry fake_texture_functions[];
+extern const fake_entry fake_user_object_functions[];
 
 static inline CUresult fake_do_nothing(void) {
     return CUDA_SUCCESS;

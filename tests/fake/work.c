@@ -3,27 +3,54 @@
 
 #include <string.h>
 
+/* The library's own kernel, the `store` of modules/probes.cu, and two of tests/driver/kernels.c. */
 fake_kernel fake_kernel_named(const char *symbol) {
-    if (strcmp(symbol, "copy_fill") == 0)
-        return FAKE_WRITES;
-    return strcmp(symbol, "_Z5storePii") == 0 ? FAKE_STORES : FAKE_IDLES;
+    static const char *const symbols[] = {[FAKE_WRITES] = "copy_fill",
+                                          [FAKE_STORES] = "_Z5storePii",
+                                          [FAKE_STORES_MEMBER] = "store_member",
+                                          [FAKE_FETCHES] = "fetch_first_texel"};
+    for (size_t i = FAKE_WRITES; i < CW_COUNT_OF(symbols); i++)
+        if (strcmp(symbol, symbols[i]) == 0)
+            return (fake_kernel)i;
+    return FAKE_IDLES;
 }
 
-cw_copy_fill_args fake_kernel_write(CUfunction function, void *const *arguments) {
+/* `value` may be NULL. */
+static cw_copy_fill_args write_int(const void *pointer, const void *value) {
+    cw_copy_fill_args write = {.size = sizeof(int), .count = 1, .rows = 1};
+    memcpy(&write.to, pointer, sizeof write.to);
+    if (value)
+        memcpy(&write.value, value, sizeof(int));
+    return write;
+}
+
+fake_launch fake_prepare_launch(CUfunction function, void *const *arguments) {
     fake_check(function);
-    cw_copy_fill_args write = {0};
+    fake_launch launch = {.function = function};
     switch (*(const fake_kernel *)function) {
     case FAKE_IDLES:
         break;
     case FAKE_WRITES:
-        memcpy(&write, arguments[0], sizeof write);
+        memcpy(&launch.write, arguments[0], sizeof launch.write);
         break;
     case FAKE_STORES:
-        write = (cw_copy_fill_args){.size = sizeof(int), .count = 1, .rows = 1};
-        memcpy(&write.to, arguments[0], sizeof write.to);
-        memcpy(&write.value, arguments[1], sizeof(int));
+        launch.write = write_int(arguments[0], arguments[1]);
+        break;
+    case FAKE_STORES_MEMBER:
+        launch.write = write_int(arguments[0], (const char *)arguments[0] + sizeof(CUdeviceptr));
+        break;
+    case FAKE_FETCHES:
+        launch.write = write_int(arguments[0], NULL);
+        memcpy(&launch.texture, arguments[1], sizeof launch.texture);
     }
-    return write;
+    return launch;
+}
+
+CUresult fake_run_kernel(fake_launch launch) {
+    fake_check(launch.function);
+    if (launch.texture)
+        launch.write.from = fake_texels(launch.texture);
+    return fake_run(launch.write);
 }
 
 cw_copy_fill_args fake_copy_write(CUdeviceptr to, CUdeviceptr from, size_t size) {
