@@ -52,24 +52,31 @@ static cw_status compute(computation *c, const cw_input *input) {
                            &(bool){false});
 }
 
+static bool is_outdated(const computation *c, const cw_operand *value) {
+    return value->kind == CW_VALUE_INPUT && c->inputs->settings[value->as.input->index].is_outdated;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion)
 static cw_status update_value(computation *c, const cw_operand *value) {
-    if (!cw_operand_is_from_memory(value))
+    if (!is_outdated(c, value))
         return CW_OK;
-    cw_setting *setting = &c->inputs->settings[value->as.input->index];
-    if (setting->is_outdated)
-        CW_TRY_AT(compute(c, value->as.input), "%s", cw_label_input(value->as.input).text);
-    setting->is_outdated = false;
+    CW_TRY_AT(compute(c, value->as.input), "%s", cw_label_input(value->as.input).text);
+    c->inputs->settings[value->as.input->index].is_outdated = false;
     return CW_OK;
 }
 
 static cw_status update_node(computation *c, cw_node id) {
     const cw_graph_node *node = cw_program_node(c->program, id);
-    if (!node->part_count || !cw_node_can_run(c->program, node))
+    const size_t count = node->part_count ? cw_node_value_count(node) : 0;
+    size_t next = 0;
+    while (next < count && !is_outdated(c, cw_node_value(node, next)))
+        next++;
+    if (next == count || !cw_node_can_run(c->program, node))
         return CW_OK;
-    for (size_t i = 0; i < cw_node_value_count(node); i++)
-        CW_TRY(cw_node_prefix_error(update_value(c, cw_node_value(node, i)), c->program, node, id));
-    return CW_OK;
+    cw_status status = CW_OK;
+    for (; next < count && status == CW_OK; next++)
+        status = update_value(c, cw_node_value(node, next));
+    return cw_node_prefix_error(status, c->program, node, id);
 }
 
 cw_status cw_compute_values_from_memory(cw_inputs *inputs, cw_program *program, cw_storage *storage,

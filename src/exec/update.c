@@ -3,11 +3,14 @@
 #include "exec/exec.h"
 #include "exec/from_memory.h"
 
+/* Lowering checks a kernel's shape anyway. */
 static cw_status check_node(const cw_program *program, cw_node id) {
     const cw_graph_node *node = cw_program_node(program, id);
-    return cw_node_can_run(program, node)
-               ? cw_node_prefix_error(cw_node_check(program, node), program, node, id)
-               : CW_OK;
+    if (!cw_node_can_run(program, node))
+        return CW_OK;
+    const cw_status status = node->type == &cw_kernel_node ? cw_node_check_values(program, node)
+                                                           : cw_node_check(program, node);
+    return cw_node_prefix_error(status, program, node, id);
 }
 
 static cw_status check_stale_nodes(cw_exec *exec) {
@@ -17,7 +20,7 @@ static cw_status check_stale_nodes(cw_exec *exec) {
         const bool rebound = exec->inputs.staleness[id] == CW_NEW_MEMORY;
         if (rebound && node->type == &cw_capture_node)
             cw_storage_forget_capture(&exec->storage, id);
-        /* A new number can only spoil a kernel's shape, and lowering checks that anyway. */
+        /* In a kernel, a new number can only spoil the shape. */
         if (rebound || node->has_enable || (node->type->check && node->type != &cw_kernel_node))
             CW_TRY(check_node(&exec->program, id));
     }

@@ -13,9 +13,9 @@ static cw_status place_slice(const cw_program *program, const cw_operand *args, 
                              cw_range *out) {
     uint64_t offset;
     uint64_t size;
-    if (!cw_operand_count(cw_operand_bind(program, args[CW_SLICE_OFFSET]), &offset))
+    if (!cw_operand_count(*cw_program_value(program, &args[CW_SLICE_OFFSET]), &offset))
         return cw_fail(CW_E_INVALID, "its offset is negative");
-    if (!cw_operand_count(cw_operand_bind(program, args[CW_SLICE_SIZE]), &size))
+    if (!cw_operand_count(*cw_program_value(program, &args[CW_SLICE_SIZE]), &size))
         return cw_fail(CW_E_INVALID, "its size is negative");
     if (!cw_range_fits(offset, size, whole.size))
         return cw_fail_slice(offset, size, whole.size);
@@ -27,7 +27,8 @@ static cw_operand compute_slice(const cw_program *program, const cw_operand *arg
     cw_operand memory = cw_operand_bind(program, args[CW_SLICE_MEMORY]);
     cw_range part = {0};
     cw_error_keep(true);
-    (void)place_slice(program, args, memory, &part);
+    memory.is_misfit = cw_operand_check_binding(program, args[CW_SLICE_MEMORY]) != CW_OK ||
+                       place_slice(program, args, memory, &part) != CW_OK;
     cw_error_keep(false);
     memory.sliced = true;
     memory.offset += part.begin;

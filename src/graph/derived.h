@@ -35,8 +35,7 @@ typedef struct cw_derivation {
 cw_status cw_program_add_derived(cw_program *program, const char *name, cw_value type,
                                  cw_derivation derivation);
 
-/* Whether a slice or a texture fits its memory, for the inputs' present values. A slice that does
- * not has the value of an empty one. */
+/* Whether a slice or a texture fits its memory, for the inputs' present values. */
 cw_status cw_derivation_check(const cw_program *program, const cw_derivation *derivation);
 
 /* Computes anything but a texture. `*value` is its former value, whose bytes are overwritten. After

@@ -162,7 +162,7 @@ cw_status cw_kernel_node_add_shape_operands(cw_program *program, const cw_kernel
 static cw_status read_operand(const cw_program *program, const cw_graph_node *node, size_t index,
                               uint64_t least, uint64_t most, uint64_t *out) {
     index += cw_kernel_node_function(node)->code->param_count;
-    if (!cw_operand_count(cw_program_operand(program, node, index), out))
+    if (!cw_operand_count(*cw_program_value(program, &node->operands[index]), out))
         return cw_fail(CW_E_INVALID, "%s is negative", cw_label_field(node, index).text);
     if (*out < least)
         return cw_fail(CW_E_INVALID, "%s is 0", cw_label_field(node, index).text);

@@ -51,8 +51,15 @@ static cw_status check_memory(const cw_program *program, const cw_graph_node *no
     return CW_OK;
 }
 
-static bool needs_checking(const cw_operand *operand) {
-    return cw_operand_needs_binding(operand) || operand->kind == CW_VALUE_VARIABLE ||
+static bool needs_checking(const cw_program *program, const cw_operand *operand) {
+    if (operand->kind == CW_VALUE_INPUT) {
+        if (operand->sliced || (operand->as.input->is_from_memory && !program->addresses))
+            return true;
+        operand = cw_program_value(program, operand);
+    } else if (operand->is_array) {
+        return true;
+    }
+    return operand->is_misfit || operand->kind == CW_VALUE_VARIABLE ||
            operand->kind == CW_VALUE_HOST;
 }
 
@@ -65,10 +72,15 @@ static cw_status check_value(const cw_program *program, const cw_graph_node *nod
     return status;
 }
 
-cw_status cw_node_check(const cw_program *program, const cw_graph_node *node) {
+cw_status cw_node_check_values(const cw_program *program, const cw_graph_node *node) {
     for (size_t i = 0; i < cw_node_value_count(node); i++)
-        if (needs_checking(cw_node_value(node, i)))
+        if (needs_checking(program, cw_node_value(node, i)))
             CW_TRY(check_value(program, node, *cw_node_value(node, i)));
+    return CW_OK;
+}
+
+cw_status cw_node_check(const cw_program *program, const cw_graph_node *node) {
+    CW_TRY(cw_node_check_values(program, node));
     return node->type->check ? node->type->check(program, node) : CW_OK;
 }
 

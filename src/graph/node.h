@@ -167,6 +167,9 @@ bool cw_node_can_run(const cw_program *program, const cw_graph_node *node);
 /* Checks what depends on inputs. The checks have to pass only while the node can run. */
 cw_status cw_node_check(const cw_program *program, const cw_graph_node *node);
 
+/* The part of that which looks at each value alone. */
+cw_status cw_node_check_values(const cw_program *program, const cw_graph_node *node);
+
 /* Prefixes the error message with "node 3 (kernel blur)", and likewise for each of the node's
  * ancestors. Returns `status`. */
 cw_status cw_node_prefix_error(cw_status status, const cw_program *program,

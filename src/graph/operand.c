@@ -153,10 +153,13 @@ cw_status cw_operand_check_integer(const cw_operand *operand) {
     return CW_OK;
 }
 
+/* An exec checks a texture as it creates it. */
 static cw_status check_input(const cw_program *program, cw_operand operand) {
-    if (operand.as.input->derivation)
-        CW_TRY(cw_derivation_check(program, operand.as.input->derivation));
-    const uint64_t extent = program->values.items[operand.as.input->index].size;
+    const cw_input *input = operand.as.input;
+    const cw_operand *value = &program->values.items[input->index];
+    if (value->is_misfit || (input->is_from_memory && !program->addresses))
+        CW_TRY(cw_derivation_check(program, input->derivation));
+    const uint64_t extent = value->size;
     return !operand.sliced || cw_range_fits(operand.offset, operand.size, extent)
                ? CW_OK
                : cw_fail_slice(operand.offset, operand.size, extent);
@@ -217,10 +220,4 @@ bool cw_operand_equal(const cw_operand *a, const cw_operand *b) {
         return false;
     return a->kind == CW_VALUE_BYTES ? memcmp(a->as.bytes, b->as.bytes, a->size) == 0
                                      : a->as.bits == b->as.bits;
-}
-
-bool cw_operand_count(cw_operand integer, uint64_t *out) {
-    const uint64_t top_bit = UINT64_C(1) << (8 * integer.size - 1);
-    *out = integer.as.bits & (top_bit | (top_bit - 1));
-    return !cw_kind_is_signed(integer.kind) || !(*out & top_bit);
 }

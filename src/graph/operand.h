@@ -40,7 +40,8 @@ typedef struct cw_operand {
     uint8_t kind;   /* a cw_value_kind; that of a derived value is CW_VALUE_INPUT */
     uint8_t access; /* a cw_access_mode */
     bool sliced;
-    bool is_array; /* it is an array */
+    bool is_array;  /* it is an array */
+    bool is_misfit; /* it is the value of a derived slice that does not fit, and so is empty */
     union {
         uint64_t
             bits; /* a scalar, in its first bytes; an address; or a texture or surface object */
@@ -121,6 +122,10 @@ static inline const void *cw_operand_bytes(const cw_operand *value) {
 }
 
 /* An integer's value. False if it is negative. */
-bool cw_operand_count(cw_operand integer, uint64_t *out);
+static inline bool cw_operand_count(cw_operand integer, uint64_t *out) {
+    const uint64_t top_bit = UINT64_C(1) << (8 * integer.size - 1);
+    *out = integer.as.bits & (top_bit | (top_bit - 1));
+    return !cw_kind_is_signed(integer.kind) || !(*out & top_bit);
+}
 
 #endif

@@ -250,11 +250,8 @@ static size_t multiply_counts(const cw_program *program, const cw_local *array, 
                               bool *negative) {
     *size = array->item_size;
     for (size_t i = 0; i < array->count_count; i++) {
-        const cw_operand given = array->counts[i];
         uint64_t count;
-        *negative = !cw_operand_count(
-            given.kind == CW_VALUE_INPUT ? program->values.items[given.as.input->index] : given,
-            &count);
+        *negative = !cw_operand_count(*cw_program_value(program, &array->counts[i]), &count);
         if (*negative || __builtin_mul_overflow(*size, count, size) || *size > CW_MAX_MEMORY)
             return i;
     }

@@ -147,6 +147,13 @@ static inline cw_operand cw_operand_bind(const cw_program *program, cw_operand o
     return bound;
 }
 
+/* The present value of an operand that is not memory. It spares the copy that binding makes. */
+static inline const cw_operand *cw_program_value(const cw_program *program,
+                                                 const cw_operand *operand) {
+    return operand->kind == CW_VALUE_INPUT ? &program->values.items[operand->as.input->index]
+                                           : operand;
+}
+
 /* A node's operand, bound. */
 static inline cw_operand cw_program_operand(const cw_program *program, const cw_graph_node *node,
                                             size_t index) {

@@ -80,7 +80,7 @@ cw_status cw_sampling_import(const cw_texture_desc *desc, cw_sampling *out) {
 /* `*out` starts as the default. */
 static cw_status read_size(const cw_program *program, const cw_operand *arg, const char *field,
                            uint64_t limit, uint64_t *out) {
-    if (arg->kind != CW_VALUE_NONE && !cw_operand_count(cw_operand_bind(program, *arg), out))
+    if (arg->kind != CW_VALUE_NONE && !cw_operand_count(*cw_program_value(program, arg), out))
         return cw_fail(CW_E_INVALID, "%s is negative", field);
     if (!*out)
         return cw_fail(CW_E_INVALID, "%s is 0, and a texture cannot be empty", field);
