@@ -14,7 +14,7 @@ cw_status cw_buffer_wait(cw_buffer *buffer) {
 static void free_memory(cw_buffer *buffer) {
     CW_USE_DEVICE_IF_ANY(scope, buffer->context);
     if (!buffer->context->handle)
-        free(buffer->data);
+        free(buffer->planned_data);
     if (!scope.entered || !buffer->address)
         return;
     const bool is_idle =
@@ -60,9 +60,13 @@ static void destroy_buffer(cw_object *object) {
 static cw_status plan_memory(cw_buffer *buffer, bool host) {
     if (!host)
         return cw_context_plan_memory(buffer->context, buffer->size, &buffer->address);
-    buffer->data = calloc(1, buffer->size);
-    buffer->address = (uintptr_t)buffer->data;
-    return buffer->data ? CW_OK : cw_fail_memory();
+    const uint32_t alignment = buffer->context->texture_limits.alignment;
+    buffer->planned_data = calloc(1, buffer->size + alignment);
+    if (!buffer->planned_data)
+        return cw_fail_memory();
+    buffer->address = cw_round_up((uintptr_t)buffer->planned_data, alignment);
+    buffer->data = (void *)(uintptr_t)buffer->address;
+    return CW_OK;
 }
 
 static cw_status allocate_memory(cw_buffer *buffer, bool host) {

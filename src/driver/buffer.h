@@ -12,9 +12,10 @@ struct cw_buffer {
     cw_context *context; /* `usage` keeps it alive */
     uint64_t address;
     size_t size;
-    size_t guard;   /* CW_GUARD_SIZE or 0 */
-    void *data;     /* the same address, for host memory; else NULL */
-    bool is_shared; /* another process, or whatever allocated it, may change it at any time */
+    size_t guard;       /* CW_GUARD_SIZE or 0 */
+    void *data;         /* the same address, for host memory; else NULL */
+    void *planned_data; /* in a context that only plans, the allocation that holds `data` */
+    bool is_shared;     /* another process, or whatever allocated it, may change it at any time */
     cw_usage *usage;
     const char *name; /* or "" */
 

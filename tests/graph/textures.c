@@ -30,6 +30,13 @@ Test(textures, a_kernel_reads_the_memory_and_nothing_else) {
     SAME_TEXT(edges(), "1>2 1>3 2>5 3>5");
 }
 
+Test(textures, a_host_buffer_is_aligned_even_if_it_is_only_planned) {
+    for (size_t size = 64; size < 200; size += 16)
+        add_sample(
+            graph,
+            texture_over(graph, cw_host(cw_buffer_data(new_buffer(size, CW_BUFFER_HOST)), size)));
+}
+
 Test(textures, one_that_is_an_integer_or_is_in_a_constant_orders_everything) {
     OK(ADD(fill, .to = bytes(4)));
     add_sample(graph, cw_u64(1));
