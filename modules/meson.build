@@ -40,6 +40,7 @@ foreach name : [
   'members',
   'mistakes',
   'mix',
+  'mix_derived',
   'physics_setup',
   'physics_step',
   'probes',

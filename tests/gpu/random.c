@@ -1,9 +1,9 @@
 /* Random graphs on the device equal the interpreter, across queued launches on two streams with
- * inputs set and memory rebound between them. tests/graph/random.c checks what these seeds reach.
- * CW_TEST_SEEDS=FIRST-LAST runs others. */
+ * inputs set and memory rebound between them, and as replays of a host's capture.
+ * tests/graph/random.c checks what these seeds reach. CW_TEST_SEEDS=FIRST-LAST runs others. */
 #include "../support/model_graph.h"
 #include "../support/scene.h"
-#include "driver/context.h"
+#include "driver/api.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -12,6 +12,17 @@
 #include <unistd.h>
 
 enum { MOST_FAILURES = 8, PATIENCE_IN_SECONDS = 60 };
+
+/* How the launches of a script are made. */
+typedef enum manner {
+    QUEUED,
+    ONE_BY_ONE,
+    CAPTURED_IN_TURNS,     /* every other launch is captured and replayed at once */
+    CAPTURED_FIRST,        /* all are captured before any is replayed */
+    CAPTURED_AND_RELEASED, /* likewise, and the exec and its graph are released in between */
+    CAPTURED_AND_LAUNCHED, /* all are captured first, but every other is then launched instead */
+    MANNERS
+} manner;
 
 static model m;
 static model_script script;
@@ -22,6 +33,8 @@ static char failure[1024];
 static uint32_t module_flags;
 static uint32_t exec_flags;
 static bool profiles; /* every other launch */
+static bool captures;
+static const operand *present; /* the inputs' values in the exec, or NULL for the initial ones */
 
 static bool succeeds(cw_status status) {
     if (status != CW_OK)
@@ -30,7 +43,7 @@ static bool succeeds(cw_status status) {
 }
 
 /* The graph's last nodes fetch its buffers, which nothing else can reach. */
-static bool make_exec(cw_exec **exec) {
+static bool make_exec(uint32_t flags, cw_exec **exec) {
     bool ok = succeeds(model_graph_build(&g, &m));
     for (unsigned p = FIRST_LOCAL; ok && p < POOLS; p++)
         if (m.parts->buffers & BIT(p))
@@ -38,8 +51,8 @@ static bool make_exec(cw_exec **exec) {
                 g.parts->graph,
                 CW_DESC(copy, .to = cw_host(got[p], sizeof *got), .from = g.parts->memory[p]),
                 NULL));
-    return ok &&
-           succeeds(cw_graph_instantiate(g.parts->graph, CW_DESC(exec, .flags = exec_flags), exec));
+    return ok && succeeds(cw_graph_instantiate(g.parts->graph,
+                                               CW_DESC(exec, .flags = exec_flags | flags), exec));
 }
 
 static cw_status launch_plain(cw_exec *exec, cw_stream *stream) {
@@ -53,26 +66,55 @@ static cw_status launch_profiled(cw_exec *exec, cw_stream *stream) {
     return status;
 }
 
-static bool queue(cw_exec *exec, unsigned index) {
-    const model_launch *launch = &script.launches[index];
+static bool set_inputs(cw_exec *exec, const model_launch *launch) {
     for (unsigned i = 0; i < m.parts->input_count; i++) {
-        const operand *old = index ? &launch[-1].values[i] : &m.parts->inputs[i].initial;
+        const operand *old = present ? &present[i] : &m.parts->inputs[i].initial;
         if (memcmp(old, &launch->values[i], sizeof *old) != 0 &&
             !succeeds(cw_exec_set(exec, g.parts->inputs[i],
                                   model_graph_value(g.parts, launch->values[i]))))
             return false;
     }
-    const operand poke = launch->poke;
-    return (poke.form == ABSENT ||
-            succeeds(cw_symbol_write_at(g.symbols[poke.index - G0], poke.offset * sizeof **got,
-                                        &poke.number, sizeof **got))) &&
+    present = launch->values;
+    return true;
+}
+
+static bool write_variable(operand poke) {
+    return poke.form == ABSENT ||
+           succeeds(cw_symbol_write_at(g.symbols[poke.index - G0], poke.offset * sizeof **got,
+                                       &poke.number, sizeof **got));
+}
+
+static bool queue(cw_exec *exec, unsigned index) {
+    const model_launch *launch = &script.launches[index];
+    return set_inputs(exec, launch) && write_variable(launch->poke) &&
            succeeds((profiles && index % 2 ? launch_profiled
                                            : launch_plain)(exec, streams[launch->stream]));
 }
 
-static bool memory_agrees(cw_exec *exec, const model_launch *launch) {
-    if (!succeeds(cw_exec_wait(exec, 0)))
+/* In the mode in which CUDA refuses the most. */
+static bool capture(cw_exec *exec, const model_launch *launch, CUgraphExec *out) {
+    CUstream stream = cw_stream_handle(streams[1]);
+    if (!set_inputs(exec, launch) ||
+        !succeeds(CW_CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL)))
         return false;
+    CUgraph captured = NULL;
+    bool ok = succeeds(cw_exec_launch(exec, streams[1], NULL));
+    const cw_status ended = CW_CU(cuStreamEndCapture, stream, &captured);
+    ok = ok && succeeds(ended) &&
+         succeeds(CW_CU_CREATE(cuGraphInstantiateWithFlags, out, captured, 0));
+    if (captured)
+        OK(CW_CU(cuGraphDestroy, captured));
+    return ok;
+}
+
+/* Earlier launches must have been waited for, as the library does not order a replay. */
+static bool replay(CUgraphExec captured, const model_launch *launch) {
+    CUstream stream = cw_stream_handle(streams[1]);
+    return write_variable(launch->poke) && succeeds(CW_CU(cuGraphLaunch, captured, stream)) &&
+           succeeds(CW_CU(cuStreamSynchronize, stream));
+}
+
+static bool memory_agrees(const model_launch *launch) {
     OK(cw_buffer_read(g.buffer, 0, got[BUFFER], sizeof *got));
     OK(cw_buffer_read(g.pinned, 0, got[PINNED], sizeof *got));
     for (unsigned p = G0; p < PAGEABLE; p++)
@@ -89,28 +131,62 @@ static bool memory_agrees(cw_exec *exec, const model_launch *launch) {
     return !used;
 }
 
-/* Returns how many launches were made before a failure showed, or -1 if none did. */
-static int play(bool one_by_one) {
+static bool launch_and_compare(cw_exec *exec, manner how, unsigned index, CUgraphExec *captured) {
+    const model_launch *launch = &script.launches[index];
+    const bool alternates = how == CAPTURED_IN_TURNS || how == CAPTURED_AND_LAUNCHED;
+    if (how < CAPTURED_IN_TURNS || (alternates && index % 2))
+        return queue(exec, index) && ((how == QUEUED && index + 1 < script.count) ||
+                                      (succeeds(cw_exec_wait(exec, 0)) && memory_agrees(launch)));
+    return (*captured || capture(exec, launch, captured)) && replay(*captured, launch) &&
+           memory_agrees(launch);
+}
+
+/* Returns how many launches were made, or captured, before a failure showed, or -1 if none did. */
+static int play(manner how) {
     cw_exec *exec = NULL;
+    CUgraphExec captured[MOST_LAUNCHES] = {0};
     unsigned made = 0;
-    model_graph_open(&g, ctx, module_flags);
+    model_graph_open(&g, ctx, module_flags, m.derives);
     g.is_for_checked_launches = exec_flags & CW_EXEC_CHECKED;
-    bool ok = make_exec(&exec);
-    for (; ok && made < script.count; made++) {
-        ok = queue(exec, made);
-        if (ok && (one_by_one || made + 1 == script.count))
-            ok = memory_agrees(exec, &script.launches[made]);
+    present = NULL;
+    bool ok = make_exec(how == CAPTURED_AND_LAUNCHED ? CW_EXEC_OUTLIVES_CAPTURES : 0, &exec);
+    for (; ok && how >= CAPTURED_FIRST && made < script.count; made++)
+        ok = capture(exec, &script.launches[made], &captured[made]);
+    if (ok && how == CAPTURED_AND_RELEASED) {
+        OK(cw_exec_release(exec));
+        OK(cw_graph_release(g.parts->graph));
+        exec = NULL;
+        g.parts->graph = NULL;
     }
+    for (made = ok ? 0 : made; ok && made < script.count; made++)
+        ok = launch_and_compare(exec, how, made, &captured[made]);
+    for (unsigned i = 0; i < script.count; i++)
+        if (captured[i])
+            (void)cw_cuda.cuGraphExecDestroy(captured[i]);
     OK(cw_exec_release(exec));
     model_graph_close(&g);
     return ok ? -1 : (int)made;
 }
 
-static void report(unsigned seed, const char *how, int made) {
+static bool play_and_report(unsigned seed, manner how) {
+    static const char *const names[MANNERS] = {"queued",
+                                               "one by one",
+                                               "captured in turns",
+                                               "captured first",
+                                               "captured and released",
+                                               "captured and launched"};
+    const int made = play(how);
+    if (made < 0)
+        return true;
     model_program program;
     model_expand(m.parts, made ? script.launches[made - 1].values : NULL, &program);
-    (void)fprintf(stderr, "seed %u, %s, launch %d of %u: %s\n%s\n", seed, how, made, script.count,
-                  failure, model_print(&program));
+    (void)fprintf(stderr, "seed %u, %s, launch %d of %u: %s\n%s\n", seed, names[how], made,
+                  script.count, failure, model_print(&program));
+    if (made > 1) {
+        model_expand(m.parts, script.launches[made - 2].values, &program);
+        (void)fprintf(stderr, "The launch before it:\n%s\n", model_print(&program));
+    }
+    return false;
 }
 
 static char last_words[64];
@@ -134,13 +210,14 @@ static bool check_seed(unsigned seed) {
     watch(seed);
     model_generate(&m, seed);
     model_write_script(&m, &script, &(model_tally){0});
-    const int queued = seed % 4 ? play(false) : -1;
-    if (queued >= 0)
-        report(seed, "queued", queued);
-    const int alone = seed % 4 == 0 || queued >= 0 ? play(true) : -1;
-    if (alone >= 0)
-        report(seed, "one by one", alone);
-    return queued < 0 && alone < 0;
+    const manner how = captures   ? CAPTURED_IN_TURNS + seed % (MANNERS - CAPTURED_IN_TURNS)
+                       : seed % 4 ? QUEUED
+                                  : ONE_BY_ONE;
+    if (play_and_report(seed, how))
+        return true;
+    if (how != ONE_BY_ONE)
+        (void)play_and_report(seed, ONE_BY_ONE);
+    return false;
 }
 
 static void open_streams(void) {
@@ -200,4 +277,25 @@ Test(random_graphs, equal_program_order_in_a_strict_context) {
 Test(random_graphs, equal_program_order_when_profiled) {
     profiles = true;
     check_seeds(0, DEVICE_SEEDS / 4);
+}
+
+Test(random_graphs, equal_program_order_with_derived_values) {
+    check_seeds(FIRST_DERIVED_SEED, DERIVED_DEVICE_SEEDS);
+}
+
+Test(random_graphs, equal_program_order_with_derived_values_and_overlapped_launches) {
+    module_flags = CW_MODULE_OVERLAP_LAUNCHES;
+    check_seeds(FIRST_DERIVED_SEED, DERIVED_DEVICE_SEEDS / 8);
+}
+
+Test(random_graphs, equal_program_order_with_derived_values_when_checked) {
+    exec_flags = CW_EXEC_CHECKED;
+    check_seeds(FIRST_DERIVED_SEED, DERIVED_DEVICE_SEEDS / 8);
+}
+
+/* These graphs have all that the first seeds' have. */
+Test(random_graphs, equal_program_order_in_a_hosts_capture) {
+    captures = true;
+    OK(CW_CU(cuCtxPushCurrent, ctx->handle));
+    check_seeds(FIRST_DERIVED_SEED, DERIVED_DEVICE_SEEDS / 2);
 }

@@ -15,7 +15,7 @@ static uint64_t sources[MOST_NODES]; /* for each node, the set of those that it 
 
 static void open_model(void) {
     open_planned_scene();
-    model_graph_open(&g, ctx, 0);
+    model_graph_open(&g, ctx, 0, true);
 }
 
 static void close_model(void) {
@@ -33,6 +33,20 @@ TestSuite(random_graphs, .init = open_model, .fini = close_model);
             cr_assert_fail("seed %u: " format, seed, __VA_ARGS__); \
         }                                                          \
     } while (0)
+
+/* Other seeds need not reach every feature. */
+static bool has_usual_seeds(void) {
+    return choose_seeds(SEEDS, &(unsigned){0}, &(unsigned){0});
+}
+
+/* Every other seed has derived values. CW_TEST_SEEDS=FIRST-LAST names others. */
+static bool find_seed(unsigned index, unsigned count_of_each, unsigned *seed) {
+    unsigned first;
+    unsigned last;
+    const bool is_usual = choose_seeds(2 * count_of_each, &first, &last);
+    *seed = is_usual ? index / 2 + index % 2 * FIRST_DERIVED_SEED : first + index;
+    return first + index <= last;
+}
 
 static void build(unsigned seed) {
     model_generate(&m, seed);
@@ -83,7 +97,7 @@ static bool order_agrees(const model_state *wanted, bool as_planned, uint64_t pu
 }
 
 Test(random_graphs, nodes_and_inputs_are_listed_as_they_were_nested) {
-    for (unsigned seed = 0; seed < SEEDS / 4; seed++) {
+    for (unsigned at = 0, seed; find_seed(at, SEEDS / 4, &seed); at++) {
         build(seed);
         cw_graph_info info = {.struct_size = sizeof info};
         OK(cw_graph_get_info(g.parts->graph, &info));
@@ -102,7 +116,7 @@ Test(random_graphs, nodes_and_inputs_are_listed_as_they_were_nested) {
 
 Test(random_graphs, a_strict_context_finds_no_mistake_in_them) {
     ctx->strict = true;
-    for (unsigned seed = 0; seed < SEEDS / 4; seed++) {
+    for (unsigned at = 0, seed; find_seed(at, SEEDS / 4, &seed); at++) {
         build(seed);
         REQUIRE(cw_graph_check(g.parts->graph, NULL) == CW_OK, seed, "%s", cw_last_error());
     }
@@ -111,7 +125,7 @@ Test(random_graphs, a_strict_context_finds_no_mistake_in_them) {
 /* Once with the values deciding what runs, and once with everything running. */
 Test(random_graphs, any_order_that_the_edges_allow_equals_program_order) {
     model_tally tally = {0};
-    for (unsigned seed = 0; seed < SEEDS; seed++) {
+    for (unsigned at = 0, seed; find_seed(at, SEEDS, &seed); at++) {
         plan(seed);
         model_tally_shape(&tally, &m, &program);
         const model_state by_values = in_program_order(false, &tally);
@@ -122,19 +136,50 @@ Test(random_graphs, any_order_that_the_edges_allow_equals_program_order) {
             REQUIRE(order_agrees(&in_full, true, BIT(late)), seed, "node %u lacks an edge from it",
                     late + 1);
     }
-    model_tally_expect(&tally, BROUGHT_INPUT_SET, 5);
+    if (has_usual_seeds())
+        model_tally_expect(&tally, BROUGHT_INPUT_SET, 5);
+}
+
+static bool may_be_left_out(const model_step *step) {
+    while (step->parent && !step->holder && step->fields[ENABLED].form == ABSENT)
+        step = &program.steps[step->parent - 1];
+    return step->holder || step->fields[ENABLED].form != ABSENT;
+}
+
+/* An address whose store may be left out counts for every kernel that takes one from that constant,
+ * wherever it is. So such a kernel, and what holds it, can have more edges than it needs. */
+static uint64_t find_cautious_steps(void) {
+    uint64_t cautious = 0;
+    for (unsigned unit = 0; unit < 2; unit++) {
+        uint64_t steps = 0;
+        unsigned stores = 0;
+        bool has_optional = false;
+        for (unsigned i = 0; i < program.count; i++) {
+            const model_node *node = program.steps[i].node;
+            if (node->kind != CW_NODE_CONSTANT || node->fields[TO].form != ABSENT ||
+                node->unit != unit)
+                continue;
+            stores++;
+            has_optional |= may_be_left_out(&program.steps[i]);
+            for (cw_node kernel = i + 2; kernel; kernel = program.steps[kernel - 1].holder)
+                steps |= BIT(kernel - 1);
+        }
+        cautious |= has_optional && stores > 1 ? steps : 0;
+    }
+    return cautious;
 }
 
 /* This shows both that the test above can fail, and that no edge is redundant. */
 Test(random_graphs, dropping_any_edge_gives_another_result) {
     unsigned dropped = 0;
     unsigned in_bodies = 0;
-    for (unsigned seed = 0; seed < SEEDS; seed++) {
+    for (unsigned at = 0, seed; find_seed(at, SEEDS, &seed); at++) {
         plan(seed);
         const model_state wanted = in_program_order(true, NULL);
+        const uint64_t cautious = find_cautious_steps();
         for (unsigned to = 0; to < program.count; to++) {
             for (unsigned from = 0; from < to; from++) {
-                if (!(sources[to] & BIT(from)))
+                if (!(sources[to] & BIT(from)) || cautious & (BIT(from) | BIT(to)))
                     continue;
                 sources[to] ^= BIT(from);
                 REQUIRE(!order_agrees(&wanted, true, BIT(from)), seed, "%u > %u is not needed",
@@ -145,7 +190,8 @@ Test(random_graphs, dropping_any_edge_gives_another_result) {
             }
         }
     }
-    cr_assert(dropped > 20 * SEEDS && in_bodies > 3 * SEEDS, "%u, %u", dropped, in_bodies);
+    if (has_usual_seeds())
+        cr_assert(dropped > 40 * SEEDS && in_bodies > 6 * SEEDS, "%u, %u", dropped, in_bodies);
 }
 
 static bool is_plain_branch(unsigned index) {
@@ -191,4 +237,14 @@ Test(random_graphs, the_seeds_for_the_device_reach_every_feature) {
         if (kind != CW_NODE_ALLOC && kind != CW_NODE_FREE)
             cr_expect_geq(tally.toggled[kind], 10, "kind %d was toggled %u times", kind,
                           tally.toggled[kind]);
+}
+
+Test(random_graphs, the_derived_seeds_for_the_device_use_each_value_everywhere) {
+    static model_script script;
+    model_tally tally = {0};
+    for (unsigned i = 0; i < DERIVED_DEVICE_SEEDS; i++) {
+        model_generate(&m, FIRST_DERIVED_SEED + i);
+        model_write_script(&m, &script, &tally);
+    }
+    model_tally_expect_uses(&tally, 10);
 }

@@ -79,6 +79,8 @@ static bool bind_inputs(const draft *d, const draft *before, const model_node *n
         call->bound[i] = true;
         if (i == 0 && block.form != ABSENT) {
             call->values[i] = block;
+        } else if (input->role >= SPAN || (input->role == FRAME && (must_bind || one_in(d, 2)))) {
+            call->values[i] = draft_for_role(before, input->role);
         } else if (must_bind ||
                    (input->role != WITNESS && !(d->model->branchy && input->role == ANY_MEMORY) &&
                     (i < call->part->own_inputs) != one_in(d, node->body_count > 1 ? 2 : 4))) {
@@ -159,7 +161,8 @@ static void add_container(const draft *d) {
     }
 
     model_part saved = *d->part;
-    const draft before = {.model = m, .part = &saved, .allocations = d->allocations};
+    const draft before = {
+        .model = m, .part = &saved, .depth = d->depth, .allocations = d->allocations};
     for (int try = 0; try < 2 * TRIES; try++) {
         model_node node = draft_start_node(d, kind);
         if (is_conditional(kind))
@@ -188,10 +191,15 @@ static void add_own_inputs(model *m, model_part *part, unsigned buffer_count) {
         {.name = "b", .role = SMALL},
         {.name = "width", .role = ROW_WIDTH},
         {.name = "pitch", .role = ROW_PITCH},
+        {.name = "frame", .role = FRAME},
+        {.name = "span", .role = SPAN},
+        {.name = "linear", .role = LINEAR_TEXTURE},
+        {.name = "pitched", .role = PITCHED_TEXTURE},
     };
+    const role last = !m->derives ? ROW_PITCH : part->id ? PITCHED_TEXTURE : FRAME;
     part->local_count = buffer_count;
     part->buffers = (BIT(buffer_count) - 1) << FIRST_LOCAL;
-    for (unsigned i = 0; i < sizeof own / sizeof *own; i++) {
+    for (unsigned i = 0; i < sizeof own / sizeof *own && own[i].role <= last; i++) {
         model_input *input = &part->inputs[part->input_count++];
         *input = own[i];
         do
@@ -212,11 +220,15 @@ static const model_part *write_part(model *m, unsigned room, unsigned depth, boo
                                     bool decides) {
     model_part *part = &m->parts[m->part_count++];
     draft d = {.model = m, .part = part, .room = room - (decides && room), .depth = depth};
+    part->id = m->part_count - 1;
+    part->derived = m->derived;
     part->confined = confined;
     add_own_inputs(m, part, depth ? 1 : 2);
 
     const bool flat = depth == DEEPEST || one_in(&d, 8);
     const bool allocates = !confined && one_in(&d, 2);
+    if (d.room > 2 && draft_derives(&d, 2))
+        draft_add_array(&d);
     while (part->size < d.room) {
         if (allocates && one_in(&d, 7))
             draft_add_alloc_or_free(&d);
@@ -239,7 +251,8 @@ static const model_part *write_part(model *m, unsigned room, unsigned depth, boo
 void model_generate(model *m, uint64_t seed) {
     memset(m, 0, sizeof *m);
     m->random = seed * 0x9e3779b97f4a7c15U;
-    m->branchy = seed >= FIRST_BRANCHY_SEED;
+    m->derives = seed >= FIRST_DERIVED_SEED;
+    m->branchy = seed >= FIRST_BRANCHY_SEED && !m->derives;
     m->annotated = m->branchy ? seed % 4 != 1 : seed % 3 == 1;
     const unsigned first = model_random(m, MOST_NODES - 1);
     const unsigned second = model_random(m, MOST_NODES - 1);

@@ -2,12 +2,13 @@
  *
  *     model.c          makes a model: graphs as a user would describe them (see model_draft.h)
  *     model_nodes.c    draws its nodes, kind by kind; model_operands.c draws their operands
+ *     model_derived.c  draws derived values, arrays, structs and textures
  *     model_expand.c   puts in the inputs' values and the nested graphs, which gives a program
  *     model_run.c      runs a program
  *     model_script.c   makes a series of launches, with inputs changed between them
  *     model_tally.c    counts what the seeds reach
  *     model_print.c    shows a program
- *     model_graph.c    describes a model to the library
+ *     model_graph.c    describes a model to the library; model_values.c describes its operands
  */
 #ifndef CW_TESTS_MODEL_H
 #define CW_TESTS_MODEL_H
@@ -22,6 +23,7 @@ enum {
     MOST_INPUTS = 80,
     MOST_PARTS = 16,
     MOST_CALLS = 32,
+    MOST_DERIVED = 2048, /* with those of the nodes that were drawn in vain */
     MOST_LAUNCHES = 8,
     NODE_KINDS = CW_NODE_WHILE + 1
 };
@@ -29,21 +31,48 @@ enum {
 #define BIT(index) (UINT64_C(1) << (index))
 
 /* Memory of every kind. K and G are mix.cu's variables, in two units. The locals are a graph's
- * buffers and allocations, with those of the graphs inside it. */
+ * buffers and allocations, with those of the graphs inside it. Arrays are locals too. */
 typedef enum pool { BUFFER, PINNED, G0, G1, K0, K1, PAGEABLE, FIRST_LOCAL, POOLS = 32 } pool;
+
+/* The constant `nest` of each unit. It holds an address, so only the order of its uses is kept. */
+enum { NEST0 = POOLS, POOLS_AND_NESTS = NEST0 + 2 };
 
 #define NOT_FOR_KERNELS (BIT(K0) | BIT(K1) | BIT(PAGEABLE))
 
-typedef enum form { ABSENT, NUMBER, MEMORY, INPUT } form;
+typedef enum form { ABSENT, NUMBER, MEMORY, INPUT, DERIVED } form;
+
+/* How a derived operand is made of its arguments. */
+typedef enum recipe {
+    ARITHMETIC,  /* two numbers: see model_compute */
+    SLICE,       /* memory, an offset and a size, in bytes */
+    ARRAY,       /* a local, and its count of pairs of words */
+    LINEAR,      /* a texture: memory, and perhaps a width */
+    PITCHED,     /* a texture: memory, a width, a height and a pitch */
+    SPAN_STRUCT, /* memory, as an InSpan that cw_struct makes */
+    SPAN_BYTES,  /* memory, as an InSpan that a callback makes */
+    RECIPES
+} recipe;
+
+/* What an operand of a program has come through. The bits before these are the recipes. */
+enum { VIA_ALLOCATION = RECIPES, VIA_BOUND_VALUE, VIA_SLICE_OF_INPUT };
 
 enum { WHOLE = 255 };
 
+/* A constant of three words is a struct of SCALAR, this, and a struct that holds MEMBER. */
+enum { CONSTANT_FILLER = 77 };
+
 typedef struct operand {
     form form;
-    unsigned index;  /* of the pool or the input */
+    unsigned index;  /* of the pool, the input or the derived value */
     unsigned offset; /* in words */
     unsigned count;  /* in words, or WHOLE */
     uint32_t number;
+
+    /* Only in a program, where a span or a texture is its memory. */
+    uint32_t history;
+    uint8_t width;  /* of a texture, in texels, which are words */
+    uint8_t height; /* 0 unless it is pitched */
+    uint16_t pitch; /* in words */
 } operand;
 
 typedef enum field {
@@ -59,12 +88,44 @@ typedef enum field {
     CONDITION,
     LIMIT,
     PASSES,
+    MEMBER, /* a number in a struct */
+    GRID_X,
+    GRID_Y,
+    BLOCK_X,
+    BLOCK_Y,
+    SHARED_BYTES,
     FIELDS
 } field;
 
 /* What an input is good for. A witness stands for its graph's buffer and is never bound or set. It
  * is how the graphs outside get at that buffer. */
-typedef enum role { ANY_MEMORY, SALT, SMALL, ROW_WIDTH, ROW_PITCH, WITNESS } role;
+typedef enum role {
+    ANY_MEMORY,
+    SALT,
+    SMALL,
+    ROW_WIDTH,
+    ROW_PITCH,
+    WITNESS,
+    FRAME, /* memory that a texture can be over */
+    SPAN,  /* this and the next two start as ABSENT, and are always bound */
+    LINEAR_TEXTURE,
+    PITCHED_TEXTURE,
+    NO_ROLE /* of a derived value that is made for one place */
+} role;
+
+typedef struct model_derived {
+    recipe recipe;
+    role role;
+    unsigned part; /* its `id` */
+    operand args[4];
+    unsigned least; /* arithmetic gives one of `choices` numbers, `step` apart, from this one on */
+    unsigned step;
+    unsigned choices;
+} model_derived;
+
+static inline uint32_t model_compute(const model_derived *derived, uint32_t a, uint32_t b) {
+    return derived->least + derived->step * ((a + a / 4 + 7 * b) % derived->choices);
+}
 
 typedef struct model_input {
     char name[64];
@@ -80,8 +141,18 @@ typedef struct model_call {
     bool bound[MOST_INPUTS]; /* if not, the value is the input that it brought to the caller */
 } model_call;
 
-/* How a kernel gets at its memory. The types in mix.cu have the same names. */
-typedef enum route { IN_POINTER, IN_STRUCT, IN_TABLE, IN_TEXTURE } route;
+/* How a kernel gets at its memory. Most types in mix.cu and mix_derived.cu have the same names. */
+typedef enum route {
+    IN_POINTER,
+    IN_STRUCT, /* this and the next two are mere bytes */
+    IN_TABLE,
+    IN_TEXTURE,
+    IN_SPAN, /* the operand of this and the next two is a span */
+    IN_NEST,
+    IN_CONSTANT, /* the node before it writes `nest` */
+    IN_LINEAR,   /* the operand of these two is a texture */
+    IN_PITCHED
+} route;
 
 typedef struct model_node {
     cw_node_kind kind;
@@ -90,9 +161,10 @@ typedef struct model_node {
     cw_node after;
     const model_call *bodies[MOST_BODIES];
     unsigned body_count;
-    unsigned unit;    /* of a kernel */
+    unsigned unit;    /* of a kernel, or of a constant with no TO, which writes FROM to `nest` */
     unsigned modulus; /* of a kernel: see mix.cu */
     unsigned pattern; /* the size of a fill's value */
+    unsigned texels;  /* that a kernel reads by IN_LINEAR or IN_PITCHED */
     route routes[2];  /* of a kernel, for TO and FROM */
     bool keeps;       /* a kernel reads TO as well */
     bool globals;     /* a kernel uses its unit's G */
@@ -103,6 +175,8 @@ typedef struct model_node {
 
 /* One cw_graph. */
 typedef struct model_part {
+    unsigned id;
+    const model_derived *derived; /* the model's */
     model_node nodes[MOST_NODES];
     model_input inputs[MOST_INPUTS];
     unsigned node_count;
@@ -120,8 +194,11 @@ typedef struct model {
     bool annotated; /* kernels have cw_in, cw_out and CW_KERNEL_NO_GLOBALS, and only plain pointers
                      */
     bool branchy;   /* see FIRST_BRANCHY_SEED */
+    bool derives;   /* see FIRST_DERIVED_SEED */
     model_part parts[MOST_PARTS]; /* the first is the graph that is launched */
     model_call calls[MOST_CALLS];
+    model_derived derived[MOST_DERIVED];
+    unsigned derived_count;
     unsigned part_count;
     unsigned call_count;
 } model;
@@ -129,6 +206,10 @@ typedef struct model {
 /* From this seed on, a graph is mostly if and switch nodes whose small bodies share little memory,
  * so that many of them run side by side. */
 enum { FIRST_BRANCHY_SEED = 1000000 };
+
+/* From this seed on, a graph is like those of the first seeds, but also has structs, derived
+ * values, arrays, textures, and launch shapes that follow inputs. */
+enum { FIRST_DERIVED_SEED = 2000000 };
 
 unsigned model_random(model *m, unsigned bound);
 unsigned model_choose_bit(model *m, uint64_t set);
@@ -235,22 +316,58 @@ const char *model_print(const model_program *program);
 #define MODEL_FEATURE(name) name,
 typedef enum feature { MODEL_FEATURES(MODEL_FEATURE) FEATURES } feature;
 
+/* These are counted in each kind of place. Those from FIRST_BOUND_USE on are never at the top. */
+#define MODEL_USES(X)         \
+    X(DERIVED_ARGUMENT)       \
+    X(DERIVED_MEMBER)         \
+    X(DERIVED_ENABLED)        \
+    X(DERIVED_SIZE)           \
+    X(DERIVED_CONTROL)        \
+    X(COUNT_FROM_MEMORY)      \
+    X(SLICE_OF_BUFFER)        \
+    X(SLICE_OF_INPUT)         \
+    X(SLICE_OF_ARRAY)         \
+    X(SLICE_COPIED_OR_FILLED) \
+    X(ARRAY_USED)             \
+    X(STRUCT_ARGUMENT)        \
+    X(BYTES_FROM_MEMORY)      \
+    X(NESTED_ARGUMENT)        \
+    X(NUMBERS_IN_CONSTANT)    \
+    X(MEMORY_IN_CONSTANT)     \
+    X(LINEAR_READ)            \
+    X(PITCHED_READ)           \
+    X(GRID_FROM)              \
+    X(BLOCK_FROM)             \
+    X(SHARED_BYTES_FROM)      \
+    X(BOUND_TO_STRUCT)        \
+    X(BOUND_TO_BYTES)         \
+    X(BOUND_TO_TEXTURE)
+
+typedef enum use { MODEL_USES(MODEL_FEATURE) USES, FIRST_BOUND_USE = BOUND_TO_STRUCT } use;
+typedef enum place { AT_TOP, IN_SUBGRAPH, IN_BRANCH, IN_LOOP, PLACES } place;
+
 typedef struct model_tally {
+    unsigned ran[USES][PLACES];
+    unsigned changed[USES]; /* between two launches */
     unsigned reached[FEATURES];
     unsigned toggled[NODE_KINDS]; /* by kind: `enabled` changed between two launches */
 } model_tally;
 
 void model_tally_shape(model_tally *tally, const model *m, const model_program *program);
+void model_tally_run(model_tally *tally, const model_program *program, const model_step *step);
 void model_tally_change(model_tally *tally, const model_program *before, const model_program *now);
 
 /* Fails the test unless each feature before `end` was reached this often. */
 void model_tally_expect(const model_tally *tally, feature end, unsigned least);
 
+/* Likewise for each use, in each place and as a change. */
+void model_tally_expect_uses(const model_tally *tally, unsigned least);
+
 /* ---- The interpreter ---- */
 
 typedef struct model_state {
-    uint32_t words[POOLS][WORDS];
-    uint8_t writers[POOLS][WORDS];
+    uint32_t words[POOLS_AND_NESTS][WORDS];
+    uint8_t writers[POOLS_AND_NESTS][WORDS];
     uint32_t saw[MOST_NODES]; /* a hash of whose work each node found in its way */
     uint32_t endless;         /* a loop had to be cut short */
 } model_state;
@@ -274,7 +391,7 @@ void model_stir(uint32_t *words, unsigned count, uint32_t salt);
 
 /* ---- Scripts ---- */
 
-enum { DEVICE_SEEDS = 500 };
+enum { DEVICE_SEEDS = 500, DERIVED_DEVICE_SEEDS = 128 };
 
 typedef struct model_launch {
     operand values[MOST_INPUTS];

@@ -36,13 +36,32 @@ static inline operand words_of(operand memory, unsigned offset, unsigned count) 
 
 /* ---- model_operands.c ---- */
 
-operand draft_input(const draft *d, role of);
+operand draft_input(const draft *d, role of);  /* or a number that is derived from inputs */
 operand draft_scalar(const draft *d, role of); /* a number or an input */
 operand draft_in_pools(const draft *d, uint64_t pools, unsigned count);
 operand draft_memory(const draft *d, unsigned count, bool for_kernel);
 
 /* Memory that is fit to bind an input to, or to hold a rectangle. */
 operand draft_block(const draft *d);
+
+/* ---- model_derived.c ---- */
+
+/* Whether to draw a derived value: one time in `chances`, if the model has them at all. */
+bool draft_derives(const draft *d, unsigned chances);
+
+operand draft_arithmetic(const draft *d, unsigned least, unsigned step, unsigned choices);
+operand draft_derived_scalar(const draft *d, role of);
+
+/* All of a slice or an array that should have at least `count` words. */
+operand draft_derived_memory(const draft *d, unsigned count, bool for_kernel);
+operand draft_slice(const draft *d, operand size, bool for_kernel);
+operand draft_span_of(const draft *d, operand memory);
+
+/* For FRAME and the roles after it. */
+operand draft_for_role(const draft *d, role of);
+
+/* Makes an array and fills it, as its contents are undefined once its size has changed. */
+void draft_add_array(const draft *d);
 
 /* ---- model_nodes.c ---- */
 

@@ -22,26 +22,82 @@ unsigned model_pitch(const model_step *step, field side) {
     return pitch.form == ABSENT ? step->fields[WIDTH].number : pitch.number;
 }
 
-static bool resolve(const frame *f, operand given, operand *out) {
-    *out = given;
-    if (given.form == MEMORY) {
-        out->index += given.index >= FIRST_LOCAL ? f->locals_before : 0;
-        out->count = given.count == WHOLE ? WORDS : given.count;
-    } else if (given.form == INPUT) {
-        *out = f->values[given.index];
-        if (given.count == WHOLE)
-            return true;
-        if (given.offset + given.count > out->count)
-            return false;
-        out->offset += given.offset;
-        out->count = given.count;
-    }
-    return true;
-}
-
 static bool is_in(operand memory, uint64_t pools) {
     return memory.form == MEMORY && BIT(memory.index) & pools;
 }
+
+/* ---- Operands ---- */
+
+static bool narrow(operand *memory, unsigned offset, unsigned count) {
+    const bool fits = offset + count <= memory->count;
+    memory->offset += offset;
+    memory->count = count;
+    return fits;
+}
+
+static bool make_texture(const operand *args, operand *out) {
+    out->width = (uint8_t)(args[1].form == ABSENT ? out->count : args[1].number);
+    out->height = (uint8_t)args[2].number;
+    out->pitch = (uint16_t)(args[3].number / WORD);
+    const unsigned end = (out->height ? out->height - 1U : 0) * out->pitch + out->width;
+    return !out->offset && !is_in(*out, BIT(G0) | BIT(G1) | NOT_FOR_KERNELS) && end <= out->count;
+}
+
+/* `*out` starts as the first argument. */
+static bool follow_recipe(const model_derived *derived, const operand *args, operand *out) {
+    if (out->history & BIT(VIA_ALLOCATION) && derived->recipe != SPAN_STRUCT)
+        return false;
+    switch (derived->recipe) {
+    case ARITHMETIC:
+        out->number = model_compute(derived, args[0].number, args[1].number);
+        return true;
+    case SLICE:
+        return narrow(out, args[1].number / WORD, args[2].number / WORD);
+    case ARRAY:
+        return narrow(out, 0, 2 * args[1].number);
+    case LINEAR:
+    case PITCHED:
+        return make_texture(args, out);
+    default:
+        return !is_in(*out, NOT_FOR_KERNELS);
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as values are derived from others */
+static bool resolve(const frame *f, operand given, operand *out) {
+    *out = given;
+    if (given.form == MEMORY) {
+        if (given.index >= FIRST_LOCAL) {
+            out->index += f->locals_before;
+            out->history = f->part->buffers & BIT(given.index) ? 0 : BIT(VIA_ALLOCATION);
+        }
+        out->count = given.count == WHOLE ? WORDS : given.count;
+        return true;
+    }
+    if (given.form == INPUT) {
+        *out = f->values[given.index];
+        out->history |= f->part->inputs[given.index].role >= SPAN ? BIT(VIA_BOUND_VALUE) : 0;
+    } else if (given.form == DERIVED) {
+        const model_derived *derived = &f->part->derived[given.index];
+        operand args[sizeof derived->args / sizeof(operand)];
+        for (size_t i = 0; i < sizeof args / sizeof *args; i++)
+            if (!resolve(f, derived->args[i], &args[i]))
+                return false;
+        *out = args[0];
+        if (derived->recipe == ARRAY) /* its local is not an allocation */
+            out->history = 0;
+        out->history |= 1U << derived->recipe;
+        if (derived->recipe == SLICE && derived->args[0].form == INPUT)
+            out->history |= BIT(VIA_SLICE_OF_INPUT);
+        if (!follow_recipe(derived, args, out))
+            return false;
+    } else {
+        return true;
+    }
+    return given.count == WHOLE || narrow(out, given.offset, given.count);
+}
+
+/* ---- Steps ---- */
 
 static bool rectangle_fits(const model_step *step, field side, unsigned grain) {
     const unsigned width = step->fields[WIDTH].number;
@@ -49,6 +105,11 @@ static bool rectangle_fits(const model_step *step, field side, unsigned grain) {
     const unsigned pitch = model_pitch(step, side);
     return pitch >= width && width % grain == 0 && pitch % grain == 0 &&
            (!height || (height - 1) * pitch + width <= WORD * step->fields[side].count);
+}
+
+/* The library does not know where a callback's bytes lead once they are in a constant. */
+static bool is_unidentified(const model_step *step, field side) {
+    return step->node->routes[side] == IN_CONSTANT && step->fields[side].history & BIT(SPAN_BYTES);
 }
 
 static bool is_allowed(const model_step *step, bool in_body) {
@@ -60,7 +121,8 @@ static bool is_allowed(const model_step *step, bool in_body) {
     switch (step->node->kind) {
     case CW_NODE_KERNEL:
     case CW_NODE_CAPTURE:
-        return !is_in(fields[TO], NOT_FOR_KERNELS) && !is_in(fields[FROM], NOT_FOR_KERNELS);
+        return !is_in(fields[TO], NOT_FOR_KERNELS) && !is_in(fields[FROM], NOT_FOR_KERNELS) &&
+               !is_unidentified(step, TO); /* a checked launch would blame it */
     case CW_NODE_COPY:
         return !model_overlap(fields[TO], fields[FROM]) &&
                (unchecked || (rectangle_fits(step, TO, 1) && rectangle_fits(step, FROM, 1)));
@@ -74,6 +136,7 @@ static bool is_allowed(const model_step *step, bool in_body) {
                !is_in(fields[PASSES], NOT_FOR_KERNELS) &&
                !model_overlap(fields[CONDITION], fields[PASSES]);
     case CW_NODE_CONSTANT:
+        return !(fields[FROM].history & BIT(VIA_ALLOCATION));
     case CW_NODE_SUBGRAPH:
         return true;
     default:
@@ -158,8 +221,9 @@ static bool expand_part(model_program *p, const frame *f, bool confined) {
             if (node->bodies[b] && !expand_body(p, f, index, b, confined))
                 return false;
         step->inner_count = p->count - index - 1;
+        step->barrier = node->barrier || is_unidentified(step, FROM);
         for (unsigned i = index; i < p->count; i++)
-            step->barrier |= p->steps[i].node->barrier;
+            step->barrier |= p->steps[i].barrier;
         if (node->kind != CW_NODE_SUBGRAPH || !step->inner_count)
             *f->members |= BIT(index);
     }

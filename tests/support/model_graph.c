@@ -16,6 +16,7 @@ typedef struct adding {
     model_names *names;
     const model_node *node;
     cw_value fields[FIELDS];
+    model_room rooms[FIELDS];
 } adding;
 
 #define COMMON(a)                                                                              \
@@ -23,15 +24,6 @@ typedef struct adding {
     .enabled = (a)->fields[ENABLED]
 #define ADD_NODE(a, kind, ...) \
     cw_graph_add_##kind((a)->names->graph, CW_DESC(kind, COMMON(a), __VA_ARGS__), NULL)
-
-cw_value model_graph_value(const model_names *names, operand value) {
-    if (value.form == ABSENT)
-        return (cw_value){0};
-    if (value.form == NUMBER)
-        return cw_u32(value.number);
-    const cw_value whole = (value.form == INPUT ? names->inputs : names->memory)[value.index];
-    return value.count == WHOLE ? whole : cw_slice(whole, value.offset * word, value.count * word);
-}
 
 /* ---- Plain nodes ---- */
 
@@ -45,8 +37,15 @@ static uint64_t address_of(const model_graph *g, unsigned in_pool, unsigned offs
     return cw_buffer_address(in_pool == BUFFER ? g->buffer : g->pinned) + offset * word;
 }
 
-/* The value may point to `*bytes`. */
-static cw_value kernel_argument(const adding *a, field side, indirect_argument *bytes) {
+static cw_value nest_of(const adding *a, field side, model_room *room) {
+    *room = (model_room){{{offsetof(model_nest, salt), a->fields[MEMBER]},
+                          {offsetof(model_nest, span), a->fields[side]}}};
+    return cw_struct(NULL, sizeof(model_nest), room->fields, 2);
+}
+
+/* The value may point to `*bytes` and `*room`. */
+static cw_value kernel_argument(const adding *a, field side, indirect_argument *bytes,
+                                model_room *room) {
     const model_graph *g = a->owner;
     const operand memory = a->node->fields[side];
     switch (a->node->routes[side]) {
@@ -61,6 +60,16 @@ static cw_value kernel_argument(const adding *a, field side, indirect_argument *
     case IN_TEXTURE:
         *bytes = (indirect_argument){g->texture, memory.offset};
         break;
+    case IN_SPAN:
+    case IN_PITCHED:
+        return a->fields[side];
+    case IN_NEST:
+        return nest_of(a, side, room);
+    case IN_CONSTANT:
+        return cw_struct(NULL, word, NULL, 0);
+    case IN_LINEAR:
+        room->fields[0] = (cw_field){offsetof(indirect_argument, base), a->fields[side]};
+        return cw_struct(NULL, sizeof *bytes, room->fields, 1);
     default:
         if (!g->model->annotated || (side == TO && a->node->keeps))
             return a->fields[side];
@@ -73,24 +82,43 @@ static cw_status add_kernel(const adding *a) {
     const model_graph *g = a->owner;
     const model_node *n = a->node;
     const cw_value *f = a->fields;
-    indirect_argument out;
-    indirect_argument in;
-    return ADD_NODE(
-        a, kernel, .module = g->module, .kernel = model_kernel_name(n),
-        .grid = {n->fields[THREADS].form == ABSENT}, .threads = {f[THREADS]}, .block = {1},
-        .flags = g->model->annotated && !n->globals ? CW_KERNEL_NO_GLOBALS : 0,
-        CW_ARGS(kernel_argument(a, TO, &out), cw_u32(n->fields[TO].count),
-                kernel_argument(a, FROM, &in), cw_u32(n->fields[FROM].count), f[SCALAR],
-                cw_u32(n->modulus), cw_u8(n->keeps)),
-        .uses = &f[TO], .use_count = g->is_for_checked_launches && n->routes[TO] == IN_TABLE);
+    indirect_argument bytes[2];
+    model_room rooms[2];
+    cw_value arrays[2];
+    cw_value counts[2];
+    for (field side = TO; side <= FROM; side++) {
+        arrays[side] = kernel_argument(a, side, &bytes[side], &rooms[side]);
+        counts[side] = cw_u32(n->texels); /* a span has its own */
+        if (n->routes[side] < IN_SPAN)
+            CW_TRY(model_graph_count(a->names, n->fields[side], f[side], &counts[side]));
+    }
+    return ADD_NODE(a, kernel, .module = g->module, .kernel = model_kernel_name(n),
+                    .grid = {!f[THREADS].kind && !f[GRID_X].kind}, .threads = {f[THREADS]},
+                    .grid_from = {f[GRID_X], f[GRID_Y]}, .block = {!f[BLOCK_X].kind},
+                    .block_from = {f[BLOCK_X], f[BLOCK_Y]}, .shared_bytes_from = f[SHARED_BYTES],
+                    .flags = g->model->annotated && !n->globals ? CW_KERNEL_NO_GLOBALS : 0,
+                    CW_ARGS(arrays[TO], counts[TO], arrays[FROM], counts[FROM], f[SCALAR],
+                            cw_u32(n->modulus), cw_u8(n->keeps)),
+                    .uses = &f[TO],
+                    .use_count = g->is_for_checked_launches && n->routes[TO] == IN_TABLE);
 }
 
 static cw_status add_constant(const adding *a) {
     const operand to = a->node->fields[TO];
+    model_room room;
+    if (to.form == ABSENT)
+        return ADD_NODE(a, constant, .module = a->owner->module,
+                        .symbol = a->node->unit ? "nest@1" : "nest@0",
+                        .value = nest_of(a, FROM, &room));
+    const uint32_t base[] = {1, CONSTANT_FILLER, 3};
+    const cw_field inner = {0, a->fields[MEMBER]};
+    const cw_field outer[] = {{0, a->fields[SCALAR]}, {2 * word, cw_struct(NULL, word, &inner, 1)}};
     const char *every = to.index == K0 ? "k@*" : "g@*";
     return ADD_NODE(a, constant, .module = a->owner->module,
                     .symbol = a->node->both ? every : model_pool_name(to.index),
-                    .value = a->fields[SCALAR], .offset = to.offset * word, .size = word);
+                    .value =
+                        to.count == 1 ? a->fields[SCALAR] : cw_struct(base, sizeof base, outer, 2),
+                    .offset = to.offset * word, .size = to.count * word);
 }
 
 static cw_value pattern_of(const adding *a) {
@@ -140,17 +168,20 @@ static cw_status add_event(const adding *a) {
 
 /* ---- Nodes that hold graphs ---- */
 
-static size_t add_bindings(const adding *a, const model_call *call, cw_binding *bind,
-                           size_t count) {
+/* The bodies share one input of each name, so one binding at most is a struct. */
+static cw_status add_bindings(const adding *a, const model_call *call, cw_binding *bind,
+                              size_t *count, model_room *room) {
     for (unsigned i = 0; i < call->part->input_count; i++) {
         const char *name = call->part->inputs[i].name;
         size_t at = 0;
-        while (at < count && strcmp(bind[at].name, name) != 0)
+        while (at < *count && strcmp(bind[at].name, name) != 0)
             at++;
-        if (call->bound[i] && at == count)
-            bind[count++] = (cw_binding){name, model_graph_value(a->names, call->values[i])};
+        if (!call->bound[i] || at < *count)
+            continue;
+        bind[(*count)++].name = name;
+        CW_TRY(model_graph_derive(a->names, call->values[i], room, &bind[at].value));
     }
-    return count;
+    return CW_OK;
 }
 
 /* Finds the inputs that a call brought, and through its witnesses the buffers. */
@@ -183,10 +214,11 @@ static cw_status add_container(const adding *a, const model_part *part) {
     cw_graph *bodies[MOST_BODIES] = {0};
     cw_binding bind[MOST_BODIES * MOST_INPUTS];
     size_t count = 0;
+    model_room room;
     for (unsigned b = 0; b < n->body_count; b++) {
         if (n->bodies[b]) {
             CW_TRY(build_part(a->owner, n->bodies[b]->part, &bodies[b]));
-            count = add_bindings(a, n->bodies[b], bind, count);
+            CW_TRY(add_bindings(a, n->bodies[b], bind, &count, &room));
         }
     }
 #define BOUND .bind = bind, .bind_count = count
@@ -212,7 +244,7 @@ static cw_status add_node(model_graph *g, const model_part *part, const model_no
     cw_value *f = a.fields;
     for (field i = 0; i < FIELDS; i++) {
         const operand given = node->fields[i];
-        f[i] = model_graph_value(a.names, given);
+        CW_TRY(model_graph_derive(a.names, given, &a.rooms[i], &f[i]));
         if (node->by_address && given.form == MEMORY && given.index == BUFFER)
             f[i] = cw_slice(cw_device(cw_buffer_address(g->buffer), WORDS * word),
                             given.offset * word, f[i].size);
@@ -247,7 +279,17 @@ static cw_status add_node(model_graph *g, const model_part *part, const model_no
     }
 }
 
-static cw_status add_own_values(const model_graph *g, const model_part *part, model_names *names) {
+static cw_value initial_value(const model_names *names, const model_input *input) {
+    static const model_span empty;
+    if (input->role == SPAN)
+        return cw_bytes(&empty, sizeof empty);
+    return input->role > SPAN ? cw_texture_object(0, NULL)
+                              : model_graph_value(names, input->initial);
+}
+
+static cw_status add_own_values(model_graph *g, const model_part *part, model_names *names) {
+    names->recipes = part->derived;
+    names->derived = g->derived;
     names->memory[BUFFER] = cw_buf(g->buffer);
     names->memory[PINNED] = cw_host(cw_buffer_data(g->pinned), WORDS * word);
     names->memory[PAGEABLE] = cw_host((void *)g->pageable, WORDS * word);
@@ -259,8 +301,7 @@ static cw_status add_own_values(const model_graph *g, const model_part *part, mo
                                        &names->memory[part->inputs[i].initial.index]));
     for (unsigned i = 0; i < part->own_inputs; i++)
         CW_TRY(cw_graph_add_input(names->graph, part->inputs[i].name,
-                                  model_graph_value(names, part->inputs[i].initial),
-                                  &names->inputs[i]));
+                                  initial_value(names, &part->inputs[i]), &names->inputs[i]));
     return CW_OK;
 }
 
@@ -290,6 +331,7 @@ cw_status model_graph_build(model_graph *g, const model *m) {
     cw_graph *top;
     release_graphs(g, 0);
     g->model = m;
+    memset(g->derived, 0, m->derived_count * sizeof *g->derived);
     CW_TRY(build_part(g, m->parts, &top));
     release_graphs(g, 1);
     return CW_OK;
@@ -303,9 +345,10 @@ static void fill_table(const model_graph *g) {
     OK(cw_buffer_write(g->table, 0, addresses, sizeof addresses));
 }
 
-void model_graph_open(model_graph *g, cw_context *context, uint32_t module_flags) {
+void model_graph_open(model_graph *g, cw_context *context, uint32_t module_flags, bool derives) {
     *g = (model_graph){.context = context};
-    const char *files[] = {built("modules/mix.fatbin"), built("modules/mix.fatbin")};
+    const char *file = built("modules/%s.fatbin", derives ? "mix_derived" : "mix");
+    const char *files[] = {file, file};
     OK(cw_module_load_files(context, files, 2, CW_DESC(module, .flags = module_flags), &g->module));
     OK(cw_buffer_create(context, CW_DESC(buffer, .size = WORDS * word), &g->buffer));
     OK(cw_buffer_create(context, CW_DESC(buffer, .size = WORDS * word, .flags = CW_BUFFER_HOST),

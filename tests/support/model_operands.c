@@ -28,6 +28,14 @@ operand model_choose_value(model *m, const model_part *part, role of) {
         return number(model_random(m, 8) ? 4 + 4 * model_random(m, 2) : 0);
     case ROW_PITCH:
         return number(8 + 4 * model_random(m, 3));
+    case FRAME:
+        return (operand){.form = MEMORY,
+                         .index = model_choose_bit(m, BIT(BUFFER) | BIT(PINNED) | part->buffers),
+                         .count = WORDS};
+    case SPAN:
+    case LINEAR_TEXTURE:
+    case PITCHED_TEXTURE:
+        return (operand){0};
     default: {
         const uint64_t pools = lasting_pools(m, part);
         operand memory = {.form = MEMORY, .index = model_choose_bit(m, pools)};
@@ -39,6 +47,8 @@ operand model_choose_value(model *m, const model_part *part, role of) {
 }
 
 operand draft_input(const draft *d, role of) {
+    if (of >= SALT && of <= ROW_PITCH && draft_derives(d, 4))
+        return draft_derived_scalar(d, of);
     const unsigned count = one_in(d, 6) ? d->part->input_count : d->part->own_inputs;
     operand input = {.form = INPUT, .count = WHOLE};
     do
@@ -58,6 +68,8 @@ operand draft_in_pools(const draft *d, uint64_t pools, unsigned count) {
 }
 
 operand draft_memory(const draft *d, unsigned count, bool for_kernel) {
+    if (draft_derives(d, 5))
+        return words_of(draft_derived_memory(d, count, for_kernel), 0, count);
     if (model_random(d->model, 5) < 3) {
         const uint64_t pools = lasting_pools(d->model, d->part) | d->allocations;
         return draft_in_pools(d, pools & ~(for_kernel ? NOT_FOR_KERNELS : 0), count);

@@ -49,17 +49,41 @@ static void follow_routes(turn t) {
     note(t, READ_THROUGH_TABLE, routes[FROM] == IN_TABLE);
     note(t, READ_THROUGH_TEXTURE, routes[FROM] == IN_TEXTURE);
     note(t, t.step->barrier ? TABLE_OR_TEXTURE_IN_BODY : STRUCT_IN_BODY,
-         t.step->holder && (routes[TO] || routes[FROM]));
+         t.step->holder && (routes[TO] || routes[FROM]) && routes[TO] < IN_SPAN &&
+             routes[FROM] < IN_SPAN);
+    if (routes[TO] == IN_CONSTANT || routes[FROM] == IN_CONSTANT)
+        reads(t, all_of(NEST0 + t.step->node->unit));
     const bool has_bounds = t.step->node->fields[THREADS].form == ABSENT;
     for (field side = TO; t.machine->manner.as_planned && !has_bounds && side <= FROM; side++)
         if (routes[side] == IN_STRUCT)
             (side == TO ? writes : reads)(t, all_of(t.step->fields[side].index));
 }
 
+static uint32_t or_one(operand size) {
+    return size.form == ABSENT ? 1 : size.number;
+}
+
+static uint32_t hash_input(turn t, uint32_t hash) {
+    const operand from = t.step->fields[FROM];
+    const unsigned texels = t.step->node->texels;
+    const uint32_t *in = reads(t, from);
+    for (unsigned i = 0; i < (texels ? texels : from.count); i++) {
+        const unsigned x = from.height && i >= from.width ? from.width - 1U : i;
+        const unsigned y = from.height > 1 ? i % 2 : 0;
+        hash = hash * 31 + in[y * from.pitch + x];
+    }
+    return hash;
+}
+
 static void run_kernel(turn t) {
     const model_node *node = t.step->node;
     const operand *fields = t.step->fields;
-    const uint32_t blocks = fields[THREADS].form == ABSENT ? 1 : fields[THREADS].number;
+    const uint32_t block = or_one(fields[BLOCK_X]);
+    const uint32_t columns = fields[THREADS].form == ABSENT
+                                 ? or_one(fields[GRID_X])
+                                 : (fields[THREADS].number + block - 1) / block;
+    const uint32_t rows = or_one(fields[GRID_Y]);
+    const uint32_t blocks = columns * rows;
     note(t, NO_THREADS, !blocks);
     if (!blocks && !t.machine->manner.as_planned)
         return;
@@ -70,13 +94,13 @@ static void run_kernel(turn t) {
     }
     follow_routes(t);
 
-    uint32_t hash = fields[SCALAR].number + blocks;
+    uint32_t hash = fields[SCALAR].number + fields[MEMBER].number + columns + 5 * (rows - 1) +
+                    29 * (block - 1) + 601 * (or_one(fields[BLOCK_Y]) - 1) +
+                    3001 * fields[SHARED_BYTES].number;
     const uint32_t *k = reads(t, all_of(K0 + node->unit));
     for (unsigned i = 0; i < WORDS; i++)
         hash = hash * 31 + k[i];
-    const uint32_t *in = reads(t, fields[FROM]);
-    for (unsigned i = 0; i < fields[FROM].count; i++)
-        hash = hash * 31 + in[i];
+    hash = hash_input(t, hash);
     if (node->globals) {
         uint32_t *g = writes(t, all_of(G0 + node->unit));
         for (unsigned i = 0; i < WORDS; i++)
@@ -87,6 +111,16 @@ static void run_kernel(turn t) {
         out[i] = hash = hash * 31 + (node->keeps ? out[i] : i);
     if (node->modulus)
         out[fields[TO].count - 1] = (hash >> 8) % node->modulus;
+}
+
+static void run_constant(turn t) {
+    const operand *fields = t.step->fields;
+    const uint32_t value[] = {fields[SCALAR].number, CONSTANT_FILLER, fields[MEMBER].number};
+    operand to = fields[TO];
+    if (to.form == ABSENT)
+        writes(t, all_of(NEST0 + t.step->node->unit));
+    for (int copy = 0; to.form != ABSENT && copy <= t.step->node->both; copy++, to.index++)
+        memcpy(writes(t, to), value, to.count * sizeof *value);
 }
 
 /* The bytes of one row of a side. Only the words that hold them are touched. */
@@ -186,7 +220,7 @@ static void run_every_body(turn t) {
 static void run_step(turn t) {
     const model_step *step = t.step;
     const cw_node_kind kind = step->node->kind;
-    operand to = step->fields[TO];
+    const operand to = step->fields[TO];
     note(t, RAN_THREE_BODIES_DEEP, step->depth >= 3);
     note(t, SUBGRAPH_IN_BODY, step->holder && step->holder != step->parent);
     note(t, CONSTANT_IN_BODY, step->holder && kind == CW_NODE_CONSTANT);
@@ -200,8 +234,7 @@ static void run_step(turn t) {
     } else if (kind == CW_NODE_COPY || kind == CW_NODE_FILL || kind == CW_NODE_CAPTURE) {
         run_copy_or_fill(t);
     } else if (kind == CW_NODE_CONSTANT) {
-        for (int copy = 0; copy <= step->node->both; copy++, to.index++)
-            *writes(t, to) = step->fields[SCALAR].number;
+        run_constant(t);
     } else if (kind == CW_NODE_HOST) {
         model_stir(writes(t, to), to.count, step->fields[SCALAR].number);
     } else if (kind == CW_NODE_ALLOC || kind == CW_NODE_FREE) {
@@ -228,6 +261,8 @@ static void run_members(machine *m, uint64_t members) {
         const model_step *step = &m->program->steps[index];
         waiting &= ~BIT(index);
         m->state->saw[index] += (step->follows & waiting) != 0;
+        if (m->manner.tally)
+            model_tally_run(m->manner.tally, m->program, step);
         if (step->enabled || m->manner.as_planned)
             run_step((turn){m, step, index});
     }

@@ -87,6 +87,6 @@ void model_write_script(model *m, model_script *out, model_tally *tally) {
         launched = program;
         launch->stream = model_random(m, 2);
         memcpy(launch->values, values, sizeof values);
-        memcpy(launch->result, state.words, sizeof state.words);
+        memcpy(launch->result, state.words, sizeof launch->result);
     }
 }

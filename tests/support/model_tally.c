@@ -54,6 +54,73 @@ void model_tally_shape(model_tally *tally, const model *m, const model_program *
     }
 }
 
+static uint64_t bit_if(use which, bool is_so) {
+    return is_so ? BIT(which) : 0;
+}
+
+static uint64_t uses_of_memory(const model_step *step, field side) {
+    const model_node *node = step->node;
+    const uint64_t history = step->fields[side].history;
+    const route way = side <= FROM ? node->routes[side] : IN_POINTER;
+    const bool is_argument = way == IN_SPAN || way == IN_NEST;
+    const uint64_t bound = history & BIT(VIA_BOUND_VALUE) ? history : 0;
+    const use slice = history & BIT(ARRAY)                ? SLICE_OF_ARRAY
+                      : history & BIT(VIA_SLICE_OF_INPUT) ? SLICE_OF_INPUT
+                                                          : SLICE_OF_BUFFER;
+    return bit_if(slice, history & BIT(SLICE)) |
+           bit_if(SLICE_COPIED_OR_FILLED, history & BIT(SLICE) && (node->kind == CW_NODE_COPY ||
+                                                                   node->kind == CW_NODE_FILL)) |
+           bit_if(ARRAY_USED, history & BIT(ARRAY) && node->kind == CW_NODE_KERNEL) |
+           bit_if(COUNT_FROM_MEMORY, node->kind == CW_NODE_KERNEL && way == IN_POINTER &&
+                                         node->fields[side].count == WHOLE) |
+           bit_if(history & BIT(SPAN_BYTES) ? BYTES_FROM_MEMORY : STRUCT_ARGUMENT, is_argument) |
+           bit_if(NESTED_ARGUMENT, way == IN_NEST) |
+           bit_if(MEMORY_IN_CONSTANT, way == IN_CONSTANT) | bit_if(LINEAR_READ, way == IN_LINEAR) |
+           bit_if(PITCHED_READ, way == IN_PITCHED) |
+           bit_if(BOUND_TO_STRUCT, bound & BIT(SPAN_STRUCT)) |
+           bit_if(BOUND_TO_BYTES, bound & BIT(SPAN_BYTES)) |
+           bit_if(BOUND_TO_TEXTURE, bound & (BIT(LINEAR) | BIT(PITCHED)));
+}
+
+static uint64_t uses_of(const model_step *step, field which) {
+    const operand value = step->fields[which];
+    const bool is_derived = value.history & BIT(ARITHMETIC);
+    if (value.form != NUMBER)
+        return value.form == MEMORY ? uses_of_memory(step, which) : 0;
+    switch (which) {
+    case SCALAR:
+        return bit_if(DERIVED_ARGUMENT, is_derived && step->node->kind == CW_NODE_KERNEL);
+    case MEMBER:
+        return bit_if(DERIVED_MEMBER, is_derived) |
+               bit_if(NUMBERS_IN_CONSTANT,
+                      step->node->kind == CW_NODE_CONSTANT && step->fields[TO].count);
+    case ENABLED:
+        return bit_if(DERIVED_ENABLED, is_derived);
+    case CONDITION:
+    case LIMIT:
+        return bit_if(DERIVED_CONTROL, is_derived);
+    case GRID_X:
+    case GRID_Y:
+        return BIT(GRID_FROM);
+    case BLOCK_X:
+    case BLOCK_Y:
+        return BIT(BLOCK_FROM);
+    case SHARED_BYTES:
+        return BIT(SHARED_BYTES_FROM);
+    default:
+        return bit_if(DERIVED_SIZE, is_derived);
+    }
+}
+
+void model_tally_run(model_tally *tally, const model_program *program, const model_step *step) {
+    const place where = !step->holder ? (step->parent ? IN_SUBGRAPH : AT_TOP)
+                        : program->steps[step->holder - 1].node->kind == CW_NODE_WHILE ? IN_LOOP
+                                                                                       : IN_BRANCH;
+    for (field i = 0; step->enabled && i < FIELDS; i++)
+        for (uint64_t uses = uses_of(step, i); uses; uses &= uses - 1)
+            tally->ran[__builtin_ctzll(uses)][where]++;
+}
+
 static bool differ(const model_step *a, const model_step *b, field first, field last) {
     return memcmp(&a->fields[first], &b->fields[first], (last - first + 1) * sizeof(operand)) != 0;
 }
@@ -73,6 +140,9 @@ void model_tally_change(model_tally *tally, const model_program *before, const m
             was->enabled != is->enabled && differ(was, is, ENABLED, ENABLED);
         if (!is->enabled)
             continue;
+        for (field f = 0; f < FIELDS; f++)
+            for (uint64_t uses = uses_of(is, f); uses; uses &= uses - 1)
+                tally->changed[__builtin_ctzll(uses)] += differ(was, is, f, f);
         reached[REBOUND_IN_BODY] += is->holder && differ(was, is, TO, FROM);
         reached[CONDITION_CHANGED] += differ(was, is, CONDITION, CONDITION);
         reached[LIMIT_CHANGED] += differ(was, is, LIMIT, LIMIT);
@@ -87,8 +157,20 @@ void model_tally_change(model_tally *tally, const model_program *before, const m
     }
 }
 
-void model_tally_expect(const model_tally *tally, feature end, unsigned least) {
 #define NAME(name) #name,
+
+void model_tally_expect_uses(const model_tally *tally, unsigned least) {
+    static const char *const names[] = {MODEL_USES(NAME)};
+    static const char *const places[] = {"at the top", "in a subgraph", "in a branch", "in a loop"};
+    for (use i = 0; i < USES; i++) {
+        for (place at = i < FIRST_BOUND_USE ? AT_TOP : IN_SUBGRAPH; at < PLACES; at++)
+            cr_expect_geq(tally->ran[i][at], least, "%s ran %u times %s", names[i],
+                          tally->ran[i][at], places[at]);
+        cr_expect_geq(tally->changed[i], least, "%s changed %u times", names[i], tally->changed[i]);
+    }
+}
+
+void model_tally_expect(const model_tally *tally, feature end, unsigned least) {
     static const char *const names[] = {MODEL_FEATURES(NAME)};
     for (feature i = 0; i < end; i++)
         cr_expect_geq(tally->reached[i], least, "%s was reached %u times", names[i],
