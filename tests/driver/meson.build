@@ -1,17 +1,22 @@
 suites += {
   'driver': files(
+    'capturing.c',
     'common.c',
     'compiling.c',
     'doctor.c',
+    'foreign.c',
+    'kernels.c',
+    'lifetimes.c',
     'loops.c',
     'lto.c',
     'memory.c',
     'parallel.c',
     'process.c',
+    'thread_streams.c',
     'versions.c',
   ),
 }
-host += executable('stress', 'stress.c', dependencies: internal_dep)
+host += executable('stress', 'stress.c', dependencies: [internal_dep, cuda_headers])
 
 # A program of its own, since it takes over the allocator. That reaches only static libraries.
 wrapped = ['malloc', 'calloc', 'aligned_alloc', 'realloc', 'strdup', 'free']
@@ -21,8 +26,10 @@ test(
   'failures',
   executable(
     'test_failures',
+    'capturing.c',
     'common.c',
     'heap.c',
+    'kernels.c',
     'pieces.c',
     'scenarios.c',
     'stage.c',

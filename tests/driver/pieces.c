@@ -128,3 +128,123 @@ void add_everything(void) {
     add_callbacks();
     add_nests();
 }
+
+/* ---- Values that hold others, or follow them ---- */
+
+#define ADD_OWN(name, ...) OK(cw_graph_add_kernel(graph, OWN_KERNEL(name, __VA_ARGS__), NULL))
+
+void use_kernels(void) {
+    if (!stage.made.module)
+        stage.made.module = load_kernels();
+    stage.watched = "setting";
+}
+
+int derive_kibibytes(void *user, const cw_value *args, void *out) {
+    (void)user;
+    *(uint32_t *)out = args[0].as.u32 * 1024;
+    return 0;
+}
+
+int derive_store_params(void *user, const cw_value *args, void *out) {
+    (void)user;
+    *(store_params *)out = (store_params){.to = args[0].as.address, .value = args[1].as.i32};
+    return 0;
+}
+
+static int derive_shared_bytes(void *user, const cw_value *args, void *out) {
+    (void)user;
+    *(uint32_t *)out = args[0].as.u32 * (32 << 10);
+    return 0;
+}
+
+static cw_value kibibytes(cw_value count) {
+    cw_value bytes;
+    OK(cw_graph_add_derived(graph,
+                            CW_DESC(derived, .name = "bytes", .callback = derive_kibibytes, OWNED,
+                                    .kind = CW_VALUE_U32, CW_ARGS(count)),
+                            &bytes));
+    return bytes;
+}
+
+/* It has `stage.count` KiB. */
+static cw_value new_array(void) {
+    cw_value array;
+    OK(cw_graph_add_array(graph, CW_DESC(array, .item_size = 1, .counts = {kibibytes(stage.count)}),
+                          &array));
+    return array;
+}
+
+void add_structs(void) {
+    use_kernels();
+    OK(ADD(constant, .module = stage.made.module, .symbol = "setting",
+           .value = STORE(store_setting, stage.memory, stage.number)));
+    ADD_OWN("store_setting", ONE_THREAD);
+    const cw_value own = graph_buffer(sizeof(int));
+    ADD_OWN("store_member", ONE_THREAD, CW_ARGS(STORE(store_params, own, stage.bytes)));
+    OK(ADD(copy, .to = result(24), .from = own));
+    const cw_value nested = cw_struct(NULL, sizeof(uint64_t), &(cw_field){0, stage.memory}, 1);
+    ADD_OWN("store_member", ONE_THREAD, .enabled = stage.on,
+            CW_ARGS(STORE(store_params, nested, stage.number)));
+}
+
+/* The slice moves with `stage.on`, and its array with `stage.count`. */
+void add_derived_values(void) {
+    use_kernels();
+    cw_value word;
+    cw_value params;
+    OK(cw_graph_add_slice(graph, new_array(), kibibytes(stage.on), cw_u32(sizeof(int)), &word));
+    OK(cw_graph_add_derived(graph,
+                            CW_DESC(derived, .callback = derive_store_params, OWNED,
+                                    .kind = CW_VALUE_BYTES, .size = sizeof(store_params),
+                                    CW_ARGS(word, stage.number)),
+                            &params));
+    ADD_OWN("store_member", ONE_THREAD, CW_ARGS(params));
+    OK(ADD(copy, .to = result(25), .from = word));
+    OK(ADD(fill, .to = result(26), .value = kibibytes(stage.count)));
+}
+
+void add_textures(void) {
+    use_kernels();
+    cw_value texture;
+    OK(cw_graph_add_texture(graph,
+                            CW_DESC(texture, .memory = cw_buf(stage.pinned), .width = stage.count,
+                                    .height = stage.count, .pitch = cw_u32(32),
+                                    .format = CW_TEXEL_I32),
+                            &texture));
+    ADD_OWN("fetch_first_texel", ONE_THREAD, .enabled = stage.on, CW_ARGS(result(27), texture));
+    const cw_value array = new_array();
+    OK(ADD(fill, .to = array, .value = stage.number));
+    OK(cw_graph_add_texture(graph, CW_DESC(texture, .memory = array, .format = CW_TEXEL_I32),
+                            &texture));
+    ADD_OWN("fetch_first_texel", ONE_THREAD, CW_ARGS(result(28), texture));
+}
+
+/* These leave nothing but edges, so the objects and the array are made up. */
+void add_borrowed_objects(void) {
+    static const char array;
+    use_kernels();
+    ADD_OWN("paint", ONE_THREAD,
+            CW_ARGS(new_input(graph, "surface", cw_surface_object(1, &array))));
+    ADD_OWN("paint", ONE_THREAD, CW_ARGS(cw_surface_object(2, &array)));
+    ADD_OWN("add_up_shape", ONE_THREAD, CW_ARGS(result(29)), CW_USES(cw_texture_object(3, &array)));
+}
+
+/* The shared memory is more than a kernel may have without asking. */
+void add_shapes(void) {
+    use_kernels();
+    cw_value bytes;
+    OK(cw_graph_add_derived(graph,
+                            CW_DESC(derived, .callback = derive_shared_bytes, .kind = CW_VALUE_U32,
+                                    CW_ARGS(stage.count)),
+                            &bytes));
+    ADD_OWN("add_up_shape", .grid_from = {stage.on}, .block_from = {stage.count},
+            .shared_bytes_from = bytes, CW_ARGS(result(30)));
+}
+
+void add_all_values(void) {
+    add_structs();
+    add_derived_values();
+    add_textures();
+    add_borrowed_objects();
+    add_shapes();
+}

@@ -1,6 +1,8 @@
 /* The calls that sweep.h puts through every failure. A scenario is a name, what to do first, and
  * one call. What the call makes goes into `stage.made`, and survey.c says what is compared. */
 #include "../graph/pointers.h"
+#include "capturing.h"
+#include "driver/api.h"
 #include "pieces.h"
 #include "sweep.h"
 
@@ -111,13 +113,13 @@ static void make_bodies(void) {
     bodies[1] = new_body(0);
 }
 
-/* One that has every kind of node. */
-static void make_large_body(void) {
+/* It has the inputs of the stage, under the same names. */
+static void make_body_with(void (*add)(void)) {
     cw_graph *outer = graph;
     const stage_props props = stage;
     bodies[0] = graph = new_graph();
     add_inputs();
-    add_everything();
+    add();
     graph = outer;
     stage = props;
 }
@@ -155,7 +157,7 @@ SCENARIO(add_event_wait, NOTHING, ADD(event_wait, .event = stage.event, CW_USES(
 SCENARIO(add_capture, NOTHING,
          ADD(capture, .callback = capture_copy, OWNED,
              CW_ARGS(result(0), word_of(stage.pinned, 0))));
-SCENARIO(add_subgraph, make_large_body(),
+SCENARIO(add_subgraph, make_body_with(add_everything),
          ADD(subgraph, .name = "all", .graph = bodies[0], CW_BIND({"number", stage.number})));
 SCENARIO(add_if, make_bodies(),
          ADD(if, .name = "maybe", .condition = result(1), .body = bodies[0],
@@ -491,3 +493,253 @@ SCENARIO(reload_linked_and_rewritten,
           OK(load_all(MODULES("fixed_owner.ptx", "fixed_user.ptx"), REWRITING("common")))),
          cw_module_reload(stage.made.module, NULL));
 SCENARIO(launch_reloaded, (launched(add_users_of_code), OK(reload())), launch(NULL));
+
+/* ---- Structs, derived values, textures and launch shapes ---- */
+
+static cw_status add_texture(cw_value memory, cw_value width) {
+    return cw_graph_add_texture(
+        graph,
+        CW_DESC(texture, .name = "image", .memory = memory, .width = width, .format = CW_TEXEL_U8),
+        &stage.made.value);
+}
+
+static void make_body_of_values(void) {
+    use_kernels();
+    make_body_with(add_all_values);
+}
+
+#define BIND_INPUTS                                                             \
+    CW_BIND({"number", stage.number}, {"on", stage.on}, {"count", stage.count}, \
+            {"bytes", stage.bytes}, {"memory", stage.memory})
+
+static void add_loop_of_values(void) {
+    make_body_of_values();
+    OK(ADD(while, .max_iterations = stage.count, .body = bodies[0], BIND_INPUTS));
+}
+
+static void add_subgraph_of_values(void) {
+    make_body_of_values();
+    OK(ADD(subgraph, .graph = bodies[0], BIND_INPUTS));
+}
+
+/* The body's input of bytes is the whole argument of one kernel, and a member in that of another.
+ */
+static void make_body_that_takes_a_struct(void) {
+    use_kernels();
+    bodies[0] = new_graph();
+    const cw_value params =
+        new_input(bodies[0], "params", cw_bytes(&(store_params){0}, sizeof(store_params)));
+    const cw_value outer = cw_struct(NULL, sizeof(store_params), &(cw_field){0, params}, 1);
+    OK(cw_graph_add_kernel(bodies[0], OWN_KERNEL("store_member", ONE_THREAD, CW_ARGS(params)),
+                           NULL));
+    OK(cw_graph_add_kernel(bodies[0], OWN_KERNEL("store_member", ONE_THREAD, CW_ARGS(outer)),
+                           NULL));
+}
+
+static void add_texture_of_any_width(void) {
+    use_kernels();
+    const cw_value memory = graph_buffer(512);
+    OK(ADD(fill, .to = memory, .value = stage.count));
+    OK(add_texture(memory, stage.count));
+    OK(cw_graph_add_kernel(
+        graph, OWN_KERNEL("fetch_first_texel", ONE_THREAD, CW_ARGS(result(0), stage.made.value)),
+        NULL));
+}
+
+/* An exec keeps 256, so the next launch has to let one go. */
+static void fill_texture_cache(void) {
+    instantiated(add_texture_of_any_width);
+    for (uint32_t width = 3; width <= 257; width++) {
+        OK(set(stage.count, cw_u32(width)));
+        OK(launch(NULL));
+    }
+    OK(set(stage.count, cw_u32(258)));
+}
+
+static void change_surface(void) {
+    static const char other_array;
+    launched(add_borrowed_objects);
+    cw_value surface;
+    OK(cw_graph_find_input(graph, "surface", &surface));
+    OK(set(surface, cw_surface_object(4, &other_array)));
+}
+
+static void add_values_strictly(void) {
+    make_stage_strict();
+    add_all_values();
+}
+
+static void launched_values_checked(void) {
+    add_all_values();
+    OK(cw_graph_instantiate(graph, CW_DESC(exec, .flags = CW_EXEC_CHECKED), &stage.made.exec));
+    OK(launch(NULL));
+}
+
+static cw_status get_function(void) {
+    cw_function_info info = {.struct_size = sizeof info};
+    const cw_status status = cw_module_get_function(mod, "store", &info);
+    if (info.suggested_threads)
+        stage.pageable[0] = (int)info.suggested_threads;
+    return status;
+}
+
+SCENARIO(add_struct_argument, use_kernels(),
+         cw_graph_add_kernel(graph,
+                             OWN_KERNEL("store_member", ONE_THREAD,
+                                        CW_ARGS(STORE(store_params, stage.memory, stage.number))),
+                             NULL));
+SCENARIO(add_struct_constant, use_kernels(),
+         ADD(constant, .module = stage.made.module, .symbol = "setting",
+             .value = STORE(store_setting, word_of(stage.pinned, 0), stage.number)));
+SCENARIO(add_derived, NOTHING,
+         cw_graph_add_derived(graph,
+                              CW_DESC(derived, .name = "bytes", .callback = derive_kibibytes, OWNED,
+                                      .kind = CW_VALUE_U32, CW_ARGS(stage.count)),
+                              &stage.made.value));
+SCENARIO(add_derived_from_memory, NOTHING,
+         cw_graph_add_derived(graph,
+                              CW_DESC(derived, .callback = derive_store_params, OWNED,
+                                      .kind = CW_VALUE_BYTES, .size = sizeof(store_params),
+                                      CW_ARGS(word_of(stage.pinned, 0), stage.number)),
+                              &stage.made.value));
+SCENARIO(add_slice, NOTHING,
+         cw_graph_add_slice(graph, cw_buf(stage.pinned), stage.count, cw_u32(4),
+                            &stage.made.value));
+SCENARIO(add_texture, NOTHING, add_texture(cw_buf(stage.pinned), stage.count));
+SCENARIO(add_surface_input, NOTHING,
+         cw_graph_add_input(graph, "surface", cw_surface_object(1, &answer), &stage.made.value));
+SCENARIO(add_shaped_kernel, use_kernels(),
+         cw_graph_add_kernel(graph,
+                             OWN_KERNEL("add_up_shape", .grid_from = {stage.on},
+                                        .block_from = {stage.count},
+                                        .shared_bytes_from = stage.number, CW_ARGS(result(0))),
+                             NULL));
+SCENARIO(add_subgraph_of_values, make_body_of_values(),
+         ADD(subgraph, .name = "all", .graph = bodies[0], BIND_INPUTS));
+SCENARIO(add_loop_of_values, make_body_of_values(),
+         ADD(while, .name = "again", .max_iterations = stage.count, .body = bodies[0]));
+SCENARIO(bind_struct, make_body_that_takes_a_struct(),
+         ADD(subgraph, .graph = bodies[0],
+             CW_BIND({"params", STORE(store_params, stage.memory, stage.number)})));
+SCENARIO(check_values, add_values_strictly(), cw_graph_check(graph, NULL));
+SCENARIO(draw_values, changed(add_all_values, stage.count, cw_u32(4)),
+         cw_exec_write_dot(stage.made.exec, "/dev/null"));
+SCENARIO(instantiate_values, add_all_values(), make_exec());
+SCENARIO(instantiate_loop_of_values, add_loop_of_values(), make_exec());
+SCENARIO(launch_values, instantiated(add_all_values), launch(NULL));
+SCENARIO(launch_values_checked, launched_values_checked(), launch(NULL));
+SCENARIO(launch_new_member, changed(add_all_values, stage.number, cw_i32(8)), launch(NULL));
+SCENARIO(launch_new_memory_in_members, changed(add_all_values, stage.memory, result(24)),
+         launch(NULL));
+SCENARIO(launch_new_sizes_of_values, changed(add_all_values, stage.count, cw_u32(4)), launch(NULL));
+SCENARIO(launch_new_sizes_strictly,
+         (launched(add_values_strictly), OK(set(stage.count, cw_u32(4)))), launch(NULL));
+SCENARIO(launch_new_sizes_in_a_loop, changed(add_loop_of_values, stage.count, cw_u32(4)),
+         launch(NULL));
+SCENARIO(launch_switching_values_off, changed(add_subgraph_of_values, stage.on, cw_u32(0)),
+         launch(NULL));
+SCENARIO(launch_new_surface, change_surface(), launch(NULL));
+SCENARIO(launch_evicting_a_texture, fill_texture_cache(), launch(NULL));
+SCENARIO(launch_values_reloaded, (launched(add_all_values), OK(reload_kernels(stage.made.module))),
+         launch(NULL));
+SCENARIO(launch_kernel_with_struct, use_kernels(),
+         cw_launch(OWN_KERNEL("store_member", ONE_THREAD,
+                              CW_ARGS(STORE(store_params, result(0), cw_i32(5)))),
+                   NULL));
+SCENARIO(launch_kernel_with_surface, use_kernels(),
+         cw_launch(OWN_KERNEL("paint", ONE_THREAD, CW_ARGS(cw_surface_object(1, &answer))), NULL));
+SCENARIO(release_values, launched(add_all_values), release_exec());
+SCENARIO(get_function, NOTHING, get_function());
+SCENARIO(get_occupancy, NOTHING,
+         cw_module_get_occupancy(mod, "store", 32, 64 << 10, (uint32_t *)stage.pageable));
+
+/* ---- Foreign memory, and the per-thread default stream ---- */
+
+static void allocate_foreign(void) {
+    OK(CW_CU(cuMemAlloc, &stage.foreign, sizeof(int)));
+}
+
+static cw_status borrow_buffer(void) {
+    return cw_buffer_borrow(
+        ctx, CW_DESC(foreign, .name = "lent", .address = stage.foreign, .size = sizeof(int), OWNED),
+        &stage.made.buffer);
+}
+
+static void launch_on_foreign(void) {
+    allocate_foreign();
+    OK(borrow_buffer());
+    OK(cw_launch(PROBE("store", ONE_THREAD, CW_ARGS(cw_buf(stage.made.buffer), cw_i32(1))),
+                 stage.stream));
+}
+
+static cw_status borrow_per_thread(void) {
+    return cw_stream_borrow(ctx, CU_STREAM_PER_THREAD, &stage.made.stream);
+}
+
+SCENARIO(borrow_buffer, allocate_foreign(), borrow_buffer());
+SCENARIO(release_borrowed_buffer, launch_on_foreign(), release_buffer());
+SCENARIO(borrow_per_thread_stream, NOTHING, borrow_per_thread());
+SCENARIO(launch_per_thread, (launched(add_constants), OK(borrow_per_thread())),
+         launch(stage.made.stream));
+SCENARIO(launch_kernel_per_thread, (launch_store(NULL), OK(borrow_per_thread())),
+         cw_launch(PROBE("store", ONE_THREAD, CW_ARGS(result(1), cw_i32(2))), stage.made.stream));
+SCENARIO(record_event_per_thread, OK(borrow_per_thread()),
+         cw_event_record(stage.event, stage.made.stream));
+SCENARIO(wait_per_thread, OK(borrow_per_thread()), cw_stream_wait(stage.made.stream));
+
+/* ---- Launching into a capture ---- */
+
+static void capturing(void (*add)(void), uint32_t flags) {
+    add();
+    OK(cw_graph_instantiate(graph, CW_DESC(exec, .flags = flags), &stage.made.exec));
+    capture_on_stage(stage.stream);
+}
+
+/* With a launch in flight on the same stream, and an input set since. */
+static void capturing_changed(void (*add)(void), cw_value input, cw_value value) {
+    instantiated(add);
+    OK(launch(stage.stream));
+    OK(set(input, value));
+    capture_on_stage(stage.stream);
+}
+
+/* Only the CUgraph that is destroyed here still has the exec's memory and callbacks. */
+static void abandon_capture(void) {
+    instantiated(add_all_values);
+    begin_capture(stage.stream);
+    OK(launch(stage.stream));
+    CUgraph captured = end_capture(stage.stream);
+    OK(release_exec());
+    destroy_captured(captured);
+}
+
+static cw_status launch_kernel_on(cw_stream *stream) {
+    return cw_launch(
+        OWN_KERNEL("store_member", ONE_THREAD, CW_ARGS(STORE(store_params, result(0), cw_i32(5)))),
+        stream);
+}
+
+SCENARIO(capture_everything, capturing(add_everything, 0), launch(stage.stream));
+SCENARIO(capture_everything_outlived, capturing(add_everything, CW_EXEC_OUTLIVES_CAPTURES),
+         launch(stage.stream));
+SCENARIO(capture_values, capturing(add_all_values, 0), launch(stage.stream));
+SCENARIO(capture_loop_of_values_outlived, capturing(add_loop_of_values, CW_EXEC_OUTLIVES_CAPTURES),
+         launch(stage.stream));
+SCENARIO(capture_recognized, capturing(add_recognized, 0), launch(stage.stream));
+SCENARIO(capture_with_a_ticket, capturing(add_fills, 0),
+         cw_exec_launch(stage.made.exec, stage.stream, &stage.made.ticket));
+SCENARIO(capture_new_sizes, capturing_changed(add_all_values, stage.count, cw_u32(4)),
+         launch(stage.stream));
+SCENARIO(capture_switching_off, capturing_changed(add_everything, stage.on, cw_u32(0)),
+         launch(stage.stream));
+SCENARIO(capture_reloaded,
+         (launched(add_users_of_code), OK(reload()), capture_on_stage(stage.stream)),
+         launch(stage.stream));
+SCENARIO(capture_kernel, (use_kernels(), capture_on_stage(stage.stream)),
+         launch_kernel_on(stage.stream));
+SCENARIO(capture_kernel_per_thread,
+         (use_kernels(), OK(borrow_per_thread()), capture_on_stage(stage.made.stream)),
+         launch_kernel_on(stage.made.stream));
+SCENARIO(launch_beside_a_capture, capturing_changed(add_all_values, stage.count, cw_u32(4)),
+         launch(NULL));
+SCENARIO(free_what_a_capture_kept, abandon_capture(), cw_context_wait(ctx));

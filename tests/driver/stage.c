@@ -1,5 +1,8 @@
 #include "stage.h"
 
+#include "capturing.h"
+#include "driver/api.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,6 +95,11 @@ void make_stage_strict(void) {
     open_stage_with(*CW_DESC(context, .flags = CW_CONTEXT_STRICT, .log = note_warning));
 }
 
+void capture_on_stage(cw_stream *stream) {
+    begin_capture(stream);
+    stage.captured = stream;
+}
+
 void close_stage(void) {
     OK(cw_context_release(ctx));
     close_scene();
@@ -104,6 +112,8 @@ void close_stage(void) {
     OK(cw_symbol_release(stage.made.symbol));
     OK(cw_graph_release(stage.made.graph));
     OK(cw_exec_release(stage.made.exec));
+    if (stage.foreign)
+        (void)cw_cuda.cuMemFree(stage.foreign);
     for (size_t i = 0; i < owner_count; i++)
         cr_assert_eq(owners[i].destroyed, !owners[i].disowned,
                      "callback %zu was destroyed %u times", i, owners[i].destroyed);

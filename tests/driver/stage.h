@@ -37,6 +37,8 @@ typedef struct stage_props {
         cw_value value;
         cw_ticket ticket;
     } made;
+    cw_stream *captured; /* the stream that the host is capturing, or NULL */
+    CUdeviceptr foreign; /* memory of the host's own, or 0; close_stage frees it */
     const char *watched; /* a variable of `made.module`, or NULL */
     bool shows_analysis; /* whether a survey analyses the kernels of `made.image` */
 
@@ -54,6 +56,9 @@ void make_stage_strict(void);
 
 /* Makes the inputs anew, in `graph`. */
 void add_inputs(void);
+
+/* Begins a capture, which a survey ends and replays. Otherwise end it before close_stage. */
+void capture_on_stage(cw_stream *stream);
 
 /* Releases everything. Each callback must then have been destroyed once. */
 void close_stage(void);

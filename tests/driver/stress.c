@@ -6,6 +6,7 @@
 #include "../support/random.h"
 #include "base/object.h"
 #include "base/vec.h"
+#include "driver/api.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -34,12 +35,22 @@ typedef struct follower {
     cw_value address;
 } follower;
 
+/* Stores `number` to `memory` as a member of a struct, and to an array of `size` words by way of a
+ * derived value. Then a kernel gets a texture over each, with `size` threads in a block. */
+typedef struct sampler {
+    cw_exec *exec;
+    cw_value number;
+    cw_value memory;
+    cw_value size;
+} sampler;
+
 typedef struct worker {
     pthread_t thread;
     size_t index;
     uint64_t random;
     cw_stream *stream;
     relay relay;
+    sampler sampler;
     int written; /* to its own word of `table` */
     unsigned shared_launches;
 } worker;
@@ -53,7 +64,10 @@ static cw_module *tables;
 static cw_graph *graph;
 static cw_symbol *table;
 static cw_stream *shared_stream;
+static cw_stream *per_thread_stream;
 static relay shared_relay;
+static sampler shared_sampler;
+static atomic_int foreign_count; /* of borrowed memory that has not been given back */
 static follower shared_follower;
 static unsigned shared_runs; /* launches of one exec never run at once */
 
@@ -76,7 +90,7 @@ static int pick_number(worker *w) {
 }
 
 static cw_stream *pick_stream(worker *w) {
-    cw_stream *const streams[] = {NULL, shared_stream, w->stream};
+    cw_stream *const streams[] = {NULL, shared_stream, per_thread_stream, w->stream};
     return streams[pick(w, CW_COUNT_OF(streams))];
 }
 
@@ -84,7 +98,29 @@ static void discard(worker *w, void *object) {
     cw_release(atomic_exchange(&discards[pick(w, CW_COUNT_OF(discards))], object));
 }
 
+/* The thread that drops the last reference may be any, even one that is capturing. */
+static void free_foreign(void *memory) {
+    CW_IGNORE_CAPTURES();
+    OK(CW_CU(cuMemFree, (uintptr_t)memory));
+    foreign_count--;
+}
+
+static cw_buffer *borrow_buffer(cw_context *context) {
+    CW_IGNORE_CAPTURES();
+    CUdeviceptr address;
+    cw_buffer *buffer;
+    OK(CW_CU(cuMemAlloc, &address, 8));
+    foreign_count++;
+    OK(cw_buffer_borrow(context,
+                        CW_DESC(foreign, .address = address, .size = 8, .destroy = free_foreign,
+                                .user = (void *)address),
+                        &buffer));
+    return buffer;
+}
+
 static cw_buffer *make_buffer(worker *w, cw_context *context) {
+    if (!pick(w, 4))
+        return borrow_buffer(context);
     cw_buffer *buffer;
     OK(cw_buffer_create(
         context, CW_DESC(buffer, .size = 8, .flags = pick(w, 2) ? CW_BUFFER_HOST : 0), &buffer));
@@ -156,7 +192,136 @@ static follower make_follower(void) {
     return made;
 }
 
+static int derive_address(void *user, const cw_value *args, void *result) {
+    (void)user;
+    *(uint64_t *)result = args[0].as.address;
+    return 0;
+}
+
+static void add_sampling(cw_graph *g, cw_value texels, cw_value threads) {
+    cw_value texture;
+    OK(cw_graph_add_texture(g, CW_DESC(texture, .memory = texels, .format = CW_TEXEL_I32),
+                            &texture));
+    OK(ADD_TO(g, kernel, .module = probes, .kernel = "untyped", .grid = {1},
+              .block_from = {threads}, CW_ARGS(texture, cw_i32(0))));
+}
+
+static sampler make_sampler(uint32_t flags) {
+    sampler made;
+    cw_graph *g;
+    cw_value array;
+    cw_value address;
+    cw_value second;
+    OK(cw_graph_create(ctx, NULL, &g));
+    OK(cw_graph_add_input(g, "number", cw_i32(0), &made.number));
+    OK(cw_graph_add_input(g, "memory", cw_unset(), &made.memory));
+    OK(cw_graph_add_input(g, "size", cw_u32(1), &made.size));
+    OK(cw_graph_add_array(g, CW_DESC(array, .item_size = 4, .counts = {made.size}), &array));
+    OK(cw_graph_add_derived(g,
+                            CW_DESC(derived, .callback = derive_address, .kind = CW_VALUE_BYTES,
+                                    .size = 8, CW_ARGS(array)),
+                            &address));
+    OK(cw_graph_add_slice(g, made.memory, cw_u32(4), cw_u32(4), &second));
+    OK(ADD_TO(g, kernel, .module = probes, .kernel = "store", ONE_THREAD,
+              CW_ARGS(cw_struct(NULL, 8, &(cw_field){0, made.memory}, 1), made.number)));
+    OK(ADD_TO(g, kernel, .module = probes, .kernel = "store", ONE_THREAD,
+              CW_ARGS(address, made.number)));
+    OK(ADD_TO(g, copy, .to = second, .from = cw_slice(array, 0, 4)));
+    add_sampling(g, made.memory, made.size);
+    add_sampling(g, array, made.size);
+    OK(cw_graph_instantiate(g, CW_DESC(exec, .flags = flags), &made.exec));
+    OK(cw_graph_release(g));
+    return made;
+}
+
+static int set_sampler(worker *w, sampler s, cw_buffer *buffer) {
+    const int number = pick_number(w);
+    OK(cw_exec_set(s.exec, s.memory, cw_buf(buffer)));
+    OK(cw_exec_set(s.exec, s.number, cw_i32(number)));
+    OK(cw_exec_set(s.exec, s.size, cw_u32(1 + pick(w, 1024))));
+    return number;
+}
+
+/* In the default mode, so that what any thread does could invalidate it. */
+static cw_stream *begin_capture(worker *w) {
+    cw_stream *stream = pick(w, 2) ? per_thread_stream : w->stream;
+    OK(CW_CU(cuStreamBeginCapture, cw_stream_handle(stream), CU_STREAM_CAPTURE_MODE_GLOBAL));
+    return stream;
+}
+
+static void end_capture(cw_stream *stream, bool replays) {
+    CUgraph captured;
+    CUgraphExec exec;
+    OK(CW_CU(cuStreamEndCapture, cw_stream_handle(stream), &captured));
+    CW_IGNORE_CAPTURES();
+    OK(CW_CU(cuGraphInstantiateWithFlags, &exec, captured, 0));
+    OK(CW_CU(cuGraphDestroy, captured));
+    if (replays)
+        OK(CW_CU(cuGraphLaunch, exec, cw_stream_handle(stream)));
+    OK(CW_CU(cuGraphExecDestroy, exec));
+}
+
 /* ---- The steps ---- */
+
+static void launch_own_sampler(worker *w) {
+    cw_buffer *buffer = make_buffer(w, ctx);
+    const int number = set_sampler(w, w->sampler, buffer);
+    cw_stream *captured = pick(w, 2) ? begin_capture(w) : NULL;
+    OK(cw_exec_launch(w->sampler.exec, captured ? captured : pick_stream(w), NULL));
+    if (captured)
+        end_capture(captured, true);
+    EXPECT(read_int(buffer, 0) == number);
+    EXPECT(read_int(buffer, 1) == number);
+    discard(w, buffer);
+}
+
+/* A replay would race with the launches of other threads. */
+static void launch_shared_sampler(worker *w) {
+    cw_buffer *buffer = make_buffer(w, ctx);
+    (void)set_sampler(w, shared_sampler, buffer);
+    discard(w, buffer);
+    cw_stream *captured = pick(w, 2) ? begin_capture(w) : NULL;
+    OK(cw_exec_launch(shared_sampler.exec, captured ? captured : pick_stream(w), NULL));
+    if (captured)
+        end_capture(captured, false);
+}
+
+static void capture_kernel(worker *w) {
+    cw_buffer *buffer = make_buffer(w, ctx);
+    const int number = pick_number(w);
+    cw_stream *stream = begin_capture(w);
+    OK(cw_launch(CW_DESC(kernel, .module = probes, .kernel = "store", ONE_THREAD,
+                         CW_ARGS(cw_buf(buffer), cw_i32(number))),
+                 stream));
+    EXPECT(read_int(buffer, 0) == 0);
+    end_capture(stream, true);
+    EXPECT(read_int(buffer, 0) == number);
+    discard(w, buffer);
+    if (pick(w, 2))
+        OK(cw_context_wait(ctx));
+}
+
+static void query_kernel(worker *w) {
+    cw_function_info info = {.struct_size = sizeof info};
+    uint32_t blocks = 0;
+    OK(cw_module_get_function(probes, "store", &info));
+    OK(cw_module_get_occupancy(probes, "store", info.suggested_threads,
+                               pick(w, info.max_shared_bytes), &blocks));
+    EXPECT(blocks == 1);
+}
+
+static void *visit(void *self) {
+    worker *w = self;
+    cw_buffer *buffer = make_buffer(w, ctx);
+    run_relay(w, w->relay, buffer, per_thread_stream);
+    discard(w, buffer);
+    return NULL;
+}
+
+static void launch_in_new_thread(worker *w) {
+    pthread_t thread;
+    EXPECT(pthread_create(&thread, NULL, visit, w) == 0 && pthread_join(thread, NULL) == 0);
+}
 
 static void launch_own_exec(worker *w) {
     cw_buffer *buffer = make_buffer(w, ctx);
@@ -355,20 +520,23 @@ static void change_streams(worker *w) {
 
 static void *work(void *self) {
     static void (*const steps[])(worker *) = {
-        launch_own_exec, launch_own_exec, launch_shared_exec, launch_shared_exec,
-        launch_kernel,   use_symbols,     use_symbols,        reload,
-        look_up_names,   build_graphs,    use_own_context,    change_streams,
-        launch_follower, launch_follower, recognize_address,  analyse_kernel,
-        find_mistakes};
+        launch_own_exec, launch_own_exec,     launch_shared_exec,    launch_shared_exec,
+        launch_kernel,   use_symbols,         use_symbols,           reload,
+        look_up_names,   build_graphs,        use_own_context,       change_streams,
+        launch_follower, launch_follower,     recognize_address,     analyse_kernel,
+        find_mistakes,   launch_own_sampler,  launch_shared_sampler, capture_kernel,
+        query_kernel,    launch_in_new_thread};
     worker *w = self;
     analyse_kernel(w); /* before any other lock has ordered the threads */
     OK(cw_stream_create(ctx, NULL, &w->stream));
     w->relay = make_relay(ctx, probes, NULL);
+    w->sampler = make_sampler(w->index % 2 ? CW_EXEC_OUTLIVES_CAPTURES : 0);
     write_own_word(w);
     for (int i = 0; i < STEP_COUNT; i++)
         steps[pick(w, CW_COUNT_OF(steps))](w);
     discard(w, w->stream);
     discard(w, w->relay.exec);
+    discard(w, w->sampler.exec);
     return NULL;
 }
 
@@ -383,6 +551,8 @@ static void make_shared_objects(void) {
     OK(cw_graph_create(ctx, NULL, &graph));
     OK(cw_stream_create(ctx, NULL, &shared_stream));
     shared_relay = make_relay(ctx, probes, &shared_runs);
+    OK(cw_stream_borrow(ctx, CU_STREAM_PER_THREAD, &per_thread_stream));
+    shared_sampler = make_sampler(0);
     shared_follower = make_follower();
     cw_buffer *buffer = make_buffer(&(worker){0}, ctx);
     OK(cw_exec_set(shared_relay.exec, shared_relay.memory, cw_buf(buffer)));
@@ -391,7 +561,8 @@ static void make_shared_objects(void) {
 
 static void release_everything(void) {
     void *const shared[] = {image,
-                            ctx,
+                            per_thread_stream,
+                            shared_sampler.exec,
                             probes,
                             tables,
                             table,
@@ -405,6 +576,8 @@ static void release_everything(void) {
         cw_release(shared[i]);
     for (size_t i = 0; i < CW_COUNT_OF(discards); i++)
         cw_release(atomic_exchange(&discards[i], NULL));
+    OK(cw_context_release(ctx)); /* which also frees what the captured graphs kept */
+    EXPECT(foreign_count == 0);
 }
 
 int main(int argc, char **argv) {

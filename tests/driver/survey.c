@@ -1,5 +1,6 @@
 #include "survey.h"
 
+#include "capturing.h"
 #include "exec/exec.h"
 #include "stage.h"
 
@@ -152,10 +153,22 @@ static void say_memory(void) {
         say_variable(stage.made.module, stage.watched);
 }
 
+/* Nothing may have run before the replay. */
+static void say_capture(void) {
+    CUgraph captured = end_capture(stage.captured);
+    stage.captured = NULL;
+    say_memory();
+    say("captured nodes: %zu\n", count_nodes(captured));
+    replay(captured);
+    destroy_captured(captured);
+}
+
 void take_survey(bool reloads, survey *out) {
     next = out->text;
     end = next + sizeof out->text;
     say_made();
+    if (stage.captured)
+        say_capture();
     say_event();
     if (stage.made.image)
         say_image(stage.made.image);

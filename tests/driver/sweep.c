@@ -1,5 +1,6 @@
 #include "sweep.h"
 
+#include "capturing.h"
 #include "driver/api.h"
 #include "heap.h"
 #include "survey.h"
@@ -47,6 +48,19 @@ static void expect_context_unchanged(void) {
     cr_assert(top == (CUcontext)&foreign_context && !below, "%s: the context has changed", place);
 }
 
+/* The message must say whether a failure has invalidated the host's capture. If it has, the host
+ * begins again. */
+static void recover_capture(void) {
+    const bool is_lost = capture_status(stage.captured) != CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    const bool is_told = strstr(cw_last_error(), "the capture has been invalidated") != NULL;
+    cr_assert_eq(is_lost, is_told, "%s: the capture is %s: %s", place,
+                 is_lost ? "invalidated" : "active", cw_last_error());
+    if (is_lost) {
+        discard_capture(stage.captured);
+        begin_capture(stage.captured);
+    }
+}
+
 /* The driver stays in trouble. */
 static trial begin_trial(scenario s, trouble t, size_t nth) {
     blocks_before = live_blocks;
@@ -68,11 +82,15 @@ static trial begin_trial(scenario s, trouble t, size_t nth) {
     cr_assert(result.struck || status == CW_OK, "%s: %s", place, cw_last_error());
     if (status != CW_OK)
         disown_since(owners);
+    if (status != CW_OK && stage.captured && !t.of_driver.lasts)
+        recover_capture();
     return result;
 }
 
 /* With no context, a destructor cannot give anything back to the driver. */
 static void end_trial(bool had_context) {
+    if (stage.captured)
+        discard_capture(stage.captured);
     close_stage();
     *driver_trouble = (fake_trouble){0};
     cw_cuda.fault = CUDA_SUCCESS;
@@ -252,6 +270,8 @@ static void expect_the_device_to_be_lost(void) {
     FAULTS(cw_event_poll(stage.event, &stage.done));
     FAULTS(cw_event_elapsed(stage.event, stage.event, &(double){0}));
     FAULTS(cw_buffer_create(ctx, CW_DESC(buffer, .size = 1), &buffer));
+    FAULTS(cw_buffer_borrow(
+        ctx, CW_DESC(foreign, .address = cw_buffer_address(stage.results), .size = 1), &buffer));
     FAULTS(cw_buffer_write(stage.results, 0, &word, sizeof word));
     FAULTS(cw_buffer_read(stage.results, 0, &word, sizeof word));
     FAULTS(cw_buffer_write(stage.pinned, 0, &word, sizeof word));

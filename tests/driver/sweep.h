@@ -12,7 +12,8 @@ typedef struct scenario {
 } scenario;
 
 /* The call must fail with CW_E_NO_MEMORY and the cause, change nothing that a survey shows, and
- * then succeed as if it had never failed. Or it must get over the failure, to the same effect. */
+ * then succeed as if it had never failed. Or it must get over the failure, to the same effect.
+ * A capture of the host's must be as it was, or invalidated with a message that says so. */
 void sweep_failures(scenario s);
 
 /* The failure is a device fault. The call must fail with CW_E_FAULT unless its work was done, and

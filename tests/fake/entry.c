@@ -52,6 +52,8 @@ CUresult fake_call(const char *name, fake_role role, fake_function function, con
     if (!struck || role == FAKE_FREES)
         FAKE_TRY(((CUresult(*)(word, word, word, word, word, word))function)(
             words[0], words[1], words[2], words[3], words[4], words[5]));
+    if (struck && role == FAKE_ENDS)
+        FAKE_TRY(fake_discard_capture((CUstream)words[0]));
     return struck ? cw_fake_trouble.error : CUDA_SUCCESS;
 }
 

@@ -5,7 +5,7 @@
  *
  * A capture is invalidated by what would invalidate a real one, and also by any event or copy that
  * is queued on its stream, other than with the exported functions below. It aborts if a handle is
- * not alive, or if the destructor of a user object calls it.
+ * not alive, if a node has outlived its memory, or if the destructor of a user object calls it.
  *
  * It is steered by the environment, which also reaches the programs that a test starts:
  *
@@ -41,6 +41,7 @@ typedef enum fake_role {
     FAKE_WORKS,     /* it does nothing when it fails */
     FAKE_WAITS,     /* likewise, but the work that it waits for has been done */
     FAKE_FREES,     /* it frees all the same, so that only an object never given back is a leak */
+    FAKE_ENDS,      /* it ends the capture all the same, and gives no graph */
     FAKE_SWITCHES,  /* it is about the thread's context, which outlasts a fault in a real driver */
     FAKE_INFALLIBLE /* no caller could do anything about it */
 } fake_role;

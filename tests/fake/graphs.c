@@ -22,6 +22,7 @@ typedef struct node {
     bool disabled;
     cw_copy_fill_args write;
     fake_launch kernel;
+    const void *memory[2]; /* the allocations that it wrote and read when it was added, or NULL */
     CUevent event;
     CUDA_MEMCPY3D copy;
     CUDA_HOST_NODE_PARAMS host;
@@ -57,7 +58,17 @@ static CUresult add_reference(graph *to, CUuserObject object, unsigned count, un
     return CUDA_SUCCESS;
 }
 
+static const void *allocation_at(CUdeviceptr address) {
+    fake_memory memory;
+    return address && fake_find(address, &memory) ? (const void *)memory.base : NULL;
+}
+
 static CUresult append(node **out, graph *to, node fresh) {
+    const cw_copy_fill_args *write = fresh.kernel.function ? &fresh.kernel.write : &fresh.write;
+    if (!fresh.memory[0] && !fresh.memory[1]) { /* a copy keeps those of its origin */
+        fresh.memory[0] = allocation_at(write->to);
+        fresh.memory[1] = allocation_at(write->from);
+    }
     FAKE_TRY(fake_create(FAKE_HANDLE, sizeof fresh, to, (void *)out));
     **out = fresh;
     STAILQ_INSERT_TAIL(&to->nodes, *out, link);
@@ -87,8 +98,7 @@ static CUresult instantiate(graph **exec, const graph *from) {
 }
 
 static node kernel_node(const CUDA_KERNEL_NODE_PARAMS *params) {
-    return (node){.type = CU_GRAPH_NODE_TYPE_KERNEL,
-                  .kernel = fake_prepare_launch(params->func, params->kernelParams)};
+    return (node){.type = CU_GRAPH_NODE_TYPE_KERNEL, .kernel = fake_prepare_launch(params)};
 }
 
 /* The library gives each address in both of its fields. */
@@ -164,11 +174,8 @@ static CUresult add_any(PLACE, __attribute__((unused)) word more, CUgraphNodePar
     switch (params->type) {
     case CU_GRAPH_NODE_TYPE_CONDITIONAL:
         return add_conditional(out, to, &params->conditional);
-    case CU_GRAPH_NODE_TYPE_KERNEL:
-        return append(
-            out, to,
-            kernel_node(&(CUDA_KERNEL_NODE_PARAMS){.func = params->kernel.func,
-                                                   .kernelParams = params->kernel.kernelParams}));
+    case CU_GRAPH_NODE_TYPE_KERNEL: /* one layout, under two names */
+        return append(out, to, kernel_node((const void *)&params->kernel));
     case CU_GRAPH_NODE_TYPE_GRAPH: /* the library comes this way only to move a child in */
         fake_adopt(to, params->graph.graph);
         return append(out, to, (node){.type = params->type, .child = (graph *)params->graph.graph});
@@ -268,6 +275,9 @@ static CUresult run(const graph *exec) {
             n->host.fn(n->host.userData);
         if (n->disabled)
             continue;
+        for (size_t i = 0; i < CW_COUNT_OF(n->memory); i++)
+            if (n->memory[i])
+                fake_check(n->memory[i]);
         if (n->kernel.function)
             FAKE_TRY(fake_run_kernel(n->kernel));
         FAKE_TRY(n->child ? run(n->child) : fake_run(n->write));
@@ -288,7 +298,11 @@ static graph *capture_of(CUstream stream) {
 
 static CUresult launch_kernel(const CUlaunchConfig *config, CUfunction function, void **arguments) {
     const node made =
-        kernel_node(&(CUDA_KERNEL_NODE_PARAMS){.func = function, .kernelParams = arguments});
+        kernel_node(&(CUDA_KERNEL_NODE_PARAMS){.func = function,
+                                               .gridDimX = config->gridDimX,
+                                               .blockDimX = config->blockDimX,
+                                               .sharedMemBytes = config->sharedMemBytes,
+                                               .kernelParams = arguments});
     if (capture_of(config->hStream))
         return append(&(node *){NULL}, capture_of(config->hStream), made);
     FAKE_TRY(fake_use_stream(config->hStream));

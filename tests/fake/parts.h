@@ -46,7 +46,8 @@ typedef enum fake_kernel {
     FAKE_WRITES,
     FAKE_STORES,
     FAKE_STORES_MEMBER,
-    FAKE_FETCHES
+    FAKE_FETCHES,
+    FAKE_ADDS_UP_SHAPE
 } fake_kernel;
 
 /* A CUfunction points to one. */
@@ -59,7 +60,7 @@ typedef struct fake_launch {
     cw_copy_fill_args write;
 } fake_launch;
 
-fake_launch fake_prepare_launch(CUfunction function, void *const *arguments);
+fake_launch fake_prepare_launch(const CUDA_KERNEL_NODE_PARAMS *params);
 CUresult fake_run_kernel(fake_launch launch);
 cw_copy_fill_args fake_copy_write(CUdeviceptr to, CUdeviceptr from, size_t size);
 CUresult fake_run(cw_copy_fill_args write);
@@ -78,6 +79,7 @@ CUresult fake_use_stream(CUstream handle);
 
 /* NULL unless the stream has a capture that is active. */
 CUgraph fake_captured_graph(CUstream handle);
+CUresult fake_discard_capture(CUstream handle);
 void fake_forget_captures(void);
 
 /* ---- textures.c ---- */

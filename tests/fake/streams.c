@@ -111,7 +111,8 @@ static CUgraph stop_capturing(stream *s) {
     return s->graph;
 }
 
-static CUresult discard_capture(stream *s) {
+CUresult fake_discard_capture(CUstream handle) {
+    stream *s = stream_of(handle);
     return status_of(s) == CU_STREAM_CAPTURE_STATUS_NONE ? CUDA_SUCCESS
                                                          : fake_destroy_graph(stop_capturing(s));
 }
@@ -121,12 +122,12 @@ void fake_forget_captures(void) {
         (void)stop_capturing(LIST_FIRST(&captured));
 }
 
-/* An earlier capture is still there if trouble has struck cuStreamEndCapture. */
 static CUresult begin_capture(CUstream handle, CUstreamCaptureMode mode) {
     if (is_legacy(handle))
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     stream *s = stream_of(handle);
-    FAKE_TRY(discard_capture(s));
+    if (status_of(s) != CU_STREAM_CAPTURE_STATUS_NONE)
+        return CUDA_ERROR_ILLEGAL_STATE;
     FAKE_TRY(fake_create_graph(&s->graph));
     s->frontier_count = 0;
     CW_LOCK(&lock);
@@ -149,7 +150,7 @@ static CUresult end_capture(CUstream handle, CUgraph *out) {
     stream *s = stream_of(handle);
     const CUresult result = check_active(s);
     *out = result == CUDA_SUCCESS ? stop_capturing(s) : NULL;
-    FAKE_TRY(discard_capture(s));
+    FAKE_TRY(fake_discard_capture(handle));
     return result;
 }
 
@@ -206,7 +207,7 @@ static CUresult create_stream(stream **out, unsigned flags) {
 }
 
 static CUresult destroy_stream(CUstream handle) {
-    FAKE_TRY(discard_capture(stream_of(handle)));
+    FAKE_TRY(fake_discard_capture(handle));
     return fake_destroy(handle);
 }
 
@@ -216,7 +217,7 @@ static CUresult destroy_stream(CUstream handle) {
     X(cuStreamBeginCapture, WORKS, begin_capture)             \
     X(cuStreamCreateWithPriority, WORKS, create_stream)       \
     X(cuStreamDestroy, FREES, destroy_stream)                 \
-    X(cuStreamEndCapture, WORKS, end_capture)                 \
+    X(cuStreamEndCapture, ENDS, end_capture)                  \
     X(cuStreamGetCaptureInfo, WORKS, describe_capture)        \
     X(cuStreamIsCapturing, WORKS, is_capturing)               \
     X(cuStreamSynchronize, WAITS, synchronize)                \

@@ -3,12 +3,14 @@
 
 #include <string.h>
 
-/* The library's own kernel, the `store` of modules/probes.cu, and two of tests/driver/kernels.c. */
+/* The library's own kernel, the `store` of modules/probes.cu, and three of tests/driver/kernels.c.
+ */
 fake_kernel fake_kernel_named(const char *symbol) {
     static const char *const symbols[] = {[FAKE_WRITES] = "copy_fill",
                                           [FAKE_STORES] = "_Z5storePii",
                                           [FAKE_STORES_MEMBER] = "store_member",
-                                          [FAKE_FETCHES] = "fetch_first_texel"};
+                                          [FAKE_FETCHES] = "fetch_first_texel",
+                                          [FAKE_ADDS_UP_SHAPE] = "add_up_shape"};
     for (size_t i = FAKE_WRITES; i < CW_COUNT_OF(symbols); i++)
         if (strcmp(symbol, symbols[i]) == 0)
             return (fake_kernel)i;
@@ -24,10 +26,11 @@ static cw_copy_fill_args write_int(const void *pointer, const void *value) {
     return write;
 }
 
-fake_launch fake_prepare_launch(CUfunction function, void *const *arguments) {
-    fake_check(function);
-    fake_launch launch = {.function = function};
-    switch (*(const fake_kernel *)function) {
+fake_launch fake_prepare_launch(const CUDA_KERNEL_NODE_PARAMS *params) {
+    fake_check(params->func);
+    void *const *arguments = params->kernelParams;
+    fake_launch launch = {.function = params->func};
+    switch (*(const fake_kernel *)params->func) {
     case FAKE_IDLES:
         break;
     case FAKE_WRITES:
@@ -42,6 +45,11 @@ fake_launch fake_prepare_launch(CUfunction function, void *const *arguments) {
     case FAKE_FETCHES:
         launch.write = write_int(arguments[0], NULL);
         memcpy(&launch.texture, arguments[1], sizeof launch.texture);
+        break;
+    case FAKE_ADDS_UP_SHAPE:
+        launch.write = write_int(arguments[0], NULL);
+        launch.write.value =
+            (uint64_t)params->gridDimX + params->blockDimX + params->sharedMemBytes;
     }
     return launch;
 }
