@@ -4,6 +4,7 @@
 #include "kernels.h"
 
 #include "driver/api.h"
+#include "driver/deferred.h"
 
 enum { FROM_BUFFER, FROM_ARRAY, FROM_CONSTANT, FROM_HOST_NODE, WORD_COUNT };
 
@@ -185,6 +186,28 @@ Test(lifetimes, a_cugraphexec_keeps_all_that_its_cugraph_did) {
     OK(CW_CU(cuGraphLaunch, instance, NULL));
     expect_words(7);
     OK(CW_CU(cuGraphExecDestroy, instance));
+    OK(cw_context_release(ctx));
+    expect_nothing_left();
+}
+
+/* A copy to pageable memory goes through pinned memory of the exec's. */
+Test(lifetimes, a_cugraph_keeps_its_events_and_its_staging_memory) {
+    make_exec(0);
+    OK(cw_exec_release(exec));
+    cw_event *event;
+    int pageable = 0;
+    OK(cw_event_create(ctx, NULL, &event));
+    OK(ADD(event_record, .event = event));
+    OK(ADD(copy, .to = cw_host(&pageable, sizeof pageable), .from = cw_buf(buffer)));
+    OK(cw_graph_instantiate(graph, NULL, &exec));
+    OK(cw_exec_set(exec, memory, cw_buf(buffer)));
+    CUgraph captured = capture(7);
+    OK(cw_event_release(event));
+    release_all_but_the_context();
+    (void)cw_deferred_free_all(ctx); /* as when memory is short */
+    expect_replay(captured, 7);
+    cr_assert_eq(pageable, 7);
+    destroy_captured(captured);
     OK(cw_context_release(ctx));
     expect_nothing_left();
 }

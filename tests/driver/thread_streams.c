@@ -77,6 +77,19 @@ Test(thread_streams, the_work_of_a_thread_that_has_ended_is_waited_for_without_i
     cr_assert_eq(own_stream_uses, 0);
 }
 
+static CUresult refuse_to_record(CUevent event, CUstream stream) {
+    (void)event, (void)stream;
+    return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+Test(thread_streams, likewise_if_that_thread_could_record_no_event) {
+    cw_cuda.cuEventRecord = refuse_to_record;
+    in_new_thread(store_here, &(int){5});
+    cw_cuda.cuEventRecord = record_event;
+    cr_assert_eq(read_int(out, 0), 5);
+    cr_assert_eq(own_stream_uses, 0);
+}
+
 Test(thread_streams, an_exec_waits_for_its_launch_in_another_thread_but_not_in_the_same) {
     OK(ADD_PROBE("store", CW_ARGS(cw_buf(out), cw_i32(5))));
     cw_exec *exec = instantiate(graph);
