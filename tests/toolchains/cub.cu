@@ -1,8 +1,12 @@
 // The kernels of CUB's and Thrust's algorithms run as nodes of one graph in a strict context. Most
 // algorithms take what an earlier one gave.
+//
+// usage: cub [--members], which runs only the graphs whose structs have memory and textures as
+// members
 #include "replay.cuh"
 
 #include <cub/cub.cuh>
+#include <cub/iterator/tex_obj_input_iterator.cuh>
 #include <random>
 #include <string>
 #include <thrust/execution_policy.h>
@@ -38,7 +42,7 @@ struct Difference {
         });                                                            \
     } while (0)
 
-static bool agrees_for(Replay &replay, int n) {
+static bool agrees_for(Replay &replay, int n, bool has_members) {
     enum { KEYS = 1000, BINS = 64, SEGMENTS = 7 };
     std::mt19937 random(n);
     std::vector<int> host_keys(n), host_offsets(SEGMENTS + 1);
@@ -75,17 +79,41 @@ static bool agrees_for(Replay &replay, int n) {
     STEP(DeviceSegmentedRadixSort::SortKeys, split, sorted_segments, n, SEGMENTS, offsets,
          offsets + 1, 0, 32);
 
+    cub::TexObjInputIterator<int> texels;
+    if (has_members) {
+        CHECK(texels.BindTexture(order, n * sizeof *order));
+        replay.note_texture(texels);
+        int *largest = ints(1), *texel_sums = ints(n), *odd_texels = ints(n),
+            *odd_texel_count = ints(1);
+        int *gathered_texels = ints(n);
+        STEP(DeviceReduce::Max, texels, largest, n);
+        STEP(DeviceScan::InclusiveSum, texels, texel_sums, n);
+        STEP(DeviceSelect::If, texels, odd_texels, odd_texel_count, n, IsOdd());
+        steps.push_back([=](cudaStream_t stream) {
+            thrust::gather(thrust::cuda::par_nosync.on(stream), order, order + n, texels,
+                           gathered_texels);
+        });
+    }
+
     const std::string title = "CUB and Thrust, " + std::to_string(n) + " items";
-    return replay.agrees(title.c_str(), [&](cudaStream_t stream) {
+    const Replay::Work work = [&](cudaStream_t stream) {
         for (Replay::Work &step : steps)
             step(stream);
-    });
+    };
+    if (!has_members)
+        return replay.agrees(title.c_str(), work, {Replay::AS_BYTES, Replay::AS_MEMORY});
+    const bool is_right = replay.agrees(title.c_str(), work, {Replay::AS_MEMBERS});
+    CHECK(texels.UnbindTexture());
+    return is_right;
 }
 
-int main() {
+int main(int argc, char **argv) {
     Replay replay;
     bool is_right = true;
-    for (int n : {1, 1000, 1 << 14, 300007})
-        is_right &= agrees_for(replay, n);
+    if (argc < 2 || std::strcmp(argv[1], "--members"))
+        for (int n : {1, 1000, 1 << 14, 300007})
+            is_right &= agrees_for(replay, n, false);
+    for (int n : {1000, 300007})
+        is_right &= agrees_for(replay, n, true);
     return !is_right;
 }

@@ -1,44 +1,27 @@
 // Captures what a library queues on a stream, and adds each launch to a cuwright graph as a node of
 // its own, with no annotations. The kernels are loaded from this program's file.
-#include <cuwright.h>
+#include "check.cuh"
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <list>
+#include <map>
+#include <string>
+#include <utility>
 #include <vector>
-
-#define CHECK(call) check(call, #call)
-
-inline void fail(const char *what, const char *why) {
-    std::fprintf(stderr, "%s: %s\n", what, why);
-    std::exit(1);
-}
-
-inline void check(cw_status status, const char *call) {
-    if (status != CW_OK)
-        fail(call, cw_last_error());
-}
-
-inline void check(cudaError_t error, const char *call) {
-    if (error != cudaSuccess)
-        fail(call, cudaGetErrorString(error));
-}
 
 class Replay {
   public:
     using Work = std::function<void(cudaStream_t)>;
 
+    // How a kernel is given its arguments. With AS_MEMBERS, which must come last, the pointers and
+    // textures in structs follow inputs, and all memory is replaced between launches. CONCEALED is
+    // the control: `.uses` denies that the bytes lead to any memory.
+    enum Manner { AS_BYTES, AS_MEMORY, AS_MEMBERS, CONCEALED };
+
     Replay() {
-        cw_context_desc desc = {sizeof desc};
-        desc.flags = CW_CONTEXT_STRICT;
-        desc.user = &warnings;
-        desc.log = [](void *count, const char *message) {
-            ++*static_cast<int *>(count);
-            std::fprintf(stderr, "warning: %s\n", message);
-        };
-        CHECK(cw_context_create(&desc, &context));
+        context = make_strict_context(&warnings);
         CHECK(cw_module_load_file(context, "/proc/self/exe", nullptr, &module));
         CHECK(cudaStreamCreate(&stream));
     }
@@ -57,9 +40,17 @@ class Replay {
         return reinterpret_cast<T *>(cw_buffer_address(written.back()));
     }
 
+    // A cub::TexObjInputIterator of 32-bit items, over the whole of one of those buffers.
+    template <class Iterator> void note_texture(const Iterator &iterator) {
+        uint64_t words[ITERATOR_WORDS];
+        static_assert(sizeof iterator == sizeof words);
+        std::memcpy(words, &iterator, sizeof words);
+        textures[words[0]] = words[ITERATOR_WORDS - 1];
+    }
+
     // Whether the nodes give what the stream does, with no warning. It then frees all the memory.
-    // Only work that cannot hang or crash when it is out of order may have a control.
-    bool agrees(const char *title, const Work &work, bool has_control = false) {
+    // Only work that cannot hang or crash when it is out of order may have the control.
+    bool agrees(const char *title, const Work &work, std::initializer_list<Manner> manners) {
         warnings = 0;
         const Bytes untouched = results_of([] {});
         const Bytes wanted = results_of([&] { work(stream); });
@@ -71,32 +62,37 @@ class Replay {
         work(stream);
         CHECK(cudaStreamEndCapture(stream, &captured));
         std::printf("%s\n", title);
-        const int wrong =
-            count_wrong(captured, AS_BYTES, wanted) + count_wrong(captured, AS_MEMORY, wanted);
-        const bool is_right = !wrong && !warnings;
-        if (has_control)
-            count_wrong(captured, CONCEALED, wanted);
+        bool is_right = textures.empty() || members_shorten_path(captured);
+        for (Manner manner : manners) {
+            const int wrong = count_wrong(captured, manner, wanted);
+            is_right &= manner == CONCEALED || (!wrong && !warnings);
+        }
         CHECK(cudaGraphDestroy(captured));
 
         for (cw_buffer *buffer : buffers)
             CHECK(cw_buffer_release(buffer));
-        buffers = written = outputs = {};
+        for (cw_buffer *buffer : replaced)
+            CHECK(cw_buffer_release(buffer));
+        buffers = written = outputs = replaced = {};
+        textures = {};
         return is_right;
     }
 
   private:
     using Bytes = std::vector<char>;
     enum { LAUNCHES = 20 };
-
-    // How a kernel is given its arguments. CONCEALED is the control: `.uses` denies that the bytes
-    // lead to any memory.
-    enum Manner { AS_BYTES, AS_MEMORY, CONCEALED };
+    enum { ITERATOR_WORDS = 3 }; // a pointer, an offset and a texture object
 
     cw_context *context;
     cw_module *module;
     cudaStream_t stream;
     int warnings = 0;
-    std::vector<cw_buffer *> buffers, written, outputs;
+    std::vector<cw_buffer *> buffers, written, outputs, replaced;
+    std::map<uint64_t, uint64_t> textures; // the object over each address
+
+    // Of the latest graph.
+    std::vector<cw_value> memory; // for each buffer
+    size_t member_count, texture_count;
 
     cw_buffer *allocate(size_t size) {
         cw_buffer_desc desc = {sizeof desc};
@@ -121,28 +117,81 @@ class Replay {
         return results;
     }
 
-    // A pointer into a buffer becomes the rest of that buffer, so that its bounds are checked.
-    cw_value argument(const void *bytes, size_t size, Manner manner) const {
-        uint64_t address = 0;
-        if (size == sizeof address && manner == AS_MEMORY)
-            std::memcpy(&address, bytes, size);
-        for (cw_buffer *buffer : buffers) {
-            const uint64_t offset = address - cw_buffer_address(buffer);
-            if (offset < cw_buffer_size(buffer))
-                return cw_slice(cw_buf(buffer), offset, cw_buffer_size(buffer) - offset);
+    // Moves the contents of every buffer to a new one, and leaves zeros in the old.
+    void replace_buffers(cw_exec *exec) {
+        const std::vector<cw_buffer *> olds = std::exchange(buffers, {});
+        for (size_t i = 0; i < olds.size(); i++) {
+            Bytes contents(cw_buffer_size(olds[i])), zeros(contents.size());
+            cw_buffer *buffer = allocate(contents.size());
+            CHECK(cw_buffer_read(olds[i], 0, contents.data(), contents.size()));
+            CHECK(cw_buffer_write(olds[i], 0, zeros.data(), zeros.size()));
+            CHECK(cw_buffer_write(buffer, 0, contents.data(), contents.size()));
+            std::replace(written.begin(), written.end(), olds[i], buffer);
+            std::replace(outputs.begin(), outputs.end(), olds[i], buffer);
+            replaced.push_back(olds[i]);
+            CHECK(cw_exec_set(exec, memory[i], cw_buf(buffer)));
         }
-        return cw_bytes(bytes, size);
     }
 
-    void add_kernel(cw_graph *graph, cudaGraphNode_t node, Manner manner) const {
+    // A pointer into a buffer becomes the rest of that buffer, so that its bounds are checked.
+    cw_value memory_at(uint64_t address) const {
+        for (size_t i = 0; i < buffers.size(); i++) {
+            const uint64_t offset = address - cw_buffer_address(buffers[i]);
+            if (offset < cw_buffer_size(buffers[i]))
+                return cw_slice(memory[i], offset, cw_buffer_size(buffers[i]) - offset);
+        }
+        return {};
+    }
+
+    std::vector<cw_field> find_members(cw_graph *graph, const std::vector<uint64_t> &words) {
+        std::vector<cw_field> fields;
+        for (size_t i = 0; i < words.size(); i++) {
+            const cw_value pointer = memory_at(words[i]);
+            if (!pointer.kind)
+                continue;
+            fields.push_back({i * sizeof(uint64_t), pointer});
+            member_count++;
+
+            const size_t last = i + ITERATOR_WORDS - 1;
+            const auto texture = textures.find(words[i]);
+            if (texture == textures.end() || last >= words.size() || words[last] != texture->second)
+                continue;
+            cw_texture_desc desc = {sizeof desc};
+            desc.memory = pointer;
+            desc.format = CW_TEXEL_U32;
+            fields.push_back({last * sizeof(uint64_t)});
+            CHECK(cw_graph_add_texture(graph, &desc, &fields.back().value));
+            texture_count++;
+        }
+        return fields;
+    }
+
+    // The value refers to `fields`.
+    cw_value argument(cw_graph *graph, const void *bytes, size_t size, Manner manner,
+                      std::vector<cw_field> &fields) {
+        std::vector<uint64_t> words(size / sizeof(uint64_t));
+        std::copy_n(static_cast<const char *>(bytes), words.size() * sizeof(uint64_t),
+                    reinterpret_cast<char *>(words.data()));
+        if (size == sizeof(uint64_t) && (manner == AS_MEMORY || manner == AS_MEMBERS) &&
+            memory_at(words[0]).kind)
+            return memory_at(words[0]);
+        if (manner == AS_MEMBERS)
+            fields = find_members(graph, words);
+        return fields.empty() ? cw_bytes(bytes, size)
+                              : cw_struct(bytes, size, fields.data(), fields.size());
+    }
+
+    void add_kernel(cw_graph *graph, cudaGraphNode_t node, Manner manner) {
         cudaKernelNodeParams launch;
         cudaLaunchAttributeValue cluster;
         CHECK(cudaGraphKernelNodeGetParams(node, &launch));
         CHECK(cudaGraphKernelNodeGetAttribute(node, cudaLaunchAttributeClusterDimension, &cluster));
         std::vector<cw_value> args;
+        std::list<std::vector<cw_field>> fields;
         for (size_t offset, size;
              cudaFuncGetParamInfo(launch.func, args.size(), &offset, &size) == cudaSuccess;)
-            args.push_back(argument(launch.kernelParams[args.size()], size, manner));
+            args.push_back(argument(graph, launch.kernelParams[args.size()], size, manner,
+                                    fields.emplace_back()));
         cudaGetLastError(); // that of the parameter past the last
 
         const cw_value nothing = cw_null();
@@ -161,32 +210,42 @@ class Replay {
         CHECK(cw_graph_add_kernel(graph, &desc, nullptr));
     }
 
-    static void add_fill(cw_graph *graph, cudaGraphNode_t node) {
+    void add_fill(cw_graph *graph, cudaGraphNode_t node, Manner manner) const {
         cudaMemsetParams fill;
         CHECK(cudaGraphMemsetNodeGetParams(node, &fill));
         if (fill.elementSize != 1 || fill.height != 1)
             fail("a memset", "only those of cudaMemsetAsync are replayed");
         cw_fill_desc desc = {sizeof desc};
-        desc.to = cw_device(reinterpret_cast<uint64_t>(fill.dst), fill.width);
+        const uint64_t address = reinterpret_cast<uint64_t>(fill.dst);
+        desc.to = manner == AS_MEMBERS ? cw_slice(memory_at(address), 0, fill.width)
+                                       : cw_device(address, fill.width);
         desc.value = cw_u8(fill.value);
         CHECK(cw_graph_add_fill(graph, &desc, nullptr));
     }
 
     // The driver lists the nodes in the order of their capture.
-    cw_graph *describe(cudaGraph_t captured, Manner manner) const {
+    cw_graph *describe(cudaGraph_t captured, Manner manner) {
         size_t count = 0;
         CHECK(cudaGraphGetNodes(captured, nullptr, &count));
         std::vector<cudaGraphNode_t> nodes(count);
         CHECK(cudaGraphGetNodes(captured, nodes.data(), &count));
         cw_graph *graph;
         CHECK(cw_graph_create(context, nullptr, &graph));
+        memory = {};
+        member_count = texture_count = 0;
+        for (cw_buffer *buffer : buffers) {
+            const std::string name = "buffer" + std::to_string(memory.size());
+            memory.push_back(cw_buf(buffer));
+            if (manner == AS_MEMBERS)
+                CHECK(cw_graph_add_input(graph, name.c_str(), cw_buf(buffer), &memory.back()));
+        }
         for (cudaGraphNode_t node : nodes) {
             cudaGraphNodeType type;
             CHECK(cudaGraphNodeGetType(node, &type));
             if (type == cudaGraphNodeTypeKernel)
                 add_kernel(graph, node, manner);
             else if (type == cudaGraphNodeTypeMemset)
-                add_fill(graph, node);
+                add_fill(graph, node, manner);
             else
                 fail("a captured node", "only kernels and memsets are replayed");
         }
@@ -204,8 +263,25 @@ class Replay {
         return *std::max_element(lengths.begin(), lengths.end());
     }
 
+    // Textures that are given as bytes order their nodes against the whole graph.
+    bool members_shorten_path(cudaGraph_t captured) {
+        int lengths[2];
+        for (Manner manner : {AS_BYTES, AS_MEMBERS}) {
+            cw_graph *graph = describe(captured, manner);
+            cw_graph_info info = {sizeof info};
+            CHECK(cw_graph_get_info(graph, &info));
+            lengths[manner == AS_MEMBERS] = longest_path(graph, info.node_count);
+            CHECK(cw_graph_release(graph));
+        }
+        std::printf("  %zu pointers and %zu textures in structs; the longest path is %d as bytes "
+                    "and %d as members\n",
+                    member_count, texture_count, lengths[0], lengths[1]);
+        return texture_count && lengths[1] < lengths[0];
+    }
+
     int count_wrong(cudaGraph_t captured, Manner manner, const Bytes &wanted) {
         static const char *const names[] = {"arguments as bytes", "pointers as memory",
+                                            "members, rebound",
                                             "the control, with the memory concealed"};
         cw_graph *graph = describe(captured, manner);
         cw_graph_info info = {sizeof info};
@@ -213,8 +289,11 @@ class Replay {
         CHECK(cw_graph_get_info(graph, &info));
         CHECK(cw_graph_instantiate(graph, nullptr, &exec));
         int wrong = 0;
-        for (int i = 0; i < LAUNCHES; i++)
+        for (int i = 0; i < LAUNCHES; i++) {
+            if (manner == AS_MEMBERS && i % 8 == 1)
+                replace_buffers(exec);
             wrong += results_of([&] { CHECK(cw_exec_launch(exec, nullptr, nullptr)); }) != wanted;
+        }
         std::printf("  %s: %zu nodes, %d on the longest path, %d of %d launches wrong\n",
                     names[manner], info.node_count, longest_path(graph, info.node_count), wrong,
                     LAUNCHES);
