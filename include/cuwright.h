@@ -500,7 +500,8 @@ typedef struct cw_foreign_desc {
     const char *name; /* for messages; default: its address */
     uint64_t address; /* required: of device memory, or of pinned host memory */
     size_t size;      /* required */
-    /* Called once the buffer and all that uses it are released, and its launches have run. */
+    /* Called once the buffer and all that uses it are released, after the launches that
+     * cw_buffer_read would wait for. Nothing waits for work that only has its address. */
     void (*destroy)(void *user);
     void *user;
 } cw_foreign_desc;
@@ -929,8 +930,9 @@ typedef struct cw_texture_desc {
 /* Makes a texture object, for a parameter or a member of type cudaTextureObject_t. It is derived
  * from its memory, so a node that takes it reads that. Each exec creates an object when the memory
  * or a size changes, and keeps this texture's latest 256, so that a ring of frames creates each
- * only once. Sizes and alignments that depend on inputs are checked with each node that takes it.
- */
+ * only once. Objects go with their exec, even one that a constant node has stored. Sizes and
+ * alignments that depend on inputs are checked with each node that takes it and has something to
+ * run. */
 CW_API cw_status cw_graph_add_texture(cw_graph *graph, const cw_texture_desc *desc, cw_value *out);
 
 enum cw_kernel_flag {
@@ -987,7 +989,8 @@ typedef struct cw_kernel_desc {
     const cw_value *uses;
     size_t use_count;
     /* Integers or inputs, each in place of the field of that name. One that is left out at the end
-     * of a grid or a block is 1. With a grid dimension of 0 the kernel does not run. */
+     * of a grid or a block is 1. With a grid dimension of 0 the kernel does not run. A reload does
+     * not check these against the new code, but the next launch does. */
     cw_value grid_from[3];
     cw_value block_from[3];
     cw_value shared_bytes_from;
@@ -1355,8 +1358,8 @@ typedef struct cw_exec_desc {
  * What a correct program might do is only ever a warning: going outside a slice, a cw_device or a
  * buffer whose address was given as bytes; cw_out on memory that is only read; a write through
  * cw_in that depends on what memory holds; a small unsigned integer for a float; a cw_f64 for a
- * parameter that may be an integer or a pointer; reading a constant that nothing has written; and
- * an input that no node uses.
+ * parameter that may be an integer or a pointer; reading a constant that nothing has written; a
+ * texture or surface input that has no object at a launch; and an input that no node uses.
  *
  * A context that is strict or has a log also makes these checks in cw_graph_instantiate, as far as
  * no input or constant can change the outcome, and the rest in cw_exec_launch and cw_launch. Those
@@ -1420,9 +1423,14 @@ CW_API cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream);
  * nodes to the capture, with the values of that call, and the stream's later work follows them.
  *
  * The CUgraph, with its clones and CUgraphExecs, keeps alive the code, variables, buffers, arrays,
- * textures and callbacks of that call, even after a release, a reload or an array's growth. Once
- * they are all destroyed, a later call frees those: cw_context_wait, another captured launch, or
- * the release of a context, a module, a buffer or an exec.
+ * textures and callbacks of that call, even after a release, a reload or an array's growth. That
+ * covers the buffers that nodes name, or whose addresses are recognised: list any that a kernel
+ * reaches as unidentified memory in its `uses`.
+ *
+ * Shortly after those are all destroyed, a later call frees what they kept: cw_context_wait, a
+ * captured launch, making a buffer or an exec, or releasing a buffer, an exec, a module or a
+ * context, even NULL. A borrowed CUcontext must last until then, which the `destroy` of its
+ * cw_context shows. The library's own code stays loaded, even after dlclose.
  *
  * The library does not see replays. You must order them against the exec's other launches, and
  * against reads and writes of the same memory and variables. No ticket or wait covers them.

@@ -23,6 +23,10 @@ __global__ void fetch(int *out, cudaTextureObject_t texture) {
     out[threadIdx.x] = tex1Dfetch<int>(texture, threadIdx.x);
 }
 
+__global__ void fetch_from_next(int *out, cudaTextureObject_t texture) {
+    *out = tex1Dfetch<int>(texture + 1, 0);
+}
+
 __global__ void sample(float *out, cudaTextureObject_t texture, float x, float y) {
     *out = tex2D<float>(texture, x, y);
 }

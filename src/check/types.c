@@ -71,6 +71,25 @@ static cw_status check_arguments(cw_check_pass *pass) {
     return CW_OK;
 }
 
+/* A kernel may test for it, so it is only a warning. */
+static cw_status check_handles(cw_check_pass *pass) {
+    const cw_ptx_summary *summary = &cw_kernel_node_function(pass->node)->analysis->summary;
+    for (size_t i = 0; pass->time == CW_AT_LAUNCH && i < summary->handles.count; i++) {
+        const cw_ptx_location *location = &summary->handles.items[i].location;
+        const cw_operand *given = &pass->node->operands[location->index];
+        const cw_ptx_value value = cw_given_value(pass->program, &given, location->offset, CW_WORD);
+        const cw_mistake mistake = {CW_MISTAKE_TYPE, location->index, false};
+        if (value.kind == CW_PTX_VALUE_BITS && !value.bits && given->kind == CW_VALUE_INPUT &&
+            cw_kind_is_texture_or_surface(cw_operand_kind(given)) &&
+            cw_mistake_matters(pass, mistake))
+            CW_TRY(cw_report(pass, mistake,
+                             "uses %s in %s, which has no object yet. Bind it or set it.",
+                             cw_label_input(given->as.input).text,
+                             cw_label_field(pass->node, location->index).text));
+    }
+    return CW_OK;
+}
+
 static cw_status check_written_value(cw_check_pass *pass, const cw_symbol *symbol) {
     const cw_graph_node *node = pass->node;
     const cw_operand *given =
@@ -87,8 +106,10 @@ static cw_status check_written_value(cw_check_pass *pass, const cw_symbol *symbo
 
 cw_status cw_check_types(cw_check_pass *pass) {
     const cw_graph_node *node = pass->node;
-    if (node->type == &cw_kernel_node)
+    if (node->type == &cw_kernel_node) {
+        CW_TRY(check_handles(pass));
         return check_arguments(pass);
+    }
     const cw_symbol *symbol = cw_node_written_symbol(pass->program, node);
     if (!symbol || (pass->time == CW_AT_INSTANTIATION && node->operands->kind == CW_VALUE_INPUT))
         return CW_OK;

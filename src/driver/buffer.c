@@ -91,6 +91,7 @@ static cw_status list_buffer(cw_buffer *buffer) {
 }
 
 static cw_status new_buffer(cw_context *context, const char *name, size_t size, cw_buffer **out) {
+    cw_user_objects_collect();
     name = name ? name : "";
     CW_TRY(cw_check_name(name));
     CW_TRY_AT(cw_check_memory_size(size), "buffer");
@@ -161,7 +162,8 @@ cw_status cw_buffer_borrow(cw_context *context, const cw_foreign_desc *desc, cw_
 
 cw_status cw_buffer_release(cw_buffer *buffer) {
     CW_ENTER();
-    cw_release_and_collect(buffer);
+    cw_user_objects_collect();
+    cw_release(buffer);
     return CW_OK;
 }
 

@@ -275,7 +275,8 @@ cw_status cw_context_create(const cw_context_desc *desc, cw_context **out) {
 
 cw_status cw_context_release(cw_context *context) {
     CW_ENTER();
-    cw_release_and_collect(context);
+    cw_user_objects_collect();
+    cw_release(context);
     return CW_OK;
 }
 

@@ -2,6 +2,8 @@
 
 #include "driver/api.h"
 
+#include <dlfcn.h>
+
 static _Atomic(cw_user_object *) abandoned;
 
 static void destroy_user_object(cw_object *object) {
@@ -31,7 +33,17 @@ static void CUDA_CB abandon(void *data) {
         ;
 }
 
+/* The driver may call `abandon` after the user has released everything, and closed the library or
+ * the plugin that it is linked into. In a program's own file this finds nothing to keep. */
+static void keep_code_loaded(void) {
+    Dl_info file;
+    if (dladdr(&abandoned, &file))
+        (void)dlopen(file.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 cw_status cw_user_object_attach(cw_user_object *owner, CUgraph graph) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, keep_code_loaded);
     CUuserObject handle;
     CW_TRY(
         CW_CU(cuUserObjectCreate, &handle, owner, abandon, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
@@ -44,17 +56,12 @@ cw_status cw_user_object_attach(cw_user_object *owner, CUgraph graph) {
 }
 
 void cw_user_objects_collect(void) {
-    cw_user_object *next = atomic_load(&abandoned) ? atomic_exchange(&abandoned, NULL) : NULL;
+    if (!atomic_load(&abandoned) || cw_process_forked)
+        return;
+    cw_user_object *next = atomic_exchange(&abandoned, NULL);
     while (next) {
         cw_user_object *owner = next;
         next = owner->next;
         cw_release(owner);
     }
-}
-
-void cw_release_and_collect(void *object) {
-    if (!object)
-        return;
-    cw_user_objects_collect();
-    cw_release(object);
 }

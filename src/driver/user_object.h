@@ -30,7 +30,4 @@ cw_status cw_user_object_attach(cw_user_object *owner, struct CUgraph_st *graph)
  * `destroy` functions, so hold no lock. */
 void cw_user_objects_collect(void);
 
-/* For the public releases. */
-void cw_release_and_collect(void *object);
-
 #endif

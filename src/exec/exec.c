@@ -88,6 +88,7 @@ cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exe
     cw_exec_desc d;
     CW_TRY(cw_exec_desc_import(desc, &d));
     CW_NVTX_RANGE("instantiate", graph->name);
+    cw_user_objects_collect();
     if (!graph->program.context->handle) /* there will be no launch to finish the checks */
         CW_TRY(cw_graph_check(graph, desc));
 
@@ -107,7 +108,8 @@ cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exe
 
 cw_status cw_exec_release(cw_exec *exec) {
     CW_ENTER();
-    cw_release_and_collect(exec);
+    cw_user_objects_collect();
+    cw_release(exec);
     return CW_OK;
 }
 

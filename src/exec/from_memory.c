@@ -1,6 +1,7 @@
 #include "exec/from_memory.h"
 
 #include "graph/label.h"
+#include "graph/launch_shape.h"
 #include "lower/nodes.h"
 
 typedef struct computation {
@@ -76,6 +77,8 @@ static cw_status update_node(computation *c, cw_node id) {
     cw_status status = CW_OK;
     for (; next < count && status == CW_OK; next++)
         status = update_value(c, cw_node_value(node, next));
+    if (cw_status_blames_values(status) && cw_node_has_no_blocks(c->program, node))
+        return CW_OK;
     return cw_node_prefix_error(status, c->program, node, id);
 }
 

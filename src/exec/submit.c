@@ -175,19 +175,13 @@ cw_status cw_submit(const cw_work *work, cw_stream *stream, cw_submitted *out) {
     return CW_OK;
 }
 
-static cw_status queue_in_capture(const cw_work *work, cw_submission *submission) {
-    const cw_resource_set *set = work->resources;
-    for (size_t u = 0; u < set->units.count; u++)
-        CW_TRY(begin_changes(&set->units.items[u]));
-    CW_TRY(work->queue(work->data, submission));
-    for (size_t u = 0; u < set->units.count; u++) {
-        const cw_unit_use *entry = &set->units.items[u];
-        finish_changes(entry);
-        for (size_t i = 0; i < entry->changes.count; i++)
-            cw_constant_cache_invalidate(&entry->unit->constant_cache,
-                                         entry->changes.items[i].write.range, CW_CACHE_VOLATILE);
+static void note_possible_changes(const cw_unit_use *entry) {
+    for (size_t i = 0; i < entry->changes.count; i++) {
+        const cw_constant_write write = entry->changes.items[i].write;
+        cw_constant_cache_invalidate(&entry->unit->constant_cache, write.range, CW_CACHE_VOLATILE);
+        if (write.data)
+            cw_stored_words_note_possible(&entry->unit->stored_words, write);
     }
-    return CW_OK;
 }
 
 cw_status cw_submit_to_capture(const cw_work *work, cw_stream *stream) {
@@ -200,7 +194,9 @@ cw_status cw_submit_to_capture(const cw_work *work, cw_stream *stream) {
                                     .use_count = set->uses.count,
                                     .may_write = true};
         cw_submission_lock(&submission);
-        status = queue_in_capture(work, &submission);
+        status = work->queue(work->data, &submission);
+        for (size_t u = 0; status == CW_OK && u < set->units.count; u++)
+            note_possible_changes(&set->units.items[u]);
         cw_submission_unlock(&submission);
     }
     commit_writes(set, reserved, status == CW_OK);

@@ -101,7 +101,9 @@ cw_status cw_graph_add_slice(cw_graph *graph, cw_value memory, cw_value offset, 
     request r = {.type = cw_unset(),
                  .derivation = {.kind = CW_DERIVED_SLICE, .arg_count = CW_COUNT_OF(args)},
                  .args = args};
-    return add(graph, &r, CW_OK, out);
+    CW_TRY(add(graph, &r, CW_OK, out));
+    out->flags_ = memory.flags_ & CW_VALUE_ACCESS_BITS;
+    return CW_OK;
 }
 
 cw_status cw_graph_add_texture(cw_graph *graph, const cw_texture_desc *desc, cw_value *out) {

@@ -235,3 +235,12 @@ cw_status cw_kernel_node_shape(const cw_program *program, const cw_graph_node *n
                 out->grid[i], cw_kernel_node_cluster(node, i));
     return CW_OK;
 }
+
+bool cw_node_has_no_blocks(const cw_program *program, const cw_graph_node *node) {
+    cw_launch_shape shape;
+    cw_error_keep(true);
+    const bool is_valid =
+        node->type == &cw_kernel_node && cw_kernel_node_shape(program, node, &shape) == CW_OK;
+    cw_error_keep(false);
+    return is_valid && (!shape.grid[0] || !shape.grid[1] || !shape.grid[2]);
+}

@@ -16,6 +16,10 @@ cw_status cw_kernel_node_add_shape_operands(cw_program *program, const cw_kernel
 cw_status cw_kernel_node_shape(const cw_program *program, const cw_graph_node *node,
                                cw_launch_shape *out);
 
+/* Whether it is a kernel whose grid is empty, so that it needs no value that is derived from
+ * memory. This keeps the error message. */
+bool cw_node_has_no_blocks(const cw_program *program, const cw_graph_node *node);
+
 /* One dimension of the cluster, in blocks, whether the node or the kernel sets it. */
 uint32_t cw_kernel_node_cluster(const cw_graph_node *node, size_t dim);
 

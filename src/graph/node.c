@@ -1,7 +1,7 @@
 #include "graph/node.h"
 
 #include "graph/label.h"
-#include "graph/program.h"
+#include "graph/launch_shape.h"
 #include "module/symbol.h"
 
 enum { MAX_LIST_LENGTH = 1 << 24 };
@@ -65,6 +65,8 @@ static bool needs_checking(const cw_program *program, const cw_operand *operand)
 
 static cw_status check_value(const cw_program *program, const cw_graph_node *node,
                              cw_operand value) {
+    if (cw_operand_is_from_memory(&value) && cw_node_has_no_blocks(program, node))
+        return CW_OK;
     CW_TRY(cw_operand_check_binding(program, value));
     const cw_status status = check_memory(program, node, cw_operand_bind(program, value));
     if (status != CW_OK && value.kind == CW_VALUE_INPUT)

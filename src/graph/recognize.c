@@ -8,6 +8,7 @@
 typedef struct unit_addresses {
     const cw_unit *unit;
     CW_VEC(uint64_t) addresses;
+    bool is_incomplete;
 } unit_addresses;
 
 typedef struct recognizer {
@@ -281,10 +282,11 @@ static cw_status keep_known_addresses(recognizer *r, unit_addresses *unit) {
 }
 
 static cw_status list_addresses(recognizer *r, cw_unit *unit, unit_addresses *out) {
-    const cw_stored_word_list *words;
-    CW_TRY(cw_watch_unit(&r->out->watch, unit, &r->writes, r->node->id, &words));
-    for (size_t i = 0; i < words->count; i++)
-        CW_TRY(cw_vec_push(&out->addresses, words->items[i].value));
+    const cw_watched_unit *watched;
+    CW_TRY(cw_watch_unit(&r->out->watch, unit, &r->writes, r->node->id, &watched));
+    out->is_incomplete = watched->is_incomplete;
+    for (size_t i = 0; i < watched->words.count; i++)
+        CW_TRY(cw_vec_push(&out->addresses, watched->words.items[i].value));
     for (size_t i = 0; i < r->writes.count; i++)
         if (r->writes.items[i].variable->unit == unit)
             CW_TRY(list_written_addresses(r, &r->writes.items[i], out));
@@ -301,6 +303,8 @@ static cw_status add_unit(recognizer *r, cw_unit *unit) {
         CW_TRY(list_addresses(r, unit, &r->units.items[at]));
     }
     const unit_addresses *found = &r->units.items[at];
+    if (found->is_incomplete)
+        CW_TRY(add_unidentified(r, CW_UNIDENTIFIED_UNKNOWN_CONSTANT, CW_ACCESS_BOTH));
     if (found->addresses.count > CW_MAX_FOLLOWED_POINTERS)
         return add_unidentified(r, CW_UNIDENTIFIED_MANY_POINTERS, CW_ACCESS_BOTH);
     for (size_t i = 0; i < found->addresses.count; i++)

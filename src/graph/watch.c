@@ -145,14 +145,15 @@ static cw_status search_unit(cw_watched_unit *watched, const cw_variable_writes 
         if (matters(watched, unit->stored_words.list.items[i]))
             CW_TRY(cw_vec_push(&watched->words, unit->stored_words.list.items[i]));
     watched->is_searched = true;
+    watched->is_incomplete = unit->stored_words.is_incomplete;
     return CW_OK;
 }
 
 cw_status cw_watch_unit(cw_watch *watch, cw_unit *unit, const cw_variable_writes *writes,
-                        cw_node first, const cw_stored_word_list **out) {
+                        cw_node first, const cw_watched_unit **out) {
     cw_watched_unit *watched;
     CW_TRY(find_unit(watch, unit, &watched));
-    *out = &watched->words;
+    *out = watched;
     return watched->is_searched ? CW_OK : search_unit(watched, writes, first);
 }
 
@@ -164,7 +165,8 @@ static bool has_same_words(const cw_watched_unit *watched) {
             (count == watched->words.count ||
              memcmp(&words[i], &watched->words.items[count++], sizeof *words) != 0))
             return false;
-    return count == watched->words.count;
+    return count == watched->words.count &&
+           watched->is_incomplete == watched->unit->stored_words.is_incomplete;
 }
 
 static bool has_same_slots(const cw_watched_unit *watched) {

@@ -19,6 +19,7 @@ typedef struct cw_watched_unit {
 
     /* Only if a kernel may follow any word in the unit. */
     bool is_searched;
+    bool is_incomplete; /* as in cw_stored_words */
     cw_stored_word_list words;
     CW_VEC(cw_range) overwritten; /* by the program before any such kernel runs; merged */
 } cw_watched_unit;
@@ -62,10 +63,10 @@ cw_status cw_watch_operand(cw_watch *watch, const cw_program *program, const cw_
 cw_status cw_watch_constant(cw_watch *watch, const cw_variable *variable, uint64_t place,
                             cw_constant_word *out);
 
-/* The words in the unit's variables that may be addresses, except those that the writes before node
- * `first` certainly replace. The list lasts until the next call on the watch. */
+/* Gives the `words` in the unit's variables that may be addresses, except those that the writes
+ * before node `first` certainly replace. The result lasts until the next call on the watch. */
 cw_status cw_watch_unit(cw_watch *watch, cw_unit *unit, const cw_variable_writes *writes,
-                        cw_node first, const cw_stored_word_list **out);
+                        cw_node first, const cw_watched_unit **out);
 
 /* Whether an input that the node takes has changed in a way that matters. */
 bool cw_watch_inputs_changed(const cw_watch *watch, const cw_program *program,

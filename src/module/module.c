@@ -74,6 +74,7 @@ cw_status cw_module_load_memory(cw_context *context, const void *data, size_t si
 
 cw_status cw_module_release(cw_module *module) {
     CW_ENTER();
-    cw_release_and_collect(module);
+    cw_user_objects_collect();
+    cw_release(module);
     return CW_OK;
 }

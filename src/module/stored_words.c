@@ -54,6 +54,14 @@ void cw_stored_words_note(cw_stored_words *words, cw_constant_write write) {
     words->version++;
 }
 
+void cw_stored_words_note_possible(cw_stored_words *words, cw_constant_write write) {
+    cw_stored_word word = {.place = cw_round_up(write.range.begin, CW_WORD)};
+    for (; !words->is_incomplete && find_next(write, &word); word.place += CW_WORD) {
+        words->is_incomplete = word.value >= CW_LOW_ADDRESSES_END;
+        words->version += words->is_incomplete;
+    }
+}
+
 cw_status cw_stored_words_refresh(cw_stored_words *words, cw_constant_cache *cache) {
     if (cache->changed.begin == cache->changed.end)
         return CW_OK;
@@ -70,6 +78,7 @@ cw_status cw_stored_words_refresh(cw_stored_words *words, cw_constant_cache *cac
 
 cw_status cw_stored_words_copy(const cw_stored_words *from, cw_range source, cw_stored_words *to,
                                uint64_t target) {
+    to->is_incomplete |= from->is_incomplete;
     for (size_t i = search(&from->list, source.begin);
          i < from->list.count && from->list.items[i].place < source.end; i++) {
         const cw_stored_word *word = &from->list.items[i];

@@ -20,7 +20,8 @@ typedef CW_VEC(cw_stored_word) cw_stored_word_list;
 typedef struct cw_stored_words {
     cw_stored_word_list list; /* sorted by place */
     uint64_t regions;         /* the cw_region_bit of every value that the list has ever had */
-    uint64_t version;         /* changes whenever the list does */
+    uint64_t version;         /* changes whenever the list or `is_incomplete` does */
+    bool is_incomplete;       /* a replay of a captured launch may store addresses at any time */
 } cw_stored_words;
 
 /* Makes room, so that noting writes of `size` bytes in all cannot fail. */
@@ -28,6 +29,9 @@ cw_status cw_stored_words_reserve(cw_stored_words *words, size_t size);
 
 /* Notes a write that the constant cache does not cover. */
 void cw_stored_words_note(cw_stored_words *words, cw_constant_write write);
+
+/* Notes a write that may be made at any time from now on, or never. */
+void cw_stored_words_note_possible(cw_stored_words *words, cw_constant_write write);
 
 /* Notes what has changed in the cache since the last call. Launches only widen a range in the
  * cache, so that they pay nothing for this unless a kernel needs it. */

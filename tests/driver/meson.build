@@ -13,6 +13,7 @@ suites += {
     'parallel.c',
     'process.c',
     'thread_streams.c',
+    'replays.c',
     'versions.c',
   ),
 }

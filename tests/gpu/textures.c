@@ -130,6 +130,26 @@ Test(textures, one_in_a_constant_follows_its_array) {
     FAILS(cw_exec_launch(exec, NULL, NULL), CW_E_LIMIT, ".height is 70000");
 }
 
+Test(textures, one_may_be_empty_while_its_kernel_has_no_threads) {
+    const cw_value count = new_input(graph, "count", cw_u32(0));
+    cw_value array;
+    OK(cw_graph_add_array(graph, CW_DESC(array, .item_size = 4, .counts = {count}), &array));
+    cw_buffer *out = new_buffer(4, 0);
+    OK(ADD(fill, .to = array, .value = count));
+    OK(cw_graph_add_kernel(
+        graph,
+        PROBE("fetch", .threads = {count}, .block = {1},
+              CW_ARGS(cw_buf(out), NEW_TEXTURE(graph, .memory = array, .format = CW_TEXEL_I32))),
+        NULL));
+    cw_exec *exec = instantiate(graph);
+    static const int counts[][2] = {{0, 0}, {3, 3}, {0, 3}, {5000, 5000}};
+    for (size_t i = 0; i < CW_COUNT_OF(counts); i++) {
+        OK(cw_exec_set(exec, count, cw_u32((uint32_t)counts[i][0])));
+        run(exec);
+        cr_assert_eq(read_int(out, 0), counts[i][1]);
+    }
+}
+
 Test(textures, a_surface_write_comes_before_a_read_of_the_same_array) {
     PFN_cuArray3DCreate_v3020 create_array;
     PFN_cuSurfObjectCreate_v5000 create_surface;

@@ -20,6 +20,14 @@ Test(derived, slices_at_derived_offsets_are_ordered_by_their_bytes) {
     SAME_TEXT(warnings, "");
 }
 
+Test(derived, a_slice_keeps_the_access_that_was_stated) {
+    mod = load_module("members.cubin");
+    const cw_value slice = new_slice(graph, cw_in(ints(4)), cw_u32(0), cw_u32(4));
+    add_move(graph, ints(1), slice, cw_u32(1), 0);
+    OK(ADD(copy, .to = ints(1), .from = slice));
+    SAME_TEXT(edges(), "");
+}
+
 Test(derived, they_are_not_among_the_inputs) {
     const cw_value a = new_input(graph, "a", cw_u32(2));
     new_product(graph, a, a);

@@ -48,6 +48,12 @@ Test(textures, one_that_is_an_integer_or_is_in_a_constant_orders_everything) {
     SAME_TEXT(edges(), "1>2 2>3 3>4 4>5");
 }
 
+Test(textures, one_that_the_kernel_computes_may_be_any) {
+    OK(ADD(fill, .to = bytes(4)));
+    OK(ADD_PROBE("fetch_from_next", CW_ARGS(bytes(4), texture_over(graph, bytes(64)))));
+    SAME_TEXT(edges(), "1>2");
+}
+
 Test(textures, a_subgraphs_input_can_be_bound_to_one) {
     cw_graph *inner = new_graph();
     add_sample(inner, new_input(inner, "source", cw_texture_object(0, NULL)));
@@ -164,4 +170,6 @@ Test(textures, bad_fields_are_named) {
     OK(ADD_PROBE("fetch", CW_ARGS(bytes(4), out), .enabled = cw_u8(0)));
     FAILS(ADD_PROBE("fetch", CW_ARGS(bytes(4), out)), CW_E_INVALID,
           "node 2 (kernel fetch): texture 't': .width is 0");
+    OK(cw_graph_add_kernel(
+        graph, PROBE("fetch", .threads = {cw_u32(0)}, .block = {1}, CW_ARGS(bytes(4), out)), NULL));
 }

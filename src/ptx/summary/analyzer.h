@@ -43,6 +43,7 @@ typedef struct cw_origin_uses {
     uint8_t access;
     uint8_t access_if_integer;
     uint8_t access_as_handle; /* see cw_ptx_handle */
+    bool is_in_arithmetic;    /* so a handle that comes from it may be another one */
     bool escapes;
     bool is_address; /* it is the only origin of some address */
 } cw_origin_uses;

@@ -309,6 +309,8 @@ static cw_provenance compute(const instruction *in) {
         x[i] = operand->kind ? cw_analyzer_read(in->a, in->frame, operand) : &cw_any_integer;
         if (!x[i])
             return NULL;
+        for (uint32_t k = 0; k < x[i]->count; k++)
+            cw_analyzer_origin(in->a, x[i]->terms[k])->uses.is_in_arithmetic = true;
     }
     cw_provenance result = fit_to_result(in, compute_from(in, x));
     for (size_t i = 0; i < MOST_INPUTS && opcode != CW_PTX_OP_CVTA; i++)

@@ -183,15 +183,21 @@ static void sort_bases(cw_ptx_summary *out) {
     out->bases.count = (size_t)(last - bases) + 1;
 }
 
-static cw_status list_bases(const analyzer *a) {
+static cw_status add_handle(analyzer *a, const cw_origin *origin) {
+    const uint8_t access = origin->uses.access_as_handle;
+    if (origin->uses.is_in_arithmetic)
+        cw_analyzer_add_unidentified(a, a->out->unidentified, access);
+    return cw_vec_push(&a->out->handles, (cw_ptx_handle){origin->location, access});
+}
+
+static cw_status list_bases(analyzer *a) {
     for (size_t i = 0; i < a->origins.count; i++) {
         const cw_origin *each = a->origins.items[i];
         if ((each->kind == CW_ORIGIN_VARIABLE || each->kind == CW_ORIGIN_POINTER) &&
             (each->uses.access || each->uses.escapes))
             CW_TRY(add_base(a->out, each));
         if (each->uses.access_as_handle)
-            CW_TRY(cw_vec_push(&a->out->handles,
-                               (cw_ptx_handle){each->location, each->uses.access_as_handle}));
+            CW_TRY(add_handle(a, each));
     }
     sort_bases(a->out);
     return CW_OK;
