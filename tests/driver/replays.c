@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 static void open_members(void) {
+    use_fake_driver(12000, NULL);
     open_fake_scene();
     mod = load_module("members.fatbin");
     OK(CW_CU(cuCtxPushCurrent, ctx->handle));
