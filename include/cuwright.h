@@ -249,6 +249,10 @@ typedef struct cw_analysis_info {
     /* 1 if the PTX is the target described, or has its virtual architecture. Other PTX may add
      * edges to a graph, but never removes one. */
     uint32_t usable;
+    /* 1 if all that is `unidentified` is behind textures, surfaces and tensor maps in parameters.
+     * A node identifies it by giving those as such values: see cw_graph_add_texture. */
+    uint32_t identifiable;
+    uint32_t reserved;
 } cw_analysis_info;
 
 typedef enum cw_param_kind {

@@ -219,7 +219,9 @@ static void print_analysis(table *t, const cw_cli_entry *entry, const cw_cli_ite
     if (analysis.incomplete)
         printf("%*s  not fully known: %s\n", t->indent, "", cw_cli_plain(analysis.incomplete));
     if (analysis.unidentified)
-        printf("%*s  ordered against its whole graph: %s\n", t->indent, "",
+        printf("%*s  %s: %s\n", t->indent, "",
+               analysis.identifiable ? "needs a texture, surface or derived value"
+                                     : "ordered against its whole graph",
                analysis.unidentified_reason);
 }
 

@@ -54,25 +54,22 @@ static cw_status copy_bytes(cw_setting *setting, cw_operand *operand) {
     return CW_OK;
 }
 
-/* What an argument of a derived value changes with: itself, or the counts of an array. */
-static const cw_operand *sources_of(const cw_operand *arg, size_t *count) {
-    *count = arg->is_array ? arg->as.local->count_count : 1;
-    return arg->is_array ? arg->as.local->counts : arg;
+/* An argument changes with itself, or with the counts of the array that it is. */
+static cw_status add_dependent(cw_inputs *inputs, const cw_operand *arg, uint32_t dependent) {
+    const cw_operand *sources = arg->is_array ? arg->as.local->counts : arg;
+    for (size_t i = 0; i < (arg->is_array ? arg->as.local->count_count : 1); i++) {
+        if (sources[i].kind != CW_VALUE_INPUT)
+            continue;
+        cw_setting *source = &inputs->settings[sources[i].as.input->index];
+        source->sizes_memory |= arg->is_array;
+        CW_TRY(cw_vec_push(&source->dependents, dependent));
+    }
+    return CW_OK;
 }
 
 static cw_status add_derived(cw_inputs *inputs, const cw_input *input, cw_operand *value) {
-    const cw_derivation *derivation = input->derivation;
-    for (const cw_operand *arg = derivation->args; arg < derivation->args + derivation->arg_count;
-         arg++) {
-        size_t count;
-        const cw_operand *sources = sources_of(arg, &count);
-        for (size_t i = 0; i < count; i++) {
-            if (sources[i].kind != CW_VALUE_INPUT)
-                continue;
-            inputs->settings[sources[i].as.input->index].has_dependents = true;
-            inputs->settings[sources[i].as.input->index].sizes_memory |= arg->is_array;
-        }
-    }
+    for (size_t i = 0; i < input->derivation->arg_count; i++)
+        CW_TRY(add_dependent(inputs, &input->derivation->args[i], input->index));
     cw_setting *setting = &inputs->settings[input->index];
     inputs->has_values_from_memory |= input->is_from_memory;
     CW_TRY(cw_vec_push(&inputs->derived, input));
@@ -93,6 +90,7 @@ cw_status cw_inputs_init(cw_inputs *inputs, cw_program *program) {
             inputs->settings[i].value = input->initial;
         inputs->unset_count += inputs->settings[i].value.kind == CW_VALUE_UNSET;
     }
+    program->inputs_are_set = !inputs->unset_count;
     for (cw_node id = 1; id <= program->nodes.count; id++)
         CW_TRY(add_uses(inputs, program, id));
     return cw_vec_reserve(&inputs->stale, program->nodes.count);
@@ -103,6 +101,7 @@ void cw_inputs_free(cw_inputs *inputs) {
         cw_release(inputs->settings[i].held);
         free(inputs->settings[i].bytes);
         cw_vec_free(&inputs->settings[i].users);
+        cw_vec_free(&inputs->settings[i].dependents);
     }
     free(inputs->settings);
     free(inputs->staleness);
@@ -150,8 +149,9 @@ static void note_change(cw_inputs *inputs, cw_setting *setting, bool is_memory) 
     setting->version = inputs->version + 1;
     inputs->memory_changed |= is_memory && setting->users.count;
     inputs->array_changed |= setting->sizes_memory;
-    if (setting->has_dependents)
-        setting->changed_at = ++inputs->clock;
+    for (size_t i = 0; i < setting->dependents.count; i++)
+        inputs->settings[setting->dependents.items[i]].has_new_arguments = inputs->must_derive =
+            true;
     mark_users(inputs, setting, is_memory);
 }
 
@@ -188,6 +188,7 @@ static cw_status set_any(cw_inputs *inputs, cw_program *program, cw_value input,
     }
     inputs->unset_count += value.kind == CW_VALUE_UNSET;
     inputs->unset_count -= setting->value.kind == CW_VALUE_UNSET;
+    program->inputs_are_set = !inputs->unset_count;
     inputs->modules_changed |=
         value.kind == CW_VALUE_VARIABLE || setting->value.kind == CW_VALUE_VARIABLE;
     *replaced = setting->held;
@@ -213,20 +214,6 @@ cw_status cw_inputs_get(const cw_inputs *inputs, const cw_program *program, cw_v
     return CW_OK;
 }
 
-static bool has_new_arguments(const cw_inputs *inputs, const cw_input *input) {
-    const cw_derivation *derivation = input->derivation;
-    const uint64_t since = inputs->settings[input->index].derived_at;
-    for (size_t a = 0; a < derivation->arg_count; a++) {
-        size_t count;
-        const cw_operand *sources = sources_of(&derivation->args[a], &count);
-        for (size_t i = 0; i < count; i++)
-            if (sources[i].kind == CW_VALUE_INPUT &&
-                inputs->settings[sources[i].as.input->index].changed_at > since)
-                return true;
-    }
-    return false;
-}
-
 static cw_status derive(cw_inputs *inputs, cw_program *program, const cw_input *input) {
     cw_setting *setting = &inputs->settings[input->index];
     cw_operand *value = &program->values.items[input->index];
@@ -238,17 +225,15 @@ static cw_status derive(cw_inputs *inputs, cw_program *program, const cw_input *
     if (has_changed)
         note_change(inputs, setting, cw_kind_is_memory(value->kind) || setting->sizes_memory);
     inputs->modules_changed |= value->kind == CW_VALUE_VARIABLE;
-    setting->derived_at = inputs->clock;
+    setting->has_new_arguments = false;
     return CW_OK;
 }
 
 cw_status cw_inputs_derive(cw_inputs *inputs, cw_program *program) {
-    if (inputs->derived_at == inputs->clock)
-        return CW_OK;
     for (size_t i = 0; i < inputs->derived.count; i++)
-        if (has_new_arguments(inputs, inputs->derived.items[i]))
+        if (inputs->settings[inputs->derived.items[i]->index].has_new_arguments)
             CW_TRY(derive(inputs, program, inputs->derived.items[i]));
-    inputs->derived_at = inputs->clock;
+    inputs->must_derive = false;
     return CW_OK;
 }
 

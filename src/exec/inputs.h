@@ -12,10 +12,9 @@ typedef struct cw_setting {
     uint64_t version;   /* of the inputs, once its latest change has been applied */
     bool sizes_memory;  /* it is a count of an array */
 
-    bool has_dependents; /* some value is derived from it */
-    bool is_outdated;    /* it is derived from memory, and must be computed before it is used */
-    uint64_t changed_at; /* these two are times of the inputs' clock */
-    uint64_t derived_at;
+    CW_VEC(uint32_t) dependents; /* the values that are derived from it */
+    bool has_new_arguments;      /* it is derived, and one of those has changed */
+    bool is_outdated; /* it is derived from memory, and must be computed before it is used */
 } cw_setting;
 
 typedef enum cw_staleness { CW_FRESH, CW_NEW_VALUE, CW_NEW_MEMORY } cw_staleness;
@@ -28,8 +27,7 @@ typedef struct cw_inputs {
     size_t unset_count;
     uint64_t version; /* how often the stale nodes have been brought up to date */
     CW_VEC(const cw_input *) derived;
-    uint64_t clock;      /* counts the changes of inputs that have dependents */
-    uint64_t derived_at; /* when all derived values were last brought up to date */
+    bool must_derive; /* one of those has new arguments */
     bool has_values_from_memory;
     bool memory_changed;
     bool array_changed;   /* its size */

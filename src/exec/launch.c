@@ -58,7 +58,7 @@ static cw_status submit(cw_exec *exec, cw_stream *stream, cw_instrument *instrum
     cw_launch_log *log = &exec->log;
     CW_LOCK_CODE(exec->context);
     CW_LOCK(&exec->lock);
-    if (exec->inputs.derived.count)
+    if (exec->inputs.must_derive)
         CW_TRY(cw_inputs_derive(&exec->inputs, &exec->program));
     CW_TRY(cw_inputs_check_set(&exec->inputs, &exec->program));
     if (exec->finds_mistakes)

@@ -22,7 +22,7 @@ bool cw_node_is_enabled(const cw_program *program, const cw_graph_node *node) {
 bool cw_node_can_run(const cw_program *program, const cw_graph_node *node) {
     if (node->has_enable && !cw_node_is_enabled(program, node))
         return false;
-    for (size_t i = 0; i < cw_node_value_count(node); i++) {
+    for (size_t i = 0; !program->inputs_are_set && i < cw_node_value_count(node); i++) {
         const cw_operand *operand = cw_node_value(node, i);
         if (operand->kind == CW_VALUE_INPUT &&
             program->values.items[operand->as.input->index].kind == CW_VALUE_UNSET)

@@ -23,7 +23,8 @@ struct cw_program {
     uint32_t kinds; /* a bit for each cw_node_kind among them */
     bool has_barriers;
 
-    bool in_order; /* it is an exec's, with CW_EXEC_IN_ORDER */
+    bool in_order;       /* it is an exec's, with CW_EXEC_IN_ORDER */
+    bool inputs_are_set; /* it is an exec's, and no input is cw_unset */
 
     /* An exec's program has these, and owns neither. Others have NULL. */
     const cw_recognition *recognition; /* see recognize.h */
@@ -147,7 +148,7 @@ static inline cw_operand cw_operand_bind(const cw_program *program, cw_operand o
     return bound;
 }
 
-/* The present value of an operand that is not memory. It spares the copy that binding makes. */
+/* As cw_operand_bind with no copy, and so without the operand's own slice and access. */
 static inline const cw_operand *cw_program_value(const cw_program *program,
                                                  const cw_operand *operand) {
     return operand->kind == CW_VALUE_INPUT ? &program->values.items[operand->as.input->index]

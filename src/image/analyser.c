@@ -22,16 +22,16 @@ static cw_param_kind kind_of(cw_type_class declared, cw_ptx_param_class used) {
     return use_tells ? by_use[used] : by_type[declared];
 }
 
-/* Returns the first cause of unidentified memory, which the parameters' types may add. */
+/* Returns the cause of unidentified memory that the parameters' types add, if any. */
 static cw_unidentified add_accesses(const cw_ptx_summary *summary, cw_param_info *params) {
-    cw_unidentified cause = summary->unidentified;
+    cw_unidentified cause = CW_UNIDENTIFIED_NONE;
     for (size_t i = 0; i < summary->bases.count; i++) {
         const cw_ptx_base *base = &summary->bases.items[i];
         if (base->location.space != CW_PTX_PARAM)
             continue;
         cw_param_info *param = &params[base->location.index];
         if (base->may_be_integer && param->kind == CW_PARAM_INTEGER) {
-            if (base->access_if_integer && !cause)
+            if (base->access_if_integer)
                 cause = CW_UNIDENTIFIED_LOADED_POINTER;
             continue;
         }
@@ -60,12 +60,15 @@ static cw_status describe(const cw_code_kernel *kernel, const cw_kernel_ptx *fou
         out->params[i].kind = kind_of(types[i].type_class, used);
     }
 
-    const cw_unidentified cause = add_accesses(summary, out->params);
-    out->analysis = (cw_analysis_info){.ptx = found->target,
-                                       .incomplete = found->not_usable,
-                                       .unidentified_reason = cw_unidentified_reason(cause),
-                                       .unidentified = cause,
-                                       .usable = !found->not_usable};
+    const cw_unidentified added = add_accesses(summary, out->params);
+    const cw_unidentified cause = summary->unidentified ? summary->unidentified : added;
+    out->analysis =
+        (cw_analysis_info){.ptx = found->target,
+                           .incomplete = found->not_usable,
+                           .unidentified_reason = cw_unidentified_reason(cause),
+                           .unidentified = cause,
+                           .usable = !found->not_usable,
+                           .identifiable = cause && !added && !summary->besides_handles.cause};
     if (summary->unreadable && !found->not_usable) {
         out->analysis.incomplete = cw_arena_string(arena, summary->unreadable);
         if (!out->analysis.incomplete)

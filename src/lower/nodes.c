@@ -122,8 +122,9 @@ cw_status cw_lower_kernel(cw_locator *locator, const cw_graph_node *node, cw_ste
     kernel->requirements = cw_kernel_node_requirements(node, &shape);
 
     for (size_t i = 0; i < kernel->function->code->param_count; i++) {
-        if (cw_kind_is_scalar(node->operands[i].kind)) { /* most are, and they need no binding */
-            CW_TRY(cw_step_put_word(data, step, node->operands[i].as.bits));
+        const cw_operand *value = cw_program_value(locator->program, &node->operands[i]);
+        if (cw_kind_is_scalar(value->kind)) { /* most are, and they need no binding */
+            CW_TRY(cw_step_put_word(data, step, value->as.bits));
             continue;
         }
         const cw_operand argument = cw_program_operand(locator->program, node, i);

@@ -313,7 +313,8 @@ static bool give_the_same_plan(comparison c) {
 static cw_status find_sources(cw_rebinder *rebinder, const cw_program *program) {
     rebinder->sources.count = 0;
     for (size_t i = 0; i < program->inputs.count; i++)
-        if (cw_kind_has_range(program->values.items[i].kind))
+        if (cw_kind_has_range(program->values.items[i].kind) &&
+            !program->inputs.items[i]->is_from_memory)
             CW_TRY(cw_vec_push(
                 &rebinder->sources,
                 (cw_operand){.kind = CW_VALUE_INPUT, .as.input = program->inputs.items[i]}));

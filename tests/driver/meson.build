@@ -12,8 +12,8 @@ suites += {
     'memory.c',
     'parallel.c',
     'process.c',
-    'thread_streams.c',
     'replays.c',
+    'thread_streams.c',
     'versions.c',
   ),
 }

@@ -1,7 +1,7 @@
 /* What the library must allow for once a host's graph may be replayed, or destroyed, at any time.
  */
 #include "../support/members.h"
-#include "common.h"
+#include "capturing.h"
 #include "driver/api.h"
 
 #include <dlfcn.h>
@@ -18,11 +18,9 @@ TestSuite(replays, .init = open_members, .fini = close_scene);
 
 static CUgraph capture(cw_exec *exec) {
     cw_stream *stream = new_stream();
-    CUgraph captured;
-    OK(CW_CU(cuStreamBeginCapture, cw_stream_handle(stream), CU_STREAM_CAPTURE_MODE_GLOBAL));
+    begin_capture(stream);
     OK(cw_exec_launch(exec, stream, NULL));
-    OK(CW_CU(cuStreamEndCapture, cw_stream_handle(stream), &captured));
-    return captured;
+    return end_capture(stream);
 }
 
 Test(replays, a_kernel_with_no_ptx_may_find_the_present_pointer_or_the_captured_one) {
@@ -48,7 +46,7 @@ Test(replays, a_kernel_with_no_ptx_may_find_the_present_pointer_or_the_captured_
     cr_assert_eq(builds, 1);
     OK(cw_symbol_write(symbol_of(mod, "settings"), &settings, sizeof settings));
     SAME_TEXT(edges(), "1>2 1>3");
-    OK(CW_CU(cuGraphDestroy, captured));
+    destroy_captured(captured);
 }
 
 Test(replays, memory_that_a_destroyed_graph_held_can_be_borrowed_again) {
@@ -65,7 +63,7 @@ Test(replays, memory_that_a_destroyed_graph_held_can_be_borrowed_again) {
     OK(cw_exec_set(exec, frame, cw_unset()));
     OK(cw_buffer_release(buffer));
     FAILS(cw_buffer_borrow(ctx, desc, &buffer), CW_E_INVALID, "overlaps");
-    OK(CW_CU(cuGraphDestroy, captured));
+    destroy_captured(captured);
     for (int i = 0; i < 5000 && cw_buffer_borrow(ctx, desc, &buffer) != CW_OK; i++)
         usleep(1000);
     cr_assert_not_null(buffer, "%s", cw_last_error());
@@ -118,6 +116,6 @@ Test(replays, the_code_that_a_graph_will_call_outlasts_dlclose) {
         cr_assert_eq(dlclose(library), 0);
         cr_assert_eq(dlopen(path, RTLD_NOW | RTLD_NOLOAD) != NULL, captures);
         if (captures)
-            OK(CW_CU(cuGraphDestroy, captured));
+            destroy_captured(captured);
     }
 }

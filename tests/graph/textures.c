@@ -173,3 +173,21 @@ Test(textures, bad_fields_are_named) {
     OK(cw_graph_add_kernel(
         graph, PROBE("fetch", .threads = {cw_u32(0)}, .block = {1}, CW_ARGS(bytes(4), out)), NULL));
 }
+
+Test(textures, an_image_tells_which_kernels_a_node_can_identify) {
+    static const struct {
+        const char *kernel;
+        uint32_t identifiable;
+    } cases[] = {{"fetch", 1},           {"sample_member", 1}, {"paint", 1},
+                 {"fetch_from_next", 0}, {"sample_stored", 0}, {"move", 0}};
+    cw_image *image;
+    OK(cw_image_open_file(built("modules/members.fatbin"), NULL, &image));
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        cw_match match;
+        OK(cw_image_resolve(&image, 1, cases[i].kernel, &match, &(size_t){1}));
+        cw_analysis_info info = {.struct_size = sizeof info};
+        OK(cw_image_get_analysis(image, match.unit, match.index, &info));
+        cr_assert_eq(info.identifiable, cases[i].identifiable, "%s", cases[i].kernel);
+    }
+    OK(cw_image_release(image));
+}
