@@ -226,6 +226,7 @@ static bool agrees(const Variant &variant, bool only_plans) {
 
 // The items are so small that no product overflows.
 static void compute_references() {
+    CHECK(cudaSetDevice(0)); // CUTLASS encodes tensor maps before its first call of the runtime
     std::mt19937 random;
     const half_t choices[] = {half_t(-0.0625f), half_t(0), half_t(0.0625f)};
     for (Set &set : sets) {

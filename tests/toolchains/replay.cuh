@@ -91,7 +91,7 @@ class Replay {
     std::map<uint64_t, uint64_t> textures; // the object over each address
 
     // Of the latest graph.
-    std::vector<cw_value> memory; // for each buffer
+    std::map<size_t, cw_value> inputs; // by the index of the buffer, for those that are used
     size_t member_count, texture_count;
 
     cw_buffer *allocate(size_t size) {
@@ -129,16 +129,25 @@ class Replay {
             std::replace(written.begin(), written.end(), olds[i], buffer);
             std::replace(outputs.begin(), outputs.end(), olds[i], buffer);
             replaced.push_back(olds[i]);
-            CHECK(cw_exec_set(exec, memory[i], cw_buf(buffer)));
+            if (inputs.count(i))
+                CHECK(cw_exec_set(exec, inputs[i], cw_buf(buffer)));
         }
     }
 
+    cw_value input_for(cw_graph *graph, size_t index) {
+        const std::string name = "buffer" + std::to_string(index);
+        if (!inputs.count(index))
+            CHECK(cw_graph_add_input(graph, name.c_str(), cw_buf(buffers[index]), &inputs[index]));
+        return inputs[index];
+    }
+
     // A pointer into a buffer becomes the rest of that buffer, so that its bounds are checked.
-    cw_value memory_at(uint64_t address) const {
+    cw_value memory_at(cw_graph *graph, uint64_t address, Manner manner) {
         for (size_t i = 0; i < buffers.size(); i++) {
             const uint64_t offset = address - cw_buffer_address(buffers[i]);
             if (offset < cw_buffer_size(buffers[i]))
-                return cw_slice(memory[i], offset, cw_buffer_size(buffers[i]) - offset);
+                return cw_slice(manner == AS_MEMBERS ? input_for(graph, i) : cw_buf(buffers[i]),
+                                offset, cw_buffer_size(buffers[i]) - offset);
         }
         return {};
     }
@@ -146,7 +155,7 @@ class Replay {
     std::vector<cw_field> find_members(cw_graph *graph, const std::vector<uint64_t> &words) {
         std::vector<cw_field> fields;
         for (size_t i = 0; i < words.size(); i++) {
-            const cw_value pointer = memory_at(words[i]);
+            const cw_value pointer = memory_at(graph, words[i], AS_MEMBERS);
             if (!pointer.kind)
                 continue;
             fields.push_back({i * sizeof(uint64_t), pointer});
@@ -172,9 +181,11 @@ class Replay {
         std::vector<uint64_t> words(size / sizeof(uint64_t));
         std::copy_n(static_cast<const char *>(bytes), words.size() * sizeof(uint64_t),
                     reinterpret_cast<char *>(words.data()));
-        if (size == sizeof(uint64_t) && (manner == AS_MEMORY || manner == AS_MEMBERS) &&
-            memory_at(words[0]).kind)
-            return memory_at(words[0]);
+        if (size == sizeof(uint64_t) && (manner == AS_MEMORY || manner == AS_MEMBERS)) {
+            const cw_value pointer = memory_at(graph, words[0], manner);
+            if (pointer.kind)
+                return pointer;
+        }
         if (manner == AS_MEMBERS)
             fields = find_members(graph, words);
         return fields.empty() ? cw_bytes(bytes, size)
@@ -210,14 +221,14 @@ class Replay {
         CHECK(cw_graph_add_kernel(graph, &desc, nullptr));
     }
 
-    void add_fill(cw_graph *graph, cudaGraphNode_t node, Manner manner) const {
+    void add_fill(cw_graph *graph, cudaGraphNode_t node, Manner manner) {
         cudaMemsetParams fill;
         CHECK(cudaGraphMemsetNodeGetParams(node, &fill));
         if (fill.elementSize != 1 || fill.height != 1)
             fail("a memset", "only those of cudaMemsetAsync are replayed");
         cw_fill_desc desc = {sizeof desc};
         const uint64_t address = reinterpret_cast<uint64_t>(fill.dst);
-        desc.to = manner == AS_MEMBERS ? cw_slice(memory_at(address), 0, fill.width)
+        desc.to = manner == AS_MEMBERS ? cw_slice(memory_at(graph, address, manner), 0, fill.width)
                                        : cw_device(address, fill.width);
         desc.value = cw_u8(fill.value);
         CHECK(cw_graph_add_fill(graph, &desc, nullptr));
@@ -231,14 +242,8 @@ class Replay {
         CHECK(cudaGraphGetNodes(captured, nodes.data(), &count));
         cw_graph *graph;
         CHECK(cw_graph_create(context, nullptr, &graph));
-        memory = {};
+        inputs = {};
         member_count = texture_count = 0;
-        for (cw_buffer *buffer : buffers) {
-            const std::string name = "buffer" + std::to_string(memory.size());
-            memory.push_back(cw_buf(buffer));
-            if (manner == AS_MEMBERS)
-                CHECK(cw_graph_add_input(graph, name.c_str(), cw_buf(buffer), &memory.back()));
-        }
         for (cudaGraphNode_t node : nodes) {
             cudaGraphNodeType type;
             CHECK(cudaGraphNodeGetType(node, &type));
