@@ -6,7 +6,7 @@
 typedef struct joining {
     cw_exec *exec;
     cw_user_object *kept;
-    cw_program program; /* it borrows everything from the exec's */
+    cw_program *program; /* it borrows everything from the exec's */
     cw_launch_log log;
     cw_storage storage;
     cw_plan plan;
@@ -34,7 +34,7 @@ static cw_status keep_node(joining *j, const cw_graph_node *node) {
         CW_TRY(cw_user_object_hold(j->kept, node->as.event));
     CW_TRY(cw_user_object_hold(j->kept, j->storage.kept[node->id]));
     j->accesses.count = 0;
-    CW_TRY(cw_node_accesses(&j->program, node, &j->accesses));
+    CW_TRY(cw_node_accesses(j->program, node, &j->accesses));
     for (size_t i = 0; i < j->accesses.count; i++)
         CW_TRY(keep_memory(j, &j->accesses.items[i]));
     return CW_OK;
@@ -42,7 +42,7 @@ static cw_status keep_node(joining *j, const cw_graph_node *node) {
 
 /* Not the graph or its modules, which would keep a reload from dropping a kernel that they name. */
 static cw_status keep_everything(joining *j) {
-    const cw_program *program = &j->program;
+    const cw_program *program = j->program;
     const cw_inputs *inputs = &j->exec->inputs;
     for (size_t i = 0; i < j->resources.units.count; i++)
         CW_TRY(cw_user_object_hold(j->kept, j->resources.units.items[i].unit->generation));
@@ -104,12 +104,12 @@ static cw_status lower(joining *j) {
     cw_exec *exec = j->exec;
     exec->storage.must_recognize = true;
     CW_TRY(cw_exec_update(exec, NULL));
-    j->program = exec->program;
-    j->program.in_order |= exec->storage.recognition.watch.units.count != 0;
-    CW_TRY(cw_storage_share(&j->storage, &exec->storage, &j->program, &j->log));
-    CW_TRY(cw_plan_make(&j->program, &j->plan));
+    *j->program = exec->program;
+    j->program->in_order |= exec->storage.recognition.watch.units.count != 0;
+    CW_TRY(cw_storage_share(&j->storage, &exec->storage, j->program, &j->log));
+    CW_TRY(cw_plan_make(j->program, &j->plan));
     const cw_lower_options options = {.device = &cw_driver_queries, .is_captured = true};
-    return cw_lower(&j->program, &j->plan, &options, &j->lowering);
+    return cw_lower(j->program, &j->plan, &options, &j->lowering);
 }
 
 static cw_status run(joining *j, cw_stream *stream) {
@@ -123,7 +123,8 @@ static cw_status run(joining *j, cw_stream *stream) {
 
 cw_status cw_exec_join_capture(cw_exec *exec, cw_stream *stream, cw_user_object *kept) {
     CW_IGNORE_CAPTURES();
-    joining j = {.exec = exec, .kept = kept};
+    cw_program program = {0};
+    joining j = {.exec = exec, .program = &program, .kept = kept};
     const cw_status status = run(&j, stream);
     cw_vec_free(&j.frontier);
     cw_vec_free(&j.accesses);

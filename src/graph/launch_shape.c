@@ -175,10 +175,11 @@ static cw_status read_operand(const cw_program *program, const cw_graph_node *no
 static cw_status read_block(const cw_program *program, const cw_graph_node *node,
                             cw_launch_shape *out) {
     const cw_shape_operands counts = node->as.kernel.shape_operands;
-    uint32_t block[3] = {1, 1, 1};
-    for (size_t i = 0; i < counts.block; i++) {
-        uint64_t threads;
-        CW_TRY(read_operand(program, node, counts.grid + i, 1, max_block[i], &threads));
+    uint32_t block[3];
+    for (size_t i = 0; i < 3; i++) {
+        uint64_t threads = 1;
+        if (i < counts.block)
+            CW_TRY(read_operand(program, node, counts.grid + i, 1, max_block[i], &threads));
         block[i] = (uint32_t)threads;
     }
     CW_TRY_AT(set_block(node, block, out), ".block_from");

@@ -65,7 +65,8 @@ Test(memory, an_array_that_cannot_grow_is_left_as_it_was) {
 }
 
 static CUresult refuse_memory(CUdeviceptr *address, size_t size) {
-    (void)address, (void)size;
+    (void)size;
+    *address = 0;
     return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
@@ -125,6 +126,7 @@ Test(memory, a_reload_first_unloads_the_code_that_nothing_needs) {
 Test(memory, reads_of_many_sizes_share_a_few_pinned_blocks) {
     const size_t before = counts->objects;
     CW_USE_DEVICE_IF_ANY(scope, ctx);
+    cr_assert(scope.entered);
     for (size_t size = 1; size <= MIB; size += 4096) {
         cw_allocation *pinned;
         OK(cw_allocation_create(ctx, CW_MEMORY_PINNED, size, &pinned));

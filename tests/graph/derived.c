@@ -37,7 +37,7 @@ Test(derived, they_are_not_among_the_inputs) {
     cr_assert_eq(info.input_count, 2);
     cw_input_info input = {.struct_size = sizeof input};
     OK(cw_graph_get_input(graph, 1, &input));
-    cr_assert_eq(memcmp(&input.input, &b, sizeof b), 0);
+    cr_assert(input.input.kind == b.kind && input.input.index_ == b.index_);
     cw_value found;
     FAILS(cw_graph_find_input(graph, "product", &found), CW_E_NOT_FOUND, "has 'a', 'b'");
     FAILS(ADD_TO(new_graph(), subgraph, .graph = graph, CW_BIND({"product", cw_u32(1)})),
