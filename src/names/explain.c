@@ -195,7 +195,8 @@ static cw_status find_spelling(listing *l, const cw_name_entry *entry, const cha
 static void append_location(const cw_name_entry *entry, const char *spelling, size_t copies) {
     const char *name = entry->entity->spelling.name;
     cw_error_append("  (");
-    if (strncmp(spelling, name, strcspn(name + 1, "<(") + 1) != 0) /* it is a raw symbol */
+    const bool is_raw_symbol = *name && strncmp(spelling, name, strcspn(name + 1, "<(") + 1) != 0;
+    if (is_raw_symbol)
         cw_error_append("%s, ", cw_shortened(name).text);
     cw_error_append("unit %" PRIu32, entry->unit);
     if (entry->file)

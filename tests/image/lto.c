@@ -8,6 +8,18 @@
 
 #include <pthread.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#define IGNORING_LEAKS(statement) \
+    do {                          \
+        __lsan_disable();         \
+        statement;                \
+        __lsan_enable();          \
+    } while (0)
+#else
+#define IGNORING_LEAKS(statement) statement
+#endif
+
 static void open_with_nvjitlink(void) {
     need_nvjitlink();
     open_planned_scene();
@@ -235,8 +247,9 @@ Test(lto, a_reload_links_again) {
 
 Test(lto, link_errors_say_what_is_wrong) {
     FAILS(LOAD(WITH_LTO, "host.fatbin"), CW_E_COMPILE, "host.fatbin: needs ", "no image defines");
-    FAILS(LOAD(WITH_LTO, "host.cubin", "callback_kernel.fatbin"), CW_E_COMPILE,
-          "Undefined reference to '_Z7combinejj'", "host.cubin calls one");
+    /* nvJitLink 13.0 leaks when it finds an undefined reference. */
+    IGNORING_LEAKS(FAILS(LOAD(WITH_LTO, "host.cubin", "callback_kernel.fatbin"), CW_E_COMPILE,
+                         "Undefined reference to '_Z7combinejj'", "host.cubin calls one"));
     FAILS(LOAD(WITH_LTO, "host.fatbin", "callback.fatbin", "callback_5.fatbin"), CW_E_COMPILE,
           "CW_MODULE_LTO", "callback_5.fatbin", "multiply defined");
 }
