@@ -62,17 +62,13 @@ static cw_status fill(cw_catalog *catalog, cw_image *const *images, size_t count
     return cw_keep_ptx(catalog->units, images, count, sm, true);
 }
 
-cw_status cw_catalog_read_for(cw_image *const *images, size_t count,
-                              const cw_catalog_request *request, cw_catalog *out) {
+cw_status cw_catalog_read(cw_image *const *images, size_t count, const cw_catalog_request *request,
+                          cw_catalog *out) {
     *out = (cw_catalog){0};
     const cw_status status = fill(out, images, count, request);
     if (status != CW_OK)
         cw_catalog_free(out);
     return status;
-}
-
-cw_status cw_catalog_read(cw_image *const *images, size_t count, uint32_t sm, cw_catalog *out) {
-    return cw_catalog_read_for(images, count, &(cw_catalog_request){.sm = sm}, out);
 }
 
 void cw_catalog_drop_bytes(cw_catalog *catalog) {

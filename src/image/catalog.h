@@ -28,24 +28,20 @@ typedef struct cw_catalog {
     cw_arena arena;
 } cw_catalog;
 
-/* Fails with CW_E_NO_TARGET if only empty units of some image suit `sm`, and with CW_E_COMPILE,
- * naming the symbol, if linking would miss a definition or meet two. */
-cw_status cw_catalog_read(cw_image *const *images, size_t count, uint32_t sm, cw_catalog *out);
-
-/* The same, but PTX comes before cubins, and the inputs of a device link before its result. */
-cw_status cw_catalog_read_ptx(cw_image *const *images, size_t count, uint32_t sm, cw_catalog *out);
-
 typedef struct cw_catalog_request {
     uint32_t sm;
     bool lto;                /* LTO IR comes before all else, and is linked: see lto.h */
     uint32_t driver_version; /* for the choice of nvJitLink; 0 if there is no driver */
 } cw_catalog_request;
 
-/* The general forms of those two. */
-cw_status cw_catalog_read_for(cw_image *const *images, size_t count,
+/* Fails with CW_E_NO_TARGET if only empty units of some image suit `sm`, and with CW_E_COMPILE,
+ * naming the symbol, if linking would miss a definition or meet two. */
+cw_status cw_catalog_read(cw_image *const *images, size_t count, const cw_catalog_request *request,
+                          cw_catalog *out);
+
+/* The same, but PTX comes before cubins, and the inputs of a device link before its result. */
+cw_status cw_catalog_read_ptx(cw_image *const *images, size_t count,
                               const cw_catalog_request *request, cw_catalog *out);
-cw_status cw_catalog_read_ptx_for(cw_image *const *images, size_t count,
-                                  const cw_catalog_request *request, cw_catalog *out);
 
 /* Frees the bytes of all its code, once the driver has that. */
 void cw_catalog_drop_bytes(cw_catalog *catalog);

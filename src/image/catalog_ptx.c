@@ -58,7 +58,7 @@ static cw_status read_views(cw_image *const *images, size_t count,
         list[i] = &views[i];
         CW_TRY(make_view(images[i], request, arena, list[i]));
     }
-    CW_TRY(cw_catalog_read_for(list, count, request, out));
+    CW_TRY(cw_catalog_read(list, count, request, out));
 
     cw_catalog_unit *unit = out->units;
     for (size_t i = 0; i < count; i++) {
@@ -71,15 +71,11 @@ static cw_status read_views(cw_image *const *images, size_t count,
     return CW_OK;
 }
 
-cw_status cw_catalog_read_ptx_for(cw_image *const *images, size_t count,
-                                  const cw_catalog_request *request, cw_catalog *out) {
+cw_status cw_catalog_read_ptx(cw_image *const *images, size_t count,
+                              const cw_catalog_request *request, cw_catalog *out) {
     *out = (cw_catalog){0};
     cw_arena arena = {0};
     const cw_status status = read_views(images, count, request, &arena, out);
     cw_arena_free(&arena);
     return status;
-}
-
-cw_status cw_catalog_read_ptx(cw_image *const *images, size_t count, uint32_t sm, cw_catalog *out) {
-    return cw_catalog_read_ptx_for(images, count, &(cw_catalog_request){.sm = sm}, out);
 }

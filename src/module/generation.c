@@ -134,8 +134,8 @@ static cw_status load_images(cw_generation *generation, cw_image *const *images,
                                         .lto = rewrites->lto,
                                         .driver_version =
                                             generation->context->handle ? cw_cuda.version : 0};
-    CW_TRY((generation->rewritten ? cw_catalog_read_ptx_for : cw_catalog_read_for)(
-        images, count, &request, &generation->catalog));
+    CW_TRY((generation->rewritten ? cw_catalog_read_ptx : cw_catalog_read)(images, count, &request,
+                                                                           &generation->catalog));
     CW_TRY(arrange_units(generation));
     CW_TRY(cw_generation_find_unread(generation, images, count));
     if (generation->rewritten)

@@ -47,8 +47,8 @@ bool fuzz_read(cw_span input, cw_format format, cw_code *out) {
 static void check_loading(cw_image *image) {
     for (int rewritten = 0; rewritten < 2; rewritten++) {
         cw_catalog catalog;
-        const cw_status status =
-            (rewritten ? cw_catalog_read_ptx : cw_catalog_read)(&image, 1, SM, &catalog);
+        const cw_status status = (rewritten ? cw_catalog_read_ptx : cw_catalog_read)(
+            &image, 1, &(cw_catalog_request){.sm = SM}, &catalog);
         if (status == CW_E_COMPILE || !is_taken(status))
             continue;
         for (size_t i = 0; i < catalog.unit_count; i++)

@@ -24,7 +24,7 @@ cw_status read_inputs(const char *const *inputs, uint32_t sm, cw_catalog *out) {
                      : cw_image_scan_file(fixture(input), NULL, &images[count]);
     }
     if (status == CW_OK)
-        status = cw_catalog_read(images, count, sm, out);
+        status = cw_catalog_read(images, count, &(cw_catalog_request){.sm = sm}, out);
     while (count)
         cw_release(images[--count]);
     return status;

@@ -100,7 +100,7 @@ static bool reaches_the_driver(const char *bytes, size_t size) {
     cw_catalog catalog;
     if (cw_image_scan_memory(bytes, size, NULL, &image) != CW_OK)
         return false;
-    const cw_status status = cw_catalog_read(&image, 1, 90, &catalog);
+    const cw_status status = cw_catalog_read(&image, 1, &(cw_catalog_request){.sm = 90}, &catalog);
     OK(cw_image_release(image));
     if (status != CW_OK)
         return false;

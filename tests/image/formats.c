@@ -183,7 +183,7 @@ Test(formats, memory_may_be_unaligned_padded_read_only_and_gone) {
         cw_catalog catalog;
         OK(cw_image_scan_memory(block + SHIFT, size + PADDING, files[i / 2], &image));
         cr_assert_eq(munmap(block, room), 0);
-        OK(cw_catalog_read(&image, 1, 90, &catalog));
+        OK(cw_catalog_read(&image, 1, &(cw_catalog_request){.sm = 90}, &catalog));
         OK(cw_image_release(image));
         cr_assert_str_eq(summary(&catalog.units[0].code), on_90, "%s", files[i / 2]);
         cr_assert_str_eq(catalog.units[0].file, files[i / 2]);

@@ -58,7 +58,7 @@ static cw_status link_files(const char *first, const char *second, uint32_t sm, 
     OK(cw_image_scan_file(built("modules/lto/%s", first), first, &images[0]));
     OK(cw_image_scan_file(built("modules/lto/%s", second), second, &images[1]));
     const cw_status status =
-        cw_catalog_read_for(images, 2, &(cw_catalog_request){.sm = sm, .lto = true}, out);
+        cw_catalog_read(images, 2, &(cw_catalog_request){.sm = sm, .lto = true}, out);
     OK(cw_image_release(images[0]));
     OK(cw_image_release(images[1]));
     return status;

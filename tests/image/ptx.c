@@ -102,7 +102,7 @@ Test(ptx, as_editors_and_embedders_leave_it) {
         cw_image *image;
         cw_catalog catalog;
         OK(cw_image_scan_memory(wrapped ? wrapped : text, size, NULL, &image));
-        OK(cw_catalog_read(&image, 1, 90, &catalog));
+        OK(cw_catalog_read(&image, 1, &(cw_catalog_request){.sm = 90}, &catalog));
         const cw_code *code = &catalog.units[0].code;
         cr_assert_str_eq(summary(code), "k()\nconstant c[1] 01\n");
         cr_assert_str_eq(code->bytes, cases[i / 2].clean, "case %zu", i / 2);

@@ -23,7 +23,7 @@ static scratch_file copy_of(const char *name) {
 static void expect_sample(cw_image *image) {
     cw_catalog got;
     cw_catalog wanted;
-    OK(cw_catalog_read(&image, 1, 90, &got));
+    OK(cw_catalog_read(&image, 1, &(cw_catalog_request){.sm = 90}, &got));
     OK(READ(&wanted, 90, "sample.cubin"));
     SAME_TEXT(summary(&got.units[0].code), summary(&wanted.units[0].code));
     cw_catalog_free(&got);

@@ -29,7 +29,8 @@ Test(refusals, an_image_that_only_describes_cannot_be_loaded) {
     cw_catalog catalog;
     OK(cw_image_open_file(fixture("linked.so"),
                           CW_DESC(image, .sm = 90, .flags = CW_IMAGE_DESCRIBE_ONLY), &image));
-    FAILS(cw_catalog_read(&image, 1, 90, &catalog), CW_E_INVALID, "CW_IMAGE_DESCRIBE_ONLY");
+    FAILS(cw_catalog_read(&image, 1, &(cw_catalog_request){.sm = 90}, &catalog), CW_E_INVALID,
+          "CW_IMAGE_DESCRIBE_ONLY");
     OK(cw_image_release(image));
 }
 
@@ -109,7 +110,8 @@ Test(refusals, too_many_symbols) {
     cw_image *image;
     cw_catalog catalog;
     OK(cw_image_scan_memory(bytes, size, NULL, &image));
-    FAILS(cw_catalog_read(&image, 1, 90, &catalog), CW_E_LIMIT, "524288");
+    FAILS(cw_catalog_read(&image, 1, &(cw_catalog_request){.sm = 90}, &catalog), CW_E_LIMIT,
+          "524288");
     OK(cw_image_release(image));
     free(bytes);
     free(unit);

@@ -120,7 +120,7 @@ Test(targets, an_image_a_module_and_the_analysis_agree_on_a_tegra) {
         SAME_TEXT(analysis.ptx, "compute_75");
         cr_assert(analysis.usable);
         cw_catalog catalog;
-        OK(cw_catalog_read(&image, 1, cases[i].sm, &catalog));
+        OK(cw_catalog_read(&image, 1, &(cw_catalog_request){.sm = cases[i].sm}, &catalog));
         SAME_TEXT(catalog.units[0].code.target, cases[i].target);
         cw_catalog_free(&catalog);
         OK(cw_image_release(image));
@@ -167,12 +167,12 @@ Test(targets, an_incompatible_unit_is_empty_and_stays_packed) {
     const cw_unit_info unit = unit_of(image, 0);
     cr_assert(unit.target == 1 && unit.target_count == 1 && unit.kernel_count == 0);
     cr_assert_eq(unit_of(image, 1).variable_count, 7);
-    OK(cw_catalog_read(&image, 1, 90, &catalog));
+    OK(cw_catalog_read(&image, 1, &(cw_catalog_request){.sm = 90}, &catalog));
     cr_assert(!catalog.units[0].usable && catalog.units[1].usable);
     cw_catalog_free(&catalog);
 
     /* A module chooses for itself. */
-    FAILS(cw_catalog_read(&image, 1, 100, &catalog), CW_E_BAD_IMAGE,
+    FAILS(cw_catalog_read(&image, 1, &(cw_catalog_request){.sm = 100}, &catalog), CW_E_BAD_IMAGE,
           "<memory>: sm_100 of unit 0: its zstd data is damaged");
     OK(cw_image_release(image));
     free(first);

@@ -60,7 +60,8 @@ Test(ptxas_options, are_equal_if_they_compile_alike) {
 static const char *options_in(cw_image *image, bool rewritten, bool debug) {
     static cw_ptx_options_text printed;
     cw_catalog catalog;
-    OK((rewritten ? cw_catalog_read_ptx : cw_catalog_read)(&image, 1, 90, &catalog));
+    OK((rewritten ? cw_catalog_read_ptx
+                  : cw_catalog_read)(&image, 1, &(cw_catalog_request){.sm = 90}, &catalog));
     OK(cw_image_release(image));
     const cw_catalog_unit *unit = catalog.units;
     cw_kernel_ptx kept;
