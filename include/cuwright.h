@@ -683,8 +683,8 @@ typedef enum cw_value_kind {
     CW_VALUE_UNSET = 19,
     CW_VALUE_INPUT = 20,
     CW_VALUE_STRUCT = 21,
-    CW_VALUE_DERIVED =
-        22, /* from cw_graph_add_derived, cw_graph_add_slice or cw_graph_add_texture */
+    /* From cw_graph_add_derived, cw_graph_add_slice or cw_graph_add_texture. */
+    CW_VALUE_DERIVED = 22,
     CW_VALUE_TEXTURE = 23,
     CW_VALUE_SURFACE = 24
 } cw_value_kind;
@@ -957,7 +957,7 @@ enum cw_kernel_flag {
  * annotation. A pointer in a struct, a 64-bit integer or a constant is recognised if it points into
  * a buffer, a variable, or memory that the graph names. A kernel that reaches unidentified memory
  * is ordered against every other node of its graph. That is so for a table of pointers, and for a
- * texture, a surface or a tensor map that is in a variable, or is given as a mere integer or bytes.
+ * texture, a surface or a tensor map that is in a variable, or is given as an integer or as bytes.
  *
  * That needs PTX which is what runs, or has the virtual architecture of the cubin that runs, as
  * by nvcc -arch=sm_90. A kernel that has none, or whose PTX cannot be read, is taken to read every

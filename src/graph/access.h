@@ -56,8 +56,7 @@ typedef struct cw_access {
     uint8_t route; /* a cw_access_route */
     uint8_t owner; /* a cw_access_owner */
     bool through_input : 1;
-    bool is_indirect : 1; /* at `offset` is a texture, a surface or a derived value, not the address
-                           */
+    bool is_indirect : 1; /* `offset` holds no address, but a value that leads to it */
     bool escapes : 1;     /* the user's device code gets the address, and may keep it */
     bool is_stored : 1;   /* the address is known to go where any later kernel could find it */
     bool by_name : 1;     /* it writes a variable by name: see cw_access_named_write */

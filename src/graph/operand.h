@@ -43,8 +43,8 @@ typedef struct cw_operand {
     bool is_array;  /* it is an array */
     bool is_misfit; /* it is the value of a derived slice that does not fit, and so is empty */
     union {
-        uint64_t
-            bits; /* a scalar, in its first bytes; an address; or a texture or surface object */
+        /* A scalar, in its first bytes; an address; or a texture or surface object. */
+        uint64_t bits;
         const void *bytes;
         cw_buffer *buffer;
         cw_symbol *symbol;
