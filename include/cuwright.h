@@ -56,6 +56,7 @@ typedef struct cw_module cw_module;
 typedef struct cw_symbol cw_symbol;
 typedef struct cw_graph cw_graph;
 typedef struct cw_exec cw_exec;
+typedef struct cw_schedule cw_schedule;
 typedef struct cw_profile cw_profile;
 
 /* Conveniences for C. Other languages fill in the structs.
@@ -1336,7 +1337,15 @@ enum cw_exec_flag {
     /* You destroy every CUgraph that has captured a launch of this exec, and wait for its replays,
      * before you release the exec. The exec then keeps alive what they need, until its release.
      * That spares each replay the driver's work for a user object. */
-    CW_EXEC_OUTLIVES_CAPTURES = 4
+    CW_EXEC_OUTLIVES_CAPTURES = 4,
+    /* Merges kernels where their PTX and their arguments prove that no bit of the result changes.
+     * cw_graph_instantiate and cw_module_reload compile the fused kernels, and a launch never does:
+     * while the inputs break the proof of a fused kernel, its nodes run unfused. A graph's own
+     * buffer that only carries values from one fused node to another may be left unwritten, so its
+     * bytes are undefined after a reload. A checked exec is not fused. CW_FUSE=1 in the
+     * environment, when a context is created, gives this to its execs. See also
+     * cw_graph_get_schedule. */
+    CW_EXEC_FUSE = 8
 };
 
 typedef struct cw_exec_desc {
@@ -1444,6 +1453,55 @@ CW_API cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream);
  * added. CUDA cannot remove those, so the capture is then invalidated, and the message says so.
  */
 
+/* ---- Schedules: the steps of a launch -------------------------------------------------------- */
+
+/* A schedule lists the steps that a graph's nodes become, each of which is one node of the CUgraph
+ * or a constant that is written ahead of it. It never changes, and holds no references.
+ *
+ * The first call needs no GPU and compiles nothing. It uses the inputs' initial values, and `desc`
+ * is what the graph will be instantiated with. The second uses the inputs' current values, and
+ * leaves out any fusion that the compiler or the device refused. Both fail as a launch would if the
+ * values do not fit their nodes. */
+CW_API cw_status cw_graph_get_schedule(const cw_graph *graph, const cw_exec_desc *desc,
+                                       cw_schedule **out);
+CW_API cw_status cw_exec_get_schedule(cw_exec *exec, cw_schedule **out);
+CW_API cw_status cw_schedule_release(cw_schedule *schedule);
+
+typedef struct cw_schedule_info {
+    size_t struct_size;
+    size_t step_count;
+    size_t fused_count; /* of steps that are fused kernels */
+} cw_schedule_info;
+
+/* What it points to lives as long as the schedule. */
+typedef struct cw_step_info {
+    size_t struct_size;
+    const char *kind_name; /* such as "kernel", "fused kernel", "copy" or "hoisted constant" */
+    const char *name;      /* that of its node, or those of a fused kernel's joined by " + " */
+    const cw_node *nodes;  /* whose work it does, in rising order; none if it only joins steps */
+    size_t node_count;
+    const size_t *after; /* the steps that it follows */
+    size_t after_count;
+    const char *ptx; /* of a fused kernel, and otherwise NULL */
+
+    /* With CW_EXEC_FUSE, sentences that say how its nodes were fused, and why it was not fused with
+     * a step that it follows. It may be "". */
+    const char *explanation;
+
+    uint32_t grid[3]; /* these two are all 0 unless it is a kernel */
+    uint32_t block[3];
+    cw_node conditional; /* the node whose body it is in, or 0 */
+    uint32_t enabled;    /* 0 if it is switched off, has nothing to do, or uses a cw_unset input */
+} cw_step_info;
+
+/* Each fills `info`. Steps are numbered from 0, and each comes after those that it follows. */
+CW_API cw_status cw_schedule_get_info(const cw_schedule *schedule, cw_schedule_info *info);
+CW_API cw_status cw_schedule_get_step(const cw_schedule *schedule, size_t index,
+                                      cw_step_info *info);
+
+/* Writes the steps to a file, for Graphviz, with their explanations. Fails with CW_E_IO. */
+CW_API cw_status cw_schedule_write_dot(const cw_schedule *schedule, const char *path);
+
 /* ---- Profiles: where a launch spent its time ------------------------------------------------- */
 
 /* Makes one launch, which reads the device's clock around each node, and waits for it. That blocks
@@ -1462,7 +1520,10 @@ typedef struct cw_profile_info {
 
 /* One run of one node. Disabled nodes have none, nor do subgraphs, allocs and frees. A constant
  * node that follows no other node may be uploaded before the graph starts, and then has none
- * either. Reading the clock adds about a microsecond to each. */
+ * either. Reading the clock adds about a microsecond to each.
+ *
+ * The nodes of a fused kernel share one span. Its `kind_name` is "fused kernel", its `name` is as
+ * in cw_step_info, and its `node` is the while node that it replaces, or else the last of them. */
 typedef struct cw_span_info {
     size_t struct_size;
     const char *name; /* as in cw_node_info */

@@ -48,7 +48,8 @@ cw_status cw_graph_prefix_error(cw_status status, const cw_graph *graph) {
 cw_status cw_exec_desc_import(const cw_exec_desc *desc, cw_exec_desc *out) {
     CW_TRY(cw_import(cw_exec_desc, reserved, out, desc));
     CW_TRY(cw_check_bits(".flags", out->flags,
-                         CW_EXEC_CHECKED | CW_EXEC_IN_ORDER | CW_EXEC_OUTLIVES_CAPTURES));
+                         CW_EXEC_CHECKED | CW_EXEC_IN_ORDER | CW_EXEC_OUTLIVES_CAPTURES |
+                             CW_EXEC_FUSE));
     return cw_check_bits(".reserved", out->reserved, 0);
 }
 
