@@ -28,6 +28,7 @@ typedef enum cw_ptx_operand_kind {
     CW_PTX_SYMBOL,     /* the module's symbols */
     CW_PTX_SPECIAL,    /* the body's other names; `detail` is a cw_ptx_special */
     CW_PTX_UNDECLARED, /* the body's other names; nothing may be assumed about it */
+    CW_PTX_NEW_NAME,   /* `selector` is all of it; only the printer takes such an operand */
 
     /* Groups. The `index` operands that follow are inside it, at any depth. */
     CW_PTX_ADDRESS, /* [a+4], or [texture, {x, y}] */

@@ -15,3 +15,4 @@ sources += files(
 )
 subdir('summary')
 subdir('bounds')
+subdir('fuse')

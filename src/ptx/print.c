@@ -1,12 +1,9 @@
-#include "ptx/ir.h"
+#include "ptx/print.h"
 
-/* If memory runs out, printing goes on without effect, and `finish` reports it. */
-typedef struct printer {
-    CW_VEC(char) text;
-    cw_status status;
-    uint32_t line;
-    const cw_ptx_body *body;
-} printer;
+#include <stdarg.h>
+#include <stdio.h>
+
+typedef cw_ptx_printer printer;
 
 static inline void put_bytes(printer *out, const char *text, size_t length) {
     if (cw_vec_append(&out->text, text, length) != CW_OK)
@@ -52,7 +49,21 @@ static void move_to(printer *out, uint32_t line, const char *otherwise) {
         put(out, "\n");
 }
 
-static cw_status finish(printer *out, char **text) {
+void cw_ptx_print(printer *out, const char *format, ...) {
+    va_list arguments, again;
+    va_start(arguments, format);
+    va_copy(again, arguments);
+    const size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+    if (cw_vec_reserve(&out->text, length + 1) == CW_OK)
+        out->text.count +=
+            (size_t)vsnprintf(out->text.items + out->text.count, length + 1, format, again);
+    else
+        out->status = CW_E_NO_MEMORY;
+    va_end(again);
+    va_end(arguments);
+}
+
+cw_status cw_ptx_finish_printing(printer *out, char **text) {
     put_bytes(out, "", 1);
     if (out->status != CW_OK)
         cw_vec_free(&out->text);
@@ -79,7 +90,7 @@ static void put_immediate(printer *out, const cw_ptx_operand *operand) {
     }
 }
 
-static void put_leaf(printer *out, const cw_ptx_operand *operand) {
+void cw_ptx_print_operand(printer *out, const cw_ptx_operand *operand) {
     if (operand->kind == CW_PTX_IMMEDIATE) {
         put_immediate(out, operand);
     } else if (operand->kind == CW_PTX_SINK) {
@@ -113,7 +124,7 @@ static void put_operands(printer *out, const cw_ptx_operand *operands, uint32_t 
             put(out, separator);
         move_to(out, each->line, at ? space : "");
         if (!cw_ptx_is_group(each)) {
-            put_leaf(out, each);
+            cw_ptx_print_operand(out, each);
             continue;
         }
         put(out, groups[each->kind].open);
@@ -137,7 +148,7 @@ static void put_operand_list(printer *out, const cw_ptx_statement *statement) {
 static void put_instruction(printer *out, const cw_ptx_statement *instruction) {
     if (instruction->guard.kind) {
         put(out, "@");
-        put_leaf(out, &instruction->guard);
+        cw_ptx_print_operand(out, &instruction->guard);
         put(out, " ");
     }
     if (instruction->opcode == CW_PTX_OP_UNKNOWN)
@@ -154,7 +165,7 @@ static void put_part(printer *out, const char *before, cw_ptx_token part) {
     put_text(out, part);
 }
 
-static void put_declaration(printer *out, const cw_ptx_variable *variable) {
+void cw_ptx_print_declaration(printer *out, const cw_ptx_variable *variable) {
     static const char *const spaces[] = {
         [CW_PTX_REG] = ".reg",       [CW_PTX_PARAM] = ".param", [CW_PTX_LOCAL] = ".local",
         [CW_PTX_SHARED] = ".shared", [CW_PTX_CONST] = ".const", [CW_PTX_GLOBAL] = ".global",
@@ -180,7 +191,7 @@ static void put_declaration(printer *out, const cw_ptx_variable *variable) {
     put(out, ";");
 }
 
-static void put_statement(printer *out, const cw_ptx_statement *statement) {
+void cw_ptx_print_statement(printer *out, const cw_ptx_statement *statement) {
     move_to(out, statement->line, " ");
     switch (statement->kind) {
     case CW_PTX_INSTRUCTION:
@@ -191,7 +202,7 @@ static void put_statement(printer *out, const cw_ptx_statement *statement) {
         put(out, ":");
         break;
     case CW_PTX_DECLARATION:
-        put_declaration(out, &out->body->variables.items[statement->index]);
+        cw_ptx_print_declaration(out, &out->body->variables.items[statement->index]);
         break;
     case CW_PTX_OPEN_SCOPE:
     case CW_PTX_CLOSE_SCOPE:
@@ -219,11 +230,11 @@ cw_status cw_ptx_replace_body(cw_ptx_module *module, const cw_ptx_body *body) {
     printer out = {.line = function->body.line, .body = body};
     put(&out, "{");
     for (size_t i = 0; i < body->statements.count; i++)
-        put_statement(&out, &body->statements.items[i]);
+        cw_ptx_print_statement(&out, &body->statements.items[i]);
     move_to(&out, body->last_line, " ");
     put(&out, "}");
     char *text;
-    CW_TRY(finish(&out, &text));
+    CW_TRY(cw_ptx_finish_printing(&out, &text));
     free(function->new_body);
     function->new_body = text;
     return CW_OK;
@@ -268,7 +279,7 @@ cw_status cw_ptx_print_module(const cw_ptx_module *module, char **out, size_t *s
     }
     raise_targets(&whole, module, &done, &next_target, done + strlen(done));
     put(&whole, done);
-    CW_TRY(finish(&whole, out));
+    CW_TRY(cw_ptx_finish_printing(&whole, out));
     *size = whole.text.count;
     return CW_OK;
 }

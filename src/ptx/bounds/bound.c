@@ -12,11 +12,12 @@ enum {
     WIDENING_RUNS = 3 /* of a loop, after which the phis that still grow take any offset */
 };
 
-/* A visit to the blocks of a loop. Only that of loop 0, the whole kernel, records accesses. */
+/* A visit to the blocks of a loop. Only that of loop 0, the whole kernel, has `out` or an observer. */
 typedef struct walk {
     evaluator *e;
     uint32_t loop;
     cw_ptx_bounds *out;
+    cw_ptx_observer *observer;
 } walk;
 
 /* ---- Accesses ---- */
@@ -70,7 +71,13 @@ static void add_accesses(const walk *w, cw_ptx_run accesses) {
         const cw_ptx_access *access = &e->slice->accesses.items[i];
         if (e->is_search && !access->certain_access && !e->takes_possible_accesses)
             continue;
-        if (!access->guard || cw_ptx_assume(e, access->guard, cw_ptx_exactly(1, 1)))
+        if (w->observer && access->guard)
+            w->observer->guard(w->observer, access);
+        const bool is_possible =
+            !access->guard || cw_ptx_assume(e, access->guard, cw_ptx_exactly(1, 1));
+        if (is_possible && w->observer)
+            w->observer->access(w->observer, access);
+        else if (is_possible)
             add_access(w, access);
         cw_ptx_retract(e, fact_count);
     }
@@ -128,6 +135,8 @@ static void follow_edge(const walk *w, uint32_t from, unsigned side) {
             const interval value = cw_ptx_evaluate(e, move.node);
             interval *incoming = &e->phis[move.phi].incoming;
             *incoming = *is_reached ? cw_ptx_join(incoming, &value) : value;
+            if (w->observer)
+                w->observer->move(w->observer, move, !*is_reached);
         }
         *is_reached = true;
     }
@@ -135,7 +144,8 @@ static void follow_edge(const walk *w, uint32_t from, unsigned side) {
 }
 
 /* Assumes the one edge that leads to a block, and makes its moves. */
-static bool enter_from_dominator(evaluator *e, uint32_t index) {
+static bool enter_from_dominator(const walk *w, uint32_t index) {
+    evaluator *e = w->e;
     const uint32_t from = e->slice->blocks.items[index].dominator;
     const cw_ptx_edge *edges = e->slice->blocks.items[from].edges;
     const unsigned side = edges[1].target == index;
@@ -144,6 +154,8 @@ static bool enter_from_dominator(evaluator *e, uint32_t index) {
     for (uint32_t i = edges[side].moves.first; i < edges[side].moves.end; i++) {
         const cw_ptx_move move = e->slice->moves.items[i];
         e->phis[move.phi].incoming = cw_ptx_evaluate(e, move.node);
+        if (w->observer)
+            w->observer->move(w->observer, move, true);
     }
     return true;
 }
@@ -241,40 +253,46 @@ static void run_trials(evaluator *e, uint32_t header, bool is_counted) {
     }
 }
 
-static void enter_loop(evaluator *e, uint32_t header) {
+/* Tells whether the loop is counted. */
+static bool enter_loop(evaluator *e, uint32_t header) {
     const slice_block *block = &e->slice->blocks.items[header];
     const cw_ptx_loop *loop = &e->slice->loops.items[block->loop];
     const bool is_counted = count_loop(e, loop);
     if (is_counted)
         bound_induction_variables(e, loop, block->phis);
     run_trials(e, header, is_counted);
+    return is_counted;
 }
 
 /* ---- Blocks ---- */
 
-static bool enter_block(evaluator *e, uint32_t index) {
+static bool enter_block(const walk *w, uint32_t index) {
+    evaluator *e = w->e;
     const slice_block *block = &e->slice->blocks.items[index];
     if (!e->blocks[index].is_reached)
         return false;
     e->blocks[index].is_reached = false;
     cw_ptx_retract(e, e->blocks[block->dominator].fact_count);
-    if (--e->steps_left < 0 || (block->has_one_entry && !enter_from_dominator(e, index)))
+    if (--e->steps_left < 0 || (block->has_one_entry && !enter_from_dominator(w, index)))
         return false;
     for (uint32_t i = block->phis.first; i < block->phis.end; i++) {
         e->phis[i].value = e->phis[i].initial = e->phis[i].incoming;
         cw_ptx_invalidate(e);
         e->steps_left--;
     }
-    if (cw_ptx_is_header(e->slice, index))
-        enter_loop(e, index);
+    const bool is_counted_loop = cw_ptx_is_header(e->slice, index) && enter_loop(e, index);
+    if (w->observer)
+        w->observer->enter(w->observer, index, is_counted_loop);
     return true;
 }
 
 static void leave_block(const walk *w, uint32_t index) {
     const slice_block *block = &w->e->slice->blocks.items[index];
     w->e->blocks[index].fact_count = w->e->fact_count;
-    if (w->out)
+    if (w->out || w->observer)
         add_accesses(w, block->accesses);
+    if (w->observer)
+        w->observer->branch(w->observer, index);
     for (unsigned side = 0; side < 2 && block->edges[side].target; side++)
         follow_edge(w, index, side);
 }
@@ -283,7 +301,7 @@ static void walk_blocks(const walk *w, uint32_t first, uint32_t end) {
     const cw_ptx_slice *slice = w->e->slice;
     for (uint32_t at = first; at < end;) {
         w->e->steps_left--;
-        if (cw_ptx_loop_contains(slice, w->loop, at) && enter_block(w->e, at))
+        if (cw_ptx_loop_contains(slice, w->loop, at) && enter_block(w, at))
             leave_block(w, at++);
         else
             at = slice->blocks.items[at].dominated_end;
@@ -298,16 +316,24 @@ static void bound_nothing(const cw_ptx_summary *summary, cw_ptx_bounds *out) {
     add_lost_access(summary, CW_PTX_READ | CW_PTX_WRITE, CW_PTX_GENERIC, out);
 }
 
+static void walk_kernel(const walk *whole) {
+    cw_ptx_invalidate(whole->e);
+    leave_block(whole, 0);
+    walk_blocks(whole, 1, (uint32_t)whole->e->slice->blocks.count);
+    cw_ptx_retract(whole->e, 0);
+}
+
 void cw_ptx_bound_threads(evaluator *e, cw_ptx_bounds *out) {
-    const cw_ptx_slice *slice = e->slice;
-    const walk whole = {.e = e, .out = out};
-    memset(out, 0, (slice->summary->bases.count + 1) * sizeof *out);
-    cw_ptx_invalidate(e);
-    leave_block(&whole, 0);
-    walk_blocks(&whole, 1, (uint32_t)slice->blocks.count);
-    cw_ptx_retract(e, 0);
+    const cw_ptx_summary *summary = e->slice->summary;
+    memset(out, 0, (summary->bases.count + 1) * sizeof *out);
+    walk_kernel(&(walk){.e = e, .out = out});
     if (e->steps_left < 0)
-        bound_nothing(slice->summary, out);
+        bound_nothing(summary, out);
+}
+
+void cw_ptx_observe(evaluator *e, cw_ptx_observer *observer) {
+    e->steps_left = MAX_STEPS;
+    walk_kernel(&(walk){.e = e, .observer = observer});
 }
 
 cw_status cw_ptx_bound(const cw_ptx_slice *slice, const cw_ptx_launch *launch, cw_ptx_bounds *out) {

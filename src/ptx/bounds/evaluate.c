@@ -67,6 +67,8 @@ static interval launch_value(const evaluator *e, uint64_t which) {
         return cw_ptx_between(32, e->threads.first[which], e->threads.last[which]);
     if (which == CW_PTX_SHARED_SIZE)
         return cw_ptx_exactly(32, e->launch->shared_bytes);
+    if (which >= CW_PTX_GRID_SIZE && e->grid_may_be_smaller)
+        return cw_ptx_between(32, 1, e->launch->grid[which - CW_PTX_GRID_SIZE]);
     return cw_ptx_exactly(32, which < CW_PTX_GRID_SIZE ? e->launch->block[which - CW_PTX_BLOCK_SIZE]
                                                        : e->launch->grid[which - CW_PTX_GRID_SIZE]);
 }
@@ -205,11 +207,6 @@ static bool narrow_comparison(evaluator *e, const cw_ptx_node *node, bool holds,
            (b.max <= a.max || narrow_between(e, second, y, b.min, a.max, depth));
 }
 
-/* Rounds towards minus infinity. The divisor is positive. */
-static int128 floor_of(int128 dividend, int128 divisor) {
-    return dividend / divisor - (dividend % divisor < 0);
-}
-
 /* Narrows x, given x * factor or x / factor. The factor is positive. */
 static bool narrow_scaled(evaluator *e, const cw_ptx_node *node, const interval *result,
                           const interval *x, int128 factor, unsigned depth) {
@@ -221,8 +218,8 @@ static bool narrow_scaled(evaluator *e, const cw_ptx_node *node, const interval 
         return a.min < 0 || narrow_between(e, node->operands[0], x, r.min * factor,
                                            r.max * factor + factor - 1, depth);
     return a.min * factor < type.min || a.max * factor > type.max ||
-           narrow_between(e, node->operands[0], x, -floor_of(-r.min, factor),
-                          floor_of(r.max, factor), depth);
+           narrow_between(e, node->operands[0], x, -cw_ptx_floor(-r.min, factor),
+                          cw_ptx_floor(r.max, factor), depth);
 }
 
 /* A result that is no more than its operands, as a minimum is, or that is no less. */

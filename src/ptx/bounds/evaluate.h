@@ -47,6 +47,7 @@ typedef struct cw_ptx_evaluator {
      * is cooperative. */
     bool is_search;
     bool takes_possible_accesses; /* a witness need not be certain */
+    bool grid_may_be_smaller;     /* the launch's grid is only the largest that it may have */
     bool is_in_select;
     int64_t steps_left; /* once it is negative, values are still right but may say nothing */
     uint32_t epoch;     /* it changes whenever a value might */
@@ -91,6 +92,19 @@ cw_ptx_offsets cw_ptx_offsets_of(const cw_ptx_interval *address, cw_ptx_int128 s
 
 /* In bound.c. It is cw_ptx_bound for the evaluator's threads. */
 void cw_ptx_bound_threads(cw_ptx_evaluator *e, cw_ptx_bounds *out);
+
+/* What is told of one pass over the blocks that some thread may reach, in their order. During each
+ * call, the evaluator has the facts that hold at that point. */
+typedef struct cw_ptx_observer {
+    void (*move)(struct cw_ptx_observer *self, cw_ptx_move move, bool is_first);
+    void (*enter)(struct cw_ptx_observer *self, uint32_t block, bool is_counted_loop);
+    void (*guard)(struct cw_ptx_observer *self, const cw_ptx_access *access); /* if it has one */
+    void (*access)(struct cw_ptx_observer *self, const cw_ptx_access *access);
+    void (*branch)(struct cw_ptx_observer *self, uint32_t block);
+} cw_ptx_observer;
+
+/* In bound.c. The pass is complete unless `steps_left` ends up negative. */
+void cw_ptx_observe(cw_ptx_evaluator *e, cw_ptx_observer *observer);
 
 #define CW_PTX_UNBOUNDED ((cw_ptx_offsets){INT64_MIN, INT64_MAX})
 

@@ -60,6 +60,25 @@ static inline int64_t cw_ptx_sign_extend(uint64_t bits, unsigned width) {
     return (int64_t)(bits << (64 - width)) >> (64 - width);
 }
 
+/* A quotient, rounded towards minus infinity. The divisor is positive. */
+static inline cw_ptx_int128 cw_ptx_floor(cw_ptx_int128 dividend, cw_ptx_int128 divisor) {
+    return dividend / divisor - (dividend % divisor < 0);
+}
+
+static inline cw_ptx_int128 cw_ptx_magnitude(cw_ptx_int128 value) {
+    return value < 0 ? -value : value;
+}
+
+/* The greatest common divisor of two magnitudes, which is 0 only if both are. */
+static inline cw_ptx_int128 cw_ptx_gcd(cw_ptx_int128 a, cw_ptx_int128 b) {
+    while (b) {
+        const cw_ptx_int128 rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return cw_ptx_magnitude(a);
+}
+
 static inline cw_ptx_interval cw_ptx_exactly(unsigned width, uint64_t bits) {
     return (cw_ptx_interval){
         .low = bits & cw_ptx_mask(width), .width = (uint8_t)width, .alignment = 64};

@@ -6,6 +6,8 @@
  *     interval.c   the values that nodes have
  *     evaluate.c   evaluates nodes, given the branches that were taken
  *     bound.c      runs many threads at once, by abstract interpretation
+ *     forms.c      describes a node's value as a function of the thread's ids
+ *     patterns.c   gives each access such a description
  *     witness.c    runs one thread, and searches for the one to run */
 #ifndef CW_PTX_SLICE_H
 #define CW_PTX_SLICE_H
@@ -74,6 +76,7 @@ typedef struct cw_ptx_access {
     uint32_t size;  /* a node, or 0 if the access may reach any distance from its address */
     uint32_t guard; /* or 0 */
     uint32_t line;
+    uint32_t statement; /* its index in the body of the function that has it */
     uint8_t space;
     uint8_t access;
     uint8_t certain_access; /* the part that is done to every byte, whatever memory holds */

@@ -444,6 +444,7 @@ static void add_access(const instruction *in, cw_ptx_access access) {
     cw_ptx_slice *slice = in->b->slice;
     access.guard = in->guard;
     access.line = in->statement->line;
+    access.statement = (uint32_t)(in->statement - in->frame->body->statements.items);
     (void)cw_ptx_builder_check(in->b, cw_vec_push(&slice->accesses, access));
 }
 
