@@ -4,7 +4,7 @@
 - A folder may include and call only itself and the folders that come before it in LAYERS.
 - The command may use only the public API.
 - No chain of calls may lead from a driver-free file to a call through the driver's function table.
-- The files of exec/ and lower/ may not call each other in a cycle.
+- The files of exec/, fuse/ and lower/ may not call each other in a cycle.
 
 Calls through pointers, such as a destructor's, are not followed."""
 
@@ -20,11 +20,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 SOURCE = Path(__file__).resolve().parents[1] / "src"
-LAYERS = ("base", "names", "ptx", "image", "driver", "module", "graph", "plan", "check", "lower",
-          "debug", "exec")
+LAYERS = ("base", "names", "ptx", "image", "driver", "module", "graph", "plan", "check", "fuse",
+          "lower", "debug", "exec")
 COMMAND = "cli"
 DRIVER_TABLE = "cw_cuda"
-ACYCLIC_FOLDERS = ("exec/", "lower/")
+ACYCLIC_FOLDERS = ("exec/", "fuse/", "lower/")
 
 # In objdump's output for x86-64 or AArch64. A relocation, if there is one, names the real target.
 CALL = re.compile(r"\t(?:call|blr?)\s(?:.*<(\w+).*>|.*)(?:\n\s+\w+: R_\w+\s+(\w+))?")

@@ -44,6 +44,17 @@ void cw_document_add_dot(cw_document *document, const char *text) {
     add_quoted(document, text, true);
 }
 
+void cw_document_begin_dot(cw_document *document, const char *kind, const char *title) {
+    cw_document_print(
+        document,
+        "digraph %s {\ncompound=true; labelloc=t; labeljust=l; fontname=Helvetica; fontsize=11;\n"
+        "node [shape=box, style=\"rounded,filled\", fontname=Helvetica, fontsize=11];\n"
+        "edge [fontname=Helvetica, fontsize=9];\nlabel=\"",
+        kind);
+    cw_document_add_dot(document, title);
+    cw_document_print(document, "\";\n");
+}
+
 static cw_status write_file(const cw_document *document, const char *path) {
     if (document->out_of_memory)
         return cw_fail_memory();

@@ -17,6 +17,9 @@ void cw_document_print(cw_document *document, const char *format, ...) CW_PRINTF
 void cw_document_add_json(cw_document *document, const char *text);
 void cw_document_add_dot(cw_document *document, const char *text);
 
+/* Opens a digraph. `kind` is a plain word. */
+void cw_document_begin_dot(cw_document *document, const char *kind, const char *title);
+
 /* Writes the file if `status` is CW_OK, frees the document, and yields a status. */
 cw_status cw_document_save(cw_document *document, cw_status status, const char *path);
 

@@ -115,13 +115,7 @@ static void draw_edge(cw_document *out, const cw_evidence *evidence, cw_node fro
 
 static void draw_plan(cw_document *out, const cw_plan *plan, const cw_evidence *evidence,
                       const char *name) {
-    cw_document_print(
-        out,
-        "digraph plan {\ncompound=true; labelloc=t; labeljust=l; fontname=Helvetica; fontsize=11;\n"
-        "node [shape=box, style=\"rounded,filled\", fontname=Helvetica, fontsize=11];\n"
-        "edge [fontname=Helvetica, fontsize=9];\nlabel=\"");
-    cw_document_add_dot(out, name ? name : "");
-    cw_document_print(out, "\";\n");
+    cw_document_begin_dot(out, "plan", name ? name : "");
     draw_nodes(out, evidence, 1, (cw_node)plan->node_count + 1);
     for (cw_node id = 1; id <= plan->node_count; id++)
         for (size_t i = 0; i < cw_plan_source_count(plan, id); i++)

@@ -17,6 +17,8 @@ struct cw_instrument {
     cw_status (*prepare)(cw_instrument *self);
     cw_instrumentation steps;
 
+    const cw_lowering *lowering; /* of the launch; it is set from here on */
+
     /* Once the CUgraph exists, with the address of each local. It may be NULL. */
     cw_status (*arm)(cw_instrument *self, const uint64_t *addresses);
 

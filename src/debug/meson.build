@@ -7,4 +7,5 @@ sources += files(
   'profile.c',
   'profiled_launch.c',
   'reasons.c',
+  'schedule.c',
 )

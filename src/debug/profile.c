@@ -75,6 +75,12 @@ cw_status cw_profile_create(const cw_program *program, const char *name, const c
     return CW_PUBLISH(status, profile, out);
 }
 
+cw_status cw_profile_note_fused(cw_profile *profile, cw_node id, const char *name) {
+    profile->nodes[id - 1] =
+        (profiled_node){cw_arena_string(&profile->arena, name), "fused kernel"};
+    return profile->nodes[id - 1].name ? CW_OK : CW_E_NO_MEMORY;
+}
+
 cw_status cw_profile_release(cw_profile *profile) {
     CW_ENTER();
     cw_release(profile);

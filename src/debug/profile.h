@@ -15,4 +15,7 @@ typedef struct cw_timing {
 cw_status cw_profile_create(const cw_program *program, const char *name, const cw_timing *spans,
                             size_t span_count, size_t lost_count, cw_profile **out);
 
+/* Gives the spans of a node to the fused kernel that goes by it. */
+cw_status cw_profile_note_fused(cw_profile *profile, cw_node id, const char *name);
+
 #endif

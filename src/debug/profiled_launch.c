@@ -73,6 +73,11 @@ static cw_status conclude(cw_instrument *self, const cw_resource_use *uses, size
         status =
             cw_profile_create(self->program, p->name, spans, count, loops.count - kept, p->profile);
     free(spans);
+    for (cw_node id = 1; status == CW_OK && id <= self->program->nodes.count; id++) {
+        const cw_group *group = cw_lowering_group_of(self->lowering, id);
+        if (group && group->node == id)
+            status = cw_profile_note_fused(*p->profile, id, group->name);
+    }
     return status;
 }
 

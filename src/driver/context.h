@@ -56,6 +56,7 @@ struct cw_context {
     bool checked;  /* CW_CHECK is set */
     bool strict;   /* CW_CONTEXT_STRICT, or CW_STRICT is set */
     bool in_order; /* CW_IN_ORDER is set */
+    bool fuses;    /* CW_FUSE is set */
 
     char device_name[256];
     size_t memory_size;
@@ -83,6 +84,7 @@ struct cw_context {
 
     /* Held throughout a checked or profiled launch, and locked before any other lock. */
     pthread_mutex_t instrument_lock;
+    pthread_rwlock_t reload_lock;     /* see module/code_users.h */
     pthread_rwlock_t code_lock;       /* see CW_LOCK_CODE in module/generation.h */
     _Atomic uint64_t buffers_version; /* changes when a buffer is created, exposed or freed */
     cw_regions regions;               /* where its known memory is */
@@ -95,6 +97,8 @@ struct cw_context {
     uint64_t planned_bytes;
     cw_stream *idle_streams; /* see driver/transfer.h */
     CW_VEC(cw_deferred_free) deferred;
+    CW_VEC(struct cw_generated *) generated; /* see driver/generated.h */
+    LIST_HEAD(, cw_code_user) code_users;    /* the list holds no references */
 };
 
 /* CUDA does not survive fork. This is set in the child of a process that had opened the driver. */

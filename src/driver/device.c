@@ -5,6 +5,7 @@
 #include "driver/api.h"
 #include "driver/builtin.h"
 #include "driver/deferred.h"
+#include "driver/generated.h"
 #include "driver/pointer.h"
 #include "driver/transfer.h"
 #include "driver/user_object.h"
@@ -99,6 +100,7 @@ static void destroy_context(cw_object *object) {
     cw_context *context = (cw_context *)object;
     cw_release(context->stream);
     cw_builtins_free(context);
+    cw_generated_free_all(context);
     (void)cw_deferred_free_all(context);
     cw_vec_free(&context->deferred);
     cw_transfer_streams_destroy(context);
@@ -108,6 +110,7 @@ static void destroy_context(cw_object *object) {
     if (context->destroy)
         context->destroy(context->user);
     pthread_rwlock_destroy(&context->code_lock);
+    pthread_rwlock_destroy(&context->reload_lock);
     pthread_mutex_destroy(&context->instrument_lock);
     pthread_mutex_destroy(&context->lock);
 }
@@ -260,12 +263,14 @@ cw_status cw_context_create(const cw_context_desc *desc, cw_context **out) {
         return cw_fail_memory();
     pthread_mutex_init(&context->lock, NULL);
     pthread_mutex_init(&context->instrument_lock, NULL);
+    cw_rwlock_init(&context->reload_lock);
     cw_rwlock_init(&context->code_lock);
     const cw_status status =
         d.plan_for_sm ? plan_device(context, d.plan_for_sm) : attach_device(context, &d);
     if (status == CW_OK) {
         context->strict = d.flags & CW_CONTEXT_STRICT || is_set_in_environment("CW_STRICT");
         context->in_order = is_set_in_environment("CW_IN_ORDER");
+        context->fuses = is_set_in_environment("CW_FUSE");
         context->log = d.log;
         context->user = d.user;
         context->destroy = d.destroy;

@@ -8,6 +8,7 @@ sources += files(
   'deferred.c',
   'device.c',
   'event.c',
+  'generated.c',
   'hazard.c',
   'loader.c',
   'nvtx.c',

@@ -314,6 +314,7 @@ static cw_status add_node(cw_cuda_graph *g, CUgraph graph, const cw_step *step,
     case CW_STEP_EMPTY:
     case CW_STEP_CONSTANT:
     case CW_STEP_HOISTED:
+    case CW_STEP_PASSED:
     case CW_STEP_UPLOAD:
     case CW_STEP_STAGING:
     case CW_STEP_HANDLE:

@@ -2,9 +2,11 @@
 
 #include "base/entry.h"
 #include "debug/dot.h"
+#include "debug/schedule.h"
 #include "driver/deferred.h"
 #include "driver/nvtx.h"
 #include "driver/user_object.h"
+#include "exec/fusing.h"
 #include "graph/label.h"
 
 static void wait_and_free(cw_exec *exec) {
@@ -12,6 +14,8 @@ static void wait_and_free(cw_exec *exec) {
     cw_launch_log_free(&exec->log, scope.entered);
     for (size_t i = 0; i < CW_MAX_INSTANCES; i++)
         cw_release(exec->instances[i]);
+    cw_release(exec->fusion);
+    cw_release(exec->next_fusion);
     cw_storage_free(&exec->storage);
     cw_checks_free(&exec->checks);
     cw_inputs_free(&exec->inputs);
@@ -20,6 +24,7 @@ static void wait_and_free(cw_exec *exec) {
 
 static void destroy_exec(cw_object *object) {
     cw_exec *exec = (cw_exec *)object;
+    cw_code_user_remove(exec->context, &exec->code_user);
     wait_and_free(exec);
     while (exec->captures.count)
         cw_release(exec->captures.items[--exec->captures.count]);
@@ -27,13 +32,6 @@ static void destroy_exec(cw_object *object) {
     cw_deferred_trim_pinned(exec->context);
     pthread_mutex_destroy(&exec->lock);
     cw_release(exec->graph);
-}
-
-static cw_status take_snapshot(cw_exec *exec, uint32_t flags) {
-    CW_LOCK(&exec->graph->lock);
-    CW_TRY(cw_program_snapshot(&exec->graph->program, &exec->program));
-    exec->program.in_order = flags & CW_EXEC_IN_ORDER || exec->context->in_order;
-    return cw_program_free_leftovers(&exec->program);
 }
 
 static cw_status check_snapshot(cw_exec *exec, cw_findings *out) {
@@ -50,6 +48,7 @@ static cw_status find_mistakes(cw_exec *exec) {
 
 static cw_status build_first(cw_exec *exec) {
     CW_LOCK_CODE(exec->context);
+    CW_LOCK(&exec->lock); /* a reload may already know of it */
     exec->must_rebuild = true;
     return cw_exec_update(exec, NULL);
 }
@@ -69,12 +68,14 @@ static void warn_of_empty_captures(const cw_exec *exec) {
 
 static cw_status instantiate(cw_exec *exec, uint32_t flags) {
     CW_USE_DEVICE(exec->context);
-    CW_TRY(take_snapshot(exec, flags));
+    CW_TRY(cw_graph_take_snapshot(exec->graph, flags, &exec->program));
     if (exec->finds_mistakes)
         CW_TRY(find_mistakes(exec));
     CW_TRY(cw_inputs_init(&exec->inputs, &exec->program));
     CW_TRY(cw_storage_init(&exec->storage, &exec->program, &exec->log, exec->checked));
     exec->program.addresses = exec->storage.addresses;
+    if (cw_exec_flags_fuse(exec->context, flags))
+        CW_TRY(cw_exec_start_fusing(exec));
     CW_TRY(build_first(exec));
     CW_TRY(cw_upload_buffer_send_now(&exec->storage.upload));
     if (cw_program_may_have(&exec->program, CW_NODE_CAPTURE))
@@ -153,4 +154,24 @@ cw_status cw_exec_write_dot(const cw_exec *exec, const char *path) {
     CW_REQUIRE(path);
     cw_document document = {0};
     return cw_document_save(&document, draw_exec((cw_exec *)exec, &document), path);
+}
+
+static cw_status make_schedule(cw_exec *exec, cw_schedule **out) {
+    CW_USE_DEVICE(exec->context);
+    CW_LOCK_CODE(exec->context);
+    CW_LOCK(&exec->lock);
+    CW_TRY(cw_inputs_derive(&exec->inputs, &exec->program));
+    CW_TRY(cw_exec_update(exec, NULL));
+
+    /* The instance's own steps are those of the values that it was created with. */
+    const cw_instance *instance = exec->instances[0];
+    const cw_lower_options options = {
+        .device = &cw_driver_queries, .previous = &instance->lowering, .fusion = exec->fusion};
+    return cw_schedule_create(&exec->program, &instance->plan, &options, exec->graph->name, out);
+}
+
+cw_status cw_exec_get_schedule(cw_exec *exec, cw_schedule **out) {
+    CW_ENTER_CREATE(out);
+    CW_REQUIRE(exec);
+    return cw_graph_prefix_error(make_schedule(exec, out), exec->graph);
 }

@@ -7,6 +7,7 @@
 #include "check/check.h"
 #include "exec/instance.h"
 #include "graph/graph.h"
+#include "module/code_users.h"
 
 enum { CW_MAX_INSTANCES = 4 };
 
@@ -24,13 +25,17 @@ struct cw_exec {
     cw_inputs inputs;
     cw_storage storage;
     cw_launch_log log;
+    cw_fusion *fusion;       /* NULL unless it fuses */
     cw_checks checks;        /* if it finds mistakes */
     CW_VEC(void *) captures; /* the cw_user_object of each launch into one, if it outlives them */
 
-    /* The first is the one to launch. Any others have different edges, and are kept in case the
-     * inputs overlap in those ways again. The one used longest ago comes last. */
+    /* The first is the one to launch. Any others have different edges or fused kernels, and are
+     * kept in case the inputs overlap in those ways again. The one used longest ago comes last. */
     cw_instance *instances[CW_MAX_INSTANCES];
     bool must_rebuild; /* after a reload, an instrumented launch, or a failure to create one */
+
+    cw_code_user code_user; /* it is in the context's list if the exec fuses */
+    cw_fusion *next_fusion; /* made by a reload, under the exclusive code lock; or NULL */
 };
 
 /* Brings the first instance up to date with the inputs and the modules. With an instrument, that is

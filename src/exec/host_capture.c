@@ -9,6 +9,7 @@ typedef struct joining {
     cw_program *program; /* it borrows everything from the exec's */
     cw_launch_log log;
     cw_storage storage;
+    const cw_fusion *fusion;
     cw_plan plan;
     cw_lowering lowering;
     cw_cuda_graph nodes;
@@ -46,6 +47,8 @@ static cw_status keep_everything(joining *j) {
     const cw_inputs *inputs = &j->exec->inputs;
     for (size_t i = 0; i < j->resources.units.count; i++)
         CW_TRY(cw_user_object_hold(j->kept, j->resources.units.items[i].unit->generation));
+    for (size_t i = 0; j->fusion && i < j->fusion->groups.count; i++)
+        CW_TRY(cw_user_object_hold(j->kept, j->fusion->groups.items[i]->compiled));
     for (size_t i = 0; i < program->locals.count; i++)
         CW_TRY(cw_user_object_hold(j->kept, j->storage.allocations[i]));
     CW_TRY(cw_user_object_hold(j->kept, j->storage.upload.on_device));
@@ -99,16 +102,19 @@ static cw_status join(void *data, cw_submission *submission) {
 }
 
 /* Edges that follow from the pointers now in a module's variables would be wrong for a replay that
- * finds others there, so such a graph runs in a line. */
+ * finds others there, so such a graph runs in a line, and unfused. */
 static cw_status lower(joining *j) {
     cw_exec *exec = j->exec;
     exec->storage.must_recognize = true;
     CW_TRY(cw_exec_update(exec, NULL));
     *j->program = exec->program;
-    j->program->in_order |= exec->storage.recognition.watch.units.count != 0;
+    const bool follows_variables = exec->storage.recognition.watch.units.count;
+    j->program->in_order |= follows_variables;
+    j->fusion = follows_variables ? NULL : exec->fusion;
     CW_TRY(cw_storage_share(&j->storage, &exec->storage, j->program, &j->log));
     CW_TRY(cw_plan_make(j->program, &j->plan));
-    const cw_lower_options options = {.device = &cw_driver_queries, .is_captured = true};
+    const cw_lower_options options = {
+        .device = &cw_driver_queries, .fusion = j->fusion, .is_captured = true};
     return cw_lower(j->program, &j->plan, &options, &j->lowering);
 }
 

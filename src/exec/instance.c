@@ -5,6 +5,7 @@ static void destroy_instance(cw_object *object) {
     cw_cuda_graph_free(&instance->graph);
     cw_resource_set_free(&instance->resources);
     cw_lowering_free(&instance->lowering);
+    cw_release(instance->fusion);
     cw_plan_free(&instance->plan);
     cw_rebinder_free(&instance->rebinder);
 }
@@ -25,25 +26,29 @@ static cw_status build(cw_instance *instance, cw_storage *storage, const cw_inpu
                        const cw_instance *previous, cw_instrument *instrument) {
     const cw_lower_options options = {.device = &cw_driver_queries,
                                       .previous = previous ? &previous->lowering : NULL,
-                                      .instrumentation = instrument ? &instrument->steps : NULL};
+                                      .instrumentation = instrument ? &instrument->steps : NULL,
+                                      .fusion = instance->fusion};
     CW_TRY(cw_rebinder_note(&instance->rebinder, storage->program));
     if (instrument)
         CW_TRY(instrument->prepare(instrument));
     CW_TRY(cw_lower(storage->program, &instance->plan, &options, &instance->lowering));
     CW_TRY(cw_cuda_graph_create(storage, &instance->lowering.list, &instance->graph));
+    if (instrument)
+        instrument->lowering = &instance->lowering;
     if (instrument && instrument->arm)
         CW_TRY(instrument->arm(instrument, storage->addresses));
     return cw_find_resources(storage, &instance->lowering, inputs, &instance->resources);
 }
 
 cw_status cw_instance_create(cw_storage *storage, const cw_inputs *inputs, cw_plan *plan,
-                             const cw_instance *previous, cw_instrument *instrument,
-                             cw_instance **out) {
+                             cw_fusion *fusion, const cw_instance *previous,
+                             cw_instrument *instrument, cw_instance **out) {
     cw_instance *instance = cw_object_create(sizeof *instance, destroy_instance);
     if (!instance) {
         cw_plan_free(plan);
         return cw_fail_memory();
     }
+    instance->fusion = cw_retain(fusion);
     instance->plan = *plan;
     *plan = (cw_plan){0};
     const cw_status status = build(instance, storage, inputs, previous, instrument);
@@ -89,6 +94,25 @@ static cw_status update_node(cw_instance *instance, cw_node id, bool rebound, bo
     return CW_OK;
 }
 
+static cw_status update_groups(cw_instance *instance, cw_node *refused) {
+    cw_lowering *lowering = &instance->lowering;
+    for (size_t i = 0; lowering->fusion && i < lowering->fusion->groups.count; i++) {
+        const cw_group *group = lowering->fusion->groups.items[i];
+        if (!lowering->groups[i].is_fused || lowering->groups[i].version == group->version)
+            continue;
+        bool done;
+        CW_TRY(cw_lower_group_again(lowering, group, &done));
+        if (done)
+            CW_TRY(cw_cuda_graph_update(&instance->graph, &lowering->update, &done));
+        if (!done) {
+            *refused = group->node;
+            return CW_OK;
+        }
+        lowering->groups[i].version = group->version;
+    }
+    return CW_OK;
+}
+
 cw_status cw_instance_update(cw_instance *instance, const cw_inputs *inputs, cw_node *refused) {
     const cw_program *program = instance->lowering.program;
     *refused = 0;
@@ -104,6 +128,9 @@ cw_status cw_instance_update(cw_instance *instance, const cw_inputs *inputs, cw_
             return cw_node_prefix_error(status, program, cw_program_node(program, id), id);
         }
     }
+    CW_TRY(update_groups(instance, refused));
+    if (*refused)
+        return CW_OK;
     if (instance->resources_stale || inputs->modules_changed)
         return replace_resources(instance, inputs);
     return inputs->memory_changed ? cw_resource_set_bind(&instance->resources, program, inputs)

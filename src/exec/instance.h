@@ -15,20 +15,21 @@ typedef struct cw_instance {
     cw_cuda_graph graph;
     cw_resource_set resources;
     cw_lowering lowering;
+    cw_fusion *fusion; /* that it was lowered with, or NULL */
     cw_plan plan;
     cw_rebinder rebinder;
     uint64_t version;     /* of the inputs, when it was last brought up to date */
     bool resources_stale; /* its nodes use other variables, or write other bytes of them */
 } cw_instance;
 
-/* Takes over `*plan` and leaves it all zeros. The storage must outlive the instance. `previous` and
- * `instrument` may be NULL. */
+/* Takes over `*plan` and leaves it all zeros. The storage must outlive the instance. `fusion`,
+ * `previous` and `instrument` may be NULL. */
 cw_status cw_instance_create(cw_storage *storage, const cw_inputs *inputs, cw_plan *plan,
-                             const cw_instance *previous, cw_instrument *instrument,
-                             cw_instance **out);
+                             cw_fusion *fusion, const cw_instance *previous,
+                             cw_instrument *instrument, cw_instance **out);
 
-/* Updates the stale nodes for later launches. The plan must still hold. `*refused` is 0, or the
- * node that needs another instance. */
+/* Updates the stale nodes for later launches. The plan must still hold, and the lowering must suit
+ * the fusion. `*refused` is 0, or the node that needs another instance. */
 cw_status cw_instance_update(cw_instance *instance, const cw_inputs *inputs, cw_node *refused);
 
 /* What a launch of these steps uses. `*out` starts as all zeros, and is to be freed in any case. */

@@ -1,6 +1,10 @@
 #include "exec/launch_params.h"
 
 static cw_status get_function(cw_context *context, const cw_kernel_step *kernel, CUfunction *out) {
+    if (kernel->group) {
+        *out = kernel->group->handle;
+        return CW_OK;
+    }
     return kernel->function ? cw_function_prepare(kernel->function, kernel->requirements, out)
                             : cw_builtin_get(context, kernel->builtin, out);
 }

@@ -12,7 +12,8 @@ typedef struct cw_launch_params {
     unsigned attribute_count;
     CW_VEC(void *) arguments;
 
-    /* What `kernel.func` was last prepared for. The function is NULL for a built-in kernel. */
+    /* What `kernel.func` was last prepared for. The function is NULL for a built-in or fused
+     * kernel. */
     const cw_function *function;
     cw_launch_requirements requirements;
 } cw_launch_params;

@@ -5,6 +5,7 @@ sources += files(
   'direct.c',
   'exec.c',
   'from_memory.c',
+  'fusing.c',
   'graph_memory.c',
   'host_capture.c',
   'host_task.c',

@@ -2,6 +2,7 @@
  * its instance, going back to an earlier instance and updating that, or creating a new one. */
 #include "exec/exec.h"
 #include "exec/from_memory.h"
+#include "exec/fusing.h"
 
 /* Lowering checks a kernel's shape anyway. */
 static cw_status check_node(const cw_program *program, cw_node id) {
@@ -93,12 +94,13 @@ static cw_status find_instance(cw_exec *exec, cw_plan *plan, size_t *out) {
     for (*out = 0; *out < CW_MAX_INSTANCES && instances[*out]; ++*out) {
         bool holds;
         CW_TRY(cw_rebinder_check(&instances[*out]->rebinder, &exec->program, &holds));
-        if (holds)
+        if (holds && cw_lowering_suits_fusion(&instances[*out]->lowering))
             return CW_OK;
     }
     CW_TRY(cw_plan_make(&exec->program, plan));
     for (*out = 0; *out < CW_MAX_INSTANCES && instances[*out]; ++*out)
-        if (cw_plan_equal(plan, &instances[*out]->plan))
+        if (cw_plan_equal(plan, &instances[*out]->plan) &&
+            cw_lowering_suits_fusion(&instances[*out]->lowering))
             return cw_rebinder_note(&instances[*out]->rebinder, &exec->program);
     *out = CW_MAX_INSTANCES;
     return CW_OK;
@@ -111,8 +113,8 @@ static cw_status add_instance(cw_exec *exec, cw_plan *plan, cw_instrument *instr
     if (!plan->ends)
         CW_TRY(cw_plan_make(&exec->program, plan));
     cw_instance *instance;
-    CW_TRY(cw_instance_create(&exec->storage, &exec->inputs, plan, exec->instances[0], instrument,
-                              &instance));
+    CW_TRY(cw_instance_create(&exec->storage, &exec->inputs, plan, exec->fusion, exec->instances[0],
+                              instrument, &instance));
     const cw_status status = cw_launch_log_reserve_retired(&exec->log, CW_MAX_INSTANCES);
     if (status != CW_OK) {
         cw_release(instance);
@@ -133,7 +135,8 @@ static cw_status add_instance(cw_exec *exec, cw_plan *plan, cw_instrument *instr
 static cw_status try_earlier_instances(cw_exec *exec, cw_node *refused) {
     cw_instance *const *instances = exec->instances;
     for (size_t i = 1; *refused && i < CW_MAX_INSTANCES && instances[i]; i++) {
-        if (!cw_plan_equal(&instances[0]->plan, &instances[i]->plan))
+        if (!cw_plan_equal(&instances[0]->plan, &instances[i]->plan) ||
+            !cw_lowering_suits_fusion(&instances[i]->lowering))
             continue;
         cw_inputs_mark_since(&exec->inputs, instances[i]->version);
         CW_TRY(cw_instance_update(instances[i], &exec->inputs, refused));
@@ -154,7 +157,7 @@ static cw_status update_or_add(cw_exec *exec, cw_plan *plan, cw_instrument *inst
         CW_TRY(cw_launch_log_reserve_retired(&exec->log, CW_MAX_INSTANCES));
         retire_instances(exec, 1, CW_MAX_INSTANCES);
     }
-    if (inputs->memory_changed) {
+    if (inputs->memory_changed || !cw_lowering_suits_fusion(&exec->instances[0]->lowering)) {
         size_t found;
         CW_TRY(find_instance(exec, plan, &found));
         if (found == CW_MAX_INSTANCES)
@@ -194,6 +197,9 @@ __attribute__((noinline)) static cw_status update(cw_exec *exec, bool reloaded,
     *must_recognize |= exec->must_rebuild || buffers_changed(exec) || addresses_changed(exec);
     if (*must_recognize)
         CW_TRY(recognize(exec));
+
+    if (exec->fusion)
+        CW_TRY(cw_exec_update_fusion(exec, reloaded));
 
     cw_plan plan = {0};
     const cw_status status = update_or_add(exec, &plan, instrument);

@@ -3,6 +3,7 @@
 #include "base/pages.h"
 #include "driver/batch.h"
 #include "driver/transfer.h"
+#include "ptx/fuse/fuse.h"
 
 /* The operand whose bytes the node writes, or NULL. */
 static const cw_operand *source_of(const cw_program *program, const cw_graph_node *node) {
@@ -34,6 +35,13 @@ cw_status cw_upload_buffer_init(cw_upload_buffer *upload, const cw_program *prog
         cw_program_may_have(program, CW_NODE_COPY)) {
         add_slots(upload, program, true);
         add_slots(upload, program, false);
+    }
+    for (size_t i = 0; cw_program_may_have(program, CW_NODE_WHILE) && i < program->nodes.count;
+         i++) {
+        if (program->nodes.items[i]->type == &cw_while_node) {
+            upload->offsets[i] = upload->size;
+            upload->size += CW_PTX_BARRIER_SIZE;
+        }
     }
     upload->bytes = upload->size ? cw_pages_alloc(upload->size) : malloc(1);
     return upload->bytes ? CW_OK : cw_fail_memory();

@@ -1,4 +1,5 @@
-/* The values that an exec's constant and copy nodes write, each in a slot of its own.
+/* The values that an exec's constant and copy nodes write, each in a slot of its own. A while node
+ * has a slot too, which holds the grid barrier of its fused kernel.
  *
  * A memcpy node reads its source when it runs, so in host memory it would see the values of some
  * later launch. The nodes read a copy of the slots on the device instead, and each launch first

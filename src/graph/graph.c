@@ -53,6 +53,18 @@ cw_status cw_exec_desc_import(const cw_exec_desc *desc, cw_exec_desc *out) {
     return cw_check_bits(".reserved", out->reserved, 0);
 }
 
+bool cw_exec_flags_fuse(const cw_context *context, uint32_t flags) {
+    return (flags & CW_EXEC_FUSE || context->fuses) &&
+           !(flags & CW_EXEC_CHECKED || context->checked);
+}
+
+cw_status cw_graph_take_snapshot(const cw_graph *graph, uint32_t flags, cw_program *out) {
+    CW_LOCK(&graph->lock);
+    CW_TRY(cw_program_snapshot(&graph->program, out));
+    out->in_order = flags & CW_EXEC_IN_ORDER || out->context->in_order;
+    return cw_program_free_leftovers(out);
+}
+
 static cw_value input_value(const cw_graph *graph, size_t index) {
     return cw_value_of_graph(CW_VALUE_INPUT, graph->program.serial, index, 0);
 }

@@ -31,4 +31,10 @@ cw_status cw_graph_name_inputs(cw_graph *graph, size_t first);
 /* In unwritten.c. Call it after adding nodes, with no lock held. */
 void cw_graph_warn_of_unwritten(cw_graph *graph);
 
+/* Whether an exec with these cw_exec_flag bits fuses, given the environment. */
+bool cw_exec_flags_fuse(const cw_context *context, uint32_t flags);
+
+/* The program of such an exec. Free it even after a failure. */
+cw_status cw_graph_take_snapshot(const cw_graph *graph, uint32_t flags, cw_program *out);
+
 #endif

@@ -30,7 +30,8 @@ static cw_status instrument(void *data, cw_step_list *list, const cw_step *step)
     if (!cw_step_is_in_graph(step) || step->added || step->ends_loop)
         return cw_steps_add(list, step);
     const cw_graph_node *node = cw_program_node(state->program, step->node);
-    if (node->type == &cw_subgraph_node || !cw_node_can_run(state->program, node))
+    if (!cw_step_group(step) &&
+        (node->type == &cw_subgraph_node || !cw_node_can_run(state->program, node)))
         return cw_steps_add(list, step);
 
     if (state->open != step->node)

@@ -2,117 +2,12 @@
 
 #include <string.h>
 
-/* Chaining the nodes' steps together by the plan's edges. */
-
-typedef struct linker {
-    cw_lowering *lowering;
-    const cw_plan *plan;
-    cw_step_id *last; /* by the id of a node or a join: the step that its followers follow, or 0 */
-    cw_node_list stack; /* of nodes and joins whose own joins are being added */
-} linker;
-
-static cw_status follow_sources(const linker *k, cw_node id) {
-    cw_step_list *list = &k->lowering->list;
-    cw_steps_drop_pending(list);
-    for (size_t i = 0; i < cw_plan_source_count(k->plan, id); i++)
-        CW_TRY(cw_steps_follow(list, k->last[cw_plan_source(k->plan, id, i)]));
-    return CW_OK;
-}
-
-/* A join among the sources of `id` that has no step yet, or 0. Joins have the highest ids. */
-static cw_node find_missing_join(const linker *k, cw_node id) {
-    for (size_t i = cw_plan_source_count(k->plan, id); i-- > 0;) {
-        const cw_node source = cw_plan_source(k->plan, id, i);
-        if (source <= k->plan->node_count)
-            break;
-        if (!k->last[source])
-            return source;
-    }
-    return 0;
-}
-
-/* Each join becomes an empty step, just ahead of its first follower. */
-static cw_status add_joins(linker *k, cw_node id, uint32_t scope) {
-    cw_step_list *list = &k->lowering->list;
-    for (cw_node missing; (missing = find_missing_join(k, id)) || k->stack.count;) {
-        if (missing) {
-            CW_TRY(cw_vec_push(&k->stack, id));
-            id = missing;
-            continue;
-        }
-        CW_TRY(follow_sources(k, id));
-        CW_TRY(cw_steps_add(list, &(cw_step){.enabled = true, .added = true, .scope = scope}));
-        k->last[id] = cw_steps_chain_end(list);
-        id = k->stack.items[--k->stack.count];
-    }
-    return CW_OK;
-}
-
-static cw_status add_node(linker *k, cw_node id, uint32_t scope) {
-    cw_lowering *l = k->lowering;
-    CW_TRY(add_joins(k, id, scope));
-    CW_TRY(follow_sources(k, id));
-    l->nodes[id].runs = cw_node_can_run(l->program, cw_program_node(l->program, id));
-    CW_TRY(cw_lower_node(&l->locator, id, l->nodes[id].runs, scope, &l->list));
-    k->last[id] = cw_steps_chain_end(&l->list);
-    return CW_OK;
-}
-
-static cw_status add_scope(linker *k, cw_step_scope scope, cw_node first, cw_node end);
-
-// NOLINTNEXTLINE(misc-no-recursion): nesting is limited
-static cw_status add_bodies(linker *k, cw_node id) {
-    const cw_program *program = k->lowering->program;
-    const cw_node end = cw_program_skip(program, id);
-    if (cw_program_node(program, id)->type == &cw_while_node)
-        return add_scope(k, (cw_step_scope){.conditional = id, .is_loop = true}, id + 1, end);
-    for (cw_node first = id + 1, next; first < end; first = next) {
-        next = cw_program_body_end(program, first);
-        const cw_step_scope body = {.conditional = id,
-                                    .body = cw_program_node(program, first)->body};
-        CW_TRY(add_scope(k, body, first, next));
-    }
-    return CW_OK;
-}
-
-// NOLINTNEXTLINE(misc-no-recursion)
-static cw_status add_scope(linker *k, cw_step_scope scope, cw_node first, cw_node end) {
-    cw_lowering *l = k->lowering;
-    const uint32_t index = (uint32_t)l->list.scopes.count;
-    CW_TRY(cw_vec_push(&l->list.scopes, scope));
-    for (cw_node id = first; id < end; id = cw_program_next_in_scope(l->program, id)) {
-        const cw_graph_node *node = cw_program_node(l->program, id);
-        const cw_status status = add_node(k, id, index);
-        if (status != CW_OK)
-            return cw_node_prefix_error(status, l->program, node, id);
-        if (node->type->conditional)
-            CW_TRY(add_bodies(k, id));
-    }
-    if (!scope.is_loop)
-        return CW_OK;
-    CW_TRY(cw_steps_follow_leaves(&l->list, index));
-    return cw_lower_loop_end(&l->locator, scope.conditional, index, &l->list);
-}
-
-static cw_status link_nodes(cw_lowering *l, const cw_plan *plan) {
-    CW_TRY(cw_vec_reserve(&l->list.now.steps, plan->node_count + plan->join_count));
-    CW_TRY(cw_vec_reserve(&l->list.now.sources, plan->sources.count + 1));
-    linker k = {.lowering = l,
-                .plan = plan,
-                .last = calloc(plan->node_count + plan->join_count + 1, sizeof *k.last)};
-    const cw_status status =
-        k.last ? add_scope(&k, (cw_step_scope){0}, 1, (cw_node)plan->node_count + 1)
-               : cw_fail_memory();
-    free(k.last);
-    cw_vec_free(&k.stack);
-    return status;
-}
-
 /* The pipeline. */
 
 static cw_status init_nodes(cw_lowering *l, const cw_lowering *previous) {
     l->nodes = calloc(l->program->nodes.count + 1, sizeof *l->nodes);
-    if (!l->nodes)
+    l->groups = l->fusion ? calloc(l->fusion->groups.count, sizeof *l->groups) : NULL;
+    if (!l->nodes || (l->fusion && !l->groups))
         return cw_fail_memory();
     for (size_t id = 1; previous && id <= l->program->nodes.count; id++) {
         cw_node_history *history = &l->nodes[id].history;
@@ -131,6 +26,7 @@ static void index_steps(cw_lowering *l, bool may_use_pdl) {
             continue;
         step->next = l->nodes[step->node].first;
         l->nodes[step->node].first = id;
+        l->uses_pdl |= may_use_pdl && cw_step_group(step) && cw_step_group(step)->code.waits;
         if (!may_use_pdl || step->kind != CW_STEP_KERNEL || !step->as.kernel.function)
             continue;
         l->has_programmatic |= cw_program_node(l->program, step->node)->as.kernel.programmatic;
@@ -144,8 +40,9 @@ cw_status cw_lower(const cw_program *program, const cw_plan *plan, const cw_lowe
     out->program = out->locator.program = program;
     out->device = options->device;
     out->is_captured = options->is_captured;
+    out->fusion = options->fusion && options->fusion->groups.count ? options->fusion : NULL;
     CW_TRY(init_nodes(out, options->previous));
-    CW_TRY(link_nodes(out, plan));
+    CW_TRY(cw_link_steps(out, plan));
 
     CW_TRY(cw_choose_transfers(out, &out->list));
     CW_TRY(cw_hoist_constants(out, &out->list));
@@ -166,6 +63,8 @@ void cw_lowering_free(cw_lowering *lowering) {
     cw_steps_free(&lowering->list);
     cw_steps_free(&lowering->update);
     cw_vec_free(&lowering->accesses);
+    cw_steps_free(&lowering->of_member);
+    free(lowering->groups);
     free(lowering->nodes);
 }
 
@@ -256,6 +155,13 @@ static cw_status lower_update(cw_lowering *l, cw_node id, bool *fits) {
 
 cw_status cw_lower_again(cw_lowering *lowering, cw_node id, bool rebound, bool *fits) {
     lowering->nodes[id].rebound |= rebound;
+    if (cw_lowering_group_of(lowering, id)) {
+        *fits = true;
+        cw_steps_clear(&lowering->update);
+        return cw_program_node(lowering->program, id)->type == &cw_constant_node
+                   ? cw_lower_passed_constant(lowering, id, &lowering->update)
+                   : CW_OK;
+    }
     CW_TRY(lower_update(lowering, id, fits));
     if (!lowering->uses_pdl || !*fits)
         return CW_OK;
@@ -263,6 +169,23 @@ cw_status cw_lower_again(cw_lowering *lowering, cw_node id, bool rebound, bool *
         if (cw_steps_at(&lowering->update, at)->replaces)
             return cw_check_pdl_edges(lowering, cw_steps_at(&lowering->update, at), fits);
     return CW_OK;
+}
+
+bool cw_lowering_suits_fusion(const cw_lowering *lowering) {
+    for (size_t i = 0; lowering->fusion && i < lowering->fusion->groups.count; i++)
+        if (lowering->groups[i].held != cw_group_holds(lowering->fusion->groups.items[i]))
+            return false;
+    return true;
+}
+
+cw_status cw_lower_group_again(cw_lowering *lowering, const cw_group *group, bool *fits) {
+    cw_steps_clear(&lowering->update);
+    lowering->locator.known_count = 0;
+    CW_TRY(cw_lower_fused(lowering, group, 0, &lowering->update));
+    cw_step *step = cw_steps_at(&lowering->update, 1);
+    step->replaces = lowering->nodes[group->node].first;
+    *fits = true;
+    return lowering->uses_pdl ? cw_check_pdl_edges(lowering, step, fits) : CW_OK;
 }
 
 /* A kernel takes any update, so it is worth trying in place of a memset or a 2D copy. */

@@ -18,6 +18,12 @@ void cw_lowering_free(cw_lowering *lowering);
  * address. */
 cw_status cw_lower_again(cw_lowering *lowering, cw_node id, bool rebound, bool *fits);
 
+/* Whether the same groups hold as when the program was lowered. If not, it cannot be updated. */
+bool cw_lowering_suits_fusion(const cw_lowering *lowering);
+
+/* As cw_lower_again, which leaves the steps of fused kernels to this. */
+cw_status cw_lower_group_again(cw_lowering *lowering, const cw_group *group, bool *fits);
+
 /* Notes that an update of the node did not fit, or that the driver refused it. */
 void cw_lowering_note_failed_update(cw_lowering *lowering, cw_node id);
 

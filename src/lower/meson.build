@@ -1,6 +1,8 @@
 sources += files(
   'constants.c',
+  'fused.c',
   'instrument.c',
+  'link.c',
   'lower.c',
   'nodes.c',
   'order.c',

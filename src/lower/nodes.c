@@ -145,10 +145,9 @@ static cw_status set_value(cw_locator *locator, const cw_operand *value, cw_step
     return CW_OK;
 }
 
-static cw_status lower_constant(cw_locator *locator, const cw_graph_node *node, cw_step_data *data,
-                                cw_step *step) {
+cw_status cw_lower_constant_value(cw_locator *locator, const cw_graph_node *node,
+                                  cw_step_data *data, cw_step *step) {
     const cw_operand value = cw_program_operand(locator->program, node, 0);
-    step->kind = CW_STEP_CONSTANT;
     if (step->enabled)
         CW_TRY_AT(set_value(locator, &value, data, step), ".value");
     return CW_OK;
@@ -291,7 +290,8 @@ static cw_status lower_by_kind(cw_locator *locator, const cw_graph_node *node, c
     case CW_NODE_KERNEL:
         return cw_lower_kernel(locator, node, &list->data, step);
     case CW_NODE_CONSTANT:
-        return lower_constant(locator, node, &list->data, step);
+        step->kind = CW_STEP_CONSTANT;
+        return cw_lower_constant_value(locator, node, &list->data, step);
     case CW_NODE_COPY:
     case CW_NODE_FILL:
         return lower_transfer(locator, node, list, step);

@@ -21,6 +21,10 @@ cw_status cw_locate_for_device(cw_locator *locator, const cw_operand *memory, cw
 cw_status cw_lower_kernel(cw_locator *locator, const cw_graph_node *node, cw_step_data *data,
                           cw_step *step);
 
+/* Gives a step the value of a constant node, if the step is enabled. */
+cw_status cw_lower_constant_value(cw_locator *locator, const cw_graph_node *node,
+                                  cw_step_data *data, cw_step *step);
+
 /* Adds the node's chain, but not the nodes inside it. `runs` is the result of cw_node_can_run. A
  * node that cannot run gets disabled steps. Its values need not make sense then, and if they do
  * not, it gets one empty step. */

@@ -3,7 +3,7 @@
 #ifndef CW_LOWER_PASSES_H
 #define CW_LOWER_PASSES_H
 
-#include "graph/access.h"
+#include "fuse/fusion.h"
 #include "lower/nodes.h"
 
 /* What only the driver knows of a compiled kernel. */
@@ -35,6 +35,7 @@ typedef struct cw_lower_options {
     const cw_device_queries *device;
     const struct cw_lowering *previous; /* of the same program; its history is carried on */
     const cw_instrumentation *instrumentation;
+    const cw_fusion *fusion; /* up to date; it must outlive the lowering */
     bool is_captured; /* the library will not launch it, so nothing can be done ahead of a launch */
 } cw_lower_options;
 
@@ -64,6 +65,12 @@ typedef struct cw_lowered_node {
     cw_node_history history;
 } cw_lowered_node;
 
+typedef struct cw_lowered_group {
+    uint64_t version; /* of the group, when its step was last lowered */
+    bool held;        /* its assumptions did, when the program was lowered */
+    bool is_fused;    /* and no other step had to run between its nodes */
+} cw_lowered_group;
+
 typedef struct cw_lowering {
     const cw_program *program;
     const cw_device_queries *device;
@@ -73,10 +80,30 @@ typedef struct cw_lowering {
     bool uses_pdl;
     bool has_programmatic; /* some node has CW_KERNEL_PROGRAMMATIC */
 
+    const cw_fusion *fusion;  /* or NULL */
+    cw_lowered_group *groups; /* in step with its groups */
+    cw_step_list of_member;   /* the steps that a member would have had */
+
     cw_step_list update; /* see cw_lower_again */
     cw_locator locator;
     cw_access_list accesses;
 } cw_lowering;
+
+/* The group whose fused kernel does a node's work here, or NULL. */
+static inline const cw_group *cw_lowering_group_of(const cw_lowering *lowering, cw_node id) {
+    const cw_group *group = lowering->fusion ? lowering->fusion->user_of[id] : NULL;
+    return group && lowering->groups[group->index].is_fused ? group : NULL;
+}
+
+/* link.c: adds the steps of every node and fused kernel, joined by the plan's edges. */
+cw_status cw_link_steps(cw_lowering *lowering, const cw_plan *plan);
+
+/* fused.c: adds the step of a fused kernel. */
+cw_status cw_lower_fused(cw_lowering *lowering, const cw_group *group, uint32_t scope,
+                         cw_step_list *list);
+
+/* fused.c: adds the step that keeps the value of a constant which such a kernel takes. */
+cw_status cw_lower_passed_constant(cw_lowering *lowering, cw_node id, cw_step_list *list);
 
 /* transfers.c: decides how each copy and fill is done. */
 cw_status cw_choose_transfers(cw_lowering *lowering, cw_step_list *list);

@@ -14,6 +14,8 @@ static bool waits(const cw_step *step) {
     if (step->kind != CW_STEP_KERNEL || step->added)
         return false;
     const cw_kernel_step *kernel = &step->as.kernel;
+    if (kernel->group)
+        return kernel->group->code.waits;
     return kernel->function ? kernel->function->waits && !kernel->requirements.cooperating_blocks
                             : kernel->builtin == CW_BUILTIN_COPY_FILL;
 }

@@ -1,5 +1,7 @@
 #include "lower/print.h"
 
+#include "fuse/fusion.h"
+
 static const char *const kind_names[] = {
     [CW_STEP_EMPTY] = "empty",
     [CW_STEP_KERNEL] = "kernel",
@@ -16,10 +18,15 @@ static const char *const kind_names[] = {
     [CW_STEP_FREE] = "free",
     [CW_STEP_CONDITIONAL] = "conditional",
     [CW_STEP_HOISTED] = "hoisted constant",
+    [CW_STEP_PASSED] = "passed constant",
     [CW_STEP_UPLOAD] = "upload",
     [CW_STEP_STAGING] = "staging",
     [CW_STEP_HANDLE] = "conditional handle",
 };
+
+const char *cw_step_kind_name(const cw_step *step) {
+    return cw_step_group(step) ? "fused kernel" : kind_names[step->kind];
+}
 
 static void print_address(uint32_t base, uint64_t offset, FILE *out) {
     static const char *const names[] = {"", "upload", "staging", "handle"};
@@ -47,11 +54,13 @@ static void print_words(const cw_step_data *data, const cw_step *step, FILE *out
 static void print_kernel(const cw_kernel_step *kernel, FILE *out) {
     char name[256];
     cw_escape(name, sizeof name,
-              kernel->function ? kernel->function->name : cw_builtin_name(kernel->builtin));
+              kernel->function ? kernel->function->name
+              : kernel->group  ? kernel->group->name
+                               : cw_builtin_name(kernel->builtin));
     (void)fprintf(out, " %s%s <<<(%u,%u,%u), (%u,%u,%u), %u>>>",
-                  kernel->function ? "" : "built-in ", name, kernel->grid[0], kernel->grid[1],
-                  kernel->grid[2], kernel->block[0], kernel->block[1], kernel->block[2],
-                  kernel->requirements.shared_bytes);
+                  kernel->function || kernel->group ? "" : "built-in ", name, kernel->grid[0],
+                  kernel->grid[1], kernel->grid[2], kernel->block[0], kernel->block[1],
+                  kernel->block[2], kernel->requirements.shared_bytes);
 }
 
 static void print_transfer(const cw_transfer_step *transfer, bool copies, FILE *out) {
@@ -90,6 +99,7 @@ static void print_details(const cw_step *step, const cw_program *program, FILE *
         (void)fprintf(out, " %" PRIu64 " bytes", step->as.staging_size);
         break;
     case CW_STEP_HOISTED:
+    case CW_STEP_PASSED:
     case CW_STEP_UPLOAD:
         (void)fprintf(out, " %" PRIu64 " bytes", step->as.value.size);
         break;
@@ -114,7 +124,7 @@ void cw_steps_print(const cw_step_list *list, const cw_program *program, FILE *o
         (void)fprintf(out, "%*s%u: ", 2 * depth_of(list, program, step), "", id);
         if (step->node)
             (void)fprintf(out, "node %u: ", step->node);
-        (void)fprintf(out, "%s%s", step->enabled ? "" : "disabled ", kind_names[step->kind]);
+        (void)fprintf(out, "%s%s", step->enabled ? "" : "disabled ", cw_step_kind_name(step));
         print_details(step, program, out);
         print_words(&list->data, step, out);
         for (size_t i = 0; i < step->sources.count; i++)

@@ -14,4 +14,6 @@
  * words. Hold CW_LOCK_CODE. */
 void cw_steps_print(const cw_step_list *list, const cw_program *program, FILE *out);
 
+const char *cw_step_kind_name(const cw_step *step);
+
 #endif

@@ -30,6 +30,7 @@ typedef enum cw_step_kind {
 
     /* These are done on the host, when the CUgraph is created or updated. */
     CW_STEP_HOISTED, /* keeps a value, to be written to the node's symbol ahead of each launch */
+    CW_STEP_PASSED,  /* keeps a value that a fused kernel gets as an argument, and writes there */
     CW_STEP_UPLOAD,  /* puts a value at CW_BASE_UPLOAD */
     CW_STEP_STAGING, /* provides pinned memory at CW_BASE_STAGING */
     CW_STEP_HANDLE   /* creates the conditional handle that is CW_BASE_HANDLE */
@@ -59,7 +60,8 @@ typedef struct cw_step_span {
 } cw_step_span;
 
 typedef struct cw_kernel_step {
-    cw_function *function; /* NULL for a built-in kernel */
+    cw_function *function;        /* NULL for a built-in or a fused kernel */
+    const struct cw_group *group; /* of a fused kernel, and otherwise NULL */
     uint32_t grid[3];
     uint16_t block[3];
     uint8_t cluster[3]; /* all 0 unless the launch sets it */
@@ -133,8 +135,12 @@ static inline bool cw_step_is_in_graph(const cw_step *step) {
 }
 
 static inline bool cw_step_is_builtin(const cw_step *step, cw_builtin builtin) {
-    return step->kind == CW_STEP_KERNEL && !step->as.kernel.function &&
+    return step->kind == CW_STEP_KERNEL && !step->as.kernel.function && !step->as.kernel.group &&
            step->as.kernel.builtin == builtin;
+}
+
+static inline const struct cw_group *cw_step_group(const cw_step *step) {
+    return step->kind == CW_STEP_KERNEL ? step->as.kernel.group : NULL;
 }
 
 /* A new step with the node, the scope and the state of another. */

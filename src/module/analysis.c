@@ -2,14 +2,13 @@
 
 #include "base/error.h"
 #include "base/lock.h"
-#include "image/kept_ptx.h"
 
 #include <string.h>
 
 /* An analysis, with what is private to this file. */
 typedef struct record {
     cw_analysis analysis;
-    cw_ptx_kernel kernel;
+    cw_kernel_ptx ptx;
     size_t source_unit;
     cw_kernel_checks checks;
 
@@ -19,6 +18,10 @@ typedef struct record {
 
 static record *record_of(const cw_function *function) {
     return (record *)function->analysis;
+}
+
+const cw_kernel_ptx *cw_function_get_ptx(const cw_function *function) {
+    return &record_of(function)->ptx;
 }
 
 /* ---- Variables ---- */
@@ -96,15 +99,13 @@ static void free_record(record *own) {
 }
 
 static cw_status analyse(const cw_function *function, cw_kept_ptx *kept, record *own) {
-    cw_kernel_ptx found;
-    CW_TRY(cw_kept_ptx_find(kept, own->source_unit, function->code, &found));
-    if (!found.kernel.function)
+    CW_TRY(cw_kept_ptx_find(kept, own->source_unit, function->code, &own->ptx));
+    if (!own->ptx.kernel.function)
         return CW_OK;
-    own->kernel = found.kernel;
     cw_analysis *analysis = &own->analysis;
     analysis->has_ptx = true;
-    analysis->is_usable = !found.not_usable;
-    CW_TRY(cw_ptx_summarize(&own->kernel, &analysis->summary));
+    analysis->is_usable = !own->ptx.not_usable;
+    CW_TRY(cw_ptx_summarize(&own->ptx.kernel, &analysis->summary));
 
     const size_t count = analysis->summary.bases.count;
     analysis->variables = calloc(count + 1, sizeof *analysis->variables);
@@ -140,7 +141,7 @@ static cw_status make_slice(record *own) {
     if (own->slice)
         return CW_OK;
     cw_ptx_slice *slice;
-    CW_TRY(cw_ptx_slice_create(&own->kernel, &own->analysis.summary, &slice));
+    CW_TRY(cw_ptx_slice_create(&own->ptx.kernel, &own->analysis.summary, &slice));
     own->slice = slice;
     return CW_OK;
 }

@@ -3,6 +3,7 @@
 #ifndef CW_MODULE_ANALYSIS_H
 #define CW_MODULE_ANALYSIS_H
 
+#include "image/kept_ptx.h"
 #include "module/generation.h"
 #include "ptx/bounds/bounds.h"
 
@@ -60,6 +61,8 @@ static inline bool cw_analysis_is_complete(const cw_analysis *analysis) {
  * module's lock nor the generation's, since launches need them. */
 cw_status cw_function_analyse(cw_function *function, size_t source_unit);
 void cw_generation_free_analyses(cw_generation *generation);
+
+const cw_kernel_ptx *cw_function_get_ptx(const cw_function *function);
 
 /* Makes the slice on first use. It lives as long as the generation, and is NULL if there is no PTX.
  * Do not hold the generation's lock. */

@@ -13,7 +13,7 @@
 
 /* Keeps every module of the context on its current generation, to the end of the enclosing block.
  * It is needed to follow a kernel or a symbol to a unit or an address. Lock it before any lock but
- * `instrument_lock`, and never twice. */
+ * `instrument_lock` and `reload_lock`, and never twice. */
 #define CW_LOCK_CODE(context)               \
     CW_TRY(cw_context_check_fork(context)); \
     CW_LOCK_SHARED(&(context)->code_lock)

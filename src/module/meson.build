@@ -1,5 +1,6 @@
 sources += files(
   'analysis.c',
+  'code_users.c',
   'constant_cache.c',
   'fixed.c',
   'generation.c',

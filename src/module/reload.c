@@ -6,6 +6,7 @@
 #include "driver/deferred.h"
 #include "driver/transfer.h"
 #include "module/analysis.h"
+#include "module/code_users.h"
 #include "module/kernel.h"
 #include "module/rewrites.h"
 #include "module/symbol.h"
@@ -29,6 +30,7 @@ typedef struct reload {
     bool swapped;                     /* the module's reference to `from` is now ours */
     CW_VEC(cw_function *) functions;  /* in `to`, for each of the module's kernels, or NULL */
     CW_VEC(cw_name_result) variables; /* in `to`, for each of its symbols */
+    cw_recompilations recompilations;
 
     cw_submission submission;
     CW_VEC(cw_resource_use) uses;
@@ -267,7 +269,7 @@ static cw_status match_symbol(cw_generation *generation, const cw_symbol *symbol
 /* The caller holds the module's lock. */
 static cw_status match_all(reload *r) {
     const cw_module *module = r->module;
-
+    r->functions.count = r->variables.count = 0;
     for (size_t i = 0; i < module->kernels.count; i++) {
         const cw_kernel *kernel = module->kernels.items[i];
         cw_function *function = NULL;
@@ -337,6 +339,50 @@ static pthread_rwlock_t *lock_code_between_launches(cw_context *context) {
     }
 }
 
+/* Exchanges what the module's kernels and symbols lead to with what match_all has found. The caller
+ * holds the module's lock, and has held it since. */
+static void exchange(reload *r) {
+    cw_module *module = r->module;
+    for (size_t i = 0; i < r->functions.count; i++) {
+        cw_function *other = module->kernels.items[i]->function;
+        module->kernels.items[i]->function = r->functions.items[i];
+        r->functions.items[i] = other;
+    }
+    cw_symbol *symbol = LIST_FIRST(&module->symbols);
+    for (size_t i = 0; i < r->variables.count; i++, symbol = LIST_NEXT(symbol, link)) {
+        const cw_name_result other = symbol->found;
+        symbol->found = r->variables.items[i];
+        r->variables.items[i] = other;
+    }
+    module->generation = module->generation == r->to ? r->from : r->to;
+}
+
+/* The user sees the module as it will be. Nobody else does, because of the locks. */
+static cw_status plan_recompilation(reload *r, cw_recompilation *each) {
+    CW_HOLD(lock_code_between_launches(r->module->context));
+    r->from = r->module->generation;
+    if (!each->user->calls->uses(each->user, r->from))
+        return CW_OK;
+    CW_LOCK(each->user->lock);
+    CW_LOCK_EXCLUSIVE(&r->module->lock);
+    CW_TRY(match_all(r));
+    exchange(r);
+    const cw_status status = each->user->calls->plan(each->user, &each->result);
+    exchange(r);
+    return status;
+}
+
+static cw_status recompile(reload *r) {
+    CW_TRY(cw_recompilations_list(r->module->context, &r->recompilations));
+    for (size_t i = 0; i < r->recompilations.count; i++) {
+        cw_recompilation *each = &r->recompilations.items[i];
+        CW_TRY(plan_recompilation(r, each));
+        if (each->result)
+            CW_TRY(each->user->calls->compile(each->user, each->result));
+    }
+    return CW_OK;
+}
+
 static cw_status swap(reload *r) {
     cw_module *module = r->module;
     CW_HOLD(lock_code_between_launches(module->context));
@@ -348,14 +394,21 @@ static cw_status swap(reload *r) {
 
     for (size_t i = 0; i < r->dropped.count; i++)
         cw_dirty_variable_clear(r->dropped.items[i]);
-    for (size_t i = 0; i < r->functions.count; i++)
-        module->kernels.items[i]->function = r->functions.items[i];
-    cw_symbol *symbol = LIST_FIRST(&module->symbols);
-    for (size_t i = 0; i < r->variables.count; i++, symbol = LIST_NEXT(symbol, link))
-        symbol->found = r->variables.items[i];
+    exchange(r);
+    cw_retain(r->to);
     r->swapped = r->from->superseded = true;
-    module->generation = cw_retain(r->to);
+    for (size_t i = 0; i < r->recompilations.count; i++) {
+        cw_recompilation *each = &r->recompilations.items[i];
+        if (each->result)
+            each->user->calls->adopt(each->user, &each->result);
+    }
     return CW_OK;
+}
+
+static cw_status recompile_and_swap(reload *r) {
+    CW_LOCK_EXCLUSIVE(&r->module->context->reload_lock);
+    CW_TRY(recompile(r));
+    return swap(r);
 }
 
 static cw_status swap_on_device(reload *r, cw_generation *old) {
@@ -364,7 +417,7 @@ static cw_status swap_on_device(reload *r, cw_generation *old) {
     /* Migration may have to read the old variables, and does so with every launch locked out. */
     for (size_t i = 0; has_writes(r->module) && i < old->unit_count; i++)
         CW_TRY(cw_unit_wait(&old->units[i]));
-    const cw_status status = swap(r);
+    const cw_status status = recompile_and_swap(r);
     if (r->submission.stream)
         (void)cw_transfer_end(r->submission.stream, status); /* the swap stands either way */
     return status;
@@ -424,6 +477,7 @@ cw_status cw_module_reload(cw_module *module, const cw_reload_desc *desc) {
 
     reload r = {.module = module};
     const cw_status status = replace(&r, old, source);
+    cw_recompilations_free(&r.recompilations);
     cw_vec_free(&r.functions);
     cw_vec_free(&r.variables);
     cw_vec_free(&r.not_migrated);

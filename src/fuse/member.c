@@ -1,0 +1,525 @@
+#include "fuse/member.h"
+
+#include "base/entry.h"
+#include "driver/buffer.h"
+#include "graph/launch_shape.h"
+#include "graph/launch_values.h"
+#include "graph/layout.h"
+
+enum { TRANSFER_THREADS = 256, TRANSFER_TO = 0, TRANSFER_FROM = 1, TRANSFER_COUNT = 2 };
+
+/* One update of one member. */
+typedef struct reading {
+    cw_members *members;
+    const cw_program *program;
+    cw_fused_node *member;
+    bool binds_inputs;
+    cw_member_state state;
+} reading;
+
+/* ---- Shapes ---- */
+
+static cw_status read_kernel_shape(const cw_program *program, const cw_graph_node *node,
+                                   cw_launch_shape *out) {
+    cw_error_keep(true);
+    const cw_status status = cw_kernel_node_shape(program, node, out);
+    cw_error_keep(false);
+    return status;
+}
+
+static void read_kernel(reading *r) {
+    const cw_fused_node *member = r->member;
+    cw_launch_shape shape;
+    r->state.misfits = read_kernel_shape(r->program, member->node, &shape) != CW_OK ||
+                       shape.shared_bytes > member->shared_bytes;
+    for (size_t axis = 0; axis < 3; axis++) {
+        r->state.misfits |= shape.block[axis] != member->pasted.block[axis];
+        r->state.grid[axis] = shape.grid[axis];
+    }
+}
+
+static bool is_device_memory(const reading *r, const cw_operand *memory) {
+    if (memory->kind == CW_VALUE_BUFFER && memory->as.buffer->is_borrowed) {
+        const cw_memory_info *info = &memory->as.buffer->borrowed;
+        return info->memory_kind == CW_MEMORY_DEVICE && !info->foreign && !info->unmapped;
+    }
+    if (memory->kind == CW_VALUE_BUFFER)
+        return !memory->as.buffer->data;
+    if (memory->kind != CW_VALUE_DEVICE)
+        return cw_kind_is_local(memory->kind) ||
+               (memory->kind == CW_VALUE_VARIABLE && !cw_operand_is_constant_memory(*memory));
+    cw_memory_info info = {0};
+    return r->members->is_sample ||
+           (cw_memory_query(r->program->context, memory->kind, cw_operand_range(memory), &info) ==
+                CW_OK &&
+            info.memory_kind == CW_MEMORY_DEVICE && !info.foreign && !info.unmapped);
+}
+
+static bool transfer_fits(const reading *r, uint64_t *size) {
+    cw_fused_node *member = r->member;
+    const cw_operand to = cw_program_operand(r->program, member->node, CW_OPERAND_TO);
+    const cw_operand from = cw_program_operand(r->program, member->node, CW_OPERAND_FROM);
+    if (cw_node_check(r->program, member->node) != CW_OK)
+        return false;
+    *size = cw_write_node_rect(r->program, member->node).width;
+    if (!*size)
+        return true;
+    uint64_t bits = cw_operand_range(&to).begin | *size;
+    if (member->node->type == &cw_copy_node) {
+        bits |= cw_operand_range(&from).begin;
+        if (!is_device_memory(r, &from))
+            return false;
+    }
+    for (size_t at = 0; member->node->type == &cw_fill_node && at < CW_WORD; at += from.size)
+        memcpy((char *)&member->transfer_args[TRANSFER_FROM] + at, &from.as.bits, from.size);
+    return bits % member->element_size == 0 && *size <= INT32_MAX && is_device_memory(r, &to) &&
+           (member->node->type == &cw_copy_node || from.size <= member->element_size);
+}
+
+static void read_transfer(reading *r) {
+    uint64_t size = 0;
+    cw_error_keep(true);
+    r->state.misfits = !transfer_fits(r, &size);
+    cw_error_keep(false);
+    const uint64_t count = r->member->transfer_args[TRANSFER_COUNT] =
+        size / r->member->element_size;
+    r->state.grid[0] = (uint32_t)((count + TRANSFER_THREADS - 1) / TRANSFER_THREADS);
+    r->state.grid[1] = r->state.grid[2] = 1;
+}
+
+static bool transfer_size_varies(const cw_graph_node *node) {
+    const cw_operand *from = &node->operands[CW_OPERAND_FROM];
+    return cw_operand_needs_binding(node->operands) ||
+           (node->type == &cw_copy_node && cw_operand_needs_binding(from));
+}
+
+/* Whether inputs decide the grid's size on an axis. */
+static bool grid_varies(const cw_graph_node *node, size_t axis) {
+    if (node->type != &cw_kernel_node)
+        return !axis && transfer_size_varies(node);
+    const cw_operand *shape = node->operands + cw_kernel_node_function(node)->code->param_count;
+    return axis < node->as.kernel.shape_operands.grid && shape[axis].kind == CW_VALUE_INPUT;
+}
+
+/* ---- Values ---- */
+
+static const cw_operand *operand_at(const cw_operand *operand, const cw_ptx_location *location) {
+    uint64_t offset = location->offset;
+    return operand ? cw_operand_at(operand, &offset, location->size) : NULL;
+}
+
+const cw_operand *cw_member_argument(const cw_fused_node *member, const cw_ptx_location *location) {
+    const bool is_own = !member->code->function &&
+                        (location->index == TRANSFER_COUNT ||
+                         (location->index == TRANSFER_FROM && member->node->type == &cw_fill_node));
+    return location->space != CW_PTX_PARAM || is_own
+               ? NULL
+               : operand_at(&member->node->operands[location->index], location);
+}
+
+/* The operand, not bound, that gives a whole parameter or constant; or NULL. */
+static const cw_operand *whole_value(const reading *r, const cw_ptx_location *location) {
+    const cw_fused_node *member = r->member;
+    if (location->space == CW_PTX_PARAM)
+        return &member->node->operands[location->index];
+    const cw_variable *variable = cw_function_find_variable(member->code->function, location);
+    return variable && r->binds_inputs
+               ? cw_members_rely_on_constant(r->members, variable, member->node->id)
+               : NULL;
+}
+
+static cw_ptx_value read_value(const reading *r, const cw_ptx_location *location) {
+    const cw_fused_node *member = r->member;
+    if (!member->code->function && location->index == TRANSFER_COUNT)
+        return r->binds_inputs || !transfer_size_varies(member->node)
+                   ? (cw_ptx_value){CW_PTX_VALUE_BITS, member->transfer_args[TRANSFER_COUNT]}
+                   : (cw_ptx_value){0};
+    const cw_variable *variable = location->space == CW_PTX_PARAM
+                                      ? NULL
+                                      : cw_function_find_variable(member->code->function, location);
+    if (variable && variable->fixed &&
+        cw_range_fits(location->offset, location->size, variable->code->size))
+        return (cw_ptx_value){CW_PTX_VALUE_BITS,
+                              cw_variable_initial_bits(variable, location->offset, location->size)};
+    const cw_operand *given = whole_value(r, location);
+    if (!given)
+        return (cw_ptx_value){0};
+    const cw_ptx_value value = cw_given_value(r->program, &given, location->offset, location->size);
+    return r->binds_inputs || (given && given->kind != CW_VALUE_INPUT) ? value : (cw_ptx_value){0};
+}
+
+static cw_status read_values(const reading *r) {
+    cw_fused_node *member = r->member;
+    size_t count;
+    const cw_ptx_location *inputs = cw_ptx_slice_inputs(member->code->slice, &count);
+    member->values.count = 0;
+    CW_TRY(cw_vec_reserve(&member->values, count));
+    for (size_t i = 0; i < count; i++)
+        cw_vec_put(&member->values, read_value(r, &inputs[i]));
+    return CW_OK;
+}
+
+/* ---- Patterns ---- */
+
+static cw_status get_patterns(cw_members *members, const cw_fused_node *member,
+                              const uint32_t grid[3], unsigned flags, const cw_ptx_patterns **out) {
+    const uint32_t *block = member->pasted.block;
+    const uint64_t head[] = {(uintptr_t)member->code, (uint64_t)grid[0] << 32 | flags,
+                             (uint64_t)grid[1] << 32 | grid[2],
+                             (uint64_t)block[0] << 32 | block[1] << 16 | block[2]};
+    members->key.count = 0;
+    CW_TRY(cw_vec_append(&members->key, head, CW_COUNT_OF(head)));
+    if (member->values.count)
+        CW_TRY(cw_vec_append(&members->key, member->values.items, 2 * member->values.count));
+    const size_t key_size = members->key.count * sizeof *members->key.items;
+    size_t index;
+    if (cw_map_get(&members->patterns_by_launch, members->key.items, key_size, &index)) {
+        *out = members->patterns.items[index];
+        return CW_OK;
+    }
+
+    const void *key = cw_arena_copy(&members->pattern_arena, members->key.items, key_size);
+    cw_ptx_patterns *patterns = cw_arena_alloc(&members->pattern_arena, 1, sizeof *patterns);
+    if (!key || !patterns)
+        return CW_E_NO_MEMORY;
+    CW_TRY(cw_vec_push(&members->patterns, patterns));
+    const cw_ptx_launch launch = {.grid = {grid[0], grid[1], grid[2]},
+                                  .block = {block[0], block[1], block[2]},
+                                  .values = member->values.items};
+    CW_TRY(cw_ptx_find_patterns(member->code->slice, &launch, flags, patterns));
+    *out = patterns;
+    return cw_map_put(&members->patterns_by_launch, key, key_size, members->patterns.count - 1);
+}
+
+cw_status cw_member_get_block_patterns(cw_members *members, const cw_fused_node *member,
+                                       const cw_ptx_patterns **out) {
+    return get_patterns(members, member, member->state.grid, CW_PTX_BY_BLOCK, out);
+}
+
+void cw_members_forget_patterns(cw_members *members) {
+    while (members->patterns.count) {
+        cw_ptx_patterns *last = members->patterns.items[--members->patterns.count];
+        cw_vec_free(&last->list);
+    }
+    cw_map_free(&members->patterns_by_launch);
+    cw_arena_free(&members->pattern_arena);
+}
+
+/* ---- Touches ---- */
+
+/* Touches give a graph's own memory its made-up addresses, so they cannot describe the real ones.
+ */
+static bool is_in_local(const cw_program *program, uint64_t address) {
+    for (size_t i = 0; program->addresses && i < program->locals.count; i++) {
+        const cw_local *local = program->locals.items[i];
+        const uint64_t size = local->count_count ? cw_array_size(program, local) : local->size;
+        if (program->addresses[i] && address - program->addresses[i] <= size)
+            return true;
+    }
+    return false;
+}
+
+/* Sets the base, and the range of all its memory. False if it is not known. */
+static bool find_memory(const reading *r, size_t index, cw_touch *out) {
+    const cw_fusible_code *code = r->member->code;
+    const cw_ptx_base *base = &code->summary->bases.items[index];
+    if (base->kind == CW_PTX_BASE_VARIABLE) {
+        const cw_variable *variable = code->function->analysis->variables[index];
+        if (!variable)
+            return false;
+        out->range = cw_variable_range(variable);
+        out->base = variable->address;
+        out->is_read_only = out->is_constant = base->location.space == CW_PTX_CONST;
+        return true;
+    }
+    if (base->location.size != CW_WORD)
+        return false;
+    const cw_operand *given = operand_at(whole_value(r, &base->location), &base->location);
+    if (given && cw_kind_is_memory(cw_operand_kind(given))) {
+        const cw_operand memory = cw_operand_bind(r->program, *given);
+        out->given = given;
+        out->range = cw_operand_range(&memory);
+        out->base = out->range.begin;
+        out->is_constant = cw_operand_is_constant_memory(memory);
+        return true;
+    }
+    const cw_ptx_value value = read_value(r, &base->location);
+    out->base = value.bits;
+    out->range = (cw_range){0, UINT64_MAX};
+    out->is_constant = true; /* for all that is known */
+    return value.kind == CW_PTX_VALUE_BITS && !is_in_local(r->program, value.bits);
+}
+
+static uint64_t offset_by(uint64_t address, int64_t offset) {
+    const cw_ptx_int128 sum = (cw_ptx_int128)address + offset;
+    return sum < 0 ? 0 : sum > UINT64_MAX ? UINT64_MAX : (uint64_t)sum;
+}
+
+/* Where the offsets are not exact, the access is taken to stay in its memory, as edges take it. */
+static cw_status add_touch(reading *r, const cw_ptx_pattern *pattern) {
+    cw_touch touch;
+    memset(&touch, 0, sizeof touch); /* they are compared as bytes */
+    if (!find_memory(r, pattern->base, &touch)) {
+        r->state.unidentified |= pattern->access;
+        return CW_OK;
+    }
+    const cw_range reached = {offset_by(touch.base, pattern->offsets.begin),
+                              offset_by(touch.base, pattern->offsets.end)};
+    touch.range = pattern->step_count ? cw_ranges_intersect(touch.range, reached) : reached;
+    touch.pattern = pattern;
+    touch.access = pattern->access;
+    const cw_ptx_statement *statement = cw_touch_statement(r->member, &touch);
+    touch.is_non_coherent =
+        statement->opcode == CW_PTX_OP_LDU || cw_ptx_has_modifier(statement, ".nc");
+    if (touch.access & CW_PTX_WRITE) {
+        r->state.may_write_constants |= touch.is_constant;
+        for (size_t axis = 0; axis < 3; axis++)
+            if (pattern->threads.coordinates[axis] > r->state.box[axis])
+                r->state.box[axis] = (uint32_t)pattern->threads.coordinates[axis];
+    }
+    CW_TRY(cw_vec_reserve(&r->members->touches, 1));
+    memcpy(&r->members->touches.items[r->members->touches.count++], &touch, sizeof touch);
+    return CW_OK;
+}
+
+static cw_status add_textures(const reading *r) {
+    cw_members *members = r->members;
+    members->accesses.count = 0;
+    CW_TRY(cw_node_accesses(r->program, r->member->node, &members->accesses));
+    CW_TRY(cw_vec_reserve(&members->touches, members->accesses.count));
+    for (size_t i = 0; i < members->accesses.count; i++) {
+        const cw_access *access = &members->accesses.items[i];
+        if (!access->is_indirect)
+            continue;
+        cw_touch *touch =
+            memset(&members->touches.items[members->touches.count++], 0, sizeof *touch);
+        touch->given = access->given;
+        touch->range = access->range;
+        touch->base = access->range.begin;
+        touch->access = CW_PTX_READ;
+        touch->is_read_only = true;
+    }
+    return CW_OK;
+}
+
+static cw_status read_touches(reading *r, unsigned flags) {
+    const cw_fused_node *member = r->member;
+    cw_member_state *state = &r->state;
+    CW_TRY(read_values(r));
+    CW_TRY(get_patterns(r->members, member, state->grid, flags, &state->patterns));
+    if (member->code->function)
+        state->unidentified = cw_kernel_node_unidentified(member->node).access;
+    if (state->patterns->is_incomplete)
+        state->unidentified = CW_ACCESS_BOTH;
+    for (size_t i = 0; i < state->patterns->list.count; i++)
+        CW_TRY(add_touch(r, &state->patterns->list.items[i]));
+    for (size_t axis = 0; state->unidentified & CW_PTX_WRITE && axis < 3; axis++)
+        state->box[axis] = state->grid[axis] * member->pasted.block[axis];
+    state->may_write_constants |= (state->unidentified & CW_PTX_WRITE) != 0;
+    return member->code->source.uses_textures ? add_textures(r) : CW_OK;
+}
+
+/* ---- Updates ---- */
+
+static void read_shape(reading *r) {
+    const cw_fused_node *member = r->member;
+    cw_member_state *state = &r->state;
+    memset(state, 0, sizeof *state);
+    r->members->touches.count = 0;
+    if (!cw_node_can_run(r->program, member->node)) {
+        state->has_unset = cw_node_is_enabled(r->program, member->node);
+        return;
+    }
+    (member->code->function ? read_kernel : read_transfer)(r);
+    /* A fused kernel counts its threads in 32 bits. */
+    state->misfits |=
+        cw_ptx_volume(state->grid) > (UINT64_C(1) << 31) / cw_ptx_volume(member->pasted.block);
+    state->runs = !state->misfits && cw_ptx_volume(state->grid);
+    if (!state->runs)
+        memset(state->grid, 0, sizeof state->grid);
+}
+
+/* True if anything has changed. */
+static bool keep(const reading *r) {
+    cw_fused_node *member = r->member;
+    const cw_touches fresh = r->members->touches;
+    bool is_same = memcmp(&member->state, &r->state, sizeof r->state) == 0 && // NOLINT: zeroed
+                   fresh.count == member->touches.count;
+    for (size_t i = 0; is_same && i < fresh.count; i++) {
+        const cw_touch *old = &member->touches.items[i];
+        fresh.items[i].member = old->member;
+        is_same = memcmp(&fresh.items[i], old, sizeof *old) == 0; // NOLINT: zeroed
+    }
+    r->members->touches = member->touches;
+    member->touches = fresh;
+    memcpy(&member->state, &r->state, sizeof r->state);
+    member->is_stale = false;
+    return !is_same;
+}
+
+cw_status cw_member_update(cw_members *members, const cw_program *program, cw_fused_node *member,
+                           bool *has_changed) {
+    reading r = {.members = members, .program = program, .member = member, .binds_inputs = true};
+    read_shape(&r);
+    if (r.state.runs)
+        CW_TRY(read_touches(&r, 0));
+    *has_changed |= keep(&r);
+    return CW_OK;
+}
+
+cw_status cw_member_update_for_any_inputs(cw_members *members, const cw_program *program,
+                                          cw_fused_node *member) {
+    reading r = {.members = members, .program = program, .member = member};
+    read_shape(&r);
+    const cw_graph_node *node = member->node;
+    const uint32_t *block = member->pasted.block;
+    const bool varies = grid_varies(node, 0);
+    r.state.misfits |= !r.state.runs || grid_varies(node, 1) || grid_varies(node, 2) ||
+                       (member->code->function && node->as.kernel.shape_operands.block) ||
+                       (varies && (r.state.grid[0] < cw_ptx_volume(r.state.grid) ||
+                                   block[0] < cw_ptx_volume(block)));
+    if (varies)
+        r.state.grid[0] = (UINT32_C(1) << 31) / block[0];
+    if (!r.state.misfits)
+        CW_TRY(read_touches(&r, varies ? CW_PTX_GRID_MAY_BE_SMALLER : 0));
+    (void)keep(&r);
+    return CW_OK;
+}
+
+/* ---- Finding the members ---- */
+
+static cw_duration estimate_duration(const cw_fused_node *member) {
+    enum { ITERATION = 32, BRIEF_THREAD = 4096, BRIEF_GRID = 1 << 27, FULL_DEVICE = 1 << 16 };
+    if (!member->state.runs)
+        return CW_IS_BRIEF;
+    const uint64_t threads =
+        cw_ptx_volume(member->state.grid) * cw_ptx_volume(member->pasted.block);
+    const uint64_t instructions =
+        member->code->source.instruction_count + ITERATION * member->state.patterns->iterations;
+    if (instructions <= BRIEF_THREAD && instructions * threads <= BRIEF_GRID)
+        return CW_IS_BRIEF;
+    return threads >= FULL_DEVICE ? CW_FILLS_DEVICE : CW_LINGERS;
+}
+
+/* For the sample values. A node that may not run at all gets its grid as an argument. */
+static cw_status describe(cw_members *members, const cw_program *program, cw_fused_node *member) {
+    cw_ptx_member *pasted = &member->pasted;
+    const cw_ptx_source *source = pasted->source = &member->code->source;
+    pasted->literals = cw_arena_alloc(&members->arena, source->body.param_count, sizeof(void *));
+    pasted->constants = cw_arena_alloc(&members->arena, source->variables.count, sizeof(uint32_t));
+    if (!pasted->literals || !pasted->constants)
+        return CW_E_NO_MEMORY;
+    bool has_changed = false;
+    CW_TRY(cw_member_update(members, program, member, &has_changed));
+    for (size_t axis = 0; axis < 3; axis++)
+        pasted->grid[axis] = grid_varies(member->node, axis) || (!axis && member->node->has_enable)
+                                 ? 0
+                                 : member->state.grid[axis];
+    member->duration = estimate_duration(member);
+    return CW_OK;
+}
+
+cw_status cw_member_set_element_size(cw_members *members, const cw_program *program,
+                                     cw_fused_node *member, uint32_t size) {
+    member->element_size = size;
+    CW_TRY(cw_members_get_transfer_code(members, member->node->type == &cw_copy_node, size,
+                                        &member->code));
+    return describe(members, program, member);
+}
+
+static cw_status add_transfer(cw_members *members, const cw_program *program, cw_fused_node *member,
+                              const char **refusal) {
+    enum { MAX_SIZE = 4 << 20 };
+    static const uint32_t sizes[] = {4, 8, 2, 1};
+    member->pasted = (cw_ptx_member){.block = {TRANSFER_THREADS, 1, 1}};
+    *refusal = "it is 2D, or is not all in this device's global memory";
+    for (size_t i = 0; *refusal && !cw_node_has_rect(member->node) && i < CW_COUNT_OF(sizes); i++) {
+        CW_TRY(cw_member_set_element_size(members, program, member, sizes[i]));
+        *refusal = member->state.misfits ? *refusal : NULL;
+    }
+    if (!*refusal && member->transfer_args[TRANSFER_COUNT] * member->element_size > MAX_SIZE)
+        *refusal = "it moves over 4 MiB, which the driver does faster";
+    return CW_OK;
+}
+
+static const char *refusal_of_kernel(const cw_fused_node *member) {
+    const cw_graph_node *node = member->node;
+    if (member->code->source.refusal)
+        return member->code->source.refusal;
+    if (node->as.kernel.cooperative || node->as.kernel.programmatic || node->as.kernel.priority ||
+        node->as.kernel.cluster[0])
+        return "it has a priority, clusters, or a cooperative or programmatic launch";
+    if (member->code->source.uses_textures && cw_kernel_node_unidentified(node).cause)
+        return "it reads a texture whose memory is not known";
+    return NULL;
+}
+
+static cw_status add_kernel(cw_members *members, const cw_program *program, cw_fused_node *member,
+                            const char **refusal) {
+    enum { WARP_SIZE = 32, MANY_CONSTANT_LOADS = 32 };
+    CW_TRY(cw_members_get_code(members, cw_kernel_node_function(member->node), &member->code));
+    const cw_ptx_source *source = &member->code->source;
+    cw_launch_shape shape;
+    *refusal = refusal_of_kernel(member);
+    if (!*refusal && (!cw_node_can_run(program, member->node) ||
+                      read_kernel_shape(program, member->node, &shape) != CW_OK))
+        *refusal = "it cannot run with the inputs' first values";
+    if (*refusal)
+        return CW_OK;
+    member->pasted = (cw_ptx_member){.block = {shape.block[0], shape.block[1], shape.block[2]}};
+    member->shared_bytes = shape.shared_bytes;
+    CW_TRY(describe(members, program, member));
+    if (member->state.misfits)
+        *refusal = "it has over 2^31 threads";
+    else if (source->has_warp_operations && shape.block[0] % WARP_SIZE)
+        *refusal = "it has warp-wide operations, and its blocks' rows are not whole warps";
+    else if (member->duration != CW_IS_BRIEF && source->constant_loads > MANY_CONSTANT_LOADS)
+        *refusal = "it reads many constants, which it could only do more slowly";
+    return CW_OK;
+}
+
+static void free_member(cw_fused_node *member) {
+    cw_vec_free(&member->touches);
+    cw_vec_free(&member->values);
+}
+
+cw_status cw_members_find(cw_members *members, const cw_program *program) {
+    members->by_node = cw_arena_alloc(&members->arena, program->nodes.count + 1, sizeof(void *));
+    members->refusals = cw_arena_alloc(&members->arena, program->nodes.count + 1, sizeof(void *));
+    if (!members->by_node || !members->refusals)
+        return CW_E_NO_MEMORY;
+    members->node_count = program->nodes.count;
+    CW_TRY(cw_members_list_constants(members, program));
+    for (cw_node id = 1; id <= program->nodes.count; id++) {
+        const cw_graph_node *node = cw_program_node(program, id);
+        if (node->type != &cw_kernel_node && !cw_node_is_copy_or_fill(node))
+            continue;
+        cw_fused_node *member = members->by_node[id] =
+            cw_arena_alloc(&members->arena, 1, sizeof *member);
+        if (!member)
+            return CW_E_NO_MEMORY;
+        member->node = node;
+        CW_TRY((node->type == &cw_kernel_node ? add_kernel : add_transfer)(members, program, member,
+                                                                           &members->refusals[id]));
+        if (members->refusals[id]) {
+            free_member(member);
+            members->by_node[id] = NULL;
+        }
+    }
+    return CW_OK;
+}
+
+void cw_members_free(cw_members *members) {
+    for (size_t id = 1; id <= members->node_count; id++)
+        if (members->by_node[id])
+            free_member(members->by_node[id]);
+    cw_members_free_codes(members);
+    cw_members_forget_patterns(members);
+    cw_vec_free(&members->patterns);
+    cw_vec_free(&members->constants);
+    cw_vec_free(&members->accesses);
+    cw_vec_free(&members->touches);
+    cw_vec_free(&members->key);
+    cw_arena_free(&members->arena);
+    *members = (cw_members){0};
+}
