@@ -9,6 +9,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+void report_assertion(const char *file, unsigned line, char *usual, const char *format, ...) {
+    char *own = NULL;
+    va_list args;
+    va_start(args, format);
+    (void)cr_vasprintf(&own, format, args);
+    va_end(args);
+    criterion_send_assert(&(struct criterion_assert_stats){
+        .message = own && own[1] ? own + 1 : usual, .file = file, .line = line});
+    cr_asprintf_free(own);
+    cr_asprintf_free(usual);
+}
+
 void check_status(cw_status got, cw_status wanted, const char *const *words, const char *call,
                   const char *file, int line) {
     if (got != wanted)

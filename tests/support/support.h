@@ -2,7 +2,8 @@
 #ifndef CW_TESTS_SUPPORT_H
 #define CW_TESTS_SUPPORT_H
 
-#include <criterion/criterion.h>
+#include "assertions.h"
+
 #include <cuwright.h>
 #include <string.h>
 
