@@ -42,6 +42,7 @@ suites += {'gpu': suites['gpu'] + gpu_main}
 
 support = static_library(
   'support',
+  'support/ancestors.c',
   'support/count_builds.c',
   'support/members.c',
   'support/model.c',
