@@ -34,6 +34,12 @@ bool check_workload(void *self, int count) {
 }
 
 with_library open_with_library(cw_context *context, const char *fatbin) {
+    return open_kernels_with_library(context, fatbin, kernels, KERNELS, 0);
+}
+
+with_library open_kernels_with_library(cw_context *context, const char *fatbin,
+                                       const kernel_shape *shapes, int shape_count,
+                                       uint32_t exec_flags) {
     with_library lib = {.work = open_workload()};
     cw_module *module;
     cw_graph *graph;
@@ -47,13 +53,13 @@ with_library open_with_library(cw_context *context, const char *fatbin) {
             graph, CW_DESC(constant, .module = module, .symbol = name, .value = lib.inputs[i]),
             NULL));
     }
-    for (int i = 0; i < KERNELS; i++)
+    for (int i = 0; i < shape_count; i++)
         TRY(cw_graph_add_kernel(graph,
-                                CW_DESC(kernel, .module = module, .kernel = kernels[i].name,
-                                        .grid = {kernels[i].blocks}, .block = {kernels[i].threads},
+                                CW_DESC(kernel, .module = module, .kernel = shapes[i].name,
+                                        .grid = {shapes[i].blocks}, .block = {shapes[i].threads},
                                         CW_ARGS(cw_device(lib.work.state, sizeof(seven_state)))),
                                 NULL));
-    TRY(cw_graph_instantiate(graph, NULL, &lib.exec));
+    TRY(cw_graph_instantiate(graph, CW_DESC(exec, .flags = exec_flags), &lib.exec));
     TRY(cw_graph_release(graph));
     TRY(cw_module_release(module));
     return lib;

@@ -37,7 +37,11 @@ typedef struct with_library {
     cw_value inputs[SEVEN];
 } with_library;
 
+/* The first runs `kernels`. The second runs others that do the same work. */
 with_library open_with_library(cw_context *context, const char *fatbin);
+with_library open_kernels_with_library(cw_context *context, const char *fatbin,
+                                       const kernel_shape *shapes, int shape_count,
+                                       uint32_t exec_flags);
 void close_with_library(const with_library *lib);
 void run_with_library(void *self, int count);
 

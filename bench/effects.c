@@ -70,7 +70,7 @@ static void wait_with_library(pipeline *self, int slot) {
     TRY(cw_exec_wait(lib->lanes[slot % lib->lane_count].exec, lib->tickets[slot]));
 }
 
-static void open_lane(lane *self, cw_context *context, size_t size) {
+static void open_lane(lane *self, cw_context *context, size_t size, uint32_t exec_flags) {
     static const char *const names[SETTINGS] = {"blur.radius",      "grade.exposure",
                                                 "grade.saturation", "grade.warmth",
                                                 "vignette.radius",  "vignette.strength"};
@@ -81,7 +81,7 @@ static void open_lane(lane *self, cw_context *context, size_t size) {
                    PLUGINS));
     for (int i = 0; i < SETTINGS; i++)
         TRY(cw_graph_find_input(self->effects.graph, names[i], &self->inputs[i]));
-    TRY(cw_graph_instantiate(self->effects.graph, NULL, &self->exec));
+    TRY(cw_graph_instantiate(self->effects.graph, CW_DESC(exec, .flags = exec_flags), &self->exec));
     TRY(cw_stream_create(context, NULL, &self->stream));
     TRY(cw_buffer_create(context, CW_DESC(buffer, .size = size), &self->pixels));
 }
@@ -100,7 +100,7 @@ static void close_with_library(pipeline *self) {
 }
 
 static pipeline *open_with_library(cw_context *context, uint32_t width, uint32_t height,
-                                   int lane_count) {
+                                   int lane_count, uint32_t exec_flags) {
     with_library *lib = allocate(sizeof *lib);
     lib->base = (pipeline){.width = width,
                            .height = height,
@@ -110,7 +110,7 @@ static pipeline *open_with_library(cw_context *context, uint32_t width, uint32_t
     lib->lane_count = lane_count;
     const size_t size = frame_size(&lib->base);
     for (int i = 0; i < lane_count; i++)
-        open_lane(&lib->lanes[i], context, size);
+        open_lane(&lib->lanes[i], context, size, exec_flags);
     for (int slot = 0; slot < SLOTS; slot++) {
         TRY(cw_buffer_create(context, CW_DESC(buffer, .size = size, .flags = CW_BUFFER_HOST),
                              &lib->staging[slot]));
@@ -208,16 +208,23 @@ static void check_first_frames(const bench_contender *contenders, size_t count) 
     }
 }
 
+static void report_steps(const bench_contender *contender) {
+    const with_library *lib = contender->self;
+    bench_report_steps(contender->name, lib->lanes[0].exec);
+}
+
 static void measure(cw_context *context, uint32_t width, uint32_t height, int frames_in_a_turn) {
     open_work(width, height);
-    enum { ON_ONE_STREAM = 4 };
+    enum { ON_ONE_STREAM = 5 };
     bench_contender contenders[] = {
         {.name = "stream", .self = open_by_hand(width, height, ON_A_STREAM, 1)},
         {.name = "captured, with the constants",
          .self = open_by_hand(width, height, CAPTURED_WHOLE, 1)},
         {.name = "captured, behind the constants",
          .self = open_by_hand(width, height, CAPTURED_BEHIND, 1)},
-        {.name = "cuwright", .self = open_with_library(context, width, height, 1)},
+        {.name = "cuwright", .self = open_with_library(context, width, height, 1, 0)},
+        {.name = "cuwright, fused",
+         .self = open_with_library(context, width, height, 1, CW_EXEC_FUSE)},
 
         {.name = "3 streams", .self = open_by_hand(width, height, ON_A_STREAM, SLOTS)},
         {.name = "3 streams, captured with the constants",
@@ -225,7 +232,9 @@ static void measure(cw_context *context, uint32_t width, uint32_t height, int fr
         {.name = "3 streams, captured behind the constants",
          .self = open_by_hand(width, height, CAPTURED_BEHIND, SLOTS)},
         {.name = "cuwright, 3 execs on 3 streams",
-         .self = open_with_library(context, width, height, SLOTS)},
+         .self = open_with_library(context, width, height, SLOTS, 0)},
+        {.name = "cuwright, 3 fused execs on 3 streams",
+         .self = open_with_library(context, width, height, SLOTS, CW_EXEC_FUSE)},
     };
     const size_t count = sizeof contenders / sizeof *contenders;
     for (size_t i = 0; i < count; i++) {
@@ -238,9 +247,12 @@ static void measure(cw_context *context, uint32_t width, uint32_t height, int fr
     bench_compete(contenders, count, frames_in_a_turn);
     bench_title("One %u x %u frame through three effects, on one stream", width, height);
     bench_report(contenders, ON_ONE_STREAM);
+    report_steps(&contenders[ON_ONE_STREAM - 2]);
+    report_steps(&contenders[ON_ONE_STREAM - 1]);
     bench_title("One %u x %u frame through three effects, with a stream for each slot", width,
                 height);
     bench_report(contenders + ON_ONE_STREAM, count - ON_ONE_STREAM);
+    report_steps(&contenders[count - 1]);
 
     for (size_t i = 0; i < count; i++) {
         pipeline *way = contenders[i].self;

@@ -133,4 +133,7 @@ void bench_report(const bench_contender *contenders, size_t contender_count);
 /* Reports a figure that is not a time. */
 void bench_figure(const char *name, double value, const char *unit);
 
+/* Reports how many steps the exec has with its present inputs, and how many are fused kernels. */
+void bench_report_steps(const char *name, cw_exec *exec);
+
 #endif

@@ -48,7 +48,7 @@ static void run_as_graphs(void *self, int count) {
     while (*l->seen);
 }
 
-static void build_with_library(loop *l) {
+static void build_with_library(loop *l, uint32_t exec_flags) {
     cw_context *context = l->work.library.context;
     const cw_value lane = cw_device(l->work.memory, LANE_SIZE);
     const cw_value left = cw_device(l->left, sizeof(uint32_t));
@@ -64,7 +64,7 @@ static void build_with_library(loop *l) {
                                     CW_ARGS(left), CW_USES(cw_in(lane))),
                             NULL));
     TRY(cw_graph_add_while(graph, CW_DESC(while, .condition = left, .body = pass), NULL));
-    TRY(cw_graph_instantiate(graph, NULL, &l->work.library.exec));
+    TRY(cw_graph_instantiate(graph, CW_DESC(exec, .flags = exec_flags), &l->work.library.exec));
     TRY(cw_graph_release(pass));
     TRY(cw_graph_release(graph));
 }
@@ -74,7 +74,7 @@ static void run_with_library(void *self, int count) {
     steps_run_with_library(&((loop *)self)->work, 1);
 }
 
-static loop open_loop(cw_context *context, uint32_t module_flags) {
+static loop open_loop(cw_context *context, uint32_t module_flags, uint32_t exec_flags) {
     loop l = {
         .work = steps_open(
             context,
@@ -85,7 +85,7 @@ static loop open_loop(cw_context *context, uint32_t module_flags) {
     CU(cuMemAllocHost, &seen, sizeof *l.seen);
     l.seen = seen;
     capture_pass(&l);
-    build_with_library(&l);
+    build_with_library(&l, exec_flags);
     return l;
 }
 
@@ -98,23 +98,27 @@ static void close_loop(loop *l) {
 int main(int argc, char **argv) {
     bench_begin(argc, argv);
     cw_context *context = bench_open();
-    loop l = open_loop(context, 0);
-    loop overlapped = open_loop(context, CW_MODULE_OVERLAP_LAUNCHES);
+    loop l = open_loop(context, 0, 0);
+    loop overlapped = open_loop(context, CW_MODULE_OVERLAP_LAUNCHES, 0);
+    loop fused = open_loop(context, CW_MODULE_OVERLAP_LAUNCHES, CW_EXEC_FUSE);
 
     bench_title("Two kernels until a device flag clears, for each of %d passes", PASSES);
     bench_contender contenders[] = {
         steps_contender("on a stream; the host reads the flag", &l.work, run_on_stream),
         steps_contender("a graph a pass; the host reads the flag", &l.work, run_as_graphs),
         steps_contender("cuwright: a while node", &l.work, run_with_library),
-        steps_contender("cuwright: a while node, overlapped", &overlapped.work, run_with_library)};
+        steps_contender("cuwright: a while node, overlapped", &overlapped.work, run_with_library),
+        steps_contender("cuwright: a while node, fused", &fused.work, run_with_library)};
     const size_t count = sizeof contenders / sizeof *contenders;
     for (size_t i = 0; i < count; i++)
         contenders[i].prepare = prepare;
     bench_compete(contenders, count, PASSES);
     bench_report(contenders, count);
+    bench_report_steps("cuwright, fused", fused.work.library.exec);
 
     close_loop(&l);
     close_loop(&overlapped);
+    close_loop(&fused);
     TRY(cw_context_release(context));
     return 0;
 }

@@ -3,6 +3,7 @@ harness = declare_dependency(
     'harness',
     'harness.c',
     'report.c',
+    'schedule.c',
     include_directories: public_include,
     dependencies: [cuda_headers, dependency('jansson')],
   ),
@@ -19,6 +20,8 @@ benchmarks = {
   'constants': [['constants.c', 'constants_workload.c'], [cuwright_dep]],
   'effects': [['effects.c', 'effects_by_hand.c', 'capture.c'], [effects_chain]],
   'filter': [['filter.c'], [cuwright_dep, libm]],
+  'fusion_chain': [['fusion_chain.c', 'elementwise_chain.c', 'kernel_list.c'], [cuwright_dep]],
+  'fusion_shapes': [['fusion_shapes.c', 'elementwise_chain.c', 'kernel_list.c'], [cuwright_dep]],
   'join': [['join.c', 'steps.c'], [cuwright_dep]],
   'load_stalls': [['load_stalls.c', 'launcher.c', 'steps.c'], [cuwright_dep]],
   'loading': [['loading.c'], [cuwright_dep]],
@@ -76,5 +79,12 @@ benchmark(
   find_program('python3'),
   args: against_cupy_script,
   depends: [modules, against_cupy],
+  timeout: 300,
+)
+
+benchmark(
+  'against_torch_compile',
+  find_program('python3'),
+  args: configure_file(input: 'against_torch_compile.py', output: '@PLAINNAME@', copy: true),
   timeout: 300,
 )

@@ -16,13 +16,14 @@ class Bar(NamedTuple):
     baseline: str  # the start of its name; of several, the fastest counts
 
 
+QUEUED = "3 kernels, 2000 launches, queued"
 BARS = [
     Bar("Replay, against a hand-written graph", "replay", "3 kernels, 4000", "by hand"),
     Bar("16 branches, against hand-placed edges", "branches", "16 branches", "edges"),
-    Bar("7 constants, against one merged copy", "constants", "queued", "1 merged"),
+    Bar("7 constants, against one merged copy", "constants", QUEUED, "1 merged"),
     Bar("Building 10,000 nodes, against by hand", "assembly", "1 chain", "by hand"),
     Bar("16 branches, against one line of edges", "branches", "16 branches", "one line"),
-    Bar("7 constants, against 7 memcpy nodes", "constants", "queued", "7 memcpy"),
+    Bar("7 constants, against 7 memcpy nodes", "constants", QUEUED, "7 memcpy"),
     Bar("A loop, against the host reading a flag", "loop", "", "a graph"),
     Bar("The solver, against a stream", "solver", "128 x 128", "stream"),
     Bar("Small frames, against a stream", "effects", "128 frame through three effects, on",

@@ -253,15 +253,15 @@ static void run_by_hand(void *self, int count) {
 
 /* ---- With cuwright ---- */
 
-static solver open_with_library(cw_context *context, uint32_t flags) {
+static solver open_with_library(cw_context *context, uint32_t module_flags, uint32_t exec_flags) {
     char paths[FILES][PATH_MAX];
     for (int i = 0; i < FILES; i++)
         (void)snprintf(paths[i], PATH_MAX, "%s", bench_module_path(files[i]));
     cw_module *module;
     TRY(cw_module_load_files(context, (const char *[]){paths[0], paths[1], paths[2]}, FILES,
-                             CW_DESC(module, .flags = flags), &module));
-    const solver lib =
-        solver_open(context, module, cw_device(work.x, work.size), cw_device(work.b, work.size));
+                             CW_DESC(module, .flags = module_flags), &module));
+    const solver lib = solver_open(context, module, cw_device(work.x, work.size),
+                                   cw_device(work.b, work.size), exec_flags);
     TRY(cw_module_release(module));
     return lib;
 }
@@ -277,8 +277,9 @@ static void measure(cw_context *context, unsigned side, int solves_in_a_turn) {
     by_hand hands[] = {open_by_hand((method){0}), open_by_hand((method){.works_ahead = true}),
                        open_by_hand((method){.captured = true}),
                        open_by_hand((method){.captured = true, .works_ahead = true})};
-    solver plain = open_with_library(context, 0);
-    solver lib = open_with_library(context, CW_MODULE_OVERLAP_LAUNCHES);
+    solver plain = open_with_library(context, 0, 0);
+    solver lib = open_with_library(context, CW_MODULE_OVERLAP_LAUNCHES, 0);
+    solver fused = open_with_library(context, CW_MODULE_OVERLAP_LAUNCHES, CW_EXEC_FUSE);
 
     bench_contender contenders[] = {
         {.name = "stream", .self = &hands[0], .run = run_by_hand},
@@ -287,6 +288,7 @@ static void measure(cw_context *context, unsigned side, int solves_in_a_turn) {
         {.name = "captured pass, working ahead of the flag", .self = &hands[3], .run = run_by_hand},
         {.name = "cuwright, not overlapped", .self = &plain, .run = run_with_library},
         {.name = "cuwright", .self = &lib, .run = run_with_library},
+        {.name = "cuwright, fused", .self = &fused, .run = run_with_library},
     };
     const size_t count = sizeof contenders / sizeof *contenders;
     for (size_t i = 0; i < count; i++) {
@@ -297,7 +299,9 @@ static void measure(cw_context *context, unsigned side, int solves_in_a_turn) {
     bench_compete(contenders, count, solves_in_a_turn);
     bench_report(contenders, count);
     bench_figure("length of a solve", work.passes, "passes");
+    bench_report_steps("cuwright, fused", fused.exec);
 
+    solver_close(&fused);
     solver_close(&lib);
     solver_close(&plain);
     for (size_t i = 0; i < sizeof hands / sizeof *hands; i++)

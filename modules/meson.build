@@ -139,6 +139,7 @@ endforeach
 modules_include = include_directories('.')
 
 subdir('formats')
+subdir('fusion')
 subdir('inference')
 subdir('lto')
 subdir('names')

@@ -15,7 +15,9 @@ bool frames_open(frames *self, chain *effects) {
     *self = (frames){.chain = effects};
     if (effects->has_scaler && !decoder_open(&self->decoder, effects->context))
         return false;
-    return succeeded(cw_graph_instantiate(effects->graph, NULL, &self->exec), "cannot start");
+    /* Effects that work on one pixel at a time, such as grade and vignette, become one kernel. */
+    const cw_exec_desc *desc = CW_DESC(exec, .flags = CW_EXEC_FUSE);
+    return succeeded(cw_graph_instantiate(effects->graph, desc, &self->exec), "cannot start");
 }
 
 /* Binds `size` bytes of a buffer to an input. One that is too small is replaced: the exec keeps it

@@ -51,7 +51,7 @@ static cw_graph *make_pass(cw_context *ctx, cw_module *mod, size_t vector_size) 
     return pass;
 }
 
-solver solver_open(cw_context *ctx, cw_module *mod, cw_value x, cw_value b) {
+solver solver_open(cw_context *ctx, cw_module *mod, cw_value x, cw_value b, uint32_t flags) {
     solver self;
     TRY(cw_buffer_create(ctx,
                          CW_DESC(buffer, .size = sizeof(solver_state), .flags = CW_BUFFER_HOST),
@@ -78,7 +78,7 @@ solver solver_open(cw_context *ctx, cw_module *mod, cw_value x, cw_value b) {
                            NULL));
     TRY(cw_graph_add_copy(graph, CW_DESC(copy, .to = cw_buf(self.outcome), .from = state), NULL));
 
-    TRY(cw_graph_instantiate(graph, NULL, &self.exec));
+    TRY(cw_graph_instantiate(graph, CW_DESC(exec, .flags = flags), &self.exec));
     TRY(cw_graph_release(pass));
     TRY(cw_graph_release(graph));
     return self;

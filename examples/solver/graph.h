@@ -18,8 +18,8 @@ typedef struct solver {
 } solver;
 
 /* `mod` has the three files of modules/solver/. `x` and `b` are device memory of one size, with a
- * double for each cell of the largest plate. */
-solver solver_open(cw_context *ctx, cw_module *mod, cw_value x, cw_value b);
+ * double for each cell of the largest plate. `flags` are cw_exec_flag bits. */
+solver solver_open(cw_context *ctx, cw_module *mod, cw_value x, cw_value b, uint32_t flags);
 void solver_close(const solver *self);
 
 /* Solves for `x` from `b`, waits, and gives the last state. */

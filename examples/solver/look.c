@@ -30,7 +30,8 @@ int main(int argc, char **argv) {
     TRY(cw_buffer_create(ctx, CW_DESC(buffer, .size = sizeof heat), &x));
     TRY(cw_buffer_create(ctx, CW_DESC(buffer, .size = sizeof heat), &b));
     TRY(cw_buffer_write(b, 0, heat, sizeof heat));
-    const solver plate = solver_open(ctx, mod, cw_buf(x), cw_buf(b));
+    /* It is not fused, so that each kernel has its own time. */
+    const solver plate = solver_open(ctx, mod, cw_buf(x), cw_buf(b), 0);
     (void)solver_run(&plate,
                      &(problem){.width = SIDE, .height = SIDE, .diffusion = 20, .max_passes = 3});
 

@@ -77,13 +77,13 @@ int main(int argc, char **argv) {
     cw_module *mod;
     cw_buffer *x, *b;
     TRY(cw_context_create(NULL, &ctx));
-    const uint32_t flags =
-        strstr(*files, ".cubin") ? 0 : CW_MODULE_OVERLAP_LAUNCHES; /* needs PTX */
+    const bool has_ptx = !strstr(*files, ".cubin"); /* PDL and fusion both need it */
+    const uint32_t flags = has_ptx ? CW_MODULE_OVERLAP_LAUNCHES : 0;
     TRY(cw_module_load_files(ctx, files, 3, CW_DESC(module, .name = "solver", .flags = flags),
                              &mod));
     TRY(cw_buffer_create(ctx, CW_DESC(buffer, .size = sizeof after), &x));
     TRY(cw_buffer_create(ctx, CW_DESC(buffer, .size = sizeof before), &b));
-    const solver heat = solver_open(ctx, mod, cw_buf(x), cw_buf(b));
+    const solver heat = solver_open(ctx, mod, cw_buf(x), cw_buf(b), has_ptx ? CW_EXEC_FUSE : 0);
 
     bool right = true;
     for (unsigned n = 0; n < sizeof plates / sizeof *plates; n++) {
