@@ -31,6 +31,7 @@ foreach folder : [
   'nvtx',
   'gpu',
   'soundness',
+  'fusion',
   'effects',
   'docs',
 ]
@@ -72,6 +73,7 @@ foreach name, suite_sources : suites
       suite_sources,
       c_args: '-DCUDA_ROOT="@0@"'.format(cuda_root),
       include_directories: modules_include,
+      link_args: name == 'gpu' ? gpu_link_args : [],
       link_with: support,
       dependencies: [criterion, internal_dep, cuda_headers, libm, libpng, dependency('jansson')],
     ),

@@ -1,0 +1,18 @@
+# These go in the library of support, which is optimised.
+generated_kernels += files(
+  'build_graph.c',
+  'chain.c',
+  'draw.c',
+  'formulas.c',
+  'pool.c',
+  'print_chain.c',
+  'simulate.c',
+  'write_ptx.c',
+)
+suites += {
+  'fusion': files('random_schedules.c'),
+  'gpu': suites['gpu'] + files('compare.c', 'random_gpu.c'),
+}
+
+# The control in random_gpu.c replaces the proof that two accesses stay within a thread.
+gpu_link_args = ['-Wl,--wrap=cw_may_cross_threads']
