@@ -16,3 +16,13 @@ suites += {
 
 # The control in random_gpu.c replaces the proof that two accesses stay within a thread.
 gpu_link_args = ['-Wl,--wrap=cw_may_cross_threads']
+
+foreach name, flags : {'kernels': [], 'kernels2': ['-DEDITION=2']}
+  modules += custom_target(
+    input: 'kernels.cu',
+    output: [name + '.fatbin', name + '.cubin', name + '.ptx'],
+    depfile: name + '.d',
+    command: nvcc_all_formats + flags,
+    build_by_default: true,
+  )
+endforeach

@@ -10,8 +10,11 @@
 #include <random>
 #include <string>
 #include <thrust/execution_policy.h>
+#include <thrust/fill.h>
+#include <thrust/for_each.h>
 #include <thrust/gather.h>
 #include <thrust/sequence.h>
+#include <thrust/transform.h>
 
 struct IsOdd {
     __device__ bool operator()(int x) const {
@@ -28,6 +31,25 @@ struct Greater {
 struct Difference {
     __device__ int operator()(int a, int b) const {
         return a - b;
+    }
+};
+
+struct Scale {
+    float factor;
+    __device__ float operator()(float x) const {
+        return x * factor;
+    }
+};
+
+struct Sum {
+    __device__ float operator()(float a, float b) const {
+        return a + b;
+    }
+};
+
+struct Square {
+    __device__ void operator()(float &x) const {
+        x *= x;
     }
 };
 
@@ -107,12 +129,36 @@ static bool agrees_for(Replay &replay, int n, bool has_members) {
     return is_right;
 }
 
+// The products would round differently if fusion contracted them into the sums.
+static bool elementwise_chain_agrees(Replay &replay, int n) {
+    std::mt19937 random(n);
+    std::vector<float> host(n);
+    for (float &x : host)
+        x = std::uniform_real_distribution<float>(-2, 2)(random);
+    const float *in = replay.input(host);
+    float *filled = replay.output<float>(n), *scaled = replay.output<float>(n);
+    float *sums = replay.output<float>(n), *out = replay.output<float>(n);
+    const Replay::Work work = [=](cudaStream_t stream) {
+        const auto policy = thrust::cuda::par_nosync.on(stream);
+        thrust::fill(policy, filled, filled + n, 0.3F);
+        thrust::transform(policy, in, in + n, scaled, Scale{1.7F});
+        thrust::transform(policy, scaled, scaled + n, filled, sums, Sum());
+        thrust::for_each(policy, sums, sums + n, Square());
+        thrust::for_each(policy, scaled, scaled + n, Square());
+        thrust::transform(policy, sums, sums + n, scaled, out, Sum());
+    };
+    const std::string title = "Thrust's element-wise algorithms, " + std::to_string(n) + " items";
+    return replay.agrees(title.c_str(), work, {Replay::AS_MEMORY, Replay::FUSED});
+}
+
 int main(int argc, char **argv) {
     Replay replay;
     bool is_right = true;
     if (argc < 2 || std::strcmp(argv[1], "--members"))
-        for (int n : {1, 1000, 1 << 14, 300007})
+        for (int n : {1, 1000, 1 << 14, 300007}) {
             is_right &= agrees_for(replay, n, false);
+            is_right &= elementwise_chain_agrees(replay, n);
+        }
     for (int n : {1000, 300007})
         is_right &= agrees_for(replay, n, true);
     return !is_right;

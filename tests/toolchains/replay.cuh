@@ -17,8 +17,9 @@ class Replay {
 
     // How a kernel is given its arguments. With AS_MEMBERS, which must come last, the pointers and
     // textures in structs follow inputs, and all memory is replaced between launches. CONCEALED is
-    // the control: `.uses` denies that the bytes lead to any memory.
-    enum Manner { AS_BYTES, AS_MEMORY, AS_MEMBERS, CONCEALED };
+    // the control: `.uses` denies that the bytes lead to any memory. FUSED is AS_MEMORY with
+    // CW_EXEC_FUSE, and prints the schedule.
+    enum Manner { AS_BYTES, AS_MEMORY, AS_MEMBERS, CONCEALED, FUSED };
 
     Replay() {
         context = make_strict_context(&warnings);
@@ -181,7 +182,7 @@ class Replay {
         std::vector<uint64_t> words(size / sizeof(uint64_t));
         std::copy_n(static_cast<const char *>(bytes), words.size() * sizeof(uint64_t),
                     reinterpret_cast<char *>(words.data()));
-        if (size == sizeof(uint64_t) && (manner == AS_MEMORY || manner == AS_MEMBERS)) {
+        if (size == sizeof(uint64_t) && manner != AS_BYTES && manner != CONCEALED) {
             const cw_value pointer = memory_at(graph, words[0], manner);
             if (pointer.kind)
                 return pointer;
@@ -284,15 +285,31 @@ class Replay {
         return texture_count && lengths[1] < lengths[0];
     }
 
+    static void print_schedule(cw_exec *exec) {
+        cw_schedule *schedule;
+        cw_schedule_info info = {sizeof info};
+        CHECK(cw_exec_get_schedule(exec, &schedule));
+        CHECK(cw_schedule_get_info(schedule, &info));
+        for (size_t i = 0; i < info.step_count; i++) {
+            cw_step_info step = {sizeof step};
+            CHECK(cw_schedule_get_step(schedule, i, &step));
+            std::printf("    %s of %zu nodes, %.60s: %s\n", step.kind_name, step.node_count,
+                        step.name, step.explanation);
+        }
+        CHECK(cw_schedule_release(schedule));
+    }
+
     int count_wrong(cudaGraph_t captured, Manner manner, const Bytes &wanted) {
         static const char *const names[] = {"arguments as bytes", "pointers as memory",
                                             "members, rebound",
-                                            "the control, with the memory concealed"};
+                                            "the control, with the memory concealed", "fused"};
         cw_graph *graph = describe(captured, manner);
         cw_graph_info info = {sizeof info};
         cw_exec *exec;
         CHECK(cw_graph_get_info(graph, &info));
-        CHECK(cw_graph_instantiate(graph, nullptr, &exec));
+        cw_exec_desc desc = {sizeof desc};
+        desc.flags = manner == FUSED ? CW_EXEC_FUSE : 0;
+        CHECK(cw_graph_instantiate(graph, &desc, &exec));
         int wrong = 0;
         for (int i = 0; i < LAUNCHES; i++) {
             if (manner == AS_MEMBERS && i % 8 == 1)
@@ -302,6 +319,8 @@ class Replay {
         std::printf("  %s: %zu nodes, %d on the longest path, %d of %d launches wrong\n",
                     names[manner], info.node_count, longest_path(graph, info.node_count), wrong,
                     LAUNCHES);
+        if (manner == FUSED)
+            print_schedule(exec);
         CHECK(cw_exec_release(exec));
         CHECK(cw_graph_release(graph));
         return wrong;
