@@ -172,7 +172,8 @@ static void append_hazard(draft *d, access_pattern pattern, operand from, unsign
         if (stride > 1)
             op.pitches[1] = literal(stride);
         if (kernel->uses[INPUT] && kernel->lanes == 1 && element_size(kernel->type) == 4 &&
-            (stride == 1 || kernel->idiom == STRIDED) && try_append(d, op))
+            op.grid[0] * op.grid[1] != 1 && (stride == 1 || kernel->idiom == STRIDED) &&
+            try_append(d, op))
             return;
     }
     cr_assert_fail("seed %u: no kernel suits a pair that must be refused", d->chain->seed);
