@@ -13,8 +13,9 @@ static void destroy_instance(cw_object *object) {
 cw_status cw_find_resources(cw_storage *storage, const cw_lowering *lowering,
                             const cw_inputs *inputs, cw_resource_set *out) {
     for (cw_node id = 1; id <= storage->program->nodes.count; id++) {
+        const void *number = cw_lowering_passed_number(lowering, id);
         CW_TRY(cw_resource_set_add(out, storage->program, cw_program_node(storage->program, id),
-                                   cw_upload_buffer_slot(&storage->upload, id),
+                                   number ? number : cw_upload_buffer_slot(&storage->upload, id),
                                    lowering->nodes[id].hoisted));
     }
     cw_resource_set_seal(out);

@@ -55,14 +55,14 @@ static void undo_hoisted(const cw_resource_set *set, cw_submission *submission) 
     cw_error_keep(false);
 }
 
-/* Until the launch is known to be queued, all that it may change is unknown. */
-static cw_status begin_changes(const cw_unit_use *entry) {
+/* Either for the changes whose bytes the host has, or for the others. */
+static void invalidate_changes(const cw_unit_use *entry, bool with_data) {
     for (size_t i = 0; i < entry->changes.count; i++) {
         const cw_variable_change *change = &entry->changes.items[i];
-        cw_constant_cache_invalidate(&entry->unit->constant_cache, change->write.range,
-                                     change->validity ? change->validity : CW_CACHE_STALE);
+        if (!change->write.data != with_data)
+            cw_constant_cache_invalidate(&entry->unit->constant_cache, change->write.range,
+                                         change->validity ? change->validity : CW_CACHE_STALE);
     }
-    return cw_stored_words_reserve(&entry->unit->stored_words, entry->changed_bytes);
 }
 
 static void finish_changes(const cw_unit_use *entry) {
@@ -142,12 +142,18 @@ static cw_status queue(const cw_work *work, cw_submission *submission, size_t *r
     set->wrote_units = submission->cost != 0;
     for (size_t u = 0; u < set->units.count; u++) {
         set->wrote_units |= set->units.items[u].changes.count != 0;
-        CW_TRY(begin_changes(&set->units.items[u]));
+        invalidate_changes(&set->units.items[u], false);
+        CW_TRY(cw_stored_words_reserve(&set->units.items[u].unit->stored_words,
+                                       set->units.items[u].changed_bytes));
     }
-    CW_TRY(work->queue(work->data, submission));
-    for (size_t u = 0; u < set->units.count; u++)
-        finish_changes(&set->units.items[u]);
-    return CW_OK;
+    const cw_status status = work->queue(work->data, submission);
+    for (size_t u = 0; u < set->units.count; u++) {
+        if (status == CW_OK)
+            finish_changes(&set->units.items[u]);
+        else /* it may have been queued all the same */
+            invalidate_changes(&set->units.items[u], true);
+    }
+    return status;
 }
 
 cw_status cw_submit(const cw_work *work, cw_stream *stream, cw_submitted *out) {

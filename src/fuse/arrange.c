@@ -25,22 +25,26 @@ static bool has_one_dimension(const cw_ptx_member *member) {
            member->block[2] == 1;
 }
 
-/* Whether what it writes is a function of its threads' coordinates. */
+/* Whether its writes follow its threads' coordinates more simply than their ranks. */
 static bool suits_coordinates(const cw_fused_node *member) {
     cw_launch_sizes sizes;
     memcpy(sizes.grid, member->state.grid, sizeof sizes.grid);
     memcpy(sizes.block, member->pasted.block, sizeof sizes.block);
     const uint64_t box[3] = {member->state.box[0], member->state.box[1], member->state.box[2]};
-    for (size_t i = 0; i < member->touches.count; i++) {
+    bool is_simpler = false;
+    for (size_t i = 0; !has_one_dimension(&member->pasted) && i < member->touches.count; i++) {
         const cw_touch *touch = &member->touches.items[i];
-        cw_indexed_access access;
-        if (touch->access & CW_PTX_WRITE &&
-            (touch->pattern->threads.rank <
-                 cw_ptx_volume(sizes.grid) * cw_ptx_volume(sizes.block) ||
-             !cw_index_by_coordinates(touch->pattern, touch->base, &sizes, box, &access)))
+        if (!(touch->access & CW_PTX_WRITE))
+            continue;
+        cw_indexed_access by_rank, by_coordinates;
+        cw_index_by_rank(touch->pattern, 0, &sizes, sizes.grid, cw_ptx_volume(sizes.block),
+                         &by_rank);
+        if (touch->pattern->threads.rank < cw_ptx_volume(sizes.grid) * cw_ptx_volume(sizes.block) ||
+            !cw_index_by_coordinates(touch->pattern, 0, &sizes, box, &by_coordinates))
             return false;
+        is_simpler |= by_rank.digit_count > 1 || by_coordinates.is_full > by_rank.is_full;
     }
-    return !has_one_dimension(&member->pasted) && !member->state.unidentified;
+    return is_simpler && !member->state.unidentified;
 }
 
 /* Members that need their own blocks decide the size, if there are any. */
@@ -89,7 +93,7 @@ static bool lay_out(cw_group *group, layout kind, size_t *settled) {
                 : !member->source->has_barriers || cw_ptx_volume(member->block) == fresh.block[0];
         for (size_t axis = 0; axis < 3; axis++)
             varies[kind == SAME_IDS ? axis : 0] |=
-                !member->grid[axis] || mapping == CW_PTX_BY_COORDINATES;
+                !member->grid[axis] || (mapping == CW_PTX_BY_COORDINATES && !member->box[axis]);
         const uint64_t blocks = cw_group_member_blocks(group, branch, i);
         most_blocks = blocks > most_blocks ? blocks : most_blocks;
     }
@@ -177,7 +181,8 @@ static bool are_alike(const cw_ptx_member *a, const cw_ptx_member *b, size_t cou
     for (; count--; a++, b++)
         if (a->source != b->source || a->mapping != b->mapping || a->barrier != b->barrier ||
             memcmp(a->grid, b->grid, sizeof a->grid) != 0 ||
-            memcmp(a->block, b->block, sizeof a->block) != 0)
+            memcmp(a->block, b->block, sizeof a->block) != 0 ||
+            (a->mapping == CW_PTX_BY_COORDINATES && memcmp(a->box, b->box, sizeof a->box) != 0))
             return false;
     return true;
 }
@@ -188,6 +193,10 @@ static void share_code(cw_ptx_member *members, size_t period, size_t rounds) {
         cw_ptx_member *first = &members[i % period];
         const cw_ptx_body *body = &first->source->body;
         first->keeps_read_only_loads &= members[i].keeps_read_only_loads;
+        if (first->decided_count != members[i].decided_count ||
+            (first->decided_count && memcmp(first->decided, members[i].decided,
+                                            first->decided_count * sizeof *first->decided) != 0))
+            first->decided_count = 0;
         for (size_t k = 0; k < body->param_count; k++)
             if (first->literals[k] &&
                 (!members[i].literals[k] || memcmp(first->literals[k], members[i].literals[k],
@@ -250,6 +259,7 @@ cw_obstacle cw_arrange_code(cw_group *group) {
     cw_ptx_fusion *code = &group->code;
     for (size_t i = 0; i < group->members.count; i++) {
         code->members.items[i].rounds = code->members.items[i].period = 0;
+        code->members.items[i].decided_count = group->members.items[i]->pasted.decided_count;
         choose_literals(group->members.items[i]);
     }
     totals sum = {.shared_bytes = group->shared_bytes};

@@ -19,26 +19,16 @@ static const forwarded *first_use(const cw_group *group, size_t copy) {
 
 /* ---- The assumptions ---- */
 
-static const forwarded *use_of(const cw_group *group, const cw_touch *touch) {
-    for (size_t i = 0; touch->pattern && i < group->code.forwarded.count; i++) {
-        const forwarded *use = &group->code.forwarded.items[i];
-        if (use->member == touch->member && use->statement == touch->pattern->statement)
-            return use;
-    }
-    return NULL;
-}
-
 /* `own` is the touch of `use`. Memory lags behind the copy if a store to it was dropped. */
-static bool keeps_copy_right(const cw_group *group, const cw_ptx_branch *branch,
-                             const forwarded *use, const cw_touch *own, const cw_touch *other) {
-    if (!cw_ranges_overlap(own->range, other->range))
-        return true;
-    const forwarded *other_use = use_of(group, other);
+static bool keeps_copy_right(const cw_group *group, const forwarded *use, const cw_touch *own,
+                             const cw_touch *other) {
+    const forwarded *other_use = other->use ? &group->code.forwarded.items[other->use - 1] : NULL;
     const bool writes = other->access & CW_PTX_WRITE;
     if (other_use && other_use->copy == use->copy)
-        return !writes || cw_touches_are(CW_STAYS_IN_THREAD, group, branch, own, other);
+        return (other->use > own->use || cw_touches_are(CW_IS_SAME_ADDRESS, group, own, other)) &&
+               (!writes || cw_touches_are(CW_STAYS_IN_THREAD, group, own, other));
     return !(writes || use->how == CW_PTX_STORE_TO_COPY) ||
-           cw_touches_are(CW_IS_DISJOINT, group, branch, own, other);
+           cw_touches_are(CW_IS_DISJOINT, group, own, other);
 }
 
 bool cw_use_holds(const cw_group *group, size_t index) {
@@ -47,16 +37,10 @@ bool cw_use_holds(const cw_group *group, size_t index) {
     if (!own)
         return true;
     const cw_ptx_branch *branch = cw_group_branch_of(group, use->member);
-    for (size_t i = 0; i <= index; i++) {
-        const cw_touch *other =
-            uses[i].copy == use->copy ? cw_group_find_touch(group, &uses[i]) : NULL;
-        if (other && !cw_touches_are(CW_IS_SAME_ADDRESS, group, branch, own, other))
-            return false;
-    }
     for (size_t i = branch->first; i < branch->first + branch->count; i++) {
         const cw_touches *touches = &group->members.items[i]->touches;
         for (size_t k = 0; k < touches->count; k++)
-            if (!keeps_copy_right(group, branch, use, own, &touches->items[k]))
+            if (!keeps_copy_right(group, use, own, &touches->items[k]))
                 return false;
     }
     const cw_local *scratch = group->reliances.items[index].scratch;
@@ -64,9 +48,9 @@ bool cw_use_holds(const cw_group *group, size_t index) {
         return own->given && cw_kind_is_local(own->given->kind) && own->given->as.local == scratch;
     const uint32_t covered_by = group->reliances.items[index].covered_by;
     if (covered_by == index + 1)
-        return cw_touch_is_linear(group, branch, own, &(cw_ptx_preload_args){0});
+        return cw_touch_is_linear(own, &(cw_ptx_preload_args){0});
     const cw_touch *cover = covered_by ? cw_group_find_touch(group, &uses[covered_by - 1]) : NULL;
-    return !covered_by || (cover && cw_touches_are(CW_COVERS, group, branch, cover, own));
+    return !covered_by || (cover && cw_touches_are(CW_COVERS, group, cover, own));
 }
 
 static bool has_unidentified(const cw_group *group) {
@@ -91,7 +75,7 @@ cw_ptx_preload_args cw_group_preload(const cw_group *group, size_t copy) {
     const cw_touch *touch = cw_group_find_touch(group, use);
     cw_ptx_preload_args args = {0};
     if (touch)
-        (void)cw_touch_is_linear(group, cw_group_branch_of(group, use->member), touch, &args);
+        (void)cw_touch_is_linear(touch, &args);
     return args;
 }
 
@@ -120,7 +104,7 @@ static cw_status add_statement(cw_group *group, const cw_ptx_branch *branch, for
     for (use.copy = 0; use.copy < group->code.copies.count; use.copy++) {
         const cw_ptx_copy *copy = &group->code.copies.items[use.copy];
         if (copy->member >= branch->first && copy->size == lanes.size &&
-            cw_touches_are(CW_IS_SAME_ADDRESS, group, branch,
+            cw_touches_are(CW_IS_SAME_ADDRESS, group,
                            cw_group_find_touch(group, first_use(group, use.copy)), touch))
             break;
     }
@@ -152,12 +136,15 @@ static void try_to_preload(cw_group *group, size_t index, uint32_t *words) {
     const uint32_t needed = copy->lanes * (copy->size > sizeof(uint32_t) ? 2 : 1);
     if (is_store(use) || use->member == branch->first || base->location.space != CW_PTX_PARAM ||
         base->location.offset % CW_WORD || *words + needed > MAX_PRELOADED_WORDS ||
-        !cw_touch_is_linear(group, branch, touch, &(cw_ptx_preload_args){0}))
+        !cw_touch_is_linear(touch, &(cw_ptx_preload_args){0}))
         return;
     *words += needed;
     copy->preload = CW_PTX_THROUGH_PARAMETER;
     copy->index = base->location.index;
     copy->offset = base->location.offset;
+    const cw_fused_node *member = group->members.items[use->member];
+    if (member->fixed_values && !member->node->has_enable && cw_ptx_volume(branch->grid))
+        (void)cw_touch_is_linear(touch, &copy->fixed);
 }
 
 static bool is_worth_keeping(cw_group *group, size_t copy, uint32_t *preloaded_words) {
@@ -192,7 +179,6 @@ static void remove_copy(cw_ptx_fusion *code, size_t copy) {
 static void try_to_cover(cw_group *group, uint32_t index) {
     forwarded *uses = group->code.forwarded.items, *use = &uses[index];
     const forwarded original = *use;
-    const cw_ptx_branch *branch = cw_group_branch_of(group, use->member);
     uint32_t *covered_by = &group->reliances.items[index].covered_by;
     if (group->code.copies.items[use->copy].preload && use == first_use(group, use->copy))
         *covered_by = index + 1;
@@ -201,7 +187,7 @@ static void try_to_cover(cw_group *group, uint32_t index) {
         if (other->copy == use->copy && !group->members.items[other->member]->node->has_enable &&
             (is_store(use) ? is_store(other) && other->member > use->member
                            : other->member < use->member) &&
-            cw_touches_are(CW_COVERS, group, branch, cw_group_find_touch(group, other),
+            cw_touches_are(CW_COVERS, group, cw_group_find_touch(group, other),
                            cw_group_find_touch(group, use)))
             *covered_by = i + 1;
     }
@@ -226,9 +212,12 @@ static cw_status keep_constants(cw_group *group, uint32_t index, uint32_t *words
         if (variable == member->source->variables.count || member->constants[variable] ||
             !member->source->variables.items[variable].is_only_loaded)
             continue;
-        const cw_ptx_copy wanted = {lanes.count,          lanes.size,
-                                    CW_PTX_FROM_CONSTANT, index,
-                                    (uint32_t)variable,   (uint32_t)lanes.address->value};
+        const cw_ptx_copy wanted = {.lanes = lanes.count,
+                                    .size = lanes.size,
+                                    .preload = CW_PTX_FROM_CONSTANT,
+                                    .member = index,
+                                    .index = (uint32_t)variable,
+                                    .offset = (uint32_t)lanes.address->value};
         forwarded use = {index, i, 0, CW_PTX_LOAD_FROM_COPY};
         for (; use.copy < group->code.copies.count; use.copy++) {
             const cw_ptx_copy *copy = &group->code.copies.items[use.copy];
@@ -258,11 +247,14 @@ cw_status cw_choose_forwarding(cw_group *group) {
     for (size_t i = 0; i < group->code.branches.count; i += 1 + group->code.branches.items[i].twins)
         if (!group->code.branches.items[i].twins)
             CW_TRY(add_branch(group, &group->code.branches.items[i]));
+    cw_group_place(group);
     for (size_t copy = 0; copy < group->code.copies.count;) {
-        if (is_worth_keeping(group, copy, &words))
+        if (is_worth_keeping(group, copy, &words)) {
             copy++;
-        else
+        } else {
             remove_copy(&group->code, copy);
+            cw_group_place(group);
+        }
     }
     group->reliances.count = group->code.forwarded.count;
     for (uint32_t i = 0; i < group->code.forwarded.count; i++)

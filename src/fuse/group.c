@@ -33,7 +33,7 @@ const cw_ptx_branch *cw_group_branch_of(const cw_group *group, size_t member) {
     return branch;
 }
 
-const cw_touch *cw_group_find_touch(const cw_group *group, const cw_ptx_forwarded *use) {
+cw_touch *cw_group_find_touch(const cw_group *group, const cw_ptx_forwarded *use) {
     const cw_touches *touches = &group->members.items[use->member]->touches;
     for (size_t i = 0; i < touches->count; i++)
         if (touches->items[i].pattern && touches->items[i].pattern->statement == use->statement)
@@ -58,19 +58,16 @@ static uint32_t greater(uint64_t a, uint64_t b) {
     return (uint32_t)(a > b ? a : b);
 }
 
-void cw_group_place(cw_group *group) {
+static void find_grid(cw_group *group) {
     uint32_t *grid = group->grid;
     grid[0] = grid[1] = grid[2] = 1;
     for (uint32_t i = 0; i < group->members.count; i++) {
-        const cw_fused_node *member = group->members.items[i];
-        for (size_t k = 0; k < member->touches.count; k++)
-            member->touches.items[k].member = i;
         if (group->code.members.items[i].mapping != CW_PTX_SAME_IDS)
             grid[0] =
                 greater(grid[0], cw_group_member_blocks(group, group->code.branches.items, i));
         else
             for (size_t axis = 0; axis < 3; axis++)
-                grid[axis] = greater(grid[axis], member->state.grid[axis]);
+                grid[axis] = greater(grid[axis], group->members.items[i]->state.grid[axis]);
     }
 }
 
@@ -130,6 +127,27 @@ static bool index_in_branch(const cw_group *group, const cw_ptx_branch *branch,
     return true;
 }
 
+void cw_group_place(cw_group *group) {
+    find_grid(group);
+    const cw_ptx_branch *branch = group->code.branches.items;
+    for (uint32_t i = 0; i < group->members.count; i++) {
+        branch += i == branch->first + branch->count;
+        const cw_touches *touches = &group->members.items[i]->touches;
+        for (cw_touch *touch = touches->items; touch && touch < touches->items + touches->count;
+             touch++) {
+            touch->member = i;
+            touch->use = 0;
+            touch->is_indexed =
+                touch->pattern && index_in_branch(group, branch, touch, &touch->indexed);
+        }
+    }
+    for (uint32_t i = 0; i < group->code.forwarded.count; i++) {
+        cw_touch *touch = cw_group_find_touch(group, &group->code.forwarded.items[i]);
+        if (touch)
+            touch->use = i + 1;
+    }
+}
+
 static bool holds(cw_relation relation, const cw_indexed_access *a, const cw_indexed_access *b) {
     switch (relation) {
     case CW_STAYS_IN_THREAD:
@@ -143,17 +161,16 @@ static bool holds(cw_relation relation, const cw_indexed_access *a, const cw_ind
 }
 
 /* Where members keep their ids, any numbering will do that is the same for both. */
-bool cw_touches_are(cw_relation relation, const cw_group *group, const cw_ptx_branch *branch,
-                    const cw_touch *a, const cw_touch *b) {
+bool cw_touches_are(cw_relation relation, const cw_group *group, const cw_touch *a,
+                    const cw_touch *b) {
     const bool are_about_overlap = relation <= CW_IS_DISJOINT;
     if (!cw_ranges_overlap(a->range, b->range) || !a->pattern || !b->pattern)
         return are_about_overlap && !cw_ranges_overlap(a->range, b->range);
     if (!are_about_overlap && (a->pattern->has_other_bases || b->pattern->has_other_bases))
         return false;
-    cw_indexed_access x, y;
-    if (index_in_branch(group, branch, a, &x) && index_in_branch(group, branch, b, &y) &&
-        holds(relation, &x, &y))
+    if (a->is_indexed && b->is_indexed && holds(relation, &a->indexed, &b->indexed))
         return true;
+    cw_indexed_access x, y;
     uint64_t box[3];
     for (size_t axis = 0; axis < 3; axis++)
         box[axis] =
@@ -176,13 +193,16 @@ static cw_status index_blocks(cw_members *members, const cw_group *group,
         return CW_OK;
     const cw_ptx_patterns *patterns;
     CW_TRY(cw_member_get_block_patterns(members, member, &patterns));
-    *is_possible = !patterns->is_incomplete && !member->state.patterns->is_incomplete;
+    const cw_ptx_pattern *pattern = patterns->list.items, *end = pattern + patterns->list.count;
+    while (pattern < end && (pattern->statement != touch->pattern->statement ||
+                             pattern->base != touch->pattern->base))
+        pattern++;
+    *is_possible = !patterns->is_incomplete && pattern < end;
     if (!*is_possible)
         return CW_OK;
     cw_launch_sizes own = sizes_of(group, touch);
     own.block[0] = own.block[1] = own.block[2] = 1;
-    cw_index_by_rank(&patterns->list.items[touch->pattern - member->state.patterns->list.items],
-                     touch->base, &own,
+    cw_index_by_rank(pattern, touch->base, &own,
                      mapping == CW_PTX_SAME_IDS ? grid_of(group, branch) : own.grid, 1, out);
     return CW_OK;
 }
@@ -198,15 +218,14 @@ cw_status cw_touches_stay_in_block(cw_members *members, const cw_group *group,
     return CW_OK;
 }
 
-bool cw_touch_is_linear(const cw_group *group, const cw_ptx_branch *branch, const cw_touch *touch,
-                        cw_ptx_preload_args *out) {
-    cw_indexed_access access;
-    if (touch->pattern->has_other_bases || !index_in_branch(group, branch, touch, &access) ||
-        !access.is_full || access.step_count || access.digit_count > 1 ||
-        (access.digit_count && access.digits->weight != 1) ||
-        cw_ptx_magnitude(access.digits->stride) > INT32_MAX)
+bool cw_touch_is_linear(const cw_touch *touch, cw_ptx_preload_args *out) {
+    const cw_indexed_access *access = &touch->indexed;
+    if (touch->pattern->has_other_bases || !touch->is_indexed || !access->is_full ||
+        access->step_count || access->digit_count > 1 ||
+        (access->digit_count && access->digits->weight != 1) ||
+        cw_ptx_magnitude(access->digits->stride) > INT32_MAX)
         return false;
-    *out = (cw_ptx_preload_args){touch->pattern->first, (int32_t)access.digits->stride,
-                                 (uint32_t)access.thread_count};
+    *out = (cw_ptx_preload_args){touch->pattern->first, (int32_t)access->digits->stride,
+                                 (uint32_t)access->thread_count};
     return true;
 }

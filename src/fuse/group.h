@@ -21,7 +21,8 @@ void cw_group_clear(cw_group *group);
 
 cw_status cw_group_add_member(cw_group *group, cw_fused_node *member, const cw_ptx_member *pasted);
 
-/* Numbers the touches, and finds the present grid. Call it whenever a member has changed. */
+/* Finds the present grid, and fills in the touches. Call it whenever a member or a mapping has
+ * changed. */
 void cw_group_place(cw_group *group);
 
 /* How many of the branch's blocks a member has threads in, for a branch of one dimension. */
@@ -35,21 +36,20 @@ typedef enum cw_relation {
 } cw_relation;
 
 /* Whether that is proved of two touches of one branch. */
-bool cw_touches_are(cw_relation relation, const cw_group *group, const cw_ptx_branch *branch,
-                    const cw_touch *a, const cw_touch *b);
+bool cw_touches_are(cw_relation relation, const cw_group *group, const cw_touch *a,
+                    const cw_touch *b);
 
 cw_status cw_touches_stay_in_block(cw_members *members, const cw_group *group,
                                    const cw_ptx_branch *branch, const cw_touch *a,
                                    const cw_touch *b, bool *out);
 
-/* The touch by which a branch's threads, in the order of their ranks, would index an array. */
-bool cw_touch_is_linear(const cw_group *group, const cw_ptx_branch *branch, const cw_touch *touch,
-                        cw_ptx_preload_args *out);
+/* Whether the first threads of a branch all make it, each a fixed stride after the one before. */
+bool cw_touch_is_linear(const cw_touch *touch, cw_ptx_preload_args *out);
 
 const cw_ptx_branch *cw_group_branch_of(const cw_group *group, size_t member);
 
 /* The first touch of a forwarded access, or NULL if no thread makes it. */
-const cw_touch *cw_group_find_touch(const cw_group *group, const cw_ptx_forwarded *use);
+cw_touch *cw_group_find_touch(const cw_group *group, const cw_ptx_forwarded *use);
 
 static inline bool cw_touches_conflict(const cw_touch *a, const cw_touch *b) {
     return (a->access | b->access) & CW_PTX_WRITE && cw_ranges_overlap(a->range, b->range);

@@ -180,6 +180,10 @@ static bool may_share_bytes(const indexed *a, const indexed *b, bool only_betwee
     const indexed *both = common_digits(a, b);
     if (!both)
         return true;
+    /* The usual case: each thread has one element of an array. */
+    if (a->address == b->address && !a->step && !b->step && both->digit_count == 1 &&
+        cw_ptx_magnitude(both->digits->stride) >= (a->size > b->size ? a->size : b->size))
+        return !only_between_threads;
     equation e = {.tries_left = 256};
     uint64_t above = a->thread_count > b->thread_count ? a->thread_count : b->thread_count;
     for (size_t i = both->digit_count; i--; above = both->digits[i].weight) {

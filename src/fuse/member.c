@@ -1,3 +1,4 @@
+/* What a member does, for the inputs' present values or for any. */
 #include "fuse/member.h"
 
 #include "base/entry.h"
@@ -5,8 +6,6 @@
 #include "graph/launch_shape.h"
 #include "graph/launch_values.h"
 #include "graph/layout.h"
-
-enum { TRANSFER_THREADS = 256, TRANSFER_TO = 0, TRANSFER_FROM = 1, TRANSFER_COUNT = 2 };
 
 /* One update of one member. */
 typedef struct reading {
@@ -19,8 +18,8 @@ typedef struct reading {
 
 /* ---- Shapes ---- */
 
-static cw_status read_kernel_shape(const cw_program *program, const cw_graph_node *node,
-                                   cw_launch_shape *out) {
+cw_status cw_member_read_shape(const cw_program *program, const cw_graph_node *node,
+                               cw_launch_shape *out) {
     cw_error_keep(true);
     const cw_status status = cw_kernel_node_shape(program, node, out);
     cw_error_keep(false);
@@ -30,7 +29,7 @@ static cw_status read_kernel_shape(const cw_program *program, const cw_graph_nod
 static void read_kernel(reading *r) {
     const cw_fused_node *member = r->member;
     cw_launch_shape shape;
-    r->state.misfits = read_kernel_shape(r->program, member->node, &shape) != CW_OK ||
+    r->state.misfits = cw_member_read_shape(r->program, member->node, &shape) != CW_OK ||
                        shape.shared_bytes > member->shared_bytes;
     for (size_t axis = 0; axis < 3; axis++) {
         r->state.misfits |= shape.block[axis] != member->pasted.block[axis];
@@ -71,7 +70,7 @@ static bool transfer_fits(const reading *r, uint64_t *size) {
             return false;
     }
     for (size_t at = 0; member->node->type == &cw_fill_node && at < CW_WORD; at += from.size)
-        memcpy((char *)&member->transfer_args[TRANSFER_FROM] + at, &from.as.bits, from.size);
+        memcpy((char *)&member->transfer_args[CW_TRANSFER_FROM] + at, &from.as.bits, from.size);
     return bits % member->element_size == 0 && *size <= INT32_MAX && is_device_memory(r, &to) &&
            (member->node->type == &cw_copy_node || from.size <= member->element_size);
 }
@@ -81,9 +80,9 @@ static void read_transfer(reading *r) {
     cw_error_keep(true);
     r->state.misfits = !transfer_fits(r, &size);
     cw_error_keep(false);
-    const uint64_t count = r->member->transfer_args[TRANSFER_COUNT] =
+    const uint64_t count = r->member->transfer_args[CW_TRANSFER_COUNT] =
         size / r->member->element_size;
-    r->state.grid[0] = (uint32_t)((count + TRANSFER_THREADS - 1) / TRANSFER_THREADS);
+    r->state.grid[0] = (uint32_t)((count + CW_TRANSFER_THREADS - 1) / CW_TRANSFER_THREADS);
     r->state.grid[1] = r->state.grid[2] = 1;
 }
 
@@ -93,8 +92,7 @@ static bool transfer_size_varies(const cw_graph_node *node) {
            (node->type == &cw_copy_node && cw_operand_needs_binding(from));
 }
 
-/* Whether inputs decide the grid's size on an axis. */
-static bool grid_varies(const cw_graph_node *node, size_t axis) {
+bool cw_member_grid_varies(const cw_graph_node *node, size_t axis) {
     if (node->type != &cw_kernel_node)
         return !axis && transfer_size_varies(node);
     const cw_operand *shape = node->operands + cw_kernel_node_function(node)->code->param_count;
@@ -109,9 +107,10 @@ static const cw_operand *operand_at(const cw_operand *operand, const cw_ptx_loca
 }
 
 const cw_operand *cw_member_argument(const cw_fused_node *member, const cw_ptx_location *location) {
-    const bool is_own = !member->code->function &&
-                        (location->index == TRANSFER_COUNT ||
-                         (location->index == TRANSFER_FROM && member->node->type == &cw_fill_node));
+    const bool is_own =
+        !member->code->function &&
+        (location->index == CW_TRANSFER_COUNT ||
+         (location->index == CW_TRANSFER_FROM && member->node->type == &cw_fill_node));
     return location->space != CW_PTX_PARAM || is_own
                ? NULL
                : operand_at(&member->node->operands[location->index], location);
@@ -130,9 +129,9 @@ static const cw_operand *whole_value(const reading *r, const cw_ptx_location *lo
 
 static cw_ptx_value read_value(const reading *r, const cw_ptx_location *location) {
     const cw_fused_node *member = r->member;
-    if (!member->code->function && location->index == TRANSFER_COUNT)
+    if (!member->code->function && location->index == CW_TRANSFER_COUNT)
         return r->binds_inputs || !transfer_size_varies(member->node)
-                   ? (cw_ptx_value){CW_PTX_VALUE_BITS, member->transfer_args[TRANSFER_COUNT]}
+                   ? (cw_ptx_value){CW_PTX_VALUE_BITS, member->transfer_args[CW_TRANSFER_COUNT]}
                    : (cw_ptx_value){0};
     const cw_variable *variable = location->space == CW_PTX_PARAM
                                       ? NULL
@@ -161,6 +160,25 @@ static cw_status read_values(const reading *r) {
 
 /* ---- Patterns ---- */
 
+static cw_ptx_launch launch_of(const cw_fused_node *member, const uint32_t grid[3]) {
+    const uint32_t *block = member->pasted.block;
+    return (cw_ptx_launch){.grid = {grid[0], grid[1], grid[2]},
+                           .block = {block[0], block[1], block[2]},
+                           .values = member->values.items};
+}
+
+/* It has room for all the general patterns. */
+static void narrow_patterns(cw_fused_node *member, const uint32_t grid[3]) {
+    const cw_ptx_launch launch = launch_of(member, grid);
+    cw_ptx_patterns *narrowed = &member->narrowed;
+    narrowed->list.count = 0;
+    for (size_t i = 0; i < member->general->list.count; i++) {
+        cw_ptx_pattern *pattern = &narrowed->list.items[narrowed->list.count];
+        *pattern = member->general->list.items[i];
+        narrowed->list.count += cw_ptx_narrow_pattern(member->code->slice, &launch, pattern);
+    }
+}
+
 static cw_status get_patterns(cw_members *members, const cw_fused_node *member,
                               const uint32_t grid[3], unsigned flags, const cw_ptx_patterns **out) {
     const uint32_t *block = member->pasted.block;
@@ -183,9 +201,7 @@ static cw_status get_patterns(cw_members *members, const cw_fused_node *member,
     if (!key || !patterns)
         return CW_E_NO_MEMORY;
     CW_TRY(cw_vec_push(&members->patterns, patterns));
-    const cw_ptx_launch launch = {.grid = {grid[0], grid[1], grid[2]},
-                                  .block = {block[0], block[1], block[2]},
-                                  .values = member->values.items};
+    const cw_ptx_launch launch = launch_of(member, grid);
     CW_TRY(cw_ptx_find_patterns(member->code->slice, &launch, flags, patterns));
     *out = patterns;
     return cw_map_put(&members->patterns_by_launch, key, key_size, members->patterns.count - 1);
@@ -198,8 +214,7 @@ cw_status cw_member_get_block_patterns(cw_members *members, const cw_fused_node 
 
 void cw_members_forget_patterns(cw_members *members) {
     while (members->patterns.count) {
-        cw_ptx_patterns *last = members->patterns.items[--members->patterns.count];
-        cw_vec_free(&last->list);
+        cw_ptx_patterns_free(members->patterns.items[--members->patterns.count]);
     }
     cw_map_free(&members->patterns_by_launch);
     cw_arena_free(&members->pattern_arena);
@@ -257,8 +272,7 @@ static uint64_t offset_by(uint64_t address, int64_t offset) {
 
 /* Where the offsets are not exact, the access is taken to stay in its memory, as edges take it. */
 static cw_status add_touch(reading *r, const cw_ptx_pattern *pattern) {
-    cw_touch touch;
-    memset(&touch, 0, sizeof touch); /* they are compared as bytes */
+    cw_touch touch = {0};
     if (!find_memory(r, pattern->base, &touch)) {
         r->state.unidentified |= pattern->access;
         return CW_OK;
@@ -268,18 +282,14 @@ static cw_status add_touch(reading *r, const cw_ptx_pattern *pattern) {
     touch.range = pattern->step_count ? cw_ranges_intersect(touch.range, reached) : reached;
     touch.pattern = pattern;
     touch.access = pattern->access;
-    const cw_ptx_statement *statement = cw_touch_statement(r->member, &touch);
-    touch.is_non_coherent =
-        statement->opcode == CW_PTX_OP_LDU || cw_ptx_has_modifier(statement, ".nc");
+    touch.is_non_coherent = r->member->code->source.is_non_coherent[pattern->statement];
     if (touch.access & CW_PTX_WRITE) {
         r->state.may_write_constants |= touch.is_constant;
         for (size_t axis = 0; axis < 3; axis++)
             if (pattern->threads.coordinates[axis] > r->state.box[axis])
                 r->state.box[axis] = (uint32_t)pattern->threads.coordinates[axis];
     }
-    CW_TRY(cw_vec_reserve(&r->members->touches, 1));
-    memcpy(&r->members->touches.items[r->members->touches.count++], &touch, sizeof touch);
-    return CW_OK;
+    return cw_vec_push(&r->members->touches, touch);
 }
 
 static cw_status add_textures(const reading *r) {
@@ -289,24 +299,36 @@ static cw_status add_textures(const reading *r) {
     CW_TRY(cw_vec_reserve(&members->touches, members->accesses.count));
     for (size_t i = 0; i < members->accesses.count; i++) {
         const cw_access *access = &members->accesses.items[i];
-        if (!access->is_indirect)
-            continue;
-        cw_touch *touch =
-            memset(&members->touches.items[members->touches.count++], 0, sizeof *touch);
-        touch->given = access->given;
-        touch->range = access->range;
-        touch->base = access->range.begin;
-        touch->access = CW_PTX_READ;
-        touch->is_read_only = true;
+        if (access->is_indirect)
+            cw_vec_put(&members->touches, (cw_touch){.given = access->given,
+                                                     .base = access->range.begin,
+                                                     .range = access->range,
+                                                     .access = CW_PTX_READ,
+                                                     .is_read_only = true});
     }
     return CW_OK;
 }
 
+static bool has_all_values(const cw_fused_node *member) {
+    for (size_t i = 0; i < member->values.count; i++)
+        if (member->values.items[i].kind == CW_PTX_VALUE_UNKNOWN)
+            return false;
+    return true;
+}
+
 static cw_status read_touches(reading *r, unsigned flags) {
-    const cw_fused_node *member = r->member;
+    cw_fused_node *member = r->member;
     cw_member_state *state = &r->state;
     CW_TRY(read_values(r));
-    CW_TRY(get_patterns(r->members, member, state->grid, flags, &state->patterns));
+    if (r->binds_inputs && member->fixed_values && member->values.count)
+        state->misfits = memcmp(member->values.items, member->fixed_values,
+                                member->values.count * sizeof *member->fixed_values) != 0;
+    if (r->binds_inputs && member->general && has_all_values(member)) {
+        narrow_patterns(member, state->grid);
+        state->patterns = &member->narrowed;
+    } else {
+        CW_TRY(get_patterns(r->members, member, state->grid, flags, &state->patterns));
+    }
     if (member->code->function)
         state->unidentified = cw_kernel_node_unidentified(member->node).access;
     if (state->patterns->is_incomplete)
@@ -324,7 +346,7 @@ static cw_status read_touches(reading *r, unsigned flags) {
 static void read_shape(reading *r) {
     const cw_fused_node *member = r->member;
     cw_member_state *state = &r->state;
-    memset(state, 0, sizeof *state);
+    *state = (cw_member_state){0};
     r->members->touches.count = 0;
     if (!cw_node_can_run(r->program, member->node)) {
         state->has_unset = cw_node_is_enabled(r->program, member->node);
@@ -339,22 +361,26 @@ static void read_shape(reading *r) {
         memset(state->grid, 0, sizeof state->grid);
 }
 
-/* True if anything has changed. */
+/* True if anything may have changed. */
 static bool keep(const reading *r) {
     cw_fused_node *member = r->member;
     const cw_touches fresh = r->members->touches;
-    bool is_same = memcmp(&member->state, &r->state, sizeof r->state) == 0 && // NOLINT: zeroed
-                   fresh.count == member->touches.count;
+    const cw_member_state *old = &member->state, *now = &r->state;
+    bool is_same = old->patterns == now->patterns && now->patterns != &member->narrowed &&
+                   old->unidentified == now->unidentified && old->misfits == now->misfits &&
+                   old->has_unset == now->has_unset && fresh.count == member->touches.count;
     for (size_t i = 0; is_same && i < fresh.count; i++) {
-        const cw_touch *old = &member->touches.items[i];
-        fresh.items[i].member = old->member;
-        is_same = memcmp(&fresh.items[i], old, sizeof *old) == 0; // NOLINT: zeroed
+        const cw_touch *a = &fresh.items[i], *b = &member->touches.items[i];
+        is_same = a->base == b->base && a->range.begin == b->range.begin &&
+                  a->range.end == b->range.end && a->is_constant == b->is_constant;
     }
+    member->is_stale = false;
+    if (is_same && r->binds_inputs)
+        return false;
     r->members->touches = member->touches;
     member->touches = fresh;
-    memcpy(&member->state, &r->state, sizeof r->state);
-    member->is_stale = false;
-    return !is_same;
+    member->state = r->state;
+    return true;
 }
 
 cw_status cw_member_update(cw_members *members, const cw_program *program, cw_fused_node *member,
@@ -373,153 +399,16 @@ cw_status cw_member_update_for_any_inputs(cw_members *members, const cw_program 
     read_shape(&r);
     const cw_graph_node *node = member->node;
     const uint32_t *block = member->pasted.block;
-    const bool varies = grid_varies(node, 0);
-    r.state.misfits |= !r.state.runs || grid_varies(node, 1) || grid_varies(node, 2) ||
-                       (member->code->function && node->as.kernel.shape_operands.block) ||
-                       (varies && (r.state.grid[0] < cw_ptx_volume(r.state.grid) ||
-                                   block[0] < cw_ptx_volume(block)));
+    const bool varies = cw_member_grid_varies(node, 0);
+    r.state.misfits |=
+        !r.state.runs || cw_member_grid_varies(node, 1) || cw_member_grid_varies(node, 2) ||
+        (member->code->function && node->as.kernel.shape_operands.block) ||
+        (varies &&
+         (r.state.grid[0] < cw_ptx_volume(r.state.grid) || block[0] < cw_ptx_volume(block)));
     if (varies)
         r.state.grid[0] = (UINT32_C(1) << 31) / block[0];
     if (!r.state.misfits)
         CW_TRY(read_touches(&r, varies ? CW_PTX_GRID_MAY_BE_SMALLER : 0));
     (void)keep(&r);
     return CW_OK;
-}
-
-/* ---- Finding the members ---- */
-
-static cw_duration estimate_duration(const cw_fused_node *member) {
-    enum { ITERATION = 32, BRIEF_THREAD = 4096, BRIEF_GRID = 1 << 27, FULL_DEVICE = 1 << 16 };
-    if (!member->state.runs)
-        return CW_IS_BRIEF;
-    const uint64_t threads =
-        cw_ptx_volume(member->state.grid) * cw_ptx_volume(member->pasted.block);
-    const uint64_t instructions =
-        member->code->source.instruction_count + ITERATION * member->state.patterns->iterations;
-    if (instructions <= BRIEF_THREAD && instructions * threads <= BRIEF_GRID)
-        return CW_IS_BRIEF;
-    return threads >= FULL_DEVICE ? CW_FILLS_DEVICE : CW_LINGERS;
-}
-
-/* For the sample values. A node that may not run at all gets its grid as an argument. */
-static cw_status describe(cw_members *members, const cw_program *program, cw_fused_node *member) {
-    cw_ptx_member *pasted = &member->pasted;
-    const cw_ptx_source *source = pasted->source = &member->code->source;
-    pasted->literals = cw_arena_alloc(&members->arena, source->body.param_count, sizeof(void *));
-    pasted->constants = cw_arena_alloc(&members->arena, source->variables.count, sizeof(uint32_t));
-    if (!pasted->literals || !pasted->constants)
-        return CW_E_NO_MEMORY;
-    bool has_changed = false;
-    CW_TRY(cw_member_update(members, program, member, &has_changed));
-    for (size_t axis = 0; axis < 3; axis++)
-        pasted->grid[axis] = grid_varies(member->node, axis) || (!axis && member->node->has_enable)
-                                 ? 0
-                                 : member->state.grid[axis];
-    member->duration = estimate_duration(member);
-    return CW_OK;
-}
-
-cw_status cw_member_set_element_size(cw_members *members, const cw_program *program,
-                                     cw_fused_node *member, uint32_t size) {
-    member->element_size = size;
-    CW_TRY(cw_members_get_transfer_code(members, member->node->type == &cw_copy_node, size,
-                                        &member->code));
-    return describe(members, program, member);
-}
-
-static cw_status add_transfer(cw_members *members, const cw_program *program, cw_fused_node *member,
-                              const char **refusal) {
-    enum { MAX_SIZE = 4 << 20 };
-    static const uint32_t sizes[] = {4, 8, 2, 1};
-    member->pasted = (cw_ptx_member){.block = {TRANSFER_THREADS, 1, 1}};
-    *refusal = "it is 2D, or is not all in this device's global memory";
-    for (size_t i = 0; *refusal && !cw_node_has_rect(member->node) && i < CW_COUNT_OF(sizes); i++) {
-        CW_TRY(cw_member_set_element_size(members, program, member, sizes[i]));
-        *refusal = member->state.misfits ? *refusal : NULL;
-    }
-    if (!*refusal && member->transfer_args[TRANSFER_COUNT] * member->element_size > MAX_SIZE)
-        *refusal = "it moves over 4 MiB, which the driver does faster";
-    return CW_OK;
-}
-
-static const char *refusal_of_kernel(const cw_fused_node *member) {
-    const cw_graph_node *node = member->node;
-    if (member->code->source.refusal)
-        return member->code->source.refusal;
-    if (node->as.kernel.cooperative || node->as.kernel.programmatic || node->as.kernel.priority ||
-        node->as.kernel.cluster[0])
-        return "it has a priority, clusters, or a cooperative or programmatic launch";
-    if (member->code->source.uses_textures && cw_kernel_node_unidentified(node).cause)
-        return "it reads a texture whose memory is not known";
-    return NULL;
-}
-
-static cw_status add_kernel(cw_members *members, const cw_program *program, cw_fused_node *member,
-                            const char **refusal) {
-    enum { WARP_SIZE = 32, MANY_CONSTANT_LOADS = 32 };
-    CW_TRY(cw_members_get_code(members, cw_kernel_node_function(member->node), &member->code));
-    const cw_ptx_source *source = &member->code->source;
-    cw_launch_shape shape;
-    *refusal = refusal_of_kernel(member);
-    if (!*refusal && (!cw_node_can_run(program, member->node) ||
-                      read_kernel_shape(program, member->node, &shape) != CW_OK))
-        *refusal = "it cannot run with the inputs' first values";
-    if (*refusal)
-        return CW_OK;
-    member->pasted = (cw_ptx_member){.block = {shape.block[0], shape.block[1], shape.block[2]}};
-    member->shared_bytes = shape.shared_bytes;
-    CW_TRY(describe(members, program, member));
-    if (member->state.misfits)
-        *refusal = "it has over 2^31 threads";
-    else if (source->has_warp_operations && shape.block[0] % WARP_SIZE)
-        *refusal = "it has warp-wide operations, and its blocks' rows are not whole warps";
-    else if (member->duration != CW_IS_BRIEF && source->constant_loads > MANY_CONSTANT_LOADS)
-        *refusal = "it reads many constants, which it could only do more slowly";
-    return CW_OK;
-}
-
-static void free_member(cw_fused_node *member) {
-    cw_vec_free(&member->touches);
-    cw_vec_free(&member->values);
-}
-
-cw_status cw_members_find(cw_members *members, const cw_program *program) {
-    members->by_node = cw_arena_alloc(&members->arena, program->nodes.count + 1, sizeof(void *));
-    members->refusals = cw_arena_alloc(&members->arena, program->nodes.count + 1, sizeof(void *));
-    if (!members->by_node || !members->refusals)
-        return CW_E_NO_MEMORY;
-    members->node_count = program->nodes.count;
-    CW_TRY(cw_members_list_constants(members, program));
-    for (cw_node id = 1; id <= program->nodes.count; id++) {
-        const cw_graph_node *node = cw_program_node(program, id);
-        if (node->type != &cw_kernel_node && !cw_node_is_copy_or_fill(node))
-            continue;
-        cw_fused_node *member = members->by_node[id] =
-            cw_arena_alloc(&members->arena, 1, sizeof *member);
-        if (!member)
-            return CW_E_NO_MEMORY;
-        member->node = node;
-        CW_TRY((node->type == &cw_kernel_node ? add_kernel : add_transfer)(members, program, member,
-                                                                           &members->refusals[id]));
-        if (members->refusals[id]) {
-            free_member(member);
-            members->by_node[id] = NULL;
-        }
-    }
-    return CW_OK;
-}
-
-void cw_members_free(cw_members *members) {
-    for (size_t id = 1; id <= members->node_count; id++)
-        if (members->by_node[id])
-            free_member(members->by_node[id]);
-    cw_members_free_codes(members);
-    cw_members_forget_patterns(members);
-    cw_vec_free(&members->patterns);
-    cw_vec_free(&members->constants);
-    cw_vec_free(&members->accesses);
-    cw_vec_free(&members->touches);
-    cw_vec_free(&members->key);
-    cw_arena_free(&members->arena);
-    *members = (cw_members){0};
 }

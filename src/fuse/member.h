@@ -18,17 +18,26 @@ typedef struct cw_fusible_code {
     struct cw_transfer_code *transfer;
 } cw_fusible_code;
 
+/* The threads in a block of such a kernel, and its last two parameters. */
+enum { CW_TRANSFER_THREADS = 256, CW_TRANSFER_FROM = 1, CW_TRANSFER_COUNT = 2 };
+
 /* One instruction's accesses through one base, or the memory behind a texture. */
 typedef struct cw_touch {
     const cw_ptx_pattern *pattern; /* NULL for a texture */
     const cw_operand *given;       /* not bound; NULL unless an operand names the memory */
     uint64_t base;
     cw_range range;
-    uint32_t member; /* in its group, once cw_group_place has run */
+
     uint8_t access;
     bool is_read_only; /* it goes through a cache that a kernel's own stores do not update */
     bool is_constant;
     bool is_non_coherent; /* it is an ld.global.nc, which could be made an ordinary load */
+
+    /* cw_group_place sets these. */
+    uint32_t member;
+    uint32_t use; /* 1 + its index among the group's forwarded accesses, or 0 */
+    bool is_indexed;
+    cw_indexed_access indexed; /* by the ranks of the branch's threads */
 } cw_touch;
 
 typedef CW_VEC(cw_touch) cw_touches;
@@ -59,6 +68,14 @@ typedef struct cw_fused_node {
     uint32_t shared_bytes; /* of dynamic shared memory */
     uint32_t element_size; /* of a copy or a fill */
     cw_duration duration;
+
+    /* No input changes its patterns, but for a pointer that becomes null. Its code then relies on
+     * the values that it was first seen with. */
+    cw_ptx_value *fixed_values;
+
+    /* Or NULL. The patterns for any inputs, if inputs change only how many threads it has. */
+    const cw_ptx_patterns *general;
+    cw_ptx_patterns narrowed; /* from those */
 
     cw_member_state state;
     cw_touches touches;
@@ -120,7 +137,7 @@ cw_status cw_members_check_constants(cw_members *members, const cw_program *prog
 const cw_operand *cw_members_rely_on_constant(cw_members *members, const cw_variable *variable,
                                               cw_node reader);
 
-/* ---- member.c ---- */
+/* ---- candidates.c ---- */
 
 /* Fills `by_node` and `refusals`. */
 cw_status cw_members_find(cw_members *members, const cw_program *program);
@@ -129,6 +146,15 @@ void cw_members_free(cw_members *members);
 /* Gives a copy or a fill another element size. It may then misfit. */
 cw_status cw_member_set_element_size(cw_members *members, const cw_program *program,
                                      cw_fused_node *member, uint32_t size);
+
+/* ---- member.c ---- */
+
+/* As cw_kernel_node_shape, with no error message. */
+cw_status cw_member_read_shape(const cw_program *program, const cw_graph_node *node,
+                               cw_launch_shape *out);
+
+/* Whether inputs decide the grid's size on an axis. */
+bool cw_member_grid_varies(const cw_graph_node *node, size_t axis);
 
 /* Brings the state and the touches up to date. `*has_changed` is only ever set. */
 cw_status cw_member_update(cw_members *members, const cw_program *program, cw_fused_node *member,
@@ -139,7 +165,7 @@ cw_status cw_member_update(cw_members *members, const cw_program *program, cw_fu
 cw_status cw_member_update_for_any_inputs(cw_members *members, const cw_program *program,
                                           cw_fused_node *member);
 
-/* The patterns by block, in step with those of the state. */
+/* For the same launch as the state, with CW_PTX_BY_BLOCK. */
 cw_status cw_member_get_block_patterns(cw_members *members, const cw_fused_node *member,
                                        const cw_ptx_patterns **out);
 
@@ -148,10 +174,5 @@ void cw_members_forget_patterns(cw_members *members);
 
 /* The operand, not bound, that gives some bytes of a parameter. NULL if there is no single one. */
 const cw_operand *cw_member_argument(const cw_fused_node *member, const cw_ptx_location *location);
-
-static inline const cw_ptx_statement *cw_touch_statement(const cw_fused_node *member,
-                                                         const cw_touch *touch) {
-    return &member->code->source.body.statements.items[touch->pattern->statement];
-}
 
 #endif

@@ -1,5 +1,6 @@
 sources += files(
   'arrange.c',
+  'candidates.c',
   'chains.c',
   'code.c',
   'constants.c',

@@ -91,7 +91,7 @@ static bool follows_a_store(const cw_group *group, const cw_touch *load) {
                 ((is_flat(writer) && is_flat(reader)) ||
                  (writer->pasted.grid[0] && !store->pattern->threads.unknown_limit)) &&
                 has_as_many_threads(writer, store, reader, load) &&
-                cw_touches_are(CW_COVERS, group, branch, store, load))
+                cw_touches_are(CW_COVERS, group, store, load))
                 return true;
         }
     }

@@ -2,7 +2,8 @@
  * same followers, so that no step comes to wait for more than it did. */
 #include "fuse/group.h"
 
-enum { MAX_BRANCH_THREADS = 1 << 15, MAX_THREADS = 1 << 18, MAX_BRANCHES = 128 };
+/* All blocks get the registers of the largest branch, so long ones should still fit the device. */
+enum { MAX_LONG_THREADS = 1 << 17, MAX_THREADS = 1 << 21, MAX_BRANCHES = 128 };
 
 typedef struct candidate {
     cw_group *group;
@@ -13,6 +14,13 @@ typedef struct candidate {
 
 typedef CW_VEC(candidate) candidates;
 typedef CW_VEC(uint64_t) words;
+
+static uint64_t most_threads(const cw_group *group) {
+    for (size_t i = 0; i < group->members.count; i++)
+        if (group->members.items[i]->duration != CW_IS_BRIEF)
+            return MAX_LONG_THREADS;
+    return MAX_THREADS;
+}
 
 static bool is_candidate(const cw_group *group) {
     if (!group->members.count || group->code.loops)
@@ -25,7 +33,7 @@ static bool is_candidate(const cw_group *group) {
     }
     const cw_ptx_branch *branch = group->code.branches.items;
     const uint64_t threads = cw_ptx_volume(branch->grid) * cw_ptx_volume(branch->block);
-    return threads && threads <= MAX_BRANCH_THREADS;
+    return threads && threads <= most_threads(group) / 4;
 }
 
 static uint64_t body_of(const cw_program *program, const cw_graph_node *node) {
@@ -94,7 +102,7 @@ static cw_status make_trial(cw_selection *s, const candidate *first, size_t coun
     for (size_t i = 0; i < count; i++)
         CW_TRY(add_branch(trial, first[i].group));
     const cw_launch_sizes sizes = cw_group_sizes(trial);
-    *fits = (uint64_t)sizes.grid[0] * sizes.block[0] <= MAX_THREADS &&
+    *fits = (uint64_t)sizes.grid[0] * sizes.block[0] <= most_threads(trial) &&
             !cw_arrange_code(trial).kind && !cw_check_independence(trial).kind &&
             !cw_check_read_only(trial).kind;
     return CW_OK;

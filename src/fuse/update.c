@@ -14,7 +14,7 @@ typedef struct placed_touch {
     size_t index;
 } placed_touch;
 
-enum { WORDS_OF_TOUCH = 4 };
+enum { WORDS_OF_TOUCH = 5 };
 
 static int compare_touches(const void *first, const void *second) {
     const placed_touch *a = first, *b = second;
@@ -31,8 +31,10 @@ static void describe_touches(placed_touch *touches, size_t count, uint64_t *out)
         first = range.begin < end ? first : each;
         end = range.end > end ? range.end : end;
         const uint64_t origin = first->touch->range.begin;
-        const uint64_t words[WORDS_OF_TOUCH] = {first->index, each->touch->base - origin,
-                                                range.begin - origin, range.end - origin};
+        const uint64_t statement = each->touch->pattern ? each->touch->pattern->statement : 0;
+        const uint64_t words[WORDS_OF_TOUCH] = {
+            first->index, each->touch->base - origin, range.begin - origin, range.end - origin,
+            statement << 32 | each->touch->indexed.thread_count};
         memcpy(out + WORDS_OF_TOUCH * each->index, words, sizeof words);
     }
 }
@@ -44,7 +46,8 @@ static cw_status describe(cw_members *members, const cw_group *group) {
     for (size_t i = 0; i < group->members.count; i++) {
         const cw_fused_node *member = group->members.items[i];
         const uint64_t words[] = {(uintptr_t)member->state.patterns,
-                                  member->touches.count << 8 | member->state.unidentified};
+                                  (uint64_t)member->state.grid[0] << 32 |
+                                      member->touches.count << 8 | member->state.unidentified};
         CW_TRY(cw_vec_append(&members->key, words, CW_COUNT_OF(words)));
         count += member->touches.count;
     }
@@ -111,7 +114,7 @@ static cw_obstacle check_members(const cw_program *program, const cw_group *grou
 
 static cw_obstacle_kind check_grid(const cw_program *program, const cw_group *group) {
     const cw_launch_sizes sizes = cw_group_sizes(group);
-    if (cw_ptx_volume(sizes.grid) > UINT32_MAX / cw_ptx_volume(sizes.block) ||
+    if (cw_ptx_volume(sizes.grid) > (UINT64_C(1) << 31) / cw_ptx_volume(sizes.block) ||
         sizes.grid[0] > INT32_MAX)
         return CW_OBSTACLE_SHAPE;
     if (!group->code.loops)

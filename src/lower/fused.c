@@ -48,18 +48,38 @@ static cw_status copy_bytes(const filler *f, const cw_step *from, size_t start, 
     return CW_OK;
 }
 
+/* True if the value is plain bytes, which are then in place. */
+static bool fill_plain(const filler *f, const cw_ptx_slot *slot, const cw_operand *operand) {
+    const cw_operand *value = cw_program_value(f->lowering->program, operand);
+    const bool is_plain = cw_kind_is_scalar(value->kind) || value->kind == CW_VALUE_BYTES;
+    if (is_plain)
+        memcpy(place_of(f, slot->offset), cw_operand_bytes(value), slot->size);
+    return is_plain;
+}
+
+static cw_status fill_argument(filler *f, const cw_ptx_slot *slot, const cw_graph_node *node) {
+    cw_lowering *l = f->lowering;
+    if (fill_plain(f, slot, &node->operands[slot->index]))
+        return CW_OK;
+    cw_step own = {0};
+    f->lowered = 0;
+    cw_steps_clear(&l->of_member);
+    const cw_status status =
+        cw_lower_argument(&l->locator, node, slot->index, &l->of_member.data, &own);
+    return status == CW_OK ? copy_bytes(f, &own, 0, slot->offset, slot->size)
+                           : cw_node_prefix_error(status, l->program, node, node->id);
+}
+
 static cw_status fill_parameter(filler *f, const cw_ptx_slot *slot) {
     const cw_fused_node *member = f->group->members.items[slot->owner];
+    if (!member->state.runs)
+        return CW_OK;
+    if (member->code->function)
+        return fill_argument(f, slot, member->node);
     const cw_step *own;
     CW_TRY(lower_member(f, member->node->id, &own));
     if (!own)
         return CW_OK;
-    if (own->kind == CW_STEP_KERNEL) {
-        size_t start = 0;
-        for (uint32_t i = 0; i < slot->index; i++)
-            start += cw_round_up(member->code->function->code->params[i].size, CW_WORD);
-        return copy_bytes(f, own, start, slot->offset, slot->size);
-    }
     if (slot->index == CW_OPERAND_TO ||
         (slot->index == CW_OPERAND_FROM && own->kind == CW_STEP_COPY))
         return cw_step_put_address(f->data, f->step, slot->offset,
@@ -71,11 +91,8 @@ static cw_status fill_parameter(filler *f, const cw_ptx_slot *slot) {
 static cw_status fill_constant(filler *f, const cw_ptx_slot *slot) {
     const cw_program *program = f->lowering->program;
     const cw_node id = f->group->constants.items[slot->owner];
-    const cw_operand *value = cw_program_value(program, cw_program_node(program, id)->operands);
-    if (cw_kind_is_scalar(value->kind) || value->kind == CW_VALUE_BYTES) {
-        memcpy(place_of(f, slot->offset), cw_operand_bytes(value), slot->size);
+    if (fill_plain(f, slot, cw_program_node(program, id)->operands))
         return CW_OK;
-    }
     const cw_step *own;
     CW_TRY(lower_member(f, id, &own));
     return own ? copy_bytes(f, own, 0, slot->offset, slot->size) : CW_OK;

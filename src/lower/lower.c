@@ -158,7 +158,8 @@ cw_status cw_lower_again(cw_lowering *lowering, cw_node id, bool rebound, bool *
     if (cw_lowering_group_of(lowering, id)) {
         *fits = true;
         cw_steps_clear(&lowering->update);
-        return cw_program_node(lowering->program, id)->type == &cw_constant_node
+        return cw_program_node(lowering->program, id)->type == &cw_constant_node &&
+                       !cw_lowering_passed_number(lowering, id)
                    ? cw_lower_passed_constant(lowering, id, &lowering->update)
                    : CW_OK;
     }

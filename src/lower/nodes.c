@@ -102,6 +102,13 @@ static inline cw_status put_operand(cw_locator *locator, const cw_operand *opera
 
 /* Kernels. */
 
+cw_status cw_lower_argument(cw_locator *locator, const cw_graph_node *node, size_t index,
+                            cw_step_data *data, cw_step *step) {
+    const cw_operand argument = cw_program_operand(locator->program, node, index);
+    CW_TRY_AT(put_operand(locator, &argument, data, step), ".args[%zu]", index);
+    return CW_OK;
+}
+
 cw_status cw_lower_kernel(cw_locator *locator, const cw_graph_node *node, cw_step_data *data,
                           cw_step *step) {
     cw_kernel_step *kernel = &step->as.kernel;
@@ -127,8 +134,7 @@ cw_status cw_lower_kernel(cw_locator *locator, const cw_graph_node *node, cw_ste
             CW_TRY(cw_step_put_word(data, step, value->as.bits));
             continue;
         }
-        const cw_operand argument = cw_program_operand(locator->program, node, i);
-        CW_TRY_AT(put_operand(locator, &argument, data, step), ".args[%zu]", i);
+        CW_TRY(cw_lower_argument(locator, node, i, data, step));
     }
     return CW_OK;
 }

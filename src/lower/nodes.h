@@ -17,6 +17,10 @@ typedef struct cw_locator {
 /* Fails if the context's kernels cannot reach the memory, which is bound. */
 cw_status cw_locate_for_device(cw_locator *locator, const cw_operand *memory, cw_address *out);
 
+/* Appends one of a kernel node's arguments to a step's words. */
+cw_status cw_lower_argument(cw_locator *locator, const cw_graph_node *node, size_t index,
+                            cw_step_data *data, cw_step *step);
+
 /* Fills in a kernel step. It is left idle, with a grid of one cluster, if it has no blocks. */
 cw_status cw_lower_kernel(cw_locator *locator, const cw_graph_node *node, cw_step_data *data,
                           cw_step *step);

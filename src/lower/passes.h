@@ -95,6 +95,16 @@ static inline const cw_group *cw_lowering_group_of(const cw_lowering *lowering, 
     return group && lowering->groups[group->index].is_fused ? group : NULL;
 }
 
+/* If a node is a constant that a fused kernel takes, and its input is a number: where the program
+ * has that. An update then needs no step to keep the value. Otherwise it is NULL. */
+static inline const void *cw_lowering_passed_number(const cw_lowering *lowering, cw_node id) {
+    const cw_graph_node *node = cw_program_node(lowering->program, id);
+    if (node->type != &cw_constant_node || !cw_lowering_group_of(lowering, id))
+        return NULL;
+    const cw_operand *value = cw_program_value(lowering->program, node->operands);
+    return cw_kind_is_scalar(value->kind) ? &value->as.bits : NULL;
+}
+
 /* link.c: adds the steps of every node and fused kernel, joined by the plan's edges. */
 cw_status cw_link_steps(cw_lowering *lowering, const cw_plan *plan);
 

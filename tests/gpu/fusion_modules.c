@@ -145,7 +145,7 @@ Test(fusion, a_reload_compiles_the_new_code_and_the_next_launch_does_not) {
 
     /* A reload that fails changes nothing. */
     FAILS(cw_module_reload(mod, CW_DESC(reload, .path = built("modules/probes.fatbin"))),
-          CW_E_NOT_FOUND, "");
+          CW_E_MISMATCH, "");
     write_ramp(out);
     run_without_compiling(exec);
     FUSES(exec, 2);

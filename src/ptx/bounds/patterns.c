@@ -64,7 +64,9 @@ static bool keep_below_input(const finder *f, const cw_ptx_node *comparison, con
     const cw_ptx_node *limit = &nodes[comparison->operands[1]];
     bool is_signed = comparison->is_signed;
     if (limit->kind == CW_PTX_RESIZE && limit->width > nodes[limit->operands[0]].width) {
-        is_signed &= limit->is_signed;
+        if (limit->is_signed && !is_signed) /* a negative one would then let every thread pass */
+            return false;
+        is_signed = limit->is_signed;
         limit = &nodes[limit->operands[0]];
     }
     if (limit->kind != CW_PTX_INPUT || set->unknown_limit || !cw_ptx_form_is_linear(x) ||
@@ -87,7 +89,8 @@ static bool keep_compared(finder *f, const cw_ptx_node *node, bool holds, thread
     }
     const bool is_less = node->kind == CW_PTX_LESS;
     if (is_less && holds && forms[1].step)
-        return keep_below_input(f, node, &forms[0], set);
+        return cw_ptx_form_range(&f->forms, &forms[0]).min >= 0 &&
+               keep_below_input(f, node, &forms[0], set);
     cw_ptx_form difference = forms[!holds];
     if (!cw_ptx_form_add(&difference, &forms[holds], -1))
         return false;
@@ -172,6 +175,12 @@ static void on_enter(cw_ptx_observer *self, uint32_t index, bool is_counted_loop
 static void on_branch(cw_ptx_observer *self, uint32_t index) {
     finder *f = (finder *)self;
     const cw_ptx_slice_block *blocks = f->evaluator.slice->blocks.items;
+    if (blocks[index].branch) {
+        const cw_ptx_interval value = cw_ptx_evaluate(&f->evaluator, blocks[index].condition);
+        const cw_ptx_decided_branch branch = {blocks[index].branch - 1, (uint32_t)value.low};
+        if (!value.span && cw_vec_push(&f->out->decided, branch) != CW_OK)
+            f->status = CW_E_NO_MEMORY;
+    }
     for (unsigned side = 0; side < 2; side++) {
         const uint32_t target = blocks[index].edges[side].target;
         if (target <= index || !blocks[target].has_one_entry)
@@ -298,4 +307,43 @@ cw_status cw_ptx_find_patterns(const cw_ptx_slice *slice, const cw_ptx_launch *l
     free(f.sets);
     cw_ptx_evaluator_free(&f.evaluator);
     return f.status;
+}
+
+void cw_ptx_patterns_free(cw_ptx_patterns *patterns) {
+    cw_vec_free(&patterns->list);
+    cw_vec_free(&patterns->decided);
+}
+
+static void narrow_offsets(const cw_ptx_launch *launch, cw_ptx_pattern *pattern) {
+    const int128 stride = launch->block[0] > 1 ? pattern->of_thread[0] : pattern->of_block[0];
+    if (pattern->step_count || pattern->row_length ||
+        pattern->of_block[0] != stride * launch->block[0])
+        return;
+    const int128 reach = stride * (pattern->threads.coordinates[0] - 1);
+    const int128 begin = pattern->first + (reach < 0 ? reach : 0);
+    const int128 end = pattern->first + (reach > 0 ? reach : 0) + pattern->size;
+    if (begin > pattern->offsets.begin)
+        pattern->offsets.begin = (int64_t)begin;
+    if (end < pattern->offsets.end)
+        pattern->offsets.end = (int64_t)end;
+}
+
+bool cw_ptx_narrow_pattern(const cw_ptx_slice *slice, const cw_ptx_launch *launch,
+                           cw_ptx_pattern *pattern) {
+    thread_set *set = &pattern->threads;
+    set->rank = (uint64_t)launch->grid[0] * launch->block[0];
+    int128 limit = set->rank < set->coordinates[0] ? set->rank : set->coordinates[0];
+    if (set->unknown_limit) {
+        const uint64_t bits = launch->values[set->unknown_limit - 1].bits;
+        const unsigned width = 8 * slice->inputs.items[set->unknown_limit - 1].size;
+        const int128 value = set->limit_is_signed ? cw_ptx_sign_extend(bits, width) : (int128)bits;
+        limit = value < limit ? value : limit;
+    }
+    if (limit <= 0)
+        return false;
+    set->coordinates[0] = (uint64_t)limit;
+    set->unknown_limit = 0;
+    set->limit_is_signed = false;
+    narrow_offsets(launch, pattern);
+    return true;
 }

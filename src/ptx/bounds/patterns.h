@@ -36,15 +36,22 @@ typedef struct cw_ptx_pattern {
     cw_ptx_offsets offsets;    /* of all the bytes */
     cw_ptx_thread_set threads; /* that execute it */
     uint32_t statement;        /* in the kernel's body */
-    uint32_t base;             /* of the summary; an instruction has a pattern for each that it may use */
+    uint32_t base; /* of the summary; an instruction has a pattern for each that it may use */
     uint32_t size;
     uint8_t access;
     bool has_other_bases;
 } cw_ptx_pattern;
 
+/* A branch that every thread takes, or that none does. */
+typedef struct cw_ptx_decided_branch {
+    uint32_t statement;
+    uint32_t is_taken;
+} cw_ptx_decided_branch;
+
 /* All zeros is an empty one. */
 typedef struct cw_ptx_patterns {
     CW_VEC(cw_ptx_pattern) list;
+    CW_VEC(cw_ptx_decided_branch) decided;
     bool is_incomplete;  /* some access has no pattern, and so may touch anything */
     uint64_t iterations; /* the most that one thread may make, over all loops; it saturates */
 } cw_ptx_patterns;
@@ -56,9 +63,15 @@ enum {
     CW_PTX_GRID_MAY_BE_SMALLER = 2
 };
 
-/* For a kernel that calls no function. Free `out->list` even after a failure, which means that
- * memory ran out. */
+/* For a kernel that calls no function. Fails only if memory runs out. Free `*out` in every case. */
 cw_status cw_ptx_find_patterns(const cw_ptx_slice *slice, const cw_ptx_launch *launch,
                                unsigned flags, cw_ptx_patterns *out);
+void cw_ptx_patterns_free(cw_ptx_patterns *patterns);
+
+/* Takes a pattern that holds for a range of launches of one dimension, and gives it for one of
+ * them, whose values must include any unknown limit. False if no thread executes it there. That is
+ * much faster than finding the pattern again, but may say less. */
+bool cw_ptx_narrow_pattern(const cw_ptx_slice *slice, const cw_ptx_launch *launch,
+                           cw_ptx_pattern *pattern);
 
 #endif

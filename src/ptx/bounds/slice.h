@@ -131,6 +131,7 @@ typedef struct cw_ptx_slice_block {
     cw_ptx_run accesses;
     uint32_t condition;   /* its value chooses the edge; without one it is the first */
     cw_ptx_edge edges[2]; /* a block with none ends the thread */
+    uint32_t branch;      /* the statement whose guard that is, plus 1; or 0 */
     uint32_t trap_line;   /* of the trap that ends it, or 0 */
     bool has_one_entry;   /* back edges aside, only one edge leads to it */
     bool leads_to_access; /* or to a loop; its own accesses count */

@@ -632,4 +632,9 @@ void cw_ptx_translate_block(builder *b) {
     b->reads_memory = false;
     block->accesses.end = (uint32_t)b->slice->accesses.count;
     block->condition = read_condition(&in, source);
+    if (source->branch == CW_PTX_BRANCH_ON_PREDICATE) {
+        const char *statement = (const char *)source->tested - offsetof(cw_ptx_statement, guard);
+        block->branch = 1 + (uint32_t)((const cw_ptx_statement *)statement -
+                                       source->frame->body->statements.items);
+    }
 }

@@ -5,6 +5,7 @@
 #ifndef CW_PTX_FUSE_H
 #define CW_PTX_FUSE_H
 
+#include "ptx/bounds/patterns.h"
 #include "ptx/fuse/source.h"
 
 #define CW_PTX_FUSED_NAME "cuwright_fused"
@@ -24,6 +25,13 @@ typedef enum cw_ptx_barrier {
     CW_PTX_GRID_BARRIER /* only in a loop */
 } cw_ptx_barrier;
 
+/* The threads of a rank below `count` load from the pointer + first + stride * rank. */
+typedef struct cw_ptx_preload_args {
+    int64_t first;
+    int32_t stride;
+    uint32_t count;
+} cw_ptx_preload_args;
+
 /* Registers in which a thread keeps its copy of a few bytes of memory. */
 typedef struct cw_ptx_copy {
     uint32_t lanes;
@@ -33,8 +41,9 @@ typedef struct cw_ptx_copy {
      * overlap. The address then comes from one of that member's parameters or constants. */
     enum { CW_PTX_NOT_PRELOADED, CW_PTX_THROUGH_PARAMETER, CW_PTX_FROM_CONSTANT } preload;
     uint32_t member;
-    uint32_t index;  /* of the parameter, or among the source's variables */
-    uint32_t offset; /* in that */
+    uint32_t index;            /* of the parameter, or among the source's variables */
+    uint32_t offset;           /* in that */
+    cw_ptx_preload_args fixed; /* in place of a slot, unless the count is 0 */
 } cw_ptx_copy;
 
 typedef enum cw_ptx_forwarding {
@@ -56,11 +65,14 @@ typedef struct cw_ptx_member {
     const cw_ptx_source *source;
     uint32_t grid[3]; /* 0 where an argument gives it */
     uint32_t block[3];
+    uint32_t box[3]; /* for CW_PTX_BY_COORDINATES; 0 likewise */
     cw_ptx_mapping mapping;
     cw_ptx_barrier barrier;     /* ahead of it */
     bool keeps_read_only_loads; /* no member writes what it reads with ld.global.nc */
     const void **literals;      /* for each parameter: the bytes to fold, or NULL */
-    uint32_t *constants;        /* for each of the source's variables: 1 + a passed constant, or 0 */
+    uint32_t *constants; /* for each of the source's variables: 1 + a passed constant, or 0 */
+    const cw_ptx_decided_branch *decided; /* to be taken out, if the source can be specialized */
+    size_t decided_count;
 
     /* If `rounds` is not 0, this member and the next `period` - 1 become the body of a loop, which
      * also stands for the members of the later rounds. Those differ only in their arguments. */
@@ -121,13 +133,6 @@ typedef struct cw_ptx_slot {
     uint32_t offset;
     uint32_t size;
 } cw_ptx_slot;
-
-/* The threads of a rank below `count` load from the pointer + first + stride * rank. */
-typedef struct cw_ptx_preload_args {
-    int64_t first;
-    int32_t stride;
-    uint32_t count;
-} cw_ptx_preload_args;
 
 /* The first four are as in cw_set_condition_args. */
 typedef struct cw_ptx_loop_args {

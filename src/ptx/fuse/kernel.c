@@ -12,7 +12,8 @@ static cw_ptx_header combine_headers(const cw_ptx_fusion *fusion) {
     most.target.sm = fusion->waits ? 90 : fusion->blocks_per_multiprocessor ? 70 : 50;
     for (size_t i = 0; i < fusion->members.count; i++) {
         const cw_ptx_module *module = fusion->members.items[i].source->body.module;
-        most.version = module->header.version > most.version ? module->header.version : most.version;
+        most.version =
+            module->header.version > most.version ? module->header.version : most.version;
         for (size_t k = 0; k < module->targets.count; k++) {
             const cw_ptx_target target = module->targets.items[k];
             if (target.sm > most.target.sm ||
@@ -51,6 +52,7 @@ static void print_header(cw_ptx_writer *w) {
     if (fusion->blocks_per_multiprocessor)
         CW_PTX_PRINT(w, ".minnctapersm %u\n", fusion->blocks_per_multiprocessor);
     CW_PTX_PRINT(w, "{\n .reg .pred %%cw$test;\n .reg .b32 %%cw$scratch, %%cw$sink, %%cw$index;\n"
+                    " .reg .b32 %%cw$quotient, %%cw$remainder;\n"
                     " .reg .b64 %%cw$row, %%cw$address, %%cw$word;\n"
                     " mov.u64 %%cw$row, cw$arguments;\n mov.b32 %%cw$sink, 0;\n"
                     " ld.param.u32 %%cw$scratch, [cw$arguments];\n");
@@ -86,29 +88,48 @@ static void print_constant_stores(cw_ptx_writer *w) {
 
 /* ---- Copies in registers ---- */
 
-static void print_preload(cw_ptx_writer *w, uint32_t index) {
+/* Sets %cw$address, and says in %cw$copied<index> whether this thread loads from it. */
+static void print_preload_address(cw_ptx_writer *w, const cw_ptx_branch *branch, uint32_t index) {
     const cw_ptx_copy *copy = &w->fusion->copies.items[index];
-    const cw_ptx_member_slots *slots = &w->members[copy->member];
     const uint32_t at = w->preloads[index];
-    if (copy->preload == CW_PTX_FROM_CONSTANT)
+    CW_PTX_PRINT(w, " ld.param.u64 %%cw$address, [cw$arguments+%u];\n",
+                 w->members[copy->member].parameters[copy->index] + copy->offset);
+    if (copy->fixed.count)
+        CW_PTX_PRINT(w,
+                     " mov.s64 %%cw$word, %" PRId64 ";\n mov.s32 %%cw$scratch, %d;\n"
+                     " mov.u32 %%cw$index, %u;\n",
+                     copy->fixed.first, copy->fixed.stride, copy->fixed.count);
+    else
+        CW_PTX_PRINT(w,
+                     " ld.param.u64 %%cw$word, [cw$arguments+%zu];\n"
+                     " ld.param.u32 %%cw$scratch, [cw$arguments+%zu];\n"
+                     " ld.param.u32 %%cw$index, [cw$arguments+%zu];\n",
+                     at + offsetof(cw_ptx_preload_args, first),
+                     at + offsetof(cw_ptx_preload_args, stride),
+                     at + offsetof(cw_ptx_preload_args, count));
+    CW_PTX_PRINT(w,
+                 " add.s64 %%cw$address, %%cw$address, %%cw$word;\n"
+                 " mul.wide.%c32 %%cw$word, %%cw$rank, %%cw$scratch;\n"
+                 " add.s64 %%cw$address, %%cw$address, %%cw$word;\n",
+                 copy->fixed.stride > 0 ? 'u' : 's');
+    if (copy->fixed.count &&
+        copy->fixed.count == cw_ptx_volume(branch->grid) * cw_ptx_volume(branch->block))
+        CW_PTX_PRINT(w, " mov.pred %%cw$copied%u, 1;\n", index);
+    else
+        CW_PTX_PRINT(w, " setp.lt.u32 %%cw$copied%u, %%cw$rank, %%cw$index;\n", index);
+}
+
+static void print_preload(cw_ptx_writer *w, const cw_ptx_branch *branch, uint32_t index) {
+    const cw_ptx_copy *copy = &w->fusion->copies.items[index];
+    if (copy->preload == CW_PTX_FROM_CONSTANT) {
         CW_PTX_PRINT(w,
                      " ld.param.u64 %%cw$address, [cw$arguments+%u];\n"
                      " add.s64 %%cw$address, %%cw$address, %u;\n ld.global.nc",
-                     slots->variables + 8 * copy->index, copy->offset);
-    else
-        CW_PTX_PRINT(w,
-                     " ld.param.u64 %%cw$address, [cw$arguments+%u];\n"
-                     " ld.param.u64 %%cw$word, [cw$arguments+%zu];\n"
-                     " add.s64 %%cw$address, %%cw$address, %%cw$word;\n"
-                     " ld.param.u32 %%cw$scratch, [cw$arguments+%zu];\n"
-                     " mad.wide.s32 %%cw$address, %%cw$rank, %%cw$scratch, %%cw$address;\n"
-                     " ld.param.u32 %%cw$scratch, [cw$arguments+%zu];\n"
-                     " setp.lt.u32 %%cw$copied%u, %%cw$rank, %%cw$scratch;\n"
-                     " @%%cw$copied%u ld.global",
-                     slots->parameters[copy->index] + copy->offset,
-                     at + offsetof(cw_ptx_preload_args, first),
-                     at + offsetof(cw_ptx_preload_args, stride),
-                     at + offsetof(cw_ptx_preload_args, count), index, index);
+                     w->members[copy->member].variables + 8 * copy->index, copy->offset);
+    } else {
+        print_preload_address(w, branch, index);
+        CW_PTX_PRINT(w, " @%%cw$copied%u ld.global", index);
+    }
     if (copy->lanes > 1)
         CW_PTX_PRINT(w, ".v%u", copy->lanes);
     CW_PTX_PRINT(w, ".b%u {", 8 * copy->size);
@@ -127,15 +148,16 @@ static void print_copies(cw_ptx_writer *w, const cw_ptx_branch *branch) {
                      " .reg .pred %%cw$copied%u;\n mov.pred %%cw$copied%u, 0;\n",
                      cw_ptx_copy_bits(copy), i, copy->lanes, i, i);
         if (copy->preload)
-            print_preload(w, i);
+            print_preload(w, branch, i);
     }
 }
 
 /* ---- Grid barriers ----
  *
- * They share one counter, which only grows. The blocks that worked in a stage add 1 to it, and those
- * that work in the next stage wait for it to reach %cw$expected. Its top bit ends the loop. Only one
- * thread reads the condition, so the blocks agree even if the host changes it meanwhile. */
+ * They share one counter, which only grows. The blocks that worked in a stage add 1 to it, and
+ * those that work in the next stage wait for it to reach %cw$expected. Its top bit ends the loop.
+ * Only one thread reads the condition, so the blocks agree even if the host changes it meanwhile.
+ */
 
 /* For thread 0. %cw$stage blocks add %cw$word, which then gets the counter's value in those that
  * wait. `next` is the slot with the size of the next stage, or 0 if all blocks wait. */
@@ -278,14 +300,13 @@ static void print_branch_choice(cw_ptx_writer *w, const cw_ptx_branch *branch, u
                  " setp.ge.u32 %%cw$test, %%cw$scratch, %" PRIu64 ";\n @%%cw$test exit;\n",
                  end, *first, cw_ptx_volume(branch->block));
     *first = end;
-    if (branch->twins)
-        CW_PTX_PRINT(w,
-                     " div.u32 %%cw$scratch, %%cw$index, %" PRIu64 ";\n"
-                     " rem.u32 %%cw$index, %%cw$index, %" PRIu64 ";\n"
-                     " mad.wide.u32 %%cw$row, %%cw$scratch, %u, %%cw$row;\n",
-                     blocks, blocks,
-                     w->members[branch->first + branch->count].start -
-                         w->members[branch->first].start);
+    if (!branch->twins)
+        return;
+    cw_ptx_print_division(w, "%cw$index", (uint32_t)blocks, CW_PTX_SMALL_DIVIDEND);
+    CW_PTX_PRINT(w,
+                 " mov.u32 %%cw$index, %%cw$remainder;\n"
+                 " mad.wide.u32 %%cw$row, %%cw$quotient, %u, %%cw$row;\n",
+                 w->members[branch->first + branch->count].start - w->members[branch->first].start);
 }
 
 static void print_branch(cw_ptx_writer *w, const cw_ptx_branch *branch, uint64_t *first_block) {

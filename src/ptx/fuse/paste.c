@@ -13,7 +13,7 @@ typedef struct paster {
     const cw_ptx_member_slots *slots;
     const cw_ptx_body *body;
     const cw_ptx_statement *original; /* the instruction at hand */
-    cw_ptx_statement changed;         /* a copy of it, whose operands and modifiers may be changed */
+    cw_ptx_statement changed; /* a copy of it, whose operands and modifiers may be changed */
 } paster;
 
 enum { MAX_NAME = sizeof "%cw$copy4294967295_4294967295" };
@@ -74,7 +74,8 @@ static void set_space(const paster *p, const char *text) {
 
 /* See writer.h. */
 static void hide_results(const paster *p) {
-    for (uint32_t i = 0; cw_ptx_is_isolated(p->w, p->member) && i < p->original->operand_count; i++) {
+    for (uint32_t i = 0; cw_ptx_is_isolated(p->w, p->member) && i < p->original->operand_count;
+         i++) {
         const cw_ptx_operand *result = &p->original->operands[i];
         if (result->kind != CW_PTX_REGISTER || !(result->access & CW_PTX_WRITE) ||
             bits_of(p, result) < 16)
@@ -88,17 +89,52 @@ static void hide_results(const paster *p) {
 
 /* ---- Parameters and variables ---- */
 
-static void print_literals(const paster *p, const char *bytes) {
+static uint64_t literal_of(const paster *p, const cw_ptx_statement *load, uint32_t lane) {
+    const cw_ptx_lanes lanes = cw_ptx_lanes_of(load);
+    const char *bytes = p->member->literals[lanes.address->index];
+    uint64_t value = 0;
+    memcpy(&value, bytes + lanes.address->value + (size_t)lane * lanes.size, lanes.size);
+    if (cw_ptx_type_at(load, 0).kind == CW_PTX_MOD_SIGNED)
+        value = (uint64_t)cw_ptx_sign_extend(value, 8 * lanes.size);
+    return value & cw_ptx_mask(bits_of(p, &lanes.first[lane]));
+}
+
+/* True if the instruction divides by a folded parameter, and has been printed. */
+static bool print_known_division(const paster *p) {
+    const cw_ptx_statement *each = p->original;
+    const cw_ptx_operand *x = cw_ptx_operand_at(each, 1), *by = cw_ptx_operand_at(each, 2);
+    const cw_ptx_modifier type = cw_ptx_type_at(each, 0);
+    if ((each->opcode != CW_PTX_OP_DIV && each->opcode != CW_PTX_OP_REM) ||
+        !cw_ptx_is_integer(type) || type.value != sizeof(uint32_t) || x->kind != CW_PTX_REGISTER ||
+        x->sign || x->value || by->kind != CW_PTX_REGISTER || by->sign || by->value ||
+        !p->member->source->loaded_by[by->index])
+        return false;
+    const cw_ptx_statement *load =
+        &p->body->statements.items[p->member->source->loaded_by[by->index] - 1];
+    const uint64_t divisor =
+        p->member->literals[cw_ptx_lanes_of(load).address->index] ? literal_of(p, load, 0) : 0;
+    if (!divisor || divisor > INT32_MAX)
+        return false;
+    CW_PTX_PRINT(p->w, " mov.b32 %%cw$scratch, ");
+    print_operand(p, x);
+    CW_PTX_PRINT(p->w, ";\n");
+    cw_ptx_print_division(p->w, "%cw$scratch", (uint32_t)divisor,
+                          type.kind == CW_PTX_MOD_SIGNED ? CW_PTX_SIGNED_DIVIDEND
+                                                         : CW_PTX_UNSIGNED_DIVIDEND);
+    print_guard(p);
+    CW_PTX_PRINT(p->w, "mov.b32 ");
+    print_operand(p, each->operands);
+    CW_PTX_PRINT(p->w, ", %%cw$%s;\n", each->opcode == CW_PTX_OP_DIV ? "quotient" : "remainder");
+    return true;
+}
+
+static void print_literals(const paster *p) {
     const cw_ptx_lanes lanes = cw_ptx_lanes_of(p->original);
     for (uint32_t i = 0; i < lanes.count; i++) {
-        uint64_t value = 0;
-        memcpy(&value, bytes + lanes.address->value + (size_t)i * lanes.size, lanes.size);
-        if (cw_ptx_type_at(p->original, 0).kind == CW_PTX_MOD_SIGNED)
-            value = (uint64_t)cw_ptx_sign_extend(value, 8 * lanes.size);
         print_guard(p);
         CW_PTX_PRINT(p->w, "mov.b%u ", bits_of(p, &lanes.first[i]));
         print_operand(p, &lanes.first[i]);
-        CW_PTX_PRINT(p->w, ", 0x%" PRIx64 ";\n", value & cw_ptx_mask(bits_of(p, &lanes.first[i])));
+        CW_PTX_PRINT(p->w, ", 0x%" PRIx64 ";\n", literal_of(p, p->original, i));
     }
 }
 
@@ -113,7 +149,7 @@ static void print_address(const paster *p, const char *base, uint64_t offset) {
 static void use_parameter(const paster *p, const cw_ptx_operand *name) {
     const uint32_t slot = p->slots->parameters[name->index];
     if (p->member->literals[name->index]) {
-        print_literals(p, p->member->literals[name->index]);
+        print_literals(p);
     } else if (p->original->opcode == CW_PTX_OP_MOV) {
         print_address(p, "%cw$row", slot + name->value);
     } else {
@@ -178,6 +214,15 @@ static void print_load_into_copy(paster *p, uint32_t copy, cw_ptx_lanes lanes) {
     CW_PTX_PRINT(p->w, " or.pred %%cw$copied%u, %%cw$copied%u, %%cw$test;\n", copy, copy);
 }
 
+static bool is_loaded_again(const paster *p, const cw_ptx_forwarded *use) {
+    const cw_ptx_forwarded *end = p->w->fusion->forwarded.items + p->w->fusion->forwarded.count;
+    for (const cw_ptx_forwarded *later = use + 1; later < end && later->member == use->member;
+         later++)
+        if (later->copy == use->copy && later->how <= CW_PTX_LOAD_FROM_COPY)
+            return !p->w->fusion->loops;
+    return false;
+}
+
 static void print_forwarded_load(paster *p, const cw_ptx_forwarded *use) {
     const cw_ptx_lanes lanes = cw_ptx_lanes_of(p->original);
     if (use->how == CW_PTX_LOAD_UNLESS_COPIED)
@@ -194,10 +239,19 @@ static void print_forwarded_load(paster *p, const cw_ptx_forwarded *use) {
         CW_PTX_PRINT(p->w, ", %%cw$copy%u_%u;\n", use->copy, i);
     }
     hide_results(p);
+
+    /* The original kernel could not tell that two of its loads give one value. */
+    if (cw_ptx_is_isolated(p->w, p->member) && is_loaded_again(p, use))
+        for (unsigned bits = 16; bits <= 64; bits *= 2)
+            CW_PTX_PRINT(p->w, " mul.lo.u%u %%cw$own_zero%u, %%cw$own_zero%u, 3;\n", bits, bits,
+                         bits);
 }
 
-/* A sensitive member's value must stay in use even if nothing reads the copy, or its product could
- * be contracted elsewhere. So it goes into the sink, which is stored if the hidden zero is not 0. */
+/* Each lane adds another multiple of the hidden zero, so that none cancels or equals another.
+ *
+ * A sensitive member's value must stay in use even if nothing reads the copy, or its product could
+ * be contracted elsewhere. So it goes into the sink, which is stored if the hidden zero is not 0.
+ */
 static void print_stored_lane(const paster *p, const cw_ptx_forwarded *use, uint32_t lane) {
     const cw_ptx_operand *value = &cw_ptx_lanes_of(p->original).first[lane];
     const cw_ptx_modifier type = cw_ptx_type_at(p->original, 0);
@@ -214,7 +268,11 @@ static void print_stored_lane(const paster *p, const cw_ptx_forwarded *use, uint
     print_operand(p, value);
     CW_PTX_PRINT(p->w, ";\n");
     print_guard(p);
-    CW_PTX_PRINT(p->w, "xor.b%u %s, %s, %%cw$zero%u;\n", bits, name, name, bits);
+    CW_PTX_PRINT(p->w, "mad.%s %s, %%cw$zero%u, %u, %s;\n",
+                 bits == 64   ? "wide.u32"
+                 : bits == 32 ? "lo.u32"
+                              : "lo.u16",
+                 name, bits == 16 ? 16 : 32, 2 * ++p->w->stored_lanes + 1, name);
     if (use->how != CW_PTX_STORE_TO_COPY || !p->member->source->is_sensitive)
         return;
     CW_PTX_PRINT(p->w, " cvt.u32.u%u %%cw$scratch, %s;\n", bits, name);
@@ -257,7 +315,7 @@ static void print_instruction(paster *p, const cw_ptx_forwarded *use) {
         CW_PTX_PRINT(p->w, "bra $cw$end;\n");
         return;
     }
-    if (change_operands(p))
+    if (print_known_division(p) || change_operands(p))
         return;
     if (!p->member->keeps_read_only_loads) {
         p->changed.opcode = opcode == CW_PTX_OP_LDU ? CW_PTX_OP_LD : opcode;
@@ -277,6 +335,17 @@ static void print_instruction(paster *p, const cw_ptx_forwarded *use) {
     if ((loads && space != CW_PTX_LOCAL && space != CW_PTX_SHARED) ||
         cw_ptx_flags_of(p->original) & CW_PTX_USES_TEXTURE)
         hide_results(p);
+}
+
+/* Takes the guard off a branch that every thread takes. False for one that none does. */
+static bool may_run(const paster *p, uint32_t index, cw_ptx_statement *statement) {
+    for (size_t i = 0; p->member->source->can_be_specialized && i < p->member->decided_count; i++) {
+        if (p->member->decided[i].statement == index) {
+            statement->guard = (cw_ptx_operand){0};
+            return p->member->decided[i].is_taken;
+        }
+    }
+    return true;
 }
 
 static void print_statement(paster *p, const cw_ptx_statement *each, const cw_ptx_forwarded *use) {
@@ -325,7 +394,8 @@ static void print_declarations(const paster *p) {
 
 void cw_ptx_paste(cw_ptx_writer *w, const cw_ptx_branch *branch, uint32_t index) {
     const cw_ptx_member *member = &w->fusion->members.items[index];
-    paster p = {.w = w, .member = member, .slots = &w->members[index], .body = &member->source->body};
+    paster p = {
+        .w = w, .member = member, .slots = &w->members[index], .body = &member->source->body};
     const cw_ptx_token name = p.body->module->symbols.items[p.body->function->symbol].name;
     w->text.body = p.body;
     CW_PTX_PRINT(w, "{ // %.*s\n", (int)name.length, name.text);
@@ -339,7 +409,9 @@ void cw_ptx_paste(cw_ptx_writer *w, const cw_ptx_branch *branch, uint32_t index)
     for (uint32_t i = 0; i < p.body->statements.count; i++) {
         const bool is_forwarded = next < w->fusion->forwarded.count && uses[next].member == index &&
                                   uses[next].statement == i;
-        print_statement(&p, &p.body->statements.items[i], is_forwarded ? &uses[next++] : NULL);
+        cw_ptx_statement statement = p.body->statements.items[i];
+        if (!statement.guard.kind || may_run(&p, i, &statement))
+            print_statement(&p, &statement, is_forwarded ? &uses[next++] : NULL);
     }
     CW_PTX_PRINT(w, "$cw$end:\n}\n");
 }

@@ -22,6 +22,10 @@ static uint32_t alignment_of(const cw_ptx_variable *parameter) {
     return parameter->size > stated && stated < CW_WORD ? CW_WORD : stated;
 }
 
+static bool has_variable_box(const cw_ptx_member *member) {
+    return member->mapping == CW_PTX_BY_COORDINATES && cw_ptx_has_variable_grid(member->box);
+}
+
 uint32_t cw_ptx_member_argument_bytes(const cw_ptx_member *member) {
     const cw_ptx_source *source = member->source;
     uint64_t size = source->variables.count * CW_WORD;
@@ -35,7 +39,7 @@ uint32_t cw_ptx_member_argument_bytes(const cw_ptx_member *member) {
     }
     size = cw_round_up(size, sizeof(uint32_t)) + source->is_sensitive * sizeof(uint32_t);
     size += cw_ptx_has_variable_grid(member->grid) ? SIZES : 0;
-    size += member->mapping == CW_PTX_BY_COORDINATES ? SIZES : 0;
+    size += has_variable_box(member) ? SIZES : 0;
     return (uint32_t)cw_round_up(size, CW_WORD) + (most > CW_WORD ? WIDEST : 0);
 }
 
@@ -60,7 +64,7 @@ static cw_status add_member(cw_ptx_writer *w, uint32_t index) {
     if (cw_ptx_has_variable_grid(member->grid))
         CW_TRY(add(w, (cw_ptx_slot){CW_PTX_SLOT_GRID, index, 0, 0, SIZES}, sizeof(uint32_t),
                    &own->grid));
-    if (member->mapping == CW_PTX_BY_COORDINATES)
+    if (has_variable_box(member))
         CW_TRY(add(w, (cw_ptx_slot){CW_PTX_SLOT_BOX, index, 0, 0, SIZES}, sizeof(uint32_t),
                    &own->box));
     return CW_OK;
@@ -112,7 +116,8 @@ cw_status cw_ptx_lay_out_slots(cw_ptx_writer *w) {
     for (uint32_t i = 0; i < fusion->constants.count; i++)
         CW_TRY(add_constant(w, i));
     for (uint32_t i = 0; i < fusion->copies.count; i++)
-        if (fusion->copies.items[i].preload == CW_PTX_THROUGH_PARAMETER)
+        if (fusion->copies.items[i].preload == CW_PTX_THROUGH_PARAMETER &&
+            !fusion->copies.items[i].fixed.count)
             CW_TRY(add(w, (cw_ptx_slot){CW_PTX_SLOT_PRELOAD, i, 0, 0, sizeof(cw_ptx_preload_args)},
                        CW_WORD, &w->preloads[i]));
     if (fusion->loops)

@@ -121,7 +121,8 @@ static void read_special(const reader *r, const cw_ptx_statement *each,
             (each->opcode == CW_PTX_OP_MOV && cw_ptx_type_at(each, 0).value != sizeof(uint32_t)))
             refuse(r, UNUSUAL);
         else
-            r->source->ids_read |= 1U << (3 * (special->detail - CW_PTX_SPECIAL_TID) + axis[1] - 'x');
+            r->source->ids_read |= 1U
+                                   << (3 * (special->detail - CW_PTX_SPECIAL_TID) + axis[1] - 'x');
     } else if (cw_ptx_token_is(name, "%laneid") || cw_ptx_token_starts_with(name, "%lanemask_")) {
         r->source->has_warp_operations = true;
     } else {
@@ -167,7 +168,8 @@ static const char *refusal_of(const cw_ptx_statement *each) {
         return NULL;
     case CW_PTX_OP_SHFL:
     case CW_PTX_OP_VOTE:
-        return cw_ptx_has_modifier(each, ".sync") ? NULL : "it has warp-wide operations with no mask";
+        return cw_ptx_has_modifier(each, ".sync") ? NULL
+                                                  : "it has warp-wide operations with no mask";
     case CW_PTX_OP_ACTIVEMASK:
         return "it asks which threads are active";
     case CW_PTX_OP_ISSPACEP:
@@ -194,14 +196,12 @@ static cw_status read_instruction(const reader *r, const cw_ptx_statement *each)
     const bool is_barrier = cw_ptx_is_block_barrier(each->opcode);
     refuse(r, refusal_of(each));
     source->instruction_count++;
+    source->is_non_coherent[each - source->body.statements.items] =
+        each->opcode == CW_PTX_OP_LDU || cw_ptx_has_modifier(each, ".nc");
     source->has_barriers |= is_barrier;
     source->has_warp_operations |= flags & CW_PTX_SYNCHRONIZES && !is_barrier;
     source->uses_textures |= (flags & CW_PTX_USES_TEXTURE) != 0;
     source->needs_own_blocks |= each->opcode == CW_PTX_OP_ATOM || each->opcode == CW_PTX_OP_TRAP;
-    /* A folded integer must not become a float that the compiler knows. */
-    source->is_sensitive |= each->opcode == CW_PTX_OP_CVT &&
-                            cw_ptx_type_at(each, 0).kind == CW_PTX_MOD_FLOAT &&
-                            cw_ptx_is_integer(cw_ptx_type_at(each, 1));
     if (cw_ptx_space_at(each, 0) == CW_PTX_CONST) {
         source->constant_loads++;
         if (r->summary->besides_handles.cause ||
@@ -237,7 +237,8 @@ static cw_status read_body(reader *r, const cw_ptx_options *options) {
     CW_TRY(cw_ptx_analyze_floats(body, options, &r->floats));
     source->is_sensitive = r->floats.risk;
     source->can_fold = cw_arena_alloc(&body->arena, body->param_count, sizeof(bool));
-    if (!source->can_fold)
+    source->is_non_coherent = cw_arena_alloc(&body->arena, body->statements.count, sizeof(bool));
+    if (!source->can_fold || !source->is_non_coherent)
         return CW_E_NO_MEMORY;
     memset(source->can_fold, true, body->param_count);
     for (size_t i = 0; i < body->statements.count && !source->refusal; i++)
@@ -257,9 +258,9 @@ static cw_status read_body(reader *r, const cw_ptx_options *options) {
         CW_TRY(cw_ptx_check_convergence(body, &converges));
     if (!converges)
         refuse(r, "some of its threads may exit before a barrier or a warp-wide operation");
-    if (!source->is_sensitive)
-        return cw_ptx_state_roundings(body);
-    memset(source->can_fold, false, body->param_count);
+    CW_TRY(cw_ptx_check_sensitivity(source, !cw_ptx_options_have(options, "-fmad=false")));
+    if (!source->can_be_specialized)
+        memset(source->can_fold, false, body->param_count);
     return CW_OK;
 }
 
@@ -279,7 +280,8 @@ cw_status cw_ptx_source_read(const cw_ptx_kernel *kernel, const cw_ptx_summary *
     if (out->refusal)
         return CW_OK;
     bool parsed;
-    CW_TRY(cw_ptx_parse_body(kernel->modules[kernel->module], kernel->function, &out->body, &parsed));
+    CW_TRY(
+        cw_ptx_parse_body(kernel->modules[kernel->module], kernel->function, &out->body, &parsed));
     if (!parsed || out->body.unknown_count) {
         refuse(&r, "its PTX cannot be read");
         return CW_OK;

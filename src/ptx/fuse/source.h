@@ -10,7 +10,8 @@
 
 enum { CW_PTX_MAX_PASTED_INSTRUCTIONS = 4096 };
 
-/* A __device__ or __constant__ variable. A fused kernel is another module, so it gets the address. */
+/* A __device__ or __constant__ variable. A fused kernel is another module, so it gets the address.
+ */
 typedef struct cw_ptx_used_variable {
     uint32_t symbol;
     cw_ptx_space space;
@@ -24,16 +25,22 @@ typedef struct cw_ptx_source {
 
     CW_VEC(cw_ptx_used_variable) variables;
     CW_VEC(uint32_t) shared_symbols; /* the module's shared variables that it names */
-    bool *can_fold;                  /* for each parameter: it is only loaded, and never as a float */
+    bool *can_fold; /* for each parameter: it is only loaded, and never as a float */
+
+    bool *is_non_coherent; /* for each statement: it is an ld.global.nc or an ldu */
 
     uint32_t instruction_count;
     uint32_t constant_loads;
     uint32_t ids_read; /* three bits each for %tid, %ntid, %ctaid and %nctaid */
     uint64_t static_shared_bytes;
 
-    /* Its float results may depend on what the compiler knows: see ptx/floats.h. Such a kernel is
-     * pasted so that the compiler knows no more than before. */
-    bool is_sensitive;
+    /* For each register: 1 + the statement that loads it from a parameter, if nothing else writes
+     * it; or 0. */
+    uint32_t *loaded_by;
+
+    /* See sensitivity.c. */
+    bool is_sensitive;       /* it must share no value and no instruction with other members */
+    bool can_be_specialized; /* the compiler may know its integers, and which way it branches */
 
     bool has_barriers;
     bool has_warp_operations;
@@ -52,13 +59,16 @@ size_t cw_ptx_source_variable(const cw_ptx_source *source, const cw_ptx_operand 
 
 /* The registers or literals that an ordinary load or store moves. */
 typedef struct cw_ptx_lanes {
-    const cw_ptx_operand *first; /* NULL for any other statement */
+    const cw_ptx_operand *first;   /* NULL for any other statement */
     const cw_ptx_operand *address; /* the name inside the brackets */
     uint32_t count;
     uint32_t size; /* of each, in bytes */
 } cw_ptx_lanes;
 
 cw_ptx_lanes cw_ptx_lanes_of(const cw_ptx_statement *statement);
+
+/* In sensitivity.c. Sets those two fields and `loaded_by`, or else the refusal. */
+cw_status cw_ptx_check_sensitivity(cw_ptx_source *source, bool contracts);
 
 /* In convergence.c. Finds whether all threads of a block reach each barrier together, and all
  * threads of a warp each warp-wide operation, given that blockDim.x is a multiple of 32. */

@@ -13,6 +13,14 @@ static void print_sizes(cw_ptx_writer *w, const char *name, const uint32_t sizes
     }
 }
 
+/* Divides the register `x`, into two registers of one axis. */
+static void print_parts(cw_ptx_writer *w, const char *x, uint32_t divisor, const char *remainder,
+                        const char *quotient, unsigned axis) {
+    cw_ptx_print_division(w, x, divisor, CW_PTX_SMALL_DIVIDEND);
+    CW_PTX_PRINT(w, " mov.u32 %%cw$%s%u, %%cw$remainder;\n mov.u32 %%cw$%s%u, %%cw$quotient;\n",
+                 remainder, axis, quotient, axis);
+}
+
 /* Splits the register `number` into the three %cw$<name>, within the sizes in %cw$<limits>. */
 static void print_split(cw_ptx_writer *w, const char *number, const char *name, const char *limits,
                         const uint32_t sizes[3]) {
@@ -20,13 +28,17 @@ static void print_split(cw_ptx_writer *w, const char *number, const char *name, 
     for (unsigned axis = 0; axis < 3; axis++) {
         const bool is_last = (axis > 0 || sizes[1] == 1) && (axis > 1 || sizes[2] == 1);
         if (is_last)
-            CW_PTX_PRINT(w, " mov.u32 %%cw$%s%u, %%cw$scratch;\n mov.u32 %%cw$scratch, 0;\n", name,
-                         axis);
+            CW_PTX_PRINT(w, " mov.u32 %%cw$remainder, %%cw$scratch;\n mov.u32 %%cw$quotient, 0;\n");
+        else if (sizes[axis])
+            cw_ptx_print_division(w, "%cw$scratch", sizes[axis], CW_PTX_SMALL_DIVIDEND);
         else
             CW_PTX_PRINT(w,
-                         " rem.u32 %%cw$%s%u, %%cw$scratch, %%cw$%s%u;\n"
-                         " div.u32 %%cw$scratch, %%cw$scratch, %%cw$%s%u;\n",
-                         name, axis, limits, axis, limits, axis);
+                         " rem.u32 %%cw$remainder, %%cw$scratch, %%cw$%s%u;\n"
+                         " div.u32 %%cw$quotient, %%cw$scratch, %%cw$%s%u;\n",
+                         limits, axis, limits, axis);
+        CW_PTX_PRINT(w,
+                     " mov.u32 %%cw$%s%u, %%cw$remainder;\n mov.u32 %%cw$scratch, %%cw$quotient;\n",
+                     name, axis);
     }
 }
 
@@ -93,27 +105,24 @@ static void print_same_block(cw_ptx_writer *w, const cw_ptx_branch *branch,
     print_split(w, "%cw$block0", "ctaid", "nctaid", member->grid);
 }
 
-static void print_same_rank(cw_ptx_writer *w, const cw_ptx_member *member) {
+static void print_same_rank(cw_ptx_writer *w, const cw_ptx_branch *branch,
+                            const cw_ptx_member *member) {
     const uint32_t threads = (uint32_t)cw_ptx_volume(member->block);
-    CW_PTX_PRINT(w, " rem.u32 %%cw$place0, %%cw$rank, %u;\n div.u32 %%cw$place1, %%cw$rank, %u;\n",
-                 threads, threads);
-    print_guard(w, "%cw$place1", "nctaid");
+    print_parts(w, "%cw$rank", threads, "place", "box", 0);
+    if (!branch->grid[0] ||
+        cw_ptx_volume(member->grid) * threads != (uint64_t)branch->grid[0] * branch->block[0])
+        print_guard(w, "%cw$box0", "nctaid");
     print_split(w, "%cw$place0", "tid", "ntid", member->block);
-    print_split(w, "%cw$place1", "ctaid", "nctaid", member->grid);
+    print_split(w, "%cw$box0", "ctaid", "nctaid", member->grid);
 }
 
 static void print_by_coordinates(cw_ptx_writer *w, const cw_ptx_member *member, uint32_t slot) {
-    uint32_t box[3];
-    for (unsigned axis = 0; axis < 3; axis++)
-        box[axis] = axis && member->grid[axis] == 1 && member->block[axis] == 1;
-    print_sizes(w, "box", box, slot);
+    static const char *const places[] = {"%cw$place0", "%cw$place1", "%cw$place2"};
+    print_sizes(w, "box", member->box, slot);
     print_guard(w, "%cw$rank", "box");
-    print_split(w, "%cw$rank", "place", "box", box);
+    print_split(w, "%cw$rank", "place", "box", member->box);
     for (unsigned axis = 0; axis < 3; axis++)
-        CW_PTX_PRINT(w,
-                     " rem.u32 %%cw$tid%u, %%cw$place%u, %u;\n"
-                     " div.u32 %%cw$ctaid%u, %%cw$place%u, %u;\n",
-                     axis, axis, member->block[axis], axis, axis, member->block[axis]);
+        print_parts(w, places[axis], member->block[axis], "tid", "ctaid", axis);
 }
 
 void cw_ptx_print_member_ids(cw_ptx_writer *w, const cw_ptx_branch *branch, uint32_t index) {
@@ -131,14 +140,14 @@ void cw_ptx_print_member_ids(cw_ptx_writer *w, const cw_ptx_branch *branch, uint
         print_same_block(w, branch, member);
         break;
     case CW_PTX_SAME_RANK:
-        print_same_rank(w, member);
+        print_same_rank(w, branch, member);
         break;
     case CW_PTX_BY_COORDINATES:
         print_by_coordinates(w, member, w->members[index].box);
         break;
     }
-    for (unsigned i = 0; member->source->is_sensitive && i < 3 * CW_COUNT_OF(names); i++)
+    for (unsigned i = 0; !member->source->can_be_specialized && i < 3 * CW_COUNT_OF(names); i++)
         if (member->source->ids_read >> i & 1)
-            CW_PTX_PRINT(w, " xor.b32 %%cw$%s%u, %%cw$%s%u, %%cw$own_zero32;\n", names[i / 3], i % 3,
-                         names[i / 3], i % 3);
+            CW_PTX_PRINT(w, " xor.b32 %%cw$%s%u, %%cw$%s%u, %%cw$own_zero32;\n", names[i / 3],
+                         i % 3, names[i / 3], i % 3);
 }

@@ -2,13 +2,15 @@
  *
  *     slots.c    lays out the argument
  *     threads.c  gives branches and members their ids
+ *     division.c divides by known numbers
  *     paste.c    rewrites a member's body
  *     kernel.c   writes all that is around the members
  *
- * The compiler cannot tell that a word of the argument is always 0. An xor with such a *hidden
- * zero* is a use of a value, as a store is, and gives a result that is unknown, as a load does. That
- * keeps it from contracting or evaluating float instructions in other ways than in the original
- * kernels. Each sensitive member has a hidden zero of its own, so that no two share a product. */
+ * The compiler cannot tell that a word of the argument is always 0. Combining a value with such a
+ * *hidden zero* is a use of it, as a store is, and gives a result that is unknown, as a load does.
+ * That keeps it from contracting or evaluating float instructions in other ways than in the
+ * original kernels. Each sensitive member has a hidden zero of its own, so that no two share a
+ * product. */
 #ifndef CW_PTX_WRITER_H
 #define CW_PTX_WRITER_H
 
@@ -39,7 +41,8 @@ typedef struct cw_ptx_writer {
     uint32_t loop;
 
     bool is_in_row; /* members' slots are relative to %cw$row, since the code serves several */
-    bool uses_sink; /* see paste.c */
+    bool uses_sink; /* see paste.c, for this and the next */
+    uint32_t stored_lanes;
 } cw_ptx_writer;
 
 #define CW_PTX_PRINT(writer, ...) cw_ptx_print(&(writer)->text, __VA_ARGS__)
@@ -66,6 +69,15 @@ void cw_ptx_print_branch_ids(cw_ptx_writer *w, const cw_ptx_branch *branch);
 
 /* Sets %cw$tid0 and so on, and sends the threads that the member lacks to $cw$end. */
 void cw_ptx_print_member_ids(cw_ptx_writer *w, const cw_ptx_branch *branch, uint32_t member);
+
+typedef enum cw_ptx_dividend {
+    CW_PTX_SMALL_DIVIDEND, /* unsigned, and at most 2^31 */
+    CW_PTX_UNSIGNED_DIVIDEND,
+    CW_PTX_SIGNED_DIVIDEND
+} cw_ptx_dividend;
+
+/* Sets %cw$quotient and %cw$remainder from the register `x`. The divisor is from 1 to 2^31 - 1. */
+void cw_ptx_print_division(cw_ptx_writer *w, const char *x, uint32_t divisor, cw_ptx_dividend kind);
 
 /* Prints a scope that runs a member. */
 void cw_ptx_paste(cw_ptx_writer *w, const cw_ptx_branch *branch, uint32_t member);
