@@ -204,7 +204,7 @@ static void print_rounds(cw_ptx_writer *w, const cw_ptx_branch *branch, uint32_t
     w->is_in_row = false;
     CW_PTX_PRINT(w,
                  " add.s64 %%cw$row, %%cw$row, %u;\n add.u32 %%cw$round, %%cw$round, 1;\n"
-                 " setp.lt.u32 %%cw$test, %%cw$round, %u;\n @%%cw$test bra.uni $cw$next_round;\n"
+                 " setp.lt.u32 %%cw$test, %%cw$round, %u;\n @%%cw$test bra $cw$next_round;\n"
                  " mov.u64 %%cw$row, cw$arguments;\n}\n",
                  w->members[first + member->period].start - w->members[first].start,
                  member->rounds);
@@ -273,13 +273,13 @@ static void print_loop(cw_ptx_writer *w, const cw_ptx_branch *branch) {
                      w->members->stage);
     }
     CW_PTX_PRINT(w, "$cw$decided:\n bar.red.or.pred %%cw$stops, 0, %%cw$stops;\n"
-                    " @%%cw$stops bra.uni $cw$stopped;\n");
+                    " @%%cw$stops bra $cw$stopped;\n");
     print_members(w, branch);
     if (w->fusion->tests_in_own_stage) {
         print_grid_barrier(w, 0);
         CW_PTX_PRINT(w, " mov.u32 %%cw$stage, 1;\n");
     }
-    CW_PTX_PRINT(w, " add.u64 %%cw$count, %%cw$count, 1;\n bra.uni $cw$next_iteration;\n"
+    CW_PTX_PRINT(w, " add.u64 %%cw$count, %%cw$count, 1;\n bra $cw$next_iteration;\n"
                     "$cw$stopped:\n");
     if (has_many_blocks)
         print_barrier_reset(w);
@@ -294,7 +294,7 @@ static void print_branch_choice(cw_ptx_writer *w, const cw_ptx_branch *branch, u
     CW_PTX_PRINT(w,
                  " mov.u32 %%cw$index, %%ctaid.x;\n"
                  " setp.ge.u32 %%cw$test, %%cw$index, %" PRIu64 ";\n"
-                 " @%%cw$test bra.uni $cw$next_branch;\n"
+                 " @%%cw$test bra $cw$next_branch;\n"
                  " sub.u32 %%cw$index, %%cw$index, %" PRIu64 ";\n"
                  " mov.u32 %%cw$scratch, %%tid.x;\n"
                  " setp.ge.u32 %%cw$test, %%cw$scratch, %" PRIu64 ";\n @%%cw$test exit;\n",

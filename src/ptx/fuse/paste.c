@@ -321,6 +321,9 @@ static void print_instruction(paster *p, const cw_ptx_forwarded *use) {
         p->changed.opcode = opcode == CW_PTX_OP_LDU ? CW_PTX_OP_LD : opcode;
         cw_ptx_remove_modifiers(&p->changed, ".nc");
     }
+    /* A warp may now have threads of several blocks. With a conditional bra.uni in a loop, ptxas
+     * 13.0 also forgets to bring a warp together again before a barrier. */
+    cw_ptx_remove_modifiers(&p->changed, ".uni");
     const cw_ptx_space space = cw_ptx_space_at(p->original, 0);
     if (space == CW_PTX_CONST)
         set_space(p, opcode == CW_PTX_OP_LD ? ".global.nc" : ".global");
