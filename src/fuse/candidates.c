@@ -132,6 +132,13 @@ static cw_status add_transfer(cw_members *members, const cw_program *program, cw
                               const char **refusal) {
     enum { MAX_SIZE = 4 << 20 };
     static const uint32_t sizes[] = {4, 8, 2, 1};
+    /* If it were an upload or a download, it would keep its whole group from running fused. */
+    if (member->node->type == &cw_copy_node &&
+        (cw_memory_is_made_up(cw_program_operand(program, member->node, CW_OPERAND_TO)) ||
+         cw_memory_is_made_up(cw_program_operand(program, member->node, CW_OPERAND_FROM)))) {
+        *refusal = "it copies to or from an input that is unset, and may become host memory";
+        return CW_OK;
+    }
     member->pasted = (cw_ptx_member){.block = {CW_TRANSFER_THREADS, 1, 1}};
     *refusal = "it is 2D, or is not all in this device's global memory";
     for (size_t i = 0; *refusal && !cw_node_has_rect(member->node) && i < CW_COUNT_OF(sizes); i++) {

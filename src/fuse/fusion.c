@@ -137,7 +137,6 @@ static cw_status find_members(cw_fusion *fusion, const cw_program *program, bool
     cw_sample_free(sample);
     cw_members_free(&fusion->members);
     CW_TRY(cw_sample_create(program, replaces_all_zeros, sample));
-    fusion->members.is_sample = true;
     return cw_members_find(&fusion->members, &sample->program);
 }
 
@@ -154,7 +153,6 @@ static cw_status build(cw_selection *s, const cw_program *program, cw_sample *sa
     if (has_idle_member(&fusion->members))
         CW_TRY(find_members(fusion, program, true, sample));
     CW_TRY(select_groups(s));
-    fusion->members.is_sample = false;
     fusion->is_new = true;
     return CW_OK;
 }

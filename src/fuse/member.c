@@ -48,7 +48,7 @@ static bool is_device_memory(const reading *r, const cw_operand *memory) {
         return cw_kind_is_local(memory->kind) ||
                (memory->kind == CW_VALUE_VARIABLE && !cw_operand_is_constant_memory(*memory));
     cw_memory_info info = {0};
-    return r->members->is_sample ||
+    return cw_memory_is_made_up(*memory) ||
            (cw_memory_query(r->program->context, memory->kind, cw_operand_range(memory), &info) ==
                 CW_OK &&
             info.memory_kind == CW_MEMORY_DEVICE && !info.foreign && !info.unmapped);

@@ -104,7 +104,6 @@ typedef struct cw_members {
     CW_VEC(cw_known_constant) constants;
     bool constants_are_known; /* no other node may write a constant */
     bool relies_on_constants;
-    bool is_sample; /* the program's memory may be made up */
 
     /* The patterns of recent launches. */
     CW_VEC(cw_ptx_patterns *) patterns;
@@ -116,6 +115,11 @@ typedef struct cw_members {
     CW_VEC(uint64_t) key;
     cw_arena arena;
 } cw_members;
+
+/* ---- sample.c ---- */
+
+/* Whether bound memory stands for an input that is cw_unset. */
+bool cw_memory_is_made_up(cw_operand memory);
 
 /* ---- code.c ---- */
 

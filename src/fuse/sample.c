@@ -9,6 +9,11 @@ enum { TYPICAL_COUNT = 1000, TYPICAL_BYTE = 100, TYPICAL_SIZE = 1 << 20 };
 #define MADE_UP_ADDRESSES (CW_PLANNED_ADDRESSES + CW_PLANNED_ADDRESSES / 2)
 #define MADE_UP_ROOM (UINT64_C(1) << 36)
 
+bool cw_memory_is_made_up(cw_operand memory) {
+    return memory.kind == CW_VALUE_DEVICE && memory.as.bits >= MADE_UP_ADDRESSES &&
+           memory.as.bits < CW_GRAPH_ADDRESSES;
+}
+
 static void replace_zero(cw_operand *value, uint64_t typical) {
     uint64_t count;
     if (cw_kind_is_integer(value->kind) && cw_operand_count(*value, &count) && !count)
