@@ -213,7 +213,9 @@ static void share_code(cw_ptx_member *members, size_t period, size_t rounds) {
 static void find_rounds(cw_ptx_member *members, size_t count) {
     for (size_t at = 0; at < count;) {
         cw_ptx_member *first = &members[at];
-        for (uint32_t period = 1; period <= MAX_PERIOD; period++) {
+        for (uint32_t period = 1; period <= MAX_PERIOD && at + period <= count &&
+                                  !first[period - 1].source->has_atomic_in_loop;
+             period++) {
             uint32_t rounds = 1;
             while (at + (size_t)(rounds + 1) * period <= count &&
                    are_alike(first, first + (size_t)rounds * period, period))

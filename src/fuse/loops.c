@@ -16,6 +16,14 @@ static bool follows(const cw_plan *plan, cw_node id, cw_node source) {
     return count && cw_plan_source(plan, id, count - 1) == source;
 }
 
+static const char *refusal_in_loop(const cw_members *members, cw_node id) {
+    if (!members->by_node[id])
+        return members->refusals[id] ? members->refusals[id] : "it is no kernel, copy or fill";
+    return members->by_node[id]->code->source.has_atomic_in_loop
+               ? "it has an atomic operation in a loop of its own"
+               : NULL;
+}
+
 static cw_status add_body(cw_selection *s, cw_node loop, cw_obstacle *out) {
     const cw_members *members = &s->fusion->members;
     cw_group *group = &s->trial;
@@ -25,10 +33,9 @@ static cw_status add_body(cw_selection *s, cw_node loop, cw_obstacle *out) {
         if (cw_node_is_inlined(cw_program_node(s->program, id)))
             continue;
         cw_fused_node *member = members->by_node[id];
-        if (!member) {
-            const char *refusal = members->refusals[id];
-            *out = (cw_obstacle){
-                CW_OBSTACLE_CODE, {id}, NULL, refusal ? refusal : "it is no kernel, copy or fill"};
+        const char *refusal = refusal_in_loop(members, id);
+        if (refusal) {
+            *out = (cw_obstacle){CW_OBSTACLE_CODE, {id}, NULL, refusal};
             return CW_OK;
         }
         if (group->members.count == MAX_MEMBERS) {

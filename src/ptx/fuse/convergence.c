@@ -1,6 +1,6 @@
-/* Threads that have exited count as having arrived at a barrier or a warp-wide operation. In a fused
- * kernel they go on to the next body instead, so such instructions must not be under a branch that
- * only some threads take. The analysis ignores the order of instructions. */
+/* Threads that have exited count as having arrived at a barrier or a warp-wide operation. In a
+ * fused kernel they go on to the next body instead, so such instructions must not be under a branch
+ * that only some threads take. The analysis ignores the order of instructions. */
 #include "ptx/fuse/source.h"
 
 enum { MAX_BLOCKS = 512, WORDS = MAX_BLOCKS / 64, WARP_SIZE = 32, WARP_SHIFT = 5 };
@@ -181,5 +181,22 @@ cw_status cw_ptx_check_convergence(const cw_ptx_body *body, bool *converges) {
     analysis a = {.body = body};
     const cw_status status = analyse(&a, converges);
     cw_ptx_cfg_free(&a.cfg);
+    return status;
+}
+
+/* A block can only be in a loop if it, or a later one, branches to it or to an earlier one. */
+cw_status cw_ptx_find_atomic_in_loop(const cw_ptx_body *body, bool *out) {
+    cw_ptx_cfg cfg;
+    const cw_status status = cw_ptx_build_cfg(body, &cfg);
+    *out = false;
+    size_t earliest = SIZE_MAX;
+    for (size_t index = cfg.blocks.count; status == CW_OK && index--;) {
+        const cw_ptx_block *block = &cfg.blocks.items[index];
+        for (uint32_t i = 0; i < block->successor_count; i++)
+            earliest = block->successors[i] < earliest ? block->successors[i] : earliest;
+        for (uint32_t i = block->first; earliest <= index && i < block->end; i++)
+            *out |= cw_ptx_is_atomic(body->statements.items[i].opcode);
+    }
+    cw_ptx_cfg_free(&cfg);
     return status;
 }

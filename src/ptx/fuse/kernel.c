@@ -157,14 +157,17 @@ static void print_copies(cw_ptx_writer *w, const cw_ptx_branch *branch) {
  * They share one counter, which only grows. The blocks that worked in a stage add 1 to it, and
  * those that work in the next stage wait for it to reach %cw$expected. Its top bit ends the loop.
  * Only one thread reads the condition, so the blocks agree even if the host changes it meanwhile.
- */
+ *
+ * The whole first warp waits, and ptxas can tell that it does. If one thread waited, ptxas 13.0
+ * would forget to bring a warp together again after some of the members' loops. */
 
-/* For thread 0. %cw$stage blocks add %cw$word, which then gets the counter's value in those that
- * wait. `next` is the slot with the size of the next stage, or 0 if all blocks wait. */
+/* For the first warp. %cw$stage blocks add %cw$word, which then gets the counter's value in those
+ * that wait. `next` is the slot with the size of the next stage, or 0 if all blocks wait. */
 static void print_arrival(cw_ptx_writer *w, uint32_t next) {
-    CW_PTX_PRINT(w, "{\n setp.lt.u32 %%cw$test, %%cw$block0, %%cw$stage;\n"
-                    " @%%cw$test red.release.gpu.global.add.u64 [%%cw$counter], %%cw$word;\n"
-                    " mad.wide.u32 %%cw$expected, %%cw$stage, 1, %%cw$expected;\n");
+    CW_PTX_PRINT(w,
+                 "{\n setp.lt.and.u32 %%cw$test, %%cw$block0, %%cw$stage, !%%cw$is_other_thread;\n"
+                 " @%%cw$test red.release.gpu.global.add.u64 [%%cw$counter], %%cw$word;\n"
+                 " mad.wide.u32 %%cw$expected, %%cw$stage, 1, %%cw$expected;\n");
     if (next)
         CW_PTX_PRINT(w,
                      " ld.param.u32 %%cw$stage, [cw$arguments+%u];\n"
@@ -173,11 +176,12 @@ static void print_arrival(cw_ptx_writer *w, uint32_t next) {
                      next);
     CW_PTX_PRINT(w, "$cw$wait:\n ld.acquire.gpu.global.u64 %%cw$word, [%%cw$counter];\n"
                     " setp.lt.u64 %%cw$test, %%cw$word, %%cw$expected;\n"
+                    " vote.sync.any.pred %%cw$test, %%cw$test, -1;\n"
                     " @%%cw$test bra $cw$wait;\n$cw$passed:\n}\n");
 }
 
 static void print_grid_barrier(cw_ptx_writer *w, uint32_t next) {
-    CW_PTX_PRINT(w, "{\n bar.sync 0;\n @%%cw$is_other_thread bra $cw$joined;\n"
+    CW_PTX_PRINT(w, "{\n bar.sync 0;\n @%%cw$is_other_warp bra $cw$joined;\n"
                     " mov.u64 %%cw$word, 1;\n");
     print_arrival(w, next);
     CW_PTX_PRINT(w, "$cw$joined:\n bar.sync 0;\n}\n");
@@ -251,16 +255,19 @@ static void print_barrier_reset(cw_ptx_writer *w) {
 static void print_loop(cw_ptx_writer *w, const cw_ptx_branch *branch) {
     const bool has_many_blocks = w->fusion->blocks_per_multiprocessor;
     CW_PTX_PRINT(w,
-                 " .reg .pred %%cw$is_other_thread, %%cw$stops;\n"
+                 " .reg .pred %%cw$is_other_thread, %%cw$is_other_warp, %%cw$stops;\n"
                  " .reg .b32 %%cw$iteration, %%cw$stage;\n"
                  " .reg .b64 %%cw$count, %%cw$counter, %%cw$expected;\n"
                  " setp.ne.u32 %%cw$is_other_thread, %%cw$thread0, 0;\n"
+                 " shfl.sync.idx.b32 %%cw$scratch, %%cw$thread0, 0, 31, -1;\n"
+                 " setp.ne.u32 %%cw$is_other_warp, %%cw$scratch, 0;\n"
                  " ld.param.u64 %%cw$counter, [cw$arguments+%zu];\n"
                  " mov.u64 %%cw$count, 0;\n mov.u64 %%cw$expected, 0;\n mov.u32 %%cw$stage, 1;\n"
                  "$cw$next_iteration:\n .pragma \"nounroll\";\n"
                  " cvt.u32.u64 %%cw$iteration, %%cw$count;\n mov.pred %%cw$stops, 0;\n"
-                 " bar.sync 0;\n @%%cw$is_other_thread bra $cw$decided;\n"
-                 " setp.ne.u32 %%cw$test, %%cw$block0, 0;\n @%%cw$test bra $cw$tested;\n",
+                 " bar.sync 0;\n @%%cw$is_other_warp bra $cw$decided;\n"
+                 " setp.ne.or.u32 %%cw$test, %%cw$block0, 0, %%cw$is_other_thread;\n"
+                 " @%%cw$test bra $cw$tested;\n",
                  w->loop + offsetof(cw_ptx_loop_args, barrier));
     print_condition(w);
     CW_PTX_PRINT(w, "$cw$tested:\n");

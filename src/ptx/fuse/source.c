@@ -182,10 +182,9 @@ static const char *refusal_of(const cw_ptx_statement *each) {
     if (cw_ptx_is_block_barrier(each->opcode))
         return cw_ptx_has_modifier(each, ".arrive") ? "its warps arrive at barriers without waiting"
                                                     : NULL;
-    const bool is_atomic = each->opcode == CW_PTX_OP_ATOM || each->opcode == CW_PTX_OP_RED;
     if (flags & (CW_PTX_FENCES | CW_PTX_HAS_STATE) ||
         cw_ptx_has_modifier(each, ".acquire .release .acq_rel .mmio") ||
-        (!is_atomic && cw_ptx_has_modifier(each, ".volatile .relaxed")))
+        (!cw_ptx_is_atomic(each->opcode) && cw_ptx_has_modifier(each, ".volatile .relaxed")))
         return "it has fences or volatile accesses, so its threads may wait for each other";
     return NULL;
 }
@@ -198,6 +197,7 @@ static cw_status read_instruction(const reader *r, const cw_ptx_statement *each)
     source->instruction_count++;
     source->is_non_coherent[each - source->body.statements.items] =
         each->opcode == CW_PTX_OP_LDU || cw_ptx_has_modifier(each, ".nc");
+    source->has_atomics |= cw_ptx_is_atomic(each->opcode);
     source->has_barriers |= is_barrier;
     source->has_warp_operations |= flags & CW_PTX_SYNCHRONIZES && !is_barrier;
     source->uses_textures |= (flags & CW_PTX_USES_TEXTURE) != 0;
@@ -253,6 +253,8 @@ static cw_status read_body(reader *r, const cw_ptx_options *options) {
 
     const bool synchronizes = source->has_barriers || source->has_warp_operations;
     source->needs_own_blocks |= synchronizes || source->uses_shared;
+    if (source->has_atomics)
+        CW_TRY(cw_ptx_find_atomic_in_loop(body, &source->has_atomic_in_loop));
     bool converges = true;
     if (synchronizes)
         CW_TRY(cw_ptx_check_convergence(body, &converges));

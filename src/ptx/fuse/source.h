@@ -42,6 +42,8 @@ typedef struct cw_ptx_source {
     bool is_sensitive;       /* it must share no value and no instruction with other members */
     bool can_be_specialized; /* the compiler may know its integers, and which way it branches */
 
+    bool has_atomics;
+    bool has_atomic_in_loop; /* it must not be pasted into a loop */
     bool has_barriers;
     bool has_warp_operations;
     bool uses_shared;
@@ -73,6 +75,15 @@ cw_status cw_ptx_check_sensitivity(cw_ptx_source *source, bool contracts);
 /* In convergence.c. Finds whether all threads of a block reach each barrier together, and all
  * threads of a warp each warp-wide operation, given that blockDim.x is a multiple of 32. */
 cw_status cw_ptx_check_convergence(const cw_ptx_body *body, bool *converges);
+
+/* Likewise. ptxas lets a warp's threads drift apart in such a loop, in case they wait for each
+ * other. Inside another loop, version 13.0 does not always bring them together again for a barrier.
+ */
+cw_status cw_ptx_find_atomic_in_loop(const cw_ptx_body *body, bool *out);
+
+static inline bool cw_ptx_is_atomic(cw_ptx_opcode opcode) {
+    return opcode == CW_PTX_OP_ATOM || opcode == CW_PTX_OP_RED;
+}
 
 static inline bool cw_ptx_is_block_barrier(cw_ptx_opcode opcode) {
     return opcode == CW_PTX_OP_BAR || opcode == CW_PTX_OP_BAR_RED ||
