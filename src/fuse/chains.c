@@ -36,15 +36,18 @@ static cw_node find_horizon(const cw_selection *s, const cw_group *a, const cw_g
     return horizon;
 }
 
+/* A group goes on the stack once, as its `node`. */
 static cw_status push_sources(cw_selection *s, cw_node id, cw_node horizon, const cw_group *a,
                               const cw_group *b, bool *reaches_them) {
     for (size_t i = 0; i < cw_plan_source_count(s->plan, id); i++) {
         const cw_node source = cw_plan_source(s->plan, id, i);
-        if (group_at(s, source) == a || group_at(s, source) == b) {
+        const cw_group *group = group_at(s, source);
+        const cw_node step = group ? group->node : source;
+        if (group == a || group == b) {
             *reaches_them = true;
-        } else if (source >= horizon && s->marks[source] != s->stamp) {
-            s->marks[source] = s->stamp;
-            CW_TRY(cw_vec_push(&s->pending, source));
+        } else if (source >= horizon && s->marks[step] != s->stamp) {
+            s->marks[step] = s->stamp;
+            CW_TRY(cw_vec_push(&s->pending, step));
         }
     }
     return CW_OK;
@@ -62,14 +65,12 @@ static cw_status find_step_between(cw_selection *s, const cw_group *a, const cw_
         CW_TRY(push_sources(s,
                             i < a->members.count ? node_of(a, i) : node_of(b, i - a->members.count),
                             horizon, a, b, &is_direct));
-    for (size_t tries = 0; !*out && s->pending.count; tries++) {
+    for (size_t visited = 0; !*out && s->pending.count;) {
         const cw_node id = s->pending.items[--s->pending.count];
         const cw_group *group = group_at(s, id);
-        *out = tries > MAX_SEARCH;
-        for (size_t i = 0; i < (group ? node_count_of(group) : 1); i++) {
-            s->marks[group ? node_of(group, i) : id] = s->stamp;
+        for (size_t i = 0; i < (group ? node_count_of(group) : 1); i++, visited++)
             CW_TRY(push_sources(s, group ? node_of(group, i) : id, horizon, a, b, out));
-        }
+        *out |= visited > MAX_SEARCH;
     }
     return CW_OK;
 }

@@ -82,8 +82,9 @@ typedef struct cw_fusion {
     cw_group **user_of;  /* by node: the group whose arguments follow from its values, or NULL */
     cw_node *neighbours; /* by node: one that it follows and was not fused with, or 0 */
     cw_obstacle
-        *obstacles; /* by node: the reason for that, or why a while node is not one kernel */
-    bool is_new;    /* the next update tests everything */
+        *obstacles;   /* by node: the reason for that, or why a while node is not one kernel */
+    bool *is_scratch; /* by local: a store to it is dropped, though nothing overwrites it */
+    bool is_new;      /* the next update tests everything */
     cw_arena arena;
 } cw_fusion;
 

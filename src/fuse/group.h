@@ -148,4 +148,7 @@ cw_status cw_select_passed_constants(cw_selection *s);
 /* In scratch.c. Drops the stores to a graph's own memory that no launch can need. */
 cw_status cw_drop_scratch_stores(cw_selection *s);
 
+/* Fails if an input has been set to such memory, whose bytes are not what its nodes stored. */
+cw_status cw_check_scratch(const cw_fusion *fusion, const cw_program *program);
+
 #endif

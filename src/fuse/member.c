@@ -213,9 +213,14 @@ cw_status cw_member_get_block_patterns(cw_members *members, const cw_fused_node 
 }
 
 void cw_members_forget_patterns(cw_members *members) {
-    while (members->patterns.count) {
-        cw_ptx_patterns_free(members->patterns.items[--members->patterns.count]);
+    for (size_t id = 1; id <= members->node_count; id++) {
+        if (members->by_node[id]) {
+            members->by_node[id]->state.patterns = NULL;
+            members->by_node[id]->touches.count = 0;
+        }
     }
+    while (members->patterns.count)
+        cw_ptx_patterns_free(members->patterns.items[--members->patterns.count]);
     cw_map_free(&members->patterns_by_launch);
     cw_arena_free(&members->pattern_arena);
 }
@@ -232,6 +237,12 @@ static bool is_in_local(const cw_program *program, uint64_t address) {
             return true;
     }
     return false;
+}
+
+/* A member's other variables have all been found. */
+static bool is_math_table(const cw_fusible_code *code, const cw_ptx_pattern *pattern) {
+    return code->summary->bases.items[pattern->base].kind == CW_PTX_BASE_VARIABLE &&
+           !code->function->analysis->variables[pattern->base] && pattern->access == CW_PTX_READ;
 }
 
 /* Sets the base, and the range of all its memory. False if it is not known. */
@@ -273,6 +284,8 @@ static uint64_t offset_by(uint64_t address, int64_t offset) {
 /* Where the offsets are not exact, the access is taken to stay in its memory, as edges take it. */
 static cw_status add_touch(reading *r, const cw_ptx_pattern *pattern) {
     cw_touch touch = {0};
+    if (is_math_table(r->member->code, pattern))
+        return CW_OK;
     if (!find_memory(r, pattern->base, &touch)) {
         r->state.unidentified |= pattern->access;
         return CW_OK;

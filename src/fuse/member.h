@@ -75,7 +75,7 @@ typedef struct cw_fused_node {
 
     /* Or NULL. The patterns for any inputs, if inputs change only how many threads it has. */
     const cw_ptx_patterns *general;
-    cw_ptx_patterns narrowed; /* from those */
+    cw_ptx_patterns narrowed; /* from those; both lists are in the arena, and cannot grow */
 
     cw_member_state state;
     cw_touches touches;

@@ -2,7 +2,8 @@
  *
  * Such a store is dropped only if no read of that memory could ever see its bytes from an earlier
  * launch. A later launch may have other inputs, and may run unfused. So every read must follow a
- * store of the same launch whatever the inputs are, and no other node may have the address. */
+ * store of the same launch whatever the inputs are, and no other node or input may have the
+ * address. */
 #include "fuse/group.h"
 #include "graph/derived.h"
 
@@ -21,8 +22,13 @@ static void count_uses(const cw_graph_node *node, local_state *locals, uint32_t 
             locals[local_of(cw_node_value(node, i))->index].users += change;
 }
 
-static void note_derived_values(const cw_program *program, local_state *locals) {
+static void note_inputs(const cw_program *program, local_state *locals) {
     for (size_t i = 0; i < program->inputs.count; i++) {
+        const cw_value *initial = &program->inputs.items[i]->initial;
+        if (cw_kind_is_local(initial->kind) && !program->inputs.items[i]->derivation)
+            locals[initial->index_].is_needed = true;
+        if (local_of(&program->values.items[i]))
+            locals[local_of(&program->values.items[i])->index].is_needed = true;
         const cw_derivation *derivation = program->inputs.items[i]->derivation;
         for (size_t k = 0; derivation && k < derivation->arg_count; k++)
             if (local_of(&derivation->args[k]))
@@ -161,11 +167,13 @@ static cw_status drop_in_group(cw_selection *s, cw_group *group, local_state *lo
         if (!target_of(group, i, locals))
             continue;
         group->code.forwarded.items[i].how = CW_PTX_STORE_TO_COPY;
-        if (cw_use_holds(group, i))
-            group->reliances.items[i].scratch =
-                local_of(cw_group_find_touch(group, &group->code.forwarded.items[i])->given);
-        else
+        if (!cw_use_holds(group, i)) {
             group->code.forwarded.items[i].how = CW_PTX_STORE_TO_BOTH;
+            continue;
+        }
+        const cw_local *local = group->reliances.items[i].scratch =
+            local_of(cw_group_find_touch(group, &group->code.forwarded.items[i])->given);
+        s->fusion->is_scratch[local->index] = true;
     }
     return CW_OK;
 }
@@ -173,11 +181,12 @@ static cw_status drop_in_group(cw_selection *s, cw_group *group, local_state *lo
 cw_status cw_drop_scratch_stores(cw_selection *s) {
     const cw_program *program = s->program;
     local_state *locals = cw_arena_alloc(&s->arena, program->locals.count, sizeof *locals);
-    if (!locals)
+    s->fusion->is_scratch = cw_arena_alloc(&s->fusion->arena, program->locals.count, sizeof(bool));
+    if (!locals || !s->fusion->is_scratch)
         return CW_E_NO_MEMORY;
     for (size_t i = 0; i < program->nodes.count; i++)
         count_uses(program->nodes.items[i], locals, 1);
-    note_derived_values(program, locals);
+    note_inputs(program, locals);
     for (size_t index = 0; index < s->fusion->groups.count; index++) {
         cw_group *group = s->fusion->groups.items[index];
         for (size_t i = 0; i < group->members.count; i++)
@@ -185,6 +194,19 @@ cw_status cw_drop_scratch_stores(cw_selection *s) {
         CW_TRY(drop_in_group(s, group, locals));
         for (size_t i = 0; i < group->members.count; i++)
             count_uses(group->members.items[i]->node, locals, 1);
+    }
+    return CW_OK;
+}
+
+cw_status cw_check_scratch(const cw_fusion *fusion, const cw_program *program) {
+    for (size_t i = 0; i < program->values.count; i++) {
+        const cw_operand *value = &program->values.items[i];
+        if (local_of(value) && fusion->is_scratch[local_of(value)->index])
+            return cw_fail(CW_E_UNSUPPORTED,
+                           "%s cannot be %s, whose values a fused kernel keeps in registers; make "
+                           "that the input's initial value, or do without CW_EXEC_FUSE",
+                           cw_label_input(program->inputs.items[i]).text,
+                           cw_label_memory(*value).text);
     }
     return CW_OK;
 }

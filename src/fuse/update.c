@@ -7,7 +7,9 @@ enum { KEPT_PATTERNS = 4096 };
 /* ---- What a proof depends on ----
  *
  * It depends on the members' patterns, and on where touches lie relative to those that they
- * overlap. So other memory that overlaps in the same way needs no new proof. */
+ * overlap. So other memory that overlaps in the same way needs no new proof. Narrowed patterns
+ * differ only as their touches do, but a barrier also relies on the patterns of whole blocks, which
+ * follow from the member's values. */
 
 typedef struct placed_touch {
     const cw_touch *touch;
@@ -43,12 +45,17 @@ static void describe_touches(placed_touch *touches, size_t count, uint64_t *out)
 static cw_status describe(cw_members *members, const cw_group *group) {
     size_t count = 0;
     members->key.count = 0;
+    bool has_barrier = false;
+    for (size_t i = 0; i < group->members.count; i++)
+        has_barrier |= group->code.members.items[i].barrier != CW_PTX_NO_BARRIER;
     for (size_t i = 0; i < group->members.count; i++) {
         const cw_fused_node *member = group->members.items[i];
         const uint64_t words[] = {(uintptr_t)member->state.patterns,
                                   (uint64_t)member->state.grid[0] << 32 |
                                       member->touches.count << 8 | member->state.unidentified};
         CW_TRY(cw_vec_append(&members->key, words, CW_COUNT_OF(words)));
+        if (has_barrier && member->state.patterns == &member->narrowed && member->values.count)
+            CW_TRY(cw_vec_append(&members->key, member->values.items, 2 * member->values.count));
         count += member->touches.count;
     }
     /* The room after the key's end serves for sorting. */
@@ -69,10 +76,11 @@ static cw_status prove(cw_members *members, const cw_program *program, cw_group 
     if (members->key.count == group->proved_for.count &&
         memcmp(members->key.items, group->proved_for.items, members->key.count * CW_WORD) == 0)
         return CW_OK;
-    group->proved_for.count = 0;
+    /* The proof uses the key for other things. Its copy counts only once the proof is complete. */
     const size_t count = members->key.count;
-    CW_TRY(cw_vec_append(&group->proved_for, members->key.items, count));
-    group->proved_for.count = 0; /* until the proof is complete */
+    group->proved_for.count = 0;
+    CW_TRY(cw_vec_reserve(&group->proved_for, count));
+    memcpy(group->proved_for.items, members->key.items, count * CW_WORD);
     CW_TRY(cw_prove_group(members, program, group, &group->proved));
     group->proved_for.count = count;
     return CW_OK;
@@ -195,6 +203,8 @@ cw_status cw_fusion_update(cw_fusion *fusion, const cw_program *program, const c
     cw_members *members = &fusion->members;
     if (!fusion->groups.count)
         return CW_OK;
+    if (memory_changed)
+        CW_TRY(cw_check_scratch(fusion, program));
     bool affects_all = false;
     if (members->relies_on_constants && (memory_changed || fusion->is_new)) {
         const bool were_known = members->constants_are_known;

@@ -687,6 +687,50 @@ SCENARIO(record_event_per_thread, OK(borrow_per_thread()),
          cw_event_record(stage.event, stage.made.stream));
 SCENARIO(wait_per_thread, OK(borrow_per_thread()), cw_stream_wait(stage.made.stream));
 
+/* ---- Fusion ---- */
+
+/* A chain with a fill and a constant, two branches, and a loop. The fake driver runs none of them.
+ */
+static void add_fusible(void) {
+    OK(cw_module_load_file(ctx, built("tests/fusion/kernels.ptx"), NULL, &stage.made.module));
+    const cw_value scratch = graph_buffer(16), count = stage.count;
+    OK(ADD(fill, .to = scratch));
+    OK(ADD(constant, .module = stage.made.module, .symbol = "gain", .value = stage.number));
+    OK(cw_graph_add_kernel(graph,
+                           OWN_KERNEL("apply_constants", .threads = {count}, .block = {32},
+                                      CW_ARGS(graph_buffer(16), scratch, count)),
+                           NULL));
+    cw_graph *body = new_graph();
+    OK(cw_graph_add_kernel(
+        body, OWN_KERNEL("count_down", .grid = {2}, .block = {1}, CW_ARGS(result(9))), NULL));
+    OK(ADD(while, .body = body, .max_iterations = cw_u32(2)));
+    OK(ADD(fill, .to = result(10)));
+    OK(ADD(copy, .to = result(12), .from = result(11)));
+}
+
+static cw_status make_fused_exec(void) {
+    return cw_graph_instantiate(graph, CW_DESC(exec, .flags = CW_EXEC_FUSE), &stage.made.exec);
+}
+
+static void launched_fused(void) {
+    add_fusible();
+    OK(make_fused_exec());
+    OK(launch(NULL));
+}
+
+static cw_status get_schedule(void) {
+    cw_schedule *schedule;
+    const cw_status status = cw_exec_get_schedule(stage.made.exec, &schedule);
+    return status == CW_OK ? cw_schedule_release(schedule) : status;
+}
+
+SCENARIO(instantiate_fused, add_fusible(), make_fused_exec());
+SCENARIO(launch_fused, (launched_fused(), OK(set(stage.count, cw_u32(3)))), launch(NULL));
+SCENARIO(get_fused_schedule, launched_fused(), get_schedule());
+SCENARIO(reload_fused, launched_fused(), cw_module_reload(stage.made.module, NULL));
+SCENARIO(launch_fused_reloaded, (launched_fused(), OK(cw_module_reload(stage.made.module, NULL))),
+         launch(NULL));
+
 /* ---- Launching into a capture ---- */
 
 static void capturing(void (*add)(void), uint32_t flags) {

@@ -53,6 +53,13 @@ __global__ void add_edition(float *out, const float *in, int n) {
         out[i] = in[i] + EDITION;
 }
 
+// For large angles it reads a table of the math library.
+__global__ void sine(float *out, const float *in, int n) {
+    const int i = thread_index();
+    if (i < n)
+        out[i] = sinf(in[i]);
+}
+
 __global__ void scale_strided(float *out, int out_stride, const float *in, int in_stride,
                               float factor, int n) {
     const int i = thread_index();
@@ -157,6 +164,13 @@ __global__ void stencil(float *out, const float *in, int n) {
         out[i] = in[max(i - 1, 0)] + in[i] + in[min(i + 1, n - 1)];
 }
 
+// Each block reads `width` elements, from half a block further on than the block before.
+__global__ void read_windows(float *out, const float *in, int width) {
+    const int i = blockIdx.x * (MAX_BLOCK / 2) + threadIdx.x;
+    if (threadIdx.x < width && i < 4 * MAX_BLOCK)
+        out[thread_index()] = in[i];
+}
+
 __global__ void reverse(float *out, const float *in, int n) {
     const int i = thread_index();
     if (i < n)
@@ -169,9 +183,14 @@ __global__ void gather(float *out, const float *in, const int *indices, int n) {
         out[i] = in[indices[i]];
 }
 
-// It counts into 16 bins.
+// These count into 16 bins.
 __global__ void atomic_histogram(unsigned *bins, const float *in, int n) {
     const int i = thread_index();
     if (i < n)
+        atomicAdd(&bins[unsigned(in[i]) % 16], 1);
+}
+
+__global__ void histogram_grid_stride(unsigned *bins, const float *in, int n) {
+    for (int i = thread_index(); i < n; i += gridDim.x * blockDim.x)
         atomicAdd(&bins[unsigned(in[i]) % 16], 1);
 }

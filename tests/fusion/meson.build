@@ -10,7 +10,18 @@ generated_kernels += files(
   'write_ptx.c',
 )
 suites += {
-  'fusion': files('random_schedules.c'),
+  'fusion': files(
+    '../driver/common.c',
+    'chains.c',
+    'decisions.c',
+    'execs.c',
+    'groups.c',
+    'indexing.c',
+    'random_schedules.c',
+    'refusals.c',
+    'schedules.c',
+    'stores.c',
+  ),
   'gpu': suites['gpu'] + files('compare.c', 'random_gpu.c'),
 }
 

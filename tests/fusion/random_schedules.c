@@ -56,7 +56,7 @@ static bool has_node(const cw_step_info *step, cw_node node) {
     return false;
 }
 
-static void check_steps(const chain_graph *built_graph, const cw_schedule *schedule, size_t count) {
+static void check_nodes(const chain_graph *built_graph, const cw_schedule *schedule, size_t count) {
     bool is_scheduled[MAX_OPERATIONS + 2] = {false};
     for (size_t i = 0; i < count; i++) {
         const cw_step_info step = step_of(schedule, i);
@@ -86,7 +86,7 @@ Test(random_schedules, have_every_node_and_no_pair_that_must_be_refused) {
         const chain_graph built_graph = graph_of_seed(seed);
         cw_schedule_info info;
         cw_schedule *schedule = schedule_of(built_graph.graph, &info);
-        check_steps(&built_graph, schedule, info.step_count);
+        check_nodes(&built_graph, schedule, info.step_count);
         fused += info.fused_count > 0;
         OK(cw_schedule_release(schedule));
         OK(cw_graph_release(built_graph.graph));

@@ -22,7 +22,7 @@ static CUresult count_compilation(CUlibrary *out, const void *code, CUjit_option
 
 void open_fusion_scene(void) {
     open_gpu_scene();
-    mod = load_module("../tests/fusion/kernels.fatbin");
+    load_operators();
     compilations = 0;
     if (cw_cuda.cuLibraryLoadData != count_compilation) {
         load_library = cw_cuda.cuLibraryLoadData;
@@ -84,17 +84,8 @@ void check_fused_nodes(cw_exec *exec, size_t count, const char *file, int line) 
                  text, warnings);
 }
 
-void add_pair(cw_value out, cw_value middle, cw_value in, cw_value count) {
-    ADD_ELEMENTWISE(graph, "scale", count, middle, in, cw_f32(2));
-    ADD_ELEMENTWISE(graph, "add_scalar", count, out, middle, cw_f32(3));
-}
-
 float ramp(size_t index) {
     return (float)(index % 1009);
-}
-
-cw_buffer *new_floats(size_t count) {
-    return new_buffer(count * sizeof(float), 0);
 }
 
 static float *room_for(const cw_buffer *buffer) {

@@ -3,9 +3,7 @@
 #ifndef CW_TESTS_GPU_FUSION_H
 #define CW_TESTS_GPU_FUSION_H
 
-#include "../support/scene.h"
-
-enum { COUNT = 5003, BLOCK = 256 };
+#include "../fusion/operators.h"
 
 /* How often the driver has been asked to compile PTX since the scene was opened. */
 extern unsigned compilations;
@@ -26,19 +24,10 @@ size_t fused_nodes(cw_exec *exec);
 #define FUSES(exec, count) check_fused_nodes(exec, count, __FILE__, __LINE__)
 void check_fused_nodes(cw_exec *exec, size_t count, const char *file, int line);
 
-/* A kernel with a thread for each of `count` elements. The count is its last argument. */
-#define ELEMENTWISE(name, count, ...) \
-    PROBE(name, .threads = {count}, .block = {BLOCK}, CW_ARGS(__VA_ARGS__, count))
-#define ADD_ELEMENTWISE(owner, ...) OK(cw_graph_add_kernel(owner, ELEMENTWISE(__VA_ARGS__), NULL))
-
-/* Adds two kernels that compute out = 2 * in + 3 through `middle`. */
-void add_pair(cw_value out, cw_value middle, cw_value in, cw_value count);
-
 /* Element i of a ramp is ramp(i). */
 float ramp(size_t index);
 cw_buffer *new_ramp(size_t count);
 void write_ramp(cw_buffer *buffer);
-cw_buffer *new_floats(size_t count);
 
 /* The buffer's contents, which last until the next call. */
 const float *floats_of(cw_buffer *buffer);

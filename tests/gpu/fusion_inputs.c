@@ -2,10 +2,6 @@
 #include "base/vec.h"
 #include "fusion.h"
 
-static cw_value own_floats(size_t count) {
-    return graph_buffer(count * sizeof(float));
-}
-
 Test(fusion, memory_that_starts_unset_is_fused) {
     const cw_value in = new_input(graph, "in", cw_unset());
     const cw_value out = new_input(graph, "out", cw_unset());

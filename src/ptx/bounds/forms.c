@@ -135,11 +135,13 @@ static void split(const form *f, int64_t divisor, form *high, form *low) {
 
 /* ---- Quotients ---- */
 
+/* Under other facts, one node may have another form. So an exact dividend goes by its form alone.
+ */
 static bool is_quotient_of(const cw_ptx_quotient *quotient, uint32_t node, const form *dividend) {
     const form *known = &quotient->dividend;
-    return quotient->node == node || (!known->step && !dividend->step &&
-                                      known->rest.min == dividend->rest.min &&
-                                      have_same_terms(known, dividend));
+    if (known->step || dividend->step)
+        return known->step && dividend->step && quotient->node == node;
+    return known->rest.min == dividend->rest.min && have_same_terms(known, dividend);
 }
 
 /* The dividend is the form of `node`. The result is rounded down. */

@@ -36,8 +36,8 @@ static void print_header(cw_ptx_writer *w) {
     for (size_t i = 0; i < fusion->members.count; i++) {
         const cw_ptx_source *source = fusion->members.items[i].source;
         const cw_ptx_module *module = source->body.module;
-        for (size_t k = 0; k < source->shared_symbols.count; k++) {
-            const size_t index = module->symbols.items[source->shared_symbols.items[k]].index;
+        for (size_t k = 0; k < source->own_symbols.count; k++) {
+            const size_t index = module->symbols.items[source->own_symbols.items[k]].index;
             const uint32_t own = cw_ptx_alignment_of(&module->variables.items[index].type);
             alignment = own > alignment ? own : alignment;
         }
@@ -155,8 +155,10 @@ static void print_copies(cw_ptx_writer *w, const cw_ptx_branch *branch) {
 /* ---- Grid barriers ----
  *
  * They share one counter, which only grows. The blocks that worked in a stage add 1 to it, and
- * those that work in the next stage wait for it to reach %cw$expected. Its top bit ends the loop.
- * Only one thread reads the condition, so the blocks agree even if the host changes it meanwhile.
+ * those that work in the next stage wait for it to reach %cw$expected. Only one thread reads the
+ * condition, so the blocks agree even if the host changes it meanwhile. It ends the loop with the
+ * counter's top bit. A slow block that sees that bit with a count above %cw$expected is an
+ * iteration behind, and goes on.
  *
  * The whole first warp waits, and ptxas can tell that it does. If one thread waited, ptxas 13.0
  * would forget to bring a warp together again after some of the members' loops. */
@@ -275,7 +277,8 @@ static void print_loop(cw_ptx_writer *w, const cw_ptx_branch *branch) {
         CW_PTX_PRINT(w, " selp.b64 %%cw$word, 0x8000000000000001, 1, %%cw$stops;\n");
         print_arrival(w, 0);
         CW_PTX_PRINT(w,
-                     " setp.lt.s64 %%cw$stops, %%cw$word, 0;\n"
+                     " xor.b64 %%cw$word, %%cw$word, 0x8000000000000000;\n"
+                     " setp.le.u64 %%cw$stops, %%cw$word, %%cw$expected;\n"
                      " ld.param.u32 %%cw$stage, [cw$arguments+%u];\n",
                      w->members->stage);
     }

@@ -321,8 +321,7 @@ static void print_instruction(paster *p, const cw_ptx_forwarded *use) {
         p->changed.opcode = opcode == CW_PTX_OP_LDU ? CW_PTX_OP_LD : opcode;
         cw_ptx_remove_modifiers(&p->changed, ".nc");
     }
-    /* A warp may now have threads of several blocks. With a conditional bra.uni in a loop, ptxas
-     * 13.0 also forgets to bring a warp together again before a barrier. */
+    /* A warp may now have threads of several blocks. */
     cw_ptx_remove_modifiers(&p->changed, ".uni");
     const cw_ptx_space space = cw_ptx_space_at(p->original, 0);
     if (space == CW_PTX_CONST)
@@ -378,9 +377,9 @@ static void print_declarations(const paster *p) {
     cw_ptx_writer *w = p->w;
     const cw_ptx_source *source = p->member->source;
     const cw_ptx_module *module = p->body->module;
-    for (size_t i = 0; i < source->shared_symbols.count; i++) {
+    for (size_t i = 0; i < source->own_symbols.count; i++) {
         const cw_ptx_variable *variable =
-            &module->variables.items[module->symbols.items[source->shared_symbols.items[i]].index];
+            &module->variables.items[module->symbols.items[source->own_symbols.items[i]].index];
         if (!variable->is_extern)
             cw_ptx_print_declaration(&w->text, variable);
     }

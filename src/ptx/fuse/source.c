@@ -76,14 +76,22 @@ static void read_parameter(const reader *r, const cw_ptx_statement *each,
         *can_fold &= !cw_ptx_may_hold_float(&r->floats, lanes.first[i].index);
 }
 
-static cw_status read_shared_symbol(cw_ptx_source *source, uint32_t symbol,
-                                    const cw_ptx_variable *variable) {
-    source->uses_shared = true;
-    for (size_t i = 0; i < source->shared_symbols.count; i++)
-        if (source->shared_symbols.items[i] == symbol)
+static cw_status read_own_symbol(cw_ptx_source *source, uint32_t symbol,
+                                 const cw_ptx_variable *variable) {
+    for (size_t i = 0; i < source->own_symbols.count; i++)
+        if (source->own_symbols.items[i] == symbol)
             return CW_OK;
-    source->static_shared_bytes += variable->size + cw_ptx_alignment_of(&variable->type);
-    return cw_vec_push(&source->shared_symbols, symbol);
+    if (variable->type.space == CW_PTX_SHARED) {
+        source->uses_shared = true;
+        source->static_shared_bytes += variable->size + cw_ptx_alignment_of(&variable->type);
+    }
+    return cw_vec_push(&source->own_symbols, symbol);
+}
+
+static bool is_math_table(const cw_ptx_variable *variable) {
+    return cw_ptx_token_starts_with(variable->name, "__cudart_") &&
+           variable->type.space == CW_PTX_GLOBAL && variable->initializer.length &&
+           !variable->relocated;
 }
 
 static cw_status read_symbol(const reader *r, const cw_ptx_statement *each,
@@ -97,8 +105,9 @@ static cw_status read_symbol(const reader *r, const cw_ptx_statement *each,
     }
     const cw_ptx_variable *variable = &module->variables.items[symbol->index];
     const cw_ptx_space space = variable->type.space;
-    if (space == CW_PTX_SHARED && !(variable->is_extern && variable->size))
-        return read_shared_symbol(source, name->index, variable);
+    if ((space == CW_PTX_SHARED && !(variable->is_extern && variable->size)) ||
+        is_math_table(variable))
+        return read_own_symbol(source, name->index, variable);
     if (variable->type.managed)
         refuse(r, "it uses a __managed__ variable");
     if ((space != CW_PTX_GLOBAL && space != CW_PTX_CONST) ||
@@ -296,5 +305,5 @@ cw_status cw_ptx_source_read(const cw_ptx_kernel *kernel, const cw_ptx_summary *
 void cw_ptx_source_free(cw_ptx_source *source) {
     cw_ptx_body_free(&source->body);
     cw_vec_free(&source->variables);
-    cw_vec_free(&source->shared_symbols);
+    cw_vec_free(&source->own_symbols);
 }

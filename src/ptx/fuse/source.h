@@ -24,7 +24,11 @@ typedef struct cw_ptx_source {
     const char *refusal; /* NULL, or why it cannot be pasted, as a clause such as "it calls ..." */
 
     CW_VEC(cw_ptx_used_variable) variables;
-    CW_VEC(uint32_t) shared_symbols; /* the module's shared variables that it names */
+
+    /* The module's shared variables that it names, and the math library's constant tables, such as
+     * the one of sinf. The fused kernel declares its own. */
+    CW_VEC(uint32_t) own_symbols;
+
     bool *can_fold; /* for each parameter: it is only loaded, and never as a float */
 
     bool *is_non_coherent; /* for each statement: it is an ld.global.nc or an ldu */
