@@ -58,6 +58,7 @@ typedef struct worker {
 static cw_image *image;
 static cw_context *ctx;
 static cw_context *strict_ctx;
+static cw_exec *shared_fused;
 static cw_module *probes;
 static cw_module *strict_probes;
 static cw_module *tables;
@@ -518,14 +519,39 @@ static void change_streams(worker *w) {
     discard(w, event);
 }
 
+/* Every reload of `probes` compiles for these execs again. The fake driver runs no fused kernel. */
+static cw_exec *make_fused_exec(void) {
+    cw_graph *g;
+    cw_value word;
+    cw_exec *exec;
+    OK(cw_graph_create(ctx, NULL, &g));
+    OK(cw_graph_add_buffer(g, "word", 4, &word));
+    for (int i = 0; i < 2; i++)
+        OK(ADD_TO(g, kernel, .module = probes, .kernel = "store", ONE_THREAD,
+                  CW_ARGS(word, cw_i32(i))));
+    OK(cw_graph_instantiate(g, CW_DESC(exec, .flags = CW_EXEC_FUSE), &exec));
+    OK(cw_graph_release(g));
+    return exec;
+}
+
+static void launch_fused(worker *w) {
+    cw_exec *own = make_fused_exec();
+    cw_schedule *schedule;
+    OK(cw_exec_launch(shared_fused, pick_stream(w), NULL));
+    OK(cw_exec_launch(own, pick_stream(w), NULL));
+    OK(cw_exec_get_schedule(shared_fused, &schedule));
+    discard(w, schedule);
+    discard(w, own);
+}
+
 static void *work(void *self) {
     static void (*const steps[])(worker *) = {
-        launch_own_exec, launch_own_exec,     launch_shared_exec,    launch_shared_exec,
-        launch_kernel,   use_symbols,         use_symbols,           reload,
-        look_up_names,   build_graphs,        use_own_context,       change_streams,
-        launch_follower, launch_follower,     recognize_address,     analyse_kernel,
-        find_mistakes,   launch_own_sampler,  launch_shared_sampler, capture_kernel,
-        query_kernel,    launch_in_new_thread};
+        launch_own_exec, launch_own_exec,      launch_shared_exec,    launch_shared_exec,
+        launch_kernel,   use_symbols,          use_symbols,           reload,
+        look_up_names,   build_graphs,         use_own_context,       change_streams,
+        launch_follower, launch_follower,      recognize_address,     analyse_kernel,
+        find_mistakes,   launch_own_sampler,   launch_shared_sampler, capture_kernel,
+        query_kernel,    launch_in_new_thread, launch_fused};
     worker *w = self;
     analyse_kernel(w); /* before any other lock has ordered the threads */
     OK(cw_stream_create(ctx, NULL, &w->stream));
@@ -554,6 +580,7 @@ static void make_shared_objects(void) {
     OK(cw_stream_borrow(ctx, CU_STREAM_PER_THREAD, &per_thread_stream));
     shared_sampler = make_sampler(0);
     shared_follower = make_follower();
+    shared_fused = make_fused_exec();
     cw_buffer *buffer = make_buffer(&(worker){0}, ctx);
     OK(cw_exec_set(shared_relay.exec, shared_relay.memory, cw_buf(buffer)));
     OK(cw_buffer_release(buffer));
@@ -570,6 +597,7 @@ static void release_everything(void) {
                             shared_stream,
                             shared_relay.exec,
                             shared_follower.exec,
+                            shared_fused,
                             strict_ctx,
                             strict_probes};
     for (size_t i = 0; i < CW_COUNT_OF(shared); i++)

@@ -54,6 +54,22 @@ Test(fusion, pitched_rows_are_fused) {
     EXPECT_FLOATS(data, AREA, i % WIDTH < USED ? 4 * ramp(i) : ramp(i));
 }
 
+/* Angles above 105,615 take the way through the math library's table. */
+Test(fusion, sines_of_large_angles_keep_their_bits) {
+    cw_buffer *in = new_ramp(COUNT), *out = new_floats(COUNT);
+    for (int i = 0; i < 2; i++) {
+        ADD_ELEMENTWISE(graph, "scale", cw_i32(COUNT), cw_buf(out), cw_buf(i ? out : in),
+                        cw_f32(3e5F));
+        ADD_ELEMENTWISE(graph, "sine", cw_i32(COUNT), cw_buf(out), cw_buf(out));
+    }
+    static float unfused[COUNT];
+    run(instantiate(graph));
+    memcpy(unfused, floats_of(out), sizeof unfused);
+    write_ramp(out);
+    FUSES(run_fused(), 4);
+    EXPECT_FLOATS(out, COUNT, unfused[i]);
+}
+
 /* axpy loads x with ld.global.nc, which must not pass the store of the kernel before it. */
 Test(fusion, a_noncoherent_load_sees_the_store_before_it) {
     cw_buffer *x = new_ramp(COUNT), *y = new_ramp(COUNT);

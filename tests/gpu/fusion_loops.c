@@ -69,6 +69,23 @@ Test(fusion, a_loop_whose_blocks_do_not_fit_the_device_is_still_right) {
     (void)check_loop(LARGER_THAN_THE_DEVICE, CONDITION | LIMIT);
 }
 
+/* Block 0 may end the loop before the last blocks have even started. */
+Test(fusion, slow_blocks_still_do_the_last_iteration) {
+    enum { LAUNCHES = 500 };
+    cw_context_info info = {.struct_size = sizeof info};
+    OK(cw_context_get_info(ctx, &info));
+    const int32_t count = 4 * (int32_t)info.sm_count * BLOCK;
+    cw_buffer *data = new_ramp((size_t)count);
+    cw_graph *body = new_graph();
+    ADD_ELEMENTWISE(body, "add_scalar", cw_i32(count), cw_buf(data), cw_buf(data), cw_f32(1));
+    OK(ADD(while, .body = body, .max_iterations = cw_u32(1)));
+    cw_exec *exec = instantiate_fused(graph, 0);
+    FUSES(exec, 2);
+    for (int launch = 0; launch < LAUNCHES; launch++)
+        OK(cw_exec_launch(exec, NULL, NULL));
+    EXPECT_FLOATS(data, count, ramp(i) + LAUNCHES);
+}
+
 /* The float 0x00000001 is the smallest denormal, so adding the count's bits as floats sums it. */
 Test(fusion, a_fused_body_reads_the_count_of_iterations) {
     cw_buffer *words = new_buffer(sizeof(uint32_t[2]), 0);
