@@ -37,7 +37,7 @@ static hand_graph fuse_by_hand(kernel_list *list, const elementwise_chain *chain
     const argument sixth = WRITES(chain->even), seventh = WRITES(chain->odd);
     const kernel whole = {.module = CHAIN_BY_HAND,
                           .name = "whole_chain",
-                          .grid = {count / BLOCK_THREADS, 1},
+                          .grid = {count / 4 / BLOCK_THREADS, 1},
                           .arguments = {WRITES(chain->y), READS(chain->x), READS(chain->z),
                                         where == TWO_BUFFERS ? sixth : null,
                                         where == GRAPH_BUFFERS ? null : seventh,
@@ -52,7 +52,7 @@ static void measure_launches(cw_context *context, size_t count, placement where,
     const elementwise_chain chain = add_chain(list, count, where);
     hand_graph one_kernel = fuse_by_hand(list, &chain, where);
     const bench_contender extra =
-        hand_graph_contender("a graph of one kernel, fused by hand", &one_kernel);
+        hand_graph_contender("a graph of one float4 kernel, fused by hand", &one_kernel);
     const bool is_large = count >> 20;
     bench_title("8 element-wise kernels, %zu %s floats, intermediates in %s",
                 count >> (is_large ? 20 : 10), is_large ? "Mi" : "Ki", placement_names[where]);

@@ -134,8 +134,9 @@ static void try_to_preload(cw_group *group, size_t index, uint32_t *words) {
     const cw_ptx_base *base =
         &group->members.items[use->member]->code->summary->bases.items[touch->pattern->base];
     const uint32_t needed = copy->lanes * (copy->size > sizeof(uint32_t) ? 2 : 1);
-    if (is_store(use) || use->member == branch->first || base->location.space != CW_PTX_PARAM ||
-        base->location.offset % CW_WORD || *words + needed > MAX_PRELOADED_WORDS ||
+    if (is_store(use) || (use->member == branch->first && !group->code.prefetch_distance) ||
+        base->location.space != CW_PTX_PARAM || base->location.offset % CW_WORD ||
+        *words + needed > MAX_PRELOADED_WORDS ||
         !cw_touch_is_linear(touch, &(cw_ptx_preload_args){0}))
         return;
     *words += needed;
@@ -238,7 +239,21 @@ static cw_status keep_constants(cw_group *group, uint32_t index, uint32_t *words
     return CW_OK;
 }
 
-cw_status cw_choose_forwarding(cw_group *group) {
+/* Threads that each load only a few bytes cannot keep the device's memory busy, since too few of
+ * them are resident. So in a large grid each also fetches into L2 for a thread of the next wave. */
+static uint32_t prefetch_distance(const cw_program *program, const cw_group *group) {
+    enum { RESIDENT_THREADS = 2048, MIN_WAVES = 16, FEW_BYTES = 16 };
+    const uint32_t wave = RESIDENT_THREADS * cw_multiprocessor_count(program);
+    const cw_launch_sizes sizes = cw_group_sizes(group);
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < group->code.copies.count; i++)
+        if (!is_store(first_use(group, i)))
+            bytes += (uint64_t)cw_ptx_magnitude(cw_group_preload(group, i).stride);
+    const uint64_t waves = cw_ptx_volume(sizes.grid) * cw_ptx_volume(sizes.block) / wave;
+    return waves >= MIN_WAVES && bytes <= FEW_BYTES ? wave : 0;
+}
+
+cw_status cw_choose_forwarding(const cw_program *program, cw_group *group) {
     uint32_t words = 0;
     for (uint32_t i = 0; group->code.loops && i < group->members.count; i++)
         CW_TRY(keep_constants(group, i, &words));
@@ -248,6 +263,7 @@ cw_status cw_choose_forwarding(cw_group *group) {
         if (!group->code.branches.items[i].twins)
             CW_TRY(add_branch(group, &group->code.branches.items[i]));
     cw_group_place(group);
+    group->code.prefetch_distance = prefetch_distance(program, group);
     for (size_t copy = 0; copy < group->code.copies.count;) {
         if (is_worth_keeping(group, copy, &words)) {
             copy++;

@@ -59,7 +59,7 @@ static cw_status finish(cw_selection *s, cw_group *group) {
     if (cw_arrange_code(group).kind)
         group->failure = "it is too large";
     CW_TRY(make_name(s, group));
-    return cw_choose_forwarding(group);
+    return cw_choose_forwarding(s->program, group);
 }
 
 /* A lone kernel gains nothing, unless it is a loop or takes constants. */

@@ -1,18 +1,26 @@
 /* What the files of this folder share.
  *
- *     member.c        the nodes that could be fused, with code.c and constants.c
+ *     candidates.c    the nodes that could be fused, with code.c and constants.c
+ *     member.c        the bytes that each of those touches
  *     indexing.c      whether two accesses meet
  *     group.c         a group's threads, and how two of its touches relate
  *     proof.c         the barriers that a group needs, and the test of its assumptions
  *     forwarding.c    values that stay in registers; scratch.c finds the stores that nothing needs
  *     arrange.c       the shape and the barriers of a branch, and the size of the code
  *     sample.c        the values that groups are chosen for
- *     fusion.c        choosing them: loops.c, chains.c, side_by_side.c and passed_constants.c
- *     update.c        testing them again */
+ *     fusion.c        choosing them, by loops.c, chains.c, side_by_side.c and passed_constants.c,
+ *                     which share select.c
+ *     update.c        testing them again
+ *     explain.c       saying what was decided */
 #ifndef CW_FUSE_GROUP_H
 #define CW_FUSE_GROUP_H
 
 #include "fuse/fusion.h"
+
+/* A context that only plans is taken to have those of an H100. */
+static inline uint32_t cw_multiprocessor_count(const cw_program *program) {
+    return program->context->handle ? program->context->multiprocessors : 132;
+}
 
 /* ---- group.c ---- */
 
@@ -82,7 +90,7 @@ cw_status cw_prove_group(cw_members *members, const cw_program *program, const c
 /* ---- forwarding.c ---- */
 
 /* Chooses the copies, and the stores that later ones overwrite. */
-cw_status cw_choose_forwarding(cw_group *group);
+cw_status cw_choose_forwarding(const cw_program *program, cw_group *group);
 
 /* These test the assumptions of one forwarded access, and of all. */
 bool cw_use_holds(const cw_group *group, size_t index);

@@ -7,8 +7,7 @@ enum {
     MAX_GRID_BARRIERS = 6,
     MAX_BLOCKS_EACH = 4, /* on a multiprocessor */
     MAX_THREADS_EACH = 1024,
-    MAX_MEMBERS = 32,
-    PLANNED_MULTIPROCESSORS = 132
+    MAX_MEMBERS = 32
 };
 
 static bool follows(const cw_plan *plan, cw_node id, cw_node source) {
@@ -63,8 +62,7 @@ static cw_obstacle_kind fit_to_device(const cw_program *program, cw_group *group
         !(context->features & CW_FEATURE_COOPERATIVE))
         return group->grid[0] == 1 ? CW_NO_OBSTACLE : CW_OBSTACLE_LOOP_IN_BODY;
 
-    const uint32_t multiprocessors =
-        context->handle ? context->multiprocessors : PLANNED_MULTIPROCESSORS;
+    const uint32_t multiprocessors = cw_multiprocessor_count(program);
     const uint32_t each = (group->grid[0] + multiprocessors - 1) / multiprocessors;
     group->code.blocks_per_multiprocessor = each;
     group->code.tests_in_own_stage = !cw_loop_can_test_early(program, group);

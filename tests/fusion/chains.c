@@ -119,6 +119,17 @@ Test(chains, only_integers_that_are_not_inputs_are_folded) {
     LACKS(fused_ptx, "0x1233;");
 }
 
+Test(chains, only_large_grids_prefetch) {
+    enum { LARGE = 1 << 23 };
+    consume(produce());
+    STEPS("1+2");
+    LACKS(fused_ptx, "prefetch");
+    const cw_value data = own_floats(LARGE);
+    add_pair(data, data, data, cw_i32(LARGE));
+    STEPS("1+2 3+4");
+    cr_assert_eq(count_in_ptx("prefetch.global.L2"), 1);
+}
+
 /* ---- Copies and fills ---- */
 
 Test(chains, small_fills_and_copies_join_in) {

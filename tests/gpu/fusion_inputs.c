@@ -75,6 +75,22 @@ Test(fusion, a_count_may_start_at_zero) {
     FUSES(exec, 2);
 }
 
+Test(fusion, a_grid_that_prefetches_may_shrink) {
+    enum { LARGE = (1 << 23) + 3 };
+    static const int32_t counts[] = {LARGE, 300007, 1};
+    cw_buffer *data = new_floats(LARGE);
+    const cw_value count = new_input(graph, "count", cw_i32(LARGE));
+    add_pair(cw_buf(data), own_floats(LARGE), cw_buf(data), count);
+    cw_exec *exec = instantiate_fused(graph, 0);
+    for (size_t round = 0; round < CW_COUNT_OF(counts); round++) {
+        write_ramp(data);
+        OK(cw_exec_set(exec, count, cw_i32(counts[round])));
+        run_without_compiling(exec);
+        FUSES(exec, 2);
+        EXPECT_FLOATS(data, LARGE, i < (size_t)counts[round] ? 2 * ramp(i) + 3 : ramp(i));
+    }
+}
+
 Test(fusion, each_node_can_be_disabled) {
     static const char *const names[] = {"first", "second", "third"};
     cw_buffer *data = new_floats(COUNT);

@@ -69,8 +69,8 @@ Test(fusion, a_loop_whose_blocks_do_not_fit_the_device_is_still_right) {
     (void)check_loop(LARGER_THAN_THE_DEVICE, CONDITION | LIMIT);
 }
 
-/* Block 0 may end the loop before the last blocks have even started. */
-Test(fusion, slow_blocks_still_do_the_last_iteration) {
+/* Block 0 races the others to the end, since no grid barrier comes before it. */
+Test(fusion, a_loop_of_one_iteration_may_fill_the_device) {
     enum { LAUNCHES = 500 };
     cw_context_info info = {.struct_size = sizeof info};
     OK(cw_context_get_info(ctx, &info));

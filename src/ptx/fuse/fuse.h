@@ -104,6 +104,9 @@ typedef struct cw_ptx_fusion {
     CW_VEC(cw_ptx_passed_constant) constants;
     bool waits; /* it starts with griddepcontrol.wait */
 
+    /* Or 0. Each thread prefetches what the one that is so many ranks further on will preload. */
+    uint32_t prefetch_distance;
+
     /* The sole branch is the body of a while node. */
     bool loops;
     bool tests_in_own_stage; /* a grid barrier comes between the last member and the condition */

@@ -88,7 +88,8 @@ static void print_constant_stores(cw_ptx_writer *w) {
 
 /* ---- Copies in registers ---- */
 
-/* Sets %cw$address, and says in %cw$copied<index> whether this thread loads from it. */
+/* Sets %cw$address, and says in %cw$copied<index> whether this thread loads from it. Leaves the
+ * stride in %cw$scratch and the count in %cw$index. */
 static void print_preload_address(cw_ptx_writer *w, const cw_ptx_branch *branch, uint32_t index) {
     const cw_ptx_copy *copy = &w->fusion->copies.items[index];
     const uint32_t at = w->preloads[index];
@@ -119,6 +120,16 @@ static void print_preload_address(cw_ptx_writer *w, const cw_ptx_branch *branch,
         CW_PTX_PRINT(w, " setp.lt.u32 %%cw$copied%u, %%cw$rank, %%cw$index;\n", index);
 }
 
+static void print_prefetch(cw_ptx_writer *w) {
+    const uint32_t distance = w->fusion->prefetch_distance;
+    CW_PTX_PRINT(w,
+                 " mad.wide.s32 %%cw$word, %%cw$scratch, %u, %%cw$address;\n"
+                 " add.u32 %%cw$scratch, %%cw$rank, %u;\n"
+                 " setp.lt.u32 %%cw$test, %%cw$scratch, %%cw$index;\n"
+                 " @%%cw$test prefetch.global.L2 [%%cw$word];\n",
+                 distance, distance);
+}
+
 static void print_preload(cw_ptx_writer *w, const cw_ptx_branch *branch, uint32_t index) {
     const cw_ptx_copy *copy = &w->fusion->copies.items[index];
     if (copy->preload == CW_PTX_FROM_CONSTANT) {
@@ -128,6 +139,8 @@ static void print_preload(cw_ptx_writer *w, const cw_ptx_branch *branch, uint32_
                      w->members[copy->member].variables + 8 * copy->index, copy->offset);
     } else {
         print_preload_address(w, branch, index);
+        if (w->fusion->prefetch_distance)
+            print_prefetch(w);
         CW_PTX_PRINT(w, " @%%cw$copied%u ld.global", index);
     }
     if (copy->lanes > 1)
