@@ -39,7 +39,7 @@ def speed_up(folder: Path, bar: Bar) -> float:
     times: dict[str, float] = {
         row["name"]: row["median"]
         for row in results
-        if bar.title in row["title"] and "median" in row
+        if bar.title in row["title"] and "median" in row and "fused" not in row["name"]
     }
     baseline = min(time for name, time in times.items() if name.startswith(bar.baseline))
     return baseline / min(time for name, time in times.items() if name.startswith("cuwright"))

@@ -591,7 +591,7 @@ typedef struct cw_reload_desc {
  * launched constant, copy or fill node, even one in a body that did not run. All other bytes get
  * the new code's initial values. Variables move to new addresses. If a constant node stored a
  * variable's address in this module, that pointer is updated. Any other pointer has to be stored
- * again.
+ * again. The kernels of execs with CW_EXEC_FUSE are compiled again before the swap.
  *
  * It fails as loading does. It also fails, naming the cause, if the new code lacks (CW_E_NOT_FOUND)
  * or changes (CW_E_MISMATCH) a kernel or a variable that a graph or a symbol refers to, or if
@@ -1342,9 +1342,9 @@ enum cw_exec_flag {
      * cw_graph_instantiate and cw_module_reload compile the fused kernels, and a launch never does:
      * while the inputs break the proof of a fused kernel, its nodes run unfused. A graph's own
      * buffer that only carries values from one fused node to another may be left unwritten, so its
-     * bytes are undefined after a reload. A checked exec is not fused. CW_FUSE=1 in the
-     * environment, when a context is created, gives this to its execs. See also
-     * cw_graph_get_schedule. */
+     * bytes are undefined after a reload, and a launch fails with CW_E_UNSUPPORTED if an input has
+     * since been set to it. A checked exec is not fused. CW_FUSE=1 in the environment, when a
+     * context is created, gives this to its execs. See also cw_graph_get_schedule. */
     CW_EXEC_FUSE = 8
 };
 
