@@ -58,6 +58,7 @@ typedef struct cw_graph cw_graph;
 typedef struct cw_exec cw_exec;
 typedef struct cw_schedule cw_schedule;
 typedef struct cw_profile cw_profile;
+typedef struct cw_job cw_job;
 
 /* Conveniences for C. Other languages fill in the structs.
  *
@@ -104,24 +105,26 @@ CW_API uint32_t cw_version(void);
 
 typedef enum cw_status {
     CW_OK = 0,
-    CW_E_INVALID = 1,      /* an argument breaks a rule stated here */
-    CW_E_NO_MEMORY = 2,    /* on the host or on the device */
-    CW_E_IO = 3,           /* a file cannot be read or written */
-    CW_E_BAD_IMAGE = 4,    /* the bytes are damaged, or are not device code */
-    CW_E_NO_TARGET = 5,    /* the image has no code that this device and driver can run */
-    CW_E_COMPILE = 6,      /* PTX does not compile, or units do not link */
-    CW_E_NOT_FOUND = 7,    /* nothing has this name; the message lists the nearest */
-    CW_E_AMBIGUOUS = 8,    /* the name has several matches; the message lists them */
-    CW_E_MISMATCH = 9,     /* a value has the wrong count, size or type for its place */
-    CW_E_LIMIT = 10,       /* past a limit of the library or of the device */
-    CW_E_UNSUPPORTED = 11, /* needs a newer library or driver, or another device */
-    CW_E_NO_DEVICE = 12,   /* no driver, no GPU, or a context that only plans */
-    CW_E_DRIVER = 13,      /* the driver refused for another reason */
-    CW_E_FAULT = 14,       /* device code crashed: CUDA is lost to the process, results with it */
-    CW_E_IN_CALLBACK = 15, /* called from the callback of a node or a derived value */
-    CW_E_FORKED = 16,      /* called in the child of a process that had used the GPU */
-    CW_E_CAPTURE = 17,     /* a capture node's callback failed, or a capture was invalidated */
-    CW_E_STRAY_WRITE = 18, /* a checked launch ran, and a node wrote where it should not */
+    CW_E_INVALID = 1,       /* an argument breaks a rule stated here */
+    CW_E_NO_MEMORY = 2,     /* on the host or on the device */
+    CW_E_IO = 3,            /* a file cannot be read or written */
+    CW_E_BAD_IMAGE = 4,     /* the bytes are damaged, or are not device code */
+    CW_E_NO_TARGET = 5,     /* the image has no code that this device and driver can run */
+    CW_E_COMPILE = 6,       /* PTX does not compile, or units do not link */
+    CW_E_NOT_FOUND = 7,     /* nothing has this name; the message lists the nearest */
+    CW_E_AMBIGUOUS = 8,     /* the name has several matches; the message lists them */
+    CW_E_MISMATCH = 9,      /* a value has the wrong count, size or type for its place */
+    CW_E_LIMIT = 10,        /* past a limit of the library or of the device */
+    CW_E_UNSUPPORTED = 11,  /* needs a newer library or driver, or another device */
+    CW_E_NO_DEVICE = 12,    /* no driver, no GPU, or a context that only plans */
+    CW_E_DRIVER = 13,       /* the driver refused for another reason */
+    CW_E_FAULT = 14,        /* device code crashed: CUDA is lost to the process, results with it */
+    CW_E_IN_CALLBACK = 15,  /* called from the callback of a node or a derived value */
+    CW_E_FORKED = 16,       /* called in the child of a process that had used the GPU */
+    CW_E_CAPTURE = 17,      /* a capture node's callback failed, or a capture was invalidated */
+    CW_E_STRAY_WRITE = 18,  /* a checked launch ran, and a node wrote where it should not */
+    CW_E_BAD_JOB = 19,      /* a job file, or a data file that it names, breaks the format */
+    CW_E_WRONG_RESULT = 20, /* a job's buffers are not as its file expects */
     CW_STATUS_MAX_ = 0x7fffffff /* not a status: it keeps room for later ones */
 } cw_status;
 
@@ -1540,6 +1543,100 @@ CW_API cw_status cw_profile_get_span(const cw_profile *profile, size_t index, cw
 
 /* Writes a JSON trace that Perfetto opens. Fails with CW_E_IO. */
 CW_API cw_status cw_profile_write_trace(const cw_profile *profile, const char *path);
+
+/* ---- Jobs: a graph with its code, its data and its expected result, as a file -----------------
+ *
+ * docs/jobs.md describes the format. Loading makes the ordinary calls, so it fails as those do, and
+ * with CW_E_BAD_JOB. A message starts with the file and the place in it, such as nodes[2].args[1].
+ * A library that was built without Jansson fails to load and to save with CW_E_UNSUPPORTED.
+ */
+
+/* Something that a job file names and the program provides. Set one of the five fields after
+ * `name`. A module or a buffer replaces the file's, and the buffer keeps its contents. */
+typedef struct cw_provided_desc {
+    size_t struct_size;
+    const char *name; /* required */
+    cw_module *module;
+    cw_buffer *buffer;
+    cw_event *event;
+    void (*host)(void *user, const cw_value *args);
+    int (*capture)(void *user, struct CUstream_st *stream, const cw_value *args);
+    void *user;
+    void (*destroy)(void *user); /* called once, when the job and its nodes are all released */
+} cw_provided_desc;
+
+enum cw_job_flag {
+    /* Read only `params`, `bench` and the names of the functions. The job then has no modules, no
+     * buffers and an empty graph. */
+    CW_JOB_DESCRIBE_ONLY = 1
+};
+
+typedef struct cw_job_desc {
+    size_t struct_size;
+    const char *directory; /* for the file's relative paths; default: its own, or the working one */
+    /* Each is NAME=VALUE, such as "n=4Mi". It replaces a param, an input's initial value, a
+     * module's path or a buffer's data. Its paths are relative to the working directory. */
+    const char *const *set;
+    size_t set_count;
+    const cw_provided_desc *const *provided; /* a context that only plans needs no functions */
+    size_t provided_count;
+    const char *name; /* for messages; default: the path */
+    /* A job of the same context to compare this one with, which has just been launched. The two
+     * share the buffers that agree in name, type and data, and those get their first contents
+     * again. If the file has no `expect`, the buffers that the baseline wrote are expected. */
+    cw_job *baseline;
+    double atol; /* unless it is 0, each of these replaces that of every expectation */
+    double rtol;
+    uint32_t flags; /* cw_job_flag bits */
+    uint32_t reserved;
+} cw_job_desc;
+
+/* Each loads the modules, fills the buffers, runs `setup` and builds the graph. A context that only
+ * plans reads no more of a data file than its header, and runs nothing. */
+CW_API cw_status cw_job_load_file(cw_context *context, const char *path, const cw_job_desc *desc,
+                                  cw_job **out);
+CW_API cw_status cw_job_load_memory(cw_context *context, const char *text, size_t size,
+                                    const cw_job_desc *desc, cw_job **out);
+CW_API cw_status cw_job_release(cw_job *job);
+
+/* The job's graph, which lives as long as the job. Instantiate it, nest it or add to it. */
+CW_API cw_graph *cw_job_graph(cw_job *job);
+
+/* Each gives the object of exactly this name, or fails with CW_E_NOT_FOUND. */
+CW_API cw_status cw_job_find_buffer(cw_job *job, const char *name, cw_buffer **out);
+CW_API cw_status cw_job_find_module(cw_job *job, const char *name, cw_module **out);
+
+typedef struct cw_job_info {
+    size_t struct_size;
+    const char *const *sweep; /* from `bench`, each as NAME=VALUE,VALUE... */
+    size_t sweep_count;
+    const char *const *host_functions; /* the names that its host nodes give, each once */
+    size_t host_function_count;
+    const char *const *capture_functions; /* likewise */
+    size_t capture_function_count;
+    size_t expectation_count;
+    double bytes; /* these two are from `bench`, or 0 */
+    double flops;
+    uint32_t skipped; /* 1 if the params fail `where` */
+    uint32_t reserved;
+} cw_job_info;
+
+CW_API cw_status cw_job_get_info(const cw_job *job, cw_job_info *info);
+
+/* Queues copies that put the buffers which nodes both read and write back to how `setup` left them.
+ * `stream` may be NULL. */
+CW_API cw_status cw_job_reset(cw_job *job, cw_stream *stream);
+
+/* Waits for the launches that use the buffers, and tests `expect`. Fails with CW_E_WRONG_RESULT,
+ * and a line for each expectation that names its worst item. */
+CW_API cw_status cw_job_verify(cw_job *job);
+
+/* Both take a buffer's name or a slice of it, such as "y[0:8]", and wait as cw_buffer_read does.
+ * The first writes its items as text of fewer than `size` bytes, which is at least 128, and leaves
+ * out the middle if they do not fit. The second writes NumPy's format if `path` ends in ".npy", and
+ * otherwise the bare bytes. If that fails, an old file stays as it was. */
+CW_API cw_status cw_job_format_buffer(cw_job *job, const char *name, char *out, size_t size);
+CW_API cw_status cw_job_save_buffer(cw_job *job, const char *name, const char *path);
 
 #ifdef __cplusplus
 }
