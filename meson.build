@@ -76,6 +76,8 @@ endif
 threads = dependency('threads')
 libdl = cc.find_library('dl', required: false)
 libm = cc.find_library('m', required: false)
+jansson = dependency('jansson', required: get_option('jansson'))
+add_project_arguments('-DCW_HAS_JANSSON=@0@'.format(jansson.found().to_int()), language: 'c')
 public_include = include_directories('include')
 
 subdir('src')
@@ -85,7 +87,7 @@ endif
 
 # A parent project gets the library alone, unless it asks for more.
 cli_option = get_option('cli').disable_auto_if(meson.is_subproject())
-cli_wanted = dependency('jansson', required: cli_option).found()
+cli_wanted = cli_option.require(jansson.found(), error_message: 'it needs Jansson').allowed()
 if cli_wanted
   subdir('src/cli')
 endif
@@ -128,6 +130,11 @@ elif not meson.is_subproject()
 endif
 
 summary(
-  {'CUDA headers': cuda_root, 'Command': cli_wanted, 'Extras': extras.allowed()},
+  {
+    'CUDA headers': cuda_root,
+    'Job files and traces': jansson.found(),
+    'Command': cli_wanted,
+    'Extras': extras.allowed(),
+  },
   bool_yn: true,
 )

@@ -407,6 +407,7 @@ typedef struct cw_context_info {
     uint32_t features; /* cw_feature bits */
     uint32_t sm_count; /* its multiprocessors, or a green context's share; 1 if it only plans */
     uint32_t max_shared_bytes; /* static and dynamic shared memory that one block can have */
+    size_t l2_size;            /* of the device's L2 cache, in bytes; 0 if it only plans */
 } cw_context_info;
 
 /* Describes the device, or the one planned for. */
@@ -1541,8 +1542,34 @@ typedef struct cw_span_info {
 CW_API cw_status cw_profile_get_info(const cw_profile *profile, cw_profile_info *info);
 CW_API cw_status cw_profile_get_span(const cw_profile *profile, size_t index, cw_span_info *info);
 
-/* Writes a JSON trace that Perfetto opens. Fails with CW_E_IO. */
+/* Writes a JSON trace that Perfetto opens. Fails with CW_E_IO, and with CW_E_UNSUPPORTED in a
+ * library that was built without Jansson. */
 CW_API cw_status cw_profile_write_trace(const cw_profile *profile, const char *path);
+
+/* ---- Timing: how long a whole launch takes on the device ------------------------------------- */
+
+enum cw_time_flag {
+    /* Empty the L2 cache first, by reading twice its size. The exec keeps that much memory. */
+    CW_TIME_COLD = 1
+};
+
+typedef struct cw_time_desc {
+    size_t struct_size;
+    uint32_t flags; /* cw_time_flag bits */
+    uint32_t reserved;
+} cw_time_desc;
+
+/* Makes one launch between two readings of the device's clock, waits for it, and gives the time
+ * between them, less that between two readings with nothing to run. It is never negative. The
+ * launch has its usual edges, fused kernels and PDL, and is not checked. It blocks what a profiled
+ * launch does. A run of timed launches builds one CUgraph, and so does the next ordinary launch.
+ * `stream` may be NULL. It fails as cw_exec_launch does, and may then have run. */
+CW_API cw_status cw_exec_time(cw_exec *exec, cw_stream *stream, const cw_time_desc *desc,
+                              double *out_seconds);
+
+/* Gives the present frequency of a multiprocessor's clock. It runs one thread for about 50
+ * microseconds, on a stream of its own, and waits for that. */
+CW_API cw_status cw_context_measure_clock(cw_context *context, double *out_hertz);
 
 /* ---- Jobs: a graph with its code, its data and its expected result, as a file -----------------
  *

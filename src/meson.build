@@ -6,7 +6,7 @@ subdir('driver/kernels')
 
 private_include = include_directories('.')
 readers = [dependency('libelf'), dependency('liblz4'), dependency('libzstd')]
-library_deps = [threads, libdl, readers, cc.find_library('iberty', static: true)]
+library_deps = [threads, libdl, readers, jansson, cc.find_library('iberty', static: true)]
 
 wants_shared = get_option('default_library') != 'static'
 wants_static = get_option('default_library') != 'shared'

@@ -64,6 +64,7 @@ cw_status cw_context_get_info(const cw_context *context, cw_context_info *info) 
                                   .sm = context->sm,
                                   .features = context->features,
                                   .sm_count = context->multiprocessors,
-                                  .max_shared_bytes = context->shared_limit};
+                                  .max_shared_bytes = context->shared_limit,
+                                  .l2_size = context->l2_size};
     return cw_export(cw_context_info, features, &ours, info);
 }

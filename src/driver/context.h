@@ -60,6 +60,7 @@ struct cw_context {
 
     char device_name[256];
     size_t memory_size;
+    uint32_t l2_size;
     uint32_t sm;
     uint32_t multiprocessors;
     uint32_t shared_limit; /* the most shared memory that a block can opt into */

@@ -198,6 +198,7 @@ static cw_status describe_device(cw_context *context) {
     CW_TRY(count_multiprocessors(context));
     CW_TRY(get_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
                          &context->shared_limit));
+    CW_TRY(get_attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &context->l2_size));
     CW_TRY(get_texture_limits(device, &context->texture_limits));
     CW_TRY(CW_CU(cuDeviceTotalMem, &context->memory_size, device));
     CW_TRY(CW_CU(cuDeviceGetName, context->device_name, sizeof context->device_name, device));
