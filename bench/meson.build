@@ -35,6 +35,7 @@ benchmarks = {
   'stalls': [['stalls.c', 'launcher.c', 'steps.c'], [cuwright_dep]],
   'textures': [['textures.c', 'textures_by_hand.c'], [effects_chain]],
   'threads': [['threads.c'], [cuwright_dep]],
+  'timing': [['timing.c'], [cuwright_dep]],
   'transfers': [['transfers.c'], [cuwright_dep]],
 }
 

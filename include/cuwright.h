@@ -5,12 +5,12 @@
  * Errors       A function returns CW_OK or the kind of failure, and cw_last_error() names the
  *              cause. Nothing prints, aborts or exits. A failed call changes nothing. It leaves
  *              NULL where it would have put a new object, and its other outputs as they were.
- *              CW_E_FAULT, CW_EXEC_CHECKED, cw_exec_launch, cw_exec_profile and the calls that take
- *              a `*count` state the exceptions. Any call may fail with CW_E_NO_MEMORY or
- *              CW_E_LIMIT, and with CW_E_INVALID for a NULL, an index or a field that it cannot
- *              take. One that uses the GPU may also fail with CW_E_DRIVER, CW_E_FAULT or
- *              CW_E_FORKED. Functions that return no status cannot fail, and give 0 or NULL for a
- *              NULL object.
+ *              CW_E_FAULT, CW_EXEC_CHECKED, cw_exec_launch, cw_exec_profile, cw_exec_time and the
+ *              calls that take a `*count` state the exceptions. Any call may fail with
+ *              CW_E_NO_MEMORY or CW_E_LIMIT, and with CW_E_INVALID for a NULL, an index or a field
+ *              that it cannot take. One that uses the GPU may also fail with CW_E_DRIVER,
+ *              CW_E_FAULT or CW_E_FORKED. Functions that return no status cannot fail, and give 0
+ *              or NULL for a NULL object.
  * Ownership    An object that a call puts in `out` is yours. Release each once, in any order: an
  *              object keeps alive what it uses. Releasing NULL does nothing, and a release fails
  *              only in a node's callback. Dropping the last reference to an exec, a module or a
@@ -1452,8 +1452,8 @@ CW_API cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream);
  * The library does not see replays. You must order them against the exec's other launches, and
  * against reads and writes of the same memory and variables. No ticket or wait covers them.
  *
- * A checked or profiled launch is refused with CW_E_UNSUPPORTED. A call that fails leaves the
- * capture as it was, unless the driver refuses a node or memory runs out while nodes are being
+ * A checked, profiled or timed launch is refused with CW_E_UNSUPPORTED. A call that fails leaves
+ * the capture as it was, unless the driver refuses a node or memory runs out while nodes are being
  * added. CUDA cannot remove those, so the capture is then invalidated, and the message says so.
  */
 
@@ -1549,7 +1549,7 @@ CW_API cw_status cw_profile_write_trace(const cw_profile *profile, const char *p
 /* ---- Timing: how long a whole launch takes on the device ------------------------------------- */
 
 enum cw_time_flag {
-    /* Empty the L2 cache first, by reading twice its size. The exec keeps that much memory. */
+    /* Empty the L2 cache first, by reading twice its size. The context keeps that much memory. */
     CW_TIME_COLD = 1
 };
 
@@ -1561,14 +1561,16 @@ typedef struct cw_time_desc {
 
 /* Makes one launch between two readings of the device's clock, waits for it, and gives the time
  * between them, less that between two readings with nothing to run. It is never negative. The
- * launch has its usual edges, fused kernels and PDL, and is not checked. It blocks what a profiled
- * launch does. A run of timed launches builds one CUgraph, and so does the next ordinary launch.
- * `stream` may be NULL. It fails as cw_exec_launch does, and may then have run. */
+ * launch has its usual edges, fused kernels and PDL, and is not checked. The first call builds a
+ * CUgraph, which the exec keeps beside the ordinary one. A context makes one checked, profiled or
+ * timed launch at a time. `stream` may be NULL. It fails as cw_exec_launch does, and may then have
+ * run. */
 CW_API cw_status cw_exec_time(cw_exec *exec, cw_stream *stream, const cw_time_desc *desc,
                               double *out_seconds);
 
 /* Gives the present frequency of a multiprocessor's clock. It runs one thread for about 50
- * microseconds, on a stream of its own, and waits for that. */
+ * microseconds, on a stream of its own, and waits for that. It also waits for another thread's
+ * checked, profiled or timed launch. */
 CW_API cw_status cw_context_measure_clock(cw_context *context, double *out_hertz);
 
 /* ---- Jobs: a graph with its code, its data and its expected result, as a file -----------------

@@ -4,6 +4,7 @@ install_headers('../include/cuwright.h')
 pkgconfig = import('pkgconfig')
 description = 'Loads prebuilt CUDA code, finds its constants by name and runs it as graphs'
 static_flags = [keep_private, '-liberty', '-pthread'] + (libdl.found() ? ['-ldl'] : [])
+static_requires = readers + (jansson.found() ? [jansson] : [])
 
 # Where both libraries lie, -lcuwright means the shared one, whatever pkg-config is told. So the
 # static one has a name of its own.
@@ -14,7 +15,7 @@ if wants_shared
     description: description,
     libraries: ['-L${libdir}', '-lcuwright'],
     libraries_private: wants_static ? static_flags : [],
-    requires_private: wants_static ? readers : [],
+    requires_private: wants_static ? static_requires : [],
   )
 else
   static_names += 'cuwright'
@@ -24,7 +25,7 @@ foreach name : static_names
     name: name,
     description: description,
     libraries: ['-L${libdir}', '-l:libcuwright.a', static_flags],
-    requires: readers,
+    requires: static_requires,
   )
 endforeach
 
@@ -41,6 +42,7 @@ foreach name : ['cuwright-config.cmake', 'cuwright-config-version.cmake']
       'INCLUDEDIR': get_option('prefix') / get_option('includedir'),
       'HAS_SHARED': wants_shared.to_int(),
       'HAS_STATIC': wants_static.to_int(),
+      'JANSSON': jansson.found() ? 'jansson' : '',
       'KEEP_PRIVATE': keep_private,
     },
     install_dir: get_option('libdir') / 'cmake' / 'cuwright',

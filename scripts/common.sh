@@ -101,18 +101,17 @@ toolkit (https://developer.nvidia.com/cuda-downloads), or install micromamba, ma
 run this again to get one from conda-forge."
 }
 
-# What the library needs, and any more pairs as for `need`.
+# What the library and the command need, and any more pairs as for `need`.
 need_for_library() {
     need gcc gcc stdio.h libc6-dev meson meson ninja ninja-build pkg-config pkg-config \
         libelf.h libelf-dev lz4.h liblz4-dev zstd.h libzstd-dev libiberty/ansidecl.h libiberty-dev \
-        "$@"
+        jansson.h libjansson-dev "$@"
 }
 
 # The same for the examples, the benchmarks and the tests.
 # shellcheck disable=SC2120 # .ci/run passes more
 need_for_extras() {
-    need_for_library g++ g++ jansson.h libjansson-dev criterion/criterion.h libcriterion-dev \
-        png.h libpng-dev "$@"
+    need_for_library g++ g++ criterion/criterion.h libcriterion-dev png.h libpng-dev "$@"
 }
 
 # Gets what is missing and configures $build. The arguments go to Meson.
@@ -144,7 +143,7 @@ build_all() {
 
 # Builds the library and the command in $unoptimized, where no call is inlined or made a jump.
 build_unoptimized() {
-    need_for_library jansson.h libjansson-dev
+    need_for_library
     find_toolkit
     unoptimized=$build/unoptimized
     local options=(-Dtoolkit="$toolkit" -Dcli=enabled -Dbuildtype=plain -Dc_args=-O0)

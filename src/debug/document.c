@@ -9,7 +9,7 @@
 
 enum { MAX_LABEL = CW_SHORT_NAME + 8 };
 
-static void append(cw_document *document, const char *text, size_t length) {
+void cw_document_append(cw_document *document, const char *text, size_t length) {
     document->out_of_memory |= cw_vec_append(&document->text, text, length) != CW_OK;
 }
 
@@ -19,29 +19,21 @@ void cw_document_print(cw_document *document, const char *format, ...) {
     va_start(args, format);
     (void)vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    append(document, text, strlen(text));
+    cw_document_append(document, text, strlen(text));
 }
 
-/* The two formats quote alike, except that Graphviz also reads entities such as &lt;. */
-static void add_quoted(cw_document *document, const char *text, bool for_dot) {
-    char printable[CW_MESSAGE_SIZE];
-    cw_escape(printable, for_dot ? MAX_LABEL : sizeof printable, text);
+/* Graphviz also reads entities such as &lt;. */
+void cw_document_add_dot(cw_document *document, const char *text) {
+    char printable[MAX_LABEL];
+    cw_escape(printable, sizeof printable, text);
     for (const char *at = printable; *at; at++) {
         if (*at == '"' || *at == '\\' || *at == '\n')
             cw_document_print(document, "\\%c", *at == '\n' ? 'n' : *at);
-        else if (*at == '&' && for_dot)
+        else if (*at == '&')
             cw_document_print(document, "&amp;");
         else
-            append(document, at, 1);
+            cw_document_append(document, at, 1);
     }
-}
-
-void cw_document_add_json(cw_document *document, const char *text) {
-    add_quoted(document, text, false);
-}
-
-void cw_document_add_dot(cw_document *document, const char *text) {
-    add_quoted(document, text, true);
 }
 
 void cw_document_begin_dot(cw_document *document, const char *kind, const char *title) {

@@ -10,11 +10,12 @@ typedef struct cw_document {
     bool out_of_memory; /* reported by cw_document_save */
 } cw_document;
 
+void cw_document_append(cw_document *document, const char *text, size_t length);
+
 /* Appends markup of up to 255 bytes. */
 void cw_document_print(cw_document *document, const char *format, ...) CW_PRINTF(2);
 
-/* These append a user's text inside a quoted string. For DOT it is shortened to fit a picture. */
-void cw_document_add_json(cw_document *document, const char *text);
+/* Appends a user's text inside a quoted string of DOT, shortened to fit a picture. */
 void cw_document_add_dot(cw_document *document, const char *text);
 
 /* Opens a digraph. `kind` is a plain word. */

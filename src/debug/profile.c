@@ -3,6 +3,10 @@
 #include "base/entry.h"
 #include "debug/document.h"
 
+#if CW_HAS_JANSSON
+#include <jansson.h>
+#endif
+
 typedef struct profiled_node {
     const char *name;
     const char *kind_name;
@@ -118,6 +122,7 @@ cw_status cw_profile_get_span(const cw_profile *profile, size_t index, cw_span_i
 
 /* ---- Writing a profile in the Trace Event format --------------------------------------------- */
 
+#if CW_HAS_JANSSON
 /* The format calls rows threads. A thread with the same number as its process is shown as
  * "main". */
 enum { FIRST_THREAD = 2 };
@@ -136,48 +141,71 @@ static cw_status assign_row(row_list *rows, const cw_timing *span, size_t *out) 
     return CW_OK;
 }
 
-/* This avoids %f, which depends on the program's locale. */
-static void add_microseconds(cw_document *out, const char *key, uint64_t nanoseconds) {
-    cw_document_print(out, ", \"%s\": %" PRIu64 ".%03" PRIu64, key, nanoseconds / 1000,
-                      nanoseconds % 1000);
+static int append_json(const char *text, size_t length, void *document) {
+    cw_document_append(document, text, length);
+    return 0;
 }
 
-static cw_status add_spans(cw_document *out, const cw_profile *profile, row_list *rows) {
+/* Takes over `event`, which is NULL if memory ran out. Events are written one at a time, since a
+ * tree of them all would take ten times the memory of the text. */
+static cw_status add_event(cw_document *out, const char *separator, json_t *event) {
+    cw_document_print(out, "%s\n", separator);
+    const bool failed = json_dump_callback(event, append_json, out, JSON_REAL_PRECISION(15)) != 0;
+    json_decref(event);
+    return failed ? cw_fail_memory() : CW_OK;
+}
+
+/* A user's name may be any bytes, and JSON has only UTF-8. */
+static json_t *name_or(const char *name, const char *otherwise) {
+    char printable[CW_MESSAGE_SIZE];
+    cw_escape(printable, sizeof printable, *name ? name : otherwise);
+    return json_string(printable);
+}
+
+static json_t *describe_span(const cw_profile *profile, const cw_timing *span, size_t row) {
+    const profiled_node *node = &profile->nodes[span->node - 1];
+    return json_pack("{ss si sI ss so sf sf s{sI}}", "ph", "X", "pid", 1, "tid",
+                     (json_int_t)row + FIRST_THREAD, "cat", node->kind_name, "name",
+                     name_or(node->name, node->kind_name), "ts", (double)span->start / 1e3, "dur",
+                     (double)(span->end - span->start) / 1e3, "args", "node",
+                     (json_int_t)span->node);
+}
+
+static cw_status add_events(cw_document *out, const cw_profile *profile, row_list *rows) {
+    CW_TRY(add_event(out, "",
+                     json_pack("{ss si ss s{so}}", "ph", "M", "pid", 1, "name", "process_name",
+                               "args", "name", name_or(profile->name, "graph"))));
     for (const cw_timing *span = profile->spans; span < profile->spans + profile->span_count;
          span++) {
-        const profiled_node *node = &profile->nodes[span->node - 1];
         size_t row;
         CW_TRY(assign_row(rows, span, &row));
-        cw_document_print(
-            out, ",\n{\"ph\": \"X\", \"pid\": 1, \"tid\": %zu, \"cat\": \"%s\", \"name\": \"",
-            row + FIRST_THREAD, node->kind_name);
-        cw_document_add_json(out, *node->name ? node->name : node->kind_name);
-        cw_document_print(out, "\"");
-        add_microseconds(out, "ts", span->start);
-        add_microseconds(out, "dur", span->end - span->start);
-        cw_document_print(out, ", \"args\": {\"node\": %" PRIu64 "}}", span->node);
+        CW_TRY(add_event(out, ",", describe_span(profile, span, row)));
     }
     for (size_t row = 0; row < rows->count; row++)
-        cw_document_print(out,
-                          ",\n{\"ph\": \"M\", \"pid\": 1, \"tid\": %zu, \"name\": \"thread_name\", "
-                          "\"args\": {\"name\": \"nodes\"}}",
-                          row + FIRST_THREAD);
+        CW_TRY(add_event(out, ",",
+                         json_pack("{ss si sI ss s{ss}}", "ph", "M", "pid", 1, "tid",
+                                   (json_int_t)row + FIRST_THREAD, "name", "thread_name", "args",
+                                   "name", "nodes")));
     return CW_OK;
 }
+
+static cw_status add_trace(cw_document *out, const cw_profile *profile) {
+    row_list rows = {0};
+    cw_document_print(out, "{\"displayTimeUnit\": \"ns\", \"traceEvents\": [");
+    const cw_status status = add_events(out, profile, &rows);
+    cw_document_print(out, "\n]}\n");
+    cw_vec_free(&rows);
+    return status;
+}
+#else
+#define add_trace(out, profile) \
+    cw_fail(CW_E_UNSUPPORTED, "writing a trace needs Jansson, and cuwright was built without it")
+#endif
 
 cw_status cw_profile_write_trace(const cw_profile *profile, const char *path) {
     CW_ENTER();
     CW_REQUIRE(profile);
     CW_REQUIRE(path);
     cw_document out = {0};
-    row_list rows = {0};
-    cw_document_print(
-        &out, "{\"displayTimeUnit\": \"ns\", \"traceEvents\": [\n"
-              "{\"ph\": \"M\", \"pid\": 1, \"name\": \"process_name\", \"args\": {\"name\": \"");
-    cw_document_add_json(&out, *profile->name ? profile->name : "graph");
-    cw_document_print(&out, "\"}}");
-    const cw_status status = add_spans(&out, profile, &rows);
-    cw_document_print(&out, "\n]}\n");
-    cw_vec_free(&rows);
-    return cw_document_save(&out, status, path);
+    return cw_document_save(&out, add_trace(&out, profile), path);
 }

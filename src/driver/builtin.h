@@ -74,6 +74,14 @@ typedef struct cw_timestamp_args {
     uint32_t after;
 } cw_timestamp_args;
 
+/* What the three timestamp kernels of a timed launch store, in nanoseconds. Nothing runs between
+ * the first two, so they show what reading the clock adds. */
+typedef struct cw_launch_timestamps {
+    uint64_t before;
+    uint64_t start;
+    uint64_t end;
+} cw_launch_timestamps;
+
 _Static_assert(sizeof(cw_copy_fill_args) == 72 && sizeof(cw_set_condition_args) == 48 &&
                    sizeof(cw_region) == 64 && sizeof(cw_check_writes_args) == 48 &&
                    sizeof(cw_timestamp_args) == 40,

@@ -78,12 +78,13 @@ struct cw_context {
     struct CUevent_st *never_awaited;
 
     struct cw_builtin_code *builtins; /* see driver/builtin.h */
+    struct cw_timer *timer;           /* see driver/timer.h */
 
     void (*log)(void *user, const char *message);
     void *user;
     void (*destroy)(void *user);
 
-    /* Held throughout a checked or profiled launch, and locked before any other lock. */
+    /* Held throughout a checked, profiled or timed launch, and locked before any other lock. */
     pthread_mutex_t instrument_lock;
     pthread_rwlock_t reload_lock;     /* see module/code_users.h */
     pthread_rwlock_t code_lock;       /* see CW_LOCK_CODE in module/generation.h */

@@ -7,6 +7,7 @@
 #include "driver/deferred.h"
 #include "driver/generated.h"
 #include "driver/pointer.h"
+#include "driver/timer.h"
 #include "driver/transfer.h"
 #include "driver/user_object.h"
 
@@ -99,6 +100,7 @@ static void free_caches(cw_context *context) {
 static void destroy_context(cw_object *object) {
     cw_context *context = (cw_context *)object;
     cw_release(context->stream);
+    cw_timer_free(context);
     cw_builtins_free(context);
     cw_generated_free_all(context);
     (void)cw_deferred_free_all(context);

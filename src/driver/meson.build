@@ -15,6 +15,7 @@ sources += files(
   'pointer.c',
   'stream.c',
   'thread_streams.c',
+  'timer.c',
   'transfer.c',
   'usage.c',
   'user_object.c',

@@ -29,8 +29,9 @@ struct cw_exec {
     cw_checks checks;        /* if it finds mistakes */
     CW_VEC(void *) captures; /* the cw_user_object of each launch into one, if it outlives them */
 
-    /* The first is the one to launch. Any others have different edges or fused kernels, and are
-     * kept in case the inputs overlap in those ways again. The one used longest ago comes last. */
+    /* The first is the one to launch. Any others have different edges, fused kernels or
+     * timestamps, and are kept in case those are needed again. The one used longest ago comes last.
+     */
     cw_instance *instances[CW_MAX_INSTANCES];
     bool must_rebuild; /* after a reload, an instrumented launch, or a failure to create one */
 

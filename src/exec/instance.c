@@ -28,7 +28,8 @@ static cw_status build(cw_instance *instance, cw_storage *storage, const cw_inpu
     const cw_lower_options options = {.device = &cw_driver_queries,
                                       .previous = previous ? &previous->lowering : NULL,
                                       .instrumentation = instrument ? &instrument->steps : NULL,
-                                      .fusion = instance->fusion};
+                                      .fusion = instance->fusion,
+                                      .timestamps = storage->timestamps};
     CW_TRY(cw_rebinder_note(&instance->rebinder, storage->program));
     if (instrument)
         CW_TRY(instrument->prepare(instrument));

@@ -1,9 +1,17 @@
 /* Launching an exec, and waiting for it. */
 #include "base/entry.h"
 #include "driver/nvtx.h"
+#include "driver/timer.h"
 #include "exec/host_capture.h"
 #include "exec/submit.h"
 #include "module/warnings.h"
+
+/* What a timed launch needs, and its result. */
+typedef struct timing {
+    bool is_cold;
+    uint64_t timestamps;
+    double seconds;
+} timing;
 
 /* What is left to do once the exec's lock is free again. */
 typedef struct deferred {
@@ -20,10 +28,18 @@ static cw_status queue_graph(void *data, cw_submission *submission) {
     return CW_CU(cuGraphLaunch, graph->exec, submission->stream->handle);
 }
 
+/* The uploads go first, as they pass through the L2 cache. */
+static cw_status queue_cold_graph(void *data, cw_submission *submission) {
+    cw_cuda_graph *graph = data;
+    CW_TRY(cw_upload_buffer_send(&graph->storage->upload, submission));
+    CW_TRY(cw_timer_empty_l2(submission));
+    return queue_graph(graph, submission);
+}
+
 /* Whether a pointer in a variable has changed is only certain once the launch has locked its
  * resources. If another thread keeps changing one, its writes and this launch race anyway. */
 static cw_status update_and_submit(cw_exec *exec, cw_stream *stream, cw_instrument *instrument,
-                                   cw_submitted *out) {
+                                   bool is_cold, cw_submitted *out) {
     enum { MAX_TRIES = 4 };
     cw_watch *watch = &exec->storage.recognition.watch;
     for (int tries = 1;; tries++) {
@@ -31,7 +47,7 @@ static cw_status update_and_submit(cw_exec *exec, cw_stream *stream, cw_instrume
         cw_instance *instance = exec->instances[0];
         const bool watches = watch->units.count && !instrument && tries < MAX_TRIES;
         const cw_work work = {&instance->resources, exec,
-                              exec->log.last,       queue_graph,
+                              exec->log.last,       is_cold ? queue_cold_graph : queue_graph,
                               &instance->graph,     watches ? watch : NULL};
         cw_graph_memory *memory = &instance->graph.memory;
         if (memory->size)
@@ -54,7 +70,7 @@ static cw_status find_mistakes(cw_exec *exec, cw_findings *out) {
 }
 
 static cw_status submit(cw_exec *exec, cw_stream *stream, cw_instrument *instrument,
-                        cw_ticket *out_ticket, deferred *out) {
+                        const timing *timed, cw_ticket *out_ticket, deferred *out) {
     cw_launch_log *log = &exec->log;
     CW_LOCK_CODE(exec->context);
     CW_LOCK(&exec->lock);
@@ -65,8 +81,10 @@ static cw_status submit(cw_exec *exec, cw_stream *stream, cw_instrument *instrum
         CW_TRY(find_mistakes(exec, &out->findings));
     if (out_ticket)
         CW_TRY(cw_launch_log_reserve_ticket(log));
+    exec->storage.timestamps = timed ? timed->timestamps : 0;
     CW_TRY(out->kept ? cw_exec_join_capture(exec, stream, out->kept)
-                     : update_and_submit(exec, stream, instrument, &out->submitted));
+                     : update_and_submit(exec, stream, instrument, timed && timed->is_cold,
+                                         &out->submitted));
     log->latest++;
     if (out_ticket)
         *out_ticket = cw_launch_log_issue_ticket(log);
@@ -83,7 +101,16 @@ static cw_status submit_instrumented(cw_exec *exec, cw_stream *stream, cw_instru
     CW_LOCK(&exec->context->instrument_lock);
     if (instrument->begin)
         CW_TRY(instrument->begin(instrument));
-    return submit(exec, stream, instrument, out_ticket, out);
+    return submit(exec, stream, instrument, NULL, out_ticket, out);
+}
+
+/* The instrument lock keeps other timed launches away from the timestamps. */
+static cw_status submit_timed(cw_exec *exec, cw_stream *stream, timing *timed, deferred *out) {
+    CW_LOCK(&exec->context->instrument_lock);
+    CW_TRY(cw_timer_prepare(exec->context, timed->is_cold, &timed->timestamps));
+    CW_TRY(submit(exec, stream, NULL, timed, NULL, out));
+    CW_TRY(cw_fence_wait(out->submitted.fence));
+    return cw_timer_read(exec->context, &timed->seconds);
 }
 
 static void *pop_retired(cw_exec *exec) {
@@ -115,7 +142,7 @@ static cw_status launch_into_capture(cw_exec *exec, cw_stream *stream, cw_ticket
     cw_user_objects_collect();
     deferred after = {0};
     CW_TRY(cw_user_object_create(exec->context, &after.kept));
-    const cw_status status = submit(exec, stream, NULL, out_ticket, &after);
+    const cw_status status = submit(exec, stream, NULL, NULL, out_ticket, &after);
     cw_error_keep(true);
     run_deferred(exec, &after);
     cw_error_keep(false);
@@ -123,26 +150,29 @@ static cw_status launch_into_capture(cw_exec *exec, cw_stream *stream, cw_ticket
     return status;
 }
 
-static cw_status refuse_capture(const cw_exec *exec) {
+static cw_status refuse_capture(const cw_exec *exec, bool is_timed) {
     return cw_fail(CW_E_UNSUPPORTED,
                    "the stream is being captured, and a %s cannot be, as it waits for its nodes",
-                   exec->checked ? "checked launch (CW_EXEC_CHECKED, or CW_CHECK=1)"
-                                 : "profiled launch");
+                   is_timed        ? "timed launch"
+                   : exec->checked ? "checked launch (CW_EXEC_CHECKED, or CW_CHECK=1)"
+                                   : "profiled launch");
 }
 
-/* With an instrument it waits for the launch. The context must be current. */
-static cw_status launch(cw_exec *exec, cw_stream *stream, cw_instrument *instrument,
+/* With an instrument or with `timed` it waits for the launch. The context must be current. */
+static cw_status launch(cw_exec *exec, cw_stream *stream, cw_instrument *instrument, timing *timed,
                         cw_ticket *out_ticket) {
     bool is_captured;
     CW_TRY(cw_stream_choose(exec->context, &stream, &is_captured));
     if (is_captured)
-        return cw_graph_prefix_error(instrument ? refuse_capture(exec)
-                                                : launch_into_capture(exec, stream, out_ticket),
+        return cw_graph_prefix_error(instrument || timed
+                                         ? refuse_capture(exec, timed)
+                                         : launch_into_capture(exec, stream, out_ticket),
                                      exec->graph);
     deferred after = {0};
-    const cw_status status = instrument
+    const cw_status status = timed ? submit_timed(exec, stream, timed, &after)
+                             : instrument
                                  ? submit_instrumented(exec, stream, instrument, out_ticket, &after)
-                                 : submit(exec, stream, NULL, out_ticket, &after);
+                                 : submit(exec, stream, NULL, NULL, out_ticket, &after);
     if (status == CW_OK) {
         if (after.has_retired || after.submitted.pending_warning || after.findings.items)
             run_deferred(exec, &after);
@@ -159,7 +189,7 @@ static cw_status launch_checked(cw_exec *exec, cw_stream *stream, cw_ticket *out
     cw_label unguarded = {0};
     cw_instrument *checker;
     CW_TRY(cw_checker_create(&exec->program, &unguarded, &checker));
-    const cw_status status = launch(exec, stream, checker, out_ticket);
+    const cw_status status = launch(exec, stream, checker, NULL, out_ticket);
     cw_release(checker);
     if (status == CW_OK && *unguarded.text && !atomic_exchange(&exec->warned_of_guards, true))
         cw_context_warn(exec->context,
@@ -175,7 +205,7 @@ cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket
     CW_NVTX_RANGE("launch", exec->graph->name);
     CW_USE_DEVICE_TO_LAUNCH(exec->context);
     return exec->checked ? launch_checked(exec, stream, out_ticket)
-                         : launch(exec, stream, NULL, out_ticket);
+                         : launch(exec, stream, NULL, NULL, out_ticket);
 }
 
 cw_status cw_exec_profile(cw_exec *exec, cw_stream *stream, cw_profile **out) {
@@ -186,9 +216,26 @@ cw_status cw_exec_profile(cw_exec *exec, cw_stream *stream, cw_profile **out) {
     cw_profile *profile = NULL;
     cw_instrument *profiler;
     CW_TRY(cw_profiler_create(&exec->program, exec->graph->name, &profile, &profiler));
-    const cw_status status = launch(exec, stream, profiler, NULL);
+    const cw_status status = launch(exec, stream, profiler, NULL, NULL);
     cw_release(profiler);
     return CW_PUBLISH(status, profile, out);
+}
+
+cw_status cw_exec_time(cw_exec *exec, cw_stream *stream, const cw_time_desc *desc,
+                       double *out_seconds) {
+    CW_ENTER();
+    CW_REQUIRE(exec);
+    CW_REQUIRE(out_seconds);
+    cw_time_desc d;
+    CW_TRY(cw_import(cw_time_desc, reserved, &d, desc));
+    CW_TRY(cw_check_bits(".flags", d.flags, CW_TIME_COLD));
+    CW_TRY(cw_check_bits(".reserved", d.reserved, 0));
+    CW_NVTX_RANGE("time", exec->graph->name);
+    CW_USE_DEVICE(exec->context);
+    timing timed = {.is_cold = d.flags & CW_TIME_COLD};
+    CW_TRY(launch(exec, stream, NULL, &timed, NULL));
+    *out_seconds = timed.seconds;
+    return CW_OK;
 }
 
 static cw_status find_launch(cw_exec *exec, cw_ticket ticket, cw_fence *out) {

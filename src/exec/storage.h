@@ -24,6 +24,8 @@ typedef struct cw_storage {
     cw_recognition recognition; /* the program's */
     bool must_recognize;        /* it is known to be out of date */
 
+    uint64_t timestamps; /* as in cw_lower_options; 0 unless the latest launch was timed */
+
     cw_texture_cache *textures; /* by input */
     cw_upload_buffer upload;
     void **kept; /* by node: its pinned cw_allocation, its cw_captured_graph, or NULL */

@@ -87,6 +87,15 @@ static void retire_instances(cw_exec *exec, size_t first, size_t end) {
     }
 }
 
+static bool has_right_timestamps(const cw_exec *exec, const cw_instance *instance) {
+    return instance->lowering.timestamps == exec->storage.timestamps;
+}
+
+/* No update adds or removes a timestamp or a fused kernel. */
+static bool has_right_steps(const cw_exec *exec, const cw_instance *instance) {
+    return has_right_timestamps(exec, instance) && cw_lowering_suits_fusion(&instance->lowering);
+}
+
 /* Other memory can overlap in other ways, and so need other edges. Gives the position of an
  * instance that has the right ones, or CW_MAX_INSTANCES. It plans only if it has to. */
 static cw_status find_instance(cw_exec *exec, cw_plan *plan, size_t *out) {
@@ -94,13 +103,12 @@ static cw_status find_instance(cw_exec *exec, cw_plan *plan, size_t *out) {
     for (*out = 0; *out < CW_MAX_INSTANCES && instances[*out]; ++*out) {
         bool holds;
         CW_TRY(cw_rebinder_check(&instances[*out]->rebinder, &exec->program, &holds));
-        if (holds && cw_lowering_suits_fusion(&instances[*out]->lowering))
+        if (holds && has_right_steps(exec, instances[*out]))
             return CW_OK;
     }
     CW_TRY(cw_plan_make(&exec->program, plan));
     for (*out = 0; *out < CW_MAX_INSTANCES && instances[*out]; ++*out)
-        if (cw_plan_equal(plan, &instances[*out]->plan) &&
-            cw_lowering_suits_fusion(&instances[*out]->lowering))
+        if (cw_plan_equal(plan, &instances[*out]->plan) && has_right_steps(exec, instances[*out]))
             return cw_rebinder_note(&instances[*out]->rebinder, &exec->program);
     *out = CW_MAX_INSTANCES;
     return CW_OK;
@@ -136,7 +144,7 @@ static cw_status try_earlier_instances(cw_exec *exec, cw_node *refused) {
     cw_instance *const *instances = exec->instances;
     for (size_t i = 1; *refused && i < CW_MAX_INSTANCES && instances[i]; i++) {
         if (!cw_plan_equal(&instances[0]->plan, &instances[i]->plan) ||
-            !cw_lowering_suits_fusion(&instances[i]->lowering))
+            !has_right_steps(exec, instances[i]))
             continue;
         cw_inputs_mark_since(&exec->inputs, instances[i]->version);
         CW_TRY(cw_instance_update(instances[i], &exec->inputs, refused));
@@ -157,7 +165,7 @@ static cw_status update_or_add(cw_exec *exec, cw_plan *plan, cw_instrument *inst
         CW_TRY(cw_launch_log_reserve_retired(&exec->log, CW_MAX_INSTANCES));
         retire_instances(exec, 1, CW_MAX_INSTANCES);
     }
-    if (inputs->memory_changed || !cw_lowering_suits_fusion(&exec->instances[0]->lowering)) {
+    if (inputs->memory_changed || !has_right_steps(exec, exec->instances[0])) {
         size_t found;
         CW_TRY(find_instance(exec, plan, &found));
         if (found == CW_MAX_INSTANCES)
@@ -215,7 +223,7 @@ cw_status cw_exec_update(cw_exec *exec, cw_instrument *instrument) {
         exec->instances[0] && cw_resource_set_is_outdated(&exec->instances[0]->resources);
     exec->must_rebuild |= reloaded || instrument;
     if (exec->must_rebuild || exec->inputs.stale.count || exec->storage.must_recognize ||
-        buffers_changed(exec))
+        buffers_changed(exec) || !has_right_timestamps(exec, exec->instances[0]))
         return update(exec, reloaded, instrument);
     return CW_OK;
 }

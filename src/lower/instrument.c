@@ -1,6 +1,8 @@
-/* Putting a built-in kernel on each side of every node that does some work. Kernels can be in a
- * conditional's body, where events and host steps cannot. */
+/* Putting built-in kernels on each side of every node that does some work, or of the whole graph.
+ * Kernels can be in a conditional's body, where events and host steps cannot. */
 #include "lower/passes.h"
+
+/* ---- Around each node ---- */
 
 typedef struct instrumenter {
     const cw_program *program;
@@ -47,4 +49,38 @@ static cw_status instrument(void *data, cw_step_list *list, const cw_step *step)
 cw_status cw_instrument_steps(cw_lowering *lowering, const cw_instrumentation *instrumentation) {
     return cw_steps_rewrite(&lowering->list, instrument,
                             &(instrumenter){lowering->program, instrumentation, 0});
+}
+
+/* ---- Around the whole graph ---- */
+
+/* `offset` is that of a member of cw_launch_timestamps. */
+static cw_status add_timestamp(cw_lowering *l, size_t offset) {
+    cw_step step = {.kind = CW_STEP_KERNEL, .enabled = true, .added = true};
+    const cw_timestamp_args args = {.start = l->timestamps + offset};
+    CW_TRY(cw_step_set_builtin(&l->list.data, &step, CW_BUILTIN_TIMESTAMP, &args, sizeof args));
+    return cw_steps_add(&l->list, &step);
+}
+
+/* They are the first two steps of the list. */
+enum { START_STEP = 2 };
+
+static cw_status add_first_timestamps(cw_lowering *l) {
+    if (cw_steps_count(&l->list))
+        return CW_OK;
+    CW_TRY(add_timestamp(l, offsetof(cw_launch_timestamps, before)));
+    return add_timestamp(l, offsetof(cw_launch_timestamps, start));
+}
+
+static cw_status follow_start(void *state, cw_step_list *list, const cw_step *step) {
+    CW_TRY(add_first_timestamps(state));
+    if (!step->scope && !cw_steps_pending_count(list))
+        CW_TRY(cw_steps_follow(list, START_STEP));
+    return cw_steps_add(list, step);
+}
+
+cw_status cw_add_launch_timestamps(cw_lowering *lowering) {
+    CW_TRY(cw_steps_rewrite(&lowering->list, follow_start, lowering));
+    CW_TRY(add_first_timestamps(lowering)); /* if the graph is empty */
+    CW_TRY(cw_steps_follow_leaves(&lowering->list, 0));
+    return add_timestamp(lowering, offsetof(cw_launch_timestamps, end));
 }

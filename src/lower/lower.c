@@ -40,6 +40,7 @@ cw_status cw_lower(const cw_program *program, const cw_plan *plan, const cw_lowe
     out->program = out->locator.program = program;
     out->device = options->device;
     out->is_captured = options->is_captured;
+    out->timestamps = options->timestamps;
     out->fusion = options->fusion && options->fusion->groups.count ? options->fusion : NULL;
     CW_TRY(init_nodes(out, options->previous));
     CW_TRY(cw_link_steps(out, plan));
@@ -52,6 +53,8 @@ cw_status cw_lower(const cw_program *program, const cw_plan *plan, const cw_lowe
     CW_TRY(cw_pad_loops(out));
     if (instrumentation)
         CW_TRY(cw_instrument_steps(out, instrumentation));
+    if (out->timestamps)
+        CW_TRY(cw_add_launch_timestamps(out));
     cw_vec_free(&out->list.old.steps);
     cw_vec_free(&out->list.old.sources);
 

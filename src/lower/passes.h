@@ -28,7 +28,7 @@ typedef struct cw_instrumentation {
     void *state;
 } cw_instrumentation;
 
-/* Each may be NULL. */
+/* Each may be NULL or 0. */
 typedef struct cw_lower_options {
     /* Without a device, the built-in kernels are assumed to compile, and no kernel is launched
      * before the blocks of the one ahead of it have ended. */
@@ -37,6 +37,7 @@ typedef struct cw_lower_options {
     const cw_instrumentation *instrumentation;
     const cw_fusion *fusion; /* up to date; it must outlive the lowering */
     bool is_captured; /* the library will not launch it, so nothing can be done ahead of a launch */
+    uint64_t timestamps; /* for a timed launch, the address of its cw_launch_timestamps */
 } cw_lower_options;
 
 typedef enum cw_transfer_choice {
@@ -76,6 +77,7 @@ typedef struct cw_lowering {
     const cw_device_queries *device;
     cw_step_list list;      /* as first lowered; updates leave it as it is */
     cw_lowered_node *nodes; /* by id */
+    uint64_t timestamps;    /* as in its options */
     bool is_captured;
     bool uses_pdl;
     bool has_programmatic; /* some node has CW_KERNEL_PROGRAMMATIC */
@@ -136,6 +138,9 @@ cw_status cw_pad_loops(cw_lowering *lowering);
 
 /* instrument.c */
 cw_status cw_instrument_steps(cw_lowering *lowering, const cw_instrumentation *instrumentation);
+
+/* instrument.c: adds two timestamps ahead of all other steps, and one after them. */
+cw_status cw_add_launch_timestamps(cw_lowering *lowering);
 
 /* pdl.c: picks the edges for programmatic dependent launch. */
 cw_status cw_add_pdl_edges(cw_lowering *lowering);

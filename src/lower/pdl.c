@@ -149,7 +149,8 @@ static cw_status add_edges(cw_lowering *l, scope_shape *shapes, bool *leads) {
     cw_step_list *list = &l->list;
     for (cw_step_id id = 1; id <= cw_steps_count(list); id++) {
         const cw_step *step = cw_steps_at(list, id);
-        if (cw_step_is_in_graph(step))
+        /* A timed launch must get the edges of an ordinary one. */
+        if (cw_step_is_in_graph(step) && !cw_step_is_builtin(step, CW_BUILTIN_TIMESTAMP))
             note_shape(l, id, &shapes[step->scope]);
         if (l->nodes[step->node].first == id)
             CW_TRY(update_history(l, step));

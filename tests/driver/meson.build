@@ -14,6 +14,7 @@ suites += {
     'process.c',
     'replays.c',
     'thread_streams.c',
+    'timing.c',
     'versions.c',
   ),
 }

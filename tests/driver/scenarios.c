@@ -475,6 +475,16 @@ SCENARIO(draw_exec, launched(add_everything), cw_exec_write_dot(stage.made.exec,
 SCENARIO(launch_checked, launched_with(CW_EXEC_CHECKED), launch(NULL));
 SCENARIO(launch_profiled, launched_with(0), profile_and_trace());
 
+static cw_status time_launch(uint32_t flags) {
+    return cw_exec_time(stage.made.exec, NULL, CW_DESC(time, .flags = flags), &(double){0});
+}
+
+SCENARIO(launch_timed, launched_with(0), time_launch(CW_TIME_COLD));
+SCENARIO(launch_after_timing,
+         (launched(add_kernels), OK(time_launch(0)), OK(set(stage.number, cw_i32(8)))),
+         launch(NULL));
+SCENARIO(measure_clock, NOTHING, cw_context_measure_clock(ctx, &(double){0}));
+
 /* ---- Reloading ---- */
 
 static cw_status reload(void) {

@@ -338,7 +338,9 @@ static void launch_shared_exec(worker *w) {
         discard(w, buffer);
     }
     OK(cw_exec_set(r.exec, r.number, cw_i32(pick_number(w))));
-    OK(cw_exec_launch(r.exec, pick_stream(w), NULL));
+    OK(pick(w, 8) ? cw_exec_launch(r.exec, pick_stream(w), NULL)
+                  : cw_exec_time(r.exec, pick_stream(w), CW_DESC(time, .flags = pick(w, 2)),
+                                 &(double){0}));
     w->shared_launches++;
     if (pick(w, 2))
         OK(cw_exec_wait(r.exec, 0));

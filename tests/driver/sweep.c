@@ -259,6 +259,7 @@ static void expect_the_device_to_be_lost(void) {
     cw_exec *exec;
     int word = 0;
     FAULTS(cw_context_wait(ctx));
+    FAULTS(cw_context_measure_clock(ctx, &(double){0}));
     FAULTS(cw_context_create(NULL, &context));
     FAULTS(cw_stream_create(ctx, NULL, &stream));
     FAULTS(cw_stream_borrow(ctx, NULL, &stream));
@@ -287,6 +288,7 @@ static void expect_the_device_to_be_lost(void) {
     FAULTS(cw_exec_launch(stage.made.exec, NULL, NULL));
     FAULTS(cw_exec_wait(stage.made.exec, 0));
     FAULTS(cw_exec_profile(stage.made.exec, NULL, &(cw_profile *){NULL}));
+    FAULTS(cw_exec_time(stage.made.exec, NULL, NULL, &(double){0}));
     FAULTS(cw_exec_poll(stage.made.exec, 0, &stage.done));
 }
 

@@ -1,7 +1,7 @@
 /* A libcuda.so.1 for the tests. It keeps track of objects, and does copies, fills and host nodes at
  * once, on the thread that queues them. Of kernels it runs only the few that work.c names, and it
  * runs each body of a conditional once. So it shows how the library treats a driver, and proves
- * nothing about results or order on a GPU.
+ * nothing about results or order on a GPU. By its clocks, every kernel takes 1 us at 1.5 GHz.
  *
  * A capture is invalidated by what would invalidate a real one, and also by any event or copy that
  * is queued on its stream, other than with the exported functions below. It aborts if a handle is

@@ -43,6 +43,9 @@ static CUresult describe_device(int *value, CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
         *value = 227 << 10;
         break;
+    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE:
+        *value = 8192;
+        break;
     case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT:
         *value = FAKE_ALIGNMENT;
         break;

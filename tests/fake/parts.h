@@ -47,7 +47,9 @@ typedef enum fake_kernel {
     FAKE_STORES,
     FAKE_STORES_MEMBER,
     FAKE_FETCHES,
-    FAKE_ADDS_UP_SHAPE
+    FAKE_ADDS_UP_SHAPE,
+    FAKE_READS_CLOCK,
+    FAKE_COUNTS_CYCLES
 } fake_kernel;
 
 /* A CUfunction points to one. */

@@ -3,14 +3,14 @@
 
 #include <string.h>
 
-/* The library's own kernel, the `store` of modules/probes.cu, and three of tests/driver/kernels.c.
+/* The library's own kernels, the `store` of modules/probes.cu, and three of tests/driver/kernels.c.
  */
 fake_kernel fake_kernel_named(const char *symbol) {
-    static const char *const symbols[] = {[FAKE_WRITES] = "copy_fill",
-                                          [FAKE_STORES] = "_Z5storePii",
-                                          [FAKE_STORES_MEMBER] = "store_member",
-                                          [FAKE_FETCHES] = "fetch_first_texel",
-                                          [FAKE_ADDS_UP_SHAPE] = "add_up_shape"};
+    static const char *const symbols[] = {
+        [FAKE_WRITES] = "copy_fill",           [FAKE_STORES] = "_Z5storePii",
+        [FAKE_STORES_MEMBER] = "store_member", [FAKE_FETCHES] = "fetch_first_texel",
+        [FAKE_ADDS_UP_SHAPE] = "add_up_shape", [FAKE_READS_CLOCK] = "timestamp",
+        [FAKE_COUNTS_CYCLES] = "count_cycles"};
     for (size_t i = FAKE_WRITES; i < CW_COUNT_OF(symbols); i++)
         if (strcmp(symbol, symbols[i]) == 0)
             return (fake_kernel)i;
@@ -50,12 +50,27 @@ fake_launch fake_prepare_launch(const CUDA_KERNEL_NODE_PARAMS *params) {
         launch.write = write_int(arguments[0], NULL);
         launch.write.value =
             (uint64_t)params->gridDimX + params->blockDimX + params->sharedMemBytes;
+        break;
+    case FAKE_READS_CLOCK:
+        launch.write = fake_copy_write(*(const uint64_t *)arguments[0], 0, 1);
+        launch.write.size = sizeof(uint64_t);
+        break;
+    case FAKE_COUNTS_CYCLES: {
+        static const uint64_t cycles_and_nanoseconds[] = {75000, 50000};
+        launch.write =
+            fake_copy_write(*(const uint64_t *)arguments[0], (uintptr_t)cycles_and_nanoseconds,
+                            sizeof cycles_and_nanoseconds);
+    }
     }
     return launch;
 }
 
 CUresult fake_run_kernel(fake_launch launch) {
+    static _Thread_local uint64_t nanoseconds;
     fake_check(launch.function);
+    nanoseconds += 1000;
+    if (*(const fake_kernel *)launch.function == FAKE_READS_CLOCK)
+        launch.write.value = nanoseconds;
     if (launch.texture)
         launch.write.from = fake_texels(launch.texture);
     return fake_run(launch.write);

@@ -1,5 +1,5 @@
-/* Profiled launches. The kernels spin on the device's clock, so the least that each takes is known.
- */
+/* Profiled and timed launches. The kernels spin on the device's clock, so the least that each takes
+ * is known. */
 #include "../support/scene.h"
 
 static cw_profile *profile;
@@ -84,4 +84,69 @@ Test(profiled, a_loop_gives_a_span_for_each_iteration_until_room_runs_out) {
     take_profile(exec);
     cr_assert(info.span_count == 1 + 262144 && info.lost_count == 263000 - 262144);
     cr_assert(span_at(0).node == 1 && span_at(0).end == info.seconds);
+}
+
+/* ---- Timed launches ---- */
+
+TestSuite(timed, .init = open_strays, .fini = close_scene);
+
+/* Another process can interrupt the two bare timestamps, which makes one sample too short. */
+static double longest_time(cw_exec *exec, uint32_t flags) {
+    double longest = 0;
+    for (int i = 0; i < 5; i++) {
+        double seconds = -1;
+        OK(cw_exec_time(exec, NULL, CW_DESC(time, .flags = flags), &seconds));
+        cr_assert_geq(seconds, 0);
+        longest = seconds > longest ? seconds : longest;
+    }
+    return longest;
+}
+
+Test(timed, the_time_covers_every_branch_and_every_iteration) {
+    cr_log_info("an empty graph took %.2f us", 1e6 * longest_time(instantiate(graph), 0));
+    add_spin(graph, NULL, cw_inout(graph_buffer(4)), 200000);
+    add_spin(graph, NULL, cw_inout(graph_buffer(4)), 0);
+    cr_assert_geq(longest_time(instantiate(graph), CW_TIME_COLD), 195e-6);
+
+    cw_graph *body = new_graph();
+    add_spin(body, NULL, cw_null(), 100000);
+    OK(ADD(while, .body = body, .max_iterations = cw_u32(4)));
+    cr_assert_geq(longest_time(instantiate(graph), 0), 595e-6);
+}
+
+static void count_call(void *user, const cw_value *args) {
+    (void)args;
+    ++*(int *)user;
+}
+
+Test(timed, each_sample_is_one_launch_and_all_share_one_cugraph) {
+    int calls = 0;
+    cw_buffer *word = new_buffer(4, 0);
+    cw_value room;
+    mod = load_module("probes.fatbin");
+    const cw_value amount = new_input(graph, "amount", cw_i32(1));
+    OK(cw_graph_add_alloc(graph, CW_DESC(alloc, .size = 4), &room, NULL));
+    OK(ADD(copy, .to = room, .from = cw_buf(word)));
+    add_increment(graph, room, amount);
+    OK(ADD(copy, .to = cw_buf(word), .from = room));
+    OK(ADD(free, .memory = room));
+    OK(ADD(host, .callback = count_call, .user = &calls));
+    cw_exec *exec = instantiate(graph);
+    count_builds();
+    (void)longest_time(exec, 0);
+    OK(cw_exec_set(exec, amount, cw_i32(10)));
+    (void)longest_time(exec, CW_TIME_COLD);
+    cr_assert_eq(builds, 1);
+    run(exec);
+    cr_assert(read_int(word, 0) == 65 && calls == 11);
+}
+
+Test(timed, the_clock_and_the_cache_are_those_of_a_gpu) {
+    cw_context_info device = {.struct_size = sizeof device};
+    double hertz = 0;
+    OK(cw_context_get_info(ctx, &device));
+    OK(cw_context_measure_clock(ctx, &hertz));
+    cr_assert(hertz > 1e7 && hertz < 1e10, "%g Hz", hertz);
+    cr_assert(device.l2_size >= 64 << 10 && device.l2_size < device.memory_size);
+    cr_log_info("%.0f MHz, %zu KiB", hertz / 1e6, device.l2_size >> 10);
 }

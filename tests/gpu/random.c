@@ -32,7 +32,7 @@ static uint32_t got[POOLS][WORDS];
 static char failure[1024];
 static uint32_t module_flags;
 static uint32_t exec_flags;
-static bool profiles; /* every other launch */
+static cw_status (*launch_odd)(cw_exec *exec, cw_stream *stream); /* every other launch, or NULL */
 static bool captures;
 static const operand *present; /* the inputs' values in the exec, or NULL for the initial ones */
 
@@ -66,6 +66,10 @@ static cw_status launch_profiled(cw_exec *exec, cw_stream *stream) {
     return status;
 }
 
+static cw_status launch_timed(cw_exec *exec, cw_stream *stream) {
+    return cw_exec_time(exec, stream, CW_DESC(time, .flags = CW_TIME_COLD), &(double){0});
+}
+
 static bool set_inputs(cw_exec *exec, const model_launch *launch) {
     for (unsigned i = 0; i < m.parts->input_count; i++) {
         const operand *old = present ? &present[i] : &m.parts->inputs[i].initial;
@@ -87,8 +91,8 @@ static bool write_variable(operand poke) {
 static bool queue(cw_exec *exec, unsigned index) {
     const model_launch *launch = &script.launches[index];
     return set_inputs(exec, launch) && write_variable(launch->poke) &&
-           succeeds((profiles && index % 2 ? launch_profiled
-                                           : launch_plain)(exec, streams[launch->stream]));
+           succeeds((launch_odd && index % 2 ? launch_odd : launch_plain)(exec,
+                                                                          streams[launch->stream]));
 }
 
 /* In the mode in which CUDA refuses the most. */
@@ -275,8 +279,15 @@ Test(random_graphs, equal_program_order_in_a_strict_context) {
 }
 
 Test(random_graphs, equal_program_order_when_profiled) {
-    profiles = true;
+    launch_odd = launch_profiled;
     check_seeds(0, DEVICE_SEEDS / 4);
+}
+
+Test(random_graphs, equal_program_order_when_timed) {
+    launch_odd = launch_timed;
+    module_flags = CW_MODULE_OVERLAP_LAUNCHES;
+    exec_flags = CW_EXEC_FUSE;
+    check_seeds(FIRST_DERIVED_SEED, DERIVED_DEVICE_SEEDS / 4);
 }
 
 Test(random_graphs, equal_program_order_with_derived_values) {

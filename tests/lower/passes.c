@@ -226,3 +226,32 @@ Test(lower_passes, checking_runs_nodes_in_order_and_guards_allocations) {
                          "7: node 3: kernel built-in timestamp after 6\n");
     HOLDS(listing(), "alloc local0 of 120 bytes");
 }
+
+Test(lower_passes, a_timed_launch_has_two_timestamps_before_its_roots_and_one_after_its_leaves) {
+    options.timestamps = 0x500;
+    SAME_TEXT(outline(), "1: kernel built-in timestamp\n"
+                         "2: kernel built-in timestamp after 1\n"
+                         "3: kernel built-in timestamp after 2\n");
+    HOLDS(listing(), "(0x510, 0x0, 0x0, 0x0, 0x0) after 2");
+
+    cw_graph *body = new_graph();
+    STORE(body, AT(0x3000, 4), cw_i32(1), .grid = {1});
+    const cw_value number = new_input(graph, "number", cw_i32(1));
+    CONSTANT(graph, "first", 1);
+    STORE(graph, AT(0x1000, 4), cw_i32(1), .grid = {1});
+    STORE(graph, AT(0x2000, 4), number, .grid = {1});
+    OK(ADD(if, .condition = AT(0x1000, 4), .body = body));
+    SAME_TEXT(outline(), "1: kernel built-in timestamp\n"
+                         "2: kernel built-in timestamp after 1\n"
+                         "3: node 1: hoisted constant\n"
+                         "4: node 2: kernel store after 2\n"
+                         "5: node 3: kernel store after 2\n"
+                         "6: node 4: conditional handle\n"
+                         "7: node 4: kernel built-in set_condition after 4\n"
+                         "8: node 4: conditional if after 7\n"
+                         "  9: node 5: kernel store\n"
+                         "10: kernel built-in timestamp after 5, 8\n");
+    set_input(number, cw_i32(9));
+    HOLDS(update(3), "(0x2000, 0x9)");
+    cr_assert_eq(cw_steps_at(&lowered.update, 1)->replaces, 5);
+}

@@ -77,6 +77,16 @@ Test(lower_pdl, kernels_start_earliest_only_where_nothing_runs_beside_them) {
     SAME_TEXT(followers(), "2");
 }
 
+/* The constant cannot be hoisted, and stands beside the kernels. */
+Test(lower_pdl, a_timed_launch_has_the_edges_of_an_ordinary_one) {
+    OK(ADD(constant, .module = mod, .symbol = "counter", .value = cw_i32(1)));
+    PASS(ONE_THREAD);
+    PASS(ONE_THREAD);
+    SAME_TEXT(followers(), "3*");
+    options.timestamps = 0x500;
+    SAME_TEXT(followers(), "3*");
+}
+
 Test(lower_pdl, a_branch_runs_beside_the_kernels_that_do_not_follow_it) {
     PASS(ONE_THREAD);
     PASS(ONE_THREAD);
