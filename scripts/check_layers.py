@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 SOURCE = Path(__file__).resolve().parents[1] / "src"
 LAYERS = ("base", "names", "ptx", "image", "driver", "module", "graph", "plan", "check", "fuse",
-          "lower", "debug", "exec")
+          "lower", "debug", "exec", "job")
 COMMAND = "cli"
 DRIVER_TABLE = "cw_cuda"
 ACYCLIC_FOLDERS = ("exec/", "fuse/", "lower/")

@@ -11,7 +11,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # named here, so a new folder is under the layer check and the coverage floor from the start.
 driver_free_files() {
     find src -name '*.[ch]' -printf '%P\n' | sort |
-        grep -vE '^(driver/|module/|exec/|debug/(checked|profiled)_launch\.[ch]$)'
+        grep -vE '^(driver/|module/|exec/|job/(load/|save|[^/]*$)|debug/(checked|profiled)_launch\.[ch]$)'
 }
 
 say() { printf '%s\n' "$*" >&2; }

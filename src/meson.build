@@ -1,5 +1,5 @@
 sources = []
-foreach folder : ['base', 'names', 'image', 'ptx', 'driver', 'module', 'graph', 'plan', 'check', 'fuse', 'lower', 'debug', 'exec']
+foreach folder : ['base', 'names', 'image', 'ptx', 'driver', 'module', 'graph', 'plan', 'check', 'fuse', 'lower', 'debug', 'exec', 'job']
   subdir(folder)
 endforeach
 subdir('driver/kernels')

@@ -93,6 +93,8 @@ const char *cw_status_name(cw_status status) {
         NAME(CW_E_FORKED);
         NAME(CW_E_CAPTURE);
         NAME(CW_E_STRAY_WRITE);
+        NAME(CW_E_BAD_JOB);
+        NAME(CW_E_WRONG_RESULT);
     case CW_STATUS_MAX_:
         break;
     }

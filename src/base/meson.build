@@ -2,6 +2,7 @@ sources += files(
   'arena.c',
   'entry.c',
   'error.c',
+  'file.c',
   'kind.c',
   'map.c',
   'object.c',

@@ -222,6 +222,6 @@ cw_status cw_graph_check(const cw_graph *graph, const cw_exec_desc *desc) {
         return CW_OK;
     cw_findings findings = {0};
     const cw_status status = check_graph(graph, &findings);
-    cw_findings_log(&findings, context, graph->name);
+    cw_findings_log(&findings, context, graph);
     return cw_graph_prefix_error(status, graph);
 }

@@ -17,8 +17,8 @@ static inline bool cw_context_wants_checks(const cw_context *context) {
 /* All zeros is an empty list. */
 typedef CW_VEC(char *) cw_findings;
 
-/* Logs and frees them, whether or not the check failed. `graph_name` may be NULL. Hold no lock. */
-void cw_findings_log(cw_findings *findings, const cw_context *context, const char *graph_name);
+/* Logs and frees them, whether or not the check failed. `graph` may be NULL. Hold no lock. */
+void cw_findings_log(cw_findings *findings, const cw_context *context, const cw_graph *graph);
 
 /* What the checks of one program keep from one launch to the next. All zeros has checked nothing.
  */

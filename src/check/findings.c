@@ -1,4 +1,5 @@
 #include "check/pass.h"
+#include "graph/graph.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -52,10 +53,11 @@ cw_status cw_report(cw_check_pass *pass, cw_mistake mistake, const char *format,
     return CW_OK;
 }
 
-void cw_findings_log(cw_findings *findings, const cw_context *context, const char *graph_name) {
+void cw_findings_log(cw_findings *findings, const cw_context *context, const cw_graph *graph) {
     for (size_t i = 0; i < findings->count; i++) {
-        if (graph_name)
-            cw_context_warn(context, "graph %s: %s", graph_name, findings->items[i]);
+        if (graph && graph->name)
+            cw_context_warn(context, "%s%s: %s", cw_graph_word(graph), graph->name,
+                            findings->items[i]);
         else
             cw_context_warn(context, "%s", findings->items[i]);
         free(findings->items[i]);

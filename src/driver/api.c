@@ -222,11 +222,16 @@ static CUresult make_current(cw_context *context, cw_context_scope *scope) {
     return result;
 }
 
+cw_status cw_context_require_device(const cw_context *context) {
+    return context->handle
+               ? CW_OK
+               : cw_fail(CW_E_NO_DEVICE,
+                         "this needs a GPU, and the context only plans (.plan_for_sm = %u)",
+                         context->sm);
+}
+
 cw_status cw_context_enter(cw_context *context, cw_context_scope *scope) {
-    if (!context->handle)
-        return cw_fail(CW_E_NO_DEVICE,
-                       "this needs a GPU, and the context only plans (.plan_for_sm = %u)",
-                       context->sm);
+    CW_TRY(cw_context_require_device(context));
     CW_TRY(cw_context_check_fork(context));
     /* Without this, a call that does not reach the driver, such as a read of pinned memory, would
      * succeed after a fault. */

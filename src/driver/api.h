@@ -222,6 +222,9 @@ cw_status cw_context_enter(cw_context *context, cw_context_scope *scope);
 cw_context_scope cw_context_enter_quietly(cw_context *context);
 void cw_context_leave(cw_context_scope *scope);
 
+/* Fails with CW_E_NO_DEVICE if the context only plans. */
+cw_status cw_context_require_device(const cw_context *context);
+
 /* Makes the context current to the end of the enclosing block, or returns an error. */
 #define CW_USE_DEVICE(context)                                                \
     __attribute__((cleanup(cw_context_leave))) cw_context_scope scope_ = {0}; \

@@ -42,7 +42,7 @@ static cw_status check_snapshot(cw_exec *exec, cw_findings *out) {
 static cw_status find_mistakes(cw_exec *exec) {
     cw_findings findings = {0};
     const cw_status status = check_snapshot(exec, &findings);
-    cw_findings_log(&findings, exec->context, exec->graph->name);
+    cw_findings_log(&findings, exec->context, exec->graph);
     return status;
 }
 

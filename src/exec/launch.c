@@ -129,7 +129,7 @@ static const cw_function *next_warning(cw_exec *exec) {
 }
 
 static void run_deferred(cw_exec *exec, deferred *work) {
-    cw_findings_log(&work->findings, exec->context, exec->graph->name);
+    cw_findings_log(&work->findings, exec->context, exec->graph);
     if (work->has_retired)
         release_retired(exec);
     for (const cw_function *pending = work->submitted.pending_warning; pending;

@@ -41,7 +41,7 @@ cw_status cw_graph_release(cw_graph *graph) {
 
 cw_status cw_graph_prefix_error(cw_status status, const cw_graph *graph) {
     if (status != CW_OK && graph->name)
-        cw_error_prefix("graph %s", graph->name);
+        cw_error_prefix("%s%s", cw_graph_word(graph), graph->name);
     return status;
 }
 

@@ -16,6 +16,11 @@ struct cw_graph {
     bool skips_checks; /* it stands in for a cw_launch, which has been checked for mistakes */
 };
 
+/* What comes before its name in a message. A job's graph has the name of its file. */
+static inline const char *cw_graph_word(const cw_graph *graph) {
+    return graph->program.places ? "" : "graph ";
+}
+
 /* Prefixes the error message with the graph's name, if it has one. Returns `status`. */
 cw_status cw_graph_prefix_error(cw_status status, const cw_graph *graph);
 

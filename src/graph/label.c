@@ -143,8 +143,20 @@ cw_short_name cw_label_node_name(const cw_graph_node *node) {
     return out;
 }
 
+const char *cw_node_place(const cw_program *program, cw_node id) {
+    const size_t index = (size_t)program->first_place + id - 1;
+    return program->places && index < program->places->list.count
+               ? program->places->list.items[index]
+               : NULL;
+}
+
+cw_label cw_label_new_node(const cw_program *program, const cw_graph_node *node, cw_node id) {
+    const char *place = cw_node_place(program, id);
+    return cw_label_format("%.300s (%s%s%.400s)",
+                           place ? place : cw_label_format("node %u", id).text, node->type->name,
+                           *node->name ? " " : "", cw_label_node_name(node).text);
+}
+
 cw_label cw_label_node(const cw_program *program, cw_node id) {
-    const cw_graph_node *node = cw_program_node(program, id);
-    return cw_label_format("node %u (%s%s%.400s)", id, node->type->name, *node->name ? " " : "",
-                           cw_label_node_name(node).text);
+    return cw_label_new_node(program, cw_program_node(program, id), id);
 }

@@ -36,7 +36,12 @@ cw_label cw_label_field(const cw_graph_node *node, size_t operand);
 /* If a node is named after its kernel, the result keeps what tells that from other kernels. */
 cw_short_name cw_label_node_name(const cw_graph_node *node);
 
-/* "node 3 (kernel blur)". */
+/* Where a job file has the node, or NULL. */
+const char *cw_node_place(const cw_program *program, cw_node id);
+
+/* "node 3 (kernel blur)", or "nodes[2] (kernel blur)" if it has a place. The second also takes a
+ * node that is still being added. */
 cw_label cw_label_node(const cw_program *program, cw_node id);
+cw_label cw_label_new_node(const cw_program *program, const cw_graph_node *node, cw_node id);
 
 #endif

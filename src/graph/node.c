@@ -88,9 +88,11 @@ cw_status cw_node_check(const cw_program *program, const cw_graph_node *node) {
 
 cw_status cw_node_prefix_error(cw_status status, const cw_program *program,
                                const cw_graph_node *node, cw_node id) {
-    for (; status != CW_OK && node; id = node->parent, node = cw_program_parent(program, node))
-        cw_error_prefix("node %u (%s%s%s)", id, node->type->name, *node->name ? " " : "",
-                        cw_label_node_name(node).text);
+    for (; status != CW_OK && node; id = node->parent, node = cw_program_parent(program, node)) {
+        cw_error_prefix("%s", cw_label_new_node(program, node, id).text);
+        if (cw_node_place(program, id)) /* that shows its ancestors */
+            break;
+    }
     return status;
 }
 

@@ -14,6 +14,8 @@ cw_status cw_program_snapshot(const cw_program *program, cw_program *out) {
                         .local_bytes = program->local_bytes,
                         .depth = program->depth,
                         .kinds = program->kinds,
+                        .places = program->places,
+                        .first_place = program->first_place,
                         .has_barriers = program->has_barriers};
     CW_TRY(cw_vec_append(&out->nodes, program->nodes.items, program->nodes.count));
     CW_TRY(cw_vec_append(&out->inputs, program->inputs.items, program->inputs.count));

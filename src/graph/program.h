@@ -8,6 +8,13 @@
 
 typedef struct cw_recognition cw_recognition;
 
+/* Where a job file has each of its nodes, such as "nodes[2].body[0]", for messages. */
+typedef struct cw_node_places {
+    cw_object object;
+    CW_VEC(const char *) list;
+    cw_arena arena;
+} cw_node_places;
+
 struct cw_program {
     cw_context *context; /* its owner keeps this alive */
     uint64_t serial;     /* identifies it in the values that it hands out; 0 if there are none */
@@ -22,6 +29,9 @@ struct cw_program {
     /* These let a pass over the nodes be skipped. A failed addition may leave them set. */
     uint32_t kinds; /* a bit for each cw_node_kind among them */
     bool has_barriers;
+
+    const cw_node_places *places; /* or NULL; a graph holds it */
+    uint32_t first_place;         /* that of node 1 */
 
     bool in_order;       /* it is an exec's, with CW_EXEC_IN_ORDER */
     bool inputs_are_set; /* it is an exec's, and no input is cw_unset */

@@ -82,7 +82,7 @@ void cw_graph_warn_of_unwritten(cw_graph *graph) {
     cw_access_list accesses = {0};
     for (finding found; find_next(graph, &accesses, &found) == CW_OK;)
         cw_context_warn(context, "%s%s%s%s reads %s where no earlier node writes it, and so %s",
-                        graph->name ? "graph " : "", graph->name ? graph->name : "",
+                        graph->name ? cw_graph_word(graph) : "", graph->name ? graph->name : "",
                         graph->name ? ": " : "", found.node.text, found.memory.text,
                         found.is_allocation ? "gets undefined bytes"
                                             : "gets zeros in the first launch");

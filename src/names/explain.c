@@ -1,5 +1,6 @@
 /* The error message of a failed lookup, with the candidates that the user may have meant. */
 #include "base/error.h"
+#include "names/distance.h"
 #include "names/search.h"
 
 #include <inttypes.h>
@@ -9,7 +10,6 @@
 
 enum {
     MAX_NEAREST = 8,
-    MAX_COMPARED = 48, /* characters of a base name */
     MAX_COMMON = 4095, /* characters of a whole name */
     MAX_GUESSES = 5    /* when none has the right base name */
 };
@@ -22,33 +22,6 @@ typedef struct nearest_names {
 
 static size_t min(size_t a, size_t b) {
     return a < b ? a : b;
-}
-
-/* Edit distance, in which a change of case costs 1 and any other edit, or a swap, costs 4. */
-static size_t distance(cw_text a, cw_text b) {
-    enum { CASE = 1, EDIT = 4 };
-    if (cw_text_equal(a, b))
-        return 0;
-    const size_t rows = min(a.length, MAX_COMPARED);
-    const size_t columns = min(b.length, MAX_COMPARED);
-    size_t cost[3][MAX_COMPARED + 1]; /* the last three rows */
-
-    for (size_t j = 0; j <= columns; j++)
-        cost[0][j] = j * EDIT;
-    for (size_t i = 1; i <= rows; i++) {
-        size_t *row = cost[i % 3];
-        const size_t *above = cost[(i - 1) % 3];
-        row[0] = i * EDIT;
-        for (size_t j = 1; j <= columns; j++) {
-            const char x = a.start[i - 1];
-            const char y = b.start[j - 1];
-            const size_t change = x == y ? 0 : (x ^ y) == ('a' ^ 'A') ? CASE : EDIT;
-            row[j] = min(above[j - 1] + change, min(above[j], row[j - 1]) + EDIT);
-            if (i > 1 && j > 1 && x == b.start[j - 2] && y == a.start[i - 2])
-                row[j] = min(row[j], cost[(i - 2) % 3][j - 2] + EDIT);
-        }
-    }
-    return 1 + cost[rows % 3][columns];
 }
 
 /* The length of the common prefix of two strings, ignoring spaces, up to `most`. */
@@ -78,7 +51,7 @@ static nearest_names find_nearest(const cw_name_table *table, const char *name,
             continue;
         if (!cw_text_equal(entity->base, measured)) {
             measured = entity->base;
-            edits = distance(base, measured);
+            edits = cw_edit_distance(base, measured);
         }
         nearest.same_base += edits == 0;
 

@@ -1,6 +1,7 @@
 sources += files(
   'compare.c',
   'demangle.c',
+  'distance.c',
   'explain.c',
   'index.c',
   'itanium.c',
