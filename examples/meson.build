@@ -51,8 +51,9 @@ examples += executable('look_inside', 'solver/look.c', dependencies: solver_grap
 mpi = dependency('mpi', required: false, include_type: 'system')
 # Debian's mpicc comes without the header.
 parallel_deps = [mpi.found() and cc.has_header('mpi.h', dependencies: mpi) ? mpi : disabler()]
+cuda_libraries = {}
 foreach name, header : {'cublas': 'cublas_v2.h', 'cudart': 'cuda_runtime_api.h', 'nccl': 'nccl.h'}
-  parallel_deps += cc.find_library(
+  library = cc.find_library(
     name,
     dirs: cuda_root == '' ? [] : [cuda_root / 'lib64', cuda_root / 'lib'],
     has_headers: header,
@@ -60,6 +61,8 @@ foreach name, header : {'cublas': 'cublas_v2.h', 'cudart': 'cuda_runtime_api.h',
     required: false,
     disabler: true,
   )
+  cuda_libraries += {name: library}
+  parallel_deps += library
 endforeach
 data_parallel = executable(
   'data_parallel',
@@ -72,6 +75,7 @@ if not is_disabler(data_parallel)
 endif
 
 subdir('guide')
+subdir('jobs')
 subdir('python')
 
 # The README's program, as it stands there.

@@ -32,6 +32,7 @@ foreach folder : [
   'gpu',
   'soundness',
   'fusion',
+  'job',
   'effects',
   'docs',
 ]

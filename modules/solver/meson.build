@@ -1,5 +1,6 @@
+solver_modules = {}
 foreach name : ['scalars', 'stencil', 'vectors']
-  modules += custom_target(
+  module = custom_target(
     name,
     input: name + '.cu',
     output: [name + '.fatbin', name + '.cubin', name + '.ptx'],
@@ -7,4 +8,6 @@ foreach name : ['scalars', 'stencil', 'vectors']
     command: nvcc_all_formats,
     build_by_default: true,
   )
+  solver_modules += {name: module}
+  modules += module
 endforeach

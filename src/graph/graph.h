@@ -17,8 +17,8 @@ struct cw_graph {
 };
 
 /* What comes before its name in a message. A job's graph has the name of its file. */
-static inline const char *cw_graph_word(const cw_graph *graph) {
-    return graph->program.places ? "" : "graph ";
+static inline const char *cw_graph_word(const cw_graph *named) {
+    return named->program.places ? "" : "graph ";
 }
 
 /* Prefixes the error message with the graph's name, if it has one. Returns `status`. */

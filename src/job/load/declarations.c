@@ -209,7 +209,8 @@ static cw_status read_input(cw_job_loader *l, const cw_place *place, json_t *jso
     if (cw_job_scan_setting(l, place->key, &set)) {
         const cw_job_value own = initial;
         const bool is_scalar = cw_kind_is_scalar(own.value.kind);
-        const cw_bare_number bare = {is_scalar ? own.type : NULL, "the input is not a number"};
+        const cw_bare_number bare = {.type = is_scalar ? own.type : NULL,
+                                     .refusal = "the input is not a number"};
         CW_TRY(cw_job_scan_value(&scope, &set, bare, &initial));
         if (cw_kind_is_memory(own.value.kind)
                 ? !cw_kind_is_memory(initial.value.kind)

@@ -120,10 +120,11 @@ cw_status cw_job_read_graph(cw_job_loader *l, const char *key, cw_graph *graph, 
 
 /* ---- values.c ---- */
 
-/* What a number with no type stands for. With neither field, it is a count or a condition. */
+/* What a number with no type stands for. With all zeros, it is a count or a condition. */
 typedef struct cw_bare_number {
     const cw_job_type *type;
     const char *refusal; /* a clause that says why it needs a type */
+    bool is_for_pointer;
 } cw_bare_number;
 
 typedef struct cw_job_value {

@@ -70,8 +70,8 @@ static cw_status read_list(const cw_job_node *n, const char *key, const cw_value
 static cw_bare_number bare_for(const cw_param_type *param, uint32_t size) {
     if (!param->spelling)
         return (cw_bare_number){.refusal = "the kernel's symbol has no C++ signature"};
-    if (param->type_class == CW_TYPE_POINTER) /* the node's own check says what is wrong */
-        return (cw_bare_number){.type = cw_job_type_of_kind(CW_VALUE_F64)};
+    if (param->type_class == CW_TYPE_POINTER)
+        return (cw_bare_number){.is_for_pointer = true};
     const bool is_unsigned = strstr(param->spelling, "unsigned") || strstr(param->spelling, "bool");
     const int kind = param->type_class == CW_TYPE_FLOAT ? 'f' : is_unsigned ? 'u' : 'i';
     for (size_t i = 0; param->type_class != CW_TYPE_UNKNOWN && i < CW_JOB_TYPE_COUNT; i++)
@@ -185,7 +185,7 @@ static cw_status add_constant(const cw_job_node *n) {
 }
 
 static cw_bare_number item_of(const cw_job_value *memory) {
-    return (cw_bare_number){memory->type, "the destination's type is not known"};
+    return (cw_bare_number){.type = memory->type, .refusal = "the destination's type is not known"};
 }
 
 static cw_status add_copy(const cw_job_node *n) {

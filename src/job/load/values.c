@@ -1,7 +1,12 @@
 /* The values that nodes and inputs are given. */
 #include "job/load/loader.h"
 
-enum { ADDRESS_SIZE = sizeof(uint64_t), MAX_STRUCT_DEPTH = 32, MAX_STRUCT_SIZE = 256 << 20 };
+enum {
+    ADDRESS_SIZE = sizeof(uint64_t),
+    MAX_STRUCT_DEPTH = 32,
+    MAX_STRUCT_SIZE = 256 << 20,
+    MAX_PADDING = 64 << 10
+};
 
 enum {
     NAMED_VALUES =
@@ -70,6 +75,9 @@ static cw_status scan_bare(cw_scanner *s, cw_bare_number bare, cw_job_value *out
     const char *start = cw_scan_position(s);
     cw_job_number number;
     CW_TRY(cw_scan_expression(s, &number));
+    if (bare.is_for_pointer)
+        return cw_scan_fail(
+            s, start, "this is a number, and the parameter is a pointer; give memory or null");
     if (!bare.type && bare.refusal)
         return cw_scan_fail(s, start, "this number needs a type, as in %s(%.*s), because %s",
                             number.is_real ? "f32" : "i32", (int)(s->at - start), start,
@@ -264,7 +272,7 @@ static cw_status read_struct(cw_job_scope *scope, const cw_place *place, json_t 
     cw_field *fields = cw_arena_alloc(&l->arena, json_array_size(list), sizeof *fields);
     CW_TRY(fields ? read_members(scope, of_list, list, depth, fields, out) : CW_E_NO_MEMORY);
     uint64_t size = cw_round_up(out->width, out->alignment);
-    CW_TRY(cw_job_read_count(l, place, json, "size", MAX_STRUCT_SIZE, &size));
+    CW_TRY(cw_job_read_count(l, place, json, "size", out->width + MAX_PADDING, &size));
     if (size < out->width || size > MAX_STRUCT_SIZE)
         return cw_fail_at(place, "the members take %zu bytes, which is over %s", out->width,
                           size < out->width ? "the struct's size" : "256 MiB");

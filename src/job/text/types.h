@@ -5,7 +5,8 @@
 #include "base/error.h"
 #include "names/text.h"
 
-__extension__ typedef __int128 cw_job_integer;
+/* An arena aligns only to 8. */
+__extension__ typedef __int128 cw_job_integer __attribute__((aligned(8)));
 
 typedef struct cw_job_number {
     cw_job_integer integer; /* a literal may go up to UINT64_MAX, and all else fits an int64_t */

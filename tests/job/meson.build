@@ -1,0 +1,11 @@
+suites += {
+  'job': files(
+    '../driver/common.c',
+    'common.c',
+    'data.c',
+    'expressions.c',
+    'graphs.c',
+    'mistakes.c',
+  ),
+}
+configure_file(input: 'with_numpy.py', output: 'with_numpy.py', copy: true)
