@@ -22,6 +22,7 @@ benchmarks = {
   'filter': [['filter.c'], [cuwright_dep, libm]],
   'fusion_chain': [['fusion_chain.c', 'elementwise_chain.c', 'kernel_list.c'], [cuwright_dep]],
   'fusion_shapes': [['fusion_shapes.c', 'elementwise_chain.c', 'kernel_list.c'], [cuwright_dep]],
+  'jobs': [['jobs.c'], [cuwright_dep, jansson]],
   'join': [['join.c', 'steps.c'], [cuwright_dep]],
   'load_stalls': [['load_stalls.c', 'launcher.c', 'steps.c'], [cuwright_dep]],
   'loading': [['loading.c'], [cuwright_dep]],

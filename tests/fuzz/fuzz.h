@@ -13,6 +13,9 @@ fuzz_target fuzz_cubin;   /* as it comes out of a fatbin */
 fuzz_target fuzz_ptx;     /* likewise */
 fuzz_target fuzz_names;   /* lines: a name to look up, then the symbols */
 fuzz_target fuzz_rewrite; /* PTX, which is analysed, rewritten and printed */
+fuzz_target fuzz_job;
+fuzz_target fuzz_expression; /* also as data, a shape, a slice and a path */
+fuzz_target fuzz_npy;
 
 /* By the name that follows "fuzz_", or NULL. */
 fuzz_target *fuzz_target_named(const char *name);

@@ -1,12 +1,18 @@
-fuzz_targets = files('extents.c', 'images.c', 'names.c', 'rewrite.c', 'targets.c')
+fuzz_targets = files('extents.c', 'images.c', 'jobs.c', 'names.c', 'rewrite.c', 'targets.c')
 suites += {'fuzz': files('replay.c') + fuzz_targets}
 
-# Each once broke a promise. Its name starts with that of its target.
+# Each once broke a promise, or is a seed. Its name starts with that of its target.
 foreach input : [
   'cubin-parameter-past-its-block',
   'cubin-section-zero-past-the-end',
+  'expression-every-operator',
+  'expression-iota',
+  'expression-random',
+  'expression-shape',
+  'job-every-part',
   'names-conversion-parsed-twice-a-level',
   'names-empty-packs-that-print-nothing',
+  'npy-two-floats',
 ]
   configure_file(input: 'inputs' / input, output: input + '.input', copy: true)
 endforeach

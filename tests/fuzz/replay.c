@@ -66,8 +66,8 @@ static void run_damaged(fuzz_target *target, const char *bytes, size_t size, siz
     free(changed);
 }
 
-static void run_modules(fuzz_target *target, const char *pattern) {
-    glob_t seeds = find_files(built("modules/%s", pattern));
+static void run_files(fuzz_target *target, const char *pattern) {
+    glob_t seeds = find_files(built("%s", pattern));
     for (size_t i = 0; i < seeds.gl_pathc; i++) {
         size_t size;
         char *bytes = read_file(seeds.gl_pathv[i], &size);
@@ -78,23 +78,23 @@ static void run_modules(fuzz_target *target, const char *pattern) {
 }
 
 Test(replay, damaged_fatbins) {
-    run_modules(fuzz_fatbin, "formats/{sample_*,several}.fatbin");
+    run_files(fuzz_fatbin, "modules/formats/{sample_*,several}.fatbin");
 }
 
 Test(replay, damaged_host_files) {
-    run_modules(fuzz_fatbin, "formats/{sample.o,linked.so,half_linked.a}");
+    run_files(fuzz_fatbin, "modules/formats/{sample.o,linked.so,half_linked.a}");
 }
 
 Test(replay, damaged_cubins) {
-    run_modules(fuzz_cubin, "formats/*.cubin");
+    run_files(fuzz_cubin, "modules/formats/*.cubin");
 }
 
 Test(replay, damaged_ptx) {
-    run_modules(fuzz_ptx, "formats/{handwritten,sample_debug,user}.ptx");
+    run_files(fuzz_ptx, "modules/formats/{handwritten,sample_debug,user}.ptx");
 }
 
 Test(replay, damaged_ptx_is_rewritten) {
-    run_modules(fuzz_rewrite, "{fixed,filter,chain}.ptx");
+    run_files(fuzz_rewrite, "modules/{fixed,filter,chain}.ptx");
 }
 
 Test(replay, damaged_names) {
@@ -104,4 +104,10 @@ Test(replay, damaged_names) {
                                 "__nv_static_25__a2f3d5de_4_s_cu_4ad88717__Z2kpIJfPcsEEviDpT_\n"
                                 "_ZN34_INTERNAL_a2f3d5de_4_s_cu_4ad887172fx4gainE\n";
     run_damaged(fuzz_names, lines, strlen(lines), 5000);
+}
+
+Test(replay, damaged_jobs) {
+    run_files(fuzz_job, "tests/fuzz/job-*.input");
+    run_files(fuzz_expression, "tests/fuzz/expression-*.input");
+    run_files(fuzz_npy, "tests/fuzz/npy-*.input");
 }

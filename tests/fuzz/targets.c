@@ -7,8 +7,9 @@ fuzz_target *fuzz_target_named(const char *name) {
         const char *name;
         fuzz_target *run;
     } targets[] = {
-        {"fatbin", fuzz_fatbin}, {"cubin", fuzz_cubin},     {"ptx", fuzz_ptx},
-        {"names", fuzz_names},   {"rewrite", fuzz_rewrite},
+        {"fatbin", fuzz_fatbin},         {"cubin", fuzz_cubin},     {"ptx", fuzz_ptx},
+        {"names", fuzz_names},           {"rewrite", fuzz_rewrite}, {"job", fuzz_job},
+        {"expression", fuzz_expression}, {"npy", fuzz_npy},
     };
     for (size_t i = 0; i < CW_COUNT_OF(targets); i++)
         if (strcmp(targets[i].name, name) == 0)
