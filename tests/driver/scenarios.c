@@ -741,6 +741,29 @@ SCENARIO(reload_fused, launched_fused(), cw_module_reload(stage.made.module, NUL
 SCENARIO(launch_fused_reloaded, (launched_fused(), OK(cw_module_reload(stage.made.module, NULL))),
          launch(NULL));
 
+/* ---- Jobs ---- */
+
+static cw_status load_and_verify_job(void) {
+    static const char text[] =
+        "{\"cuwright\": 1, \"params\": {\"n\": 2}, \"buffers\": {\"x\": \"i32[n] = 1, 2\"},"
+        "\"inputs\": {\"k\": [\"i32(1)\"]}, \"scratch\": {\"s\": \"i32[1]\"},"
+        "\"setup\": [{\"fill\": \"x[1:]\"}], \"nodes\": [{\"subgraph\": [{\"kernel\": \"store\","
+        "\"grid\": 1, \"block\": 1, \"args\": [\"x\", \"k\"]}], \"name\": \"one\"},"
+        "{\"copy\": \"s\", \"from\": \"x[:1]\", \"after\": \"one\"}, {\"event_record\": \"e\"}],"
+        "\"expect\": [{\"that\": \"x\", \"equals\": \"1, 0\"}], \"bench\": {\"sweep\": {\"n\": "
+        "2}}}";
+    const cw_provided_desc *provided = CW_DESC(provided, .name = "main", .module = mod);
+    cw_job *job;
+    cw_status status = cw_job_load_memory(
+        ctx, text, sizeof text, CW_DESC(job, .provided = &provided, .provided_count = 1), &job);
+    if (status == CW_OK)
+        status = cw_job_verify(job);
+    cw_release(job);
+    return status;
+}
+
+SCENARIO(load_job, NOTHING, load_and_verify_job());
+
 /* ---- Launching into a capture ---- */
 
 static void capturing(void (*add)(void), uint32_t flags) {
