@@ -1667,6 +1667,20 @@ CW_API cw_status cw_job_verify(cw_job *job);
 CW_API cw_status cw_job_format_buffer(cw_job *job, const char *name, char *out, size_t size);
 CW_API cw_status cw_job_save_buffer(cw_job *job, const char *name, const char *path);
 
+/* Each writes a job file, and the present contents of its memory to the folder PATH.data. The first
+ * saves the inputs' initial values. The second saves their present ones, and waits for the exec's
+ * launches. Both wait as cw_buffer_read does, and read every cw_device and cw_host that they save.
+ *
+ * Variables keep the bytes that were written by name, and a graph's own buffers start as zeros. A
+ * module is saved as its paths. One that came from memory or images has to be provided when the job
+ * is loaded, and so does each callback, by its node's name. A context that only plans saves zeros.
+ *
+ * They fail with CW_E_IO, and with CW_E_UNSUPPORTED for what a file cannot hold: a derived value, a
+ * callback whose node has no name, a texture or surface object of your own, or an address that is
+ * given as a number or in cw_bytes. An earlier save to that path then stays as it was. */
+CW_API cw_status cw_graph_save(const cw_graph *graph, const char *path);
+CW_API cw_status cw_exec_save(const cw_exec *exec, const char *path);
+
 #ifdef __cplusplus
 }
 #endif

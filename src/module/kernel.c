@@ -169,6 +169,7 @@ static cw_status add_kernel(cw_module *module, const char *asked, size_t length)
         cw_release(kernel);
         return cw_fail_memory();
     }
+    kernel->module = module;
     memcpy(kernel->asked, asked, length + 1);
     cw_vec_put(&module->kernels, kernel);
     return cw_map_put(&module->kernel_names, kernel->asked, length, module->kernels.count - 1);

@@ -35,6 +35,7 @@ typedef struct cw_requirements_record {
 
 typedef struct cw_kernel {
     cw_object object;
+    cw_module *module;     /* it holds no reference: whatever uses the kernel holds one */
     char *name;            /* the full name */
     char *short_name;      /* for messages; in the same allocation */
     cw_function *function; /* under CW_LOCK_CODE; a reload leaves it NULL if it is not in use */

@@ -1,0 +1,12 @@
+sources += files('save.c')
+if jansson.found()
+  sources += files(
+    'data.c',
+    'document.c',
+    'inventory.c',
+    'memory.c',
+    'names.c',
+    'values.c',
+    'variables.c',
+  )
+endif
