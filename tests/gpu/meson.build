@@ -1,6 +1,7 @@
 suites += {
   'gpu': files(
     '../graph/restricted.c',
+    '../job/save_common.c',
     'allocations.c',
     'capture.c',
     'capture_updates.c',
@@ -46,6 +47,7 @@ suites += {
     'reports.c',
     'restrictions.c',
     'reservations.c',
+    'saving.c',
     'shapes.c',
     'stalls.c',
     'storage.c',

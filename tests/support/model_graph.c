@@ -135,18 +135,18 @@ static cw_value pattern_of(const adding *a) {
     }
 }
 
-static void stir(void *user, const cw_value *args) {
+void model_graph_stir(void *user, const cw_value *args) {
     (void)user;
     model_stir(args[0].as.pointer, (unsigned)(args[0].size / word), args[1].as.u32);
 }
 
 static cw_status add_host(const adding *a) {
     const cw_value nothing = cw_null();
-    return ADD_NODE(a, host, .callback = stir, CW_ARGS(a->fields[TO], a->fields[SCALAR]),
+    return ADD_NODE(a, host, .callback = model_graph_stir, CW_ARGS(a->fields[TO], a->fields[SCALAR]),
                     .uses = &nothing, .use_count = !a->node->barrier);
 }
 
-static int queue_fill(void *user, struct CUstream_st *stream, const cw_value *args) {
+int model_graph_queue_fill(void *user, struct CUstream_st *stream, const cw_value *args) {
     (void)user;
     int (*fill)(uint64_t, unsigned, size_t, struct CUstream_st *);
     find_driver_function("cuMemsetD32Async", &fill);
@@ -272,7 +272,7 @@ static cw_status add_node(model_graph *g, const model_part *part, const model_no
     case CW_NODE_EVENT_WAIT:
         return add_event(&a);
     case CW_NODE_CAPTURE:
-        return ADD_NODE(&a, capture, .callback = queue_fill, CW_ARGS(cw_out(f[TO]), f[SCALAR]),
+        return ADD_NODE(&a, capture, .callback = model_graph_queue_fill, CW_ARGS(cw_out(f[TO]), f[SCALAR]),
                         .uses = (cw_value[]){cw_null()}, .use_count = !node->barrier);
     default:
         return add_container(&a, part);

@@ -38,6 +38,10 @@ void model_graph_close(model_graph *g);
 /* Replaces the graph. If it fails, cw_last_error says why. */
 cw_status model_graph_build(model_graph *g, const model *m);
 
+/* The callbacks of its host nodes and of its capture nodes. */
+void model_graph_stir(void *user, const cw_value *args);
+int model_graph_queue_fill(void *user, struct CUstream_st *stream, const cw_value *args);
+
 /* ---- model_values.c ---- */
 
 /* The structs of mix_derived.cu. */

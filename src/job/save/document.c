@@ -1,6 +1,7 @@
 /* The text of the job file. Jansson writes each declaration and each node, which get a line of
  * their own. Whatever has its default is left out. */
 #include "job/save/saver.h"
+#include "job/text/json.h"
 #include "module/symbol.h"
 
 #include <locale.h>
@@ -9,6 +10,8 @@ typedef struct writer {
     cw_saver *saver;
     FILE *file;
     bool is_out_of_memory;
+    const char **node_names; /* by number: what `name` has given, or NULL */
+    cw_map named_nodes;      /* the number of each such name's node, or 0 if several have it */
 } writer;
 
 /* These three take over `value`, which is NULL if memory has run out. */
@@ -75,7 +78,7 @@ static json_t *describe_module(writer *w, const cw_saved *saved) {
     json_t *fixed = rewrites->fixed_count ? json_object() : NULL;
     for (size_t i = 0; i < rewrites->fixed_count; i++) {
         const cw_fixed *each = &rewrites->fixed[i];
-        set(w, fixed, cw_saver_quote(w->saver, find(w, each)->name, "", "{}"),
+        set(w, fixed, find(w, each)->name,
             cw_saver_value(w->saver, cw_operand_of_bytes(each->bytes, each->size, false), false));
     }
     if (rewrites->fixed_count)
@@ -197,23 +200,13 @@ static void set_dimensions(writer *w, json_t *out, const char *key, const cw_ope
     set(w, out, key, item_or_list(list));
 }
 
-/* A grid of plain numbers cannot have a 0, but as many threads do not run either. */
-static const char *key_of_grid(const cw_operand *operands, cw_shape_operands counts) {
-    bool has_zero = false;
-    bool has_input = false;
-    for (size_t i = 0; i < counts.grid; i++) {
-        has_zero |= is_number(&operands[i], 0);
-        has_input |= operands[i].kind == CW_VALUE_INPUT;
-    }
-    return counts.counts_threads || (has_zero && !has_input) ? "threads" : "grid";
-}
-
 static void set_shape(writer *w, json_t *out, const cw_graph_node *node,
                       const cw_operand *operands) {
     const cw_shape_operands counts = node->as.kernel.shape_operands;
     const cw_launch_shape *shape = &node->as.kernel.shape;
     const uint8_t *cluster = node->as.kernel.cluster;
-    set_dimensions(w, out, key_of_grid(operands, counts), operands, counts.grid, shape->grid);
+    set_dimensions(w, out, counts.counts_threads ? "threads" : "grid", operands, counts.grid,
+                   shape->grid);
     set_dimensions(w, out, "block", operands + counts.grid, counts.block,
                    (const uint32_t[]){shape->block[0], shape->block[1], shape->block[2]});
     if (*cluster)
@@ -316,7 +309,7 @@ static const char *set_fields(writer *w, json_t *out, const cw_graph_node *node)
         set(w, out, key, json_string(function->name));
         set_values(w, out, "args", node, 0, node->as.user.arg_count);
         set_values(w, out, "uses", node, node->as.user.arg_count, node->operand_count);
-        return function->name;
+        return node->name; /* it gets that of its function instead */
     }
     case CW_NODE_ALLOC:
     case CW_NODE_FREE: {
@@ -348,20 +341,39 @@ static const char *set_fields(writer *w, json_t *out, const cw_graph_node *node)
 
 /* ---- Nodes ---- */
 
+static void set_name(writer *w, json_t *out, const cw_graph_node *node, const char *usual_name) {
+    if (!*node->name || strcmp(node->name, usual_name) == 0)
+        return;
+    const char *name = cw_saver_clean_name(w->saver, node->name);
+    if (name && strcmp(name, usual_name) == 0)
+        return;
+    set(w, out, "name", json_string(name));
+    if (!name)
+        return;
+    const bool is_taken = cw_map_get(&w->named_nodes, name, strlen(name), &(size_t){0});
+    w->node_names[node->id] = name;
+    w->is_out_of_memory |=
+        cw_map_put(&w->named_nodes, name, strlen(name), is_taken ? 0 : node->id) != CW_OK;
+}
+
+static json_t *name_or_number(const writer *w, cw_node id) {
+    const char *name = w->node_names[id];
+    size_t number;
+    return name && cw_map_get(&w->named_nodes, name, strlen(name), &number) && number == id
+               ? json_string(name)
+               : json_integer(id);
+}
+
 static json_t *describe_node(writer *w, const cw_graph_node *node) {
     json_t *out = json_object();
-    const char *usual_name = set_fields(w, out, node);
-    const char *name =
-        strcmp(node->name, usual_name) ? cw_saver_clean_name(w->saver, node->name) : "";
-    if (!name || (*name && strcmp(name, usual_name) != 0))
-        set(w, out, "name", json_string(name));
+    set_name(w, out, node, set_fields(w, out, node));
     if (node->enabled)
         set(w, out, "enabled", cw_saver_integer(w->saver, *node->enabled));
     if (!node->after_count)
         return out;
     json_t *after = json_array();
     for (size_t i = 0; i < node->after_count; i++)
-        append(w, after, json_integer(node->after[i]));
+        append(w, after, name_or_number(w, node->after[i]));
     set(w, out, "after", item_or_list(after));
     return out;
 }
@@ -459,13 +471,22 @@ static void write_job(writer *w) {
 
 /* The program's locale may have another decimal point. */
 cw_status cw_saver_write_text(void *user, FILE *file) {
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    writer w = {.saver = user, .file = file};
+    cw_program *program = &w.saver->program;
+    w.node_names = (const char **)cw_arena_alloc(&program->arena, program->nodes.count + 1,
+                                                 sizeof *w.node_names);
+    const locale_t plain = w.node_names ? newlocale(LC_ALL_MASK, "C", NULL) : NULL;
     if (!plain)
         return cw_fail_memory();
     const locale_t own = uselocale(plain);
-    writer w = {.saver = user, .file = file};
     write_job(&w);
     uselocale(own);
     freelocale(plain);
-    return w.is_out_of_memory ? cw_fail_memory() : CW_OK;
+    cw_map_free(&w.named_nodes);
+    if (w.is_out_of_memory)
+        return cw_fail_memory();
+    return ftello(file) <= CW_JOB_MAX_FILE_SIZE
+               ? CW_OK
+               : cw_fail(CW_E_LIMIT,
+                         "a job file has at most 256 MiB; put large cw_bytes in buffers");
 }

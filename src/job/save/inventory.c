@@ -133,15 +133,26 @@ static cw_saved *newest(const cw_saver *saver) {
     return saver->known.items[saver->known.count - 1];
 }
 
-/* Its default name is a path, which is of no use as a name in the file. */
+/* The program has to provide one that came from memory, and so must know its name. Of the others,
+ * the first is `main`, and the rest are named after their files. Returns NULL if memory runs out.
+ */
+static const char *name_for_module(cw_saver *saver, const cw_module *module) {
+    const char *const *paths = module->generation->paths;
+    if (!paths)
+        return cw_is_identifier(module->name) ? module->name : "";
+    const char *file = cw_base_name(*paths);
+    return saver->lists[CW_SAVED_MODULE].count
+               ? cw_arena_text(&saver->program.arena, file, strcspn(file, "."))
+               : "";
+}
+
 static cw_status declare_module(cw_saver *saver, const cw_module *module) {
     if (cw_saver_find(saver, module))
         return CW_OK;
     cw_generation *generation = module->generation;
-    const bool is_named = cw_is_identifier(module->name) &&
-                          !(generation->paths && strcmp(module->name, *generation->paths) == 0);
+    const char *name = name_for_module(saver, module);
     CW_TRY(cw_program_hold(&saver->program, generation));
-    CW_TRY(declare(saver, CW_SAVED_MODULE, module, is_named ? module->name : ""));
+    CW_TRY(name ? declare(saver, CW_SAVED_MODULE, module, name) : CW_E_NO_MEMORY);
     cw_saved *saved = newest(saver);
     saved->generation = generation;
     if (generation->paths &&

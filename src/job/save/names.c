@@ -83,7 +83,7 @@ static cw_status take_numbered(cw_saver *saver, cw_map *taken, cw_saved *saved, 
 /* Every name that the user gave is placed before any is made up. */
 static cw_status assign_names(cw_saver *saver, cw_map *taken) {
     /* The first is predefined, and a declaration would hide each of the others. */
-    static const char *const reserved[] = {"sm_count", "null", "unset", "inf", "nan", "pinned"};
+    static const char *const reserved[] = {"sm_count", "null", "unset", "inf", "nan"};
     static const char *const defaults[CW_SAVED_KIND_COUNT] = {
         [CW_SAVED_MODULE] = "main",       [CW_SAVED_BUFFER] = "buffer",
         [CW_SAVED_SCRATCH] = "scratch",   [CW_SAVED_TEXTURE] = "texture",
