@@ -24,6 +24,7 @@ foreach folder : [
   'graph',
   'check',
   'lower',
+  'job',
   'cli',
   'host',
   'fake',

@@ -24,3 +24,4 @@ if jansson.found()
 else
   sources += files('load/unsupported.c')
 endif
+subdir('save')

@@ -1,8 +1,9 @@
 /* The random graphs, saved, loaded and saved again. CW_TEST_SEEDS=FIRST-LAST runs others, and
  * CW_TEST_COUNTS=1 prints how many could be saved. */
-#include "../driver/common.h"
 #include "graph/derived.h"
 #include "graph/graph.h"
+
+#include "../driver/common.h"
 #include "save_common.h"
 
 #include <stdio.h>

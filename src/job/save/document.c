@@ -4,8 +4,6 @@
 #include "job/text/json.h"
 #include "module/symbol.h"
 
-#include <locale.h>
-
 typedef struct writer {
     cw_saver *saver;
     FILE *file;
@@ -469,19 +467,14 @@ static void write_job(writer *w) {
     (void)fputs("\n}\n", w->file);
 }
 
-/* The program's locale may have another decimal point. */
 cw_status cw_saver_write_text(void *user, FILE *file) {
     writer w = {.saver = user, .file = file};
     cw_program *program = &w.saver->program;
     w.node_names = (const char **)cw_arena_alloc(&program->arena, program->nodes.count + 1,
                                                  sizeof *w.node_names);
-    const locale_t plain = w.node_names ? newlocale(LC_ALL_MASK, "C", NULL) : NULL;
-    if (!plain)
-        return cw_fail_memory();
-    const locale_t own = uselocale(plain);
+    if (!w.node_names)
+        return CW_E_NO_MEMORY;
     write_job(&w);
-    uselocale(own);
-    freelocale(plain);
     cw_map_free(&w.named_nodes);
     if (w.is_out_of_memory)
         return cw_fail_memory();
