@@ -24,7 +24,6 @@ foreach folder : [
   'graph',
   'check',
   'lower',
-  'job',
   'cli',
   'host',
   'fake',

@@ -369,7 +369,7 @@ static cw_status copy_node(inliner *n, const cw_graph_node *original) {
     CW_TRY(copy_operands(n, original->operands, original->operand_count, &node->operands));
     CW_TRY(cw_node_find_parts(program, node));
     CW_TRY(copy_after(n, node));
-    if (cw_node_can_run(program, node))
+    if (!program->defers_checks && cw_node_can_run(program, node))
         CW_TRY(cw_node_check(program, node));
 
     cw_program_put_node(program, node);

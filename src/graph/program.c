@@ -139,7 +139,7 @@ cw_status cw_program_add_node(cw_program *program, const cw_node_type *type, con
                             : cw_fail(CW_E_INVALID, "the descriptor is NULL");
     if (status == CW_OK)
         status = cw_node_find_parts(program, node);
-    if (status == CW_OK && cw_node_can_run(program, node))
+    if (status == CW_OK && !program->defers_checks && cw_node_can_run(program, node))
         status = cw_node_check(program, node);
     if (status == CW_OK)
         cw_program_put_node(program, node);

@@ -33,6 +33,10 @@ struct cw_program {
     const cw_node_places *places; /* or NULL; a graph holds it */
     uint32_t first_place;         /* that of node 1 */
 
+    /* It is a job's body that may be disabled, so its nodes are checked only as they are inlined.
+     */
+    bool defers_checks;
+
     bool in_order;       /* it is an exec's, with CW_EXEC_IN_ORDER */
     bool inputs_are_set; /* it is an exec's, and no input is cw_unset */
 

@@ -312,11 +312,14 @@ static CUresult finish_link(linker *of, void **cubin, size_t *size) {
     return of->is_whole ? CUDA_SUCCESS : CUDA_ERROR_INVALID_PTX;
 }
 
-static CUresult find_variable(CUdeviceptr *address, size_t *size, module *in) {
-    if (in->slots_taken == SLOT_COUNT)
+/* A variable whose name starts with "large" has room for 5 KiB. */
+static CUresult find_variable(CUdeviceptr *address, size_t *size, module *in, const char *symbol) {
+    const size_t slots = strncmp(symbol, "large", strlen("large")) == 0 ? 20 : 1;
+    if (in->slots_taken + slots > SLOT_COUNT)
         return CUDA_ERROR_NOT_FOUND;
-    *address = (uintptr_t)(in->slots + SLOT_SIZE * in->slots_taken++);
-    *size = SLOT_SIZE;
+    *address = (uintptr_t)(in->slots + SLOT_SIZE * in->slots_taken);
+    *size = SLOT_SIZE * slots;
+    in->slots_taken += slots;
     return CUDA_SUCCESS;
 }
 

@@ -1,7 +1,9 @@
 suites += {
   'gpu': files(
     '../graph/restricted.c',
+    '../job/common.c',
     '../job/save_common.c',
+    '../driver/common.c',
     'allocations.c',
     'capture.c',
     'capture_updates.c',

@@ -7,10 +7,11 @@
 
 static void open_in_folder(void) {
     open_gpu_members();
-    enter_save_folder();
+    enter_job_folder();
+    make_save_folders();
 }
 
-TestSuite(saving, .init = open_in_folder, .fini = leave_save_folder);
+TestSuite(saving, .init = open_in_folder, .fini = close_jobs);
 
 static void check_seeds(unsigned usual_first, unsigned usual_count) {
     enum { PATIENCE_IN_SECONDS = 60 };
@@ -68,7 +69,6 @@ Test(saving, a_launched_exec_keeps_its_textures_structs_and_stored_addresses) {
     OK(cw_exec_set(exec, count, cw_u32(3)));
     OK(cw_exec_save(exec, FIRST));
 
-    cw_job *job;
     cw_buffer *loaded;
     OK(cw_job_load_file(ctx, FIRST, NULL, &job));
     OK(cw_job_find_buffer(job, "out", &loaded));
@@ -78,5 +78,4 @@ Test(saving, a_launched_exec_keeps_its_textures_structs_and_stored_addresses) {
     SAME_TEXT(ints_of(out, 5), "0 0 0 0 0");
     OK(cw_buffer_release(loaded));
     OK(cw_buffer_release(out));
-    OK(cw_job_release(job));
 }

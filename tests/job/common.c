@@ -11,7 +11,7 @@ cw_job_desc job_desc;
 
 static char folder[] = "/tmp/cuwright-XXXXXX";
 
-static void enter_folder(void) {
+void enter_job_folder(void) {
     static cw_provided_desc main_module = {.struct_size = sizeof main_module, .name = "main"};
     static const cw_provided_desc *const provided[] = {&main_module};
     main_module.module = mod;
@@ -22,13 +22,13 @@ static void enter_folder(void) {
 
 void open_planned_jobs(void) {
     open_planned_scene();
-    enter_folder();
+    enter_job_folder();
 }
 
 void open_fake_jobs(void) {
     (void)use_fake_driver(CUDA_VERSION, NULL);
     open_fake_scene();
-    enter_folder();
+    enter_job_folder();
 }
 
 static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *where) {

@@ -9,6 +9,7 @@ extern cw_job *job;
 /* What the next load is given. It starts with the name "job", and provides `mod` as main. */
 extern cw_job_desc job_desc;
 
+void enter_job_folder(void); /* for a scene that is open already */
 void open_planned_jobs(void);
 void open_fake_jobs(void);
 void close_jobs(void);

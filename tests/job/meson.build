@@ -6,6 +6,9 @@ suites += {
     'expressions.c',
     'graphs.c',
     'mistakes.c',
+    'save.c',
+    'save_common.c',
+    'save_random.c',
   ),
 }
 configure_file(input: 'with_numpy.py', output: 'with_numpy.py', copy: true)

@@ -1,6 +1,5 @@
 /* cw_graph_save and cw_exec_save. The first suite only plans, and the second has the fake driver.
  */
-#include "../driver/common.h"
 #include "../support/members.h"
 #include "driver/api.h"
 #include "save_common.h"
@@ -13,26 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static cw_job *job; /* the one that was loaded last */
-
-static void open_planned(void) {
-    open_planned_scene();
-    enter_save_folder();
-}
-
-static void open_fake(void) {
-    use_fake_driver(12080, NULL);
-    open_fake_scene();
-    enter_save_folder();
-}
-
-static void close_all(void) {
-    OK(cw_job_release(job));
-    leave_save_folder();
-}
-
-TestSuite(saving, .init = open_planned, .fini = close_all);
-TestSuite(saving_contents, .init = open_fake, .fini = close_all);
+TestSuite(saving, .init = open_planned_saves, .fini = close_jobs);
+TestSuite(saving_contents, .init = open_fake_saves, .fini = close_jobs);
 
 /* The text of FIRST, with ` for ", without the build folder and without the hashes of data files.
  */
@@ -127,7 +108,57 @@ Test(saving, every_kind_of_node_has_a_line_without_its_defaults) {
     OK(ADD(switch, .condition = n, CW_BODIES(NULL, body, NULL)));
     OK(ADD(while, .body = inner, .max_iterations = cw_u32(3), .passes = word_of(x, 1)));
     OK(ADD(while, .body = new_graph(), .condition = where));
-    SAME_TEXT(round_trip(), "GOLD1");
+    SAME_TEXT(round_trip(),
+              "{\n"
+              "  `cuwright`: 1,\n"
+              "  `note`: `It was saved by a context that only plans, so its buffers are zeros.`,\n"
+              "  `modules`: {\n"
+              "    `main`: `probes.fatbin`,\n"
+              "    `clusters`: `clusters.fatbin`\n"
+              "  },\n"
+              "  `buffers`: {\n"
+              "    `x`: `u8[64] = 0`,\n"
+              "    `buffer`: `pinned u8[8] = 0`\n"
+              "  },\n"
+              "  `inputs`: {\n"
+              "    `n`: `u32(4)`,\n"
+              "    `where`: `x[8:12]`,\n"
+              "    `to`: `unset`\n"
+              "  },\n"
+              "  `scratch`: {\n"
+              "    `scratch`: `u8[16]`\n"
+              "  },\n"
+              "  `nodes`: [\n"
+              "    {`constant`: `big`, `offset`: 8, `size`: 4, `value`: `n`},\n"
+              "    {`kernel`: `add`, `threads`: `n`, `block`: [32, 2], `shared_bytes`: 128, "
+              "`priority`: -1, `flags`: [`no_globals`], `args`: [`out(scratch)`, `in(x)`, "
+              "`i32(-3)`, `n`], `uses`: [`inout(where)`], `name`: `sum`},\n"
+              "    {`kernel`: `any_cluster`, `module`: `clusters`, `grid`: [0, `n`], `block`: 1, "
+              "`cluster`: 2, `shared_bytes`: `n`, `args`: [`null`], `after`: [1, `sum`]},\n"
+              "    {`copy`: `x`, `from`: `scratch`, `width`: `n`, `height`: 2, `to_pitch`: 32, "
+              "`enabled`: `n`},\n"
+              "    {`alloc`: `temporary`, `type`: `u8[8]`},\n"
+              "    {`fill`: `temporary[4:8]`, `value`: `f32(0.1)`},\n"
+              "    {`free`: `temporary`},\n"
+              "    {`event_record`: `event`, `uses`: [`buffer`]},\n"
+              "    {`event_wait`: `event`},\n"
+              "    {`host`: `report`, `args`: [`in(buffer)`, `hex(6162)`]},\n"
+              "    {`capture`: `gemm`, `uses`: [`null`]},\n"
+              "    {`name`: `part`, `subgraph`: [\n"
+              "      {`fill`: `where[0:2]`}\n"
+              "    ]},\n"
+              "    {`if`: `x[0:4]`, `body`: [\n"
+              "      {`fill`: `var('counter')`}\n"
+              "    ], `else_body`: []},\n"
+              "    {`switch`: `n`, `bodies`: [null, [\n"
+              "      {`fill`: `var('counter')`}\n"
+              "    ], null]},\n"
+              "    {`while`: null, `max_iterations`: 3, `passes`: `x[4:8]`, `body`: [\n"
+              "      {`fill`: `to[0:2]`}\n"
+              "    ]},\n"
+              "    {`while`: `where`, `body`: []}\n"
+              "  ]\n"
+              "}\n");
 }
 
 Test(saving, structs_arrays_and_textures_keep_their_fields) {
@@ -154,7 +185,39 @@ Test(saving, structs_arrays_and_textures_keep_their_fields) {
     const cw_field packed[] = {{1, tag}, {8, image}};
     OK(ADD(constant, .module = mod, .symbol = "settings", .size = 17,
            .value = cw_struct("0123456789abcdefg", 17, packed, 2)));
-    SAME_TEXT(round_trip(), "GOLD2");
+    SAME_TEXT(round_trip(),
+              "{\n"
+              "  `cuwright`: 1,\n"
+              "  `note`: `It was saved by a context that only plans, so its buffers are zeros.`,\n"
+              "  `modules`: {\n"
+              "    `main`: `members.fatbin`\n"
+              "  },\n"
+              "  `buffers`: {\n"
+              "    `image`: `u8[4096] = 0`\n"
+              "  },\n"
+              "  `inputs`: {\n"
+              "    `w`: `u32(8)`,\n"
+              "    `tag`: `hex(616263)`\n"
+              "  },\n"
+              "  `scratch`: {\n"
+              "    `rows`: `u8[w, w, 12]`,\n"
+              "    `scratch`: `u8[1]`\n"
+              "  },\n"
+              "  `textures`: {\n"
+              "    `luma`: {`memory`: `image[512:1536]`, `width`: `w`, `height`: 2, `pitch`: 64, "
+              "`format`: `u8`, `channels`: 2, `filter`: `linear`, `address_mode`: [`wrap`, "
+              "`border`], `flags`: [`normalized_coordinates`, `normalized_float`]},\n"
+              "    `texture`: {`memory`: `rows`, `format`: `i32`}\n"
+              "  },\n"
+              "  `nodes`: [\n"
+              "    {`kernel`: `move`, `grid`: 1, `block`: 1, `args`: [[`out(rows)`, `w`, "
+              "`image[4:12]`, `w`, `hex(000000000700000000000000)`]]},\n"
+              "    {`constant`: `stored_sampler`, `value`: [`luma`, `scratch[0:0]`]},\n"
+              "    {`kernel`: `sample_stored`, `grid`: 1, `block`: 1, `name`: `sample`},\n"
+              "    {`constant`: `settings`, `size`: 17, `value`: {`struct`: [`hex(30)`, `tag`, "
+              "`hex(34353637)`, `image`, `hex(67)`], `size`: 17}}\n"
+              "  ]\n"
+              "}\n");
 }
 
 Test(saving, scalars_keep_every_bit_in_few_digits) {
@@ -339,8 +402,8 @@ Test(saving, what_a_file_cannot_hold_is_named_with_the_remedy) {
     REFUSED("(kernel fetch): .args[1]: the kernel takes a texture", "cw_graph_add_texture");
     OK(ADD_PROBE("sample_stored", .name = "sample"));
     REFUSED("no constant node stores one");
-    OK(ADD_PROBE("move", CW_ARGS(TRANSFER(cw_buf(x), cw_u64(address),
-                                          new_input(graph, "n", cw_u32(1)), cw_i32(0)))));
+    const cw_value count = new_input(graph, "count", cw_u32(1));
+    OK(ADD_PROBE("move", CW_ARGS(TRANSFER(cw_buf(x), cw_u64(address), count, cw_i32(0)))));
     REFUSED(".args[0]: the bytes at offset 16 are the address");
     FAILS(cw_graph_save(NULL, FIRST), CW_E_INVALID, "graph is NULL");
     FAILS(cw_graph_save(graph, NULL), CW_E_INVALID, "path is NULL");
@@ -349,18 +412,12 @@ Test(saving, what_a_file_cannot_hold_is_named_with_the_remedy) {
 
 /* ---- Memory ---- */
 
-static const char *loaded_bytes(const char *name) {
-    static char text[1024];
-    OK(cw_job_format_buffer(job, name, text, sizeof text));
-    return text;
-}
-
 static void expect_loaded(const char *name, size_t offset, const void *wanted, size_t size) {
     cw_buffer *buffer;
     char *got = malloc(size);
     OK(cw_job_find_buffer(job, name, &buffer));
     OK(cw_buffer_read(buffer, offset, got, size));
-    cr_assert_eq(memcmp(got, wanted, size), 0, "%s is %s", name, loaded_bytes(name));
+    cr_assert_eq(memcmp(got, wanted, size), 0, "%s is %s", name, items_of(name));
     OK(cw_buffer_release(buffer));
     free(got);
 }
@@ -384,7 +441,23 @@ Test(saving_contents, ranges_that_overlap_become_one_buffer_with_the_same_alignm
     OK(ADD(copy, .to = cw_buf(borrowed), .from = cw_host(pageable + 10, 4)));
     OK(ADD(copy, .to = cw_slice(cw_host(pageable + 8, 6), 6, 0),
            .from = cw_slice(cw_device(own, 4), 0, 0)));
-    SAME_TEXT(strstr(round_trip(), "`buffers`"), "GOLD3");
+    SAME_TEXT(strstr(round_trip(), "`buffers`"),
+              "`buffers`: {\n"
+              "    `buffer`: `u8[20] = @job.json.data/buffer.npy`,\n"
+              "    `buffer_2`: `pinned u8[12] = @job.json.data/buffer_2.npy`,\n"
+              "    `buffer_3`: `pinned u8[8] = @job.json.data/buffer_3.npy`,\n"
+              "    `buffer_4`: `pinned u8[14] = @job.json.data/buffer_4.npy`,\n"
+              "    `x`: `u8[16] = @job.json.data/x.npy`,\n"
+              "    `lent`: `u8[8] = @job.json.data/lent.npy`\n"
+              "  },\n"
+              "  `nodes`: [\n"
+              "    {`copy`: `buffer[12:20]`, `from`: `buffer_2[4:12]`},\n"
+              "    {`copy`: `buffer_3`, `from`: `buffer[8:16]`},\n"
+              "    {`copy`: `buffer_4[8:12]`, `from`: `x[4:8]`},\n"
+              "    {`copy`: `lent[4:8]`, `from`: `buffer_4[10:14]`},\n"
+              "    {`copy`: `buffer_4[14:14]`, `from`: `null`}\n"
+              "  ]\n"
+              "}\n");
     expect_loaded("buffer", 0, "\0\0\0\0\0\0\0\0foreign!", 16);
     expect_loaded("buffer_2", 4, pageable + 20, 8);
     expect_loaded("buffer_3", 0, pageable, 8);
@@ -414,7 +487,22 @@ Test(saving_contents, an_exec_has_its_present_inputs_and_its_own_nodes) {
     OK(cw_exec_launch(exec, NULL, NULL));
     OK(cw_exec_save(exec, FIRST));
     OK(cw_exec_release(exec));
-    SAME_TEXT(saved_text(), "GOLD4");
+    SAME_TEXT(saved_text(),
+              "{\n"
+              "  `cuwright`: 1,\n"
+              "  `note`: `Its exec ran the nodes one after another, as CW_IN_ORDER=1 does.`,\n"
+              "  `buffers`: {\n"
+              "    `large`: `u8[3145733] = @job.json.data/large.npy`\n"
+              "  },\n"
+              "  `inputs`: {\n"
+              "    `to`: `large[0:4]`,\n"
+              "    `bytes`: `hex(7778797a)`\n"
+              "  },\n"
+              "  `nodes`: [\n"
+              "    {`copy`: `to`, `from`: `bytes`},\n"
+              "    {`alloc`: `memory`, `type`: `u8[8]`}\n"
+              "  ]\n"
+              "}\n");
     OK(cw_job_load_file(ctx, FIRST, NULL, &job));
     expect_loaded("large", 0, memcpy(pattern, (char[]){'w', 'x', 'y', 'z'}, 4), LARGE);
 }
@@ -432,9 +520,8 @@ Test(saving_contents, an_address_inside_a_buffer_draws_a_warning) {
 
 /* ---- Variables ---- */
 
-static void write_symbol(cw_module *module, const char *name, size_t offset, const void *data,
-                         size_t size) {
-    OK(cw_symbol_write_at(symbol_of(module, name), offset, data, size));
+static void write_symbol(const char *name, size_t offset, const void *data, size_t size) {
+    OK(cw_symbol_write_at(symbol_of(mod, name), offset, data, size));
 }
 
 /* Runs a constant node that is in no graph that is saved. */
@@ -446,40 +533,45 @@ static void store_in(const char *symbol, size_t offset, cw_value value) {
 }
 
 Test(saving_contents, written_variables_become_setup_with_addresses_as_what_they_point_to) {
-    const char *physics = built("modules/physics_step.fatbin");
-    cw_module *copies;
-    OK(cw_module_load_files(ctx, (const char *[]){physics, physics}, 2, NULL, &copies));
-    cw_module *stalls = load_module("stalls.fatbin");
-    write_symbol(mod, "middle", 0, &(int){7}, 4);
-    write_symbol(mod, "big", 3, "ab", 2);
-    write_symbol(mod, "big", 5, "c", 1);
-    store_in("big", 8, cw_var(symbol_of(mod, "counter")));
-    store_in("target", 0, word_of(new_named("elsewhere", 16, 0), 1));
-    write_symbol(mod, "big", 16, (char[300]){1}, 300);
-    write_symbol(copies, "dt@*", 0, &(double){0.25}, 8);
-    write_symbol(copies, "mass@1", 0, &(double){3}, 8);
-    write_symbol(stalls, "table", 1000, "data", 4);
-    OK(ADD_PROBE("store_through_constant", CW_ARGS(cw_i32(1))));
-    OK(ADD(constant, .module = copies, .symbol = "drag@*", .value = cw_f64(1)));
-    OK(ADD(constant, .module = stalls, .symbol = "gain", .value = cw_u32(1)));
-    OK(cw_module_release(copies));
+    static const char ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
+                              ".const .f64 dt;\n.const .u32 steps;\n.const .u32 unwritten;\n"
+                              ".global .u32 counter;\n.const .align 8 .u64 target;\n"
+                              ".const .align 8 .b8 large_constant[400];\n"
+                              ".global .align 8 .b8 large_table[5000];\n"
+                              ".entry idle() { ret; }\n";
+    write_file("units.ptx", ptx, strlen(ptx));
+    OK(ADD_PROBE("count", .name = "first"));
+    OK(cw_module_load_files(ctx, (const char *[]){"units.ptx", "units.ptx"}, 2, NULL, &mod));
+    OK(ADD(constant, .module = mod, .symbol = "unwritten@*", .value = cw_u32(1)));
+    OK(cw_module_release(mod));
+    write_symbol("dt@*", 0, &(double){0.25}, 8);
+    write_symbol("steps@*", 0, &(int){7}, 4);
+    write_symbol("steps@1", 0, &(int){8}, 4);
+    write_symbol("large_constant@0", 3, "ab", 2);
+    write_symbol("large_constant@0", 5, "c", 1);
+    store_in("large_constant@0", 8, cw_var(symbol_of(mod, "counter@1")));
+    write_symbol("large_constant@0", 16, (char[260]){[256] = 1}, 260);
+    store_in("target@1", 0, word_of(new_named("elsewhere", 16, 0), 1));
+    write_symbol("large_table@0", 1000, "data", 4);
     const char *text = round_trip();
-    for (const char *const *part =
-             (const char *const[]){
-                 "{`constant`: `middle`, `value`: `u32(7)`}",
-                 "{`constant`: `target`, `value`: `elsewhere[4:16]`}",
-                 "{`constant`: `big`, `offset`: 3, `size`: 3, `value`: `hex(616263)`}",
-                 "{`constant`: `big`, `offset`: 8, `size`: 8, `value`: `var('counter')`}",
-                 "{`constant`: `big`, `offset`: 16, `size`: 256, `value`: `hex(0100",
-                 "{`constant`: `big`, `offset`: 272, `size`: 44, `value`: `hex(0000",
-                 "{`constant`: `dt@*`, `module`: `physics_step`, `value`: `f64(0.25)`}",
-                 "{`constant`: `mass@1`, `module`: `physics_step`, `value`: `f64(3)`}",
-                 "{`copy`: `var('table', stalls)[1000:1004]`, `from`: `table_data`}", NULL};
-         *part; part++)
-        HOLDS(text, *part);
-    LACKS(text, "`first`");
-    LACKS(text, "dt@1");
-    expect_loaded("table_data", 0, "data", 4);
+    HOLDS(text, "`setup`: [\n"
+                "    {`constant`: `dt@*`, `module`: `units`, `value`: `f64(0.25)`},\n"
+                "    {`constant`: `large_constant@0`, `module`: `units`, `offset`: 3, `size`: 3, "
+                "`value`: `hex(616263)`},\n"
+                "    {`constant`: `large_constant@0`, `module`: `units`, `offset`: 8, `size`: 8, "
+                "`value`: `var('counter@1', units)`},\n"
+                "    {`constant`: `large_constant@0`, `module`: `units`, `offset`: 16, `size`: "
+                "256, `value`: `hex(0000");
+    HOLDS(text,
+          "0000)`},\n"
+          "    {`constant`: `large_constant@0`, `module`: `units`, `offset`: 272, `size`: 4, "
+          "`value`: `hex(01000000)`},\n"
+          "    {`copy`: `var('large_table@0', units)[1000:1004]`, `from`: `large_table_data`},\n"
+          "    {`constant`: `steps@0`, `module`: `units`, `value`: `u32(7)`},\n"
+          "    {`constant`: `steps@1`, `module`: `units`, `value`: `u32(8)`},\n"
+          "    {`constant`: `target@1`, `module`: `units`, `value`: `elsewhere[4:16]`}\n"
+          "  ],\n");
+    expect_loaded("large_table_data", 0, "data", 4);
 }
 
 Test(saving_contents, the_address_of_an_execs_own_memory_is_left_to_the_node_that_stores_it) {

@@ -1,26 +1,20 @@
 #include "save_common.h"
 
-#include <ftw.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-static char folder[] = "/tmp/cuwright-save-XXXXXX";
-
-void enter_save_folder(void) {
-    cr_assert(mkdtemp(folder) && chdir(folder) == 0);
+void make_save_folders(void) {
     cr_assert(mkdir("first", S_IRWXU) == 0 && mkdir("second", S_IRWXU) == 0);
 }
 
-static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *where) {
-    (void)about, (void)type, (void)where;
-    return remove(path);
+void open_planned_saves(void) {
+    open_planned_jobs();
+    make_save_folders();
 }
 
-void leave_save_folder(void) {
-    close_scene();
-    (void)nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+void open_fake_saves(void) {
+    open_fake_jobs();
+    make_save_folders();
 }
 
 void expect_same_text(const char *path, const char *other) {
@@ -100,7 +94,7 @@ static cw_exec *make_exec(cw_buffer *results, const operand *values) {
     return exec;
 }
 
-static cw_job *load_with_callbacks(const model_program *program) {
+static void load_with_callbacks(const model_program *program) {
     cw_job *described;
     cw_job_info info = {.struct_size = sizeof info};
     OK(cw_job_load_file(ctx, FIRST, CW_DESC(job, .flags = CW_JOB_DESCRIBE_ONLY), &described));
@@ -117,11 +111,9 @@ static cw_job *load_with_callbacks(const model_program *program) {
                                  .capture = model_graph_queue_fill);
         provided[i] = &functions[i];
     }
-    cw_job *job;
     OK(cw_job_load_file(ctx, FIRST, CW_DESC(job, .provided = provided, .provided_count = count),
                         &job));
     OK(cw_job_release(described));
-    return job;
 }
 
 static void run_and_release(cw_exec *exec, cw_buffer *results, pool_words out) {
@@ -165,7 +157,7 @@ bool compare_saved_exec(unsigned seed, bool kernels_run) {
                         results));
     cw_exec *execs[2] = {make_exec(*results, script.launches[script.count - 1].values)};
     OK(cw_exec_save(*execs, FIRST));
-    cw_job *job = load_with_callbacks(&program);
+    load_with_callbacks(&program);
     OK(cw_job_find_buffer(job, "results", &results[1]));
     OK(cw_graph_instantiate(cw_job_graph(job), NULL, &execs[1]));
     OK(cw_exec_save(execs[1], SECOND));
@@ -182,6 +174,7 @@ bool compare_saved_exec(unsigned seed, bool kernels_run) {
                       seed, model_pool_name(p), i, got[1][p][i], got[0][p][i], after.words[p][i],
                       model_print(&program));
     OK(cw_job_release(job));
+    job = NULL;
     model_graph_close(&g);
     return true;
 }

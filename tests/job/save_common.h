@@ -4,13 +4,14 @@
 #define CW_TESTS_SAVE_COMMON_H
 
 #include "../support/model_graph.h"
-#include "../support/scene.h"
+#include "common.h"
 
 #define FIRST "first/job.json"
 #define SECOND "second/job.json"
 
-void enter_save_folder(void);
-void leave_save_folder(void); /* it also closes the scene */
+void make_save_folders(void);
+void open_planned_saves(void);
+void open_fake_saves(void);
 
 /* The files must have the same text, and the graphs the same nodes and edges. */
 void expect_same_text(const char *path, const char *other);

@@ -142,8 +142,9 @@ void model_graph_stir(void *user, const cw_value *args) {
 
 static cw_status add_host(const adding *a) {
     const cw_value nothing = cw_null();
-    return ADD_NODE(a, host, .callback = model_graph_stir, CW_ARGS(a->fields[TO], a->fields[SCALAR]),
-                    .uses = &nothing, .use_count = !a->node->barrier);
+    return ADD_NODE(a, host, .callback = model_graph_stir,
+                    CW_ARGS(a->fields[TO], a->fields[SCALAR]), .uses = &nothing,
+                    .use_count = !a->node->barrier);
 }
 
 int model_graph_queue_fill(void *user, struct CUstream_st *stream, const cw_value *args) {
@@ -272,8 +273,9 @@ static cw_status add_node(model_graph *g, const model_part *part, const model_no
     case CW_NODE_EVENT_WAIT:
         return add_event(&a);
     case CW_NODE_CAPTURE:
-        return ADD_NODE(&a, capture, .callback = model_graph_queue_fill, CW_ARGS(cw_out(f[TO]), f[SCALAR]),
-                        .uses = (cw_value[]){cw_null()}, .use_count = !node->barrier);
+        return ADD_NODE(&a, capture, .callback = model_graph_queue_fill,
+                        CW_ARGS(cw_out(f[TO]), f[SCALAR]), .uses = (cw_value[]){cw_null()},
+                        .use_count = !node->barrier);
     default:
         return add_container(&a, part);
     }
@@ -290,6 +292,7 @@ static cw_value initial_value(const model_names *names, const model_input *input
 static cw_status add_own_values(model_graph *g, const model_part *part, model_names *names) {
     names->recipes = part->derived;
     names->derived = g->derived;
+    names->is_frozen = g->is_frozen;
     names->memory[BUFFER] = cw_buf(g->buffer);
     names->memory[PINNED] = cw_host(cw_buffer_data(g->pinned), WORDS * word);
     names->memory[PAGEABLE] = cw_host((void *)g->pageable, WORDS * word);

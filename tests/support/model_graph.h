@@ -11,6 +11,7 @@ typedef struct model_names {
     cw_value inputs[MOST_INPUTS];
     const model_derived *recipes;
     cw_value *derived; /* the model_graph's; each is made when it is first needed */
+    bool is_frozen;    /* likewise */
 } model_names;
 
 typedef struct model_graph {
@@ -24,6 +25,9 @@ typedef struct model_graph {
     /* A checked launch allows a write through the table only to memory that is listed in `.uses`.
      */
     bool is_for_checked_launches;
+    /* Constants stand in for callbacks and for the bounds of slices. Such a graph can be saved, but
+     * computes something else, and may be refused. */
+    bool is_frozen;
     cw_symbol *symbols[PAGEABLE - G0];
     uint32_t pageable[WORDS];
     model_names parts[MOST_PARTS]; /* once it is built, only the first has its graph */

@@ -37,7 +37,7 @@ static int make_span(void *user, const cw_value *args, void *result) {
 cw_status model_graph_count(const model_names *names, operand given, cw_value memory,
                             cw_value *out) {
     *out = cw_u32(given.count);
-    if (given.count != WHOLE)
+    if (given.count != WHOLE || names->is_frozen)
         return CW_OK;
     return cw_graph_add_derived(
         names->graph,
@@ -73,6 +73,18 @@ static cw_status follow_recipe(cw_graph *graph, const model_derived *derived, co
     }
 }
 
+static cw_status freeze_recipe(cw_graph *graph, const model_derived *derived, cw_value *args,
+                               cw_value *out) {
+    static const model_span empty;
+    for (size_t i = 1; derived->recipe == SLICE && i <= 2; i++)
+        if (args[i].kind == CW_VALUE_INPUT)
+            args[i] = cw_u32(i == 1 ? 0 : 2 * word);
+    *out = derived->recipe == ARITHMETIC ? cw_u32(derived->least) : cw_bytes(&empty, sizeof empty);
+    return derived->recipe == ARITHMETIC || derived->recipe == SPAN_BYTES
+               ? CW_OK
+               : follow_recipe(graph, derived, args, out);
+}
+
 /* NOLINTBEGIN(misc-no-recursion): as deep as values are derived from others */
 
 static cw_status make_struct(const model_names *names, operand memory, model_room *room,
@@ -99,7 +111,8 @@ cw_status model_graph_derive(const model_names *names, operand value, model_room
         cw_value args[sizeof derived->args / sizeof(operand)];
         for (size_t i = 0; i < sizeof args / sizeof *args; i++)
             CW_TRY(model_graph_derive(names, derived->args[i], NULL, &args[i]));
-        CW_TRY(follow_recipe(names->graph, derived, args, made));
+        CW_TRY(names->is_frozen ? freeze_recipe(names->graph, derived, args, made)
+                                : follow_recipe(names->graph, derived, args, made));
     }
     *out = part_of(*made, value);
     return CW_OK;

@@ -12,20 +12,16 @@ static void pop(void) {
 }
 
 CUtexObject create_texture(const cw_context *context, const CUDA_RESOURCE_DESC *resource) {
-    PFN_cuTexObjectCreate_v5000 create;
-    find_driver_function("cuTexObjectCreate", &create);
     const CUDA_TEXTURE_DESC sampling = {.flags = CU_TRSF_READ_AS_INTEGER};
     CUtexObject texture;
     push(context);
-    cr_assert_eq(create(&texture, resource, &sampling, NULL), CUDA_SUCCESS);
+    cr_assert_eq(cw_cuda.cuTexObjectCreate(&texture, resource, &sampling, NULL), CUDA_SUCCESS);
     pop();
     return texture;
 }
 
 void destroy_texture(const cw_context *context, CUtexObject texture) {
-    PFN_cuTexObjectDestroy_v5000 destroy;
-    find_driver_function("cuTexObjectDestroy", &destroy);
     push(context);
-    cr_assert_eq(destroy(texture), CUDA_SUCCESS);
+    cr_assert_eq(cw_cuda.cuTexObjectDestroy(texture), CUDA_SUCCESS);
     pop();
 }

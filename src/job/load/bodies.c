@@ -64,6 +64,7 @@ static cw_status read_body(const cw_job_node *n, const cw_place *place, json_t *
     cw_graph **graph = &out->graphs.items[out->graphs.count - 1];
     CW_TRY(cw_at(place, check_depth(n->scope)));
     CW_TRY(cw_graph_create(l->job->context, NULL, graph));
+    (*graph)->program.defers_checks = n->enabled.kind || n->scope->graph->program.defers_checks;
     cw_job_scope scope = {.loader = l,
                           .graph = *graph,
                           .number = ++l->last_scope,

@@ -197,7 +197,7 @@ static cw_status name_all_copies(cw_saver *saver, const cw_saved_variable *recor
 static cw_status add_copy(cw_saver *saver, const cw_saved_variable *record) {
     const cw_range offsets = {record->written.items->begin,
                               record->written.items[record->written.count - 1].end};
-    const char *name = cw_saver_join(saver, record->symbol, "_data");
+    const char *name = cw_saver_join(saver, record->found.name, "_data");
     cw_saved *source = name ? cw_saver_new(saver, name) : NULL;
     if (!source)
         return CW_E_NO_MEMORY;

@@ -148,7 +148,9 @@ cw_job_digits cw_job_print_item(const cw_job_type *type, const void *item) {
         (void)snprintf(out.text, sizeof out.text, "%.0Lf", value);
     for (int digits = FEWEST; type->fraction_bits && !isnan(value) && digits <= MOST; digits++) {
         (void)snprintf(out.text, sizeof out.text, "%.*g", digits, (double)value);
-        const uint64_t again = round_to_float(type, cw_job_number_of_real(strtod(out.text, NULL)));
+        cw_job_number read = cw_job_number_of_real(strtod(out.text, NULL));
+        read.single = strtof(out.text, NULL); /* a literal is rounded only once */
+        const uint64_t again = round_to_float(type, read);
         if (memcmp(&again, item, type->size) == 0)
             break;
     }
