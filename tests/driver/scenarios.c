@@ -485,6 +485,27 @@ SCENARIO(launch_after_timing,
          launch(NULL));
 SCENARIO(measure_clock, NOTHING, cw_context_measure_clock(ctx, &(double){0}));
 
+/* ---- Saving ---- */
+
+/* It has a declaration of each kind, and constants that hold a number and an address. */
+static void add_saved(void) {
+    cw_value scratch;
+    cw_value memory;
+    OK(cw_graph_add_array(
+        graph, CW_DESC(array, .name = "a b", .item_size = 4, .counts = {stage.count}), &scratch));
+    OK(ADD(constant, .module = mod, .symbol = "target@0", .value = stage.memory));
+    OK(ADD(constant, .name = "number", .module = mod, .symbol = "middle", .value = stage.number));
+    OK(cw_graph_add_alloc(graph, CW_DESC(alloc, .size = 4), &memory, NULL));
+    OK(ADD(fill, .to = scratch, CW_AFTER(2)));
+    OK(ADD(copy, .to = cw_host(stage.pageable, 4), .from = stage.bytes));
+    OK(ADD(host, .name = "number", .callback = do_nothing));
+    OK(ADD(event_record, .event = stage.event));
+    OK(ADD_PROBE("store", CW_ARGS(cw_var(symbol_of(mod, "counter")), stage.number)));
+}
+
+SCENARIO(save_exec, launched(add_saved),
+         cw_exec_save(stage.made.exec, built("tests/driver/saved.json")));
+
 /* ---- Reloading ---- */
 
 static cw_status reload(void) {

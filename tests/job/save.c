@@ -5,6 +5,7 @@
 #include "save_common.h"
 
 #include <glob.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -673,4 +674,25 @@ Test(saving_contents, saving_again_removes_only_what_earlier_saves_wrote) {
     OK(cw_job_load_file(ctx, "second/ {n}.json", NULL, &job));
     OK(cw_graph_save(new_graph(), "second/ {n}.json"));
     SAME_TEXT(list_files("second/*"), "second/ {n}.json");
+}
+
+static void *save_often(void *of) {
+    cw_status status = CW_OK;
+    for (int i = 0; i < 50 && status == CW_OK; i++)
+        status = cw_graph_save(of, FIRST);
+    return (void *)(uintptr_t)status;
+}
+
+Test(saving_contents, saves_to_one_path_take_turns) {
+    pthread_t threads[2];
+    for (int i = 0; i < 2; i++)
+        cr_assert_eq(pthread_create(&threads[i], NULL, save_often,
+                                    filling(cw_buf(new_named(i ? "x" : "y", 4, 0)))),
+                     0);
+    for (int i = 0; i < 2; i++) {
+        void *status;
+        cr_assert(pthread_join(threads[i], &status) == 0 && !status);
+    }
+    OK(cw_job_load_file(ctx, FIRST, NULL, &job));
+    LACKS(list_files(FIRST ".data/*"), "\n");
 }

@@ -48,7 +48,8 @@ void expect_same_edges(const cw_graph *of, const cw_graph *other) {
     }
     cr_assert(counts[0] == counts[1] && !memcmp(from[0], from[1], counts[0] * sizeof(cw_node)) &&
                   !memcmp(to[0], to[1], counts[0] * sizeof(cw_node)),
-              "the edges differ: %zu became %zu", counts[0], counts[1]);
+              "the edges differ, %zu and %zu, of:\n%s", counts[0], counts[1],
+              read_file(FIRST, &(size_t){0}));
 }
 
 void model_use_plain_pointers(model *m) {

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#include <stdio.h>
+
 static const size_t word = sizeof(uint32_t);
 
 static cw_value part_of(cw_value whole, operand value) {
@@ -36,7 +38,7 @@ static int make_span(void *user, const cw_value *args, void *result) {
 
 cw_status model_graph_count(const model_names *names, operand given, cw_value memory,
                             cw_value *out) {
-    *out = cw_u32(given.count);
+    *out = cw_u32(given.count != WHOLE ? given.count : 1);
     if (given.count != WHOLE || names->is_frozen)
         return CW_OK;
     return cw_graph_add_derived(
@@ -73,16 +75,30 @@ static cw_status follow_recipe(cw_graph *graph, const model_derived *derived, co
     }
 }
 
-static cw_status freeze_recipe(cw_graph *graph, const model_derived *derived, cw_value *args,
-                               cw_value *out) {
+/* An array gets an input of its own, since a constant one is saved as a plain buffer. */
+static cw_status freeze_recipe(const model_names *names, const model_derived *derived,
+                               cw_value *args, cw_value *out) {
     static const model_span empty;
-    for (size_t i = 1; derived->recipe == SLICE && i <= 2; i++)
-        if (args[i].kind == CW_VALUE_INPUT)
-            args[i] = cw_u32(i == 1 ? 0 : 2 * word);
-    *out = derived->recipe == ARITHMETIC ? cw_u32(derived->least) : cw_bytes(&empty, sizeof empty);
-    return derived->recipe == ARITHMETIC || derived->recipe == SPAN_BYTES
-               ? CW_OK
-               : follow_recipe(graph, derived, args, out);
+    char name[32];
+    switch (derived->recipe) {
+    case ARITHMETIC:
+        *out = cw_u32(derived->least);
+        return CW_OK;
+    case SLICE:
+        *out = cw_slice(args[0], args[1].kind == CW_VALUE_U32 ? args[1].as.u32 : 0,
+                        args[2].kind == CW_VALUE_U32 ? args[2].as.u32 : 2 * word);
+        return CW_OK;
+    case SPAN_BYTES:
+        *out = cw_bytes(&empty, sizeof empty);
+        return CW_OK;
+    case ARRAY:
+        (void)snprintf(name, sizeof name, "pairs%td", derived - names->recipes);
+        CW_TRY(cw_graph_add_input(names->graph, name, cw_u32(WORDS / 2), &args[1]));
+        break;
+    default:
+        break;
+    }
+    return follow_recipe(names->graph, derived, args, out);
 }
 
 /* NOLINTBEGIN(misc-no-recursion): as deep as values are derived from others */
@@ -111,7 +127,7 @@ cw_status model_graph_derive(const model_names *names, operand value, model_room
         cw_value args[sizeof derived->args / sizeof(operand)];
         for (size_t i = 0; i < sizeof args / sizeof *args; i++)
             CW_TRY(model_graph_derive(names, derived->args[i], NULL, &args[i]));
-        CW_TRY(names->is_frozen ? freeze_recipe(names->graph, derived, args, made)
+        CW_TRY(names->is_frozen ? freeze_recipe(names, derived, args, made)
                                 : follow_recipe(names->graph, derived, args, made));
     }
     *out = part_of(*made, value);

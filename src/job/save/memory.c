@@ -85,7 +85,9 @@ static cw_status describe_range(cw_saver *saver, const cw_saved_range *range, cw
     const cw_buffer *buffer = range->buffer;
     cw_memory_info info = {.memory_kind =
                                buffer && buffer->data ? CW_MEMORY_PINNED : CW_MEMORY_DEVICE};
-    if (!buffer)
+    if (range->kind == CW_VALUE_HOST)
+        info.memory_kind = CW_MEMORY_PAGEABLE;
+    if (!buffer && context->handle)
         CW_TRY(cw_memory_query(context, range->kind, range->range, &info));
     const cw_saved_variable *variable = find_variable(saver, range->range);
     if (variable)
