@@ -30,7 +30,7 @@ static const char *saved_text(void) {
             at += strlen(folder);
         if (strncmp(at, ".npy", strlen(".npy")) == 0)
             end -= strlen("-01234567");
-        *end++ = *at == '"' ? '`' : *at;
+        *end++ = (char)(*at == '"' ? '`' : *at);
         at++;
     }
     *end = '\0';
@@ -355,7 +355,7 @@ Test(saving, a_disabled_subgraph_may_have_values_that_do_not_fit) {
 #define REFUSED(...)                                         \
     do {                                                     \
         FAILS(cw_graph_save(graph, FIRST), CW_E_UNSUPPORTED, \
-              FIRST " was not saved: ", __VA_ARGS__);        \
+              "job.json was not saved: ", __VA_ARGS__);      \
         cr_assert_neq(access(FIRST, F_OK), 0);               \
         graph = new_graph();                                 \
     } while (0)
@@ -585,6 +585,11 @@ Test(saving_contents, the_address_of_an_execs_own_memory_is_left_to_the_node_tha
     OK(cw_exec_set(exec, on, cw_u8(0)));
     FAILS(cw_exec_save(exec, FIRST), CW_E_UNSUPPORTED,
           "variable 'target': the bytes at offset 0 are the address", "enable a constant node");
+
+    graph = new_graph();
+    OK(ADD_PROBE("store_through_constant", CW_ARGS(cw_i32(1))));
+    FAILS(cw_graph_save(graph, FIRST), CW_E_UNSUPPORTED, "variable 'target'",
+          "name that memory in a node's .uses");
 }
 
 /* ---- Files ---- */

@@ -32,7 +32,7 @@ cw_operand cw_operand_fold_slices(cw_operand operand) {
 bool cw_local_follows_inputs(const cw_local *local, uint64_t *size) {
     bool has_input = false;
     *size = local->counts ? local->item_size : local->size;
-    for (size_t i = 0; i < local->count_count; i++) {
+    for (size_t i = 0; local->counts && i < local->count_count; i++) {
         uint64_t count = 1;
         has_input |= local->counts[i].kind == CW_VALUE_INPUT;
         if (local->counts[i].kind != CW_VALUE_INPUT && !cw_operand_count(local->counts[i], &count))
@@ -271,17 +271,18 @@ static cw_status note_stored(cw_saver *saver, const cw_graph_node *node, const c
                              uint64_t offset) {
     const cw_operand bound = cw_operand_bind(&saver->program, cw_operand_fold_slices(*value));
     const bool is_texture = cw_operand_is_from_memory(value);
-    saver->stores_textures |= is_texture;
-    for (size_t i = 0;
-         (is_texture || cw_kind_is_local(bound.kind)) && i < node->as.constant.symbol->count; i++)
-        CW_TRY(cw_vec_push(&saver->refreshed, cw_constant_node_range(node, i).begin + offset));
+    if (!is_texture && !cw_kind_is_local(bound.kind))
+        return CW_OK;
+    const bool is_enabled = cw_node_is_enabled(&saver->program, node);
+    cw_places *places = is_enabled ? &saver->refreshed : &saver->not_refreshed;
+    saver->stores_textures |= is_texture && is_enabled;
+    for (size_t i = 0; i < node->as.constant.symbol->count; i++)
+        CW_TRY(cw_vec_push(places, cw_constant_node_range(node, i).begin + offset));
     return CW_OK;
 }
 
 static cw_status list_constant(cw_saver *saver, const cw_graph_node *node) {
     CW_TRY(declare_symbol(saver, node->as.constant.symbol));
-    if (!cw_node_is_enabled(&saver->program, node))
-        return CW_OK;
     for (size_t i = 0; i < node->part_count; i++)
         if (!node->parts[i].is_source)
             CW_TRY(note_stored(saver, node, node->parts[i].value, node->parts[i].offset));
@@ -330,8 +331,9 @@ static cw_status list_inputs_and_locals(cw_saver *saver) {
 static cw_status check_words(cw_saver *saver, const void *bytes, uint64_t size, bool is_scalar) {
     for (uint64_t at = 0; at + CW_WORD <= size; at++) {
         const uint64_t word = cw_word_at(bytes, at);
-        cw_pointee pointee;
-        CW_TRY(cw_saver_follow(saver, word, &pointee));
+        cw_pointee pointee = {0};
+        if (at % CW_WORD == 0 || word >= CW_UNMISTAKABLE_ADDRESSES) /* a struct may be packed */
+            CW_TRY(cw_saver_follow(saver, word, &pointee));
         if (pointee.kind && is_scalar)
             return cw_fail(CW_E_UNSUPPORTED,
                            "the number is the address 0x%" PRIx64
@@ -441,6 +443,8 @@ cw_status cw_saver_take_inventory(cw_saver *saver) {
     CW_TRY(visit_program(saver, list_node, list_value));
     CW_TRY(list_inputs_and_locals(saver));
     saver->refreshed.count = cw_sort_unique(saver->refreshed.items, saver->refreshed.count);
+    saver->not_refreshed.count =
+        cw_sort_unique(saver->not_refreshed.items, saver->not_refreshed.count);
     CW_TRY(cw_saver_list_variables(saver));
     CW_TRY(cw_saver_merge_memory(saver));
     CW_TRY(visit_program(saver, check_handles, check_value));

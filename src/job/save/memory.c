@@ -171,5 +171,7 @@ cw_status cw_saver_follow(cw_saver *saver, uint64_t word, cw_pointee *out) {
     CW_TRY(follow_byte(saver, word, out, &is_known));
     if (!out->kind)
         CW_TRY(follow_byte(saver, word - 1, out, &is_known));
-    return out->kind || is_known || !context->handle ? CW_OK : ask_driver(context, word, out);
+    return out->kind || is_known || !context->handle || word < CW_UNMISTAKABLE_ADDRESSES
+               ? CW_OK
+               : ask_driver(context, word, out);
 }

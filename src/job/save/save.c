@@ -22,6 +22,7 @@ static void free_saver(cw_saver *saver) {
     cw_vec_free(&saver->variables);
     cw_vec_free(&saver->variables_by_address);
     cw_vec_free(&saver->refreshed);
+    cw_vec_free(&saver->not_refreshed);
     cw_vec_free(&saver->writes);
     cw_program_free(&saver->program);
 }

@@ -96,6 +96,8 @@ typedef struct cw_saved_write {
     const cw_saved_variable *pointee; /* of `pointer`, unless that is in a buffer */
 } cw_saved_write;
 
+typedef CW_VEC(uint64_t) cw_places;
+
 typedef struct cw_saver {
     cw_program program; /* a snapshot, whose arena and `held` last as long as the save */
     const char *path;
@@ -112,8 +114,13 @@ typedef struct cw_saver {
 
     CW_VEC(cw_saved_variable) variables; /* all those of the modules */
     CW_VEC(cw_saved_variable *) variables_by_address;
-    CW_VEC(uint64_t) refreshed; /* where constant nodes store what each exec has its own of */
-    bool stores_textures;       /* some of those are textures */
+
+    /* Where enabled and disabled constant nodes store a texture, or the address of a graph's own
+     * memory. Each exec has its own of those. Both are sorted. */
+    cw_places refreshed;
+    cw_places not_refreshed;
+    bool stores_textures; /* an enabled one does */
+
     CW_VEC(cw_saved_write) writes;
 } cw_saver;
 
@@ -149,6 +156,9 @@ cw_status cw_saver_declare_buffers(cw_saver *saver);
 
 /* The buffer that has this byte, or else the one that ends there, or NULL. */
 const cw_saved *cw_saver_find_buffer(const cw_saver *saver, uint64_t address);
+
+/* Memory pools have addresses below this, but so do most pairs of 32-bit numbers. */
+#define CW_UNMISTAKABLE_ADDRESSES (UINT64_C(1) << 44)
 
 /* What a word points to, if it is an address. */
 typedef struct cw_pointee {

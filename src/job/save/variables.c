@@ -144,9 +144,9 @@ static cw_status add_pointer(cw_saver *saver, const cw_saved_variable *record, c
     return add_write(saver, record, write);
 }
 
-static bool is_refreshed(const cw_saver *saver, uint64_t place) {
-    const size_t at = cw_count_below(saver->refreshed.items, saver->refreshed.count, place);
-    return at < saver->refreshed.count && saver->refreshed.items[at] == place;
+static bool has_place(const cw_places *places, uint64_t place) {
+    const size_t at = cw_count_below(places->items, places->count, place);
+    return at < places->count && places->items[at] == place;
 }
 
 /* Each address gets a node of its own. One that belongs to an exec is left out, if a constant node
@@ -158,9 +158,12 @@ static cw_status add_range(cw_saver *saver, const cw_saved_variable *record, con
         const uint64_t word = cw_word_at(record->bytes, at);
         cw_pointee pointee;
         CW_TRY(cw_saver_follow(saver, word, &pointee));
-        const bool is_left_out = word && is_refreshed(saver, record->variable->address + at) &&
-                                 (!pointee.kind || pointee.kind == CW_POINTEE_OTHER);
-        if (!pointee.kind && !is_left_out)
+        const uint64_t place = record->variable->address + at;
+        const bool may_be_an_execs = word && (!pointee.kind || pointee.kind == CW_POINTEE_OTHER);
+        const bool is_left_out = may_be_an_execs && has_place(&saver->refreshed, place);
+        if (may_be_an_execs && (is_left_out || has_place(&saver->not_refreshed, place)))
+            pointee.kind = CW_POINTEE_OTHER;
+        if (!pointee.kind)
             continue;
         CW_TRY(add_bytes(saver, record, symbol, (cw_range){offsets.begin, at}));
         offsets.begin = at + CW_WORD;
