@@ -144,8 +144,7 @@ Test(execs, keep_nothing_of_the_patterns_that_they_forget) {
 /* ---- Compiling ---- */
 
 static void fuse_new_pair(int32_t count, cw_value data) {
-    OK(cw_graph_release(graph));
-    OK(cw_graph_create(ctx, NULL, &graph));
+    graph = new_graph();
     add_pair(data, data, data, cw_i32(count));
     fuse();
 }
