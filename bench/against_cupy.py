@@ -76,7 +76,7 @@ class WithCupy:
 
     def fill_rows(self, first_address: int, count: int) -> range:
         """Works out every launch's values at once, and gives the address of each row."""
-        first = np.frombuffer((c_double * CONSTANTS).from_address(first_address))
+        first = np.array((c_double * CONSTANTS).from_address(first_address))
         np.add(first, np.arange(count)[:, None], out=self.values[:count])
         start, step = self.values.ctypes.data, self.values.strides[0]
         return range(start, start + count * step, step)

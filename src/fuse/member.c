@@ -241,7 +241,8 @@ static bool is_in_local(const cw_program *program, uint64_t address) {
 
 /* A member's other variables have all been found. */
 static bool is_math_table(const cw_fusible_code *code, const cw_ptx_pattern *pattern) {
-    return code->summary->bases.items[pattern->base].kind == CW_PTX_BASE_VARIABLE &&
+    return code->function &&
+           code->summary->bases.items[pattern->base].kind == CW_PTX_BASE_VARIABLE &&
            !code->function->analysis->variables[pattern->base] && pattern->access == CW_PTX_READ;
 }
 
@@ -250,7 +251,8 @@ static bool find_memory(const reading *r, size_t index, cw_touch *out) {
     const cw_fusible_code *code = r->member->code;
     const cw_ptx_base *base = &code->summary->bases.items[index];
     if (base->kind == CW_PTX_BASE_VARIABLE) {
-        const cw_variable *variable = code->function->analysis->variables[index];
+        const cw_variable *variable =
+            code->function ? code->function->analysis->variables[index] : NULL;
         if (!variable)
             return false;
         out->range = cw_variable_range(variable);

@@ -145,13 +145,12 @@ static cw_status update_members(cw_selection *s, cw_group *group, bool for_any_i
     return CW_OK;
 }
 
-static const local_state *target_of(const cw_group *group, size_t index,
-                                    const local_state *locals) {
+/* The memory of a store that could be dropped, or NULL. */
+static const cw_local *target_of(const cw_group *group, size_t index, const local_state *locals) {
     const cw_ptx_forwarded *use = &group->code.forwarded.items[index];
     const cw_local *local =
         use->how == CW_PTX_STORE_TO_BOTH ? local_of(cw_group_find_touch(group, use)->given) : NULL;
-    const local_state *state = local ? &locals[local->index] : NULL;
-    return state && !state->users && !state->is_needed ? state : NULL;
+    return local && !locals[local->index].users && !locals[local->index].is_needed ? local : NULL;
 }
 
 static cw_status drop_in_group(cw_selection *s, cw_group *group, local_state *locals) {
@@ -164,15 +163,15 @@ static cw_status drop_in_group(cw_selection *s, cw_group *group, local_state *lo
     note_needs(group, locals);
     CW_TRY(update_members(s, group, false));
     for (size_t i = 0; i < group->code.forwarded.count; i++) {
-        if (!target_of(group, i, locals))
+        const cw_local *local = target_of(group, i, locals);
+        if (!local)
             continue;
         group->code.forwarded.items[i].how = CW_PTX_STORE_TO_COPY;
         if (!cw_use_holds(group, i)) {
             group->code.forwarded.items[i].how = CW_PTX_STORE_TO_BOTH;
             continue;
         }
-        const cw_local *local = group->reliances.items[i].scratch =
-            local_of(cw_group_find_touch(group, &group->code.forwarded.items[i])->given);
+        group->reliances.items[i].scratch = local;
         s->fusion->is_scratch[local->index] = true;
     }
     return CW_OK;

@@ -10,8 +10,9 @@ static cw_status add_group(cw_groups *groups, const cw_node *members, size_t cou
     const size_t id = groups->node_count + groups->list.count + 1;
     if (id > INT32_MAX || count > UINT32_MAX)
         return cw_fail(CW_E_LIMIT, "the graph has too many overlapping accesses to plan");
-    cw_group group = {.members = cw_arena_copy(&groups->arena, members, count * sizeof *members),
-                      .count = (uint32_t)count};
+    cw_plan_group group = {.members =
+                               cw_arena_copy(&groups->arena, members, count * sizeof *members),
+                           .count = (uint32_t)count};
     if (!group.members)
         return CW_E_NO_MEMORY;
     for (size_t i = 0; i < count; i++) {

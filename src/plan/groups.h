@@ -11,7 +11,7 @@
 /* A shorter list is cheaper to go through than to look up, and so is any list of a small graph. */
 enum { CW_LONG_LIST = 8, CW_SMALL_GRAPH = 32 };
 
-typedef struct cw_group {
+typedef struct cw_plan_group {
     const cw_node *members;
     uint32_t count;
     cw_node latest; /* the last node in it, at any depth */
@@ -22,7 +22,7 @@ typedef struct cw_group {
     cw_node named_by; /* the latest node that had it as a candidate, and not inside another group */
     bool is_reduced;  /* it is what is left of some group */
     bool is_join;
-} cw_group;
+} cw_plan_group;
 
 /* Starts from all zeros but for the first three fields. */
 typedef struct cw_groups {
@@ -30,7 +30,7 @@ typedef struct cw_groups {
     size_t long_list; /* the least length for which a list is made into a group */
     bool may_join;
     bool has_joins;
-    CW_VEC(cw_group) list;
+    CW_VEC(cw_plan_group) list;
     cw_map by_members;
     cw_arena arena;
 } cw_groups;
@@ -51,13 +51,13 @@ static inline cw_status cw_groups_collapse(cw_groups *groups, cw_node_list *ids,
 }
 
 /* NULL if `id` is a node's. The pointer is valid until the next group is made. */
-static inline cw_group *cw_group_of(const cw_groups *groups, cw_node id) {
+static inline cw_plan_group *cw_plan_group_of(const cw_groups *groups, cw_node id) {
     return id > groups->node_count ? &groups->list.items[id - groups->node_count - 1] : NULL;
 }
 
 /* A node itself, or the last node in a group. */
 static inline cw_node cw_latest_node(const cw_groups *groups, cw_node id) {
-    return id > groups->node_count ? cw_group_of(groups, id)->latest : id;
+    return id > groups->node_count ? cw_plan_group_of(groups, id)->latest : id;
 }
 
 #endif

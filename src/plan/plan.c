@@ -157,14 +157,14 @@ static cw_status append_joins(const cw_groups *groups, cw_plan *plan, cw_node *n
     for (size_t i = 0; i < plan->sources.count; i++)
         new_ids[plan->sources.items[i]] = plan->sources.items[i];
     for (cw_node id = end; id-- > first;) {
-        const cw_group *group = cw_group_of(groups, id);
+        const cw_plan_group *group = cw_plan_group_of(groups, id);
         for (size_t i = 0; new_ids[id] && i < group->count; i++)
             new_ids[group->members[i]] = group->members[i];
     }
     for (cw_node id = first; id < end; id++) {
         if (!new_ids[id])
             continue;
-        const cw_group *join = cw_group_of(groups, id);
+        const cw_plan_group *join = cw_plan_group_of(groups, id);
         new_ids[id] = first + (cw_node)plan->join_count++;
         CW_TRY(cw_vec_append(&plan->sources, join->members, join->count));
         plan->ends[new_ids[id]] = plan->sources.count;

@@ -71,7 +71,7 @@ static inline cw_status add_group_lineages(cw_reducer *reducer) {
 
 /* The reduced form of a group, once that is known. */
 static inline cw_node simplest_form(const cw_groups *groups, cw_node id) {
-    const cw_group *group = cw_group_of(groups, id);
+    const cw_plan_group *group = cw_plan_group_of(groups, id);
     return group && group->same_as ? group->same_as : id;
 }
 
@@ -176,7 +176,7 @@ static cw_status reach(search *s, cw_node ancestor) {
 
 static cw_status reach_sources(search *s, cw_node id) {
     const cw_plan *plan = s->reducer->plan;
-    const cw_group *group = cw_group_of(s->reducer->groups, id);
+    const cw_plan_group *group = cw_plan_group_of(s->reducer->groups, id);
     const cw_node *sources = group ? group->members : plan->sources.items + plan->ends[id - 1];
     mark_distant(s, s->reducer->lineages.items[id].distant);
     for (size_t i = group ? group->count : cw_plan_source_count(plan, id);
@@ -240,7 +240,7 @@ static bool is_worth_joining(uint64_t sources, uint64_t followers) {
 }
 
 /* A group that is not implied is either a join, or is replaced by its members. */
-static cw_status join_or_expand(search *s, cw_node id, cw_group *group) {
+static cw_status join_or_expand(search *s, cw_node id, cw_plan_group *group) {
     cw_reducer *reducer = s->reducer;
     if (!group->is_join && reducer->groups->may_join && group->is_reduced &&
         is_worth_joining(group->count, group->expansions + 1))
@@ -269,7 +269,7 @@ static cw_status choose(cw_reducer *reducer, cw_node node, const cw_node *candid
         if (id == previous)
             continue;
         previous = id;
-        cw_group *group = cw_group_of(reducer->groups, id);
+        cw_plan_group *group = cw_plan_group_of(reducer->groups, id);
         bool implied;
         CW_TRY(is_implied(&s, item, &implied));
         if (group && !implied)
@@ -294,12 +294,12 @@ static cw_status choose(cw_reducer *reducer, cw_node node, const cw_node *candid
  * be the same group. */
 static cw_status reduce_group(cw_reducer *reducer, cw_node id, cw_node_list *scratch) {
     cw_groups *groups = reducer->groups;
-    const cw_group original = *cw_group_of(groups, id);
+    const cw_plan_group original = *cw_plan_group_of(groups, id);
     CW_TRY(choose(reducer, 0, original.members, original.count, scratch));
     CW_TRY(cw_groups_collapse(groups, scratch, 0, 2));
     CW_TRY(add_group_lineages(reducer));
     const cw_node left = simplest_form(groups, scratch->items[0]);
-    cw_group *reduced = cw_group_of(groups, left);
+    cw_plan_group *reduced = cw_plan_group_of(groups, left);
     if (reduced) {
         reduced->is_reduced = true;
         if (reduced->expansions < original.expansions)
@@ -308,7 +308,7 @@ static cw_status reduce_group(cw_reducer *reducer, cw_node id, cw_node_list *scr
         reducer->lineages.items[left].group = reducer->lineages.items[id].group;
     }
     if (left != id)
-        cw_group_of(groups, id)->same_as = left;
+        cw_plan_group_of(groups, id)->same_as = left;
     return CW_OK;
 }
 
@@ -336,7 +336,7 @@ static cw_status remember_distant(cw_reducer *reducer, cw_node node, const cw_no
 
     /* Its only source follows the groups that it expanded, too. */
     for (size_t i = 0; sources->count == 1 && i < own->count; i++)
-        if (cw_group_of(reducer->groups, own->items[i]) && own->items[i] != latest)
+        if (cw_plan_group_of(reducer->groups, own->items[i]) && own->items[i] != latest)
             lineages[own->items[i]].follower = latest;
 
     if (!own->count || reducer->distant.count + own->count > UINT32_MAX ||
@@ -351,7 +351,7 @@ static cw_status remember_distant(cw_reducer *reducer, cw_node node, const cw_no
 /* Notes which groups are the node's own candidates. */
 static cw_status note_groups(cw_reducer *reducer, cw_node node, const cw_node_list *candidates) {
     for (size_t i = 0; i < candidates->count; i++) {
-        cw_group *group = cw_group_of(reducer->groups, candidates->items[i]);
+        cw_plan_group *group = cw_plan_group_of(reducer->groups, candidates->items[i]);
         if (group)
             group->named_by = node;
     }
@@ -360,7 +360,7 @@ static cw_status note_groups(cw_reducer *reducer, cw_node node, const cw_node_li
 
 /* The same nodes are often grouped in a few ways, with inner groups in common. The inner ones wait
  * longer, so that the outer groups are found to be the same, and become a single join. */
-static bool should_reduce(const cw_group *group, cw_node node) {
+static bool should_reduce(const cw_plan_group *group, cw_node node) {
     enum { OUTER_EXPANSIONS = 2, INNER_EXPANSIONS = 12 };
     return !group->is_reduced && !group->same_as &&
            group->expansions >= (group->named_by == node ? OUTER_EXPANSIONS : INNER_EXPANSIONS);
@@ -369,7 +369,7 @@ static bool should_reduce(const cw_group *group, cw_node node) {
 /* Later nodes may follow the members by way of the group, and so update only its follower. */
 static cw_status finish_expansion(cw_reducer *reducer, cw_node id, cw_node node,
                                   cw_node_list *scratch) {
-    const cw_group *group = cw_group_of(reducer->groups, id);
+    const cw_plan_group *group = cw_plan_group_of(reducer->groups, id);
     for (size_t i = 0; !group->is_reduced && i < group->count; i++)
         reducer->lineages.items[simplest_form(reducer->groups, group->members[i])].group = id;
     return should_reduce(group, node) ? reduce_group(reducer, id, scratch) : CW_OK;
@@ -379,7 +379,7 @@ static cw_status finish_expansion(cw_reducer *reducer, cw_node id, cw_node node,
 static void use_existing_join(const cw_groups *groups, cw_node_list *sources) {
     const cw_node id =
         sources->count > 1 ? cw_groups_find(groups, sources->items, sources->count) : 0;
-    if (id && cw_group_of(groups, id)->is_join) {
+    if (id && cw_plan_group_of(groups, id)->is_join) {
         sources->items[0] = id;
         sources->count = 1;
     }
@@ -391,7 +391,7 @@ cw_status cw_reducer_add(cw_reducer *reducer, cw_node_list *candidates) {
     reducer->implied.count = reducer->expanded.count = 0;
     if (reducer->groups->list.count)
         CW_TRY(note_groups(reducer, node, candidates));
-    if (candidates->count == 1 && !cw_group_of(reducer->groups, candidates->items[0]))
+    if (candidates->count == 1 && !cw_plan_group_of(reducer->groups, candidates->items[0]))
         reducer->lineages.items[candidates->items[0]].follower = node;
     else if (candidates->count)
         CW_TRY(choose(reducer, node, candidates->items, candidates->count, candidates));

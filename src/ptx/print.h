@@ -14,7 +14,7 @@ typedef struct cw_ptx_printer {
 } cw_ptx_printer;
 
 void cw_ptx_print(cw_ptx_printer *out, const char *format, ...) CW_PRINTF(2);
-void cw_ptx_print_operand(cw_ptx_printer *out, const cw_ptx_operand *leaf);
+void cw_ptx_print_operand(cw_ptx_printer *out, const cw_ptx_operand *operand);
 void cw_ptx_print_statement(cw_ptx_printer *out, const cw_ptx_statement *statement);
 void cw_ptx_print_declaration(cw_ptx_printer *out, const cw_ptx_variable *variable);
 

@@ -20,7 +20,7 @@ static cw_indexed_access random_access(uint64_t *state, const cw_indexed_access 
     access.address = MIDDLE + 4 * random_from(state, 3) * random_from(state, 8);
     access.size = 1U << random_from(state, 4);
     access.thread_count = 1 + random_from(state, 16);
-    access.step_count = random_from(state, 2) * random_from(state, 4);
+    access.step_count = random_from(state, 2) ? random_from(state, 4) : 0;
     access.step = access.step_count ? 4 + 4 * random_from(state, 24) : 0;
     return access;
 }

@@ -12,7 +12,7 @@ enum {
     WIDENING_RUNS = 3 /* of a loop, after which the phis that still grow take any offset */
 };
 
-/* A visit to the blocks of a loop. Only that of loop 0, the whole kernel, has `out` or an observer. */
+/* A visit to the blocks of a loop. Only loop 0, the whole kernel, has `out` or an observer. */
 typedef struct walk {
     evaluator *e;
     uint32_t loop;

@@ -7,7 +7,7 @@
  * the scale. With 32 bits of reciprocal that holds up to 2^31, and with 64 for any dividend. */
 static void print_quotient(cw_ptx_writer *w, const char *x, uint32_t divisor, bool is_small) {
     const unsigned bits = divisor > 1 ? 32 - (unsigned)__builtin_clz(divisor - 1) : 0;
-    if (!(divisor & (divisor - 1)))
+    if (divisor <= 1 || !(divisor & (divisor - 1)))
         CW_PTX_PRINT(w, " shr.u32 %%cw$quotient, %s, %u;\n", x, bits);
     else if (is_small)
         CW_PTX_PRINT(w,

@@ -68,7 +68,7 @@ cw_status cw_ptx_lay_out_slots(cw_ptx_writer *w);
 void cw_ptx_print_branch_ids(cw_ptx_writer *w, const cw_ptx_branch *branch);
 
 /* Sets %cw$tid0 and so on, and sends the threads that the member lacks to $cw$end. */
-void cw_ptx_print_member_ids(cw_ptx_writer *w, const cw_ptx_branch *branch, uint32_t member);
+void cw_ptx_print_member_ids(cw_ptx_writer *w, const cw_ptx_branch *branch, uint32_t index);
 
 typedef enum cw_ptx_dividend {
     CW_PTX_SMALL_DIVIDEND, /* unsigned, and at most 2^31 */
@@ -80,7 +80,7 @@ typedef enum cw_ptx_dividend {
 void cw_ptx_print_division(cw_ptx_writer *w, const char *x, uint32_t divisor, cw_ptx_dividend kind);
 
 /* Prints a scope that runs a member. */
-void cw_ptx_paste(cw_ptx_writer *w, const cw_ptx_branch *branch, uint32_t member);
+void cw_ptx_paste(cw_ptx_writer *w, const cw_ptx_branch *branch, uint32_t index);
 
 /* Declares the registers %cw$<name>16, 32 and 64, and fills them from %cw$scratch. */
 void cw_ptx_print_zeros(cw_ptx_writer *w, const char *name);
