@@ -30,8 +30,7 @@ typedef struct load_result {
 } load_result;
 
 static char *copy_error(void) {
-    const size_t size = strlen(cw_last_error()) + 1;
-    return memcpy(cw_cli_alloc(size, 1), cw_last_error(), size);
+    return cw_cli_format("%s", cw_last_error());
 }
 
 /* Prints an indented message under a result. A compiler's log has several lines. */

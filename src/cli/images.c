@@ -20,50 +20,45 @@ cw_cli_exit cw_cli_with_images(const cw_cli_request *request, uint32_t flags,
     return result;
 }
 
-static void must(cw_status status) {
-    if (status != CW_OK)
-        exit((int)cw_cli_report());
-}
-
 size_t cw_cli_unit_count(const cw_image *image) {
     cw_image_info info = {.struct_size = sizeof info};
-    must(cw_image_get_info(image, &info));
+    cw_cli_must(cw_image_get_info(image, &info));
     return info.unit_count;
 }
 
 cw_unit_info cw_cli_unit(const cw_image *image, size_t unit) {
     cw_unit_info info = {.struct_size = sizeof info};
-    must(cw_image_get_unit(image, unit, &info));
+    cw_cli_must(cw_image_get_unit(image, unit, &info));
     return info;
 }
 
 const char *cw_cli_target(const cw_image *image, size_t unit, size_t index) {
     cw_target_info info = {.struct_size = sizeof info};
-    must(cw_image_get_target(image, unit, index, &info));
+    cw_cli_must(cw_image_get_target(image, unit, index, &info));
     return info.name;
 }
 
 cw_kernel_info cw_cli_kernel(const cw_image *image, size_t unit, size_t index) {
     cw_kernel_info info = {.struct_size = sizeof info};
-    must(cw_image_get_kernel(image, unit, index, &info));
+    cw_cli_must(cw_image_get_kernel(image, unit, index, &info));
     return info;
 }
 
 cw_variable_info cw_cli_variable(const cw_image *image, size_t unit, size_t index) {
     cw_variable_info info = {.struct_size = sizeof info};
-    must(cw_image_get_variable(image, unit, index, &info));
+    cw_cli_must(cw_image_get_variable(image, unit, index, &info));
     return info;
 }
 
 cw_analysis_info cw_cli_analysis(const cw_image *image, size_t unit, size_t kernel) {
     cw_analysis_info info = {.struct_size = sizeof info};
-    must(cw_image_get_analysis(image, unit, kernel, &info));
+    cw_cli_must(cw_image_get_analysis(image, unit, kernel, &info));
     return info;
 }
 
 cw_param_info cw_cli_param(const cw_image *image, size_t unit, size_t kernel, size_t index) {
     cw_param_info info = {.struct_size = sizeof info};
-    must(cw_image_get_param(image, unit, kernel, index, &info));
+    cw_cli_must(cw_image_get_param(image, unit, kernel, index, &info));
     return info;
 }
 
@@ -81,7 +76,7 @@ static cw_cli_exit print_matches(const cw_cli_request *request, cw_image *const 
     if (cw_image_resolve(images, request->file_count, request->name, NULL, &count) != CW_OK)
         return cw_cli_report();
     cw_match *matches = cw_cli_alloc(count, sizeof *matches);
-    must(cw_image_resolve(images, request->file_count, request->name, matches, &count));
+    cw_cli_must(cw_image_resolve(images, request->file_count, request->name, matches, &count));
     for (size_t i = 0; i < count; i++) {
         const cw_match at = matches[i];
         puts(cw_cli_plain(at.kind == CW_MATCH_KERNEL

@@ -1,7 +1,6 @@
 /* The inspect command: choosing what to list, and the JSON form of the listing. */
 #include "cli.h"
 
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +11,8 @@ static const char *const spaces[] = {
 /* Only the start of a symbol is matched, because the rest has text that no name shows, such as the
  * name of its source file. */
 static bool passes_filters(const cw_cli_request *request, cw_cli_item item) {
-    for (size_t i = 0; i < request->filter_count; i++) {
-        const char *filter = request->filters[i];
+    for (size_t i = 0; i < request->filters.count; i++) {
+        const char *filter = request->filters.items[i];
         if (!strcasestr(item.signature, filter) &&
             strncmp(item.symbol, filter, strlen(filter)) != 0)
             return false;
@@ -77,7 +76,7 @@ static cw_cli_listing list_units(const cw_cli_request *request, cw_image *const 
             fill_entry(&l, &entry);
             listing.kernel_count += entry.kernel_count;
             listing.unused_count += !entry.target;
-            if (!request->filter_count || entry.item_count)
+            if (!request->filters.count || entry.item_count)
                 listing.entries[listing.entry_count++] = entry;
         }
     }
@@ -86,34 +85,17 @@ static cw_cli_listing list_units(const cw_cli_request *request, cw_image *const 
 
 /* ---- JSON: a key that has been released keeps its name and its meaning ----------------------- */
 
-/* Jansson propagates a failure as NULL, and it is caught here. */
-static void append(json_t *array, json_t *item) {
-    if (json_array_append_new(array, item) != 0)
-        cw_cli_out_of_memory();
-}
-
-static json_t *json_text(const char *text) {
-    return text ? json_string(cw_cli_plain(text)) : json_null();
-}
-
-/* Adds the keys of `more` to `object`. */
-static void merge(json_t *object, json_t *more) {
-    if (json_object_update(object, more) != 0)
-        cw_cli_out_of_memory();
-    json_decref(more);
-}
-
 static json_t *json_param_use(cw_param_info param) {
-    return json_pack("{so ss sb sb sb}", "type", json_text(param.type), "kind",
+    return json_pack("{so ss sb sb sb}", "type", cw_cli_json_text(param.type), "kind",
                      cw_cli_param_kind(param.kind), "read", !!(param.access & CW_PARAM_READ),
                      "written", !!(param.access & CW_PARAM_WRITTEN), "access_unknown",
                      !!(param.access & CW_PARAM_ACCESS_UNKNOWN));
 }
 
 static json_t *json_analysis(cw_analysis_info analysis) {
-    return json_pack("{so sb so so}", "ptx", json_text(analysis.ptx), "usable",
-                     (int)analysis.usable, "incomplete", json_text(analysis.incomplete),
-                     "unidentified", json_text(analysis.unidentified_reason));
+    return json_pack("{so sb so so}", "ptx", cw_cli_json_text(analysis.ptx), "usable",
+                     (int)analysis.usable, "incomplete", cw_cli_json_text(analysis.incomplete),
+                     "unidentified", cw_cli_json_text(analysis.unidentified_reason));
 }
 
 static json_t *json_kernel(const cw_cli_entry *entry, cw_cli_item kernel, bool analyse) {
@@ -122,21 +104,21 @@ static json_t *json_kernel(const cw_cli_entry *entry, cw_cli_item kernel, bool a
         json_t *param = json_pack("{sI sI}", "offset", (json_int_t)kernel.params[i].offset, "size",
                                   (json_int_t)kernel.params[i].size);
         if (analyse)
-            merge(param,
-                  json_param_use(cw_cli_param(entry->image, entry->in_image, kernel.index, i)));
-        append(params, param);
+            json_object_update_new(param, json_param_use(cw_cli_param(entry->image, entry->in_image,
+                                                                      kernel.index, i)));
+        json_array_append_new(params, param);
     }
     json_t *analysis =
         analyse ? json_analysis(cw_cli_analysis(entry->image, entry->in_image, kernel.index))
                 : json_null();
-    return json_pack("{so so so so so}", "name", json_text(kernel.name), "signature",
-                     json_text(kernel.signature), "symbol", json_text(kernel.symbol), "params",
-                     params, "analysis", analysis);
+    return json_pack("{so so so so so}", "name", cw_cli_json_text(kernel.name), "signature",
+                     cw_cli_json_text(kernel.signature), "symbol", cw_cli_json_text(kernel.symbol),
+                     "params", params, "analysis", analysis);
 }
 
 static json_t *json_variable(cw_cli_item variable) {
-    return json_pack("{so so ss sI}", "name", json_text(variable.name), "symbol",
-                     json_text(variable.symbol), "space", variable.kind, "size",
+    return json_pack("{so so ss sI}", "name", cw_cli_json_text(variable.name), "symbol",
+                     cw_cli_json_text(variable.symbol), "space", variable.kind, "size",
                      (json_int_t)variable.size);
 }
 
@@ -145,26 +127,23 @@ static json_t *json_unit(const cw_cli_entry *entry, bool analyse) {
     json_t *kernels = json_array();
     json_t *variables = json_array();
     for (size_t i = 0; i < entry->info.target_count; i++)
-        append(targets, json_string(cw_cli_target(entry->image, entry->in_image, i)));
+        json_array_append_new(targets,
+                              json_string(cw_cli_target(entry->image, entry->in_image, i)));
     for (size_t i = 0; i < entry->kernel_count; i++)
-        append(kernels, json_kernel(entry, entry->items[i], analyse));
+        json_array_append_new(kernels, json_kernel(entry, entry->items[i], analyse));
     for (size_t i = entry->kernel_count; i < entry->item_count; i++)
-        append(variables, json_variable(entry->items[i]));
+        json_array_append_new(variables, json_variable(entry->items[i]));
     return json_pack("{sI so so so so sb so so}", "index", (json_int_t)entry->index, "file",
-                     json_text(entry->file), "source", json_text(entry->info.source), "targets",
-                     targets, "target", json_text(entry->target), "relocatable",
+                     cw_cli_json_text(entry->file), "source", cw_cli_json_text(entry->info.source),
+                     "targets", targets, "target", cw_cli_json_text(entry->target), "relocatable",
                      (int)entry->info.relocatable, "kernels", kernels, "variables", variables);
 }
 
 static void print_json(const cw_cli_request *request, const cw_cli_listing *listing) {
     json_t *units = json_array();
     for (size_t i = 0; i < listing->entry_count; i++)
-        append(units, json_unit(&listing->entries[i], request->access));
-    json_t *root = json_pack("{so}", "units", units);
-    if (json_dumpf(root, stdout, JSON_INDENT(2)) != 0 && !ferror(stdout))
-        cw_cli_out_of_memory();
-    printf("\n");
-    json_decref(root);
+        json_array_append_new(units, json_unit(&listing->entries[i], request->access));
+    cw_cli_print_json(json_pack("{so}", "units", units));
 }
 
 /* ---- The command ----------------------------------------------------------------------------- */
@@ -173,8 +152,9 @@ static cw_cli_exit report_no_match(const cw_cli_request *request, const cw_cli_l
     const cw_cli_tally all = listing->all;
     (void)cw_cli_flush();
     (void)fputs("cuwright: no name contains", stderr);
-    for (size_t i = 0; i < request->filter_count; i++)
-        (void)fprintf(stderr, "%s \"%s\"", i ? " and" : "", cw_cli_plain(request->filters[i]));
+    for (size_t i = 0; i < request->filters.count; i++)
+        (void)fprintf(stderr, "%s \"%s\"", i ? " and" : "",
+                      cw_cli_plain(request->filters.items[i]));
     (void)fprintf(stderr, ", among %zu kernel%s and %zu variable%s\n", all.kernels,
                   cw_cli_plural(all.kernels), all.variables, cw_cli_plural(all.variables));
     if (request->sm && listing->unused_count)
@@ -184,7 +164,7 @@ static cw_cli_exit report_no_match(const cw_cli_request *request, const cw_cli_l
 }
 
 static cw_cli_exit print_listing(const cw_cli_request *request, const cw_cli_listing *listing) {
-    const bool no_match = request->filter_count && !listing->entry_count;
+    const bool no_match = request->filters.count && !listing->entry_count;
     if (request->json)
         print_json(request, listing);
     else if (!no_match)

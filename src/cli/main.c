@@ -1,199 +1,130 @@
-/* The commands and their options: the help, and reading the command line. */
-#include "cli.h"
+/* Reading the command line. getopt_long would accept --fi for --filter, and then no later release
+ * could add an option that starts that way. */
+#include "commands.h"
+#include "statistics.h"
+#include "sweep.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    OPTION_SM,
-    OPTION_FILTER,
-    OPTION_FULL,
-    OPTION_ACCESS,
-    OPTION_JSON,
-    OPTION_HELP,
-    OPTION_VERSION,
-    OPTION_COUNT
-};
-
-typedef struct option_spec {
-    const char *word;
-    const char *value; /* what the help calls it, or NULL if it takes none */
-    const char *help;
-} option_spec;
-
-typedef struct command_spec {
-    const char *word;
-    cw_cli_exit (*run)(const cw_cli_request *request);
-    bool needs_name, needs_files;
-    bool accepts[OPTION_HELP]; /* --help and --version go with any command, or with none */
-    const char *summary;
-    const char *details;
-    const char *examples;
-    const char *failure; /* what exit status 1 means */
-} command_spec;
-
-/* cuwright.1.in and docs/command.md say the same in more detail. Lines fit in 80 columns. */
-static const option_spec options[OPTION_COUNT] = {
-    [OPTION_SM] = {"--sm", "N", "read what this GPU would run, as 90 or sm_90; default: newest"},
-    [OPTION_FILTER] = {"--filter", "TEXT", "list only names that contain TEXT; repeat to narrow"},
-    [OPTION_FULL] = {"--full", NULL, "show whole names, raw symbols and parameter layouts"},
-    [OPTION_ACCESS] = {"--access", NULL, "analyse the kernels, even if there are more than 200"},
-    [OPTION_JSON] = {"--json", NULL, "print JSON, which always has whole names"},
-    [OPTION_HELP] = {"--help", NULL, "print this, also as -h"},
-    [OPTION_VERSION] = {"--version", NULL, "print the version"},
-};
-
-static const command_spec commands[] = {
-    {
-        "inspect",
-        cw_cli_inspect,
-        .needs_files = true,
-        .accepts = {[OPTION_SM] = true,
-                    [OPTION_FILTER] = true,
-                    [OPTION_FULL] = true,
-                    [OPTION_ACCESS] = true,
-                    [OPTION_JSON] = true},
-        .summary = "list units, targets, kernels and variables",
-        .details =
-            "Lists the kernels and variables of each unit, which is one compiled .cu file.\n"
-            "The target in [brackets] is the one described. BYTES is the size of a\n"
-            "variable, or of a kernel's parameters. A name too long for the line is\n"
-            "shortened with \"...\". A filter searches whole names, ignoring case, and also\n"
-            "takes the start of a raw symbol. Below a kernel are its parameters, with what\n"
-            "its PTX does through each. No GPU is needed.\n",
-        .examples = "  cuwright inspect kernels.fatbin\n"
-                    "  cuwright inspect libcusparse.so --sm 90 --filter csrmv --filter double\n"
-                    "  cuwright inspect solver.o --filter 'fx::fill<' --full\n"
-                    "  cuwright inspect libcurand.so --json\n",
-        .failure = "bad file or no match",
-    },
-    {
-        "resolve",
-        cw_cli_resolve,
-        .needs_name = true,
-        .needs_files = true,
-        .accepts = {[OPTION_SM] = true},
-        .summary = "print the raw symbol that a name means",
-        .details = "Prints the raw symbol of each copy that NAME would mean in a module of these\n"
-                   "files, one a line. Where several units have a copy, NAME@* means them all and\n"
-                   "NAME@2 that of unit 2. If NAME is not found or is ambiguous, the\n"
-                   "candidates are listed. No GPU is needed.\n",
-        .examples = "  cuwright resolve 'fx::fill<double>' kernels.fatbin\n"
-                    "  cuwright resolve 'scale(float*, int)' kernels.ptx\n"
-                    "  cuwright resolve 'dt@*' setup.cubin step.cubin --sm 90\n",
-        .failure = "bad file or name",
-    },
-    {
-        "doctor",
-        cw_cli_doctor,
-        .summary = "show the driver and the GPUs, and whether each file loads on them",
-        .details = "Shows the driver, each GPU and the features that they allow, and tests that\n"
-                   "queued launches keep their values. Loads each FILE on each GPU, and says why\n"
-                   "if that fails. None of its kernels is run.\n",
-        .examples = "  cuwright doctor kernels.fatbin\n"
-                    "  cuwright doctor\n",
-        .failure = "a file does not load",
-    },
-};
-
-enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
-
-static const command_spec *find_command(const char *word) {
-    for (size_t i = 0; i < COMMAND_COUNT; i++)
-        if (strcmp(word, commands[i].word) == 0)
-            return &commands[i];
-    return NULL;
-}
-
-/* Returns the number of characters printed. */
-static int print_option(const option_spec *option) {
-    return printf("%s%s%s", option->word, option->value ? " " : "",
-                  option->value ? option->value : "");
-}
-
-static void print_synopsis(const char *prefix, const command_spec *command) {
-    enum { OPTIONS_IN_A_LINE = 3 };
-    const int indent = printf("%-6s cuwright %s", prefix, command->word);
-    printf(" %s%s", command->needs_name ? "NAME " : "",
-           command->needs_files ? "FILE..." : "[FILE...]");
-    for (size_t i = 0, count = 0; i < OPTION_HELP; i++) {
-        if (!command->accepts[i])
-            continue;
-        if (count++ == OPTIONS_IN_A_LINE)
-            printf("\n%*s", indent, "");
-        printf(" [");
-        print_option(&options[i]);
-        printf("]");
-    }
-    printf("\n");
-}
-
-static void print_options(const command_spec *command) {
-    enum { WIDTH = 15 };
-    printf("\nOptions:\n");
-    for (size_t i = 0; i < OPTION_COUNT; i++) {
-        if (command && i < OPTION_HELP && !command->accepts[i])
-            continue;
-        printf("  ");
-        const int width = print_option(&options[i]);
-        printf("%*s%s\n", width < WIDTH ? WIDTH - width : 1, "", options[i].help);
-    }
-}
-
-static void print_overview(void) {
-    for (size_t i = 0; i < COMMAND_COUNT; i++)
-        print_synopsis(i ? "" : "usage:", &commands[i]);
-    printf("\nShows what prebuilt CUDA code holds, and whether it loads.\n\nCommands:\n");
-    for (size_t i = 0; i < COMMAND_COUNT; i++)
-        printf("  %-9s%s\n", commands[i].word, commands[i].summary);
-}
-
-/* With NULL, it prints the help for all commands. */
-static void print_help(const command_spec *command) {
-    if (command) {
-        print_synopsis("usage:", command);
-        printf("\n%s", command->details);
-    } else {
-        print_overview();
-    }
-    print_options(command);
-    printf("\nExamples:\n");
-    for (size_t i = 0; i < COMMAND_COUNT; i++)
-        if (!command || command == &commands[i])
-            printf("%s", commands[i].examples);
-    printf("\nA FILE is PTX, a cubin, a fatbin, or a program, library, object or archive\n"
-           "that embeds CUDA code.\n"
-           "Exit status: 0 done, 1 %s, 2 wrong usage%s.\n"
-           "See also %s'man cuwright'.\n",
-           command ? command->failure : "bad input",
-           !command || command->run == cw_cli_doctor ? ", 3 no usable GPU" : "",
-           command ? "" : "'cuwright COMMAND --help' and ");
-}
-
-/* ---- Reading the command line ---------------------------------------------------------------- */
-
-/* getopt_long would accept --fi for --filter, and then no later release could add an option that
- * starts that way. */
-
 typedef struct command_line {
-    const char **words; /* the arguments that are not options */
-    size_t word_count;
+    cw_cli_list words;   /* the arguments that are not options */
+    cw_cli_list options; /* and those that are */
+    cw_cli_list values;  /* for each option, its value or NULL */
+    const cw_cli_command *command;
     cw_cli_request request;
-    bool given[OPTION_COUNT];
-
-    /* The first error. Its message is these two strings joined. */
-    const char *problem;
-    const char *subject;
+    bool given[CW_CLI_OPTION_COUNT];
+    char *problem; /* the first */
 } command_line;
 
-static void note_error(command_line *line, const char *problem, const char *subject) {
+static void note_error(command_line *line, char *problem) {
     if (line->problem)
-        return;
-    line->problem = problem;
-    line->subject = subject;
+        free(problem);
+    else
+        line->problem = problem;
+}
+
+static void push(cw_cli_list *list, const char *item) {
+    list->items[list->count++] = item;
+}
+
+/* ---- Mistyped words -------------------------------------------------------------------------- */
+
+/* The edits that turn the first `length` bytes of `typed` into `word`. A swap of neighbours is one,
+ * and so is leaving off the end. */
+static size_t count_edits(const char *typed, size_t length, const char *word) {
+    enum { LONGEST = 16 };
+    const size_t word_length = strlen(word);
+    if (length > LONGEST)
+        return LONGEST;
+    if (length > 1 && strncasecmp(typed, word, length) == 0)
+        return length < word_length;
+    size_t cost[LONGEST + 1][LONGEST + 1];
+    for (size_t i = 0; i <= length; i++) {
+        for (size_t j = 0; j <= word_length; j++) {
+            size_t best = i && j ? cost[i - 1][j - 1] + (typed[i - 1] != word[j - 1]) : i + j;
+            if (i && cost[i - 1][j] < best)
+                best = cost[i - 1][j] + 1;
+            if (j && cost[i][j - 1] < best)
+                best = cost[i][j - 1] + 1;
+            if (i > 1 && j > 1 && typed[i - 1] == word[j - 2] && typed[i - 2] == word[j - 1] &&
+                cost[i - 2][j - 2] < best)
+                best = cost[i - 2][j - 2] + 1;
+            cost[i][j] = best;
+        }
+    }
+    return cost[length][word_length];
+}
+
+/* Returns NULL if none of the words is near. Dashes in front do not count, and NULLs are skipped.
+ */
+static const char *find_nearest(const char *typed, const char *const *words, size_t count) {
+    typed += strspn(typed, "-");
+    const size_t length = strcspn(typed, "=");
+    const char *nearest = NULL;
+    size_t least = (length < 5 ? 1 : 2) + 1;
+    for (size_t i = 0; i < count; i++) {
+        if (!words[i])
+            continue;
+        const char *word = words[i] + strspn(words[i], "-");
+        const bool is_longer_form = strlen(word) > 2 && strncmp(typed, word, strlen(word)) == 0;
+        const size_t edits =
+            is_longer_form ? length > strlen(word) : count_edits(typed, length, word);
+        if (edits < least) {
+            least = edits;
+            nearest = words[i];
+        }
+    }
+    return nearest;
+}
+
+static char *describe_unknown_command(const char *typed) {
+    const char *words[CW_CLI_COMMAND_COUNT];
+    char *text = cw_cli_format("the commands are");
+    for (size_t i = 0; i < CW_CLI_COMMAND_COUNT; i++) {
+        words[i] = cw_cli_commands[i].word;
+        cw_cli_append(&text, "%s %s",
+                      !i                             ? ""
+                      : i + 1 < CW_CLI_COMMAND_COUNT ? ","
+                                                     : " and",
+                      words[i]);
+    }
+    const char *nearest = typed ? find_nearest(typed, words, CW_CLI_COMMAND_COUNT) : NULL;
+    char *message = !typed ? cw_cli_format("give a command; %s", text)
+                    : nearest
+                        ? cw_cli_format("there is no command %s; did you mean %s?", typed, nearest)
+                        : cw_cli_format("%s, not %s", text, typed);
+    free(text);
+    return message;
+}
+
+static char *describe_unknown_option(const cw_cli_command *command, const char *typed) {
+    const char *words[CW_CLI_OPTION_COUNT];
+    for (size_t i = 0; i < CW_CLI_OPTION_COUNT; i++)
+        words[i] = cw_cli_takes(command, i) ? cw_cli_options[i].word : NULL;
+    const char *nearest = find_nearest(typed, words, CW_CLI_OPTION_COUNT);
+    return nearest ? cw_cli_format("there is no option %s; did you mean %s?", typed, nearest)
+                   : cw_cli_format("there is no option %s", typed);
+}
+
+/* ---- Options --------------------------------------------------------------------------------- */
+
+/* Returns CW_CLI_OPTION_COUNT if the command has no such option. */
+static size_t find_option(const cw_cli_command *command, const char *argument) {
+    if (strcmp(argument, "-h") == 0)
+        return CW_CLI_OPTION_HELP;
+    const size_t length = strcspn(argument, "=");
+    size_t id = 0;
+    while (id < CW_CLI_OPTION_COUNT &&
+           (!cw_cli_takes(command, id) || strlen(cw_cli_options[id].word) != length ||
+            strncmp(cw_cli_options[id].word, argument, length) != 0))
+        id++;
+    return id;
 }
 
 /* Returns 0 if `text` is not a compute capability. */
@@ -205,77 +136,132 @@ static uint32_t parse_sm(const char *text) {
     return (uint32_t)strtoul(digits, NULL, 10);
 }
 
-/* Returns OPTION_COUNT for an unknown option. */
-static size_t find_option(const char *argument) {
-    if (strcmp(argument, "-h") == 0)
-        return OPTION_HELP;
-    const size_t length = strcspn(argument, "=");
-    size_t id = 0;
-    while (id < OPTION_COUNT &&
-           (strlen(options[id].word) != length || strncmp(options[id].word, argument, length) != 0))
-        id++;
-    return id;
+static bool parse_count(const char *text, uint32_t least, uint32_t most, uint32_t *out) {
+    const unsigned long count = strtoul(text, NULL, 10);
+    *out = (uint32_t)count;
+    return !text[strspn(text, "0123456789")] && count >= least && count <= most;
 }
 
-static void parse_value(command_line *line, size_t id, const char *value) {
-    if (!value || !*value) {
-        note_error(line, "a value must follow ", options[id].word);
-    } else if (id == OPTION_FILTER) {
-        line->request.filters[line->request.filter_count++] = value;
-    } else {
-        line->request.sm = parse_sm(value);
-        if (!line->request.sm)
-            note_error(line, "--sm takes a GPU such as 90 or sm_90, not ", value);
+/* A number that is not negative, and that `unit` may follow. */
+static bool parse_amount(const char *text, const char *unit, double *out) {
+    char *end;
+    *out = strtod(text, &end);
+    return end > text && (!*end || strcmp(end, unit) == 0) && isfinite(*out) && *out >= 0;
+}
+
+/* To the library, 0 means that the file's own tolerance stays. */
+static bool parse_tolerance(const char *text, double *out) {
+    const bool is_valid = parse_amount(text, "", out);
+    *out = fmax(*out, DBL_TRUE_MIN);
+    return is_valid;
+}
+
+/* Returns NULL, or what the option takes instead. */
+static const char *store_value(cw_cli_request *request, size_t id, const char *value) {
+    switch (id) {
+    case CW_CLI_OPTION_SET:
+        push(&request->settings, value);
+        return NULL;
+    case CW_CLI_OPTION_VS:
+        request->other = value;
+        return NULL;
+    case CW_CLI_OPTION_GATE:
+        return parse_amount(value, "%", &request->gate) ? NULL : "a percentage such as 3";
+    case CW_CLI_OPTION_ROUNDS:
+        return parse_count(value, 1, CW_CLI_MOST_ROUNDS, &request->rounds)
+                   ? NULL
+                   : "a number from 1 to 1000";
+    case CW_CLI_OPTION_PRINT:
+        push(&request->prints, value);
+        return NULL;
+    case CW_CLI_OPTION_SAVE_BUFFER: {
+        const size_t length = cw_cli_length_until(value, '=');
+        push(&request->saves, value);
+        return length && length + 1 < strlen(value) ? NULL : "a buffer and a file, such as y=y.npy";
+    }
+    case CW_CLI_OPTION_TRACE:
+        request->trace = value;
+        return NULL;
+    case CW_CLI_OPTION_SM:
+        request->sm = parse_sm(value);
+        return request->sm ? NULL : "a GPU such as 90 or sm_90";
+    case CW_CLI_OPTION_FILTER:
+        push(&request->filters, value);
+        return NULL;
+    case CW_CLI_OPTION_SAVE_JOB:
+        request->job_path = value;
+        return NULL;
+    case CW_CLI_OPTION_DEVICE:
+        return parse_count(value, 0, INT32_MAX, &request->device) ? NULL : "a GPU's number, from 0";
+    case CW_CLI_OPTION_PLUGIN:
+        push(&request->plugins, value);
+        return NULL;
+    default:
+        return parse_tolerance(value, id == CW_CLI_OPTION_ATOL ? &request->atol : &request->rtol)
+                   ? NULL
+                   : "a tolerance such as 1e-6";
     }
 }
 
-/* `next` is NULL after the last argument. Returns whether it was the option's value. */
-static bool parse_option(command_line *line, const char *argument, const char *next) {
-    const size_t id = find_option(argument);
-    if (id == OPTION_COUNT) {
-        note_error(line, "there is no option ", argument);
-        return false;
-    }
-    const char *equals = strchr(argument, '=');
-    if (options[id].value) {
-        parse_value(line, id, equals ? equals + 1 : next);
-    } else if (equals) {
-        note_error(line, "no value goes with ", options[id].word);
-        return false;
-    }
+/* Returns NULL, or what is wrong. */
+static char *read_option(command_line *line, const char *argument, const char *value) {
+    const size_t of_any = find_option(NULL, argument);
+    const size_t id = find_option(line->command, argument);
+    if (of_any == CW_CLI_OPTION_COUNT)
+        return describe_unknown_option(line->command, argument);
+    const char *word = cw_cli_options[of_any].word;
+    if (id == CW_CLI_OPTION_COUNT)
+        return cw_cli_format("this command does not take %s", word);
+    if (!cw_cli_options[id].value && value)
+        return cw_cli_format("no value goes with %s", word);
+    if (cw_cli_options[id].value && (!value || !*value))
+        return cw_cli_format("a value must follow %s", word);
+    if (line->given[id] &&
+        (id == CW_CLI_OPTION_VS || id == CW_CLI_OPTION_TRACE || id == CW_CLI_OPTION_SAVE_JOB))
+        return cw_cli_format("%s can be given only once", word);
     line->given[id] = true;
-    return options[id].value && !equals;
+    const char *wanted = value ? store_value(&line->request, id, value) : NULL;
+    return wanted ? cw_cli_format("%s takes %s, not %s", word, wanted, value) : NULL;
 }
 
-static void parse(command_line *line, const char *const *arguments, size_t count) {
-    bool options_ended = false;
-    for (size_t i = 0; i < count; i++) {
-        if (options_ended || arguments[i][0] != '-' || !arguments[i][1])
-            line->words[line->word_count++] = arguments[i];
-        else if (strcmp(arguments[i], "--") == 0)
+/* ---- The whole line -------------------------------------------------------------------------- */
+
+/* `arguments` ends with NULL. */
+static void separate(command_line *line, const char *const *arguments) {
+    for (bool options_ended = false; *arguments; arguments++) {
+        const char *argument = *arguments;
+        if (options_ended || argument[0] != '-' || !argument[1]) {
+            push(&line->words, argument);
+        } else if (strcmp(argument, "--") == 0) {
             options_ended = true;
-        else
-            i += parse_option(line, arguments[i], i + 1 < count ? arguments[i + 1] : NULL);
+        } else {
+            const size_t id = find_option(NULL, argument);
+            const char *equals = strchr(argument, '=');
+            const bool takes_next =
+                id < CW_CLI_OPTION_COUNT && cw_cli_options[id].value && arguments[1];
+            push(&line->options, argument);
+            push(&line->values, equals ? equals + 1 : takes_next ? *++arguments : NULL);
+        }
     }
 }
 
-static size_t first_file(const command_spec *command) {
-    return command->needs_name ? 2 : 1;
+static size_t first_file(const cw_cli_command *command) {
+    return command->operands == CW_CLI_NAME_AND_FILES ? 2 : 1;
 }
 
-static void check_command(command_line *line, const command_spec *command) {
-    for (size_t id = 0; id < OPTION_HELP; id++)
-        if (line->given[id] && !command->accepts[id])
-            note_error(line, "this command does not take ", options[id].word);
-    if (command->needs_files && line->word_count <= first_file(command))
-        note_error(line, command->needs_name ? "give a name and a file to " : "give a file to ",
-                   command->word);
-}
-
-static cw_cli_exit report_usage_error(const command_line *line, const command_spec *command) {
-    (void)fprintf(stderr, "cuwright: %s%s\nTry 'cuwright %s%s--help'.\n", line->problem,
-                  cw_cli_plain(line->subject), command ? command->word : "", command ? " " : "");
-    return CW_CLI_USAGE;
+/* Returns NULL, or what is wrong. */
+static char *check_command(const command_line *line) {
+    static const char *const wanted[] = {[CW_CLI_FILES] = "a file",
+                                         [CW_CLI_NAME_AND_FILES] = "a name and a file",
+                                         [CW_CLI_JOB] = "a job file, or an image and a launch,"};
+    const cw_cli_command *command = line->command;
+    if (wanted[command->operands] && line->words.count <= first_file(command))
+        return cw_cli_format("give %s to %s", wanted[command->operands], command->word);
+    if (line->given[CW_CLI_OPTION_GATE] && !line->given[CW_CLI_OPTION_VS])
+        return cw_cli_format("--gate needs --vs, for something to compare with");
+    if (line->given[CW_CLI_OPTION_DOT] && line->given[CW_CLI_OPTION_JSON])
+        return cw_cli_format("give either --dot or --json");
+    return NULL;
 }
 
 static void print_version(void) {
@@ -286,35 +272,50 @@ static void print_version(void) {
            version % major / minor, version % minor);
 }
 
+static cw_cli_exit run_command(command_line *line) {
+    const cw_cli_command *command = line->command;
+    cw_cli_request *request = &line->request;
+    request->command = command->word;
+    request->name = command->operands == CW_CLI_NAME_AND_FILES ? line->words.items[1] : NULL;
+    request->files = line->words.items + first_file(command);
+    request->file_count = line->words.count - first_file(command);
+    request->full = line->given[CW_CLI_OPTION_FULL];
+    request->access = line->given[CW_CLI_OPTION_ACCESS];
+    request->json = line->given[CW_CLI_OPTION_JSON];
+    request->has_gate = line->given[CW_CLI_OPTION_GATE];
+    request->fuse = line->given[CW_CLI_OPTION_FUSE];
+    request->strict = !line->given[CW_CLI_OPTION_NO_STRICT];
+    request->dot = line->given[CW_CLI_OPTION_DOT];
+    request->warm = line->given[CW_CLI_OPTION_WARM];
+    return command->run(request);
+}
+
 static cw_cli_exit dispatch(command_line *line) {
-    const command_spec *command = line->word_count ? find_command(line->words[0]) : NULL;
-    if (line->word_count && !command) {
-        note_error(line, "the commands are inspect, resolve and doctor, not ", line->words[0]);
-        return report_usage_error(line, NULL);
+    const char *word = line->words.count ? line->words.items[0] : NULL;
+    for (size_t i = 0; word && i < CW_CLI_COMMAND_COUNT; i++)
+        if (strcmp(word, cw_cli_commands[i].word) == 0)
+            line->command = &cw_cli_commands[i];
+    if (word && !line->command) {
+        note_error(line, describe_unknown_command(word));
+        return cw_cli_misuse(NULL, "%s", line->problem);
     }
-    if (line->given[OPTION_HELP]) {
-        print_help(command);
+    for (size_t i = 0; i < line->options.count; i++)
+        note_error(line, read_option(line, line->options.items[i], line->values.items[i]));
+    if (line->given[CW_CLI_OPTION_HELP]) {
+        cw_cli_print_help(line->command);
         return CW_CLI_DONE;
     }
-    if (line->given[OPTION_VERSION] && !line->problem) {
+    if (line->given[CW_CLI_OPTION_VERSION] && !line->problem) {
         print_version();
         return CW_CLI_DONE;
     }
-    if (!command) {
-        note_error(line, "give a command: inspect, resolve or doctor", "");
-        return report_usage_error(line, NULL);
-    }
-    check_command(line, command);
-    if (line->problem)
-        return report_usage_error(line, command);
-    cw_cli_request *request = &line->request;
-    request->name = command->needs_name ? line->words[1] : NULL;
-    request->files = line->words + first_file(command);
-    request->file_count = line->word_count - first_file(command);
-    request->full = line->given[OPTION_FULL];
-    request->access = line->given[OPTION_ACCESS];
-    request->json = line->given[OPTION_JSON];
-    return command->run(request);
+    note_error(line, line->command ? check_command(line) : describe_unknown_command(NULL));
+    return line->command && !line->problem ? run_command(line)
+                                           : cw_cli_misuse(word, "%s", line->problem);
+}
+
+static void *allocate_json(size_t size) {
+    return cw_cli_alloc(size, 1);
 }
 
 int main(int argc, char **argv) {
@@ -322,14 +323,21 @@ int main(int argc, char **argv) {
     static char buffer[1 << 16];
     if (!isatty(STDOUT_FILENO))
         (void)setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+    json_set_alloc_funcs(allocate_json, free);
 
-    const size_t count = argc ? (size_t)argc - 1 : 0;
-    command_line line = {.words = cw_cli_alloc(count, sizeof *line.words),
-                         .request.filters = cw_cli_alloc(count, sizeof *line.request.filters)};
-    parse(&line, (const char *const *)argv + 1, count);
+    command_line line = {.request = {.rounds = 20, .gate = 3}};
+    cw_cli_request *request = &line.request;
+    cw_cli_list *const lists[] = {&line.words,       &line.options,      &line.values,
+                                  &request->filters, &request->settings, &request->plugins,
+                                  &request->prints,  &request->saves};
+    const size_t list_count = sizeof lists / sizeof *lists;
+    const char **items = cw_cli_alloc(list_count * (size_t)argc, sizeof *items);
+    for (size_t i = 0; i < list_count; i++)
+        lists[i]->items = items + i * (size_t)argc;
+    separate(&line, (const char *const *)argv + (argc > 0));
     cw_cli_exit result = dispatch(&line);
-    free((void *)line.words);
-    free((void *)line.request.filters);
+    free(line.problem);
+    free((void *)items);
 
     const int error = cw_cli_flush();
     if (ferror(stdout)) {

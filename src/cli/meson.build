@@ -1,10 +1,28 @@
+# The tests and the fuzzer call these directly.
+cli_parts = files('one_liner.c', 'output.c', 'statistics.c', 'sweep.c')
+
 # Linked to the static library, so that an installed copy runs wherever it is put.
 cli = executable(
   'cuwright',
-  files('doctor.c', 'images.c', 'inspect.c', 'main.c', 'output.c', 'queued_values.c', 'table.c'),
+  cli_parts,
+  files(
+    'bench.c',
+    'bench_report.c',
+    'commands.c',
+    'doctor.c',
+    'images.c',
+    'inspect.c',
+    'job.c',
+    'main.c',
+    'plan.c',
+    'plugin.c',
+    'queued_values.c',
+    'run.c',
+    'table.c',
+  ),
   include_directories: public_include,
   link_with: static_lib,
-  dependencies: dependency('jansson'),
+  dependencies: [jansson, libdl, libm],
   install: true,
 )
 

@@ -1,14 +1,17 @@
-/* Safe terminal output, error reports and allocation. */
+/* Safe terminal output, progress, error reports and allocation. */
 #include "cli.h"
 
 #include <errno.h>
 #include <locale.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 #include <wchar.h>
 
-void cw_cli_out_of_memory(void) {
+static _Noreturn void out_of_memory(void) {
     (void)fputs("cuwright: out of memory\n", stderr);
     exit(CW_CLI_BAD_INPUT);
 }
@@ -16,8 +19,34 @@ void cw_cli_out_of_memory(void) {
 void *cw_cli_alloc(size_t count, size_t size) {
     void *items = calloc(count ? count : 1, size);
     if (!items)
-        cw_cli_out_of_memory();
+        out_of_memory();
     return items;
+}
+
+static __attribute__((format(printf, 1, 0))) char *format_list(const char *format, va_list args) {
+    char *text;
+    if (vasprintf(&text, format, args) < 0)
+        out_of_memory();
+    return text;
+}
+
+char *cw_cli_format(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    char *text = format_list(format, args);
+    va_end(args);
+    return text;
+}
+
+void cw_cli_append(char **text, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    char *more = format_list(format, args);
+    va_end(args);
+    char *joined = cw_cli_format("%s%s", *text, more);
+    free(more);
+    free(*text);
+    *text = joined;
 }
 
 static bool is_printable_ascii(unsigned char byte) {
@@ -105,4 +134,68 @@ int cw_cli_flush(void) {
 cw_cli_exit cw_cli_report(void) {
     (void)fprintf(stderr, "cuwright: %s\n", cw_last_error());
     return CW_CLI_BAD_INPUT;
+}
+
+void cw_cli_must(cw_status status) {
+    if (status != CW_OK)
+        exit((int)cw_cli_report());
+}
+
+cw_cli_exit cw_cli_complain(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    char *text = format_list(format, args);
+    va_end(args);
+    cw_cli_hide_progress();
+    (void)cw_cli_flush();
+    (void)fputs("cuwright: ", stderr);
+    for (char *rest = text; rest;)
+        (void)fprintf(stderr, "%s\n", cw_cli_plain(strsep(&rest, "\n")));
+    free(text);
+    return CW_CLI_BAD_INPUT;
+}
+
+cw_cli_exit cw_cli_misuse(const char *command, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    char *text = format_list(format, args);
+    va_end(args);
+    (void)fprintf(stderr, "cuwright: %s\nTry 'cuwright %s%s--help'.\n", cw_cli_plain(text),
+                  command ? command : "", command ? " " : "");
+    free(text);
+    return CW_CLI_USAGE;
+}
+
+/* When the bar that is on the screen was drawn, in seconds, or 0 if there is none. */
+static double progress_time;
+
+void cw_cli_show_progress(double done, size_t point, size_t point_count) {
+    static const char bar[] = "####################";
+    const int width = (int)strlen(bar);
+    struct timespec clock;
+    (void)clock_gettime(CLOCK_MONOTONIC, &clock);
+    const double now = (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
+    if (now < progress_time + 0.1 || !isatty(STDERR_FILENO))
+        return;
+    progress_time = now;
+    (void)fprintf(stderr, "\r[%-*.*s] %3d%%  point %zu of %zu", width, (int)(done * width), bar,
+                  (int)(100 * done), point + 1, point_count);
+}
+
+/* Spaces do this on any terminal. */
+void cw_cli_hide_progress(void) {
+    if (progress_time > 0)
+        (void)fprintf(stderr, "\r%50s\r", "");
+    progress_time = 0;
+}
+
+json_t *cw_cli_json_text(const char *text) {
+    return text ? json_string(cw_cli_plain(text)) : json_null();
+}
+
+/* main reports a failed write. */
+void cw_cli_print_json(json_t *root) {
+    (void)json_dumpf(root, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
+    printf("\n");
+    json_decref(root);
 }

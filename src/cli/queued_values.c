@@ -29,13 +29,6 @@ typedef struct trial {
     atomic_bool gave_up; /* the gate did, so the launches may not have been queued together */
 } trial;
 
-#define TRY(call)                         \
-    do {                                  \
-        const cw_status status_ = (call); \
-        if (status_ != CW_OK)             \
-            return status_;               \
-    } while (0)
-
 /* It gives up soon, because a driver may also keep the values by waiting for the stream. */
 static void hold_stream(void *user, const cw_value *args) {
     (void)args;
@@ -46,15 +39,15 @@ static void hold_stream(void *user, const cw_value *args) {
 }
 
 static cw_status add_copy(trial *t, cw_graph *graph, size_t size, copier *out) {
-    TRY(cw_graph_add_input(graph, "from", cw_bytes(t->bytes, size), &out->from));
-    TRY(cw_graph_add_input(graph, "to", cw_slice(cw_buf(t->slots), 0, size), &out->to));
+    CW_CLI_TRY(cw_graph_add_input(graph, "from", cw_bytes(t->bytes, size), &out->from));
+    CW_CLI_TRY(cw_graph_add_input(graph, "to", cw_slice(cw_buf(t->slots), 0, size), &out->to));
     return cw_graph_add_copy(graph, CW_DESC(copy, .to = out->to, .from = out->from), NULL);
 }
 
 /* Makes the copier at `index`, or past the last of them the gate. */
 static cw_status make_exec(trial *t, size_t index) {
     cw_graph *graph;
-    TRY(cw_graph_create(t->context, NULL, &graph));
+    CW_CLI_TRY(cw_graph_create(t->context, NULL, &graph));
     const bool is_gate = index == SIZE_COUNT;
     cw_status status =
         is_gate ? cw_graph_add_host(graph, CW_DESC(host, .callback = hold_stream, .user = t), NULL)
@@ -68,19 +61,19 @@ static cw_status make_exec(trial *t, size_t index) {
 /* Each launch fills its slot with a value of its own, from `first` on. */
 static cw_status try_stream(trial *t, cw_stream *stream, int first, bool *kept) {
     atomic_store(&t->is_open, false);
-    TRY(cw_exec_launch(t->gate, stream, NULL));
+    CW_CLI_TRY(cw_exec_launch(t->gate, stream, NULL));
     for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
         const copier *c = &t->copiers[slot / LAUNCHES];
         const size_t size = sizes[slot / LAUNCHES];
-        TRY(cw_exec_set(c->exec, c->from,
-                        cw_bytes(memset(t->bytes, first + (int)slot, size), size)));
-        TRY(cw_exec_set(c->exec, c->to, cw_slice(cw_buf(t->slots), slot * LARGEST, size)));
-        TRY(cw_exec_launch(c->exec, stream, NULL));
+        CW_CLI_TRY(cw_exec_set(c->exec, c->from,
+                               cw_bytes(memset(t->bytes, first + (int)slot, size), size)));
+        CW_CLI_TRY(cw_exec_set(c->exec, c->to, cw_slice(cw_buf(t->slots), slot * LARGEST, size)));
+        CW_CLI_TRY(cw_exec_launch(c->exec, stream, NULL));
     }
     atomic_store(&t->is_open, true);
     for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
         const size_t size = sizes[slot / LAUNCHES];
-        TRY(cw_buffer_read(t->slots, slot * LARGEST, t->bytes, size));
+        CW_CLI_TRY(cw_buffer_read(t->slots, slot * LARGEST, t->bytes, size));
         for (size_t i = 0; i < size; i++)
             *kept &= t->bytes[i] == first + (int)slot;
     }
@@ -89,13 +82,13 @@ static cw_status try_stream(trial *t, cw_stream *stream, int first, bool *kept) 
 
 /* The default stream does not take the call that has the promise, so it is tried as well. */
 static cw_status run(trial *t, bool *kept) {
-    TRY(cw_buffer_create(t->context, CW_DESC(buffer, .size = (size_t)SLOT_COUNT * LARGEST),
-                         &t->slots));
+    CW_CLI_TRY(cw_buffer_create(t->context, CW_DESC(buffer, .size = (size_t)SLOT_COUNT * LARGEST),
+                                &t->slots));
     for (size_t i = 0; i <= SIZE_COUNT; i++)
-        TRY(make_exec(t, i));
-    TRY(try_stream(t, NULL, 1, kept));
+        CW_CLI_TRY(make_exec(t, i));
+    CW_CLI_TRY(try_stream(t, NULL, 1, kept));
     cw_stream *default_stream;
-    TRY(cw_stream_borrow(t->context, NULL, &default_stream));
+    CW_CLI_TRY(cw_stream_borrow(t->context, NULL, &default_stream));
     const cw_status status = try_stream(t, default_stream, 1 + SLOT_COUNT, kept);
     (void)cw_stream_release(default_stream);
     return status;

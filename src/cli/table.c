@@ -144,10 +144,10 @@ static bool print_within(const char *name, const bool *keep, size_t room) {
 static void print_shortened(table *t, const table_row *row) {
     bool *keep = cw_cli_alloc(row->length + 1, sizeof *keep);
     flag_differences(row, keep);
-    for (size_t i = 0; i < t->request->filter_count; i++) {
-        const char *found = strcasestr(row->name, t->request->filters[i]);
+    for (size_t i = 0; i < t->request->filters.count; i++) {
+        const char *found = strcasestr(row->name, t->request->filters.items[i]);
         if (found)
-            memset(keep + (found - row->name), true, strlen(t->request->filters[i]));
+            memset(keep + (found - row->name), true, strlen(t->request->filters.items[i]));
     }
     t->shortened += print_within(row->name, keep, t->room);
     free(keep);

@@ -1,0 +1,657 @@
+#include "one_liner.h"
+
+#include "cli.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Part of the text. */
+typedef struct span {
+    char *begin, *end;
+} span;
+
+struct cw_cli_one_liner {
+    char *image;
+    char *text;      /* the arguments, with a NUL after each */
+    size_t *closers; /* for each opening bracket or quote in `text`, how far on it is closed */
+    span *statements;
+    size_t statement_count;
+    json_t *buffers, *setup, *nodes;
+    json_t *places; /* a place in the job, such as "nodes[0].args[1]": [offset, length] in `text` */
+    char *problem;
+};
+
+/* ---- Messages -------------------------------------------------------------------------------- */
+
+static bool continues_character(char byte) {
+    return (byte & 0xc0) == 0x80;
+}
+
+/* Of a long statement, only the part around `at` is shown. */
+static char *point_at(const cw_cli_one_liner *o, const char *at, const char *message) {
+    enum { CONTEXT = 60 };
+    size_t index = o->statement_count - 1;
+    while (index && o->statements[index].begin > at)
+        index--;
+    const span whole = o->statements[index];
+    const char *from = at - whole.begin > CONTEXT ? at - CONTEXT : whole.begin;
+    const char *to = whole.end - from > 2L * CONTEXT ? from + 2L * CONTEXT : whole.end;
+    while (from > whole.begin && from < at && continues_character(*from))
+        from++;
+    while (to < whole.end && to > at && continues_character(*to))
+        to--;
+    char *before = cw_cli_format("%s%.*s", from > whole.begin ? "..." : "", (int)(at - from), from);
+    char *shown =
+        cw_cli_format("%s%.*s%s", before, (int)(to - at), at, to < whole.end ? "..." : "");
+    size_t column = 1;
+    for (const char *byte = whole.begin; byte < at; byte++)
+        column += !continues_character(*byte);
+    char *text = cw_cli_format("statement %zu, column %zu: %s\n  %s\n  %*s^", index + 1, column,
+                               message, shown, (int)cw_cli_width(before, strlen(before)), "");
+    free(shown);
+    free(before);
+    return text;
+}
+
+/* Keeps the first problem. The parser goes on, and what it then builds is thrown away. */
+static void fail(cw_cli_one_liner *o, const char *at, const char *message) {
+    if (!o->problem)
+        o->problem = point_at(o, at, message);
+}
+
+static void note_place(cw_cli_one_liner *o, const char *place, span text) {
+    json_object_set_new(
+        o->places, place,
+        json_pack("[II]", (json_int_t)(text.begin - o->text), (json_int_t)(text.end - text.begin)));
+}
+
+/* Finds the longest known place that the first `*length` bytes of `place` start with. */
+static bool find_place(const cw_cli_one_liner *o, const char *place, size_t *length, span *out) {
+    char *key = cw_cli_format("%.*s", (int)*length, place);
+    const json_t *found;
+    while (!(found = json_object_get(o->places, key)) && *length) {
+        do
+            --*length;
+        while (*length && !strchr(".[", key[*length]));
+        key[*length] = '\0';
+    }
+    free(key);
+    out->begin = o->text + json_integer_value(json_array_get(found, 0));
+    out->end = out->begin + json_integer_value(json_array_get(found, 1));
+    return found;
+}
+
+/* The graph's checks name the node, and later in the message its field, such as ".args[1]". */
+static void narrow_to_field(const cw_cli_one_liner *o, const char *node, size_t node_length,
+                            const char *message, span *out) {
+    for (const char *at = message; (at = strchr(at, '.')); at++) {
+        char *place =
+            cw_cli_format("%.*s%.*s", (int)node_length, node,
+                          (int)strspn(at, ".[]_0123456789abcdefghijklmnopqrstuvwxyz"), at);
+        size_t length = strlen(place);
+        span field;
+        const bool found = find_place(o, place, &length, &field) && length > node_length;
+        free(place);
+        if (found) {
+            *out = field;
+            return;
+        }
+    }
+}
+
+static const char *after_prefix(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+char *cw_cli_one_liner_explain(const cw_cli_one_liner *o, const char *message) {
+    const char *place = after_prefix(message, CW_CLI_ONE_LINER_NAME ": ");
+    if (!place)
+        return cw_cli_format("%s", message);
+    const size_t whole_length = strcspn(place, ",: ");
+    size_t length = whole_length;
+    span text;
+    if (!find_place(o, place, &length, &text)) {
+        const char *of_image = after_prefix(place, "modules.main: ");
+        const char *of_param = after_prefix(place, "params.");
+        return cw_cli_format("%s%s", of_param ? "--set " : "",
+                             of_image   ? of_image
+                             : of_param ? of_param
+                                        : place);
+    }
+    char *rest = (char *)place + whole_length;
+    const char *column = after_prefix(rest, ", column ");
+    const size_t offset = column ? strtoul(column, &rest, 10) - 1 : 0;
+    if (length == whole_length && offset <= (size_t)(text.end - text.begin))
+        text.begin += offset;
+
+    const char *node = after_prefix(rest, " (");
+    const char *node_end = node ? strstr(node, "): ") : NULL;
+    if (!node_end)
+        return point_at(o, text.begin, rest + strspn(rest, ": "));
+    narrow_to_field(o, place, length, node_end, &text);
+    char *named = cw_cli_format("%.*s%s", (int)(node_end - node), node, node_end + 1);
+    char *explained = point_at(o, text.begin, named);
+    free(named);
+    return explained;
+}
+
+/* ---- Scanning -------------------------------------------------------------------------------- */
+
+static bool is_word(char byte) {
+    return isalnum((unsigned char)byte) || byte == '_';
+}
+
+static bool is_empty(span text) {
+    return text.begin == text.end;
+}
+
+static int length_of(span text) {
+    return (int)(text.end - text.begin);
+}
+
+static span trimmed(char *begin, char *end) {
+    while (begin < end && isspace((unsigned char)*begin))
+        begin++;
+    while (begin < end && isspace((unsigned char)end[-1]))
+        end--;
+    return (span){begin, end};
+}
+
+static bool equals(span text, const char *word) {
+    return (size_t)length_of(text) == strlen(word) && memcmp(text.begin, word, strlen(word)) == 0;
+}
+
+/* Splits off the identifier that `text` starts with, which may be empty. */
+static span first_word(span text, span *rest) {
+    char *end = text.begin;
+    while (end < text.end && is_word(*end) && !isdigit((unsigned char)*text.begin))
+        end++;
+    *rest = trimmed(end, text.end);
+    return (span){text.begin, end};
+}
+
+/* Past one byte, or past all that it opens. */
+static char *next(const cw_cli_one_liner *o, char *at) {
+    return at + o->closers[at - o->text] + 1;
+}
+
+/* The first `byte` outside brackets, or else the end. */
+static char *find(const cw_cli_one_liner *o, span text, char byte) {
+    while (text.begin < text.end && *text.begin != byte)
+        text.begin = next(o, text.begin);
+    return text.begin;
+}
+
+/* Whether `text` is one pair of these brackets and what they hold. */
+static bool is_enclosed(const cw_cli_one_liner *o, span text, char opener) {
+    return !is_empty(text) && *text.begin == opener && next(o, text.begin) == text.end;
+}
+
+static span inside(span brackets) {
+    return trimmed(brackets.begin + 1, brackets.end - 1);
+}
+
+/* Takes the next item of a list with commas. After the last one, `list->begin` is NULL. */
+static span take_item(cw_cli_one_liner *o, span *list) {
+    char *comma = find(o, *list, ',');
+    const span item = trimmed(list->begin, comma);
+    if (is_empty(item))
+        fail(o, comma, "a value is missing here");
+    list->begin = comma < list->end ? comma + 1 : NULL;
+    return item;
+}
+
+/* Finds <<< or >>> outside brackets, which formatters may have spaced out. Empty if there is none.
+ */
+static span find_chevrons(const cw_cli_one_liner *o, span text, char chevron) {
+    for (char *at; (at = find(o, text, chevron)) < text.end; text.begin = at + 1) {
+        int count = 0;
+        for (char *end = at; end < text.end && (*end == chevron || *end == ' '); end++)
+            if (*end == chevron && ++count == 3)
+                return (span){at, end + 1};
+    }
+    return (span){text.end, text.end};
+}
+
+/* A line break outside brackets ends a statement if it comes between two words or values. */
+static bool ends_line(const char *begin, const char *at) {
+    if (*at != '\n')
+        return false;
+    const char *before = at - (at[-1] == '\r');
+    while (before > begin && strchr(" \t", before[-1]))
+        before--;
+    if (before == begin || !(is_word(before[-1]) || strchr(")]}", before[-1])))
+        return false;
+    while (isspace((unsigned char)*at))
+        at++;
+    return is_word(*at) || *at == ':';
+}
+
+/* Finds where the statement ends, and pairs its brackets and quotes. Returns what is wrong with
+ * them, and where in `*culprit`, or NULL. */
+static const char *pair_brackets(cw_cli_one_liner *o, span *statement, char **culprit) {
+    static const char openers[] = "([{";
+    static const char closers[] = ")]}";
+    char *open[CW_CLI_DEEPEST_ONE_LINER];
+    size_t depth = 0;
+    char *at = statement->begin;
+    for (; *at && *at != ';' && (depth || !ends_line(statement->begin, at)); at = next(o, at)) {
+        *culprit = at;
+        if (*at == '\'') {
+            const char *quote = strchr(at + 1, '\'');
+            if (!quote)
+                return "this quote is never closed";
+            o->closers[at - o->text] = (size_t)(quote - at);
+        } else if (strchr(openers, *at)) {
+            if (depth == CW_CLI_DEEPEST_ONE_LINER)
+                return "brackets can be nested at most 32 deep";
+            open[depth++] = at;
+        } else if (strchr(closers, *at)) {
+            if (!depth)
+                return "this bracket closes nothing";
+            char *opener = open[--depth];
+            if (strchr(openers, *opener) - openers != strchr(closers, *at) - closers)
+                return *opener == '('   ? "expected ')'"
+                       : *opener == '[' ? "expected ']'"
+                                        : "expected '}'";
+            o->closers[opener - o->text] = (size_t)(at - opener);
+        }
+    }
+    statement->end = at;
+    *culprit = depth ? open[depth - 1] : NULL;
+    return depth ? "this bracket is never closed" : NULL;
+}
+
+/* ---- Values ---------------------------------------------------------------------------------- */
+
+/* Takes `text`, which is what `source` becomes. */
+static json_t *to_string(cw_cli_one_liner *o, span source, char *text) {
+    json_t *string = json_string(text);
+    free(text);
+    if (!string)
+        fail(o, source.begin, "this text is not UTF-8");
+    return string;
+}
+
+static json_t *verbatim(cw_cli_one_liner *o, span text) {
+    return to_string(o, text, cw_cli_format("%.*s", length_of(text), text.begin));
+}
+
+static bool is_declared(const cw_cli_one_liner *o, span name) {
+    char *key = cw_cli_format("%.*s", length_of(name), name.begin);
+    const bool found = json_object_get(o->buffers, key);
+    free(key);
+    return found;
+}
+
+/* Whether `text` starts as `NAME:` does, and not as `NAME::`. */
+static bool is_labelled(span text) {
+    span rest;
+    return !is_empty(first_word(text, &rest)) && !is_empty(rest) && rest.begin[0] == ':' &&
+           rest.begin[1] != ':';
+}
+
+/* Any word before brackets counts as a type, so that the loader can suggest the nearest one. A
+ * slice has a colon in its brackets. */
+static bool is_declaration(const cw_cli_one_liner *o, span text) {
+    span rest;
+    span word = first_word(text, &rest);
+    if (equals(word, "pinned") && !is_empty(rest) && is_word(*rest.begin))
+        word = first_word(rest, &rest);
+    if (is_empty(rest))
+        return false;
+    if (is_empty(word))
+        return *rest.begin == '@';
+    if (*rest.begin != '[')
+        return is_labelled(text);
+    const span dimensions = inside((span){rest.begin, next(o, rest.begin)});
+    return !is_declared(o, word) && find(o, dimensions, ':') == dimensions.end;
+}
+
+/* Adds the buffer, and returns its name, which the caller frees. */
+static char *declare(cw_cli_one_liner *o, span text, size_t argument) {
+    char *name;
+    if (is_labelled(text)) {
+        span rest;
+        const span label = first_word(text, &rest);
+        if (is_declared(o, label))
+            fail(o, label.begin, "this buffer is already declared, so its name is enough");
+        name = cw_cli_format("%.*s", length_of(label), label.begin);
+        text = trimmed(rest.begin + 1, rest.end);
+        if (is_empty(text))
+            fail(o, text.begin, "a type such as f32[n] must follow the buffer's name");
+    } else {
+        name = cw_cli_format("arg%zu", argument);
+        if (json_object_get(o->buffers, name))
+            cw_cli_append(&name, "_%zu", json_object_size(o->buffers));
+    }
+    char *place = cw_cli_format("buffers.%s", name);
+    note_place(o, place, text);
+    free(place);
+    json_object_set_new(o->buffers, name, verbatim(o, text));
+    return name;
+}
+
+/* As 0.5f and 1e-3f are. */
+static bool is_float_literal(span text) {
+    char *end;
+    (void)strtod(text.begin, &end);
+    return end > text.begin && end + 1 == text.end && *end == 'f' &&
+           isdigit((unsigned char)text.begin[strspn(text.begin, "+-.")]);
+}
+
+/* A declaration moves to `buffers`, and leaves its name behind. */
+static json_t *read_scalar_or_memory(cw_cli_one_liner *o, span text, size_t argument) {
+    span rest;
+    const span word = first_word(text, &rest);
+    const bool has_access = is_enclosed(o, rest, '(') &&
+                            (equals(word, "in") || equals(word, "out") || equals(word, "inout"));
+    const span memory = has_access ? inside(rest) : text;
+    if (is_declaration(o, memory)) {
+        char *name = declare(o, memory, argument);
+        char *value = cw_cli_format("%.*s%s%s", (int)(memory.begin - text.begin), text.begin, name,
+                                    has_access ? ")" : "");
+        free(name);
+        return to_string(o, text, value);
+    }
+    if (equals(text, "nullptr") || equals(text, "NULL"))
+        return json_string("null");
+    if (is_float_literal(text))
+        return to_string(o, text, cw_cli_format("f32(%.*s)", length_of(text) - 1, text.begin));
+    return verbatim(o, text);
+}
+
+static json_t *read_list(cw_cli_one_liner *o, span list, const char *place, const size_t *argument);
+
+// NOLINTNEXTLINE(misc-no-recursion): at most CW_CLI_DEEPEST_ONE_LINER deep
+static json_t *read_value(cw_cli_one_liner *o, span text, const char *place, size_t argument) {
+    note_place(o, place, text);
+    return is_enclosed(o, text, '{') ? read_list(o, inside(text), place, &argument)
+                                     : read_scalar_or_memory(o, text, argument);
+}
+
+/* Reads a struct's members, which are part of `*argument`, or else a launch's arguments. */
+// NOLINTNEXTLINE(misc-no-recursion): likewise
+static json_t *read_list(cw_cli_one_liner *o, span list, const char *place,
+                         const size_t *argument) {
+    json_t *values = json_array();
+    const bool has_items = !is_empty(list);
+    for (size_t i = 0; has_items && list.begin && !o->problem; i++) {
+        char *inner = cw_cli_format("%s[%zu]", place, i);
+        json_array_append_new(values,
+                              read_value(o, take_item(o, &list), inner, argument ? *argument : i));
+        free(inner);
+    }
+    return values;
+}
+
+/* ---- Statements ------------------------------------------------------------------------------ */
+
+/* A node that is being read. */
+typedef struct draft {
+    json_t *node;
+    char place[32];
+} draft;
+
+static draft add_node(cw_cli_one_liner *o, json_t *list, span statement) {
+    draft d = {.node = json_object()};
+    (void)snprintf(d.place, sizeof d.place, "%s[%zu]", list == o->setup ? "setup" : "nodes",
+                   json_array_size(list));
+    note_place(o, d.place, statement);
+    json_array_append_new(list, d.node);
+    return d;
+}
+
+static void set_field(cw_cli_one_liner *o, const draft *d, const char *key, span text) {
+    char *place = cw_cli_format("%s.%s", d->place, key);
+    note_place(o, place, text);
+    free(place);
+    json_object_set_new(d->node, key, verbatim(o, text));
+}
+
+/* An expression, (x, y), {x, y} or dim3(x, y). */
+static void set_dimensions(cw_cli_one_liner *o, const draft *d, const char *key, span text) {
+    set_field(o, d, key, text);
+    span list;
+    if (!equals(first_word(text, &list), "dim3"))
+        list = text;
+    if (!is_enclosed(o, list, '(') && !is_enclosed(o, list, '{'))
+        return;
+    json_t *items = json_array();
+    json_object_set_new(d->node, key, items);
+    list = inside(list);
+    for (size_t i = 0; list.begin && !o->problem; i++) {
+        const span item = take_item(o, &list);
+        if (i == 3)
+            fail(o, item.begin, "a grid or a block has at most three dimensions");
+        char *place = cw_cli_format("%s.%s[%zu]", d->place, key, i);
+        note_place(o, place, item);
+        free(place);
+        json_array_append_new(items, verbatim(o, item));
+    }
+}
+
+static void read_launch_shape(cw_cli_one_liner *o, const draft *d, span list) {
+    set_dimensions(o, d, "grid", take_item(o, &list));
+    if (list.begin)
+        set_dimensions(o, d, "block", take_item(o, &list));
+    else
+        fail(o, list.end, "a launch needs a block after its grid, as in <<<4, 256>>>");
+    if (list.begin)
+        set_field(o, d, "shared_bytes", take_item(o, &list));
+    if (list.begin && !equals(trimmed(list.begin, list.end), "0"))
+        fail(o, trimmed(list.begin, list.end).begin,
+             "only a grid, a block and shared bytes go here; a 2-D grid is written (x, y)");
+}
+
+static void read_launch(cw_cli_one_liner *o, span statement, span opening) {
+    const span name = trimmed(statement.begin, opening.begin);
+    const span closing = find_chevrons(o, (span){opening.end, statement.end}, '>');
+    const span call = trimmed(closing.end, statement.end);
+    if (is_empty(name))
+        fail(o, statement.begin, "a kernel's name must come before <<<");
+    else if (is_empty(closing))
+        fail(o, opening.begin, "this <<< has no >>>");
+    else if (is_empty(call) || *call.begin != '(')
+        fail(o, call.begin, "the kernel's arguments must follow, in parentheses");
+    else if (!is_enclosed(o, call, '('))
+        fail(o, trimmed(next(o, call.begin), call.end).begin,
+             "the launch has ended here; put ';' between statements");
+    if (o->problem)
+        return;
+    const draft d = add_node(o, o->nodes, statement);
+    set_field(o, &d, "kernel", name);
+    read_launch_shape(o, &d, trimmed(opening.end, closing.begin));
+    char *place = cw_cli_format("%s.args", d.place);
+    note_place(o, place, call);
+    json_object_set_new(d.node, "args", read_list(o, inside(call), place, NULL));
+    free(place);
+}
+
+/* One that follows a launch has to stay after it, so it is a node of the graph. */
+static void read_constant(cw_cli_one_liner *o, span statement, char *sign) {
+    const span name = trimmed(statement.begin, sign);
+    const span value = trimmed(sign + 1, statement.end);
+    if (is_empty(name))
+        fail(o, sign, "a variable's name must come before '='");
+    if (is_empty(value))
+        fail(o, value.begin, "a value such as i32(2) must follow '='");
+    const draft d = add_node(o, json_array_size(o->nodes) ? o->nodes : o->setup, statement);
+    set_field(o, &d, "constant", name);
+    char *place = cw_cli_format("%s.value", d.place);
+    json_object_set_new(d.node, "value", read_value(o, value, place, 0));
+    free(place);
+}
+
+static void read_statement(cw_cli_one_liner *o, span statement) {
+    const span opening = find_chevrons(o, statement, '<');
+    char *sign = find(o, statement, '=');
+    if (!is_empty(opening) && sign < opening.begin)
+        fail(o, sign, "this statement has both '=' and a launch; put ';' between statements");
+    else if (!is_empty(opening))
+        read_launch(o, statement, opening);
+    else if (is_labelled(statement))
+        free(declare(o, statement, 0));
+    else if (sign < statement.end)
+        read_constant(o, statement, sign);
+    else
+        fail(o, statement.begin,
+             "expected a launch, as in scale<<<4, 256>>>(x), or a constant, as in gain = f32(2)");
+}
+
+/* Every blank becomes a space, so that a statement is shown on one line with the same columns. */
+static void read_argument(cw_cli_one_liner *o, char *at) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (after_prefix(at, byte_order_mark))
+        at += strlen(byte_order_mark);
+    for (char *slash = at; (slash = strchr(slash, '\\')); slash++)
+        if (after_prefix(slash + 1, "\n") || after_prefix(slash + 1, "\r\n"))
+            memset(slash, ' ', slash[1] == '\r' ? 3 : 2);
+    while (!o->problem && *(at += strspn(at, "; \t\n\v\f\r"))) {
+        span *statement = &o->statements[o->statement_count++];
+        *statement = (span){at, at + strlen(at)};
+        char *culprit = NULL;
+        const char *problem = pair_brackets(o, statement, &culprit);
+        for (; at < statement->end; at++)
+            if (isspace((unsigned char)*at))
+                *at = ' ';
+        *statement = trimmed(statement->begin, statement->end);
+        if (problem)
+            fail(o, culprit, problem);
+        else
+            read_statement(o, *statement);
+    }
+}
+
+cw_cli_one_liner *cw_cli_one_liner_parse(const char *image, const char *const *arguments,
+                                         size_t count, char **problem) {
+    size_t length = 0;
+    for (size_t i = 0; i < count; i++)
+        length += strlen(arguments[i]);
+    if (length > CW_CLI_LONGEST_ONE_LINER) {
+        *problem =
+            cw_cli_format("the statements have %zu bytes, and the limit is %d; use a job file",
+                          length, CW_CLI_LONGEST_ONE_LINER);
+        return NULL;
+    }
+    cw_cli_one_liner *o = cw_cli_alloc(1, sizeof *o);
+    *o = (cw_cli_one_liner){.image = cw_cli_format("%s", image),
+                            .text = cw_cli_alloc(length + count, 1),
+                            .closers = cw_cli_alloc(length + count, sizeof *o->closers),
+                            .statements = cw_cli_alloc(length, sizeof *o->statements),
+                            .buffers = json_object(),
+                            .setup = json_array(),
+                            .nodes = json_array(),
+                            .places = json_object()};
+    for (size_t i = 0, at = 0; i < count; at += strlen(arguments[i++]) + 1)
+        read_argument(o, memcpy(o->text + at, arguments[i], strlen(arguments[i])));
+    if (!o->problem && !json_array_size(o->nodes))
+        o->problem = cw_cli_format("no statement launches a kernel, as scale<<<4, 256>>>(x) does");
+    *problem = o->problem;
+    if (!o->problem)
+        return o;
+    cw_cli_one_liner_free(o);
+    return NULL;
+}
+
+void cw_cli_one_liner_free(cw_cli_one_liner *o) {
+    if (!o)
+        return;
+    json_decref(o->places);
+    json_decref(o->nodes);
+    json_decref(o->setup);
+    json_decref(o->buffers);
+    free(o->statements);
+    free(o->closers);
+    free(o->text);
+    free(o->image);
+    free(o);
+}
+
+const char *cw_cli_one_liner_kernel(const cw_cli_one_liner *o) {
+    return json_string_value(json_object_get(json_array_get(o->nodes, 0), "kernel"));
+}
+
+/* ---- The job file ---------------------------------------------------------------------------- */
+
+/* `text` with `folder` before its path, which starts at `path` unless that is NULL. */
+static json_t *rebased(const char *text, const char *path, const char *folder) {
+    if (!path || !folder || *(path += strspn(path, " ")) == '/')
+        return json_string(text);
+    char *result = cw_cli_format("%.*s", (int)(path - text), text);
+    for (; *folder; folder++)
+        cw_cli_append(&result, "%c%.*s", *folder, strchr("{}", *folder) != NULL, folder);
+    cw_cli_append(&result, "%s", path);
+    json_t *string = json_string(result);
+    free(result);
+    return string;
+}
+
+static json_t *rebased_data(const char *text, const char *folder) {
+    const char *sign = strchr(text, '@');
+    return rebased(text, sign ? sign + 1 : NULL, folder);
+}
+
+static json_t *declaration_with(const char *declaration, const char *data, const char *folder) {
+    size_t length = cw_cli_length_until(declaration, '=');
+    while (length && declaration[length - 1] == ' ')
+        length--;
+    char *text = *declaration == '@' ? cw_cli_format("%s", data)
+                                     : cw_cli_format("%.*s = %s", (int)length, declaration, data);
+    json_t *string = rebased_data(text, folder);
+    free(text);
+    return string;
+}
+
+/* The first value goes where the name is declared, and several also go into `swept`. Returns
+ * whether all is UTF-8. */
+static bool write_axis(json_t *job, json_t *swept, const cw_cli_axis *axis, const char *folder) {
+    json_t *buffers = json_object_get(job, "buffers");
+    const char *declaration = json_string_value(json_object_get(buffers, axis->name));
+    const bool is_image = strcmp(axis->name, "main") == 0;
+    json_t *values = json_array();
+    int failed = 0;
+    for (size_t i = 0; i < axis->count; i++) {
+        const char *value = axis->values[i];
+        failed |= json_array_append_new(values, is_image ? rebased(value, value, folder)
+                                                         : rebased_data(value, folder));
+    }
+    if (declaration)
+        failed |= json_object_set_new(buffers, axis->name,
+                                      declaration_with(declaration, axis->values[0], folder));
+    else
+        failed |= json_object_set(json_object_get(job, is_image ? "modules" : "params"), axis->name,
+                                  json_array_get(values, 0));
+    if (axis->count > 1)
+        failed |= json_object_set(swept, axis->name, values);
+    json_decref(values);
+    return !failed;
+}
+
+char *cw_cli_one_liner_write(const cw_cli_one_liner *o, const cw_cli_sweep *sweep,
+                             const char *folder) {
+    json_t *buffers = json_object();
+    json_t *swept = json_object();
+    json_t *job = json_pack("{si s{} s{so} sO sO sO s{sO}}", "cuwright", 1, "params", "modules",
+                            "main", rebased(o->image, o->image, folder), "buffers", buffers,
+                            "setup", o->setup, "nodes", o->nodes, "bench", "sweep", swept);
+    bool is_utf8 = job;
+    const char *name;
+    const json_t *declaration;
+    json_object_foreach(o->buffers, name, declaration) {
+        json_t *text = rebased_data(json_string_value(declaration), folder);
+        is_utf8 &= json_object_set_new(buffers, name, text) == 0;
+    }
+    for (size_t i = 0; is_utf8 && i < sweep->axis_count; i++)
+        is_utf8 = write_axis(job, swept, &sweep->axes[i], folder);
+    if (!folder || !json_object_size(swept))
+        json_object_del(job, "bench");
+    if (!json_array_size(o->setup))
+        json_object_del(job, "setup");
+    char *text = is_utf8 ? json_dumps(job, JSON_INDENT(2)) : NULL;
+    json_decref(job);
+    json_decref(swept);
+    json_decref(buffers);
+    return text;
+}
