@@ -90,3 +90,22 @@ benchmark(
   args: configure_file(input: 'against_torch_compile.py', output: '@PLAINNAME@', copy: true),
   timeout: 300,
 )
+
+# The script finds these two builds of one kernel beside itself.
+gate_builds = []
+foreach name, steps : {'usual': '1000', 'slower': '1100'}
+  gate_builds += custom_target(
+    input: 'gate.cu',
+    output: 'gate_@0@.fatbin'.format(name),
+    depfile: 'gate_@0@.d'.format(name),
+    command: nvcc_command + nvcc_formats['fatbin'] + ['-DSTEPS=' + steps],
+    build_by_default: true,
+  )
+endforeach
+benchmark(
+  'gate',
+  find_program('python3'),
+  args: configure_file(input: 'gate.py', output: '@PLAINNAME@', copy: true),
+  depends: [cli, gate_builds],
+  timeout: 300,
+)

@@ -78,7 +78,7 @@ foreach name, suite_sources : suites
       link_with: support,
       dependencies: [criterion, internal_dep, cuda_headers, libm, libpng, dependency('jansson')],
     ),
-    depends: [modules, examples, cli, host, fake_driver],
+    depends: [modules, examples, cli, cli_plugin, host, fake_driver],
     timeout: 600,
   )
 endforeach

@@ -76,17 +76,18 @@ static cw_status measure(cw_cli_job *job, runner *ours, runner *other, cw_cli_me
     if (job->request->other)
         CW_CLI_TRY(load_and_verify(job, other, NULL, m));
     CW_CLI_TRY(load_and_verify(job, ours, other->loaded, m));
-    if (m->problem)
-        return CW_OK;
     const cw_job_info info = cw_cli_job_info(ours->loaded);
-    m->result = info.expectation_count ? CW_CLI_RIGHT : CW_CLI_UNCHECKED;
     m->bytes = info.bytes;
     m->flops = info.flops;
+    if (m->problem)
+        return CW_OK;
+    m->result = info.expectation_count ? CW_CLI_RIGHT : CW_CLI_UNCHECKED;
     return time_rounds(job, ours, other, m);
 }
 
 typedef struct tally {
     size_t points, slower, unsure;
+    cw_cli_columns columns;
     json_t *problems;   /* they are printed after the table */
     json_t *benchmarks; /* for --json */
 } tally;
@@ -97,8 +98,8 @@ static void record(const cw_cli_job *job, const cw_cli_measurement *m, tally *t)
     } else {
         cw_cli_hide_progress();
         if (!t->points)
-            cw_cli_print_headings(job);
-        cw_cli_print_row(job, m);
+            t->columns = cw_cli_print_headings(job, m);
+        cw_cli_print_row(job, t->columns, m);
         (void)cw_cli_flush();
     }
     if (m->problem)

@@ -25,9 +25,15 @@ typedef struct cw_cli_measurement {
     bool clock_changed;
 } cw_cli_measurement;
 
-/* The table's columns have fixed widths, so that each row can be printed once it is measured. */
-void cw_cli_print_headings(const cw_cli_job *job);
-void cw_cli_print_row(const cw_cli_job *job, const cw_cli_measurement *measured);
+typedef struct cw_cli_columns {
+    bool has_bytes, has_flops;
+    int result_width;
+} cw_cli_columns;
+
+/* The first point settles the columns, so that each row can be printed once it is measured. */
+cw_cli_columns cw_cli_print_headings(const cw_cli_job *job, const cw_cli_measurement *first);
+void cw_cli_print_row(const cw_cli_job *job, cw_cli_columns columns,
+                      const cw_cli_measurement *measured);
 
 /* Google Benchmark's JSON. `index` counts the points that have been added. */
 json_t *cw_cli_benchmark_context(const cw_cli_job *job);

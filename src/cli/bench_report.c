@@ -63,13 +63,11 @@ static int baseline_width(const cw_cli_job *job) {
     return width > TIME_WIDTH ? width : TIME_WIDTH;
 }
 
-/* With --vs, a result is unchecked only if the graph writes no buffer. */
-static int result_width(const cw_cli_job *job) {
-    return job->request->other ? (int)strlen("RESULT") : 0;
-}
-
-void cw_cli_print_headings(const cw_cli_job *job) {
+cw_cli_columns cw_cli_print_headings(const cw_cli_job *job, const cw_cli_measurement *first) {
     const cw_cli_request *request = job->request;
+    const char *widest = first->result == CW_CLI_UNCHECKED ? result_names[first->result] : "RESULT";
+    const cw_cli_columns columns = {first->bytes > 0, first->flops > 0,
+                                    request->other ? width_of(widest) : 0};
     char *title = cuda_version();
     cw_cli_append(&title, ", %s L2, %u round%s%s", request->warm ? "warm" : "cold", request->rounds,
                   cw_cli_plural(request->rounds), job->ours.exec.flags ? ", fused" : "");
@@ -82,16 +80,17 @@ void cw_cli_print_headings(const cw_cli_job *job) {
 
     print_axes(&job->sweep, SIZE_MAX);
     printf("  %*s  NOISE", TIME_WIDTH, "TIME");
-    if (job->has_bytes)
+    if (columns.has_bytes)
         print_right("GB/s", RATE_WIDTH);
-    if (job->has_flops)
+    if (columns.has_flops)
         print_right("GFLOP/s", RATE_WIDTH);
-    printf("  RESULT");
+    printf("  %-*s", columns.result_width, "RESULT");
     if (request->other) {
         print_right(baseline_heading(job), baseline_width(job));
         printf("  %7s  %16s  VERDICT", "CHANGE", "INTERVAL");
     }
     printf("\n");
+    return columns;
 }
 
 static void print_time(double seconds, int width) {
@@ -112,11 +111,11 @@ static void print_rate(double amount, double seconds) {
     printf("  %*.*f", RATE_WIDTH, rate < 10 ? 2 : rate < 100 ? 1 : 0, rate);
 }
 
-void cw_cli_print_row(const cw_cli_job *job, const cw_cli_measurement *m) {
+void cw_cli_print_row(const cw_cli_job *job, cw_cli_columns columns, const cw_cli_measurement *m) {
     print_axes(&job->sweep, m->point);
     if (m->problem) {
         printf("  %*s  %5s", TIME_WIDTH, "-", "-");
-        for (int rates = job->has_bytes + job->has_flops; rates; rates--)
+        for (int rates = columns.has_bytes + columns.has_flops; rates; rates--)
             print_right("-", RATE_WIDTH);
         printf("  %s\n", result_names[m->result]);
         return;
@@ -125,11 +124,11 @@ void cw_cli_print_row(const cw_cli_job *job, const cw_cli_measurement *m) {
     const cw_cli_estimate time = cw_cli_estimate_median(m->times, rounds);
     print_time(time.median, TIME_WIDTH);
     printf("  %4.1f%%", 100 * cw_cli_noise(time));
-    if (job->has_bytes)
+    if (columns.has_bytes)
         print_rate(m->bytes, time.median);
-    if (job->has_flops)
+    if (columns.has_flops)
         print_rate(m->flops, time.median);
-    printf("  %-*s", result_width(job), result_names[m->result]);
+    printf("  %-*s", columns.result_width, result_names[m->result]);
     if (job->request->other) {
         const cw_cli_estimate change = m->comparison.change;
         print_time(cw_cli_estimate_median(m->baseline_times, rounds).median, baseline_width(job));

@@ -69,17 +69,17 @@ static bool sets(const char *setting, const char *name) {
            setting[length + strspn(setting + length, " ")] == '=';
 }
 
-/* The axis whose setting the latest error is about, or CW_CLI_MOST_AXES. */
-static size_t find_blamed_axis(const cw_cli_job *job, const cw_cli_side *side, size_t point) {
-    size_t blamed = CW_CLI_MOST_AXES;
+/* The axis whose name the latest error says that the job lacks, or CW_CLI_MOST_AXES. */
+static size_t find_unknown_axis(const cw_cli_job *job, const cw_cli_side *side) {
+    size_t unknown = CW_CLI_MOST_AXES;
     for (size_t i = 0; i < job->sweep.axis_count; i++) {
-        char *start = cw_cli_format("%s: %s=%s: ", side->path, job->sweep.axes[i].name,
-                                    cw_cli_sweep_value(&job->sweep, point, i));
-        if (!side->lacks[i] && strncmp(cw_last_error(), start, strlen(start)) == 0)
-            blamed = i;
-        free(start);
+        char *words = cw_cli_format("there is no param, input, module or buffer '%s'",
+                                    job->sweep.axes[i].name);
+        if (!side->lacks[i] && strstr(cw_last_error(), words))
+            unknown = i;
+        free(words);
     }
-    return blamed;
+    return unknown;
 }
 
 static cw_status try_load(cw_cli_job *job, const cw_cli_side *side, size_t point, cw_job *baseline,
@@ -111,7 +111,7 @@ static cw_status load(cw_cli_job *job, cw_cli_side *side, size_t point, cw_job *
     for (;;) {
         const cw_status status = try_load(job, side, point, baseline, flags, out);
         const size_t axis = status == CW_E_NOT_FOUND && side->path != job->ours.path
-                                ? find_blamed_axis(job, side, point)
+                                ? find_unknown_axis(job, side)
                                 : CW_CLI_MOST_AXES;
         if (axis == CW_CLI_MOST_AXES)
             return status;
@@ -292,8 +292,6 @@ static cw_cli_exit describe(cw_cli_job *job, cw_cli_side *side) {
     const cw_job_info info = cw_cli_job_info(described);
     cw_cli_exit result = CW_CLI_DONE;
     if (side == &job->ours && job->flags & CW_CLI_SWEEPS) {
-        job->has_bytes = info.bytes > 0;
-        job->has_flops = info.flops > 0;
         char *problem = adopt_sweep(job, &info);
         if (problem)
             result = cw_cli_complain("%s: bench.sweep: %s", side->path, problem);

@@ -32,9 +32,8 @@ typedef struct cw_cli_job {
     const cw_cli_side *active; /* the side that a message of the library is about */
     cw_cli_sweep sweep;
     size_t point_count;
-    bool has_bytes, has_flops; /* in its `bench` */
-    json_t *warnings;          /* those printed so far, as keys */
-    json_t *skipped;           /* reason: number of points */
+    json_t *warnings; /* those printed so far, as keys */
+    json_t *skipped;  /* reason: number of points */
     size_t skipped_count;
 } cw_cli_job;
 

@@ -16,20 +16,39 @@ Test(command, wrong_usage) {
     HAS(err, message)
 
     MISUSE("give a command", NULL);
-    MISUSE("not inspekt", "inspekt", "sample.ptx");
+    MISUSE("no command inspekt; did you mean inspect?", "inspekt", "sample.ptx");
+    MISUSE("did you mean bench?", "benchmark");
+    MISUSE("run and bench, not frob", "frob");
     MISUSE("give a file", "inspect");
     MISUSE("give a name and a file", "resolve", "gain");
     MISUSE("no option --frob", "inspect", "sample.ptx", "--frob");
     MISUSE("a value must follow --sm", "inspect", "sample.ptx", "--sm");
     MISUSE("not 9.0", "inspect", "sample.ptx", "--sm", "9.0");
     MISUSE("not 4294967386", "inspect", "sample.ptx", "--sm=4294967386");
-    MISUSE("no option --js\n", "inspect", "sample.ptx", "--js");
+    MISUSE("no option --js; did you mean --json?\n", "inspect", "sample.ptx", "--js");
     MISUSE("no option --frob", "--version", "--frob");
     MISUSE("no value goes with --json", "inspect", "sample.ptx", "--json=no");
     MISUSE("a value must follow --filter", "inspect", "--filter", "", "sample.ptx");
     MISUSE("does not take --json\nTry 'cuwright resolve --help'.\n", "resolve", "gain",
            "sample.ptx", "--json");
     MISUSE("does not take --sm", "doctor", "--sm", "90");
+
+    MISUSE("did you mean --gate?", "bench", "a.json", "--gaet=3");
+    MISUSE("did you mean --vs?", "bench", "a.json", "-vs", "b.json");
+    MISUSE("no option --gaet\n", "run", "a.json", "--gaet");
+    MISUSE("give a job file, or an image and a launch, to run", "run");
+    MISUSE("--gate needs --vs", "bench", "a.json", "--gate", "3%");
+    MISUSE("--vs can be given only once", "bench", "a.json", "--vs=b", "--vs=c");
+    MISUSE("percentage such as 3, not nan", "bench", "a.json", "--vs=b", "--gate=nan");
+    MISUSE("from 1 to 1000, not 1001", "bench", "a.json", "--rounds=1001");
+    MISUSE("tolerance such as 1e-6, not -1", "run", "a.json", "--atol", "-1");
+    MISUSE("from 0, not 4294967296", "run", "a.json", "--device=4294967296");
+    MISUSE("such as y=y.npy, not y.npy", "run", "a.json", "--save", "y.npy");
+    MISUSE("either --dot or --json", "plan", "a.json", "--dot", "--json");
+    MISUSE("--set: value 2 of b is empty", "check", "a.json", "--set", "b=1,");
+    MISUSE("sample.ptx is an image, so a launch must follow", "run", "sample.ptx");
+    MISUSE("give an image, such as a fatbin, before k<<<", "run", "k<<<1, 1>>>()");
+    MISUSE("a.json is a job file, so nothing can follow it", "check", "a.json", "b.json");
 }
 
 static void expect_member(const json_t *array, const char *wanted_text) {

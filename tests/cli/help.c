@@ -6,7 +6,8 @@
 
 TestSuite(help, .init = enter_fixtures);
 
-static const char *const commands[] = {"inspect", "resolve", "doctor"};
+static const char *const commands[] = {"inspect", "resolve", "doctor", "check",
+                                       "plan",    "run",     "bench"};
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
 
 /* The text after `from` and before `to`. The caller frees it. */
@@ -64,17 +65,20 @@ Test(help, a_command_takes_the_options_that_it_lists_and_no_others) {
     RUN(DONE, "--help");
     char *options = words_after(out, "\n  --");
     HAS(options, "filter ");
-    for (char *rest = options, *name; *(name = strsep(&rest, " "));) {
-        char option[32];
-        (void)snprintf(option, sizeof option, "--%s", name);
-        for (size_t i = 0; i < COMMAND_COUNT; i++) {
-            RUN(DONE, commands[i], "--help");
-            const bool listed = strstr(out, option);
-            /* "90" is a value for the options that take one, and a file that is absent if not. */
-            const int status = run_into(memfd_create("out", 0),
-                                        ARGS(commands[i], "absent", "absent", option, "90"));
-            cr_assert_eq(status != USAGE, listed, "%s %s: %s", commands[i], option, err);
+    for (size_t i = 0; i < COMMAND_COUNT; i++) {
+        RUN(DONE, commands[i], "--help");
+        char *help = strdup(out);
+        for (const char *name = options; *name; name += strcspn(name, " ") + 1) {
+            char option[32];
+            char line[40];
+            (void)snprintf(option, sizeof option, "--%.*s", (int)strcspn(name, " "), name);
+            (void)snprintf(line, sizeof line, "\n  %s ", option);
+            /* Only the first error is reported, and the second keeps the command from running. */
+            (void)run_into(memfd_create("out", 0), ARGS(commands[i], option, "90", "--mistake"));
+            cr_assert_eq(!strstr(err, "does not take"), strstr(help, line) != NULL, "%s %s: %s",
+                         commands[i], option, err);
         }
+        free(help);
     }
     free(options);
 }
@@ -103,12 +107,17 @@ Test(help, no_example_is_wrong_usage) {
     RUN(DONE, "--help");
     char *examples = between(out, "Examples:\n", "\n\n");
     size_t count = 0;
+    for (char *joint; (joint = strstr(examples, "\\\n"));)
+        memset(joint, ' ', 2);
+    char folder[] = "/tmp/cuwright-test-XXXXXX";
+    cr_assert(mkdtemp(folder) && chdir(folder) == 0);
     for (char *rest = examples, *line; (line = strsep(&rest, "\n")); count++) {
-        char script[256];
+        char script[512];
         (void)snprintf(script, sizeof script, "PATH=$0; %s; case $? in 0|1|3) ;; *) exit 1; esac",
                        line);
         expect_program((const char *const[]){"sh", "-c", script, built("src/cli"), NULL}, 0, NULL);
     }
     cr_assert_geq(count, COMMAND_COUNT);
+    cr_assert_eq(unlink("solver.dot") | rmdir(folder), 0);
     free(examples);
 }

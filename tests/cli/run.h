@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { DONE, BAD_INPUT, USAGE, NO_GPU };
+enum { DONE, BAD_INPUT, USAGE, NO_GPU, WRONG_RESULT, TOO_SLOW };
 
 /* Of the latest run. */
 extern char out[1 << 16];

@@ -16,6 +16,7 @@ fuzz_target fuzz_rewrite; /* PTX, which is analysed, rewritten and printed */
 fuzz_target fuzz_job;
 fuzz_target fuzz_expression; /* also as data, a shape, a slice and a path */
 fuzz_target fuzz_npy;
+fuzz_target fuzz_oneliner; /* statements, and after each NUL a setting or a message */
 
 /* By the name that follows "fuzz_", or NULL. */
 fuzz_target *fuzz_target_named(const char *name);

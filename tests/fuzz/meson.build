@@ -1,4 +1,5 @@
 fuzz_targets = files('extents.c', 'images.c', 'jobs.c', 'names.c', 'rewrite.c', 'targets.c')
+fuzz_targets += files('one_liner.c') + cli_parts
 suites += {'fuzz': files('replay.c') + fuzz_targets}
 
 # Each once broke a promise, or is a seed. Its name starts with that of its target.
@@ -13,6 +14,9 @@ foreach input : [
   'names-conversion-parsed-twice-a-level',
   'names-empty-packs-that-print-nothing',
   'npy-two-floats',
+  'oneliner-files',
+  'oneliner-structs',
+  'oneliner-sweep',
 ]
   configure_file(input: 'inputs' / input, output: input + '.input', copy: true)
 endforeach
@@ -24,7 +28,7 @@ if cc.get_id() == 'clang'
     'main.c',
     fuzz_targets,
     link_args: '-fsanitize=fuzzer',
-    dependencies: internal_dep,
+    dependencies: [internal_dep, libm],
     build_by_default: false,
   )
 endif

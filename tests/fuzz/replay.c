@@ -110,4 +110,5 @@ Test(replay, damaged_jobs) {
     run_files(fuzz_job, "tests/fuzz/job-*.input");
     run_files(fuzz_expression, "tests/fuzz/expression-*.input");
     run_files(fuzz_npy, "tests/fuzz/npy-*.input");
+    run_files(fuzz_oneliner, "tests/fuzz/oneliner-*.input");
 }

@@ -9,7 +9,7 @@ fuzz_target *fuzz_target_named(const char *name) {
     } targets[] = {
         {"fatbin", fuzz_fatbin},         {"cubin", fuzz_cubin},     {"ptx", fuzz_ptx},
         {"names", fuzz_names},           {"rewrite", fuzz_rewrite}, {"job", fuzz_job},
-        {"expression", fuzz_expression}, {"npy", fuzz_npy},
+        {"expression", fuzz_expression}, {"npy", fuzz_npy},         {"oneliner", fuzz_oneliner},
     };
     for (size_t i = 0; i < CW_COUNT_OF(targets); i++)
         if (strcmp(targets[i].name, name) == 0)
