@@ -24,12 +24,13 @@ quietly() {
     output=$("$@" 2>&1) || { say "$output" && return 1; }
 }
 
-# Takes pairs of a program or a header and the Debian package that has it. Installs the missing.
+# Takes pairs of a program, a header or a path and the Debian package that has it. Installs the missing.
 need() {
     local missing=() sudo=()
     while (($#)); do
         case $1 in
         *.h) cc -E -include "$1" - </dev/null &>/dev/null || missing+=("$2") ;;
+        /*) [[ -e $1 ]] || missing+=("$2") ;;
         *) have "$1" || missing+=("$2") ;;
         esac
         shift 2
