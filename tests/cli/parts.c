@@ -141,7 +141,7 @@ Test(one_liner, the_librarys_messages_point_into_it) {
     static const char *const cases[][3] = {
         {"setup[0].value, column 5: no", "statement 1, column 9: no\n", "r)"},
         {"nodes[0].block[1], column 3: no", "statement 2, column 14: no\n", "m)"},
-        {"buffers.y, column 5: no", "statement 2, column 30: no\n", "n])"},
+        {"buffers.y, column 5: no", "statement 2, column 31: no\n", "n])"},
         {"nodes[0].args[1][1]: no", "statement 2, column 39: no\n", "z}"},
         {"nodes[0].args[7], column 2: no", "statement 2, column 19: no\n", "(out"},
         {"nodes[0] (kernel k(int)): 1.5 for .args[1] is",

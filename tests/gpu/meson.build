@@ -8,6 +8,7 @@ suites += {
     'capture.c',
     'capture_updates.c',
     'checked.c',
+    'command.c',
     'context_limits.c',
     'contexts.c',
     'copy_kernel.c',
