@@ -140,6 +140,8 @@ cw_job_info cw_cli_job_info(const cw_job *loaded) {
 
 /* ---- The points of the sweep ----------------------------------------------------------------- */
 
+static const char fails_where[] = "`where` is false";
+
 static void skip(cw_cli_job *job, const char *reason) {
     const json_int_t count = json_integer_value(json_object_get(job->skipped, reason));
     json_object_set_new_nocheck(job->skipped, reason, json_integer(count + 1));
@@ -171,7 +173,7 @@ cw_cli_exit cw_cli_each_point(cw_cli_job *job, cw_status (*visit)(cw_cli_job *, 
         } else if (status != CW_OK) {
             return report(job, point);
         } else if (!holds) {
-            skip(job, "`where` is false");
+            skip(job, fails_where);
         }
     }
     cw_cli_hide_progress();
@@ -183,7 +185,7 @@ cw_cli_exit cw_cli_each_point(cw_cli_job *job, cw_status (*visit)(cw_cli_job *, 
         (void)cw_cli_complain("%s", reason);
     }
     const bool is_explained =
-        job->point_count == 1 && !json_object_get(job->skipped, "`where` is false");
+        json_object_size(job->skipped) == 1 && !json_object_get(job->skipped, fails_where);
     return is_explained ? CW_CLI_BAD_INPUT : cw_cli_complain("every point is skipped");
 }
 

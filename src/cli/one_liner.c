@@ -47,7 +47,7 @@ static char *point_at(const cw_cli_one_liner *o, const char *at, const char *mes
     size_t column = 1;
     for (const char *byte = whole.begin; byte < at; byte++)
         column += !continues_character(*byte);
-    char *text = cw_cli_format("statement %zu, column %zu: %s\n  %s\n  %*s^", index + 1, column,
+    char *text = cw_cli_format("statement %zu, column %zu: %s\n  | %s\n  | %*s^", index + 1, column,
                                message, shown, (int)cw_cli_width(before, strlen(before)), "");
     free(shown);
     free(before);
@@ -100,6 +100,16 @@ static void narrow_to_field(const cw_cli_one_liner *o, const char *node, size_t 
     }
 }
 
+/* The loader does not know how a one-liner gets its params. */
+static char *point_with_advice(const cw_cli_one_liner *o, const char *at, const char *message) {
+    char *text = point_at(o, at, message);
+    const char *unknown = strstr(message, "' is not the name of ");
+    if (*message == '\'' && unknown && strstr(unknown, "a param"))
+        cw_cli_append(&text, "\nA param is declared with --set %.*s=VALUE.",
+                      (int)(unknown - message - 1), message + 1);
+    return text;
+}
+
 static const char *after_prefix(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
@@ -126,9 +136,9 @@ char *cw_cli_one_liner_explain(const cw_cli_one_liner *o, const char *message) {
         text.begin += offset;
 
     const char *node = after_prefix(rest, " (");
-    const char *node_end = node ? strstr(node, "): ") : NULL;
-    if (!node_end)
-        return point_at(o, text.begin, rest + strspn(rest, ": "));
+    const char *node_end = node ? node + cw_cli_length_until(node, ')') : NULL;
+    if (!node_end || !*node_end)
+        return point_with_advice(o, text.begin, rest + strspn(rest, ": "));
     narrow_to_field(o, place, length, node_end, &text);
     char *named = cw_cli_format("%.*s%s", (int)(node_end - node), node, node_end + 1);
     char *explained = point_at(o, text.begin, named);

@@ -84,26 +84,27 @@ Test(jobs, a_plan_is_for_a_gpu_that_the_job_has_code_for) {
 Test(jobs, it_is_strict_and_prints_each_warning_once) {
     const char *overrun = "add<<<1, 8>>>(i32[8], x: i32[4] = 0, 1, 8)";
     RUN(BAD_INPUT, "check", "k.ptx", overrun);
-    HAS(err, "cuwright: statement 1, column 23: kernel add: ");
+    HAS(err, "cuwright: statement 1, column 23: kernel add reads ");
     RUN(BAD_INPUT, "run", "k.ptx", overrun);
     RUN(DONE, "check", "k.ptx", overrun, "--no-strict", "--set", "unused=1,2");
     HAS(out, "2 points, with 1 warning\n");
-    HAS(err, "cuwright: warning: statement 1, column 23: kernel add: ");
+    HAS(err, "cuwright: warning: statement 1, column 23: kernel add reads ");
     LACKS(strstr(err, "warning") + 1, "warning");
 }
 
 Test(jobs, errors_point_into_a_one_liner) {
     static const char *const cases[][2] = {
         {"store<<<1, 1>>>(i32[1], 1", "statement 1, column 16: this bracket is never closed\n"
-                                      "  store<<<1, 1>>>(i32[1], 1\n"
-                                      "                 ^\n"},
+                                      "  | store<<<1, 1>>>(i32[1], 1\n"
+                                      "  |                ^\n"},
         {"first = i32(1); stor<<<1, 1>>>()", "statement 2, column 1: "},
         {"store<<<1, 1>>>(out(y: i32[2 * m]), 1)", "statement 1, column 32: "},
+        {"store<<<1, 1>>>(i32[1], m)", "^\nA param is declared with --set m=VALUE.\n"},
         {"store<<<1, 1>>>(i23[1], 1)", "did you mean 'i32'?"},
         {"store<<<1, 1>>>(i32[1], f32(1))", "statement 1, column 25: kernel store: "},
         {"store<<<1, (1, 2048)>>>(i32[1], 1)", "statement 1, column 16: kernel store: .block[1]"},
         {"first = f64(1); store<<<1, 1>>>(i32[1], 1)", "statement 1, column "},
-        {"\x1b[2J]store<<<1, 1>>>()", "\n  \\x1b[2J]store<<<"},
+        {"\x1b[2J]store<<<1, 1>>>()", "\n  | \\x1b[2J]store<<<"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         RUN(BAD_INPUT, "check", "k.ptx", cases[i][0]);
@@ -129,13 +130,22 @@ Test(jobs, plan) {
         " `block`: [1, 1, 2], `args`: [`y`]},"
         " {`if`: `y[0:1]`, `body`: [" STORE "], `else_body`: [" STORE "]}]}");
     RUN(DONE, "plan", "loop.json");
-    HAS(out, "@PLAN@");
+    HAS(out, "NODE  KIND               AFTER  NAME\n"
+             "   1  fill               -      -\n"
+             "   2  fill               -      -\n"
+             "   3  fill               -      a\\x1b\n"
+             "   4  kernel             1-3    read_constants\n"
+             "   5  if                 4      -\n"
+             "   6    kernel           -      store\n"
+             "   7    kernel (body 1)  -      store\n");
+    HAS(out, "4      0-2    2x3   1x1x2  read_constants\n");
 
     RUN(DONE, "plan", "k.ptx", CHAIN, "--dot");
     HAS(out, "digraph ");
     HAS(out, " -> ");
     RUN(DONE, "plan", built("modules/probes.fatbin"), CHAIN, "--fuse");
-    HAS(out, "@FUSED@");
+    HAS(out,
+        "  fused kernel  1,2    -      2     64     add + add\n        One kernel runs 2 nodes");
 
     RUN(DONE, "plan", built("modules/probes.fatbin"), CHAIN, "--fuse", "--json");
     json_t *root = json_loads(out, 0, NULL);
@@ -225,7 +235,9 @@ Test(jobs, a_plugin_gives_only_its_own_functions) {
 
     /* Each sample starts from the same data, and what the plugin prints stays out of the JSON. */
     RUN(DONE, "bench", "calls.json", "--plugin", "plugin.so", "--rounds", "2", "--json");
-    cr_assert_eq(strlen(err), (1 + 2 * 11) * strlen("the plugin saw 4\n"), "%s", err);
+    HAS(err, "the plugin");
+    cr_assert_eq(strlen(strstr(err, "the plugin")), (1 + 2 * 11) * strlen("the plugin saw 4\n"),
+                 "%s", err);
     LACKS(err, "5");
     LACKS(out, "the plugin");
 
@@ -239,14 +251,21 @@ Test(jobs, a_plugin_gives_only_its_own_functions) {
 
 Test(jobs, bench_times_only_what_is_right) {
     RUN(WRONG_RESULT, "bench", "one.json", "--set", "v=7,9", "--warm");
-    HAS(out, "@TABLE@");
+    HAS(out, ", warm L2, 20 rounds\n"
+             "     b  v      TIME  NOISE     GB/s  GFLOP/s  RESULT\n"
+             "     1  7   1.00 us   0.0%     2.00     50.0  ok\n"
+             "     1  9         -      -        -        -  wrong\n"
+             "    32  7   1.00 us   0.0%     64.0     50.0  ok\n"
+             "    32  9         -      -        -        -  wrong\n"
+             "2 points skipped: `where` is false\n");
     HAS(err, "cuwright: with b=32 v=9: y: 1 of 1 differs");
     LACKS(err, "\r");
 }
 
 Test(jobs, bench_compares) {
     RUN(DONE, "bench", "two", "--vs", "one.json", "--set", "own=1,2", "--rounds", "6");
-    HAS(out, "@VS@");
+    HAS(out, "  own      TIME  NOISE  RESULT  one.json   CHANGE          INTERVAL  VERDICT\n"
+             "    1   2.00 us   0.0%  ok       1.00 us  +100.0%  +100.0 to +100.0  slower\n");
     RUN(TOO_SLOW, "bench", "two", "--vs", "one.json", "--gate", "99");
     SAME_TEXT(err, "cuwright: 1 of 1 point is more than 99% slower than one.json\n");
     RUN(DONE, "bench", "two", "--vs", "one.json", "--gate", "101%");

@@ -142,10 +142,10 @@ Test(one_liner, the_librarys_messages_point_into_it) {
         {"setup[0].value, column 5: no", "statement 1, column 9: no\n", "r)"},
         {"nodes[0].block[1], column 3: no", "statement 2, column 14: no\n", "m)"},
         {"buffers.y, column 5: no", "statement 2, column 31: no\n", "n])"},
-        {"nodes[0].args[1][1]: no", "statement 2, column 39: no\n", "z}"},
+        {"nodes[0].args[1][1]: no", "statement 2, column 40: no\n", "z}"},
         {"nodes[0].args[7], column 2: no", "statement 2, column 19: no\n", "(out"},
         {"nodes[0] (kernel k(int)): 1.5 for .args[1] is",
-         "statement 2, column 35: kernel k(int): 1.5", "{"},
+         "statement 2, column 36: kernel k(int): 1.5", "{"},
         {"nodes[0] (kernel k): .grid[0] is 0", "statement 2, column 5: kernel k: .grid", "g,"},
         {"nodes[0] (kernel k): no", "statement 2, column 1: kernel k: no\n", "k<<<"},
     };
