@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* ---- Messages -------------------------------------------------------------------------------- */
@@ -212,7 +213,8 @@ static bool is_job_file(const char *path) {
     if (suffix && strcmp(suffix, ".json") == 0)
         return true;
     char start[256] = "";
-    FILE *file = fopen(path, "re");
+    struct stat found; /* a pipe would block, or lose what is read here */
+    FILE *file = stat(path, &found) == 0 && S_ISREG(found.st_mode) ? fopen(path, "re") : NULL;
     if (file) {
         (void)!fread(start, 1, sizeof start - 1, file);
         (void)fclose(file);

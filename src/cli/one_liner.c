@@ -627,13 +627,15 @@ static bool write_axis(json_t *job, json_t *swept, const cw_cli_axis *axis, cons
         failed |= json_array_append_new(values, is_image ? rebased(value, value, folder)
                                                          : rebased_data(value, folder));
     }
-    if (declaration)
+    /* A buffer that gets its type from a file has to keep that file. */
+    const bool needs_file = declaration && *declaration == '@' && *axis->values[0] != '@';
+    if (declaration && !needs_file)
         failed |= json_object_set_new(buffers, axis->name,
                                       declaration_with(declaration, axis->values[0], folder));
-    else
+    else if (!declaration)
         failed |= json_object_set(json_object_get(job, is_image ? "modules" : "params"), axis->name,
                                   json_array_get(values, 0));
-    if (axis->count > 1)
+    if (axis->count > 1 || needs_file)
         failed |= json_object_set(swept, axis->name, values);
     json_decref(values);
     return !failed;

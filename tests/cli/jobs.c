@@ -181,7 +181,7 @@ Test(jobs, a_saved_one_liner_runs_from_its_own_folder) {
                               "(trap '' XFSZ; ulimit -f 0; \"$0\" plan ../k.ptx "
                               "'count<<<1, 1>>>()' --save b/job.json; echo $?) 2>&1 | cat; ls -A b",
                               built("src/cli/cuwright"), NULL},
-        0, (const char *const[]){"b/job.json: File too large\n1\njob.json\n", NULL});
+        0, (const char *const[]){"b/job.json: File too large\n", "\n1\njob.json\n", NULL});
     RUN(DONE, "check", "b/job.json");
     HAS(out, "1 point skipped");
     RUN(BAD_INPUT, "plan", "../k.ptx", "count<<<1, 1>>>()", "--save", "absent/job.json");

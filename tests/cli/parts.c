@@ -63,7 +63,8 @@ Test(one_liner, becomes_a_job_file) {
 }
 
 Test(one_liner, is_saved_with_its_settings_and_its_paths_from_another_folder) {
-    static const char *const settings[] = {"n=1Mi", "b=1,2", "x=@b.npy", "main=c.ptx,/d.ptx"};
+    static const char *const settings[] = {"n=1Mi", "b=1,2", "x=@b.npy", "main=c.ptx,/d.ptx",
+                                           "y=0"};
     cw_cli_sweep sweep = {0};
     for (size_t i = 0; i < COUNT(settings); i++)
         cr_assert_null(cw_cli_sweep_add(&sweep, settings[i], false));
@@ -72,7 +73,7 @@ Test(one_liner, is_saved_with_its_settings_and_its_paths_from_another_folder) {
         "{`params`:{`n`:`1Mi`,`b`:`1`},`modules`:{`main`:`../{{a}}/c.ptx`},`buffers`:{`x`:"
         "`f32[n] = @../{{a}}/b.npy`,`y`:`@../{{a}}/y.npy`},`nodes`:[{`kernel`:`k`,`grid`:`1`,"
         "`block`:`b`,`args`:[`x`,`y`]}],`bench`:{`sweep`:{`b`:[`1`,`2`],"
-        "`main`:[`../{{a}}/c.ptx`,`/d.ptx`]}}}");
+        "`main`:[`../{{a}}/c.ptx`,`/d.ptx`],`y`:[`0`]}}}");
     cw_cli_sweep_free(&sweep);
 }
 
