@@ -65,9 +65,9 @@ Test(jobs, check_loads_every_point_with_no_gpu) {
     HAS(err, "did you mean 'v'?");
     RUN(NO_GPU, "run", "one.json");
 
-    char many[2 + 2 * 2501] = "v=";
-    for (size_t i = 0; i < 2501; i++)
-        memcpy(&many[2 + 2 * i], i < 2500 ? "1," : "1", 2);
+    char many[4 + 2 * 2500] = "v=1";
+    for (char *end = many + strlen(many); end + 2 < many + sizeof many;)
+        end = stpcpy(end, ",1");
     RUN(BAD_INPUT, "check", "one.json", "--set", many);
     HAS(err, "more than 10000 points");
 }
@@ -176,12 +176,11 @@ Test(jobs, a_saved_one_liner_runs_from_its_own_folder) {
 
     /* Neither a wrong one-liner nor a full disk harms the old file. */
     RUN(BAD_INPUT, "plan", "../k.ptx", "store<<<1, 1>>>()", "--save", "b/job.json");
-    expect_program(
-        (const char *const[]){"sh", "-c",
-                              "(trap '' XFSZ; ulimit -f 0; \"$0\" plan ../k.ptx "
-                              "'count<<<1, 1>>>()' --save b/job.json; echo $?) 2>&1 | cat; ls -A b",
-                              built("src/cli/cuwright"), NULL},
-        0, (const char *const[]){"b/job.json: File too large\n", "\n1\njob.json\n", NULL});
+    static const char script[] =
+        "(trap '' XFSZ; ulimit -f 0; \"$0\" plan ../k.ptx 'count<<<1, 1>>>()' "
+        "--save b/job.json; echo $?) 2>&1 | cat; ls -A b";
+    expect_program((const char *const[]){"sh", "-c", script, built("src/cli/cuwright"), NULL}, 0,
+                   (const char *const[]){"b/job.json: File too large\n", "\n1\njob.json\n", NULL});
     RUN(DONE, "check", "b/job.json");
     HAS(out, "1 point skipped");
     RUN(BAD_INPUT, "plan", "../k.ptx", "count<<<1, 1>>>()", "--save", "absent/job.json");
