@@ -57,7 +57,8 @@ const cw_cli_command cw_cli_commands[CW_CLI_COMMAND_COUNT] = {
             "variable, or of a kernel's parameters. A name too long for the line is\n"
             "shortened with \"...\". A filter searches whole names, ignoring case, and also\n"
             "takes the start of a raw symbol. Below a kernel are its parameters, with what\n"
-            "its PTX does through each. No GPU is needed.\n",
+            "its PTX does through each. Without --sm, each unit's newest target is read.\n"
+            "No GPU is needed.\n",
         .examples = "  cuwright inspect kernels.fatbin\n"
                     "  cuwright inspect libcusparse.so --sm 90 --filter csrmv --filter double\n"
                     "  cuwright inspect solver.o --filter 'fx::fill<' --full\n"
