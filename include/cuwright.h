@@ -1604,15 +1604,17 @@ typedef struct cw_job_desc {
     size_t struct_size;
     const char *directory; /* for the file's relative paths; default: its own, or the working one */
     /* Each is NAME=VALUE, such as "n=4Mi". It replaces a param, an input's initial value, a
-     * module's path or a buffer's data. Its paths are relative to the working directory. */
+     * module's path or a buffer's data. Its paths are relative to the working directory, unless it
+     * is a value of the file's own sweep. */
     const char *const *set;
     size_t set_count;
     const cw_provided_desc *const *provided; /* a context that only plans needs no functions */
     size_t provided_count;
     const char *name; /* for messages; default: the path */
     /* A job of the same context to compare this one with, which has just been launched. The two
-     * share the buffers that agree in name, type and data, and those get their first contents
-     * again. If the file has no `expect`, the buffers that the baseline wrote are expected. */
+     * share the buffers that agree in name, type and data, and those that it writes get their first
+     * contents again. If the file has no `expect`, the buffers that the baseline wrote are
+     * expected. */
     cw_job *baseline;
     double atol; /* unless it is 0, each of these replaces that of every expectation */
     double rtol;

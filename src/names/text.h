@@ -47,6 +47,13 @@ static inline const char *cw_skip_spaces(const char *at) {
     return at;
 }
 
+static inline cw_text cw_text_trimmed(const char *string) {
+    cw_text text = cw_text_of(cw_skip_spaces(string));
+    while (text.length && cw_is_space(text.start[text.length - 1]))
+        text.length--;
+    return text;
+}
+
 static inline const char *cw_skip_word(const char *at) {
     while (cw_is_word(*at))
         at++;

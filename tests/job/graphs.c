@@ -156,6 +156,7 @@ Test(graphs, declared_names_come_before_the_words_of_the_format) {
 
 Test(graphs, paths_start_at_the_file_unless_they_are_set) {
     static const char text[] = "{\"cuwright\": 1, \"params\": {\"t\": 2}, \"nodes\": [],"
+                               "\"bench\": {\"sweep\": {\"m\": [\"k{t}.ptx\"]}},"
                                "\"modules\": {\"m\": {\"files\": [\"k{t}.ptx\"]}}}";
     cr_assert(mkdir("in", 0700) == 0 && symlink(built("modules/fill.ptx"), "in/k2.ptx") == 0);
     write_file("in/a.json", text, strlen(text));
@@ -170,6 +171,9 @@ Test(graphs, paths_start_at_the_file_unless_they_are_set) {
     job_desc.name = NULL;
     SET("m=k2.ptx");
     FAILS(cw_job_load_file(ctx, "in/a.json", &job_desc, &job), CW_E_IO, "in/a.json: modules.m");
+    SET("m= k{t}.ptx");
+    OK(cw_job_load_file(ctx, "in/a.json", &job_desc, &job));
+    OK(cw_job_release(job));
     SET("m=in/k2.ptx");
     OK(cw_job_load_file(ctx, "in/a.json", &job_desc, &job));
 }

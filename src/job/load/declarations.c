@@ -16,8 +16,8 @@ static cw_job_scope main_scope(cw_job_loader *l) {
 static cw_status read_paths(cw_job_loader *l, const cw_place *place, const char *name,
                             json_t *files, const char ***out, size_t *count) {
     cw_scanner s;
-    const bool is_set = cw_job_scan_setting(l, name, &s);
-    *count = is_set ? 1 : cw_json_count(files);
+    const cw_setting *setting = cw_job_scan_setting(l, name, &s);
+    *count = setting ? 1 : cw_json_count(files);
     if (!*count)
         return cw_fail_at(place,
                           "the module has no file, so the program must provide it or set it");
@@ -26,9 +26,9 @@ static cw_status read_paths(cw_job_loader *l, const cw_place *place, const char 
         return CW_E_NO_MEMORY;
     for (size_t i = 0; i < *count; i++) {
         const cw_place *item = CW_ITEM_OF(place, files, i);
-        if (!is_set)
+        if (!setting)
             CW_TRY(cw_job_scan(l, item, cw_json_item(files, i), &s));
-        CW_TRY(cw_scan_path(&s, is_set ? "" : l->directory, &(*out)[i]));
+        CW_TRY(cw_scan_path(&s, setting ? setting->directory : l->directory, &(*out)[i]));
     }
     return CW_OK;
 }
@@ -92,12 +92,13 @@ typedef struct buffer_declaration {
 static cw_status read_buffer_data(cw_job_loader *l, cw_scanner *s, const char *name, bool has_data,
                                   buffer_declaration *out) {
     cw_scanner set;
-    const bool is_set = cw_job_scan_setting(l, name, &set);
+    const cw_setting *setting = cw_job_scan_setting(l, name, &set);
+    const bool is_set = setting;
     const bool needs_type = !out->shape.type && !(is_set && *cw_scan_position(&set) == '@');
     if (has_data && (!is_set || needs_type))
         CW_TRY(cw_scan_data(s, l->directory, name, &out->shape, &out->data));
     if (is_set)
-        CW_TRY(cw_scan_data(&set, "", name, &out->shape, &out->data));
+        CW_TRY(cw_scan_data(&set, setting->directory, name, &out->shape, &out->data));
     if (!has_data && !is_set)
         out->data = cw_job_unwritten_data(out->shape.type);
     if (out->data.type != out->shape.type)
@@ -138,12 +139,12 @@ static uint64_t fingerprint_of(const buffer_declaration *d) {
 }
 
 /* A `setup` that is not the baseline's could write any buffer. */
-static cw_buffer *find_shared(const cw_job_loader *l, const cw_job_name *name) {
+static const cw_job_name *find_shared(const cw_job_loader *l, const cw_job_name *name) {
     const cw_job *baseline = l->desc.baseline;
     if (!baseline || (l->job->setup_hash && l->job->setup_hash != baseline->setup_hash))
         return NULL;
     const cw_job_name *other = cw_job_look_up(&baseline->names, cw_text_of(name->name));
-    return other && other->fingerprint == name->fingerprint ? other->object : NULL;
+    return other && other->fingerprint == name->fingerprint ? other : NULL;
 }
 
 static void give_buffer(cw_job_name *name, cw_buffer *buffer) {
@@ -163,11 +164,11 @@ static cw_status read_buffer(cw_job_loader *l, const cw_place *place, json_t *js
     if (given && given->size != size)
         return cw_at(place, cw_fail(CW_E_MISMATCH, "it has %zu bytes, and the program's has %zu",
                                     size, given->size));
-    if (!given) {
-        name->fingerprint = fingerprint_of(&d);
+    name->fingerprint = given ? 0 : fingerprint_of(&d);
+    const cw_job_name *shared = given ? NULL : find_shared(l, name);
+    if (!given && (!shared || shared->access & CW_ACCESS_WRITE))
         CW_TRY(cw_vec_push(&l->fills, (cw_pending_fill){name, d.data}));
-    }
-    cw_buffer *buffer = cw_retain(given ? given : find_shared(l, name));
+    cw_buffer *buffer = cw_retain(shared ? shared->object : given);
     if (!buffer)
         CW_TRY(cw_at(place, cw_buffer_create(l->job->context,
                                              CW_DESC(buffer, .name = name->name, .size = size,

@@ -32,15 +32,15 @@ cw_status cw_job_scan(cw_job_loader *l, const cw_place *place, const json_t *jso
     return text ? CW_OK : CW_E_NO_MEMORY;
 }
 
-bool cw_job_scan_setting(cw_job_loader *l, const char *name, cw_scanner *out) {
+const cw_setting *cw_job_scan_setting(cw_job_loader *l, const char *name, cw_scanner *out) {
     for (size_t i = l->settings.count; i--;) {
         const cw_setting *setting = &l->settings.items[i];
         if (strcmp(setting->name, name) == 0) {
             *out = scanner_of(l, &setting->place, setting->value);
-            return true;
+            return setting;
         }
     }
-    return false;
+    return NULL;
 }
 
 cw_status cw_job_read_number(cw_job_loader *l, const cw_place *place, const json_t *json,
@@ -94,6 +94,17 @@ cw_status cw_job_check_settable(const cw_job_loader *l, const cw_place *place, c
                                 name, cw_label_nearest(&nearest).text));
 }
 
+static bool is_in_sweep(const cw_job_loader *l, const cw_setting *setting) {
+    const json_t *sweep = json_object_get(json_object_get(l->root, "bench"), "sweep");
+    json_t *values = json_object_get(sweep, setting->name);
+    for (size_t i = 0; i < cw_json_count(values); i++) {
+        const char *value = json_string_value(cw_json_item(values, i));
+        if (value && cw_text_equal(cw_text_trimmed(value), cw_text_trimmed(setting->value)))
+            return true;
+    }
+    return false;
+}
+
 static cw_status add_setting(cw_job_loader *l, const char *text) {
     cw_setting setting = {.place = {.key = text}};
     cw_scanner s = scanner_of(l, &setting.place, text);
@@ -110,6 +121,7 @@ static cw_status add_setting(cw_job_loader *l, const char *text) {
     if (!setting.name)
         return CW_E_NO_MEMORY;
     CW_TRY(cw_job_check_settable(l, &setting.place, setting.name));
+    setting.directory = is_in_sweep(l, &setting) ? l->directory : "";
     return cw_vec_push(&l->settings, setting);
 }
 

@@ -17,6 +17,7 @@ typedef struct cw_setting {
     cw_place place;
     const char *name;
     const char *value;
+    const char *directory; /* where a relative path in it starts */
 } cw_setting;
 
 /* A callback that the program provides. Each of its nodes holds a reference, and so does the job.
@@ -51,8 +52,8 @@ typedef struct cw_job_loader {
 /* Starts to read a string, a number, true or false. */
 cw_status cw_job_scan(cw_job_loader *l, const cw_place *place, const json_t *json, cw_scanner *out);
 
-/* Starts to read the value that the caller has set for a name. False if there is none. */
-bool cw_job_scan_setting(cw_job_loader *l, const char *name, cw_scanner *out);
+/* Starts to read the value that the caller has set for a name. NULL if there is none. */
+const cw_setting *cw_job_scan_setting(cw_job_loader *l, const char *name, cw_scanner *out);
 
 /* These read a whole expression. The second leaves `*out` as it is if the key is left out. */
 cw_status cw_job_read_number(cw_job_loader *l, const cw_place *place, const json_t *json,

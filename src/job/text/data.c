@@ -154,13 +154,18 @@ static cw_job_integer round_down(double value) {
 }
 
 /* The generator is SplitMix64. */
-static cw_job_number random_at(const cw_job_data *data, uint64_t index) {
+static double random_real(const cw_job_data *data, uint64_t index) {
     uint64_t z = data->seed + (index + 1) * UINT64_C(0x9e3779b97f4a7c15);
     z = (z ^ z >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
     z = (z ^ z >> 27) * UINT64_C(0x94d049bb133111eb);
     z ^= z >> 31;
+    const double low = data->numbers[0].real, high = data->numbers[1].real;
+    return low + (high - low) * ((double)(int64_t)(z >> 11) * 0x1p-53);
+}
+
+static cw_job_number random_at(const cw_job_data *data, uint64_t index) {
     const cw_job_number low = data->numbers[0], high = data->numbers[1];
-    const double value = low.real + (high.real - low.real) * ((double)(z >> 11) * 0x1p-53);
+    const double value = random_real(data, index);
     if (data->type->fraction_bits)
         return cw_job_number_of_real(value);
     const cw_job_integer whole = round_down(value); /* doubles may have rounded it out of range */
@@ -314,6 +319,12 @@ cw_status cw_job_data_get(const cw_job_data *data, uint64_t first, size_t count,
         return get_from_file(data, first, count, out);
     if (data->kind == CW_DATA_LIST) {
         get_from_list(data, first, count, out);
+        return CW_OK;
+    }
+    /* The usual input of a benchmark, which a sweep makes again for each point. */
+    if (data->kind == CW_DATA_RANDOM && data->type->kind == CW_VALUE_F32) {
+        for (size_t i = 0; i < count; i++)
+            ((float *)out)[i] = (float)random_real(data, first + i);
         return CW_OK;
     }
     for (size_t i = 0; i < count; i++) {
