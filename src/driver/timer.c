@@ -33,6 +33,11 @@ static cw_status open_timer(cw_context *context) {
                                 &context->timer->results);
 }
 
+static void unload(cw_context *context, cw_loader *loader) {
+    CW_USE_DEVICE_IF_ANY(scope, context);
+    cw_loader_free(loader, context, scope.entered);
+}
+
 /* Unlike the built-in kernels, these are of no use to most programs, so they are loaded late. */
 static cw_status load_kernels(cw_context *context) {
     if (context->timer->loader.module)
@@ -43,7 +48,7 @@ static cw_status load_kernels(cw_context *context) {
     if (status == CW_OK)
         context->timer->loader = loader;
     else
-        cw_loader_free(&loader, context, true);
+        unload(context, &loader);
     CW_TRY_AT(status, "compiling cuwright's own kernels");
     return CW_OK;
 }
@@ -118,8 +123,7 @@ cw_status cw_context_measure_clock(cw_context *context, double *out_hertz) {
 void cw_timer_free(cw_context *context) {
     if (!context->timer)
         return;
-    CW_USE_DEVICE_IF_ANY(scope, context);
-    cw_loader_free(&context->timer->loader, context, scope.entered);
+    unload(context, &context->timer->loader);
     cw_release(context->timer->results);
     cw_release(context->timer->zeros);
     free(context->timer);

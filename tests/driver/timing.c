@@ -61,7 +61,7 @@ Test(timing, timed_and_ordinary_launches_share_inputs_and_keep_a_cugraph_each) {
 }
 
 Test(timing, an_ordinary_launch_has_no_timestamps) {
-    OK(ADD_PROBE("count"));
+    add_increment(graph, graph_buffer(4), cw_i32(1));
     cw_exec *exec = instantiate(graph);
     cr_assert_eq(time_of(exec, 0), 1e-6);
     cr_assert_neq(exec->instances[0]->lowering.timestamps, 0);
