@@ -15,7 +15,7 @@ typedef struct point {
     uint32_t floats; /* in each of three arrays that are streamed, or 0 */
     uint32_t flags;
 
-    bench_contender timed, with_events, with_cupti;
+    bench_contender timed, with_events, with_cupti, timed_under_cupti;
     double milliseconds; /* that the host took for all the timed launches */
 } point;
 
@@ -120,6 +120,7 @@ static struct {
     CUPTI_FUNCTIONS(SLOT)
 } cupti;
 
+static double recorded[SAMPLES];
 static size_t record_count;
 
 static void give_buffer(uint8_t **buffer, size_t *size, size_t *most_records) {
@@ -137,7 +138,7 @@ static void read_buffer(CUcontext unused, uint32_t stream, uint8_t *buffer, size
         const CUpti_ActivityKernel9 *kernel = (const void *)record;
         if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL &&
             (strcmp(kernel->name, "step") == 0 || strcmp(kernel->name, "add_scaled") == 0))
-            samples[record_count++ % SAMPLES] = (double)(kernel->end - kernel->start) / 1e3;
+            recorded[record_count++ % SAMPLES] = (double)(kernel->end - kernel->start) / 1e3;
     }
     free(buffer);
 }
@@ -154,18 +155,28 @@ static bool start_cupti(void) {
            cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) == CUPTI_SUCCESS;
 }
 
-/* It records ordinary launches, unless the cache has to be emptied first. */
-static void measure_with_cupti(point *p) {
-    cw_exec *exec = make_exec(p);
-    record_count = 0;
-    for (size_t i = 0; i < SAMPLES; i++) {
-        TRY(p->flags ? cw_exec_time(exec, NULL, CW_DESC(time, .flags = p->flags), &(double){0})
-                     : cw_exec_launch(exec, NULL, NULL));
-        TRY(cw_exec_wait(exec, 0));
-    }
+static void collect_records(void) {
     if (cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != CUPTI_SUCCESS ||
         record_count != SAMPLES)
         bench_give_up("CUPTI", "it did not record each launch once");
+    record_count = 0;
+}
+
+/* The first launches show how much CUPTI itself slows the kernel. Its records are then taken from
+ * ordinary launches, unless the cache has to be emptied. */
+static void measure_with_cupti(point *p) {
+    cw_exec *exec = make_exec(p);
+    take_timed_samples(exec, p->flags);
+    p->timed_under_cupti = summarize("cw_exec_time while CUPTI records");
+    collect_records();
+    if (!p->flags) {
+        for (size_t i = 0; i < SAMPLES; i++) {
+            TRY(cw_exec_launch(exec, NULL, NULL));
+            TRY(cw_exec_wait(exec, 0));
+        }
+        collect_records();
+    }
+    memcpy(samples, recorded, sizeof samples);
     p->with_cupti = summarize("CUPTI's kernel records");
     TRY(cw_exec_release(exec));
 }
@@ -175,12 +186,14 @@ static void measure_with_cupti(point *p) {
 #endif
 
 static void report(const point *p) {
-    bench_contender all[3] = {p->timed};
+    bench_contender all[4] = {p->timed};
     size_t count = 1;
     if (p->with_events.name)
         all[count++] = p->with_events;
-    if (p->with_cupti.name)
+    if (p->with_cupti.name) {
+        all[count++] = p->timed_under_cupti;
         all[count++] = p->with_cupti;
+    }
     bench_title("%s, %s L2", p->title, p->flags ? "cold" : "warm");
     bench_report(all, count);
     if (p->with_cupti.name)
