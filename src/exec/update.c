@@ -219,11 +219,11 @@ __attribute__((noinline)) static cw_status update(cw_exec *exec, bool reloaded,
 }
 
 cw_status cw_exec_update(cw_exec *exec, cw_instrument *instrument) {
-    const bool reloaded =
-        exec->instances[0] && cw_resource_set_is_outdated(&exec->instances[0]->resources);
+    const cw_instance *instance = exec->instances[0];
+    const bool reloaded = instance && cw_resource_set_is_outdated(&instance->resources);
     exec->must_rebuild |= reloaded || instrument;
     if (exec->must_rebuild || exec->inputs.stale.count || exec->storage.must_recognize ||
-        buffers_changed(exec) || !has_right_timestamps(exec, exec->instances[0]))
+        buffers_changed(exec) || !instance || !has_right_timestamps(exec, instance))
         return update(exec, reloaded, instrument);
     return CW_OK;
 }

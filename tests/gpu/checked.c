@@ -231,7 +231,9 @@ static void expect_crash(cw_exec *exec, const char *const *words) {
     FAILS(cw_exec_wait(exec, 0), CW_E_FAULT, "crashed");
     FAILS(cw_exec_poll(exec, 0, &done), CW_E_FAULT, "crashed");
     FAILS(cw_exec_profile(exec, NULL, &profile), CW_E_FAULT, "crashed");
+#ifndef OLD_HEADER
     FAILS(cw_exec_time(exec, NULL, NULL, &(double){0}), CW_E_FAULT, "crashed");
+#endif
     FAILS(cw_context_wait(ctx), CW_E_FAULT, "crashed");
     FAILS(cw_buffer_read(pinned, 0, &(int){0}, 4), CW_E_FAULT, "crashed");
     FAILS(cw_symbol_write(length, &(size_t){0}, 8), CW_E_FAULT, "crashed");

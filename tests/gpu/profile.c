@@ -88,6 +88,7 @@ Test(profiled, a_loop_gives_a_span_for_each_iteration_until_room_runs_out) {
 
 /* ---- Timed launches ---- */
 
+#ifndef OLD_HEADER
 TestSuite(timed, .init = open_strays, .fini = close_scene);
 
 /* Another process can interrupt the two bare timestamps, which makes one sample too short. */
@@ -150,3 +151,4 @@ Test(timed, the_clock_and_the_cache_are_those_of_a_gpu) {
     cr_assert(device.l2_size >= 64 << 10 && device.l2_size < device.memory_size);
     cr_log_info("%.0f MHz, %zu KiB", hertz / 1e6, device.l2_size >> 10);
 }
+#endif
