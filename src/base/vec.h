@@ -14,6 +14,10 @@
 
 #define CW_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* The address after the last item. An empty array may be NULL, to which C does not let 0 be added.
+ */
+#define cw_vec_end(vec) ((vec)->count ? (vec)->items + (vec)->count : (vec)->items)
+
 /* Makes room for `more` items after the present ones, and yields a status. */
 #define cw_vec_reserve(vec, more)                                             \
     ((more) <= (vec)->capacity - (vec)->count                                 \

@@ -158,7 +158,7 @@ static void merge_areas(cw_checked_regions *list) {
         return;
     cw_checked_area *last = list->areas.items;
     qsort(last, list->areas.count, sizeof *last, compare_areas);
-    for (cw_checked_area *area = last + 1; area < list->areas.items + list->areas.count; area++) {
+    for (cw_checked_area *area = last + 1; area < cw_vec_end(&list->areas); area++) {
         if (absorb(last, area))
             continue;
         area->guarded &= area->whole.begin != last->whole.begin;

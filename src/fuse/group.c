@@ -133,8 +133,7 @@ void cw_group_place(cw_group *group) {
     for (uint32_t i = 0; i < group->members.count; i++) {
         branch += i == branch->first + branch->count;
         const cw_touches *touches = &group->members.items[i]->touches;
-        for (cw_touch *touch = touches->items; touch && touch < touches->items + touches->count;
-             touch++) {
+        for (cw_touch *touch = touches->items; touch < cw_vec_end(touches); touch++) {
             touch->member = i;
             touch->use = 0;
             touch->is_indexed =
@@ -193,7 +192,7 @@ static cw_status index_blocks(cw_members *members, const cw_group *group,
         return CW_OK;
     const cw_ptx_patterns *patterns;
     CW_TRY(cw_member_get_block_patterns(members, member, &patterns));
-    const cw_ptx_pattern *pattern = patterns->list.items, *end = pattern + patterns->list.count;
+    const cw_ptx_pattern *pattern = patterns->list.items, *end = cw_vec_end(&patterns->list);
     while (pattern < end && (pattern->statement != touch->pattern->statement ||
                              pattern->base != touch->pattern->base))
         pattern++;

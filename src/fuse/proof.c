@@ -42,8 +42,8 @@ static cw_status find_barrier_between(cw_members *members, const cw_program *pro
                        NULL);
         return CW_OK;
     }
-    for (const cw_touch *x = a->touches.items; x < a->touches.items + a->touches.count; x++) {
-        for (const cw_touch *y = b->touches.items; y < b->touches.items + b->touches.count; y++) {
+    for (const cw_touch *x = a->touches.items; x < cw_vec_end(&a->touches); x++) {
+        for (const cw_touch *y = b->touches.items; y < cw_vec_end(&b->touches); y++) {
             if (!cw_touches_conflict(x, y) || cw_touches_are(CW_STAYS_IN_THREAD, group, x, y))
                 continue;
             bool stays = is_one_block;

@@ -69,8 +69,8 @@ static uint8_t find_uses(const cw_graph_node *node, const cw_ptx_base *base, cw_
             if (is_in_argument(&summary->handles.items[i].location, access->index, bytes))
                 mode |= summary->handles.items[i].access;
     }
-    for (; base < summary->bases.items + summary->bases.count &&
-           base->location.space == CW_PTX_PARAM && base->location.index == access->index;
+    for (; base < cw_vec_end(&summary->bases) && base->location.space == CW_PTX_PARAM &&
+           base->location.index == access->index;
          base++) {
         if (is_in_argument(&base->location, access->index, bytes)) {
             mode |= base->access;
@@ -86,7 +86,7 @@ static void infer_arguments(const cw_graph_node *node, bool is_understood, cw_ac
                             const cw_access *end) {
     const cw_function *function = cw_kernel_node_function(node);
     const cw_ptx_base *base = function->analysis->summary.bases.items;
-    const cw_ptx_base *last = base + function->analysis->summary.bases.count;
+    const cw_ptx_base *last = cw_vec_end(&function->analysis->summary.bases);
     for (; access < end && access->index < function->code->param_count; access++) {
         while (base < last && base->location.space == CW_PTX_PARAM &&
                base->location.index < access->index)
@@ -147,7 +147,7 @@ cw_status cw_kernel_node_accesses(const cw_graph_node *node, size_t first, cw_ac
     const bool is_understood = cw_kernel_node_is_understood(node);
     CW_TRY(cw_vec_reserve(list, function->unit->constants.count + function->unit->globals.count +
                                     function->analysis->summary.bases.count + 1));
-    infer_arguments(node, is_understood, list->items + first, list->items + list->count);
+    infer_arguments(node, is_understood, list->items + first, cw_vec_end(list));
 
     const size_t before = list->count;
     if (!is_understood)

@@ -29,7 +29,7 @@ static cw_status add_writes(const cw_program *program, cw_node id, cw_access_lis
     const cw_graph_node *node = cw_program_node(program, id);
     accesses->count = 0;
     CW_TRY(cw_node_accesses(program, node, accesses));
-    for (const cw_access *a = accesses->items; a < accesses->items + accesses->count; a++) {
+    for (const cw_access *a = accesses->items; a < cw_vec_end(accesses); a++) {
         if (a->owner != CW_OWNER_VARIABLE || !(a->escapes || cw_access_may_write(a)))
             continue;
         cw_variable_write write = {cw_access_changed_range(node, a), a->of.variable,

@@ -41,8 +41,8 @@ static cw_status instrument(void *data, cw_step_list *list, const cw_step *step)
     state->open = step->node;
     CW_TRY(cw_steps_add(list, step));
     const cw_step *next = step + 1;
-    const bool is_last = next == list->old.steps.items + list->old.steps.count ||
-                         next->node != step->node || next->scope != step->scope;
+    const bool is_last = next == cw_vec_end(&list->old.steps) || next->node != step->node ||
+                         next->scope != step->scope;
     return is_last ? add_kernel(state, list, step, true) : CW_OK;
 }
 

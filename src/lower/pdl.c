@@ -40,7 +40,7 @@ static cw_status is_blocked(cw_lowering *l, const cw_step *step, bool *out) {
            !cw_kernel_node_has_uses(node) && cw_program_may_have(l->program, CW_NODE_CONSTANT);
     l->accesses.count = 0;
     CW_TRY(cw_node_accesses(l->program, node, &l->accesses));
-    for (const cw_access *a = l->accesses.items; a < l->accesses.items + l->accesses.count; a++)
+    for (const cw_access *a = l->accesses.items; a < cw_vec_end(&l->accesses); a++)
         *out |=
             cw_access_may_write_constants(a) && (waits(step) || a->route != CW_VIA_UNIDENTIFIED);
     return CW_OK;

@@ -58,7 +58,7 @@ static cw_status add_stores(cw_access_table *table, cw_node id) {
     const cw_graph_node *node = cw_program_node(table->program, id);
     table->entries.count = 0;
     CW_TRY(cw_node_accesses(table->program, node, &table->entries));
-    const cw_access *end = table->entries.items + table->entries.count;
+    const cw_access *end = cw_vec_end(&table->entries);
     const cw_access *targets = end - node->as.constant.symbol->count;
     for (const cw_access *address = table->entries.items; address < targets; address++) {
         const bool certain = !node->in_body && !node->has_enable && !address->is_indirect;

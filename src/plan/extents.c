@@ -213,7 +213,7 @@ cw_status cw_node_extents(cw_extents *extents, const cw_program *program, const 
     const bool may_narrow = cw_kernel_node_is_understood(node);
     size_t first;
     CW_TRY(find_launch(extents, summary->bases.count, &first));
-    for (cw_access *access = &list->items[at]; access < list->items + list->count; access++) {
+    for (cw_access *access = &list->items[at]; access < cw_vec_end(list); access++) {
         const size_t base = can_change(node, access) ? find_base(summary, access) : SIZE_MAX;
         if (base < summary->bases.count)
             CW_TRY(fit_entry(&extents->values, node, base, &extents->bases.items[first + base],

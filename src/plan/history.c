@@ -190,8 +190,7 @@ cw_status cw_history_conflicts(cw_history *history, const cw_access_list *access
                                cw_node_list *out) {
     history->located.count = 0;
     CW_TRY(cw_vec_reserve(&history->located, accesses->count));
-    for (const cw_access *given = accesses->items; given < accesses->items + accesses->count;
-         given++) {
+    for (const cw_access *given = accesses->items; given < cw_vec_end(accesses); given++) {
         if (!cw_access_orders(given))
             continue;
         located_access *access = &history->located.items[history->located.count++];

@@ -215,7 +215,7 @@ static void print_load_into_copy(paster *p, uint32_t copy, cw_ptx_lanes lanes) {
 }
 
 static bool is_loaded_again(const paster *p, const cw_ptx_forwarded *use) {
-    const cw_ptx_forwarded *end = p->w->fusion->forwarded.items + p->w->fusion->forwarded.count;
+    const cw_ptx_forwarded *end = cw_vec_end(&p->w->fusion->forwarded);
     for (const cw_ptx_forwarded *later = use + 1; later < end && later->member == use->member;
          later++)
         if (later->copy == use->copy && later->how <= CW_PTX_LOAD_FROM_COPY)
