@@ -4,8 +4,10 @@
  *     params.c        `params` and `bench`
  *     declarations.c  modules, buffers, inputs, scratch memory and textures
  *     values.c        what nodes and inputs are given
- *     nodes.c         each kind of node; bodies.c has the lists of nodes and the kinds that hold
- * them expect.c        `expect` */
+ *     nodes.c         each kind of node
+ *     bodies.c        lists of nodes, and the kinds of node that hold them
+ *     expect.c        `expect`
+ */
 #ifndef CW_JOB_LOADER_H
 #define CW_JOB_LOADER_H
 
