@@ -49,7 +49,6 @@ static cw_status find_mistakes(cw_exec *exec) {
 static cw_status build_first(cw_exec *exec) {
     CW_LOCK_CODE(exec->context);
     CW_LOCK(&exec->lock); /* a reload may already know of it */
-    exec->must_rebuild = true;
     return cw_exec_update(exec, NULL);
 }
 

@@ -221,9 +221,10 @@ __attribute__((noinline)) static cw_status update(cw_exec *exec, bool reloaded,
 cw_status cw_exec_update(cw_exec *exec, cw_instrument *instrument) {
     const cw_instance *instance = exec->instances[0];
     const bool reloaded = instance && cw_resource_set_is_outdated(&instance->resources);
-    exec->must_rebuild |= reloaded || instrument;
+    if (!instance || reloaded || instrument)
+        exec->must_rebuild = true;
     if (exec->must_rebuild || exec->inputs.stale.count || exec->storage.must_recognize ||
-        buffers_changed(exec) || !instance || !has_right_timestamps(exec, instance))
+        buffers_changed(exec) || !has_right_timestamps(exec, instance))
         return update(exec, reloaded, instrument);
     return CW_OK;
 }
