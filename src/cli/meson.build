@@ -1,5 +1,12 @@
 # The tests and the fuzzer call these directly.
-cli_parts = files('one_liner.c', 'output.c', 'statistics.c', 'sweep.c')
+cli_parts = files(
+  'one_liner/explain.c',
+  'one_liner/parse.c',
+  'one_liner/write.c',
+  'output.c',
+  'statistics.c',
+  'sweep.c',
+)
 
 # Linked to the static library, so that an installed copy runs wherever it is put.
 cli = executable(
