@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""`write` makes numpy.json and its files, and lists its buffers. `check` reads their saved forms."""
+"""`write` makes numpy.json and its files and lists its buffers. `check` reads them once saved."""
 
 import json
 import sys

@@ -16,7 +16,7 @@ static cw_job_scope main_scope(cw_job_loader *l) {
 static cw_status read_paths(cw_job_loader *l, const cw_place *place, const char *name,
                             json_t *files, const char ***out, size_t *count) {
     cw_scanner s;
-    const cw_setting *setting = cw_job_scan_setting(l, name, &s);
+    const cw_job_setting *setting = cw_job_scan_setting(l, name, &s);
     *count = setting ? 1 : cw_json_count(files);
     if (!*count)
         return cw_fail_at(place,
@@ -92,7 +92,7 @@ typedef struct buffer_declaration {
 static cw_status read_buffer_data(cw_job_loader *l, cw_scanner *s, const char *name, bool has_data,
                                   buffer_declaration *out) {
     cw_scanner set;
-    const cw_setting *setting = cw_job_scan_setting(l, name, &set);
+    const cw_job_setting *setting = cw_job_scan_setting(l, name, &set);
     const bool is_set = setting;
     const bool needs_type = !out->shape.type && !(is_set && *cw_scan_position(&set) == '@');
     if (has_data && (!is_set || needs_type))

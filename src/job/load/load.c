@@ -32,9 +32,9 @@ cw_status cw_job_scan(cw_job_loader *l, const cw_place *place, const json_t *jso
     return text ? CW_OK : CW_E_NO_MEMORY;
 }
 
-const cw_setting *cw_job_scan_setting(cw_job_loader *l, const char *name, cw_scanner *out) {
+const cw_job_setting *cw_job_scan_setting(cw_job_loader *l, const char *name, cw_scanner *out) {
     for (size_t i = l->settings.count; i--;) {
-        const cw_setting *setting = &l->settings.items[i];
+        const cw_job_setting *setting = &l->settings.items[i];
         if (strcmp(setting->name, name) == 0) {
             *out = scanner_of(l, &setting->place, setting->value);
             return setting;
@@ -94,7 +94,7 @@ cw_status cw_job_check_settable(const cw_job_loader *l, const cw_place *place, c
                                 name, cw_label_nearest(&nearest).text));
 }
 
-static bool is_in_sweep(const cw_job_loader *l, const cw_setting *setting) {
+static bool is_in_sweep(const cw_job_loader *l, const cw_job_setting *setting) {
     const json_t *sweep = json_object_get(json_object_get(l->root, "bench"), "sweep");
     json_t *values = json_object_get(sweep, setting->name);
     for (size_t i = 0; i < cw_json_count(values); i++) {
@@ -106,7 +106,7 @@ static bool is_in_sweep(const cw_job_loader *l, const cw_setting *setting) {
 }
 
 static cw_status add_setting(cw_job_loader *l, const char *text) {
-    cw_setting setting = {.place = {.key = text}};
+    cw_job_setting setting = {.place = {.key = text}};
     cw_scanner s = scanner_of(l, &setting.place, text);
     cw_text name = {cw_scan_position(&s), strcspn(s.at, "=")};
     if (*name.start == '\'')

@@ -15,12 +15,12 @@
 #include "job/text/json.h"
 
 /* A NAME=VALUE of the caller's. */
-typedef struct cw_setting {
+typedef struct cw_job_setting {
     cw_place place;
     const char *name;
     const char *value;
     const char *directory; /* where a relative path in it starts */
-} cw_setting;
+} cw_job_setting;
 
 /* A callback that the program provides. Each of its nodes holds a reference, and so does the job.
  */
@@ -40,7 +40,7 @@ typedef struct cw_job_loader {
     cw_job_desc desc;
     json_t *root;
     const char *directory; /* "", or it ends in a slash */
-    CW_VEC(cw_setting) settings;
+    CW_VEC(cw_job_setting) settings;
     CW_VEC(cw_provided_desc) provided;
     CW_VEC(cw_pending_fill) fills;
     CW_VEC(cw_symbol *) symbols; /* that values name */
@@ -55,7 +55,7 @@ typedef struct cw_job_loader {
 cw_status cw_job_scan(cw_job_loader *l, const cw_place *place, const json_t *json, cw_scanner *out);
 
 /* Starts to read the value that the caller has set for a name. NULL if there is none. */
-const cw_setting *cw_job_scan_setting(cw_job_loader *l, const char *name, cw_scanner *out);
+const cw_job_setting *cw_job_scan_setting(cw_job_loader *l, const char *name, cw_scanner *out);
 
 /* These read a whole expression. The second leaves `*out` as it is if the key is left out. */
 cw_status cw_job_read_number(cw_job_loader *l, const cw_place *place, const json_t *json,

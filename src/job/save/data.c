@@ -148,7 +148,7 @@ cw_status cw_saver_write_data(cw_saver *saver, cw_data_folder *folder) {
     if (!unfinished || !folder->path || !(folder->chunk = malloc(CHUNK_SIZE)))
         return cw_fail_memory();
     if (count) {
-        CW_TRY(cw_check_saved_text("the file's name", cw_base_name(saver->path)));
+        CW_TRY(cw_check_saved_text("the file's name", basename(saver->path)));
         folder->is_new = mkdir(folder->path, ACCESSPERMS) == 0;
         if (!folder->is_new && errno != EEXIST)
             return fail_in_folder(folder);

@@ -93,7 +93,7 @@ static json_t *describe_buffer(writer *w, const cw_saved *buffer) {
     const char *pinned = buffer->is_pinned ? "pinned " : "";
     if (!buffer->file)
         return json_sprintf("%su8[%" PRIu64 "] = 0", pinned, cw_saved_size(buffer));
-    const char *job = cw_saver_quote(w->saver, cw_base_name(w->saver->path), "", "{}");
+    const char *job = cw_saver_quote(w->saver, basename(w->saver->path), "", "{}");
     return job ? json_sprintf("%su8[%" PRIu64 "] = @%s%s.data/%s", pinned, cw_saved_size(buffer),
                               (unsigned char)*job <= ' ' ? "./" : "", job, buffer->file)
                : NULL;

@@ -140,7 +140,7 @@ static const char *name_for_module(cw_saver *saver, const cw_module *module) {
     const char *const *paths = module->generation->paths;
     if (!paths)
         return cw_is_identifier(module->name) ? module->name : "";
-    const char *file = cw_base_name(*paths);
+    const char *file = basename(*paths);
     return saver->lists[CW_SAVED_MODULE].count
                ? cw_arena_text(&saver->program.arena, file, strcspn(file, "."))
                : "";

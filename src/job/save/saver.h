@@ -57,11 +57,6 @@ static inline bool cw_saved_is_main(const cw_saved *module) {
     return strcmp(module->name, "main") == 0;
 }
 
-static inline const char *cw_base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* A cw_buffer, a cw_device or a cw_host that is to be saved. */
 typedef struct cw_saved_range {
     cw_range range;
