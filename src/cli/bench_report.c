@@ -17,11 +17,6 @@ static char *cuda_version(void) {
     return cw_cli_format("%u.%u", driver.version / 1000, driver.version % 1000 / 10);
 }
 
-static const char *base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* ---- The table ------------------------------------------------------------------------------- */
 
 enum { TIME_WIDTH = sizeof "99.99 us" - 1, RATE_WIDTH = sizeof "GFLOP/s" - 1 };
@@ -53,9 +48,9 @@ static void print_axes(const cw_cli_sweep *sweep, size_t point) {
 static const char *baseline_heading(const cw_cli_job *job) {
     enum { LONGEST = 24 };
     const char *other = job->request->other;
-    return width_of(other) <= LONGEST              ? other
-           : width_of(base_name(other)) <= LONGEST ? base_name(other)
-                                                   : "BASELINE";
+    return width_of(other) <= LONGEST             ? other
+           : width_of(basename(other)) <= LONGEST ? basename(other)
+                                                  : "BASELINE";
 }
 
 static int baseline_width(const cw_cli_job *job) {
@@ -164,7 +159,7 @@ json_t *cw_cli_benchmark_context(const cw_cli_job *job) {
  * two builds have the same names. */
 static json_t *json_name(const cw_cli_job *job, size_t point) {
     const char *stem =
-        job->one_liner ? cw_cli_one_liner_kernel(job->one_liner) : base_name(job->ours.path);
+        job->one_liner ? cw_cli_one_liner_kernel(job->one_liner) : basename(job->ours.path);
     const char *suffix = job->one_liner ? NULL : strrchr(stem, '.');
     char *label = cw_cli_sweep_label(&job->sweep, point, "/", ":");
     char *name =
