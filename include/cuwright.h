@@ -125,6 +125,7 @@ typedef enum cw_status {
     CW_E_STRAY_WRITE = 18,  /* a checked launch ran, and a node wrote where it should not */
     CW_E_BAD_JOB = 19,      /* a job file, or a data file that it names, breaks the format */
     CW_E_WRONG_RESULT = 20, /* a job's buffers are not as its file expects */
+    CW_E_CONTAINED_FAULT = 21,  /* a kernel made a mistake and was stopped; CUDA is still usable */
     CW_STATUS_MAX_ = 0x7fffffff /* not a status: it keeps room for later ones */
 } cw_status;
 
@@ -542,12 +543,18 @@ enum cw_module_flag {
      * NVRTC, so that calls between units can be inlined. That needs nvJitLink, which is opened at
      * run time, and is CW_E_UNSUPPORTED without it. The result can be analysed and rewritten as PTX
      * is, unless a linked unit has no LTO IR. */
-    CW_MODULE_LTO = 2
+    CW_MODULE_LTO = 2,
+    /* Add checks to the kernels, so that a mistake ends the thread that makes it, and not the
+     * process's use of CUDA. Waiting for that launch gives CW_E_CONTAINED_FAULT. A kernel may reach
+     * the memory that its node is given, its unit's variables, and its own shared and local memory.
+     * One that cannot be checked is CW_E_UNSUPPORTED, at the load or when a node names it. These
+     * kernels are not fused or overlapped. This is no defence against hostile code. */
+    CW_MODULE_CONTAIN_FAULTS = 4
 };
 
-/* `fixed` and CW_MODULE_OVERLAP_LAUNCHES rewrite the code, at the load and at each reload. So they
- * choose PTX over cubins, and fail with CW_E_NO_TARGET if there is none. Code whose results a
- * rewrite could change is left as it is, with a warning. */
+/* `fixed`, CW_MODULE_OVERLAP_LAUNCHES and CW_MODULE_CONTAIN_FAULTS rewrite the code, at the load
+ * and at each reload. So they choose PTX over cubins, and fail with CW_E_NO_TARGET if there is
+ * none. Code whose results a rewrite could change is left as it is, with a warning. */
 typedef struct cw_module_desc {
     size_t struct_size;
     const char *name; /* for messages; default: the first image's */
@@ -558,6 +565,9 @@ typedef struct cw_module_desc {
     size_t fixed_count;
     uint32_t flags; /* cw_module_flag bits */
     uint32_t reserved;
+    /* With CW_MODULE_CONTAIN_FAULTS: a thread that is still in a loop this many seconds after it
+     * started is a fault. 0 for no limit. */
+    double time_limit;
 } cw_module_desc;
 
 /* Each loads the best target of every unit, and links the relocatable units together. Every load
@@ -1426,6 +1436,34 @@ CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out
  * sleeps if the CUcontext had CU_CTX_SCHED_BLOCKING_SYNC before the stream was first used. */
 CW_API cw_status cw_exec_wait(cw_exec *exec, cw_ticket ticket);
 CW_API cw_status cw_exec_poll(cw_exec *exec, cw_ticket ticket, bool *out_done);
+
+typedef enum cw_fault_kind {
+    CW_FAULT_OUT_OF_BOUNDS = 1, /* which includes null and wild pointers */
+    CW_FAULT_READ_ONLY = 2,     /* a write to cw_in memory, or to a constant */
+    CW_FAULT_MISALIGNED = 3,
+    CW_FAULT_TRAP = 4,
+    CW_FAULT_ASSERT = 5,
+    CW_FAULT_STACK = 6, /* calls were nested too deep */
+    CW_FAULT_TIME_LIMIT = 7,
+    CW_FAULT_CONTROL_FLOW = 8, /* a bad function pointer, for example */
+    CW_FAULT_KIND_MAX_ = 0x7fffffff
+} cw_fault_kind;
+
+typedef struct cw_fault_info {
+    size_t struct_size;
+    const cw_module *module; /* the kernel's, to compare with; it holds no reference */
+    int64_t offset;          /* of a bad access, in bytes, from the memory that the message names */
+    cw_fault_kind kind;
+    cw_node node; /* as in messages; the first, if several made a mistake */
+    uint32_t block[3];
+    uint32_t thread[3];
+    uint32_t line; /* in the source, or 0 if the module has no line information */
+    uint32_t reserved;
+} cw_fault_info;
+
+/* Describes the fault behind this thread's latest CW_E_CONTAINED_FAULT, as the message does. It is
+ * CW_E_NOT_FOUND if there has been none. */
+CW_API cw_status cw_last_fault(cw_fault_info *out);
 
 /* As cw_graph_write_dot, for the inputs' current values. */
 CW_API cw_status cw_exec_write_dot(const cw_exec *exec, const char *path);

@@ -95,6 +95,7 @@ const char *cw_status_name(cw_status status) {
         NAME(CW_E_STRAY_WRITE);
         NAME(CW_E_BAD_JOB);
         NAME(CW_E_WRONG_RESULT);
+        NAME(CW_E_CONTAINED_FAULT);
     case CW_STATUS_MAX_:
         break;
     }

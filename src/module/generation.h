@@ -79,6 +79,7 @@ typedef struct cw_function {
     const cw_code_kernel *code;
     cw_unit *unit;
     bool waits; /* it was rewritten for programmatic dependent launch */
+    const struct cw_ptx_checked_kernel *checked; /* NULL unless it has checks: see contain.h */
 
     /* Set when it is first looked up. */
     const char *name;
@@ -122,6 +123,11 @@ struct cw_generation {
     size_t unit_count;
     bool rewritten;
     bool superseded; /* by a reload; under CW_LOCK_CODE */
+
+    /* For kernels that have checks. The last two are as in cw_ptx_containment_args. */
+    struct cw_ptx_sites *sites;
+    uint64_t time_limit;
+    uint32_t stack_bytes;
 
     pthread_mutex_t lock;
     cw_arena arena; /* under the lock, once loaded */

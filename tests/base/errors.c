@@ -50,7 +50,7 @@ Test(errors, each_status_has_a_name) {
     cr_assert_str_eq(cw_status_name(CW_OK), "CW_OK");
     cr_assert_str_eq(cw_status_name(CW_E_FORKED), "CW_E_FORKED");
     cr_assert_str_eq(cw_status_name((cw_status)99), "unknown status");
-    for (cw_status status = CW_E_INVALID; status <= CW_E_WRONG_RESULT; status++)
+    for (cw_status status = CW_E_INVALID; status <= CW_E_CONTAINED_FAULT; status++)
         cr_assert_eq(strncmp(cw_status_name(status), "CW_E_", 5), 0, "status %d has none", status);
 }
 
