@@ -1433,7 +1433,16 @@ CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out
 
 /* These wait for, or poll, a launch and the exec's earlier ones. Ticket 0 means all so far. A crash
  * of device code mostly shows here, as CW_E_FAULT. A wait flushes the output of device printf. It
- * sleeps if the CUcontext had CU_CTX_SCHED_BLOCKING_SYNC before the stream was first used. */
+ * sleeps if the CUcontext had CU_CTX_SCHED_BLOCKING_SYNC before the stream was first used.
+ *
+ * A fault in a module with CW_MODULE_CONTAIN_FAULTS is CW_E_CONTAINED_FAULT, and a poll still sets
+ * `*out_done`. With a ticket, that is the status of exactly that launch once it is done, however
+ * often it is asked for. With ticket 0, the message is about the earliest fault that no call has
+ * reported yet and counts the others, and all are then reported. That includes the replays of a
+ * captured launch that have ended. An exec keeps at least its latest 4,096 faults, and an answer
+ * that needs one that it has lost is CW_E_LIMIT. A checked, profiled or timed launch reports its
+ * own fault, and no other call fails because of one. Releasing an exec logs one that is unreported.
+ */
 CW_API cw_status cw_exec_wait(cw_exec *exec, cw_ticket ticket);
 CW_API cw_status cw_exec_poll(cw_exec *exec, cw_ticket ticket, bool *out_done);
 
@@ -1469,7 +1478,10 @@ CW_API cw_status cw_last_fault(cw_fault_info *out);
 CW_API cw_status cw_exec_write_dot(const cw_exec *exec, const char *path);
 
 /* Queues one kernel with no graph, checked and ordered as a node would be. It takes no `after`, and
- * no value that a graph made. `stream` may be NULL. */
+ * no value that a graph made. `stream` may be NULL.
+ *
+ * A kernel of a module with CW_MODULE_CONTAIN_FAULTS runs as a graph, which is slower. The call
+ * then waits for it, and may give CW_E_CONTAINED_FAULT. In a capture, it is CW_E_UNSUPPORTED. */
 CW_API cw_status cw_launch(const cw_kernel_desc *desc, cw_stream *stream);
 
 /* ---- Launching into a capture ----------------------------------------------------------------

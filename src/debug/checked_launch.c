@@ -162,7 +162,7 @@ static bool is_more_telling(const cw_region *a, const cw_region *b) {
     return a->writer != b->writer ? a->writer < b->writer : !a->saved && b->saved;
 }
 
-static cw_status report(const checker *c, const cw_resource_use *uses, size_t use_count) {
+static cw_status report(checker *c, const cw_resource_use *uses, size_t use_count) {
     const cw_program *program = c->instrument.program;
     const cw_region *worst = NULL;
     const cw_checked_area *where = NULL;
@@ -178,6 +178,7 @@ static cw_status report(const checker *c, const cw_resource_use *uses, size_t us
     }
     if (!worst)
         return CW_OK;
+    c->instrument.blamed = worst->writer;
     return cw_fail_stray_write(
         program, worst->writer, where,
         (cw_range){worst->planned + worst->stray.begin, worst->planned + worst->stray.end});

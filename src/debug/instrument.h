@@ -25,6 +25,7 @@ struct cw_instrument {
     /* With the resources that the launch used, and the result of waiting for it. */
     cw_status (*conclude)(cw_instrument *self, const cw_resource_use *uses, size_t use_count,
                           cw_status of_wait);
+    cw_node blamed; /* if that gives CW_E_STRAY_WRITE */
 };
 
 /* `*unguarded` is set if the program has a buffer with no guard zones. */

@@ -4,6 +4,7 @@ sources += files(
   'checked_regions.c',
   'document.c',
   'dot.c',
+  'fault_report.c',
   'profile.c',
   'profiled_launch.c',
   'reasons.c',

@@ -5,12 +5,14 @@
 #define CW_DRIVER_BUILTIN_H
 
 #include "driver/context.h"
+#include "ptx/contain/contain.h"
 
 typedef enum cw_builtin {
     CW_BUILTIN_COPY_FILL,
     CW_BUILTIN_SET_CONDITION,
     CW_BUILTIN_CHECK_WRITES,
     CW_BUILTIN_TIMESTAMP,
+    CW_BUILTIN_COLLECT_FAULTS,
     CW_BUILTIN_COUNT
 } cw_builtin;
 
@@ -39,6 +41,7 @@ typedef struct cw_set_condition_args {
     uint64_t limit;
     uint32_t value;
     uint32_t after_iteration; /* 1 to add to the count, 0 to reset it */
+    uint64_t any_fault;       /* the address of a uint32_t; unless that is 0, the value is 0 */
 } cw_set_condition_args;
 
 /* Memory that is checked while the nodes between `allocated_by` and `freed_by` run. */
@@ -82,13 +85,58 @@ typedef struct cw_launch_timestamps {
     uint64_t end;
 } cw_launch_timestamps;
 
-_Static_assert(sizeof(cw_copy_fill_args) == 72 && sizeof(cw_set_condition_args) == 48 &&
+/* In device memory. Two cw_ptx_fault_records follow it for each node of the program. */
+typedef struct cw_fault_header {
+    uint32_t any_fault;
+    uint32_t reserved;
+    uint64_t launches; /* that have ended */
+} cw_fault_header;
+
+static inline uint64_t cw_fault_records_offset(cw_node node) {
+    return sizeof(cw_fault_header) + (node - UINT64_C(1)) * 2 * sizeof(cw_ptx_fault_record);
+}
+
+/* A launch that had faults. */
+typedef struct cw_fault_slot {
+    cw_ptx_fault_record record; /* of the first of `nodes` */
+    uint64_t launch;            /* counted from 1 */
+    uint32_t node_count;        /* which may be more than are listed */
+    cw_node nodes[9];
+} cw_fault_slot;
+
+/* In pinned memory. The counts never wrap, and the host changes only `read`. */
+typedef struct cw_fault_ring {
+    _Atomic uint64_t written;
+    _Atomic uint64_t read;
+    _Atomic uint64_t dropped; /* because it was full */
+    uint64_t reserved;
+    cw_fault_slot slots[];
+} cw_fault_ring;
+
+/* These fill 4 KiB and 256 KiB. Half of the second is more launches than a stream may have queued.
+ */
+static inline uint32_t cw_fault_ring_room(bool is_captured) {
+    return is_captured ? 31 : 2047;
+}
+
+/* For one thread, after all the other work of a launch. It leaves the records all zeros. */
+typedef struct cw_collect_faults_args {
+    uint64_t header;
+    uint64_t ring;
+    uint32_t node_count;
+    uint32_t room;
+} cw_collect_faults_args;
+
+_Static_assert(sizeof(cw_copy_fill_args) == 72 && sizeof(cw_set_condition_args) == 56 &&
                    sizeof(cw_region) == 64 && sizeof(cw_check_writes_args) == 48 &&
-                   sizeof(cw_timestamp_args) == 40,
+                   sizeof(cw_timestamp_args) == 40 && sizeof(cw_fault_header) == 16 &&
+                   sizeof(cw_fault_slot) == 128 && sizeof(cw_fault_ring) == 32 &&
+                   sizeof(cw_collect_faults_args) == 24,
                "the PTX has these layouts");
 
 static inline const char *cw_builtin_name(cw_builtin builtin) {
-    static const char *const names[] = {"copy_fill", "set_condition", "check_writes", "timestamp"};
+    static const char *const names[] = {"copy_fill", "set_condition", "check_writes", "timestamp",
+                                        "collect_faults"};
     return names[builtin];
 }
 

@@ -29,6 +29,14 @@ static uint64_t base_address(const cw_cuda_graph *g, cw_node node, uint32_t base
         return ((const cw_allocation *)g->storage->kept[node])->address;
     case CW_BASE_HANDLE:
         return g->conditionals[node].handle;
+    case CW_BASE_REGIONS:
+        return cw_upload_buffer_address(&g->regions, node);
+    case CW_BASE_FAULTS:
+        return g->storage->fault_records->contained->address;
+    case CW_BASE_OBSERVED:
+        return g->storage->fault_records->observed->address;
+    case CW_BASE_RING:
+        return g->storage->fault_records->ring->address;
     default:
         return g->storage->addresses[base - CW_BASE_LOCALS];
     }
@@ -154,8 +162,22 @@ static cw_status get_params(cw_cuda_graph *g, const cw_step_data *data, const cw
     }
 }
 
+/* Most updates of a kernel leave its regions as they are, and so need no upload. */
+static cw_status store_regions(cw_cuda_graph *g, const cw_step_data *data, const cw_step *step) {
+    const size_t size = step->as.value.size;
+    void *slot = cw_upload_buffer_slot(&g->regions, step->node);
+    const void *table;
+    CW_TRY(relocate(g, data, step, &table));
+    if (!table || memcmp(slot, table, size) == 0)
+        return CW_OK;
+    memcpy(slot, table, size);
+    return cw_upload_buffer_mark(&g->regions, context_of(g), step->node, size);
+}
+
 /* For the steps that are done on the host, but for CW_STEP_HANDLE. */
 static cw_status store(cw_cuda_graph *g, const cw_step_data *data, const cw_step *step) {
+    if (step->kind == CW_STEP_REGIONS)
+        return store_regions(g, data, step);
     if (step->kind == CW_STEP_STAGING)
         return cw_storage_fit_staging(g->storage, step->node, step->as.staging_size);
     cw_upload_buffer *upload = &g->storage->upload;
@@ -316,6 +338,7 @@ static cw_status add_node(cw_cuda_graph *g, CUgraph graph, const cw_step *step,
     case CW_STEP_HOISTED:
     case CW_STEP_PASSED:
     case CW_STEP_UPLOAD:
+    case CW_STEP_REGIONS:
     case CW_STEP_STAGING:
     case CW_STEP_HANDLE:
         break;
@@ -397,7 +420,9 @@ static cw_status make_lists(cw_storage *storage, const cw_step_list *list, cw_cu
     if (!out->nodes || !out->conditionals)
         return cw_fail_memory();
     out->step_count = cw_steps_count(list);
-    return CW_OK;
+    return cw_steps_have(list, CW_STEP_REGIONS)
+               ? cw_upload_buffer_init_for_regions(&out->regions, storage->program, list)
+               : CW_OK;
 }
 
 cw_status cw_cuda_graph_create(cw_storage *storage, const cw_step_list *list, cw_cuda_graph *out) {
@@ -434,6 +459,7 @@ void cw_cuda_graph_free(cw_cuda_graph *graph) {
     if (graph->graph)
         destroy_handles(graph);
     cw_graph_memory_free(&graph->memory);
+    cw_upload_buffer_free(&graph->regions);
     for (size_t id = 1; id <= graph->step_count; id++)
         cw_release(graph->nodes[id].held);
     free(graph->nodes);
@@ -465,6 +491,7 @@ cw_status cw_cuda_graph_prepare(cw_storage *storage, const cw_step_list *list, c
     CW_TRY(make_lists(storage, list, out));
     for (cw_step_id id = 1; id <= out->step_count; id++)
         CW_TRY(blame(out, cw_steps_at(list, id), prepare_step(out, list, cw_steps_at(list, id))));
+    CW_TRY(cw_upload_buffer_send_now(&out->regions));
     return cw_upload_buffer_send_now(&storage->upload);
 }
 

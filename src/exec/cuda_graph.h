@@ -30,6 +30,7 @@ typedef struct cw_cuda_graph {
     cw_cuda_conditional *conditionals; /* by node id */
     uint64_t cost;                     /* of a launch: see CW_COST_CALL */
     cw_graph_memory memory;
+    cw_upload_buffer regions; /* all zeros unless a kernel has a table of them */
     bool allocates;
     bool has_priorities;
 

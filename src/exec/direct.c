@@ -1,5 +1,5 @@
-/* cw_launch: a program of one kernel node, queued with no CUgraph unless it is checked or captured.
- */
+/* cw_launch: a program of one kernel node, queued with no CUgraph unless it is checked, captured
+ * or contained. */
 #include "base/entry.h"
 #include "check/check.h"
 #include "driver/nvtx.h"
@@ -49,6 +49,7 @@ typedef struct direct_launch {
     cw_submitted submitted; /* all zeros if nothing was queued */
     cw_findings findings;
     bool is_captured;
+    bool is_contained;
 } direct_launch;
 
 static cw_status queue_kernel(void *params, cw_submission *submission) {
@@ -84,17 +85,24 @@ static cw_status submit(direct_launch *launch, const cw_kernel_desc *desc, cw_st
     const cw_graph_node *node = program->nodes.items[0];
     if (cw_context_wants_checks(program->context))
         CW_TRY(cw_check_direct_launch(&launch->memory->checks, program, &launch->findings));
+    launch->is_contained = cw_node_is_contained(node);
     if (program->context->checked) /* see run_as_graph */
         return CW_OK;
 
     CW_TRY(cw_context_enter(program->context, &launch->scope));
     CW_TRY(cw_stream_choose(program->context, &stream, &launch->is_captured));
-    if (!launch->is_captured && cw_node_is_enabled(program, node))
+    if (launch->is_captured && launch->is_contained)
+        return cw_fail(CW_E_UNSUPPORTED,
+                       "kernel %s: the stream is being captured, and nothing could report a "
+                       "contained fault of cw_launch there; launch an exec into the capture",
+                       cw_label_node_name(node).text);
+    if (!launch->is_captured && !launch->is_contained && cw_node_is_enabled(program, node))
         CW_TRY_AT(submit_node(launch, node, stream), "kernel %s", cw_label_node_name(node).text);
     return CW_OK;
 }
 
-static cw_status run_as_graph(cw_context *context, const cw_kernel_desc *desc, cw_stream *stream) {
+static cw_status run_as_graph(cw_context *context, const cw_kernel_desc *desc, cw_stream *stream,
+                              bool waits) {
     cw_graph *graph;
     cw_exec *exec = NULL;
     CW_TRY(cw_graph_create(context, NULL, &graph));
@@ -104,6 +112,8 @@ static cw_status run_as_graph(cw_context *context, const cw_kernel_desc *desc, c
         status = cw_graph_instantiate(graph, NULL, &exec);
     if (status == CW_OK)
         status = cw_exec_launch(exec, stream, NULL);
+    if (status == CW_OK && waits)
+        status = cw_exec_wait(exec, 0);
     cw_release(exec);
     cw_release(graph);
     return status;
@@ -115,8 +125,8 @@ static cw_status run(direct_launch *launch, const cw_kernel_desc *desc, cw_strea
     if (launch->findings.items)
         cw_findings_log(&launch->findings, context, NULL);
     CW_TRY(status);
-    if (context->checked || launch->is_captured)
-        return run_as_graph(context, desc, stream);
+    if (context->checked || launch->is_captured || launch->is_contained)
+        return run_as_graph(context, desc, stream, launch->is_contained);
     if (!launch->submitted.fence.stream)
         return CW_OK;
     cw_warn_of_unwritten_copies(launch->submitted.pending_warning);

@@ -6,12 +6,17 @@
 #include "driver/deferred.h"
 #include "driver/nvtx.h"
 #include "driver/user_object.h"
+#include "exec/faults.h"
 #include "exec/fusing.h"
 #include "graph/label.h"
 
 static void wait_and_free(cw_exec *exec) {
     CW_USE_DEVICE_IF_ANY(scope, exec->context);
+    if (scope.entered && exec->storage.fault_records)
+        cw_exec_warn_of_unreported_faults(exec);
     cw_launch_log_free(&exec->log, scope.entered);
+    cw_fault_log_free(&exec->faults);
+    free(exec->warned_of_records);
     for (size_t i = 0; i < CW_MAX_INSTANCES; i++)
         cw_release(exec->instances[i]);
     cw_release(exec->fusion);

@@ -5,6 +5,7 @@
 #define CW_EXEC_EXEC_H
 
 #include "check/check.h"
+#include "exec/fault_log.h"
 #include "exec/instance.h"
 #include "graph/graph.h"
 #include "module/code_users.h"
@@ -25,6 +26,8 @@ struct cw_exec {
     cw_inputs inputs;
     cw_storage storage;
     cw_launch_log log;
+    cw_fault_log faults;
+    bool *warned_of_records; /* NULL, or one for each record of an observed kernel */
     cw_fusion *fusion;       /* NULL unless it fuses */
     cw_checks checks;        /* if it finds mistakes */
     CW_VEC(void *) captures; /* the cw_user_object of each launch into one, if it outlives them */

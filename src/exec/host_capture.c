@@ -52,6 +52,8 @@ static cw_status keep_everything(joining *j) {
     for (size_t i = 0; i < program->locals.count; i++)
         CW_TRY(cw_user_object_hold(j->kept, j->storage.allocations[i]));
     CW_TRY(cw_user_object_hold(j->kept, j->storage.upload.on_device));
+    CW_TRY(cw_user_object_hold(j->kept, j->nodes.regions.on_device));
+    CW_TRY(cw_user_object_hold(j->kept, j->storage.fault_records));
     for (size_t i = 0; i < program->nodes.count; i++)
         if (cw_node_can_run(program, program->nodes.items[i]))
             CW_TRY(keep_node(j, program->nodes.items[i]));
@@ -118,8 +120,22 @@ static cw_status lower(joining *j) {
     return cw_lower(j->program, &j->plan, &options, &j->lowering);
 }
 
+/* A replay can run beside a launch of the exec, so it has records of its own. */
+static cw_status add_fault_records(joining *j) {
+    cw_exec *exec = j->exec;
+    CW_TRY(cw_fault_records_prepare(&j->storage.fault_records, &exec->program, &j->lowering,
+                                    (cw_fence){0}));
+    if (!j->storage.fault_records)
+        return CW_OK;
+    CW_TRY(cw_fault_log_read(&exec->faults, exec->storage.fault_records, &exec->log));
+    CW_TRY(cw_vec_reserve(&exec->faults.captured, 1));
+    cw_vec_put(&exec->faults.captured, cw_retain(j->storage.fault_records));
+    return CW_OK;
+}
+
 static cw_status run(joining *j, cw_stream *stream) {
     CW_TRY(lower(j));
+    CW_TRY(add_fault_records(j));
     CW_TRY(cw_cuda_graph_prepare(&j->storage, &j->lowering.list, &j->nodes));
     CW_TRY(cw_find_resources(&j->storage, &j->lowering, &j->exec->inputs, &j->resources));
     CW_TRY(keep_everything(j));

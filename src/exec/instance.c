@@ -34,6 +34,8 @@ static cw_status build(cw_instance *instance, cw_storage *storage, const cw_inpu
     if (instrument)
         CW_TRY(instrument->prepare(instrument));
     CW_TRY(cw_lower(storage->program, &instance->plan, &options, &instance->lowering));
+    CW_TRY(cw_fault_records_prepare(&storage->fault_records, storage->program, &instance->lowering,
+                                    storage->log->last));
     CW_TRY(cw_cuda_graph_create(storage, &instance->lowering.list, &instance->graph));
     if (instrument)
         instrument->lowering = &instance->lowering;
@@ -96,6 +98,33 @@ static cw_status update_node(cw_instance *instance, cw_node id, bool rebound, bo
     return CW_OK;
 }
 
+/* `*refused` is left alone if the update succeeds. */
+static cw_status update_or_refuse(cw_instance *instance, const cw_inputs *inputs, cw_node id,
+                                  cw_node *refused) {
+    const cw_program *program = instance->lowering.program;
+    bool done = false;
+    const cw_status status =
+        update_node(instance, id, inputs->staleness[id] == CW_NEW_MEMORY, &done);
+    if (status == CW_OK && done)
+        return CW_OK;
+    *refused = id;
+    return cw_node_prefix_error(status, program, cw_program_node(program, id), id);
+}
+
+static cw_status update_nodes(cw_instance *instance, const cw_inputs *inputs, cw_node *refused) {
+    const cw_node_list *followers =
+        inputs->memory_changed ? cw_lowering_note_new_memory(&instance->lowering) : NULL;
+    for (size_t i = 0; !*refused && i < inputs->stale.count; i++) {
+        const cw_node id = inputs->stale.items[i];
+        instance->resources_stale |= changes_named_write(instance, inputs, id);
+        CW_TRY(update_or_refuse(instance, inputs, id, refused));
+    }
+    for (size_t i = 0; followers && !*refused && i < followers->count; i++)
+        if (inputs->staleness[followers->items[i]] == CW_FRESH)
+            CW_TRY(update_or_refuse(instance, inputs, followers->items[i], refused));
+    return CW_OK;
+}
+
 static cw_status update_groups(cw_instance *instance, cw_node *refused) {
     cw_lowering *lowering = &instance->lowering;
     for (size_t i = 0; lowering->fusion && i < lowering->fusion->groups.count; i++) {
@@ -119,18 +148,9 @@ cw_status cw_instance_update(cw_instance *instance, const cw_inputs *inputs, cw_
     const cw_program *program = instance->lowering.program;
     *refused = 0;
     cw_resource_set_forget_versions(&instance->resources);
-    for (size_t i = 0; i < inputs->stale.count; i++) {
-        const cw_node id = inputs->stale.items[i];
-        instance->resources_stale |= changes_named_write(instance, inputs, id);
-        bool done = false;
-        const cw_status status =
-            update_node(instance, id, inputs->staleness[id] == CW_NEW_MEMORY, &done);
-        if (status != CW_OK || !done) {
-            *refused = id;
-            return cw_node_prefix_error(status, program, cw_program_node(program, id), id);
-        }
-    }
-    CW_TRY(update_groups(instance, refused));
+    CW_TRY(update_nodes(instance, inputs, refused));
+    if (!*refused)
+        CW_TRY(update_groups(instance, refused));
     if (*refused)
         return CW_OK;
     if (instance->resources_stale || inputs->modules_changed)

@@ -2,6 +2,7 @@
 #include "base/entry.h"
 #include "driver/nvtx.h"
 #include "driver/timer.h"
+#include "exec/faults.h"
 #include "exec/host_capture.h"
 #include "exec/submit.h"
 #include "module/warnings.h"
@@ -16,24 +17,35 @@ typedef struct timing {
 /* What is left to do once the exec's lock is free again. */
 typedef struct deferred {
     cw_submitted submitted;
+    cw_ticket ticket; /* whether or not it is handed out */
     bool has_retired;
     cw_findings findings;
     cw_user_object *kept; /* NULL unless it goes into a capture */
 } deferred;
 
+static cw_status send_uploads(cw_exec *exec, cw_submission *submission) {
+    cw_upload_buffer *regions = &exec->instances[0]->graph.regions;
+    if (regions->size)
+        CW_TRY(cw_upload_buffer_send(regions, submission));
+    return cw_upload_buffer_send(&exec->storage.upload, submission);
+}
+
 static cw_status queue_graph(void *data, cw_submission *submission) {
-    cw_cuda_graph *graph = data;
-    CW_TRY(cw_upload_buffer_send(&graph->storage->upload, submission));
+    cw_exec *exec = data;
+    const cw_cuda_graph *graph = &exec->instances[0]->graph;
+    CW_TRY(send_uploads(exec, submission));
     submission->cost += graph->cost;
-    return CW_CU(cuGraphLaunch, graph->exec, submission->stream->handle);
+    const cw_status status = CW_CU(cuGraphLaunch, graph->exec, submission->stream->handle);
+    if (status != CW_OK)
+        exec->faults.is_count_unsure = true;
+    return status;
 }
 
 /* The uploads go first, as they pass through the L2 cache. */
 static cw_status queue_cold_graph(void *data, cw_submission *submission) {
-    cw_cuda_graph *graph = data;
-    CW_TRY(cw_upload_buffer_send(&graph->storage->upload, submission));
+    CW_TRY(send_uploads(data, submission));
     CW_TRY(cw_timer_empty_l2(submission));
-    return queue_graph(graph, submission);
+    return queue_graph(data, submission);
 }
 
 /* Whether a pointer in a variable has changed is only certain once the launch has locked its
@@ -46,13 +58,22 @@ static cw_status update_and_submit(cw_exec *exec, cw_stream *stream, cw_instrume
         CW_TRY(cw_exec_update(exec, instrument));
         cw_instance *instance = exec->instances[0];
         const bool watches = watch->units.count && !instrument && tries < MAX_TRIES;
-        const cw_work work = {&instance->resources, exec,
-                              exec->log.last,       is_cold ? queue_cold_graph : queue_graph,
-                              &instance->graph,     watches ? watch : NULL};
+        const cw_work work = {&instance->resources,
+                              exec,
+                              exec->log.last,
+                              is_cold ? queue_cold_graph : queue_graph,
+                              exec,
+                              watches ? watch : NULL};
         cw_graph_memory *memory = &instance->graph.memory;
         if (memory->size)
             CW_TRY(cw_graph_memory_check(memory, stream));
+        cw_fault_records *records =
+            instance->lowering.containment.has_contained ? exec->storage.fault_records : NULL;
+        if (records)
+            CW_TRY(cw_fault_log_make_room(&exec->faults, records, exec->log.last));
         const cw_status status = cw_submit(&work, stream, out);
+        if (records && status == CW_OK && !out->is_outdated)
+            cw_fault_log_note_launch(&exec->faults, records, exec->log.latest + 1, out->fence);
         if (memory->size)
             cw_graph_memory_note_launch(memory, out->fence);
         cw_launch_log_note_launch(&exec->log, out->fence);
@@ -85,7 +106,7 @@ static cw_status submit(cw_exec *exec, cw_stream *stream, cw_instrument *instrum
     CW_TRY(out->kept ? cw_exec_join_capture(exec, stream, out->kept)
                      : update_and_submit(exec, stream, instrument, timed && timed->is_cold,
                                          &out->submitted));
-    log->latest++;
+    out->ticket = ++log->latest;
     if (out_ticket)
         *out_ticket = cw_launch_log_issue_ticket(log);
     out->has_retired = log->retired.count;
@@ -96,12 +117,22 @@ static cw_status submit(cw_exec *exec, cw_stream *stream, cw_instrument *instrum
                                 cw_fence_wait(log->last));
 }
 
+/* For a launch that has been waited for, with `status` as the result. If a node made a stray write,
+ * a contained fault is left for a wait to report. */
+static cw_status report_faults(cw_exec *exec, cw_status status, cw_node blamed, deferred *out) {
+    if (status != CW_OK && status != CW_E_STRAY_WRITE)
+        return status;
+    CW_TRY(cw_exec_report_observed(exec, status, blamed, &out->findings));
+    return cw_exec_report_fault(exec, out->ticket);
+}
+
 static cw_status submit_instrumented(cw_exec *exec, cw_stream *stream, cw_instrument *instrument,
                                      cw_ticket *out_ticket, deferred *out) {
     CW_LOCK(&exec->context->instrument_lock);
     if (instrument->begin)
         CW_TRY(instrument->begin(instrument));
-    return submit(exec, stream, instrument, NULL, out_ticket, out);
+    const cw_status status = submit(exec, stream, instrument, NULL, out_ticket, out);
+    return report_faults(exec, status, instrument->blamed, out);
 }
 
 /* The instrument lock keeps other timed launches away from the timestamps. */
@@ -110,7 +141,7 @@ static cw_status submit_timed(cw_exec *exec, cw_stream *stream, timing *timed, d
     CW_TRY(cw_timer_prepare(exec->context, timed->is_cold, &timed->timestamps));
     CW_TRY(submit(exec, stream, NULL, timed, NULL, out));
     CW_TRY(cw_fence_wait(out->submitted.fence));
-    return cw_timer_read(exec->context, &timed->seconds);
+    return report_faults(exec, cw_timer_read(exec->context, &timed->seconds), 0, out);
 }
 
 static void *pop_retired(cw_exec *exec) {
@@ -238,8 +269,9 @@ cw_status cw_exec_time(cw_exec *exec, cw_stream *stream, const cw_time_desc *des
     return CW_OK;
 }
 
-static cw_status find_launch(cw_exec *exec, cw_ticket ticket, cw_fence *out) {
+static cw_status find_launch(cw_exec *exec, cw_ticket ticket, cw_fence *out, bool *may_fault) {
     CW_LOCK(&exec->lock);
+    *may_fault = exec->storage.fault_records;
     return cw_launch_log_find(&exec->log, ticket, out);
 }
 
@@ -247,13 +279,16 @@ static cw_status find_launch(cw_exec *exec, cw_ticket ticket, cw_fence *out) {
 static cw_status await(cw_exec *exec, cw_ticket ticket, bool *out_done) {
     CW_USE_DEVICE(exec->context);
     cw_fence fence = {0};
-    CW_TRY(find_launch(exec, ticket, &fence));
+    bool may_fault;
+    CW_TRY(find_launch(exec, ticket, &fence, &may_fault));
     cw_status status = out_done ? cw_fence_poll(fence, out_done) : cw_fence_wait(fence);
     if (status == CW_OK && !out_done)
         status = cw_flush_printf(exec->context);
     cw_fence_store(&fence, (cw_fence){0});
     if (status == CW_OK && !out_done)
         release_retired(exec);
+    if (status == CW_OK && may_fault && (!ticket || !out_done || *out_done))
+        status = cw_exec_report_fault(exec, ticket);
     return cw_graph_prefix_error(status, exec->graph);
 }
 

@@ -23,13 +23,14 @@ static cw_status set_function(cw_launch_params *params, cw_context *context,
 
 static cw_status set_arguments(cw_launch_params *params, const cw_function *function,
                                const uint64_t *words) {
-    const size_t count = function ? function->code->param_count : 1;
-    CW_TRY(cw_vec_reserve(&params->arguments, count));
+    const size_t count = function ? function->code->param_count : 0;
+    CW_TRY(cw_vec_reserve(&params->arguments, count + 1));
     for (size_t i = 0; i < count; i++) {
         params->arguments.items[i] = (void *)words;
-        if (function)
-            words += (function->code->params[i].size + sizeof *words - 1) / sizeof *words;
+        words += (function->code->params[i].size + sizeof *words - 1) / sizeof *words;
     }
+    /* The rest is the argument of a built-in or a fused kernel, or that of a kernel's checks. */
+    params->arguments.items[count] = (void *)words;
     params->kernel.kernelParams = params->arguments.items;
     return CW_OK;
 }

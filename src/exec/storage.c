@@ -186,6 +186,7 @@ void cw_storage_free(cw_storage *storage) {
     free((void *)storage->kept);
     cw_recognition_free(&storage->recognition);
     cw_upload_buffer_free(&storage->upload);
+    cw_release(storage->fault_records);
     cw_release(storage->capture_stream);
 }
 

@@ -4,6 +4,7 @@
 #define CW_EXEC_STORAGE_H
 
 #include "exec/captured_graph.h"
+#include "exec/fault_records.h"
 #include "exec/launch_log.h"
 #include "exec/textures.h"
 #include "exec/upload_buffer.h"
@@ -26,7 +27,8 @@ typedef struct cw_storage {
 
     uint64_t timestamps; /* as in cw_lower_options; 0 unless the latest launch was timed */
 
-    cw_texture_cache *textures; /* by input */
+    cw_fault_records *fault_records; /* NULL until a kernel has checks */
+    cw_texture_cache *textures;      /* by input */
     cw_upload_buffer upload;
     void **kept; /* by node: its pinned cw_allocation, its cw_captured_graph, or NULL */
     cw_stream *capture_stream; /* made when first needed */

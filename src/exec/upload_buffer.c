@@ -47,6 +47,28 @@ cw_status cw_upload_buffer_init(cw_upload_buffer *upload, const cw_program *prog
     return upload->bytes ? CW_OK : cw_fail_memory();
 }
 
+cw_status cw_upload_buffer_init_for_regions(cw_upload_buffer *upload, const cw_program *program,
+                                            const cw_step_list *list) {
+    upload->offsets = calloc(program->nodes.count, sizeof *upload->offsets);
+    if (!upload->offsets)
+        return cw_fail_memory();
+    for (cw_step_id id = 1; id <= cw_steps_count(list); id++) {
+        const cw_step *step = cw_steps_at(list, id);
+        if (step->kind == CW_STEP_REGIONS) {
+            upload->offsets[step->node - 1] = upload->size;
+            upload->size += step->as.value.room;
+        }
+    }
+    upload->bytes = cw_pages_alloc(upload->size);
+    if (!upload->bytes)
+        return cw_fail_memory();
+    memset(upload->bytes, 0, upload->size);
+    CW_TRY(
+        cw_allocation_create(program->context, CW_MEMORY_DEVICE, upload->size, &upload->on_device));
+    upload->stale = cw_range_at(0, upload->size);
+    return CW_OK;
+}
+
 void cw_upload_buffer_free(cw_upload_buffer *upload) {
     cw_release(upload->on_device);
     free(upload->bytes);

@@ -10,7 +10,7 @@
 
 #include "driver/allocation.h"
 #include "driver/hazard.h"
-#include "graph/program.h"
+#include "lower/step.h"
 
 typedef struct cw_upload_buffer {
     size_t *offsets; /* of each node's slot, if it has one */
@@ -20,8 +20,11 @@ typedef struct cw_upload_buffer {
     cw_range stale;           /* the offsets that have yet to be uploaded */
 } cw_upload_buffer;
 
-/* Starts from all zeros. */
+/* Both start from all zeros. The second has slots for the tables of regions among the steps
+ * instead, whose sizes can differ from one CUgraph to the next. */
 cw_status cw_upload_buffer_init(cw_upload_buffer *upload, const cw_program *program);
+cw_status cw_upload_buffer_init_for_regions(cw_upload_buffer *upload, const cw_program *program,
+                                            const cw_step_list *list);
 void cw_upload_buffer_free(cw_upload_buffer *upload);
 
 static inline void *cw_upload_buffer_slot(const cw_upload_buffer *upload, cw_node node) {

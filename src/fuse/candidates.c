@@ -152,6 +152,8 @@ static cw_status add_transfer(cw_members *members, const cw_program *program, cw
 
 static const char *refusal_of_kernel(const cw_fused_node *member) {
     const cw_graph_node *node = member->node;
+    if (cw_node_is_contained(node))
+        return "its module contains faults (CW_MODULE_CONTAIN_FAULTS)";
     if (member->code->source.refusal)
         return member->code->source.refusal;
     if (node->as.kernel.cooperative || node->as.kernel.programmatic || node->as.kernel.priority ||

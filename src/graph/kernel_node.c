@@ -1,6 +1,7 @@
 /* Kernel nodes. Their arguments are checked against the image. */
 #include "base/entry.h"
 #include "graph/launch_shape.h"
+#include "graph/layout.h"
 #include "module/analysis.h"
 
 #include <string.h>
@@ -66,6 +67,31 @@ static cw_status import_operands(cw_program *program, const cw_kernel_desc *desc
         CW_TRY_AT(import_argument(program, node, &desc->args[i]), ".args[%zu]", i);
     CW_TRY(cw_kernel_node_add_shape_operands(program, desc, node));
     return cw_node_add_uses(program, node, desc->uses, desc->use_count);
+}
+
+typedef CW_VEC(cw_param_word) word_list;
+
+static cw_status list_textures(const cw_graph_node *node, word_list *words) {
+    for (uint32_t i = 0; i < cw_kernel_node_function(node)->code->param_count; i++) {
+        const cw_operand *argument = &node->operands[i];
+        if (cw_operand_kind(argument) == CW_VALUE_TEXTURE)
+            CW_TRY(cw_vec_push(words, (cw_param_word){i, 0}));
+        const cw_layout *layout = argument->kind == CW_VALUE_STRUCT ? argument->as.layout : NULL;
+        for (size_t k = 0; layout && k < layout->count; k++)
+            if (cw_operand_kind(&layout->members[k].value) == CW_VALUE_TEXTURE)
+                CW_TRY(cw_vec_push(words, (cw_param_word){i, layout->members[k].offset}));
+    }
+    return CW_OK;
+}
+
+/* For a contained kernel. */
+static cw_status require_textures(cw_program *program, const cw_graph_node *node,
+                                  word_list *words) {
+    CW_TRY(list_textures(node, words));
+    CW_TRY(cw_function_check_textures(cw_kernel_node_function(node), words->items, words->count));
+    struct cw_texture_args *record;
+    CW_TRY(cw_kernel_note_textures(node->as.kernel.record, words->items, words->count, &record));
+    return cw_program_adopt(program, record);
 }
 
 bool cw_kernel_node_is_programmatic(const cw_graph_node *node) {
@@ -141,6 +167,12 @@ static cw_status describe_kernel(cw_program *program, const void *desc, cw_graph
     CW_TRY(import_options(program, &d, node));
     CW_TRY(cw_kernel_node_describe_shape(program, &d, node));
     CW_TRY(import_operands(program, &d, node));
+    if (cw_node_is_contained(node)) {
+        word_list words = {0};
+        const cw_status status = require_textures(program, node, &words);
+        cw_vec_free(&words);
+        CW_TRY(status);
+    }
     const cw_launch_requirements requirements =
         cw_kernel_node_requirements(node, &node->as.kernel.shape);
     CW_TRY(cw_function_check(cw_kernel_node_function(node), requirements));

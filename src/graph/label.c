@@ -83,16 +83,20 @@ cw_label cw_label_input(const cw_input *input) {
     return cw_label_memory((cw_operand){.kind = CW_VALUE_INPUT, .as.input = input});
 }
 
-cw_label cw_label_variable(const cw_variable *variable) {
+cw_label cw_label_symbol(const char *mangled) {
     cw_arena arena = {0};
     cw_spelling spelling;
     cw_error_keep(true);
-    if (cw_demangle(variable->code->symbol, &arena, &spelling) != CW_OK)
-        spelling.name = variable->code->symbol;
+    if (cw_demangle(mangled, &arena, &spelling) != CW_OK)
+        spelling.name = mangled;
     cw_error_keep(false);
     const cw_label out = cw_label_format("variable '%.400s'", cw_shortened(spelling.name).text);
     cw_arena_free(&arena);
     return out;
+}
+
+cw_label cw_label_variable(const cw_variable *variable) {
+    return cw_label_symbol(variable->code->symbol);
 }
 
 static cw_label label_shape(cw_shape_operands counts, size_t index) {

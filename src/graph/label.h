@@ -29,6 +29,7 @@ cw_label cw_label_buffer(const cw_usage *usage);
 
 /* "variable 'fx::gain'". */
 cw_label cw_label_variable(const cw_variable *variable);
+cw_label cw_label_symbol(const char *mangled);
 
 /* Where a descriptor gave an operand: ".args[2]", ".uses[0]", ".from". */
 cw_label cw_label_field(const cw_graph_node *node, size_t operand);

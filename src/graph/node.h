@@ -4,6 +4,7 @@
 
 #include "graph/operand.h"
 #include "module/kernel.h"
+#include "ptx/contain/contain.h"
 
 /* A node's operands are, by its kind:
  *
@@ -239,6 +240,15 @@ cw_rect cw_write_node_rect(const cw_program *program, const cw_graph_node *node)
 
 static inline bool cw_node_has_rect(const cw_graph_node *node) {
     return cw_node_is_copy_or_fill(node) && node->operand_count > CW_OPERAND_WIDTH;
+}
+
+/* NULL unless it is a kernel that has checks. */
+static inline const cw_ptx_checked_kernel *cw_node_checked_kernel(const cw_graph_node *node) {
+    return node->type == &cw_kernel_node ? cw_kernel_node_function(node)->checked : NULL;
+}
+
+static inline bool cw_node_is_contained(const cw_graph_node *node) {
+    return cw_node_checked_kernel(node) && cw_node_checked_kernel(node)->is_contained;
 }
 
 /* The variable that it writes by name, or NULL. */

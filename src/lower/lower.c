@@ -43,16 +43,19 @@ cw_status cw_lower(const cw_program *program, const cw_plan *plan, const cw_lowe
     out->timestamps = options->timestamps;
     out->fusion = options->fusion && options->fusion->groups.count ? options->fusion : NULL;
     CW_TRY(init_nodes(out, options->previous));
+    CW_TRY(cw_containment_init(out));
     CW_TRY(cw_link_steps(out, plan));
 
     CW_TRY(cw_choose_transfers(out, &out->list));
     CW_TRY(cw_hoist_constants(out, &out->list));
+    CW_TRY(cw_add_containment_args(out, &out->list));
     CW_TRY(cw_fence_conditionals(out));
     if (instrumentation && instrumentation->in_order)
         CW_TRY(cw_run_in_order(&out->list));
     CW_TRY(cw_pad_loops(out));
     if (instrumentation)
         CW_TRY(cw_instrument_steps(out, instrumentation));
+    CW_TRY(cw_add_fault_collector(out));
     if (out->timestamps)
         CW_TRY(cw_add_launch_timestamps(out));
     cw_vec_free(&out->list.old.steps);
@@ -67,6 +70,7 @@ void cw_lowering_free(cw_lowering *lowering) {
     cw_steps_free(&lowering->update);
     cw_vec_free(&lowering->accesses);
     cw_steps_free(&lowering->of_member);
+    cw_containment_free(&lowering->containment);
     free(lowering->groups);
     free(lowering->nodes);
 }
@@ -109,6 +113,8 @@ static bool pair_steps(cw_lowering *l, cw_node id) {
     cw_step_id built = l->nodes[id].first;
     for (cw_step_id at = 1; at <= cw_steps_count(&l->update); at++) {
         cw_step *step = cw_steps_at(&l->update, at);
+        if (step->kind == CW_STEP_REGIONS && step->as.value.size > step->as.value.room)
+            return false;
         if (!cw_step_is_in_graph(step))
             continue;
         if (!built || !can_update(cw_steps_at(&l->list, built), step, l->nodes[id].rebound))
@@ -152,6 +158,7 @@ static cw_status lower_update(cw_lowering *l, cw_node id, bool *fits) {
         CW_TRY(cw_hoist_constants(l, list));
     else
         CW_TRY(cw_choose_transfers(l, list));
+    CW_TRY(cw_add_containment_args(l, list));
     *fits = pair_steps(l, id);
     return CW_OK;
 }
@@ -173,6 +180,12 @@ cw_status cw_lower_again(cw_lowering *lowering, cw_node id, bool rebound, bool *
         if (cw_steps_at(&lowering->update, at)->replaces)
             return cw_check_pdl_edges(lowering, cw_steps_at(&lowering->update, at), fits);
     return CW_OK;
+}
+
+const cw_node_list *cw_lowering_note_new_memory(cw_lowering *lowering) {
+    if (lowering->containment.limits.stored.program)
+        cw_limits_forget(&lowering->containment.limits);
+    return &lowering->containment.followers;
 }
 
 bool cw_lowering_suits_fusion(const cw_lowering *lowering) {

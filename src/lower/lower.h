@@ -18,6 +18,10 @@ void cw_lowering_free(cw_lowering *lowering);
  * address. */
 cw_status cw_lower_again(cw_lowering *lowering, cw_node id, bool rebound, bool *fits);
 
+/* Call it ahead of those updates if any node's memory, or what is recognised, may have changed. It
+ * gives the nodes that must then be lowered again, whether or not their own inputs have changed. */
+const cw_node_list *cw_lowering_note_new_memory(cw_lowering *lowering);
+
 /* Whether the same groups hold as when the program was lowered. If not, it cannot be updated. */
 bool cw_lowering_suits_fusion(const cw_lowering *lowering);
 

@@ -1,13 +1,16 @@
 sources += files(
   'constants.c',
+  'containment.c',
   'fused.c',
   'instrument.c',
+  'limits.c',
   'link.c',
   'lower.c',
   'nodes.c',
   'order.c',
   'pdl.c',
   'print.c',
+  'proof.c',
   'step.c',
   'transfers.c',
 )

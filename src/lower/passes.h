@@ -4,7 +4,8 @@
 #define CW_LOWER_PASSES_H
 
 #include "fuse/fusion.h"
-#include "lower/nodes.h"
+#include "lower/proof.h"
+#include "plan/plan.h"
 
 /* What only the driver knows of a compiled kernel. */
 typedef struct cw_kernel_attributes {
@@ -72,6 +73,24 @@ typedef struct cw_lowered_group {
     bool is_fused;    /* and no other step had to run between its nodes */
 } cw_lowered_group;
 
+typedef struct cw_checked_node {
+    cw_proof proof;
+    uint64_t table_room; /* in bytes */
+} cw_checked_node;
+
+/* For the kernels that have checks. It is all zeros if there are none. */
+typedef struct cw_containment {
+    bool has_contained;
+    bool has_observed;
+    cw_checked_node *nodes; /* by id */
+    size_t node_count;
+    cw_node_list followers; /* those that are cw_limits_follow_other_nodes */
+
+    /* For the node at hand. */
+    cw_limits limits;
+    cw_launch_values values;
+} cw_containment;
+
 typedef struct cw_lowering {
     const cw_program *program;
     const cw_device_queries *device;
@@ -85,6 +104,8 @@ typedef struct cw_lowering {
     const cw_fusion *fusion;  /* or NULL */
     cw_lowered_group *groups; /* in step with its groups */
     cw_step_list of_member;   /* the steps that a member would have had */
+
+    cw_containment containment;
 
     cw_step_list update; /* see cw_lower_again */
     cw_locator locator;
@@ -124,6 +145,12 @@ cw_status cw_choose_transfers(cw_lowering *lowering, cw_step_list *list);
  * each goes the way that it went before. */
 cw_status cw_hoist_constants(cw_lowering *lowering, cw_step_list *list);
 
+/* containment.c: gives the kernels that have checks their last parameter and their regions, and
+ * makes loops end at a fault. The first function comes before any step is added. */
+cw_status cw_containment_init(cw_lowering *lowering);
+cw_status cw_add_containment_args(cw_lowering *lowering, cw_step_list *list);
+void cw_containment_free(cw_containment *containment);
+
 /* order.c: makes a conditional that is a loop, is in a body or holds another follow all steps
  * before it, and all steps after it follow it. */
 cw_status cw_fence_conditionals(cw_lowering *lowering);
@@ -138,6 +165,9 @@ cw_status cw_pad_loops(cw_lowering *lowering);
 
 /* instrument.c */
 cw_status cw_instrument_steps(cw_lowering *lowering, const cw_instrumentation *instrumentation);
+
+/* containment.c: if a kernel is contained, adds a built-in one after all other steps. */
+cw_status cw_add_fault_collector(cw_lowering *lowering);
 
 /* instrument.c: adds two timestamps ahead of all other steps, and one after them. */
 cw_status cw_add_launch_timestamps(cw_lowering *lowering);

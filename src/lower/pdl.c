@@ -20,8 +20,12 @@ static bool waits(const cw_step *step) {
                             : kernel->builtin == CW_BUILTIN_COPY_FILL;
 }
 
-/* Whether it can be at either end of some programmatic edge. */
+/* Whether it can be at either end of some programmatic edge. The threads of a contained kernel may
+ * all exit before they wait, and it would then end ahead of the kernel that it follows. */
 static bool takes_part(const cw_lowering *l, const cw_step *step) {
+    if (l->containment.has_contained && step->node &&
+        cw_node_is_contained(cw_program_node(l->program, step->node)))
+        return false;
     return waits(step) ||
            (l->has_programmatic && step->kind == CW_STEP_KERNEL && step->as.kernel.function &&
             !step->as.kernel.requirements.cooperating_blocks);

@@ -20,6 +20,7 @@ static const char *const kind_names[] = {
     [CW_STEP_HOISTED] = "hoisted constant",
     [CW_STEP_PASSED] = "passed constant",
     [CW_STEP_UPLOAD] = "upload",
+    [CW_STEP_REGIONS] = "regions",
     [CW_STEP_STAGING] = "staging",
     [CW_STEP_HANDLE] = "conditional handle",
 };
@@ -29,7 +30,8 @@ const char *cw_step_kind_name(const cw_step *step) {
 }
 
 static void print_address(uint32_t base, uint64_t offset, FILE *out) {
-    static const char *const names[] = {"", "upload", "staging", "handle"};
+    static const char *const names[] = {"",        "upload", "staging",  "handle",
+                                        "regions", "faults", "observed", "ring"};
     if (base < CW_BASE_LOCALS)
         (void)fputs(names[base], out);
     else

@@ -17,6 +17,20 @@ cw_status cw_step_put_bytes(cw_step_data *data, cw_step *step, const void *bytes
     return CW_OK;
 }
 
+cw_status cw_step_reopen(cw_step_data *data, cw_step *step) {
+    CW_TRY(cw_vec_reserve(&data->words, step->words.count));
+    CW_TRY(cw_vec_reserve(&data->relocations, step->relocations.count));
+    const uint32_t words = step->words.first;
+    const uint32_t relocations = step->relocations.first;
+    step->words.first = (uint32_t)data->words.count;
+    step->relocations.first = (uint32_t)data->relocations.count;
+    for (uint32_t i = 0; i < step->words.count; i++)
+        cw_vec_put(&data->words, data->words.items[words + i]);
+    for (uint32_t i = 0; i < step->relocations.count; i++)
+        cw_vec_put(&data->relocations, data->relocations.items[relocations + i]);
+    return CW_OK;
+}
+
 cw_status cw_step_put_address(cw_step_data *data, cw_step *step, size_t offset,
                               cw_address address) {
     memcpy((char *)(data->words.items + step->words.first) + offset, &address.offset,

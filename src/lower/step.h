@@ -32,13 +32,23 @@ typedef enum cw_step_kind {
     CW_STEP_HOISTED, /* keeps a value, to be written to the node's symbol ahead of each launch */
     CW_STEP_PASSED,  /* keeps a value that a fused kernel gets as an argument, and writes there */
     CW_STEP_UPLOAD,  /* puts a value at CW_BASE_UPLOAD */
+    CW_STEP_REGIONS, /* puts a table of cw_ptx_regions at CW_BASE_REGIONS */
     CW_STEP_STAGING, /* provides pinned memory at CW_BASE_STAGING */
     CW_STEP_HANDLE   /* creates the conditional handle that is CW_BASE_HANDLE */
 } cw_step_kind;
 
-/* Addresses that only the back end knows. The first three belong to the step's node, and local `i`
- * of the program is at CW_BASE_LOCALS + i. */
-enum { CW_BASE_NONE, CW_BASE_UPLOAD, CW_BASE_STAGING, CW_BASE_HANDLE, CW_BASE_LOCALS };
+/* Addresses that only the back end knows. The first four belong to the step's node. */
+enum {
+    CW_BASE_NONE,
+    CW_BASE_UPLOAD,
+    CW_BASE_STAGING,
+    CW_BASE_HANDLE,
+    CW_BASE_REGIONS,
+    CW_BASE_FAULTS,   /* the cw_fault_header of contained kernels */
+    CW_BASE_OBSERVED, /* that of kernels which are only observed */
+    CW_BASE_RING,     /* the cw_fault_ring */
+    CW_BASE_LOCALS    /* local `i` of the program is at CW_BASE_LOCALS + i */
+};
 
 typedef struct cw_address {
     uint64_t offset; /* from the base */
@@ -111,6 +121,7 @@ typedef struct cw_step {
         struct {
             const void *bytes; /* borrowed from the operand; if NULL, the words have the value */
             uint64_t size;
+            uint64_t room; /* of a table: the most that an update can put there */
         } value;
         struct {
             const cw_callback *callback; /* the words are its arguments, as cw_values */
@@ -173,6 +184,9 @@ static inline cw_status cw_step_put_word(cw_step_data *data, cw_step *step, uint
         step->words.first = (uint32_t)data->words.count;
     return cw_vec_push(&data->words, word);
 }
+
+/* Moves a step's words to the end, so that it can be given more words and addresses. */
+cw_status cw_step_reopen(cw_step_data *data, cw_step *step);
 
 /* Stores an address at a byte offset among the words that the step has. */
 cw_status cw_step_put_address(cw_step_data *data, cw_step *step, size_t offset, cw_address address);

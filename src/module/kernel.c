@@ -155,6 +155,9 @@ static void destroy_kernel(cw_object *object) {
         cw_release(kernel->requirements.items[i]);
     cw_vec_free(&kernel->requirements);
     cw_map_free(&kernel->requirements_index);
+    for (size_t i = 0; i < kernel->texture_args.count; i++)
+        cw_release(kernel->texture_args.items[i]);
+    cw_vec_free(&kernel->texture_args);
     cw_release(kernel->body_use);
     free(kernel->name);
 }

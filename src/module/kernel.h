@@ -33,6 +33,12 @@ typedef struct cw_requirements_record {
     cw_launch_requirements requirements;
 } cw_requirements_record;
 
+/* A word among a kernel's parameters. */
+typedef struct cw_param_word {
+    uint32_t param;
+    uint32_t offset;
+} cw_param_word;
+
 typedef struct cw_kernel {
     cw_object object;
     cw_module *module;     /* it holds no reference: whatever uses the kernel holds one */
@@ -45,6 +51,7 @@ typedef struct cw_kernel {
     CW_VEC(cw_requirements_record *) requirements;
     cw_map requirements_index;
     size_t prune_at; /* the count at which unused records are next freed */
+    CW_VEC(struct cw_texture_args *) texture_args;
 
     char asked[]; /* the name as the user gave it */
 } cw_kernel;
@@ -53,6 +60,15 @@ typedef struct cw_kernel {
 cw_status cw_module_find_kernel(cw_module *module, const char *name, cw_kernel **out);
 cw_status cw_kernel_require(cw_module *module, cw_kernel *kernel,
                             cw_launch_requirements requirements, cw_requirements_record **out);
+
+/* In texture_args.c. `words` are where a node has texture values. The first checks that a contained
+ * kernel reads no other texture. The second gives a new reference to a cw_object, and while that is
+ * held, the third makes the same check of a reload's function. */
+cw_status cw_function_check_textures(const cw_function *function, const cw_param_word *words,
+                                     size_t count);
+cw_status cw_kernel_note_textures(cw_kernel *kernel, const cw_param_word *words, size_t count,
+                                  struct cw_texture_args **out);
+cw_status cw_kernel_check_textures(const cw_kernel *kernel, const cw_function *function);
 
 /* The module holds one reference to each kernel and record, so any other reference is a use. */
 static inline bool cw_in_use(const cw_object *object) {

@@ -11,6 +11,7 @@ sources += files(
   'rewrites.c',
   'stored_words.c',
   'symbol.c',
+  'texture_args.c',
   'unit.c',
   'warnings.c',
   'write_log.c',

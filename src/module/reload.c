@@ -234,6 +234,7 @@ static cw_status match_kernel(cw_generation *generation, const cw_kernel *kernel
     CW_TRY(compare_names(kernel->name, (*out)->name));
     CW_TRY(compare_functions(kernel->function, *out));
     CW_TRY(cw_function_check_in_graph(*out, cw_in_use(kernel->body_use)));
+    CW_TRY(cw_kernel_check_textures(kernel, *out));
     for (size_t i = 0; i < kernel->requirements.count; i++) {
         const cw_requirements_record *record = kernel->requirements.items[i];
         if (!cw_in_use(&record->object))

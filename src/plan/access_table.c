@@ -295,6 +295,22 @@ static cw_status add_pointers(cw_access_table *table, cw_node holder, cw_node ke
     return CW_OK;
 }
 
+cw_status cw_access_table_list_stored(const cw_access_table *table, cw_node kernel,
+                                      cw_access_list *list) {
+    const cw_graph_node *node = cw_program_node(table->program, kernel);
+    if (!table->sets.count || !follows_pointers(table->program, node))
+        return CW_OK;
+    for (const pointer_set *set = table->sets.items; set < cw_vec_end(&table->sets); set++) {
+        const stored_pointer *common = set->pointers;
+        if (common->unit != cw_kernel_node_function(node)->unit || kernel < common->first ||
+            kernel >= common->end)
+            continue;
+        for (size_t i = 0; i < set->count; i++)
+            CW_TRY(cw_vec_push(list, set->pointers[i].access));
+    }
+    return CW_OK;
+}
+
 static cw_status add_proxy_conflicts(cw_access_table *table, cw_node id) {
     uint64_t bits = 0;
     for (size_t i = 0; i < table->entries.count; i++)

@@ -39,4 +39,8 @@ cw_status cw_access_table_use_proxies(cw_access_table *table, size_t entries_per
 /* Lists a node. Each call must have a higher `id` than the one before. */
 cw_status cw_access_table_list(cw_access_table *table, cw_node id);
 
+/* Appends only the stored pointers that a kernel follows. The calls may come in any order. */
+cw_status cw_access_table_list_stored(const cw_access_table *table, cw_node kernel,
+                                      cw_access_list *list);
+
 #endif

@@ -107,16 +107,14 @@ static bool can_change(const cw_graph_node *node, const cw_access *access) {
            !(operand->access && cw_range_holds(access->range, whole_of(access)));
 }
 
-/* The index of the only base that the entry's address can be, or `bases.count`. */
-static size_t find_base(const cw_ptx_summary *summary, const cw_access *access) {
+size_t cw_find_only_base(const cw_ptx_summary *summary, uint32_t param, uint32_t offset) {
     size_t found = summary->bases.count;
     for (size_t i = 0; i < summary->bases.count; i++) {
         const cw_ptx_location *at = &summary->bases.items[i].location;
-        if (at->space != CW_PTX_PARAM || at->index != access->index ||
-            !cw_ranges_overlap(cw_range_at(at->offset, at->size),
-                               cw_range_at(access->offset, CW_WORD)))
+        if (at->space != CW_PTX_PARAM || at->index != param ||
+            !cw_ranges_overlap(cw_range_at(at->offset, at->size), cw_range_at(offset, CW_WORD)))
             continue;
-        if (found < i || at->offset != access->offset || at->size != CW_WORD)
+        if (found < i || at->offset != offset || at->size != CW_WORD)
             return summary->bases.count;
         found = i;
     }
@@ -214,7 +212,9 @@ cw_status cw_node_extents(cw_extents *extents, const cw_program *program, const 
     size_t first;
     CW_TRY(find_launch(extents, summary->bases.count, &first));
     for (cw_access *access = &list->items[at]; access < cw_vec_end(list); access++) {
-        const size_t base = can_change(node, access) ? find_base(summary, access) : SIZE_MAX;
+        const size_t base = can_change(node, access)
+                                ? cw_find_only_base(summary, access->index, access->offset)
+                                : SIZE_MAX;
         if (base < summary->bases.count)
             CW_TRY(fit_entry(&extents->values, node, base, &extents->bases.items[first + base],
                              may_narrow && !summary->bases.items[base].escapes, access));

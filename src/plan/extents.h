@@ -25,4 +25,7 @@ cw_status cw_node_extents(cw_extents *extents, const cw_program *program, const 
 
 void cw_extents_free(cw_extents *extents);
 
+/* The index of the only base that a word of a parameter can be, or else `bases.count`. */
+size_t cw_find_only_base(const cw_ptx_summary *summary, uint32_t param, uint32_t offset);
+
 #endif

@@ -4,6 +4,7 @@ suites += {
     'common.c',
     'compiling.c',
     'doctor.c',
+    'faults.c',
     'foreign.c',
     'kernels.c',
     'lifetimes.c',

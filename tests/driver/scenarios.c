@@ -4,6 +4,7 @@
 #include "capturing.h"
 #include "driver/api.h"
 #include "pieces.h"
+#include "planted.h"
 #include "sweep.h"
 
 #define NOTHING (void)0
@@ -841,3 +842,22 @@ SCENARIO(capture_kernel_per_thread,
 SCENARIO(launch_beside_a_capture, capturing_changed(add_all_values, stage.count, cw_u32(4)),
          launch(NULL));
 SCENARIO(free_what_a_capture_kept, abandon_capture(), cw_context_wait(ctx));
+
+/* ---- Contained kernels ---- */
+
+static void add_contained(void) {
+    OK(cw_module_load_memory(ctx, PLANT, sizeof PLANT,
+                             CW_DESC(module, .flags = CW_MODULE_CONTAIN_FAULTS),
+                             &stage.made.module));
+    const cw_ptx_fault_record none = {0};
+    OK(ADD(constant, .module = stage.made.module, .symbol = "target", .value = stage.memory));
+    OK(cw_graph_add_kernel(graph,
+                           OWN_KERNEL("plant", ONE_THREAD,
+                                      CW_ARGS(result(2), cw_bytes(&none, sizeof none), cw_u32(0))),
+                           NULL));
+}
+
+SCENARIO(instantiate_contained, add_contained(), make_exec());
+SCENARIO(launch_contained, (instantiated(add_contained), OK(set(stage.memory, result(8)))),
+         launch(NULL));
+SCENARIO(capture_contained, capturing(add_contained, 0), launch(stage.stream));

@@ -7,6 +7,7 @@
 #include "base/object.h"
 #include "base/vec.h"
 #include "driver/api.h"
+#include "planted.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -59,6 +60,8 @@ static cw_image *image;
 static cw_context *ctx;
 static cw_context *strict_ctx;
 static cw_exec *shared_fused;
+static cw_exec *shared_faulty; /* each of its launches has a fault */
+static cw_module *contained;
 static cw_module *probes;
 static cw_module *strict_probes;
 static cw_module *tables;
@@ -546,6 +549,31 @@ static void launch_fused(worker *w) {
     discard(w, own);
 }
 
+static void make_faulty_exec(void) {
+    const cw_ptx_fault_record record = {.site = 1, .address = 4};
+    cw_graph *g;
+    cw_value word;
+    OK(cw_module_load_memory(ctx, PLANT, sizeof PLANT,
+                             CW_DESC(module, .flags = CW_MODULE_CONTAIN_FAULTS), &contained));
+    OK(cw_graph_create(ctx, NULL, &g));
+    OK(cw_graph_add_buffer(g, "word", 4, &word));
+    OK(ADD_TO(g, kernel, .module = contained, .kernel = "plant", ONE_THREAD,
+              CW_ARGS(word, cw_bytes(&record, sizeof record), cw_u32(0))));
+    OK(cw_graph_instantiate(g, NULL, &shared_faulty));
+    OK(cw_graph_release(g));
+}
+
+static void launch_faulty(worker *w) {
+    cw_ticket ticket;
+    OK(cw_exec_launch(shared_faulty, pick_stream(w), &ticket));
+    if (!pick(w, 8))
+        OK(cw_module_reload(contained, CW_DESC(reload, .data = PLANT, .size = sizeof PLANT)));
+    if (pick(w, 2))
+        (void)cw_exec_poll(shared_faulty, 0, &(bool){false});
+    EXPECT(cw_exec_wait(shared_faulty, ticket) == CW_E_CONTAINED_FAULT);
+    EXPECT(strstr(cw_last_error(), "buffer 'word'"));
+}
+
 static void *work(void *self) {
     static void (*const steps[])(worker *) = {
         launch_own_exec, launch_own_exec,      launch_shared_exec,    launch_shared_exec,
@@ -553,7 +581,7 @@ static void *work(void *self) {
         look_up_names,   build_graphs,         use_own_context,       change_streams,
         launch_follower, launch_follower,      recognize_address,     analyse_kernel,
         find_mistakes,   launch_own_sampler,   launch_shared_sampler, capture_kernel,
-        query_kernel,    launch_in_new_thread, launch_fused};
+        query_kernel,    launch_in_new_thread, launch_fused,          launch_faulty};
     worker *w = self;
     analyse_kernel(w); /* before any other lock has ordered the threads */
     OK(cw_stream_create(ctx, NULL, &w->stream));
@@ -583,6 +611,7 @@ static void make_shared_objects(void) {
     shared_sampler = make_sampler(0);
     shared_follower = make_follower();
     shared_fused = make_fused_exec();
+    make_faulty_exec();
     cw_buffer *buffer = make_buffer(&(worker){0}, ctx);
     OK(cw_exec_set(shared_relay.exec, shared_relay.memory, cw_buf(buffer)));
     OK(cw_buffer_release(buffer));
@@ -600,6 +629,8 @@ static void release_everything(void) {
                             shared_relay.exec,
                             shared_follower.exec,
                             shared_fused,
+                            shared_faulty,
+                            contained,
                             strict_ctx,
                             strict_probes};
     for (size_t i = 0; i < CW_COUNT_OF(shared); i++)

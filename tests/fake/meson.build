@@ -2,6 +2,7 @@
 fake_library = shared_library(
   'cuda',
   'entry.c',
+  'faults.c',
   'functions.c',
   'graphs.c',
   'objects.c',

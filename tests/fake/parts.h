@@ -39,6 +39,20 @@ typedef struct fake_memory {
 bool fake_find(CUdeviceptr address, fake_memory *out);
 size_t fake_device_bytes(void);
 
+/* ---- faults.c ---- */
+
+typedef struct fake_fault {
+    cw_ptx_fault_record record;
+    cw_ptx_fault_record *to;
+    uint32_t *any_fault;
+} fake_fault;
+
+/* For the kernel of tests/driver/planted.h. */
+fake_fault fake_prepare_fault(void *const *arguments);
+void fake_record_fault(const fake_fault *fault);
+
+void fake_collect_faults(const cw_collect_faults_args *args);
+
 /* ---- work.c ---- */
 
 typedef enum fake_kernel {
@@ -49,17 +63,21 @@ typedef enum fake_kernel {
     FAKE_FETCHES,
     FAKE_ADDS_UP_SHAPE,
     FAKE_READS_CLOCK,
-    FAKE_COUNTS_CYCLES
+    FAKE_COUNTS_CYCLES,
+    FAKE_PLANTS_FAULT,
+    FAKE_COLLECTS_FAULTS
 } fake_kernel;
 
 /* A CUfunction points to one. */
 fake_kernel fake_kernel_named(const char *symbol);
 
-/* All that the device does is a cw_copy_fill_args. */
+/* Apart from faults, all that the device does is a cw_copy_fill_args. */
 typedef struct fake_launch {
     CUfunction function;
     CUtexObject texture; /* what `write` copies from, or 0 */
     cw_copy_fill_args write;
+    fake_fault fault;
+    cw_collect_faults_args collection;
 } fake_launch;
 
 fake_launch fake_prepare_launch(const CUDA_KERNEL_NODE_PARAMS *params);

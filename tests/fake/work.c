@@ -3,14 +3,18 @@
 
 #include <string.h>
 
-/* The library's own kernels, the `store` of modules/probes.cu, and three of tests/driver/kernels.c.
- */
+/* The library's own kernels, the `store` of modules/probes.cu, three of tests/driver/kernels.c,
+ * and that of tests/driver/planted.h. */
 fake_kernel fake_kernel_named(const char *symbol) {
-    static const char *const symbols[] = {
-        [FAKE_WRITES] = "copy_fill",           [FAKE_STORES] = "_Z5storePii",
-        [FAKE_STORES_MEMBER] = "store_member", [FAKE_FETCHES] = "fetch_first_texel",
-        [FAKE_ADDS_UP_SHAPE] = "add_up_shape", [FAKE_READS_CLOCK] = "timestamp",
-        [FAKE_COUNTS_CYCLES] = "count_cycles"};
+    static const char *const symbols[] = {[FAKE_WRITES] = "copy_fill",
+                                          [FAKE_STORES] = "_Z5storePii",
+                                          [FAKE_STORES_MEMBER] = "store_member",
+                                          [FAKE_FETCHES] = "fetch_first_texel",
+                                          [FAKE_ADDS_UP_SHAPE] = "add_up_shape",
+                                          [FAKE_READS_CLOCK] = "timestamp",
+                                          [FAKE_COUNTS_CYCLES] = "count_cycles",
+                                          [FAKE_PLANTS_FAULT] = "plant",
+                                          [FAKE_COLLECTS_FAULTS] = "collect_faults"};
     for (size_t i = FAKE_WRITES; i < CW_COUNT_OF(symbols); i++)
         if (strcmp(symbol, symbols[i]) == 0)
             return (fake_kernel)i;
@@ -55,6 +59,12 @@ fake_launch fake_prepare_launch(const CUDA_KERNEL_NODE_PARAMS *params) {
         launch.write = fake_copy_write(*(const uint64_t *)arguments[0], 0, 1);
         launch.write.size = sizeof(uint64_t);
         break;
+    case FAKE_PLANTS_FAULT:
+        launch.fault = fake_prepare_fault(arguments);
+        break;
+    case FAKE_COLLECTS_FAULTS:
+        memcpy(&launch.collection, arguments[0], sizeof launch.collection);
+        break;
     case FAKE_COUNTS_CYCLES: {
         static const uint64_t cycles_and_nanoseconds[] = {75000, 50000};
         launch.write =
@@ -71,6 +81,10 @@ CUresult fake_run_kernel(fake_launch launch) {
     nanoseconds += 1000;
     if (*(const fake_kernel *)launch.function == FAKE_READS_CLOCK)
         launch.write.value = nanoseconds;
+    if (launch.fault.to)
+        fake_record_fault(&launch.fault);
+    if (launch.collection.header)
+        fake_collect_faults(&launch.collection);
     if (launch.texture)
         launch.write.from = fake_texels(launch.texture);
     return fake_run(launch.write);

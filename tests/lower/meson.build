@@ -1,6 +1,7 @@
 suites += {
   'lower': files(
     'common.c',
+    'containment.c',
     'nodes.c',
     'passes.c',
     'pdl.c',

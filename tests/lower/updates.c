@@ -94,7 +94,7 @@ Test(lower_updates, a_loop_whose_kernel_has_nothing_to_do_is_padded_once) {
     cr_assert_null(strstr(outline(), "copy_fill"));
 
     set_input(limit, cw_u32(7));
-    HOLDS(update(1), ", 0x7, 0x100000001) after 3\n");
+    HOLDS(update(1), ", 0x7, 0x100000001, 0x0) after 3\n");
     set_input(count, cw_u32(0));
     SAME_TEXT(update(3), "does not fit");
     HOLDS(outline(), "copy_fill");

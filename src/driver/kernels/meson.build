@@ -1,7 +1,7 @@
 # Embeds each kernel as two strings: as it is written, and for devices that have no programmatic
 # dependent launch. Each is a text of its own, since older drivers cannot link set_condition.
 kernel_texts = configuration_data()
-foreach name : ['check_writes', 'copy_fill', 'set_condition', 'timer', 'timestamp']
+foreach name : ['check_writes', 'collect_faults', 'copy_fill', 'set_condition', 'timer', 'timestamp']
   text = fs.read(name + '.ptx').replace('    ', '') # C allows a string 4,095 characters
   portable = text.replace('.version 7.8', '.version 6.0').replace('sm_90', 'sm_50')
   portable = portable.replace('griddepcontrol.wait;', '')
