@@ -68,8 +68,8 @@ static cw_status put_args(cw_lowering *l, cw_step_data *data, cw_step *step) {
         (cw_address){.base = checked->searches ? CW_BASE_REGIONS : CW_BASE_NONE});
 }
 
-static cw_status put_pointer_limits(cw_pointee pointee, bool is_contained, cw_step_data *data,
-                                    cw_step *step) {
+static cw_status put_pointer_limits(cw_pointer_memory pointee, bool is_contained,
+                                    cw_step_data *data, cw_step *step) {
     const cw_limit *limit = pointee.limit;
     cw_ptx_pointer_limits limits = {0};
     if (limit)

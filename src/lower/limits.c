@@ -23,10 +23,10 @@ static cw_status try_to_reach(cw_locator *locator, const cw_operand *memory, boo
     cw_error_keep(true);
     const cw_status status = cw_locate_for_device(locator, memory, &address);
     cw_error_keep(false);
-    *out = status == CW_OK;
-    return *out || cw_status_blames_values(status)
-               ? CW_OK
-               : cw_locate_for_device(locator, memory, &address);
+    *out = !cw_status_blames_values(status);
+    if (status == CW_OK || !*out)
+        return CW_OK;
+    return cw_locate_for_device(locator, memory, &address); /* for the message */
 }
 
 static cw_status is_reachable(const cw_limits *limits, cw_locator *locator, const cw_access *access,
@@ -179,7 +179,7 @@ static bool may_write_through(const cw_function *function, const cw_ptx_pointer 
 
 /* Of several pieces that hold an address, the best is one that does not merely end there, then one
  * that allows what the kernel does, and then the largest. */
-static uint64_t rank(cw_pointee pointee, bool writes) {
+static uint64_t rank(cw_pointer_memory pointee, bool writes) {
     const cw_limit *limit = pointee.limit;
     if (!limit || pointee.offset > limit->size)
         return 0;
@@ -199,17 +199,19 @@ static bool may_be_pointee(const cw_graph_node *node, const cw_ptx_pointer *poin
            access->offset == pointer->offset;
 }
 
-static cw_pointee find_by_address(const cw_limits *limits, const cw_ptx_pointer *pointer,
-                                  const cw_operand *holder, uint64_t offset, uint64_t address) {
+static cw_pointer_memory find_by_address(const cw_limits *limits, const cw_ptx_pointer *pointer,
+                                         const cw_operand *holder, uint64_t offset,
+                                         uint64_t address) {
     const bool writes = may_write_through(cw_kernel_node_function(limits->node), pointer);
-    cw_pointee best = {0};
-    cw_pointee last = {0};
+    cw_pointer_memory best = {0};
+    cw_pointer_memory last = {0};
     size_t count = 0;
     for (const cw_limit *limit = limits->list.items; limit < cw_vec_end(&limits->list); limit++) {
         if (!may_be_pointee(limits->node, pointer, holder, pointer->offset - offset, limit->access))
             continue;
         count++;
-        last = (cw_pointee){.limit = limit, .offset = offset_in(limits->program, limit, address)};
+        last = (cw_pointer_memory){.limit = limit,
+                                   .offset = offset_in(limits->program, limit, address)};
         if (rank(last, writes) > rank(best, writes))
             best = last;
     }
@@ -217,20 +219,20 @@ static cw_pointee find_by_address(const cw_limits *limits, const cw_ptx_pointer 
     return !best.limit && count == 1 && cw_operand_is_from_memory(holder) ? last : best;
 }
 
-cw_pointee cw_limits_find(const cw_limits *limits, const cw_ptx_pointer *pointer) {
+cw_pointer_memory cw_limits_find(const cw_limits *limits, const cw_ptx_pointer *pointer) {
     uint64_t offset = pointer->offset;
     const cw_operand *holder = holder_of(limits->node, pointer->param, &offset);
     if (!holder)
-        return (cw_pointee){0};
+        return (cw_pointer_memory){0};
     const cw_operand value = cw_operand_bind(limits->program, *holder);
     if (!names_its_memory(&value)) {
         if (value.kind == CW_VALUE_UNSET)
-            return (cw_pointee){0};
+            return (cw_pointer_memory){0};
         return find_by_address(limits, pointer, holder, offset,
                                cw_word_at(cw_operand_bytes(&value), offset));
     }
     for (const cw_limit *limit = limits->list.items; limit < cw_vec_end(&limits->list); limit++)
         if (limit->access->given == holder && limit->access->route == CW_VIA_OPERAND)
-            return (cw_pointee){.limit = limit};
-    return (cw_pointee){.is_empty = true};
+            return (cw_pointer_memory){.limit = limit};
+    return (cw_pointer_memory){.is_empty = true};
 }

@@ -48,12 +48,12 @@ void cw_limits_forget(cw_limits *limits);
 bool cw_limits_follow_other_nodes(const cw_graph_node *node);
 
 /* Where a pointer of the listed node leads. */
-typedef struct cw_pointee {
+typedef struct cw_pointer_memory {
     const cw_limit *limit; /* NULL if it was given no memory */
     uint64_t offset;       /* of its value from `limit->begin`; past the size if that is unknown */
     bool is_empty;         /* it was given as memory that has no bytes, such as cw_null() */
-} cw_pointee;
+} cw_pointer_memory;
 
-cw_pointee cw_limits_find(const cw_limits *limits, const cw_ptx_pointer *pointer);
+cw_pointer_memory cw_limits_find(const cw_limits *limits, const cw_ptx_pointer *pointer);
 
 #endif

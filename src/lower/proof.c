@@ -21,7 +21,7 @@ static cw_status find_bounds(cw_proof *proof, size_t base_count, cw_launch_value
     return CW_OK;
 }
 
-static bool is_within(cw_pointee pointee, uint64_t alignment, cw_ptx_bounds bounds) {
+static bool is_within(cw_pointer_memory pointee, uint64_t alignment, cw_ptx_bounds bounds) {
     const cw_ptx_offsets nothing = {0, 0};
     const cw_limit *limit = pointee.limit;
     if (!limit)
@@ -42,7 +42,7 @@ static bool holds_for(const cw_proof *proof, const cw_limits *limits, const cw_p
     const size_t base = cw_find_only_base(summary, pointer->param, pointer->offset);
     if (base == summary->bases.count)
         return false;
-    const cw_pointee pointee = cw_limits_find(limits, pointer);
+    const cw_pointer_memory pointee = cw_limits_find(limits, pointer);
 
     /* If such a word is no address, the bounds do not cover the accesses that it is added to. */
     if (!pointee.limit && summary->bases.items[base].access_if_integer)
