@@ -62,6 +62,7 @@ static void destroy_generation(cw_object *object) {
     unload_units(generation);
     cw_generation_free_analyses(generation);
     cw_catalog_free(&generation->catalog);
+    cw_release(generation->sites);
     cw_arena_free(&generation->arena);
     pthread_mutex_destroy(&generation->lock);
     cw_release(generation->context);
@@ -123,6 +124,29 @@ static cw_status arrange_units(cw_generation *generation) {
     return CW_OK;
 }
 
+/* Observing kernels means compiling their PTX, which would take too long for a library. */
+static cw_status choose_ptx_to_observe(cw_generation *generation, cw_image *const *images,
+                                       size_t count, const cw_catalog_request *request) {
+    enum { MAX_KERNELS = 256 };
+    size_t kernels = 0;
+    for (size_t i = 0; i < generation->catalog.unit_count; i++)
+        kernels += generation->catalog.units[i].code.kernels.count;
+    generation->is_observed = kernels <= MAX_KERNELS && !generation->catalog.lto;
+    if (!generation->is_observed || generation->rewritten)
+        return CW_OK;
+    cw_catalog other = {0};
+    const cw_status status = cw_catalog_read_ptx(images, count, request, &other);
+    generation->is_observed =
+        status == CW_OK && cw_catalog_can_be_observed(&generation->catalog, &other);
+    if (generation->is_observed) {
+        const cw_catalog usual = generation->catalog;
+        generation->catalog = other;
+        other = usual;
+    }
+    cw_catalog_free(&other);
+    return status == CW_E_NO_MEMORY ? status : CW_OK;
+}
+
 static cw_status load_images(cw_generation *generation, cw_image *const *images, size_t count,
                              const char *name, const cw_rewrites *rewrites) {
     for (size_t i = 0; i < count; i++)
@@ -136,9 +160,11 @@ static cw_status load_images(cw_generation *generation, cw_image *const *images,
                                             generation->context->handle ? cw_cuda.version : 0};
     CW_TRY((generation->rewritten ? cw_catalog_read_ptx : cw_catalog_read)(images, count, &request,
                                                                            &generation->catalog));
+    if (generation->is_observed)
+        CW_TRY(choose_ptx_to_observe(generation, images, count, &request));
     CW_TRY(arrange_units(generation));
     CW_TRY(cw_generation_find_unread(generation, images, count));
-    if (generation->rewritten)
+    if (generation->rewritten || generation->is_observed)
         CW_TRY(cw_generation_rewrite(generation, rewrites));
     cw_deferred_unload_code(generation->context); /* it may be in the way */
     for (size_t i = 0; i < generation->unit_count; i++)
@@ -189,16 +215,29 @@ static cw_status load_source(cw_generation *generation, cw_source source, const 
     return status;
 }
 
-cw_status cw_generation_create(cw_context *context, cw_source source, const char *name,
-                               cw_generation **out) {
-    CW_NVTX_RANGE("load", name || !source.paths || !source.count ? name : *source.paths);
+static cw_status create(cw_context *context, cw_source source, const char *name, bool *observes,
+                        cw_generation **out) {
     cw_generation *generation = cw_object_create(sizeof *generation, destroy_generation);
     if (!generation)
         return cw_fail_memory();
     generation->context = cw_retain(context);
+    generation->is_observed = *observes;
     pthread_mutex_init(&generation->lock, NULL);
     const cw_status status = load_source(generation, source, name);
+    *observes = generation->sites && generation->is_observed;
     return CW_PUBLISH(status, generation, out);
+}
+
+/* Checked launches refuse no code, so code that cannot be loaded with checks is loaded without. */
+cw_status cw_generation_create(cw_context *context, cw_source source, const char *name,
+                               cw_generation **out) {
+    CW_NVTX_RANGE("load", name || !source.paths || !source.count ? name : *source.paths);
+    bool observes = context->checked && !source.rewrites->contain;
+    const cw_status status = create(context, source, name, &observes, out);
+    if (!observes || status == CW_OK || status == CW_E_NO_MEMORY || status == CW_E_FAULT)
+        return status;
+    observes = false;
+    return create(context, source, name, &observes, out);
 }
 
 /* A name may be missing for a reason that the list of candidates does not show. */

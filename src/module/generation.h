@@ -122,7 +122,8 @@ struct cw_generation {
     cw_unit *units;
     size_t unit_count;
     bool rewritten;
-    bool superseded; /* by a reload; under CW_LOCK_CODE */
+    bool is_observed; /* for checked launches */
+    bool superseded;  /* by a reload; under CW_LOCK_CODE */
 
     /* For kernels that have checks. The last two are as in cw_ptx_containment_args. */
     struct cw_ptx_sites *sites;

@@ -2,6 +2,7 @@
 
 #include "driver/api.h"
 #include "module/analysis.h"
+#include "ptx/contain/contain.h"
 
 #include <string.h>
 
@@ -32,6 +33,10 @@ cw_status cw_generation_find_function(cw_generation *generation, const char *nam
                        cw_name_selector(found.chosen[0]).text);
     cw_function *function =
         &generation->source_units[found.chosen[0]->unit].functions[found.chosen[0]->index];
+    if (function->checked && function->checked->refusal)
+        return cw_fail(CW_E_UNSUPPORTED,
+                       "%s: the faults of kernel %s cannot be contained, since %s",
+                       generation->name, found.short_name, function->checked->refusal);
     CW_TRY(describe_function(generation, function, &found));
     CW_TRY(cw_function_analyse(function, found.chosen[0]->unit));
     *out = function;
@@ -143,8 +148,12 @@ cw_status cw_function_prepare(cw_function *function, cw_launch_requirements requ
         needs_wide_clusters(function, requirements))
         CW_TRY(configure(function, requirements));
     if (requirements.threads > function->max_threads)
-        return cw_fail(CW_E_LIMIT, "a block has %u threads, and the kernel's registers allow %u",
-                       requirements.threads, function->max_threads);
+        return cw_fail(
+            CW_E_LIMIT, "a block has %u threads, and the kernel's registers allow %u%s",
+            requirements.threads, function->max_threads,
+            function->checked && function->checked->is_contained
+                ? "; checks take registers too, unless __launch_bounds__ states the block's size"
+                : "");
     *out = function->handle;
     return requirements.cooperating_blocks ? check_cooperative_fit(function, requirements) : CW_OK;
 }

@@ -2,6 +2,7 @@ sources += files(
   'analysis.c',
   'code_users.c',
   'constant_cache.c',
+  'containment.c',
   'fixed.c',
   'generation.c',
   'kernel.c',

@@ -38,10 +38,22 @@ static cw_status copy_fixed(cw_rewrites *rewrites, const cw_binding *given, size
     return fixed->name && fixed->bytes ? CW_OK : CW_E_NO_MEMORY;
 }
 
+static cw_status take_time_limit(cw_rewrites *rewrites, double seconds) {
+    enum { MAX_SECONDS = 1000000000 };
+    if (!(seconds >= 0 && seconds <= MAX_SECONDS))
+        return cw_fail(CW_E_INVALID, ".time_limit is %g, and must be from 0 to %d seconds", seconds,
+                       MAX_SECONDS);
+    if (seconds > 0 && !rewrites->contain)
+        return cw_fail(CW_E_INVALID, ".time_limit needs CW_MODULE_CONTAIN_FAULTS");
+    rewrites->time_limit = seconds > 0 && seconds < 1e-9 ? 1 : (uint64_t)(seconds * 1e9);
+    return CW_OK;
+}
+
 cw_status cw_rewrites_init(cw_rewrites *out, const cw_context *context,
                            const cw_module_desc *desc) {
     enum { MAX_FIXED = 1 << 20 };
-    CW_TRY(cw_check_bits(".flags", desc->flags, CW_MODULE_OVERLAP_LAUNCHES | CW_MODULE_LTO));
+    CW_TRY(cw_check_bits(".flags", desc->flags,
+                         CW_MODULE_OVERLAP_LAUNCHES | CW_MODULE_LTO | CW_MODULE_CONTAIN_FAULTS));
     CW_TRY(cw_check_bits(".reserved", desc->reserved, 0));
     if (desc->fixed_count && !desc->fixed)
         return cw_fail(CW_E_INVALID, ".fixed is NULL, but its count is %zu", desc->fixed_count);
@@ -57,7 +69,12 @@ cw_status cw_rewrites_init(cw_rewrites *out, const cw_context *context,
         CW_TRY(copy_fixed(out, &desc->fixed[out->fixed_count], out->fixed_count));
 
     out->lto = desc->flags & CW_MODULE_LTO;
-    if (desc->flags & CW_MODULE_OVERLAP_LAUNCHES) {
+    out->contain = desc->flags & CW_MODULE_CONTAIN_FAULTS;
+    CW_TRY(take_time_limit(out, desc->time_limit));
+    if (desc->flags & CW_MODULE_OVERLAP_LAUNCHES && out->contain) {
+        cw_context_warn(context,
+                        "CW_MODULE_OVERLAP_LAUNCHES has no effect with CW_MODULE_CONTAIN_FAULTS");
+    } else if (desc->flags & CW_MODULE_OVERLAP_LAUNCHES) {
         out->overlap = cw_feature_require(context, CW_FEATURE_OVERLAP) == CW_OK;
         if (!out->overlap)
             cw_context_warn(context, "CW_MODULE_OVERLAP_LAUNCHES has no effect: %s",
@@ -168,6 +185,10 @@ cw_status cw_generation_rewrite(cw_generation *generation, const cw_rewrites *re
     CW_TRY(cw_generation_fold(generation, rewrites));
     if (rewrites->overlap)
         CW_TRY(add_waits(generation));
+    if (rewrites->contain)
+        CW_TRY_AT(check_for_ptx(generation), "%s: CW_MODULE_CONTAIN_FAULTS", generation->name);
+    if (rewrites->contain || generation->is_observed)
+        CW_TRY(cw_generation_contain(generation, rewrites));
     for (size_t i = 0; i < generation->catalog.unit_count; i++)
         if (generation->catalog.units[i].code.ptx.text)
             CW_TRY(cw_ptx_commit(&generation->catalog.units[i].code));

@@ -24,7 +24,7 @@ static cw_status add_code(cw_unit *unit, const cw_catalog_unit *source) {
                        "-gencode arch=compute_%u,code=sm_%u%s",
                        source->file, code->ptx_version / 10, code->ptx_version % 10, major, minor,
                        major, minor, context->sm, context->sm,
-                       unit->generation->rewritten ? ", and load with no .fixed and no overlap"
+                       unit->generation->rewritten ? ", and load with no option that rewrites PTX"
                                                    : "");
     cw_error_prefix("%s: %s code on %s (sm_%u, CUDA %u.%u)", source->file, code->target,
                     context->device_name, context->sm, major, minor);

@@ -13,6 +13,14 @@
 
 #define CW_PTX_UNKNOWN_RISK "an instruction that is not known"
 
+/* Whether the instruction ends in a multiplication that may be contracted with a later sum. */
+static inline bool cw_ptx_is_product(const cw_ptx_statement *each) {
+    if (each->opcode == CW_PTX_OP_DIV || each->opcode == CW_PTX_OP_RCP)
+        return cw_ptx_modifier_of(each, CW_PTX_MOD_APPROXIMATE);
+    return each->opcode == CW_PTX_OP_MUL && cw_ptx_modifier_of(each, CW_PTX_MOD_FLOAT) &&
+           !cw_ptx_modifier_of(each, CW_PTX_MOD_ROUNDING);
+}
+
 typedef struct cw_ptx_floats {
     const char *risk; /* what may give the compiler such a choice here, in words; or NULL */
     struct cw_ptx_float_register *registers;

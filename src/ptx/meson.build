@@ -16,3 +16,4 @@ sources += files(
 subdir('summary')
 subdir('bounds')
 subdir('fuse')
+subdir('contain')

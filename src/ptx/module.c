@@ -9,6 +9,7 @@
 typedef struct prefix {
     cw_ptx_linkage linkage;
     bool external;
+    const char *start; /* of the declaration */
 } prefix;
 
 /* A declaration such as table<3>. */
@@ -257,6 +258,10 @@ static cw_status read_function(parser *in, prefix before) {
     cw_ptx_symbol *symbol;
     CW_TRY(declare(module, cw_ptx_take(lexer), before, &symbol));
     CW_TRY(take_params(lexer, &function));
+    function.symbol = (size_t)(symbol - module->symbols.items);
+    CW_TRY(
+        cw_vec_push(&module->signatures, (cw_ptx_signature){function.symbol, before.start,
+                                                            function.params, function.is_kernel}));
     CW_TRY(read_tuning(lexer, &function));
     if (cw_ptx_accept(lexer, ";"))
         return CW_OK;
@@ -271,7 +276,6 @@ static cw_status read_function(parser *in, prefix before) {
     function.body = cw_ptx_taken_since(lexer, brace);
     function.has_params_in_body = function.is_kernel && module->header.version < 14 &&
                                   cw_ptx_body_contains(&function, ".param");
-    function.symbol = (size_t)(symbol - module->symbols.items);
     symbol->kind = CW_PTX_SYMBOL_FUNCTION;
     symbol->defined = true;
     symbol->index = module->functions.count;
@@ -387,7 +391,9 @@ static prefix read_prefix(cw_ptx_lexer *lexer) {
 
 static cw_status read_declaration(parser *in) {
     cw_ptx_lexer *lexer = &in->lexer;
-    const prefix before = read_prefix(lexer);
+    const char *start = lexer->token.text;
+    prefix before = read_prefix(lexer);
+    before.start = start;
     if (lexer->token.kind != CW_PTX_TOKEN_DIRECTIVE)
         return cw_ptx_fail_expected(lexer, "a declaration");
     if (cw_ptx_token_among(lexer->token, ".entry .func"))
@@ -398,11 +404,18 @@ static cw_status read_declaration(parser *in) {
 }
 
 /* LLVM puts a backslash before a quote in a path. That is for the compiler to refuse. */
-static void skip_file(cw_ptx_lexer *lexer) {
+static cw_status read_file(cw_ptx_lexer *lexer, cw_ptx_module *module) {
+    cw_ptx_lexer ahead = *lexer;
+    const cw_ptx_token number = cw_ptx_take(&ahead);
     skip_literals(lexer);
     if (lexer->token.text == lexer->taken_end && lexer->taken_end[-2] == '\\' &&
         lexer->token.kind != CW_PTX_TOKEN_DIRECTIVE)
         cw_ptx_skip_line(lexer);
+    if (number.kind != CW_PTX_TOKEN_NUMBER || ahead.token.kind != CW_PTX_TOKEN_STRING ||
+        ahead.token.length < 2)
+        return CW_OK;
+    CW_TRY(count_declaration(module, number));
+    return cw_vec_push(&module->files, (cw_ptx_file){strtoull(number.text, NULL, 0), ahead.token});
 }
 
 static cw_status read_statement(parser *in) {
@@ -424,11 +437,10 @@ static cw_status read_statement(parser *in) {
     if (cw_ptx_accept(lexer, ".target"))
         return read_targets(lexer, in->module, &target);
     if (cw_ptx_accept(lexer, ".file"))
-        skip_file(lexer);
-    else if (cw_ptx_token_among(lexer->token, ".loc @"))
-        cw_ptx_skip_line(lexer);
-    else
+        return read_file(lexer, in->module);
+    if (!cw_ptx_token_among(lexer->token, ".loc @"))
         return read_declaration(in);
+    cw_ptx_skip_line(lexer);
     return CW_OK;
 }
 
@@ -453,6 +465,11 @@ cw_status cw_ptx_parse_module(const char *text, cw_ptx_module *out) {
 void cw_ptx_module_free(cw_ptx_module *module) {
     for (size_t i = 0; i < module->functions.count; i++)
         free(module->functions.items[i].new_body);
+    for (size_t i = 0; i < module->insertions.count; i++)
+        free(module->insertions.items[i].text);
+    cw_vec_free(&module->insertions);
+    cw_vec_free(&module->signatures);
+    cw_vec_free(&module->files);
     cw_vec_free(&module->targets);
     cw_vec_free(&module->symbols);
     cw_vec_free(&module->functions);

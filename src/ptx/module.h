@@ -53,6 +53,26 @@ typedef struct cw_ptx_function {
     bool blocks_are_clusters;
 } cw_ptx_function;
 
+/* A declaration of a kernel or a device function, with or without a body. */
+typedef struct cw_ptx_signature {
+    size_t symbol;
+    const char *start;
+    cw_ptx_token params; /* if there is no list, it is where one would be */
+    bool is_kernel;
+} cw_ptx_signature;
+
+/* What a .file directive says. */
+typedef struct cw_ptx_file {
+    uint64_t number;
+    cw_ptx_token path; /* with its quotes */
+} cw_ptx_file;
+
+/* Text that a pass has added outside the bodies. */
+typedef struct cw_ptx_insertion {
+    const char *before; /* in the module's text */
+    char *text;
+} cw_ptx_insertion;
+
 /* An architecture that a .target names. */
 typedef struct cw_ptx_target {
     cw_ptx_token word;
@@ -73,6 +93,8 @@ typedef struct cw_ptx_module {
     CW_VEC(cw_ptx_target) targets; /* of every .target, since a later one may widen the first */
     CW_VEC(cw_ptx_symbol) symbols;
     CW_VEC(cw_ptx_function) functions;
+    CW_VEC(cw_ptx_signature) signatures;
+    CW_VEC(cw_ptx_file) files;
     cw_ptx_variables variables; /* one for each declaration, .extern or not */
     cw_ptx_bytes data;          /* their initial values */
     cw_map symbols_by_name;
@@ -81,6 +103,7 @@ typedef struct cw_ptx_module {
     /* What a pass needs. The printer raises a .version or a .target that is lower. */
     uint32_t least_version;
     uint32_t least_sm;
+    CW_VEC(cw_ptx_insertion) insertions; /* in the order of the text */
 } cw_ptx_module;
 
 /* Whether the text starts as PTX does. */

@@ -242,44 +242,64 @@ cw_status cw_ptx_replace_body(cw_ptx_module *module, const cw_ptx_body *body) {
 
 /* ---- Modules ---- */
 
-/* Copies the module's text from `*done` up to a token, and moves past that token. */
-static void copy_up_to(printer *out, const char **done, cw_ptx_token token) {
-    put_bytes(out, *done, (size_t)(token.text - *done));
-    *done = token.text + token.length;
+typedef struct module_printer {
+    printer out;
+    const cw_ptx_module *module;
+    const char *done; /* the module's text has been printed up to here */
+    size_t next_target;
+    size_t next_insertion;
+} module_printer;
+
+static void copy_text(module_printer *m, const char *end) {
+    put_bytes(&m->out, m->done, (size_t)(end - m->done));
+    m->done = end;
 }
 
-/* Raises the targets from number `*next` on that come before `end` in the text. */
-static void raise_targets(printer *out, const cw_ptx_module *module, const char **done,
-                          size_t *next, const char *end) {
-    for (; *next < module->targets.count && module->targets.items[*next].word.text < end; ++*next) {
-        const cw_ptx_target *target = &module->targets.items[*next];
-        if (target->sm < module->least_sm) {
-            copy_up_to(out, done, target->word);
-            put_decimal(out, "sm_", module->least_sm);
+/* Prints the text up to a token, with what has been inserted, and moves past that token. */
+static void copy_up_to(module_printer *m, cw_ptx_token token) {
+    for (; m->next_insertion < m->module->insertions.count; m->next_insertion++) {
+        const cw_ptx_insertion *insertion = &m->module->insertions.items[m->next_insertion];
+        if (insertion->before > token.text)
+            break;
+        copy_text(m, insertion->before);
+        put(&m->out, insertion->text);
+    }
+    copy_text(m, token.text);
+    m->done += token.length;
+}
+
+/* Raises the targets that come before `end` in the text. */
+static void raise_targets(module_printer *m, const char *end) {
+    for (; m->next_target < m->module->targets.count; m->next_target++) {
+        const cw_ptx_target *target = &m->module->targets.items[m->next_target];
+        if (target->word.text >= end)
+            break;
+        if (target->sm < m->module->least_sm) {
+            copy_up_to(m, target->word);
+            put_decimal(&m->out, "sm_", m->module->least_sm);
         }
     }
 }
 
 cw_status cw_ptx_print_module(const cw_ptx_module *module, char **out, size_t *size) {
-    printer whole = {0};
-    const char *done = module->text;
+    module_printer m = {.module = module, .done = module->text};
     if (module->header.version < module->least_version) {
-        copy_up_to(&whole, &done, module->header.version_word);
-        put_decimal(&whole, "", module->least_version / 10);
-        put_decimal(&whole, ".", module->least_version % 10);
+        copy_up_to(&m, module->header.version_word);
+        put_decimal(&m.out, "", module->least_version / 10);
+        put_decimal(&m.out, ".", module->least_version % 10);
     }
-    size_t next_target = 0;
     for (size_t i = 0; i < module->functions.count; i++) {
         const cw_ptx_function *each = &module->functions.items[i];
-        raise_targets(&whole, module, &done, &next_target, each->body.text);
+        raise_targets(&m, each->body.text);
         if (each->new_body) {
-            copy_up_to(&whole, &done, each->body);
-            put(&whole, each->new_body);
+            copy_up_to(&m, each->body);
+            put(&m.out, each->new_body);
         }
     }
-    raise_targets(&whole, module, &done, &next_target, done + strlen(done));
-    put(&whole, done);
-    CW_TRY(cw_ptx_finish_printing(&whole, out));
-    *size = whole.text.count;
+    const cw_ptx_token end = {.text = m.done + strlen(m.done)};
+    raise_targets(&m, end.text);
+    copy_up_to(&m, end);
+    CW_TRY(cw_ptx_finish_printing(&m.out, out));
+    *size = m.out.text.count;
     return CW_OK;
 }

@@ -58,6 +58,13 @@ cw_status cw_ptx_read_params_in_body(cw_ptx_token body, cw_ptx_variables *out);
  * ptxas, that is all of its final digits. `*stem` is the length of the rest. */
 uint64_t cw_ptx_number_in_range(cw_ptx_token name, size_t *stem);
 
+/* By the names that nvcc and clang give them, which no C++ name is mangled to. */
+static inline bool cw_ptx_is_string_literal(const cw_ptx_variable *variable) {
+    const cw_ptx_token name = variable->name;
+    return variable->initializer.length &&
+           (cw_ptx_token_starts_with(name, "$str") || cw_ptx_token_starts_with(name, "_$_str"));
+}
+
 /* The alignment that ptxas gives it, which is at least 1. */
 uint32_t cw_ptx_alignment_of(const cw_ptx_type *type);
 

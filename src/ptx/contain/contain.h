@@ -1,6 +1,16 @@
 /* The rewrite that contains faults. Each access is checked against the memory that its address came
  * from. A thread that fails a check records that and exits, and the others leave their loops soon
- * after. A kernel gets one more parameter, which tells it what it may reach. */
+ * after. A kernel gets one more parameter, which tells it what it may reach.
+ *
+ *     program.c   follows calls across the modules, and decides what is refused
+ *     rules.c     says which bytes each instruction touches, or why it cannot be checked
+ *     origins.c   finds the pointer or the variable that each address comes from
+ *     writer.c    has what the next three share
+ *     function.c  writes a function anew, with its calls, loops and traps
+ *     checks.c    writes the checks of its accesses
+ *     products.c  keeps those from changing how floats are rounded
+ *     support.c   adds the functions that the checks call, such as report.ptx and search.ptx
+ *     faults.c    lists the places that can fail, and explains a record */
 #ifndef CW_PTX_CONTAIN_H
 #define CW_PTX_CONTAIN_H
 
@@ -37,7 +47,8 @@ enum {
     CW_PTX_IS_SHARED = 1 << 3,
     CW_PTX_IS_LOCAL = 1 << 4,
     CW_PTX_IS_CONSTANT = 1 << 5,
-    CW_PTX_IS_COMMON = 1 << 6, /* to several threads, as an atomic operation needs */
+    CW_PTX_IS_COMMON = 1 << 6,   /* to several threads, as an atomic operation needs */
+    CW_PTX_IS_FUNCTION = 1 << 7, /* the higher bits then say what it takes and returns */
 
     CW_PTX_GLOBAL_REGION = CW_PTX_MAY_READ | CW_PTX_IS_GLOBAL | CW_PTX_IS_COMMON
 };
@@ -112,6 +123,25 @@ typedef struct cw_ptx_sites {
 } cw_ptx_sites;
 
 cw_status cw_ptx_sites_create(cw_ptx_sites **out);
+
+/* Modules that are compiled to one CUmodule. */
+typedef struct cw_ptx_containment {
+    cw_ptx_module *const *modules;
+    size_t module_count;
+    cw_ptx_sites *sites; /* it gets their sites, and keeps their results */
+    bool only_observes;
+    bool has_time_limit;
+
+    /* For each module, an entry for each of its functions. That of a device function is NULL, and
+     * so is that of a kernel which cannot be observed. */
+    const cw_ptx_checked_kernel ***kernels;
+
+    /* 0, or some calls are checked against `stack_bytes`, and threads need this much more. */
+    uint64_t stack_reserve;
+} cw_ptx_containment;
+
+/* Rewrites the modules, and sets the last two fields. It must be the last pass over them. */
+cw_status cw_ptx_contain(cw_ptx_containment *containment);
 
 /* ---- Faults ---- */
 

@@ -4,6 +4,7 @@
  * and they are in its block. Whether it first moves the product to another block depends on all the
  * code around. It also evaluates instructions whose operands it knows, and drops some, such as
  * min(x, x), which changes the payload of a NaN. See also ptx/floats.h. */
+#include "ptx/floats.h"
 #include "ptx/fuse/source.h"
 
 /* What the compiler knows of a register, whichever integers and branches it is told of. */
@@ -127,13 +128,6 @@ static void find_knowledge(analysis *a) {
 
 /* ---- The uses of products ---- */
 
-static bool is_product(const cw_ptx_statement *each) {
-    const bool hides_one = (each->opcode == CW_PTX_OP_DIV || each->opcode == CW_PTX_OP_RCP) &&
-                           cw_ptx_modifier_of(each, CW_PTX_MOD_APPROXIMATE);
-    return hides_one || (each->opcode == CW_PTX_OP_MUL && is_float(each) &&
-                         !cw_ptx_modifier_of(each, CW_PTX_MOD_ROUNDING));
-}
-
 /* A product with a power of two becomes a scale on the one before it. */
 static bool could_absorb(const analysis *a, const cw_ptx_statement *each) {
     if (!is_float(each) || !(cw_ptx_flags_of(each) & CW_PTX_CONTRACTS))
@@ -227,7 +221,7 @@ static cw_status check_instruction(analysis *a, uint32_t block, uint32_t index, 
     }
     source->is_sensitive |=
         (each->opcode == CW_PTX_OP_MIN || each->opcode == CW_PTX_OP_MAX) && data_count > 1;
-    if (!contracts || !is_product(each) || !is_written(each->operands))
+    if (!contracts || !cw_ptx_is_product(each) || !is_written(each->operands))
         return CW_OK;
 
     uses found;

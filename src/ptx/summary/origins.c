@@ -41,13 +41,6 @@ cw_provenance cw_analyzer_stack_address(analyzer *a) {
 
 /* ---- Variables ---- */
 
-/* By the names that nvcc and clang give them, which no C++ name is mangled to. */
-static bool is_string_literal(const cw_ptx_variable *variable) {
-    const cw_ptx_token name = variable->name;
-    return variable->initializer.length &&
-           (cw_ptx_token_starts_with(name, "$str") || cw_ptx_token_starts_with(name, "_$_str"));
-}
-
 /* `frame` tells apart the copies of a local variable. */
 static cw_provenance address_of(analyzer *a, const cw_frame *frame, cw_origin origin) {
     const cw_ptx_variable *variable = origin.variable;
@@ -62,7 +55,7 @@ static cw_provenance address_of(analyzer *a, const cw_frame *frame, cw_origin or
     }
     origin.location.space = space;
     if (space == CW_PTX_GLOBAL || space == CW_PTX_CONST) {
-        origin.kind = is_string_literal(variable) ? CW_ORIGIN_PRIVATE : CW_ORIGIN_VARIABLE;
+        origin.kind = cw_ptx_is_string_literal(variable) ? CW_ORIGIN_PRIVATE : CW_ORIGIN_VARIABLE;
         origin.location.index = origin.module;
         frame = NULL;
     }

@@ -1,0 +1,530 @@
+/* Writes a function anew: what it sets up, its statements with their checks, and how it stops. */
+#include "ptx/contain/writer.h"
+
+#include "ptx/summary/analyzer.h"
+
+#include <inttypes.h>
+
+typedef cw_ptx_checker checker;
+typedef cw_ptx_added added;
+
+#define ARGUMENT(field) offsetof(cw_ptx_containment_args, field)
+
+/* A thread looks whether it should stop after this many iterations, or calls. */
+enum { ITERATIONS_TO_POLL = 1024, SLOW_ITERATIONS_TO_POLL = 8, CALLS_TO_POLL = 64 };
+
+/* What a function has, besides accesses. */
+typedef struct features {
+    bool calls;       /* functions that take a frame */
+    bool other_calls; /* but for a failed assert */
+    bool loops;
+    bool sleeps;
+    bool stops; /* by a trap, an assert or a computed branch */
+    bool has_local_memory;
+    bool converts_parameters;
+    bool reads_workspace;
+    bool reads_reserved_shared;
+    bool *is_backward; /* for each statement */
+} features;
+
+static bool is_trap(const cw_ptx_statement *each) {
+    return each->opcode == CW_PTX_OP_TRAP || each->opcode == CW_PTX_OP_BRKPT;
+}
+
+static features find_features(checker *c) {
+    const cw_ptx_body *body = &c->body;
+    features f = {.is_backward = cw_ptx_checker_allocate(c, body->statements.count, sizeof(bool))};
+    bool *is_defined = cw_ptx_checker_allocate(c, body->labels.count, sizeof *is_defined);
+    for (size_t i = 0; c->status == CW_OK && i < body->statements.count; i++) {
+        const cw_ptx_statement *each = &body->statements.items[i];
+        const cw_ptx_operand *first = cw_ptx_operand_at(each, 0);
+        if (each->kind == CW_PTX_LABEL_DEFINITION)
+            is_defined[each->index] = true;
+        f.is_backward[i] = each->opcode == CW_PTX_OP_BRX ||
+                           (each->opcode == CW_PTX_OP_BRA && first->kind == CW_PTX_LABEL &&
+                            is_defined[first->index]);
+        f.loops |= f.is_backward[i];
+        f.sleeps |=
+            each->opcode == CW_PTX_OP_NANOSLEEP || each->opcode == CW_PTX_OP_MBARRIER_TRY_WAIT;
+        f.stops |= is_trap(each) || each->opcode == CW_PTX_OP_BRX || each->opcode == CW_PTX_OP_CALL;
+        f.converts_parameters |=
+            each->opcode == CW_PTX_OP_CVTA && cw_ptx_space_at(each, 0) == CW_PTX_PARAM;
+        if (each->opcode == CW_PTX_OP_CALL) {
+            f.calls |= cw_ptx_classify_call(c, each) <= CW_PTX_CALLS_POINTER;
+            f.other_calls |= cw_ptx_classify_call(c, each) != CW_PTX_CALLS_ASSERT;
+        }
+    }
+    for (size_t i = 0; i < body->variables.count; i++)
+        f.has_local_memory |= body->variables.items[i].type.space == CW_PTX_LOCAL;
+    f.reads_workspace = cw_ptx_body_contains(body->function, "%envreg");
+    f.reads_reserved_shared = cw_ptx_body_contains(body->function, "%reserved_smem");
+    return f;
+}
+
+/* ---- Loops and traps ---- */
+
+static void put_fault_if(checker *c, added predicate, const cw_ptx_site *site) {
+    const added begun = *predicate.text ? cw_ptx_begin_seldom(c, predicate) : predicate;
+    cw_ptx_put_fault(c, site, NULL);
+    if (*predicate.text)
+        cw_ptx_end_seldom(c, begun);
+}
+
+/* It is empty if there is none. */
+static added guard_of(checker *c, const cw_ptx_statement *each) {
+    return each->guard.kind ? cw_ptx_copy_operand(c, CW_PTX_PREDICATE, &each->guard) : (added){0};
+}
+
+/* A loop may be waiting for a thread that has been stopped. */
+static void put_poll(checker *c, cw_ptx_place place) {
+    const added records = cw_ptx_load_argument(c, 64, ARGUMENT(records));
+    const added site = cw_ptx_compute(c, 32, "ld.volatile.global.u32", "[%s]", records.text);
+    cw_ptx_print(c->out, " @%s bra $cwc_stop;",
+                 cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.ne.u32", "%s, 0", site.text).text);
+    if (!c->containment->has_time_limit)
+        return;
+    const added deadline = c->body.function->is_kernel
+                               ? (added){"$cwc_deadline"}
+                               : cw_ptx_load_argument(c, 64, ARGUMENT(time_limit));
+    const added now = cw_ptx_compute(c, 64, "mov.u64", "%%globaltimer");
+    const cw_ptx_site late = cw_ptx_site_at(CW_FAULT_TIME_LIMIT, place);
+    put_fault_if(
+        c, cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.gt.u64", "%s, %s", now.text, deadline.text),
+        &late);
+}
+
+static int iterations_to_poll(const features *f) {
+    return f->sleeps ? SLOW_ITERATIONS_TO_POLL : ITERATIONS_TO_POLL;
+}
+
+static void put_iteration(checker *c, const features *f, size_t at) {
+    cw_ptx_print(c->out, " sub.u32 $cwc_count, $cwc_count, 1;");
+    const added begun =
+        cw_ptx_begin_seldom(c, cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.eq.u32", "$cwc_count, 0"));
+    put_poll(c, c->places[at]);
+    cw_ptx_print(c->out, " mov.u32 $cwc_count, %d;", iterations_to_poll(f));
+    cw_ptx_end_seldom(c, begun);
+}
+
+static const char *keep_text(checker *c, cw_ptx_token text) {
+    const char *kept =
+        text.text ? cw_arena_text(&c->containment->sites->arena, text.text, text.length) : NULL;
+    (void)cw_ptx_checker_ok(c, kept || !text.text ? CW_OK : CW_E_NO_MEMORY);
+    return kept;
+}
+
+/* Its arguments are the condition, the file and the line. */
+static cw_ptx_site site_of_assert(checker *c, size_t at) {
+    cw_ptx_site site = cw_ptx_site_at(CW_FAULT_ASSERT, c->places[at]);
+    const cw_ptx_operand *line = cw_ptx_passed_value(c, at, 2);
+    const char *file = keep_text(c, cw_ptx_passed_literal(c, at, 1));
+    site.known.text = keep_text(c, cw_ptx_passed_literal(c, at, 0));
+    if (file && line && line->kind == CW_PTX_IMMEDIATE) {
+        site.known.file = file;
+        site.known.line = (uint32_t)line->value;
+    }
+    return site;
+}
+
+static void put_index_check(checker *c, size_t at) {
+    const cw_ptx_statement *each = &c->body.statements.items[at];
+    const cw_ptx_statement *targets = cw_ptx_branch_targets(&c->body, each);
+    const added index = cw_ptx_copy_operand(c, 32, each->operands);
+    added bad = cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.ge.u32", "%s, %" PRIu32, index.text,
+                               targets->operand_count);
+    if (each->guard.kind)
+        bad = cw_ptx_compute(c, CW_PTX_PREDICATE, "and.pred", "%s, %s", bad.text,
+                             guard_of(c, each).text);
+    cw_ptx_site site = cw_ptx_site_at(CW_FAULT_CONTROL_FLOW, c->places[at]);
+    site.known.text = "it branches past the end of a table";
+    put_fault_if(c, bad, &site);
+}
+
+/* The hardware would take an address from a thread that has been stopped. */
+static void put_warp_check(checker *c, size_t at) {
+    const cw_ptx_statement *each = &c->body.statements.items[at];
+    const added lanes = cw_ptx_compute(c, 32, "mov.b32", "-1");
+    const added runs = each->guard.kind
+                           ? guard_of(c, each)
+                           : cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.eq.u32", "0, 0");
+    cw_ptx_print(c->out, " @%s vote.sync.ballot.b32 %s, %s, -1;", runs.text, lanes.text, runs.text);
+    cw_ptx_site site = cw_ptx_site_at(CW_FAULT_CONTROL_FLOW, c->places[at]);
+    site.known.text = "it loads or stores a matrix with only a part of its warp";
+    put_fault_if(c, cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.ne.b32", "%s, -1", lanes.text),
+                 &site);
+}
+
+/* ---- Calls ---- */
+
+static void put_call_with_frame(checker *c, const cw_ptx_statement *call) {
+    cw_ptx_operand *operands =
+        cw_ptx_checker_allocate(c, call->operand_count + 2, sizeof *operands);
+    if (!operands)
+        return;
+    const size_t list = (size_t)(cw_ptx_callee(call) - call->operands) + 1;
+    const bool has_list = list < call->operand_count && call->operands[list].kind == CW_PTX_LIST;
+    const size_t rest = call->operand_count - list - has_list;
+    memcpy(operands, call->operands, list * sizeof *operands);
+    operands[list] =
+        (cw_ptx_operand){.kind = CW_PTX_LIST, .index = cw_ptx_call_arguments(call)->index + 1};
+    operands[list + 1] = (cw_ptx_operand){.kind = CW_PTX_NEW_NAME, .selector = "$cwc_callee"};
+    memcpy(operands + list + 2, call->operands + list + has_list, rest * sizeof *operands);
+    cw_ptx_statement longer = *call;
+    longer.operands = operands;
+    longer.operand_count = (uint32_t)(list + 2 + rest);
+    cw_ptx_print(c->out, " { .param .b64 $cwc_callee; st.param.b64 [$cwc_callee], $cwc_link;");
+    cw_ptx_print_statement(c->out, &longer);
+    cw_ptx_print(c->out, " }");
+}
+
+static void put_prototype(checker *c, const cw_ptx_statement *prototype) {
+    const cw_ptx_token text = prototype->text;
+    cw_ptx_lexer lexer = cw_ptx_lexer_start(text.text, 0);
+    (void)cw_ptx_take(&lexer);
+    if (cw_ptx_token_is(lexer.token, "("))
+        (void)cw_ptx_skip_group(&lexer);
+    (void)cw_ptx_accept(&lexer, "_");
+    const cw_ptx_insertion more = cw_ptx_frame_parameter(lexer.token, false);
+    const char *end = text.text + text.length, *middle = more.before < end ? more.before : end;
+    cw_ptx_print(c->out, " %.*s%s%.*s;", (int)(middle - text.text), text.text, more.text,
+                 (int)(end - middle), middle);
+}
+
+/* ---- Statements ---- */
+
+/* A function that is refused never runs, but its calls must still compile. */
+static void put_statement(checker *c, size_t at) {
+    const cw_ptx_statement *each = &c->body.statements.items[at];
+    const bool is_call = each->opcode == CW_PTX_OP_CALL;
+    const cw_ptx_call_kind callee = is_call ? cw_ptx_classify_call(c, each) : CW_PTX_CALLS_OTHER;
+    if (c->containment->only_observes) {
+        cw_ptx_print_statement(c->out, each);
+    } else if (callee <= CW_PTX_CALLS_POINTER) {
+        put_call_with_frame(c, each);
+    } else if (each->kind == CW_PTX_DIRECTIVE &&
+               cw_ptx_token_starts_with(each->text, ".callprototype")) {
+        put_prototype(c, each);
+    } else if (!c->role.is_refused && (callee == CW_PTX_CALLS_ASSERT || is_trap(each))) {
+        const cw_ptx_site site =
+            is_call ? site_of_assert(c, at) : cw_ptx_site_at(CW_FAULT_TRAP, c->places[at]);
+        put_fault_if(c, guard_of(c, each), &site);
+    } else if (!cw_ptx_is_hint(each)) {
+        cw_ptx_print_statement(c->out, each);
+    }
+}
+
+static bool takes_warp(const checker *c, const cw_ptx_statement *each) {
+    cw_ptx_access accesses[CW_PTX_MOST_ACCESSES];
+    return cw_ptx_list_accesses(&c->body, each, accesses) && accesses->takes_warp;
+}
+
+static void put_body(checker *c, const features *f) {
+    const bool stops = !c->containment->only_observes;
+    const bool can_fail = cw_ptx_begin_checks(c) || f->stops || !c->body.function->is_kernel;
+    const bool polls = stops && (can_fail || c->containment->has_time_limit);
+    bool warp_is_whole = false;
+    cw_ptx_begin_products(c);
+    for (size_t i = 0; c->status == CW_OK && i < c->body.statements.count; i++) {
+        const cw_ptx_statement *each = &c->body.statements.items[i];
+        if (each->kind == CW_PTX_DECLARATION && !c->depth)
+            continue;
+        bool has_branched = cw_ptx_put_checks(c, i);
+        warp_is_whole &= !has_branched && !cw_ptx_starts_run(c, each) && !cw_ptx_ends_run(each);
+        if (stops && !warp_is_whole && takes_warp(c, each)) {
+            put_warp_check(c, i);
+            warp_is_whole = !each->guard.kind;
+            has_branched = true;
+        }
+        if (has_branched)
+            cw_ptx_repeat_products(c, i);
+        if (stops && each->opcode == CW_PTX_OP_BRX)
+            put_index_check(c, i);
+        if (polls && f->is_backward[i])
+            put_iteration(c, f, i);
+        cw_ptx_note_product(c, i);
+        put_statement(c, i);
+        c->depth += each->kind == CW_PTX_OPEN_SCOPE;
+        c->depth -= each->kind == CW_PTX_CLOSE_SCOPE;
+    }
+    cw_ptx_print(c->out, " ret;");
+}
+
+static void put_proved_body(checker *c, const features *f) {
+    cw_ptx_print(c->out, " $cwc_proved:");
+    for (size_t i = 0; i < c->body.labels.count; i++) {
+        const char *name = cw_ptx_operand_of_added(c, cw_ptx_add_label(c)).selector;
+        c->body.labels.items[i] = (cw_ptx_token){.text = name, .length = name ? strlen(name) : 0};
+    }
+    c->is_proved = true;
+    put_body(c, f);
+}
+
+/* ---- The frame ---- */
+
+typedef struct frame {
+    size_t start; /* in $cwc_frame */
+    size_t count;
+} frame;
+
+static void put_region(checker *c, frame *f, added begin, added size, uint32_t permits,
+                       uint32_t tag) {
+    const size_t at = f->start + sizeof(cw_ptx_frame) + f->count++ * sizeof(cw_ptx_region);
+    cw_ptx_print(c->out,
+                 " st.local.u64 [$cwc_frame+%zu], %s; st.local.u64 [$cwc_frame+%zu], %s;"
+                 " st.local.v2.u32 [$cwc_frame+%zu], {%" PRIu32 ", %" PRIu32 "};",
+                 at + offsetof(cw_ptx_region, begin), begin.text,
+                 at + offsetof(cw_ptx_region, size), size.text,
+                 at + offsetof(cw_ptx_region, permits), permits, tag);
+}
+
+static uint32_t tag_of(checker *c, cw_ptx_space space, cw_ptx_token name) {
+    uint32_t tag = 0;
+    (void)cw_ptx_checker_ok(c, cw_ptx_tag_memory(c->containment->sites, space, name, &tag));
+    return tag;
+}
+
+static void put_variable(checker *c, frame *f, const cw_ptx_variable *variable) {
+    const cw_ptx_space space = cw_ptx_space_of_address(c, variable);
+    const added begin = cw_ptx_take_address(c, variable, true);
+    put_region(c, f, begin, cw_ptx_take_size(c, variable),
+               cw_ptx_permits_of_variable(variable, space), tag_of(c, space, variable->name));
+}
+
+/* The dynamic part comes last, and the upper bits of an address give the block's place in a
+ * cluster. */
+static void put_all_shared_memory(checker *c, frame *f) {
+    const cw_ptx_variable last = {.name = {.text = "$cwc_shared", .length = strlen("$cwc_shared")},
+                                  .type.space = CW_PTX_SHARED,
+                                  .is_extern = true};
+    const added dynamic = cw_ptx_take_address(c, &last, false);
+    const added before = cw_ptx_compute(c, 64, "and.b64", "%s, 0xffffff", dynamic.text);
+    const added start = cw_ptx_compute(c, 64, "sub.u64", "%s, %s", dynamic.text, before.text);
+    const added size =
+        cw_ptx_compute(c, 64, "add.u64", "%s, %s", before.text, cw_ptx_take_size(c, &last).text);
+    put_region(c, f, cw_ptx_make_generic(c, CW_PTX_SHARED, start), size,
+               cw_ptx_permits_of(CW_PTX_SHARED), tag_of(c, CW_PTX_SHARED, (cw_ptx_token){0}));
+}
+
+/* The driver gives a cooperative launch 8 bytes for grid.sync(), and other launches a null pointer.
+ */
+static void put_grid_workspace(checker *c, frame *f) {
+    const added high = cw_ptx_compute(c, 32, "mov.b32", "%%envreg1"),
+                low = cw_ptx_compute(c, 32, "mov.b32", "%%envreg2");
+    const added begin = cw_ptx_compute(c, 64, "mov.b64", "{%s, %s}", low.text, high.text);
+    const added exists = cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.ne.u64", "%s, 0", begin.text);
+    put_region(c, f, begin, cw_ptx_compute(c, 64, "selp.u64", "8, 0, %s", exists.text),
+               cw_ptx_permits_of(CW_PTX_GLOBAL), 0);
+}
+
+/* Whether the frame lists a variable whose address the function takes. The module's table has those
+ * whose addresses are known once it is loaded. */
+static bool is_listed(const checker *c, const features *has, const cw_ptx_root *root) {
+    const cw_ptx_space space = root->variable->type.space;
+    if (root->is_word || !root->is_taken)
+        return false;
+    if (space == CW_PTX_PARAM)
+        return !c->body.function->is_kernel || has->converts_parameters;
+    return root->name.kind == CW_PTX_VARIABLE || space == CW_PTX_SHARED;
+}
+
+static void put_own_regions(checker *c, const features *has, frame *f) {
+    for (size_t i = 0; i < c->origins.roots.count; i++)
+        if (is_listed(c, has, &c->origins.roots.items[i]))
+            put_variable(c, f, c->origins.roots.items[i].variable);
+    if (has->reads_workspace || (c->body.function->is_kernel && c->role.callees_read_workspace))
+        put_grid_workspace(c, f);
+    if (has->reads_reserved_shared || (c->body.function->is_kernel && c->role.callees_name_shared))
+        put_all_shared_memory(c, f);
+    const cw_ptx_variables *variables = &c->body.module->variables;
+    for (size_t i = 0; c->body.function->is_kernel && i < variables->count; i++)
+        if (variables->items[i].type.managed &&
+            variables->items[i].name.text < c->body.function->body.text)
+            put_variable(c, f, &variables->items[i]);
+}
+
+static added put_thread_state(checker *c) {
+    static const size_t copied[] = {ARGUMENT(records), ARGUMENT(any_fault), ARGUMENT(regions),
+                                    ARGUMENT(sites)};
+    for (size_t i = 0; i < CW_COUNT_OF(copied); i++)
+        cw_ptx_print(c->out, " st.local.u64 [$cwc_frame+%zu], %s;", copied[i],
+                     cw_ptx_load_argument(c, 64, copied[i]).text);
+    if (c->containment->has_time_limit)
+        cw_ptx_print(c->out, " st.local.u64 [$cwc_frame+%zu], $cwc_deadline;",
+                     ARGUMENT(time_limit));
+    const added state = cw_ptx_compute(c, 64, "mov.u64", "$cwc_frame");
+    const added top = cw_ptx_compute(c, 32, "cvt.u32.u64", "%s", state.text);
+    const added lowest = cw_ptx_compute(c, 32, "sub.u32", "%s, %s", top.text,
+                                        cw_ptx_load_argument(c, 32, ARGUMENT(stack_bytes)).text);
+    const added count = cw_ptx_load_argument(c, 32, ARGUMENT(region_count));
+    cw_ptx_print(c->out,
+                 " st.local.v2.u32 [$cwc_frame+%zu], {%s, %s}; st.local.u32 [$cwc_frame+%zu], %s;"
+                 " st.local.u32 [$cwc_frame+%zu], 0;",
+                 ARGUMENT(stack_bytes), lowest.text, count.text, ARGUMENT(reserved),
+                 cw_ptx_load_argument(c, 32, ARGUMENT(reserved)).text,
+                 offsetof(cw_ptx_thread_state, calls));
+    return cw_ptx_make_generic(c, CW_PTX_LOCAL, state);
+}
+
+/* Returns the size of $cwc_frame. A device function with nothing to list passes on its caller's. */
+static size_t put_frame(checker *c, const features *has) {
+    const bool is_kernel = c->body.function->is_kernel;
+    frame f = {.start = is_kernel ? sizeof(cw_ptx_thread_state) : 0};
+    put_own_regions(c, has, &f);
+    if (!is_kernel && !f.count)
+        return 0;
+    const added state = is_kernel ? put_thread_state(c) : cw_ptx_load_state(c);
+    if (is_kernel)
+        cw_ptx_print(c->out, " call ($cwc_link), $cwc_first_table;");
+    cw_ptx_print(c->out,
+                 " st.local.u64 [$cwc_frame+%zu], %s; st.local.u64 [$cwc_frame+%zu], $cwc_link;"
+                 " st.local.u64 [$cwc_frame+%zu], %zu;"
+                 " cvta.local.u64 $cwc_link, $cwc_frame; add.u64 $cwc_link, $cwc_link, %zu;",
+                 f.start + offsetof(cw_ptx_frame, state), state.text,
+                 f.start + offsetof(cw_ptx_frame, next), f.start + offsetof(cw_ptx_frame, count),
+                 f.count, f.start);
+    return f.start + sizeof(cw_ptx_frame) + f.count * sizeof(cw_ptx_region);
+}
+
+/* ---- The start and the end ---- */
+
+static cw_ptx_place first_place(const checker *c) {
+    for (size_t i = 0; i < c->body.statements.count; i++)
+        if (c->body.statements.items[i].kind == CW_PTX_INSTRUCTION)
+            return c->places[i];
+    return (cw_ptx_place){.ptx_line = c->body.function->body.line};
+}
+
+/* The stack grows downwards. Calls are counted, since each may loop too briefly to poll. */
+static void put_call_checks(checker *c, const features *f) {
+    if (c->role.checks_stack) {
+        const added here = cw_ptx_compute(c, 32, "cvt.u32.u64", "%s",
+                                          cw_ptx_compute(c, 64, "mov.u64", "$cwc_frame").text);
+        const added lowest = cw_ptx_load_argument(c, 32, ARGUMENT(stack_bytes));
+        const added left = cw_ptx_compute(c, 32, "sub.s32", "%s, %s", here.text, lowest.text);
+        const cw_ptx_site site = cw_ptx_site_at(CW_FAULT_STACK, first_place(c));
+        put_fault_if(c, cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.lt.s32", "%s, 0", left.text),
+                     &site);
+    }
+    if (!f->loops && !c->role.checks_stack)
+        return;
+    const size_t at = offsetof(cw_ptx_thread_state, calls);
+    const added state = cw_ptx_load_state(c);
+    const added calls =
+        cw_ptx_compute(c, 32, "add.u32", "%s, 1",
+                       cw_ptx_compute(c, 32, "ld.u32", "[%s+%zu]", state.text, at).text);
+    cw_ptx_print(c->out, " st.u32 [%s+%zu], %s;", state.text, at, calls.text);
+    const added part = cw_ptx_compute(c, 32, "and.b32", "%s, %d", calls.text, CALLS_TO_POLL - 1);
+    const added begun = cw_ptx_begin_seldom(
+        c, cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.eq.u32", "%s, 0", part.text));
+    put_poll(c, first_place(c));
+    cw_ptx_end_seldom(c, begun);
+}
+
+/* Returns the size of $cwc_frame. */
+static size_t put_start(checker *c, const features *f, bool takes_proof) {
+    const bool is_kernel = c->body.function->is_kernel;
+    if (!is_kernel)
+        cw_ptx_print(c->out, " ld.param.u64 $cwc_link, [$cwc_caller];");
+    if (is_kernel && c->containment->has_time_limit && (f->loops || f->calls)) {
+        const added now = cw_ptx_compute(c, 64, "mov.u64", "%%globaltimer");
+        cw_ptx_print(c->out, " add.u64 $cwc_deadline, %s, %s;", now.text,
+                     cw_ptx_load_argument(c, 64, ARGUMENT(time_limit)).text);
+    }
+    cw_ptx_print(c->out, " mov.u32 $cwc_count, %d;", iterations_to_poll(f));
+    for (const cw_ptx_cached_region *each = c->cached.items; each < cw_vec_end(&c->cached); each++)
+        cw_ptx_print(c->out, " mov.u64 %s, 0; mov.u64 %s, 0;", each->begin.text, each->size.text);
+    if (!is_kernel)
+        put_call_checks(c, f);
+    const size_t size =
+        c->cached.count || (f->calls && !c->containment->only_observes) ? put_frame(c, f) : 0;
+    if (takes_proof) {
+        const added is_proved = cw_ptx_load_argument(c, 32, ARGUMENT(is_proved));
+        cw_ptx_print(
+            c->out, " @%s bra $cwc_proved;",
+            cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.ne.u32", "%s, 0", is_proved.text).text);
+    }
+    return size || !c->role.checks_stack ? size : sizeof(uint64_t);
+}
+
+static void put_end(checker *c) {
+    c->out = &c->seldom;
+    cw_ptx_print(c->out, " $cwc_fail:");
+    cw_ptx_put_report(c, 0);
+    cw_ptx_print(c->out, " st.volatile.global.u32 [%s], 1;",
+                 cw_ptx_load_argument(c, 64, ARGUMENT(any_fault)).text);
+    cw_ptx_print(c->out, " $cwc_stop: call $cwc_finish; exit;");
+}
+
+/* ---- The whole ---- */
+
+static void put_declarations(const checker *c, cw_ptx_printer *out, size_t frame_size) {
+    size_t depth = 0;
+    for (size_t i = 0; !c->role.is_refused && i < c->body.statements.count; i++) {
+        const cw_ptx_statement *each = &c->body.statements.items[i];
+        depth += each->kind == CW_PTX_OPEN_SCOPE;
+        depth -= each->kind == CW_PTX_CLOSE_SCOPE;
+        if (each->kind == CW_PTX_DECLARATION && !depth)
+            cw_ptx_print_statement(out, each);
+    }
+    cw_ptx_declare_added(c, out);
+    if (frame_size)
+        cw_ptx_print(out, " .local .align 8 .b8 $cwc_frame[%zu];", frame_size);
+}
+
+static void append_text(checker *c, cw_ptx_printer *out, const cw_ptx_printer *part) {
+    if (cw_ptx_checker_ok(c, part->status) && part->text.count)
+        (void)cw_ptx_checker_ok(c, cw_vec_append(&out->text, part->text.items, part->text.count));
+}
+
+/* The bounds of a launch follow values through local memory and calls as if no access were wrong.
+ */
+static bool write_parts(checker *c, size_t most_pointers) {
+    const features f = find_features(c);
+    const bool is_kernel = c->body.function->is_kernel;
+    if (is_kernel)
+        cw_ptx_choose_pointers(c, most_pointers,
+                               !c->containment->only_observes && !f.other_calls &&
+                                   !f.has_local_memory);
+    bool takes_proof = false;
+    for (size_t i = 0; i < c->pointers.count; i++)
+        takes_proof |= c->pointers.items[i].needs_proof;
+    put_body(c, &f);
+    if (takes_proof)
+        put_proved_body(c, &f);
+
+    /* Only now is it known what the start must set up. */
+    cw_ptx_printer body = c->usual;
+    c->usual = (cw_ptx_printer){.body = &c->body, .line = body.line};
+    c->frame_size = put_start(c, &f, takes_proof);
+    append_text(c, &c->usual, &body);
+    cw_vec_free(&body.text);
+    if (!c->containment->only_observes)
+        put_end(c);
+    return takes_proof;
+}
+
+cw_status cw_ptx_write_checked(checker *c, size_t most_pointers, char **body,
+                               cw_ptx_checked_kernel *kernel) {
+    enum { NO_NEW_LINES = INT32_MAX };
+    c->usual.line = c->body.function->body.line;
+    c->seldom.line = NO_NEW_LINES;
+    if (c->role.is_refused) {
+        cw_ptx_print(c->out, " mov.u64 $cwc_link, 0; exit;");
+        for (size_t i = 0; i < c->body.statements.count; i++)
+            put_statement(c, i);
+    } else {
+        kernel->takes_proof = write_parts(c, most_pointers);
+    }
+    for (; c->usual.line < c->body.last_line; c->usual.line++)
+        cw_ptx_print(&c->usual, "\n");
+
+    cw_ptx_printer whole = {.body = &c->body, .line = NO_NEW_LINES};
+    cw_ptx_print(&whole, "{");
+    put_declarations(c, &whole, c->frame_size);
+    append_text(c, &whole, &c->usual);
+    append_text(c, &whole, &c->seldom);
+    cw_ptx_print(&whole, " }");
+    (void)cw_ptx_checker_ok(c, c->origins.status);
+    whole.status = cw_ptx_checker_ok(c, whole.status) ? CW_OK : c->status;
+    return cw_ptx_finish_printing(&whole, body);
+}
