@@ -17,6 +17,7 @@ static void open_with(uint32_t flags) {
     open_fake_scene();
     OK(CW_CU(cuCtxPushCurrent, ctx->handle));
     OK(cw_module_load_memory(ctx, PLANT, sizeof PLANT, CW_DESC(module, .flags = flags), &plugin));
+    OK(cw_symbol_write(symbol_of(plugin, "target"), &(uint64_t){0}, sizeof(uint64_t)));
     out = new_buffer(64, 0);
     memory = new_input(graph, "pixels", cw_buf(out));
     record = new_input(graph, "record",

@@ -14,10 +14,10 @@
 #define PLANT_WITH(lines)                                                                      \
     ".version 8.0\n.target sm_75\n.address_size 64\n.const .align 8 .b64 target;\n" lines      \
     ".visible .entry plant(.param .u64 to, .param .align 8 .b8 r[80], .param .u32 which)\n"    \
-    "{ .reg .b64 %a; .reg .b32 %x; .reg .pred %p; ld.param.u64 %a, [to];\n"                    \
+    "{ .reg .b64 %a, %b; .reg .b32 %x; .reg .pred %p; ld.param.u64 %a, [to];\n"                \
     "ld.global.u32 %x, [%a]; setp.eq.u32 %p, %x, 7; @%p bra END;\n"                            \
     "st.global.u32 [%a+4], %x; setp.eq.u32 %p, %x, 8; @%p bra END;\n"                          \
-    "ld.const.u64 %a, [target]; st.global.u32 [%a], %x; setp.eq.u32 %p, %x, 9; @%p bra END;\n" \
+    "ld.const.u64 %b, [target]; st.global.u32 [%b], %x; setp.eq.u32 %p, %x, 9; @%p bra END;\n" \
     "trap;\n"                                                                                  \
     "END: ret; }\n"
 

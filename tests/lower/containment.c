@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 // clang-format off
-#define HEAD ".version 8.0\n.target sm_75\n.address_size 64\n.const .align 8 .b64 slot;\n"
+#define HEAD ".version 8.0\n.target sm_90\n.address_size 64\n.const .align 8 .b64 slot;\n"
 #define SAMPLE(body) KERNEL("sample", ".param .u64 to, .param .u64 texture", \
     "ld.param.u64 %a, [to]; ld.param.u64 %b, [texture]; mov.u32 %x, 0;" body "st.global.u32 [%a], %x;")
 #define FETCH "tex.1d.v4.u32.s32 {%x, %y, %z, %w}, [%b, {%x}];"
@@ -22,6 +22,8 @@ static const char kernels[] = HEAD
            "st.global.u32 [%a], %x; st.global.u32 [%a], %y; END:")
     KERNEL("follow", ".param .u64 table",
            "ld.param.u64 %b, [table]; ld.global.u64 %a, [%b]; st.global.u32 [%a], 1;")
+    KERNEL("await", ".param .u64 to",
+           "ld.param.u64 %a, [to]; griddepcontrol.wait; st.global.u32 [%a], 1;")
     SAMPLE(FETCH);
 // clang-format on
 
@@ -38,8 +40,8 @@ static void open_contained(void) {
 }
 
 static void open_observed(void) {
-    cr_assert_eq(setenv("CW_CHECK", "1", 1), 0);
     open_lowering();
+    ctx->checked = true; /* a context that only plans ignores CW_CHECK */
     load(kernels, 0);
 }
 
@@ -256,6 +258,12 @@ Test(lower_contained, loops_look_for_faults_and_the_collector_follows_everything
                 "0x7ff00000004) after 7, 8\n");
 }
 
+Test(lower_contained, a_kernel_does_not_start_early_even_if_it_asks_to) {
+    STORE(graph, AT(0x100000, 4), cw_i32(1), .grid = {1});
+    OK(ADD_OWN(graph, "await", CW_ARGS(AT(0x100000, 4)), .flags = CW_KERNEL_PROGRAMMATIC));
+    HOLDS(outline(), "kernel await after 1\n");
+}
+
 static cw_schedule_info fuse_two(const char **explanation, cw_schedule **schedule) {
     for (int i = 0; i < 2; i++)
         OK(ADD_OWN(graph, "count_up", CW_ARGS(AT(0x100000, 32), cw_u32(8))));
@@ -293,7 +301,10 @@ Test(lower_contained, a_texture_must_be_a_texture_value_after_a_reload_too) {
     load(ignores, CW_MODULE_CONTAIN_FAULTS);
     cw_graph *other;
     OK(cw_graph_create(ctx, NULL, &other));
-    OK(ADD_OWN(graph, "sample", CW_ARGS(to, cw_texture_object(1, NULL))));
+    cw_value texture;
+    OK(cw_graph_add_texture(graph, CW_DESC(texture, .memory = to, .format = CW_TEXEL_I32),
+                            &texture));
+    OK(ADD_OWN(graph, "sample", CW_ARGS(to, texture)));
     OK(ADD_OWN(other, "sample", CW_ARGS(to, cw_u64(1))));
     FAILS(cw_module_reload(plugin, reload), CW_E_UNSUPPORTED, "sample", ".args[1]");
     OK(cw_graph_release(other));
