@@ -99,8 +99,13 @@ static cw_status contain_unit(cw_generation *generation, const cw_unit *unit, mo
     return CW_OK;
 }
 
-/* Raises the limit to twice its `*usual` value and the reserve. Contexts may share a CUcontext, and
- * a limit that this function has set is not the usual one. */
+/* Checks make frames larger, and small ones several times so. */
+static uint64_t stack_for_calls(uint64_t usual) {
+    return 2 * usual + 2048;
+}
+
+/* Raises the limit so that it holds the calls and the reserve. Contexts may share a CUcontext, and
+ * a limit that this function has set is not the `*usual` one. */
 static cw_status extend_stack(const cw_context *context, uint64_t reserve, size_t *usual) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static struct {
@@ -115,28 +120,25 @@ static cw_status extend_stack(const cw_context *context, uint64_t reserve, size_
            (known[at].context != context->handle || known[at].raised != present))
         at++;
     *usual = at < CW_COUNT_OF(known) ? known[at].usual : present;
-    if (present >= 2 * *usual + reserve)
+    if (present >= stack_for_calls(*usual) + reserve)
         return CW_OK;
-    CW_TRY(CW_CU(cuCtxSetLimit, CU_LIMIT_STACK_SIZE, 2 * *usual + reserve));
+    CW_TRY(CW_CU(cuCtxSetLimit, CU_LIMIT_STACK_SIZE, stack_for_calls(*usual) + reserve));
     at = at < CW_COUNT_OF(known) ? at : next++ % CW_COUNT_OF(known);
     known[at].context = context->handle;
     known[at].usual = *usual;
     return CW_CU(cuCtxGetLimit, &known[at].raised, CU_LIMIT_STACK_SIZE);
 }
 
-/* Checks make frames larger, so calls may take twice the stack that the context had. The driver
- * reserves the stack for every thread that the device can hold. */
 static cw_status make_room_on_stack(cw_generation *generation, uint64_t reserve) {
-    enum { DEFAULT_STACK = 1024 };
     cw_context *context = generation->context;
-    generation->stack_bytes = 2 * DEFAULT_STACK;
     if (!reserve || !context->handle)
         return CW_OK;
     CW_USE_DEVICE(context);
     size_t usual = 0;
     CW_TRY_AT(extend_stack(context, reserve, &usual),
-              "%s: containing recursion or calls through pointers", generation->name);
-    generation->stack_bytes = (uint32_t)(2 * usual);
+              "%s: raising the stack limit, to contain recursion or calls through pointers",
+              generation->name);
+    generation->stack_bytes = (uint32_t)stack_for_calls(usual);
     return CW_OK;
 }
 
