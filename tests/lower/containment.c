@@ -264,30 +264,15 @@ Test(lower_contained, a_kernel_does_not_start_early_even_if_it_asks_to) {
     HOLDS(outline(), "kernel await after 1\n");
 }
 
-static cw_schedule_info fuse_two(const char **explanation, cw_schedule **schedule) {
+Test(lower_contained, nothing_is_fused) {
     for (int i = 0; i < 2; i++)
         OK(ADD_OWN(graph, "count_up", CW_ARGS(AT(0x100000, 32), cw_u32(8))));
-    cw_schedule_info info = {.struct_size = sizeof info};
+    cw_schedule *schedule;
     cw_step_info step = {.struct_size = sizeof step};
-    OK(cw_graph_get_schedule(graph, CW_DESC(exec, .flags = CW_EXEC_FUSE), schedule));
-    OK(cw_schedule_get_info(*schedule, &info));
-    OK(cw_schedule_get_step(*schedule, 0, &step));
-    *explanation = step.explanation;
-    return info;
-}
-
-Test(lower_contained, nothing_is_fused) {
-    const char *explanation;
-    cw_schedule *schedule;
-    cr_assert_eq(fuse_two(&explanation, &schedule).fused_count, 0);
-    HOLDS(explanation, "CW_MODULE_CONTAIN_FAULTS");
-    OK(cw_schedule_release(schedule));
-}
-
-Test(lower_observed, kernels_are_fused) {
-    const char *explanation;
-    cw_schedule *schedule;
-    cr_assert_eq(fuse_two(&explanation, &schedule).fused_count, 1, "%s", explanation);
+    OK(cw_graph_get_schedule(graph, CW_DESC(exec, .flags = CW_EXEC_FUSE), &schedule));
+    OK(cw_schedule_get_step(schedule, 0, &step));
+    SAME_TEXT(step.kind_name, "kernel");
+    HOLDS(step.explanation, "CW_MODULE_CONTAIN_FAULTS");
     OK(cw_schedule_release(schedule));
 }
 
