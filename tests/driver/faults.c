@@ -246,6 +246,21 @@ Test(contained, the_regions_follow_an_array_that_another_node_stores) {
            "offset 4000 of array 'cells' (stored by a constant node), whose size is 4000");
 }
 
+Test(contained, a_node_catches_up_after_it_was_off_and_in_an_earlier_cugraph) {
+    const cw_value on = new_input(graph, "on", cw_u32(0));
+    const cw_value stored = new_input(graph, "stored", cw_buf(new_buffer(4, 0)));
+    OK(ADD(constant, .module = plugin, .symbol = "target", .value = stored));
+    OK(cw_graph_add_kernel(graph, PLANTING(memory, record, 0, .enabled = on), NULL));
+    cw_exec *exec = instantiate(graph);
+    OK(cw_exec_set(exec, stored, cw_buf(new_buffer(8, 0))));
+    run(exec);
+    OK(cw_exec_set(exec, on, cw_u32(1)));
+    cr_assert_eq(last_region(exec, 2, 2).size, 8);
+    OK(cw_exec_set(exec, stored, cw_buf(new_buffer(12, 0))));
+    OK(cw_exec_time(exec, NULL, NULL, &(double){0}));
+    cr_assert_eq(last_region(exec, 2, 2).size, 12);
+}
+
 Test(contained, the_regions_follow_a_pointer_that_is_written_to_a_constant) {
     cw_exec *exec = one_node();
     cw_buffer *named;

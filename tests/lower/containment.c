@@ -88,7 +88,8 @@ static const char *limits_of(cw_node id, uint32_t param) {
     static char text[64];
     const cw_step *step = step_of(&lowered.list, id, CW_STEP_KERNEL);
     const cw_ptx_checked_kernel *checked = step->as.kernel.function->checked;
-    const uint64_t *words = cw_step_words(&lowered.list.data, step) + step->words.count;
+    const uint64_t *words = lowered.list.data.words.items + step->words.first + step->words.count;
+    *text = '\0';
     for (size_t i = checked->pointer_count; i-- > 0;) {
         words -= 3;
         if (checked->pointers[i].param == param)
@@ -104,7 +105,8 @@ static const char *regions_of(const cw_step_list *list, cw_node id) {
     const cw_step *step = step_of(list, id, CW_STEP_REGIONS);
     const cw_ptx_region *regions = (const void *)cw_step_words(&list->data, step);
     cr_assert_eq(args_of(list, id).region_count * sizeof *regions, step->as.value.size);
-    int used = *text = 0;
+    int used = 0;
+    *text = '\0';
     for (size_t i = 0; i < args_of(list, id).region_count; i++)
         used += snprintf(text + used, sizeof text - (size_t)used, "%s%" PRIx64 "+%" PRIu64 " %s",
                          i ? ", " : "", regions[i].begin, regions[i].size,
