@@ -1,9 +1,10 @@
-/* The PTX front end: the analysis of kernels, both rewrites in the order of a load, and parsing,
+/* The PTX front end: the analysis of kernels, the rewrites in the order of a load, and parsing,
  * control flow and printing. */
 #include "fuzz.h"
 
 #include "image/ptx.h"
 #include "ptx/bounds/bounds.h"
+#include "ptx/contain/contain.h"
 #include "ptx/fold.h"
 #include "ptx/ir.h"
 #include "ptx/pdl.h"
@@ -165,6 +166,20 @@ static void analyse_kernels(const cw_ptx_module *module, size_t seed) {
     }
 }
 
+static void contain(cw_span input) {
+    cw_code code;
+    EXPECT(fuzz_read(input, CW_FORMAT_PTX, &code));
+    cw_ptx_containment request = {.modules = (cw_ptx_module *[]){&code.ptx},
+                                  .module_count = 1,
+                                  .only_observes = input.size % 4 == 0,
+                                  .has_time_limit = input.size % 4 == 1};
+    EXPECT(cw_ptx_sites_create(&request.sites) == CW_OK);
+    EXPECT(cw_ptx_contain(&request) == CW_OK);
+    EXPECT(cw_ptx_commit(&code) == CW_OK);
+    cw_release(request.sites);
+    cw_code_free(&code);
+}
+
 void fuzz_rewrite(cw_span input) {
     cw_code code;
     if (!fuzz_read(input, CW_FORMAT_PTX, &code))
@@ -179,4 +194,5 @@ void fuzz_rewrite(cw_span input) {
     EXPECT(is_self_contained(&code));
     EXPECT(count_lines(code.bytes) == lines);
     cw_code_free(&code);
+    contain(input);
 }

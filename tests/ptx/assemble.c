@@ -8,52 +8,7 @@
 
 enum { KERNELS = 400 };
 
-static char folder[] = "/tmp/cuwright-XXXXXX";
-static const char *const no_phrases[] = {NULL};
-
-static void open_folder(void) {
-    cr_assert_not_null(mkdtemp(folder));
-    cr_assert_eq(chdir(folder), 0);
-}
-
-static void close_folder(void) {
-    (void)unlink("in.ptx");
-    (void)unlink("out.cubin");
-    (void)unlink("out.txt");
-    (void)rmdir(folder);
-}
-
 TestSuite(assembled, .init = open_folder, .fini = close_folder);
-
-static void shell(const char *command) {
-    char line[1024];
-    (void)snprintf(line, sizeof line, "PATH='%s/bin':$PATH; %s", CUDA_ROOT, command);
-    expect_program((const char *const[]){"sh", "-c", line, NULL}, 0, no_phrases);
-}
-
-static void need_disassembler(void) {
-    shell("command -v nvdisasm >out.txt; true");
-    size_t size;
-    free(read_file("out.txt", &size));
-    if (!size)
-        cr_skip_test("needs nvdisasm, in the toolkit or in PATH");
-}
-
-static void assemble(const char *ptx, int sm) {
-    FILE *file = fopen("in.ptx", "w");
-    cr_assert(file && fputs(ptx, file) >= 0 && fclose(file) == 0);
-    char command[128];
-    (void)snprintf(command, sizeof command, "ptxas -arch=sm_%d %s in.ptx -o out.cubin", sm,
-                   ptxas_options);
-    shell(command);
-}
-
-static char *disassemble(const char *ptx, int sm) {
-    assemble(ptx, sm);
-    shell("nvdisasm -c out.cubin >out.txt");
-    size_t size;
-    return read_file("out.txt", &size);
-}
 
 static bool starts(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;

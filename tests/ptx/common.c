@@ -3,6 +3,8 @@
 #include "image/ptx.h"
 #include "ptx/pdl.h"
 
+#include <unistd.h>
+
 size_t count_of(const char *text, const char *part) {
     size_t count = 0;
     for (; (text = strstr(text, part)); text++)
@@ -51,4 +53,75 @@ const char *overlapped(const char *ptx, size_t *out_waiting) {
     if (out_waiting)
         *out_waiting = waiting;
     return finish(&code, ptx);
+}
+
+/* ---- Containment ---- */
+
+static contained_unit unit;
+
+static void forget_contained(void) {
+    cw_release(unit.request.sites);
+    cw_code_free(&unit.code);
+    free(unit.text);
+}
+
+const contained_unit *contained(const char *ptx, cw_ptx_containment how) {
+    if (unit.text)
+        forget_contained();
+    unit = (contained_unit){.code = parse(ptx), .request = how};
+    unit.request.modules = (cw_ptx_module *[]){&unit.code.ptx};
+    unit.request.module_count = 1;
+    OK(cw_ptx_sites_create(&unit.request.sites));
+    OK(cw_ptx_contain(&unit.request));
+    OK(cw_ptx_print_module(&unit.code.ptx, &unit.text, &(size_t){0}));
+    unit.request.modules = NULL;
+    unit.last = unit.request.kernels[0][unit.code.ptx.functions.count - 1];
+    return &unit;
+}
+
+/* ---- The toolkit's programs ---- */
+
+static char folder[] = "/tmp/cuwright-XXXXXX";
+static const char *const no_phrases[] = {NULL};
+
+void open_folder(void) {
+    cr_assert_not_null(mkdtemp(folder));
+    cr_assert_eq(chdir(folder), 0);
+}
+
+void close_folder(void) {
+    (void)unlink("in.ptx");
+    (void)unlink("out.cubin");
+    (void)unlink("out.txt");
+    (void)rmdir(folder);
+}
+
+void shell(const char *command) {
+    char line[1024];
+    (void)snprintf(line, sizeof line, "PATH='%s/bin':$PATH; %s", CUDA_ROOT, command);
+    expect_program((const char *const[]){"sh", "-c", line, NULL}, 0, no_phrases);
+}
+
+void need_disassembler(void) {
+    shell("command -v nvdisasm >out.txt; true");
+    size_t size;
+    free(read_file("out.txt", &size));
+    if (!size)
+        cr_skip_test("needs nvdisasm, in the toolkit or in PATH");
+}
+
+void assemble(const char *ptx, int sm) {
+    FILE *file = fopen("in.ptx", "w");
+    cr_assert(file && fputs(ptx, file) >= 0 && fclose(file) == 0);
+    char command[128];
+    (void)snprintf(command, sizeof command, "ptxas -arch=sm_%d %s in.ptx -o out.cubin", sm,
+                   ptxas_options);
+    shell(command);
+}
+
+char *disassemble(const char *ptx, int sm) {
+    assemble(ptx, sm);
+    shell("nvdisasm -c out.cubin >out.txt");
+    size_t size;
+    return read_file("out.txt", &size);
 }

@@ -3,6 +3,8 @@
 #define CW_TESTS_PTX_COMMON_H
 
 #include "../support/support.h"
+#include "image/code.h"
+#include "ptx/contain/contain.h"
 #include "ptx/fold.h"
 
 #include <stdio.h>
@@ -20,5 +22,25 @@ const char *folded(const char *ptx, const cw_ptx_const_value *known, size_t coun
 const char *overlapped(const char *ptx, size_t *out_waiting);
 
 size_t count_of(const char *text, const char *part);
+
+typedef struct contained_unit {
+    cw_code code;
+    cw_ptx_containment request;
+    char *text;
+    const cw_ptx_checked_kernel *last; /* of the unit's last function */
+} contained_unit;
+
+/* The result lasts until the next call. */
+const contained_unit *contained(const char *ptx, cw_ptx_containment how);
+
+/* A suite that runs the toolkit's programs works in a folder of its own. */
+void open_folder(void);
+void close_folder(void);
+void shell(const char *command);
+void need_disassembler(void);
+
+/* They leave out.cubin there. The caller frees the listing. */
+void assemble(const char *ptx, int sm);
+char *disassemble(const char *ptx, int sm);
 
 #endif
