@@ -138,6 +138,7 @@ endforeach
 
 modules_include = include_directories('.')
 
+subdir('contained')
 subdir('formats')
 subdir('fusion')
 subdir('inference')

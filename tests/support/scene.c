@@ -102,10 +102,14 @@ void close_scene(void) {
     gate = NULL;
 }
 
-cw_module *load_module(const char *file) {
+cw_module *load_module_with(const char *file, const cw_module_desc *desc) {
     cw_module *module;
-    OK(cw_module_load_file(ctx, built("modules/%s", file), NULL, &module));
+    OK(cw_module_load_file(ctx, built("modules/%s", file), desc, &module));
     return KEEP(module, module);
+}
+
+cw_module *load_module(const char *file) {
+    return load_module_with(file, NULL);
 }
 
 cw_buffer *new_buffer(size_t size, uint32_t flags) {
@@ -138,7 +142,7 @@ cw_graph *new_graph(void) {
     return KEEP(graph, fresh);
 }
 
-static cw_exec *instantiate_with(cw_graph *of, uint32_t flags) {
+cw_exec *instantiate_with(cw_graph *of, uint32_t flags) {
     cw_exec *exec;
     OK(cw_graph_instantiate(of, CW_DESC(exec, .flags = flags), &exec));
     return KEEP(exec, exec);

@@ -26,12 +26,14 @@ void open_gpu_scene(void);
 void close_scene(void); /* also releases what the calls below made */
 
 cw_module *load_module(const char *file);
+cw_module *load_module_with(const char *file, const cw_module_desc *desc);
 cw_buffer *new_buffer(size_t size, uint32_t flags);
 cw_stream *new_stream(void);
 cw_event *new_event(uint32_t flags);
 cw_symbol *symbol_of(cw_module *module, const char *name);
 cw_graph *new_graph(void);
 cw_exec *instantiate(cw_graph *of);
+cw_exec *instantiate_with(cw_graph *of, uint32_t flags);
 cw_exec *instantiate_checked(cw_graph *of);
 
 cw_value new_input(cw_graph *of, const char *name, cw_value initial);
