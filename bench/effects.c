@@ -77,8 +77,8 @@ static void open_lane(lane *self, cw_context *context, size_t size, uint32_t exe
     char paths[PLUGINS][PATH_MAX];
     for (int i = 0; i < PLUGINS; i++)
         (void)snprintf(paths[i], PATH_MAX, "%s", plugin_path(i, "so"));
-    TRY(chain_open(&self->effects, context, NULL, (const char *[]){paths[0], paths[1], paths[2]},
-                   PLUGINS));
+    TRY(chain_open(&self->effects, context, false, NULL,
+                   (const char *[]){paths[0], paths[1], paths[2]}, PLUGINS));
     for (int i = 0; i < SETTINGS; i++)
         TRY(cw_graph_find_input(self->effects.graph, names[i], &self->inputs[i]));
     TRY(cw_graph_instantiate(self->effects.graph, CW_DESC(exec, .flags = exec_flags), &self->exec));

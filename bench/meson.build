@@ -18,6 +18,7 @@ benchmarks = {
   'captured': [['captured.c', 'capture.c', 'steps.c'], [cuwright_dep]],
   'changes': [['changes.c', 'steps.c'], [cuwright_dep]],
   'constants': [['constants.c', 'constants_workload.c'], [cuwright_dep]],
+  'containment': [['containment.c'], [cuwright_dep]],
   'effects': [['effects.c', 'effects_by_hand.c', 'capture.c'], [effects_chain]],
   'filter': [['filter.c'], [cuwright_dep, libm]],
   'fusion_chain': [['fusion_chain.c', 'elementwise_chain.c', 'kernel_list.c'], [cuwright_dep]],

@@ -76,7 +76,7 @@ static pipeline *open_with_library(cw_context *context, int exec_count) {
     TRY(cw_graph_create(context, NULL, &lib->graph));
     TRY(add_source_inputs(lib->graph, &lib->source));
     TRY(add_frame_inputs(lib->graph, &lib->frame));
-    if (!plugin_load(&lib->scale, bench_module_path(SCALE_PLUGIN ".so"), context, lib->graph,
+    if (!plugin_load(&lib->scale, bench_module_path(SCALE_PLUGIN ".so"), false, context, lib->graph,
                      &lib->source, &lib->frame))
         bench_give_up("the scale plugin", "it cannot be loaded");
     TRY(cw_stream_create(context, NULL, &lib->stream));

@@ -1635,7 +1635,9 @@ typedef struct cw_provided_desc {
 enum cw_job_flag {
     /* Read only `params`, `bench` and the names of the functions. The job then has no modules, no
      * buffers and an empty graph. */
-    CW_JOB_DESCRIBE_ONLY = 1
+    CW_JOB_DESCRIBE_ONLY = 1,
+    /* Give CW_MODULE_CONTAIN_FAULTS to every module that the job loads. */
+    CW_JOB_CONTAIN_FAULTS = 2
 };
 
 typedef struct cw_job_desc {

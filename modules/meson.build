@@ -58,6 +58,7 @@ foreach name : [
   'strays',
   'table',
   'twice',
+  'workloads',
 ]
   module_sources += {name: [name + '.cu', []]}
 endforeach

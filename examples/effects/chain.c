@@ -1,15 +1,15 @@
 #include "chain.h"
 
 static bool add_plugin(chain *self, const char *path, const nv12_frame *source) {
-    const bool loaded = plugin_load(&self->plugins[self->plugin_count], path, self->context,
-                                    self->graph, source, &self->frame);
+    const bool loaded = plugin_load(&self->plugins[self->plugin_count], path, self->contains_faults,
+                                    self->context, self->graph, source, &self->frame);
     self->plugin_count += loaded;
     return loaded;
 }
 
-cw_status chain_open(chain *self, cw_context *context, const char *scaler_path,
-                     const char *const *paths, size_t count) {
-    *self = (chain){.context = context};
+cw_status chain_open(chain *self, cw_context *context, bool contains_faults,
+                     const char *scaler_path, const char *const *paths, size_t count) {
+    *self = (chain){.context = context, .contains_faults = contains_faults};
     EFFECT_TRY(cw_graph_create(context, CW_DESC(graph, .name = "effects"), &self->graph));
     cw_graph *graph = self->graph;
     EFFECT_TRY(cw_graph_add_input(graph, "staging", cw_unset(), &self->staging));

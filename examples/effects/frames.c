@@ -60,36 +60,75 @@ static cw_status launch(frames *self, slot *place, const picture *image, const s
     return cw_exec_launch(self->exec, NULL, &place->ticket);
 }
 
+static bool set_switch(frames *self, const plugin *which, uint32_t on) {
+    return succeeded(cw_exec_set(self->exec, which->enabled, cw_u32(on)), which->name);
+}
+
+/* Frames that were launched before a reload may still fault, and the new code is not to blame. A
+ * scaler has no switch, so its frames are dropped until it is fixed. */
+static bool drop_frame(frames *self, const slot *place) {
+    warnx("dropping %s: %s", place->path, cw_last_error());
+    self->has_dropped = true;
+    cw_fault_info fault = {.struct_size = sizeof fault};
+    if (!succeeded(cw_last_fault(&fault), place->path))
+        return false;
+    for (size_t i = 0; i < self->chain->plugin_count; i++) {
+        const plugin *each = &self->chain->plugins[i];
+        health *known = &self->plugins[i];
+        if (each->module != fault.module || !each->effect ||
+            place->number < known->first_of_its_code)
+            continue;
+        if (!known->has_faulted)
+            warnx("%s is switched off until its fatbin changes", each->name);
+        known->has_faulted = true;
+        return set_switch(self, each, 0);
+    }
+    return true;
+}
+
+/* New code gets another chance. */
+static bool refresh_plugins(frames *self) {
+    for (size_t i = 0; i < self->chain->plugin_count; i++) {
+        plugin *each = &self->chain->plugins[i];
+        if (!plugin_refresh(each))
+            continue;
+        if (self->plugins[i].has_faulted && !set_switch(self, each, 1))
+            return false;
+        self->plugins[i] = (health){.first_of_its_code = self->next};
+    }
+    return true;
+}
+
 /* Frees a slot: waits for its launch alone, and writes the result. */
 static bool retire(frames *self, slot *place) {
     const cw_ticket ticket = place->ticket;
     if (!ticket)
         return true;
     place->ticket = 0;
-    if (!succeeded(cw_exec_wait(self->exec, ticket), place->path) ||
-        !picture_write(place->path, &place->image))
+    const cw_status status = cw_exec_wait(self->exec, ticket);
+    if (status == CW_E_CONTAINED_FAULT)
+        return drop_frame(self, place);
+    if (!succeeded(status, place->path) || !picture_write(place->path, &place->image))
         return false;
     printf("wrote %s\n", place->path);
     return true;
 }
 
 bool frames_queue(frames *self, const char *from, const char *to) {
-    slot *place = &self->slots[self->next];
+    slot *place = &self->slots[self->next % IN_FLIGHT];
     picture image;
     if (!retire(self, place) || !picture_read(from, &image))
         return false;
-    for (size_t i = 0; i < self->chain->plugin_count; i++)
-        plugin_refresh(&self->chain->plugins[i]);
 
     const bool decodes = self->chain->has_scaler;
     const surface *decoded = decodes ? decoder_decode(&self->decoder, &image) : NULL;
-    const bool launched =
-        (!decodes || decoded) && succeeded(launch(self, place, &image, decoded), from);
+    const bool launched = (!decodes || decoded) && refresh_plugins(self) &&
+                          succeeded(launch(self, place, &image, decoded), from);
     free(image.rgba);
     if (!launched)
         return false;
     (void)snprintf(place->path, sizeof place->path, "%s", to);
-    self->next = (self->next + 1) % IN_FLIGHT;
+    place->number = self->next++;
     printf("queued %s, %ux%u\n", from, image.width, image.height);
     return true;
 }
@@ -104,5 +143,5 @@ bool frames_close(frames *self) {
     cw_buffer_release(self->pixels);
     cw_exec_release(self->exec);
     decoder_close(&self->decoder);
-    return written;
+    return written && !self->has_dropped;
 }

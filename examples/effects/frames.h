@@ -11,9 +11,16 @@ enum { IN_FLIGHT = 3 };
 typedef struct slot {
     cw_buffer *staging;
     cw_ticket ticket; /* 0 while the slot is free */
+    size_t number;    /* of its frame, from 0 */
     picture image;    /* in `staging` */
     char path[PATH_MAX];
 } slot;
+
+/* What is known of a plugin's faults. */
+typedef struct health {
+    bool has_faulted;         /* since it was last loaded */
+    size_t first_of_its_code; /* the first frame that was launched after that */
+} health;
 
 typedef struct frames {
     chain *chain;
@@ -21,7 +28,10 @@ typedef struct frames {
     /* Launches of one exec run one after another, so every frame can use these two. */
     cw_buffer *pixels;
     slot slots[IN_FLIGHT];
-    size_t next; /* the slot to use next, which has the oldest frame */
+    size_t next; /* the number of the next frame. Its slot has the oldest one. */
+
+    health plugins[1 + MOST_PLUGINS];
+    bool has_dropped; /* a frame that a fault spoiled */
 
     /* For a chain that has a scaler. */
     decoder decoder;
@@ -35,7 +45,8 @@ bool frames_open(frames *self, chain *effects);
 /* Reads a PNG and launches it. With every slot taken, it first writes the oldest frame. */
 bool frames_queue(frames *self, const char *from, const char *to);
 
-/* Writes the frames that are still in flight, and releases everything. */
+/* Writes the frames that are still in flight, and releases everything. False if one could not be
+ * written, or any was dropped. */
 bool frames_close(frames *self);
 
 #endif

@@ -12,8 +12,8 @@
 enum { DONE = 0, FAILED = 1, BAD_USAGE = 2, NO_GPU = 77 };
 
 static const char usage[] =
-    "Usage: effects [--nv12] [-p PLUGIN.so]... STEP...\n"
-    "       effects [--nv12] [-p PLUGIN.so]... --list\n"
+    "Usage: effects [--nv12] [--contain-faults] [-p PLUGIN.so]... STEP...\n"
+    "       effects [--nv12] [--contain-faults] [-p PLUGIN.so]... --list\n"
     "\n"
     "Steps are taken in order:\n"
     "  IN.png:OUT.png  run a frame through the effects\n"
@@ -24,6 +24,7 @@ static const char usage[] =
     "Options:\n"
     "  -p, --plugin PLUGIN.so  add an effect; default: blur, grade and vignette\n"
     "      --nv12[=SCALER.so]  take frames as a video decoder gives them; default: scale\n"
+    "      --contain-faults    switch off an effect that faults, until it is reloaded\n"
     "  -l, --list              show the plugins and their settings, which needs no GPU\n"
     "  -h, --help              show this text\n"
     "\n"
@@ -35,17 +36,17 @@ typedef struct options {
     size_t plugin_count;
     const char *scaler;
     bool nv12;
+    bool contains_faults;
     bool list;
     bool help;
     char **steps; /* ends in NULL */
 } options;
 
 static bool parse_options(int argc, char **argv, options *out) {
-    static const struct option known[] = {{"plugin", required_argument, NULL, 'p'},
-                                          {"nv12", optional_argument, NULL, 'n'},
-                                          {"list", no_argument, NULL, 'l'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"plugin", required_argument, NULL, 'p'},   {"nv12", optional_argument, NULL, 'n'},
+        {"contain-faults", no_argument, NULL, 'c'}, {"list", no_argument, NULL, 'l'},
+        {"help", no_argument, NULL, 'h'},           {0}};
     for (int letter; (letter = getopt_long(argc, argv, "p:lh", known, NULL)) != -1;) {
         if (letter == '?')
             return false;
@@ -58,6 +59,7 @@ static bool parse_options(int argc, char **argv, options *out) {
         if (letter == 'n')
             out->scaler = optarg;
         out->nv12 |= letter == 'n';
+        out->contains_faults |= letter == 'c';
         out->list |= letter == 'l';
         out->help |= letter == 'h';
     }
@@ -192,7 +194,8 @@ int main(int argc, char **argv) {
 
     chain effects = {0};
     if (status == CW_OK)
-        status = chain_open(&effects, context, given.scaler, given.plugins, given.plugin_count);
+        status = chain_open(&effects, context, given.contains_faults, given.scaler, given.plugins,
+                            given.plugin_count);
     if (status != CW_OK)
         warnx("%s", cw_last_error());
     const int exit_status = status == CW_OK ? run(&effects, &given, has_gpu) : FAILED;

@@ -64,9 +64,14 @@ static const char *find_scaler(plugin *self) {
     return self->summary && self->scaler->build ? NULL : "scaler_plugin is incomplete";
 }
 
-/* A frame is a run of short kernels, which overlapping speeds up. It needs PTX, and does nothing
- * for kernels that use textures, as a scaler's do. */
 static cw_status load_module(plugin *self, cw_context *context) {
+    if (self->is_contained)
+        return cw_module_load_file(
+            context, self->fatbin,
+            CW_DESC(module, .flags = CW_MODULE_CONTAIN_FAULTS, .time_limit = 2), &self->module);
+
+    /* A frame is a run of short kernels, which overlapping speeds up. It needs PTX, and does
+     * nothing for kernels that use textures, as a scaler's do. */
     const uint32_t flags = self->effect ? CW_MODULE_OVERLAP_LAUNCHES : 0;
     const cw_status status =
         cw_module_load_file(context, self->fatbin, CW_DESC(module, .flags = flags), &self->module);
@@ -90,8 +95,8 @@ static cw_status build(plugin *self, cw_context *context, cw_graph **out) {
 }
 
 /* The inputs that are not bound here become the graph's, as NAME.INPUT. */
-static cw_status append(const plugin *self, cw_graph *subgraph, cw_graph *graph,
-                        const nv12_frame *source, const effect_frame *frame) {
+static cw_status append(plugin *self, cw_graph *subgraph, cw_graph *graph, const nv12_frame *source,
+                        const effect_frame *frame) {
     if (source)
         return cw_graph_add_subgraph(
             graph,
@@ -104,19 +109,18 @@ static cw_status append(const plugin *self, cw_graph *subgraph, cw_graph *graph,
 
     char name[sizeof self->name + sizeof ".enabled"];
     (void)snprintf(name, sizeof name, "%s.enabled", self->name);
-    cw_value enabled;
-    EFFECT_TRY(cw_graph_add_input(graph, name, cw_u32(1), &enabled));
+    EFFECT_TRY(cw_graph_add_input(graph, name, cw_u32(1), &self->enabled));
     return cw_graph_add_subgraph(graph,
                                  CW_DESC(subgraph, .name = self->name, .graph = subgraph,
-                                         .enabled = enabled,
+                                         .enabled = self->enabled,
                                          CW_BIND({"pixels", frame->pixels}, {"width", frame->width},
                                                  {"height", frame->height})),
                                  NULL);
 }
 
-bool plugin_load(plugin *self, const char *path, cw_context *context, cw_graph *graph,
-                 const nv12_frame *source, const effect_frame *frame) {
-    *self = (plugin){0};
+bool plugin_load(plugin *self, const char *path, bool is_contained, cw_context *context,
+                 cw_graph *graph, const nv12_frame *source, const effect_frame *frame) {
+    *self = (plugin){.is_contained = is_contained};
     cw_graph *subgraph = NULL;
     const char *problem = open_library(self, path);
     if (!problem)
@@ -132,13 +136,15 @@ bool plugin_load(plugin *self, const char *path, cw_context *context, cw_graph *
     return !problem;
 }
 
-void plugin_refresh(plugin *self) {
+bool plugin_refresh(plugin *self) {
     if (!fatbin_changed(self))
-        return;
-    if (cw_module_reload(self->module, NULL) == CW_OK)
+        return false;
+    const bool reloaded = cw_module_reload(self->module, NULL) == CW_OK;
+    if (reloaded)
         printf("reloaded %s\n", self->name);
     else
         warnx("%s keeps its old code: %s", self->name, cw_last_error());
+    return reloaded;
 }
 
 void plugin_unload(plugin *self) {

@@ -16,6 +16,8 @@ typedef struct plugin {
     const scaler *scaler;
     const char *summary;
     cw_module *module;
+    bool is_contained;
+    cw_value enabled; /* an effect's switch */
 } plugin;
 
 /* Adds the three inputs of a frame, which start as an empty one. */
@@ -26,12 +28,14 @@ cw_status add_source_inputs(cw_graph *graph, nv12_frame *out);
 
 /* Appends an effect to `graph`, with the input NAME.enabled as its switch. If `source` is not NULL,
  * it appends a scaler, which has no switch. Both frames are the graph's. A broken plugin is
- * reported, and leaves nothing to unload. */
-bool plugin_load(plugin *self, const char *path, cw_context *context, cw_graph *graph,
-                 const nv12_frame *source, const effect_frame *frame);
+ * reported, and leaves nothing to unload. With `is_contained`, that includes one whose faults
+ * cannot be contained. */
+bool plugin_load(plugin *self, const char *path, bool is_contained, cw_context *context,
+                 cw_graph *graph, const nv12_frame *source, const effect_frame *frame);
 
-/* Reloads the fatbin if it has changed. One that will not do is reported once. */
-void plugin_refresh(plugin *self);
+/* Reloads the fatbin if it has changed, and returns whether it did. One that will not do is
+ * reported once. */
+bool plugin_refresh(plugin *self);
 
 /* Release the graph and its execs first: they may hold callbacks into the library. */
 void plugin_unload(plugin *self);

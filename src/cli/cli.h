@@ -42,6 +42,7 @@ typedef struct cw_cli_request {
     double gate; /* in percent */
     bool has_gate;
     bool fuse;
+    bool contain_faults;
     bool strict;
     bool dot;
     bool warm;

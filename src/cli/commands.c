@@ -29,6 +29,8 @@ const cw_cli_option cw_cli_options[CW_CLI_OPTION_COUNT] = {
     [CW_CLI_OPTION_SAVE_JOB] = {"--save", "FILE", "write the one-liner as a job file"},
     [CW_CLI_OPTION_FUSE] = {"--fuse", NULL,
                             "merge kernels where that changes no bit of the result"},
+    [CW_CLI_OPTION_CONTAIN_FAULTS] = {"--contain-faults", NULL,
+                                      "check each access, and name the thread that goes wrong"},
     [CW_CLI_OPTION_NO_STRICT] = {"--no-strict", NULL,
                                  "only warn of certain mistakes, such as an overrun"},
     [CW_CLI_OPTION_DEVICE] = {"--device", "N", "use this GPU; default: 0"},
@@ -41,7 +43,7 @@ const cw_cli_option cw_cli_options[CW_CLI_OPTION_COUNT] = {
 };
 
 #define TAKES(option) (1U << CW_CLI_OPTION_##option)
-#define OF_JOBS (TAKES(SET) | TAKES(FUSE) | TAKES(NO_STRICT))
+#define OF_JOBS (TAKES(SET) | TAKES(FUSE) | TAKES(CONTAIN_FAULTS) | TAKES(NO_STRICT))
 #define OF_LAUNCHES (OF_JOBS | TAKES(DEVICE) | TAKES(PLUGIN) | TAKES(ATOL) | TAKES(RTOL))
 
 const cw_cli_command cw_cli_commands[CW_CLI_COMMAND_COUNT] = {
@@ -135,7 +137,7 @@ const cw_cli_command cw_cli_commands[CW_CLI_COMMAND_COUNT] = {
         .examples = "  cuwright run blur.json --set main=new.fatbin --save y=y.npy\n"
                     "  cuwright run ops.ptx 'twice<<<1, 8>>>(x: f32[8] = iota)' --print x\n"
                     "  cuwright run particles.json --plugin particles.so --trace particles.trace\n",
-        .failure = "bad job or a crash",
+        .failure = "bad job, a crash or a fault",
         .more_statuses = ",\n3 no usable GPU, 4 wrong result",
     },
     {
@@ -157,7 +159,7 @@ const cw_cli_command cw_cli_commands[CW_CLI_COMMAND_COUNT] = {
                     "  cuwright bench blur.fatbin 'radius = i32(2)' \\\n"
                     "    'blur<<<cdiv(n, b), b>>>(out(f32[n]), in(f32[n] = random(-1, 1)), n)' \\\n"
                     "    --set n=1Mi --set b=128,256 --vs old.fatbin --gate 3\n",
-        .failure = "bad job or a crash",
+        .failure = "bad job, a crash or a fault",
         .more_statuses = ",\n3 no usable GPU, 4 wrong result, 5 slower than --gate allows",
     },
 };

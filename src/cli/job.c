@@ -93,6 +93,8 @@ static cw_status try_load(cw_cli_job *job, const cw_cli_side *side, size_t point
                                               cw_cli_sweep_value(&job->sweep, point, i));
     if (side->setting)
         settings[count++] = cw_cli_format("%s", side->setting);
+    if (job->request->contain_faults)
+        flags |= CW_JOB_CONTAIN_FAULTS;
     const cw_job_desc *desc =
         CW_DESC(job, .set = (const char *const *)settings, .set_count = count,
                 .provided = side->functions.list, .provided_count = side->functions.count,

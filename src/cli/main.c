@@ -284,6 +284,7 @@ static cw_cli_exit run_command(command_line *line) {
     request->json = line->given[CW_CLI_OPTION_JSON];
     request->has_gate = line->given[CW_CLI_OPTION_GATE];
     request->fuse = line->given[CW_CLI_OPTION_FUSE];
+    request->contain_faults = line->given[CW_CLI_OPTION_CONTAIN_FAULTS];
     request->strict = !line->given[CW_CLI_OPTION_NO_STRICT];
     request->dot = line->given[CW_CLI_OPTION_DOT];
     request->warm = line->given[CW_CLI_OPTION_WARM];

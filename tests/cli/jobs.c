@@ -343,3 +343,15 @@ Test(jobs, google_benchmark_compares_the_json) {
                               "old.json", "new.json", NULL},
         0, (const char *const[]){"store/b:2_pvalue", "Repetitions: 20 vs 20", "+1.0000", NULL});
 }
+
+Test(jobs, containment_refuses_what_it_cannot_check) {
+    const char *image = built("modules/context_limits.fatbin");
+    const char *allocating = "try_malloc<<<1, 1>>>(i32[1], 16)";
+    RUN(DONE, "check", image, allocating);
+    RUN(BAD_INPUT, "check", image, allocating, "--contain-faults");
+    HAS(err, "statement 1, column ");
+    HAS(err, "malloc");
+    RUN(DONE, "plan", "one.json", "--contain-faults");
+    RUN(BAD_INPUT, "plan", built("modules/probes.cubin"), "count<<<1, 1>>>()", "--contain-faults");
+    HAS(err, "PTX");
+}

@@ -67,6 +67,15 @@ Test(host, skips_a_plugin_whose_fatbin_is_unusable) {
     expect_skipped(LIST(".args[1]", "of 8 bytes", "cw_u32"));
 }
 
+Test(host, containment_skips_a_plugin_that_has_no_ptx) {
+    const char *output = expect_program(EFFECTS("--contain-faults", "--nv12", "-l"), 0,
+                                        LIST("scale: ", "blur: ", "grade: ", "vignette: "));
+    LACKS(output, "skipping");
+    put("vignette.fatbin", "modules/probes.cubin");
+    expect_program(EFFECTS("--contain-faults", "-p", "vignette.so", "-p", "blur.so", "-l"), 0,
+                   LIST("skipping vignette.so", "PTX", "blur.radius=2"));
+}
+
 Test(host, refuses_wrong_steps) {
     expect_program(EFFECTS("a.png:b.png", "blur.raduis=3"), 2, LIST("no setting 'blur.raduis'"));
     expect_program(EFFECTS("width=3"), 2, LIST("no setting 'width'"));

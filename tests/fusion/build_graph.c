@@ -4,13 +4,13 @@
 
 #include <stdlib.h>
 
-void load_pool(cw_context *context, unsigned pool_number, loaded_pool *out) {
+void load_pool(cw_context *context, unsigned pool_number, uint32_t module_flags, loaded_pool *out) {
     out->context = context;
     generate_pool(pool_number, &out->pool);
     for (unsigned i = 0; i < MODULES; i++) {
         out->ptx[i] = write_module_ptx(&out->pool, i);
-        OK(cw_module_load_memory(context, out->ptx[i], strlen(out->ptx[i]), NULL,
-                                 &out->modules[i]));
+        OK(cw_module_load_memory(context, out->ptx[i], strlen(out->ptx[i]),
+                                 CW_DESC(module, .flags = module_flags), &out->modules[i]));
     }
     for (unsigned i = 0; i < BUFFERS; i++)
         OK(cw_buffer_create(context, CW_DESC(buffer, .size = BUFFER_BYTES), &out->buffers[i]));

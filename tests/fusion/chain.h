@@ -180,7 +180,7 @@ typedef struct loaded_pool {
     cw_buffer *buffers[BUFFERS];
 } loaded_pool;
 
-void load_pool(cw_context *context, unsigned pool_number, loaded_pool *out);
+void load_pool(cw_context *context, unsigned pool_number, uint32_t module_flags, loaded_pool *out);
 void unload_pool(loaded_pool *loaded);
 
 typedef struct chain_graph {

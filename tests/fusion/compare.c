@@ -3,6 +3,7 @@
 #include "compare.h"
 #include "../support/random.h"
 #include "../support/scene.h"
+#include "base/map.h"
 #include "base/vec.h"
 
 #include <limits.h>
@@ -18,6 +19,7 @@ enum {
 };
 
 static loaded_pool loaded;
+static uint32_t module_flags;
 static chain current;
 static cw_buffer *data, *snapshots;
 
@@ -78,7 +80,7 @@ static void open_pool(unsigned pool_number) {
         data = new_buffer((size_t)2 * DATA_BYTES, CW_BUFFER_HOST);
         snapshots = new_buffer((size_t)SIDES * LAUNCHES * SNAPSHOT_BYTES, CW_BUFFER_HOST);
     }
-    load_pool(ctx, pool_number, &loaded);
+    load_pool(ctx, pool_number, module_flags, &loaded);
     write_data(pool_number);
 
     cw_graph *before, *after;
@@ -112,6 +114,11 @@ static void close_pool(void) {
 void close_comparisons(void) {
     close_pool();
     close_scene();
+}
+
+void set_module_flags(uint32_t flags) {
+    close_pool();
+    module_flags = flags;
 }
 
 const chain *prepare_chain(unsigned seed) {
@@ -297,4 +304,19 @@ comparison compare_chain(bool reports) {
     OK(cw_exec_release(sides[FUSED].exec));
     OK(cw_graph_release(built_graph.graph));
     return result;
+}
+
+uint64_t hash_chain(void) {
+    const chain_graph built_graph = build_graph(&loaded, &current);
+    side unfused = {0};
+    cw_status status = run_side(&built_graph, UNFUSED, &unfused);
+    if (status == CW_OK)
+        status = cw_exec_wait(unfused.exec, 0);
+    cr_assert_neq(status, CW_E_FAULT, "seed %u crashed", current.seed);
+    cr_expect_eq(status, CW_OK, "seed %u: %s", current.seed, cw_last_error());
+    if (status != CW_OK)
+        print_chain(stderr, &current);
+    OK(cw_exec_release(unfused.exec));
+    OK(cw_graph_release(built_graph.graph));
+    return cw_hash(snapshot_of(UNFUSED, 0), (size_t)LAUNCHES * SNAPSHOT_BYTES);
 }

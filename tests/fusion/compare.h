@@ -17,6 +17,13 @@ const chain *prepare_chain(unsigned seed);
  * on standard error, and the PTX is written to the folder $OUT if that is set. */
 comparison compare_chain(bool reports);
 
+/* The chains that are prepared from now on have modules with these flags. */
+void set_module_flags(uint32_t flags);
+
+/* Runs the chain that was prepared last, unfused, and gives a hash of the memory after each launch.
+ * A failure is printed with the chain, and lets the test carry on. */
+uint64_t hash_chain(void);
+
 /* Releases what those calls hold, and closes the scene. */
 void close_comparisons(void);
 

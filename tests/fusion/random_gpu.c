@@ -79,6 +79,22 @@ bool __wrap_cw_may_cross_threads(const void *a, const void *b) {
     return !skips_proof && __real_cw_may_cross_threads(a, b);
 }
 
+Test(fusion_random, chains_keep_every_bit_when_contained) {
+    uint64_t hashes[SEEDS_PER_POOL];
+    for (unsigned seed = 0; seed < SEEDS_PER_POOL; seed++) {
+        prepare_chain(seed);
+        hashes[seed] = hash_chain();
+    }
+    set_module_flags(CW_MODULE_CONTAIN_FAULTS);
+    unsigned wrong = 0;
+    for (unsigned seed = 0; seed < SEEDS_PER_POOL; seed++) {
+        const chain *c = prepare_chain(seed);
+        if (hash_chain() != hashes[seed] && wrong++ < MAX_REPORTS)
+            print_chain(stderr, c);
+    }
+    cr_assert_eq(wrong, 0, "%u chains differ", wrong);
+}
+
 /* These chains have no barrier, and no loop or address that loaded data could take out of bounds.
  */
 Test(fusion_random, results_are_wrong_without_the_proof) {

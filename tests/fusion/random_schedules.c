@@ -20,7 +20,7 @@ TestSuite(random_schedules, .init = open_planned_scene, .fini = close_pool);
 static chain_graph graph_of_seed(unsigned seed) {
     if (!loaded.context || loaded.pool.number != seed / SEEDS_PER_POOL) {
         unload_pool(&loaded);
-        load_pool(ctx, seed / SEEDS_PER_POOL, &loaded);
+        load_pool(ctx, seed / SEEDS_PER_POOL, 0, &loaded);
     }
     generate_chain(&loaded.pool, seed, &current);
     return build_graph(&loaded, &current);

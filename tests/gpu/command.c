@@ -58,6 +58,30 @@ Test(command, a_checked_run_names_the_node_that_writes_astray) {
                    BAD_INPUT, LIST("statement 1, column ", "kernel add", "'y'"));
 }
 
+Test(command, a_contained_fault_is_reported_with_its_place) {
+    need_gpu();
+    cr_assert_eq(chdir(built("modules/contained")), 0);
+    const char *launch = "load<<<4, 64>>>(u32[256], x: u32[256] = iota, i64(at))";
+    expect_program(CUWRIGHT("run", "faults.ptx", launch, "--contain-faults", "--set", "at=255"),
+                   DONE, LIST("ran"));
+    for (const char *const *word = LIST("run", "bench"); *word; word++)
+        expect_program(CUWRIGHT(*word, "faults.ptx", launch, "--contain-faults", "--no-strict",
+                                "--set", "at=1Gi"),
+                       BAD_INPUT, LIST("statement 1, column ", "kernel load", "'x'", "faults.cu:"));
+}
+
+Test(command, a_fault_in_setup_fails_the_load, .init = open_gpu_scene, .fini = close_scene) {
+    static const char text[] =
+        "{\"cuwright\": 1, \"buffers\": {\"x\": \"u32[256]\"}, \"nodes\": [],"
+        " \"modules\": {\"main\": {\"files\": \"faults.ptx\", \"flags\": [\"contain_faults\"]}},"
+        " \"setup\": [{\"kernel\": \"give_up\", \"grid\": 4, \"block\": 64,"
+        " \"args\": [\"x\", \"x\", \"i64(0)\"]}]}";
+    cw_job *job;
+    FAILS(cw_job_load_memory(ctx, text, sizeof text,
+                             CW_DESC(job, .directory = built("modules/contained")), &job),
+          CW_E_CONTAINED_FAULT, "setup[0]", "give_up");
+}
+
 Test(command, blur) {
     enter_examples();
     expect_program(CUWRIGHT("run", "blur.json"), DONE, LIST("ok: 1 expectation holds"));

@@ -159,10 +159,13 @@ faulty_kernel generate_faulty_kernel(unsigned seed) {
 
 #define EMIT(...) (void)fprintf(out, __VA_ARGS__)
 
-static const char registers[] = ".reg .pred %p;\n"
-                                ".reg .b32 %index, %rank, %value, %own, %pass, %r<4>;\n"
-                                ".reg .b64 %out, %in, %base, %trigger, %error, %rd<3>;\n"
-                                ".reg .f32 %f<3>;\n";
+/* As in a compiler's output, no register holds addresses of two pieces of memory. */
+static const char registers[] =
+    ".reg .pred %p;\n"
+    ".reg .b32 %index, %rank, %value, %own, %pass, %r<4>, %tile, %word, %neighbour;\n"
+    ".reg .b64 %given<2>, %out, %in, %trigger, %error, %array, %base, %wide, %scaled;\n"
+    ".reg .b64 %right, %address, %source, %item, %result;\n"
+    ".reg .f32 %f<3>;\n";
 
 static const char *const spaces[] = {"global", "global", "shared", "shared",
                                      "local",  "global", "const"};
@@ -184,39 +187,41 @@ static void write_recursion(FILE *out) {
 }
 
 static void write_mistake(FILE *out, const faulty_kernel *k) {
-    EMIT(
-        "setp.ne.s64 %%p, %%error, 0;\ncvt.u64.u32 %%rd0, %%own;\nadd.s64 %%rd0, %%base, %%rd0;\n");
+    EMIT("setp.ne.s64 %%p, %%error, 0;\n"
+         "cvt.u64.u32 %%wide, %%own;\nadd.s64 %%right, %%base, %%wide;\n");
     if (k->mistake == TRAP)
         EMIT("@%%p trap;\n");
-    else if (k->mistake == DEEP_RECURSION)
+    if (k->mistake == DEEP_RECURSION)
         write_recursion(out);
-    else if (k->mistake == NULL_POINTER)
-        EMIT("selp.b64 %%rd0, 0, %%rd0, %%p;\n");
-    else if (k->mistake != WRITE_TO_INPUT)
-        EMIT("add.s64 %%rd0, %%rd0, %%error;\n");
+    if (k->mistake == NULL_POINTER)
+        EMIT("selp.b64 %%address, 0, %%right, %%p;\n");
+    else if (k->kind == CW_FAULT_OUT_OF_BOUNDS || k->kind == CW_FAULT_MISALIGNED)
+        EMIT("add.s64 %%address, %%right, %%error;\n");
+    else
+        EMIT("mov.u64 %%address, %%right;\n");
 
     char space[16] = "";
     if (!k->is_generic)
         (void)snprintf(space, sizeof space, ".%s", spaces[k->memory]);
     const char *guard = k->mistake == WRITE_TO_INPUT ? "@%p " : "";
     if (k->access == LOAD)
-        write_load(out, space, "%rd0", k->width);
+        write_load(out, space, "%address", k->width);
     else if (k->access == STORE)
-        EMIT("%sst%s.u%u [%%rd0], %%value;\n", guard, space, 8 * k->width);
+        EMIT("%sst%s.u%u [%%address], %%value;\n", guard, space, 8 * k->width);
     else if (k->seed / MISTAKE_KINDS % 2)
-        EMIT("%sred%s.add.u32 [%%rd0], %%value;\n", guard, space);
+        EMIT("%sred%s.add.u32 [%%address], %%value;\n", guard, space);
     else
-        EMIT("%satom%s.add.u32 %%value, [%%rd0], %%value;\n", guard, space);
+        EMIT("%satom%s.add.u32 %%value, [%%address], %%value;\n", guard, space);
 }
 
 static void write_function(FILE *out, const faulty_kernel *k) {
-    EMIT(".func (.param .b32 result) %s_step(.param .b64 base, .param .b32 own, "
+    EMIT(".func (.param .b32 next) %s_step(.param .b64 base, .param .b32 own, "
          ".param .b64 error, .param .b32 value)\n{\n%s"
          "ld.param.b64 %%base, [base];\nld.param.b32 %%own, [own];\n"
          "ld.param.b64 %%error, [error];\nld.param.b32 %%value, [value];\n",
          k->name, registers);
     write_mistake(out, k);
-    EMIT("st.param.b32 [result], %%value;\nret;\n}\n");
+    EMIT("st.param.b32 [next], %%value;\nret;\n}\n");
 }
 
 static void write_call(FILE *out, const faulty_kernel *k) {
@@ -229,9 +234,10 @@ static void write_call(FILE *out, const faulty_kernel *k) {
 
 /* Loads the word of `in` that the register chooses. */
 static void write_gather(FILE *out, const faulty_kernel *k, const char *from) {
-    EMIT("rem.u32 %%r0, %s, %u;\nmul.wide.u32 %%rd0, %%r0, 4;\nadd.s64 %%rd0, %%in, %%rd0;\n", from,
-         k->threads);
-    write_load(out, ".global", "%rd0", 4);
+    EMIT("rem.u32 %%r0, %s, %u;\n"
+         "mul.wide.u32 %%scaled, %%r0, 4;\nadd.s64 %%source, %%in, %%scaled;\n",
+         from, k->threads);
+    write_load(out, ".global", "%source", 4);
 }
 
 /* Correct code, to go around the mistake. */
@@ -286,39 +292,37 @@ static const char *array_name(const faulty_kernel *k) {
 
 /* Sets %base and %own, and gives shared or local memory its first contents. */
 static void write_memory(FILE *out, const faulty_kernel *k) {
-    EMIT("mov.u64 %%base, %s;\n", array_name(k));
-    if (k->memory <= IN_INPUT)
-        EMIT("shl.b32 %%own, %%index, 2;\n");
-    else if (is_shared(k->memory))
-        EMIT("shl.b32 %%own, %%rank, 2;\nmov.u32 %%r0, %s;\nadd.u32 %%r0, %%r0, %%own;\n"
-             "st.shared.u32 [%%r0], %%value;\n",
+    EMIT("mov.u64 %%array, %s;\nshl.b32 %%own, %s, 2;\n", array_name(k),
+         is_shared(k->memory) ? "%rank" : "%index");
+    if (is_shared(k->memory))
+        EMIT("mov.u32 %%tile, %s;\nadd.u32 %%word, %%tile, %%own;\nst.shared.u32 [%%word], "
+             "%%value;\n",
              array_name(k));
-    else
-        EMIT("shl.b32 %%own, %%index, 2;\nand.b32 %%own, %%own, %d;\n", SMALL_ARRAY - 1);
+    if (k->memory >= IN_LOCAL)
+        EMIT("and.b32 %%own, %%own, %d;\n", SMALL_ARRAY - 1);
     for (int at = 0; k->memory == IN_LOCAL && at < SMALL_ARRAY; at += 16)
-        EMIT("st.local.v4.u32 [%%base+%d], {%%index, %%value, %%rank, %%own};\n", at);
+        EMIT("st.local.v4.u32 [%%array+%d], {%%index, %%value, %%rank, %%own};\n", at);
     if (k->width > 4)
         EMIT("and.b32 %%own, %%own, %d;\n", -(int)k->width);
     if (k->is_generic)
-        EMIT("cvta.%s.u64 %%base, %%base;\n", spaces[k->memory]);
+        EMIT("cvta.%s.u64 %%base, %%array;\n", spaces[k->memory]);
+    else
+        EMIT("mov.u64 %%base, %%array;\n");
 }
 
 /* Lets what the access stored show in the result. */
 static void write_result(FILE *out, const faulty_kernel *k) {
     if (is_shared(k->memory)) {
-        EMIT("bar.sync 0;\nxor.b32 %%r0, %%rank, 1;\nmov.u32 %%r1, %s;\n"
-             "mad.lo.u32 %%r1, %%r0, 4, %%r1;\n",
-             array_name(k));
-        write_load(out, ".shared", "%r1", 4);
+        EMIT("bar.sync 0;\nxor.b32 %%r0, %%rank, 1;\nmad.lo.u32 %%neighbour, %%r0, 4, %%tile;\n");
+        write_load(out, ".shared", "%neighbour", 4);
     } else if (k->memory == IN_LOCAL) {
-        EMIT("and.b32 %%r0, %%value, %d;\ncvt.u64.u32 %%rd0, %%r0;\nmov.u64 %%rd1, items;\n"
-             "add.s64 %%rd0, %%rd1, %%rd0;\n",
-             SMALL_ARRAY - 4);
-        write_load(out, ".local", "%rd0", 4);
+        EMIT("and.b32 %%r0, %%value, %d;\nmad.wide.u32 %%item, %%r0, 4, %%array;\n",
+             SMALL_ARRAY / 4 - 1);
+        write_load(out, ".local", "%item", 4);
     }
-    EMIT("mul.wide.u32 %%rd0, %%index, 4;\nadd.s64 %%rd0, %%out, %%rd0;\n");
-    write_load(out, ".global", "%rd0", 4);
-    EMIT("st.global.u32 [%%rd0], %%value;\nret;\n}\n");
+    EMIT("mad.wide.u32 %%result, %%index, 4, %%out;\n");
+    write_load(out, ".global", "%result", 4);
+    EMIT("st.global.u32 [%%result], %%value;\nret;\n}\n");
 }
 
 static void write_kernel(FILE *out, const faulty_kernel *k) {
@@ -332,8 +336,8 @@ static void write_kernel(FILE *out, const faulty_kernel *k) {
         EMIT(".shared .align 16 .b8 tile[%u];\n", memory_size(k));
     if (k->memory == IN_LOCAL)
         EMIT(".local .align 16 .b8 items[%d];\n", SMALL_ARRAY);
-    EMIT("ld.param.u64 %%rd1, [out];\ncvta.to.global.u64 %%out, %%rd1;\n"
-         "ld.param.u64 %%rd2, [in];\ncvta.to.global.u64 %%in, %%rd2;\n"
+    EMIT("ld.param.u64 %%given0, [out];\ncvta.to.global.u64 %%out, %%given0;\n"
+         "ld.param.u64 %%given1, [in];\ncvta.to.global.u64 %%in, %%given1;\n"
          "ld.param.u64 %%trigger, [trigger];\n");
     write_indices(out, k);
     write_memory(out, k);

@@ -3,9 +3,10 @@
 #include "base/vec.h"
 #include "contained.h"
 
-#include <criterion/redirect.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { TILE_BYTES = 4 * BLOCK };
 
@@ -199,15 +200,17 @@ Test(contained, arithmetic_keeps_its_bits) {
 }
 
 Test(contained, printf_still_prints) {
-    cr_redirect_stdout();
+    const int output = memfd_create("output", 0);
+    cr_assert_eq(dup2(output, STDOUT_FILENO), STDOUT_FILENO);
     mod = load_contained("faults.ptx");
     cw_value at;
     cw_exec *exec = exec_of(mod, "print", &at);
     run(exec);
     OK(cw_exec_set(exec, at, cw_i64(WORDS)));
     FAULTS(launch_and_wait(exec), OUTSIDE(BYTES));
-    (void)fflush(stdout);
-    cr_assert_stdout_eq_str("thread 165 has 82.5 and 1\n");
+    char text[64] = "";
+    cr_assert(fflush(stdout) == 0 && pread(output, text, sizeof text - 1, 0) >= 0);
+    SAME_TEXT(text, "thread 165 has 82.5 and 1\n");
 }
 
 Test(contained, the_time_limit_ends_a_long_loop) {

@@ -117,6 +117,10 @@ static void check_frame(int frame) {
     const bitmap wanted = expected[frame];
     char path[32];
     (void)snprintf(path, sizeof path, "out-%d.png", frame);
+    if (!wanted.pixels) {
+        cr_expect_neq(access(path, F_OK), 0, "%s was written", path);
+        return;
+    }
     png_image png = {.version = PNG_IMAGE_VERSION};
     cr_assert(png_image_begin_read_from_file(&png, path), "%s: %s", path, png.message);
     cr_assert((int)png.width == wanted.width && (int)png.height == wanted.height, "%s is %ux%u",
@@ -304,6 +308,48 @@ Test(effects, runs_without_a_broken_plugin) {
     send_frame(64, 48);
     SAID("skipping vignette.so");
     finish(0);
+}
+
+/* Its output must not be written. */
+static void send_doomed_frame(void) {
+    send_frame(160, 90);
+    free(expected[frame_count - 1].pixels);
+    expected[frame_count - 1].pixels = NULL;
+}
+
+Test(effects, a_plugin_that_faults_is_off_until_it_is_fixed) {
+    need_gpu();
+    enter_folder();
+    put("vignette.fatbin", PLUGINS "broken_vignette.fatbin");
+    start(EFFECTS("--contain-faults", "-p", "blur.so", "-p", "grade.so", "-p", "vignette.so", "-"));
+    for (int i = 0; i < 3; i++)
+        send_doomed_frame();
+    vignette.enabled = 0;
+    send_frame(160, 90);
+    SAID("dropping out-0.png");
+    SAID("vignette::apply");
+    SAID("broken_vignette.cu:");
+    SAID("vignette is switched off");
+    SET(blur.radius, 4);
+    send_frame(200, 120);
+    SAID("dropping out-1.png");
+    DID_NOT_SAY("switched off");
+
+    put("vignette.fatbin", PLUGINS "vignette.fatbin");
+    vignette.enabled = 1;
+    send_frame(160, 90);
+    SAID("reloaded vignette");
+
+    /* The fault of a frame that was launched before a reload does not count against the new code.
+     */
+    put("vignette.fatbin", PLUGINS "broken_vignette.fatbin");
+    send_doomed_frame();
+    put("vignette.fatbin", PLUGINS "vignette.fatbin");
+    for (int i = 0; i < 4; i++) {
+        send_frame(160, 90);
+        DID_NOT_SAY("switched off");
+    }
+    finish(1);
 }
 
 Test(effects, a_bad_step_ends_the_run_after_the_queued_frames) {

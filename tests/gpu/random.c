@@ -273,6 +273,13 @@ Test(random_graphs, equal_program_order_when_checked) {
     check_seeds(0, DEVICE_SEEDS / 4);
 }
 
+/* Likewise, none may be reported as a fault. */
+Test(random_graphs, equal_program_order_when_contained) {
+    module_flags = CW_MODULE_CONTAIN_FAULTS;
+    check_seeds(0, DEVICE_SEEDS / 16);
+    check_seeds(FIRST_DERIVED_SEED, DERIVED_DEVICE_SEEDS / 8);
+}
+
 Test(random_graphs, equal_program_order_in_a_strict_context) {
     ctx->strict = true;
     check_seeds(0, DEVICE_SEEDS / 4);

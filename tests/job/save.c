@@ -335,6 +335,13 @@ Test(saving, modules_keep_their_files_and_rewrites_or_are_to_be_provided) {
     OK(cw_module_release(modules[1]));
 }
 
+Test(saving, a_contained_module_keeps_its_time_limit) {
+    mod = load_module_with("probes.fatbin",
+                           CW_DESC(module, .flags = CW_MODULE_CONTAIN_FAULTS, .time_limit = 0.1));
+    OK(ADD_PROBE("count", .flags = 0));
+    HOLDS(round_trip(), "`flags`: [`contain_faults`], `time_limit`: `0.1`}");
+}
+
 Test(saving, a_disabled_subgraph_may_have_values_that_do_not_fit) {
     cw_graph *inner = new_graph();
     OK(ADD_TO(inner, copy, .to = new_input(inner, "to", cw_unset()), .from = cw_u32(1)));

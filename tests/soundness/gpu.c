@@ -74,18 +74,17 @@ static void prepare_memory(cw_module *module, const char *ptx, cw_buffer *window
     }
 }
 
-static void launch_and_wait(cw_module *module, const test_launch *launch, unsigned seed) {
+static cw_status launch_kernel(cw_module *module, const test_launch *launch) {
     cw_value args[PARAM_COUNT];
     for (size_t i = 0; i < PARAM_COUNT; i++)
         args[i] = cw_bytes(launch->arguments[i], test_params[i].size);
     const uint32_t *grid = launch->grid;
     const uint32_t *block = launch->block;
-    OK(cw_launch(
+    return cw_launch(
         CW_DESC(kernel, .module = module, .kernel = "kernel", .grid = {grid[0], grid[1], grid[2]},
                 .block = {block[0], block[1], block[2]}, .shared_bytes = DYNAMIC_SHARED_BYTES,
                 .args = args, .arg_count = PARAM_COUNT),
-        NULL));
-    cr_assert_eq(cw_context_wait(ctx), CW_OK, "seed %u: %s", seed, cw_last_error());
+        NULL);
 }
 
 static void read_variable(cw_module *module, const char *name, void *data, size_t size) {
@@ -131,7 +130,8 @@ static trace run_on_device(const test_kernel *kernel, test_launch launch, cw_buf
                  cw_last_error());
     free(ptx);
     prepare_memory(module, kernel->ptx, windows, &launch);
-    launch_and_wait(module, &launch, kernel->seed);
+    OK(launch_kernel(module, &launch));
+    cr_assert_eq(cw_context_wait(ctx), CW_OK, "seed %u: %s", kernel->seed, cw_last_error());
 
     static logged_access entries[LOG_CAPACITY];
     uint32_t count;
@@ -215,4 +215,44 @@ Test(generated_kernels, touch_on_the_device_only_what_was_inferred, .init = open
     cr_assert_eq(failures, 0, "%u seeds failed", failures);
     if (is_usual)
         cr_assert_geq(counts.launches, SEEDS / 2);
+}
+
+/* ---- Containment ---- */
+
+/* Gives whether it ran. Its threads race, so only its status can be judged. */
+static bool run_contained(unsigned seed, cw_buffer *windows) {
+    const test_kernel kernel = generate_kernel(seed);
+    subject s;
+    cr_assert(open_subject(&s, &kernel), "seed %u", seed);
+    test_launch launch;
+    trace expected = {0};
+    cw_status status = CW_E_UNSUPPORTED;
+    if (choose_launch(&s, &launch, &expected)) {
+        cw_module *module;
+        status = cw_module_load_memory(ctx, kernel.ptx, strlen(kernel.ptx),
+                                       CW_DESC(module, .flags = CW_MODULE_CONTAIN_FAULTS), &module);
+        if (status == CW_OK) {
+            prepare_memory(module, kernel.ptx, windows, &launch);
+            status = launch_kernel(module, &launch);
+        }
+        cr_assert_neq(status, CW_E_FAULT, "seed %u: %s", seed, cw_last_error());
+        cr_expect(status == CW_OK || status == CW_E_UNSUPPORTED, "seed %u: %s", seed,
+                  cw_last_error());
+        OK(cw_module_release(module));
+    }
+    cw_vec_free(&expected.touches);
+    close_subject(&s);
+    free(kernel.ptx);
+    return status == CW_OK;
+}
+
+Test(generated_kernels, have_no_fault_when_contained, .init = open_gpu_scene, .fini = close_scene) {
+    cw_buffer *windows = new_buffer((size_t)FIRST_VARIABLE * WINDOW, 0);
+    unsigned first;
+    unsigned last;
+    const bool is_usual = choose_seeds(SEEDS, &first, &last);
+    unsigned launches = 0;
+    for (unsigned i = first; i <= last; i++)
+        launches += run_contained(is_usual ? 7 * i : i, windows);
+    cr_assert(!is_usual || launches >= SEEDS / 3, "only %u kernels ran", launches);
 }

@@ -59,7 +59,13 @@ static cw_value kernel_argument(const adding *a, field side, indirect_argument *
         break;
     case IN_TEXTURE:
         *bytes = (indirect_argument){g->texture, memory.offset};
-        break;
+        if (!g->is_contained)
+            break;
+        room->fields[0].offset = offsetof(indirect_argument, base);
+        OK(cw_graph_add_texture(
+            a->names->graph, CW_DESC(texture, .memory = cw_buf(g->buffer), .format = CW_TEXEL_U32),
+            &room->fields[0].value));
+        return cw_struct(bytes, sizeof *bytes, room->fields, 1);
     case IN_SPAN:
     case IN_PITCHED:
         return a->fields[side];
@@ -92,6 +98,8 @@ static cw_status add_kernel(const adding *a) {
         if (n->routes[side] < IN_SPAN)
             CW_TRY(model_graph_count(a->names, n->fields[side], f[side], &counts[side]));
     }
+    const field listed = g->is_contained && n->routes[FROM] == IN_TABLE ? FROM : TO;
+    const bool lists = g->is_for_checked_launches || g->is_contained;
     return ADD_NODE(a, kernel, .module = g->module, .kernel = model_kernel_name(n),
                     .grid = {!f[THREADS].kind && !f[GRID_X].kind}, .threads = {f[THREADS]},
                     .grid_from = {f[GRID_X], f[GRID_Y]}, .block = {!f[BLOCK_X].kind},
@@ -99,8 +107,7 @@ static cw_status add_kernel(const adding *a) {
                     .flags = g->model->annotated && !n->globals ? CW_KERNEL_NO_GLOBALS : 0,
                     CW_ARGS(arrays[TO], counts[TO], arrays[FROM], counts[FROM], f[SCALAR],
                             cw_u32(n->modulus), cw_u8(n->keeps)),
-                    .uses = &f[TO],
-                    .use_count = g->is_for_checked_launches && n->routes[TO] == IN_TABLE);
+                    .uses = &f[listed], .use_count = lists && n->routes[listed] == IN_TABLE);
 }
 
 static cw_status add_constant(const adding *a) {
@@ -349,7 +356,7 @@ static void fill_table(const model_graph *g) {
 }
 
 void model_graph_open(model_graph *g, cw_context *context, uint32_t module_flags, bool derives) {
-    *g = (model_graph){.context = context};
+    *g = (model_graph){.context = context, .is_contained = module_flags & CW_MODULE_CONTAIN_FAULTS};
     const char *file = built("modules/%s.fatbin", derives ? "mix_derived" : "mix");
     const char *files[] = {file, file};
     OK(cw_module_load_files(context, files, 2, CW_DESC(module, .flags = module_flags), &g->module));

@@ -25,6 +25,8 @@ typedef struct model_graph {
     /* A checked launch allows a write through the table only to memory that is listed in `.uses`.
      */
     bool is_for_checked_launches;
+    /* Containment needs that of reads too, and takes no texture object that is given as bytes. */
+    bool is_contained;
     /* Constants stand in for callbacks and for the bounds of slices. Such a graph can be saved, but
      * computes something else, and may be refused. */
     bool is_frozen;

@@ -123,7 +123,8 @@ static bool agrees_for(Replay &replay, int n, bool has_members) {
             step(stream);
     };
     if (!has_members)
-        return replay.agrees(title.c_str(), work, {Replay::AS_BYTES, Replay::AS_MEMORY});
+        return replay.agrees(title.c_str(), work,
+                             {Replay::AS_BYTES, Replay::AS_MEMORY, Replay::CONTAINED});
     const bool is_right = replay.agrees(title.c_str(), work, {Replay::AS_MEMBERS});
     CHECK(texels.UnbindTexture());
     return is_right;
@@ -148,7 +149,8 @@ static bool elementwise_chain_agrees(Replay &replay, int n) {
         thrust::transform(policy, sums, sums + n, scaled, out, Sum());
     };
     const std::string title = "Thrust's element-wise algorithms, " + std::to_string(n) + " items";
-    return replay.agrees(title.c_str(), work, {Replay::AS_MEMORY, Replay::FUSED});
+    return replay.agrees(title.c_str(), work,
+                         {Replay::AS_MEMORY, Replay::FUSED, Replay::CONTAINED});
 }
 
 int main(int argc, char **argv) {

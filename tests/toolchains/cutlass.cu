@@ -18,12 +18,13 @@ template <class T> static bool agrees(Replay &replay, const char *title) {
         item = T(int(random() % 3) - 1);
     const T *a = replay.input(items);
     T *square = replay.output<T>(N * N), *cube = replay.output<T>(N * N);
-    return replay.agrees(title,
-                         [=](cudaStream_t stream) {
-                             multiply(square, a, a, stream);
-                             multiply(cube, square, a, stream);
-                         },
-                         {Replay::AS_BYTES, Replay::AS_MEMORY, Replay::CONCEALED});
+    return replay.agrees(
+        title,
+        [=](cudaStream_t stream) {
+            multiply(square, a, a, stream);
+            multiply(cube, square, a, stream);
+        },
+        {Replay::AS_BYTES, Replay::AS_MEMORY, Replay::CONTAINED, Replay::CONCEALED});
 }
 
 int main() {

@@ -18,8 +18,9 @@ class Replay {
     // How a kernel is given its arguments. With AS_MEMBERS, which must come last, the pointers and
     // textures in structs follow inputs, and all memory is replaced between launches. CONCEALED is
     // the control: `.uses` denies that the bytes lead to any memory. FUSED is AS_MEMORY with
-    // CW_EXEC_FUSE, and prints the schedule.
-    enum Manner { AS_BYTES, AS_MEMORY, AS_MEMBERS, CONCEALED, FUSED };
+    // CW_EXEC_FUSE, and prints the schedule. CONTAINED is AS_MEMORY with CW_MODULE_CONTAIN_FAULTS,
+    // and prints each kernel that is refused, which then runs as it is.
+    enum Manner { AS_BYTES, AS_MEMORY, AS_MEMBERS, CONCEALED, FUSED, CONTAINED };
 
     Replay() {
         context = make_strict_context(&warnings);
@@ -85,7 +86,7 @@ class Replay {
     enum { ITERATOR_WORDS = 3 }; // a pointer, an offset and a texture object
 
     cw_context *context;
-    cw_module *module;
+    cw_module *module, *contained_module = nullptr;
     cudaStream_t stream;
     int warnings = 0;
     std::vector<cw_buffer *> buffers, written, outputs, replaced;
@@ -219,7 +220,22 @@ class Replay {
         desc.uses = &nothing;
         desc.use_count = manner == CONCEALED;
         desc.flags = manner == CONCEALED ? CW_KERNEL_NO_GLOBALS : 0;
-        CHECK(cw_graph_add_kernel(graph, &desc, nullptr));
+        if (manner != CONTAINED || !add_contained(graph, desc))
+            CHECK(cw_graph_add_kernel(graph, &desc, nullptr));
+    }
+
+    bool add_contained(cw_graph *graph, cw_kernel_desc desc) {
+        cw_module_desc options = {sizeof options};
+        options.flags = CW_MODULE_CONTAIN_FAULTS;
+        if (!contained_module)
+            CHECK(cw_module_load_file(context, "/proc/self/exe", &options, &contained_module));
+        desc.module = contained_module;
+        const cw_status status = cw_graph_add_kernel(graph, &desc, nullptr);
+        if (status == CW_E_UNSUPPORTED)
+            std::printf("  refused: %s\n", cw_last_error());
+        else
+            CHECK(status);
+        return status == CW_OK;
     }
 
     void add_fill(cw_graph *graph, cudaGraphNode_t node, Manner manner) {
@@ -300,9 +316,12 @@ class Replay {
     }
 
     int count_wrong(cudaGraph_t captured, Manner manner, const Bytes &wanted) {
-        static const char *const names[] = {"arguments as bytes", "pointers as memory",
+        static const char *const names[] = {"arguments as bytes",
+                                            "pointers as memory",
                                             "members, rebound",
-                                            "the control, with the memory concealed", "fused"};
+                                            "the control, with the memory concealed",
+                                            "fused",
+                                            "contained"};
         cw_graph *graph = describe(captured, manner);
         cw_graph_info info = {sizeof info};
         cw_exec *exec;
@@ -315,6 +334,7 @@ class Replay {
             if (manner == AS_MEMBERS && i % 8 == 1)
                 replace_buffers(exec);
             wrong += results_of([&] { CHECK(cw_exec_launch(exec, nullptr, nullptr)); }) != wanted;
+            CHECK(cw_exec_wait(exec, 0));
         }
         std::printf("  %s: %zu nodes, %d on the longest path, %d of %d launches wrong\n",
                     names[manner], info.node_count, longest_path(graph, info.node_count), wrong,

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
 """Runs the PTX of chained Triton kernels as one graph, with no annotations, in a strict context.
+It does so again with faults contained.
 
 usage: triton_chain.py LIBCUWRIGHT, with examples/python in PYTHONPATH"""
 
@@ -11,11 +12,22 @@ from pathlib import Path
 import torch
 import triton
 import triton.language as tl
-from cuwright import KernelDesc, KernelInfo, Library, Value
+from cuwright import Error, KernelDesc, KernelInfo, Library, Sized, Value
 
 N, TILE, LAUNCHES = 512, 64, 20
+MODULE_CONTAIN_FAULTS = 4
 
 cw = Library(Path(sys.argv[1]))
+
+
+class ModuleDesc(Sized):
+    _fields_ = [
+        ("name", c_void_p),
+        ("fixed", c_void_p),
+        ("fixed_count", c_size_t),
+        ("flags", c_uint32),
+        ("reserved", c_uint32),
+    ]
 
 
 @triton.jit
@@ -58,12 +70,15 @@ def add_kernel(
     function: triton.JITFunction,
     grid: tuple[int, ...],
     *args: torch.Tensor | int,
+    flags: int = 0,
+    uses: tuple[torch.Tensor, ...] = (),
     **constants: int,
 ) -> None:
     kernel = function.warmup(*args, grid=grid, **constants)
     ptx: bytes = kernel.asm["ptx"].encode()
     image = cw.create("image_open_memory", ptx, c_size_t(len(ptx)), None)
-    module = cw.create("module_load_images", context, byref(image), c_size_t(1), None)
+    options = ModuleDesc(flags=flags)
+    module = cw.create("module_load_images", context, byref(image), c_size_t(1), options)
 
     # Triton appends pointers to scratch memory, which these kernels do not use.
     info = KernelInfo()
@@ -77,8 +92,17 @@ def add_kernel(
         shared_bytes=kernel.metadata.shared,
         args=(Value * len(values))(*values),
         arg_count=len(values),
+        uses=(Value * len(uses))(*map(argument, uses)),
+        use_count=len(uses),
     )
-    cw.call("graph_add_kernel", graph, desc, None)
+    try:
+        cw.call("graph_add_kernel", graph, desc, None)
+    except Error as error:
+        if not flags:
+            raise
+        print(f"  refused: {error}")  # as wgmma is; any other mistake fails again below
+        desc.module = cw.create("module_load_images", context, byref(image), c_size_t(1), None)
+        cw.call("graph_add_kernel", graph, desc, None)
 
 
 def edges_of(graph: c_void_p) -> str:
@@ -87,9 +111,7 @@ def edges_of(graph: c_void_p) -> str:
     return " ".join(f"{sources[i]}>{targets[i]}" for i in range(count.value))
 
 
-def main() -> int:
-    os.environ.update(CW_STRICT="1", CW_LOG="1")
-    context = cw.create("context_create", None)
+def agrees(context: c_void_p, flags: int) -> bool:
     graph = cw.create("graph_create", context, None)
     a, b, ab, ba = torch.zeros(4, N, N, dtype=torch.float16, device="cuda")
     ab_max, ba_max, out = torch.zeros(3, N, dtype=torch.float16, device="cuda")
@@ -97,9 +119,11 @@ def main() -> int:
 
     # Two branches read the same matrices, and the last kernel finds their results in a table.
     for product, largest, left, right in (ab, ab_max, a, b), (ba, ba_max, b, a):
-        add_kernel(context, graph, matmul, (N // TILE,) * 2, product, left, right, N, TILE=TILE)
-        add_kernel(context, graph, row_max, (N,), largest, product, N, N=N)
-    add_kernel(context, graph, add_through_table, (1,), out, table, N=N)
+        grid = (N // TILE,) * 2
+        add_kernel(context, graph, matmul, grid, product, left, right, N, flags=flags, TILE=TILE)
+        add_kernel(context, graph, row_max, (N,), largest, product, N, flags=flags, N=N)
+    uses = (ab_max, ba_max) if flags else ()  # a contained kernel reaches only what it is given
+    add_kernel(context, graph, add_through_table, (1,), out, table, flags=flags, uses=uses, N=N)
     edges = edges_of(graph)
     executable = cw.create("graph_instantiate", graph, None)
 
@@ -110,10 +134,17 @@ def main() -> int:
         wanted = (a @ b).amax(1) + (b @ a).amax(1)
         torch.cuda.synchronize()
         cw.call("exec_launch", executable, None, None)
-        cw.call("context_wait", context)
+        cw.call("exec_wait", executable, c_size_t(0))
         wrong += not torch.equal(out, wanted)
-    print(f"Triton {triton.__version__}: edges {edges}, {wrong} of {LAUNCHES} launches wrong")
-    return 0 if not wrong and edges == "1>2 3>4 2>5 4>5" else 1
+    title = f"Triton {triton.__version__}{', contained' if flags else ''}"
+    print(f"{title}: edges {edges}, {wrong} of {LAUNCHES} launches wrong")
+    return not wrong and edges == "1>2 3>4 2>5 4>5"
+
+
+def main() -> int:
+    os.environ.update(CW_STRICT="1", CW_LOG="1")
+    context = cw.create("context_create", None)
+    return 0 if all([agrees(context, flags) for flags in (0, MODULE_CONTAIN_FAULTS)]) else 1
 
 
 if __name__ == "__main__":

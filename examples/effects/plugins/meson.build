@@ -16,3 +16,12 @@ foreach name : ['blur', 'grade', 'scale', 'vignette']
     build_by_default: true,
   )
 endforeach
+
+# Containment needs only PTX. With line information, a fault names its line.
+effects_plugins += custom_target(
+  input: 'broken_vignette.cu',
+  output: 'broken_vignette.fatbin',
+  depfile: 'broken_vignette.fatbin.d',
+  command: nvcc_command + ['-fatbin', '-arch=compute_75', '-lineinfo'],
+  build_by_default: true,
+)

@@ -52,17 +52,35 @@ static cw_status read_fixed(cw_job_loader *l, const cw_place *place, json_t *fix
     return CW_OK;
 }
 
+static cw_status read_time_limit(cw_job_loader *l, const cw_place *place, const json_t *json,
+                                 cw_module_desc *out) {
+    if (!json)
+        return CW_OK;
+    cw_job_number seconds;
+    CW_TRY(cw_job_read_number(l, place, json, &seconds));
+    if (!(seconds.real >= 0))
+        return cw_fail_at(place, "a time limit cannot be negative or NaN");
+    if (seconds.real > 0 && !(out->flags & CW_MODULE_CONTAIN_FAULTS))
+        return cw_fail_at(place, "a time limit needs the flag \"contain_faults\"");
+    out->time_limit = seconds.real;
+    return CW_OK;
+}
+
 static cw_status load_module(cw_job_loader *l, const cw_place *place, json_t *json,
                              cw_module **out) {
     cw_module_desc *desc = CW_DESC(module, .name = NULL);
     json_t *files = json_is_null(json) ? NULL : json;
     if (json_is_object(json)) {
-        CW_TRY(cw_json_check_keys(place, json, CW_KEYS("files", "fixed", "flags"), NULL));
+        CW_TRY(cw_json_check_keys(place, json, CW_KEYS("files", "fixed", "flags", "time_limit"),
+                                  NULL));
         CW_TRY(cw_json_flags(CW_KEY(place, "flags"), cw_json_get(json, "flags"),
-                             CW_KEYS("overlap_launches", "lto"), &desc->flags));
+                             CW_KEYS("overlap_launches", "lto", "contain_faults"), &desc->flags));
         CW_TRY(read_fixed(l, CW_KEY(place, "fixed"), cw_json_get(json, "fixed"), desc));
         files = cw_json_get(json, "files");
     }
+    if (l->desc.flags & CW_JOB_CONTAIN_FAULTS)
+        desc->flags |= CW_MODULE_CONTAIN_FAULTS;
+    CW_TRY(read_time_limit(l, CW_KEY(place, "time_limit"), cw_json_get(json, "time_limit"), desc));
     const char **paths;
     size_t count;
     CW_TRY(read_paths(l, json_is_object(json) ? CW_KEY(place, "files") : place, place->key, files,

@@ -152,7 +152,7 @@ static cw_status add_provided(cw_job_loader *l, const cw_provided_desc *desc) {
 
 static cw_status read_descriptor(cw_job_loader *l) {
     const cw_job_desc *d = &l->desc;
-    CW_TRY(cw_check_bits(".flags", d->flags, CW_JOB_DESCRIBE_ONLY));
+    CW_TRY(cw_check_bits(".flags", d->flags, CW_JOB_DESCRIBE_ONLY | CW_JOB_CONTAIN_FAULTS));
     CW_TRY(cw_check_bits(".reserved", d->reserved, 0));
     CW_TRY(cw_node_check_list("set", (const void *)d->set, d->set_count));
     CW_TRY(cw_node_check_list("provided", (const void *)d->provided, d->provided_count));
