@@ -111,7 +111,7 @@ static int64_t choose_offset(uint64_t *state, faulty_kernel *k) {
 }
 
 static void choose_trigger(uint64_t *state, faulty_kernel *k) {
-    const int64_t own = 4 * k->culprit % memory_size(k) / k->width * k->width;
+    const int64_t own = INT64_C(4) * k->culprit % memory_size(k) / k->width * k->width;
     k->trigger = 1;
     switch (k->mistake) {
     case TRAP:
