@@ -1711,7 +1711,8 @@ CW_API cw_status cw_job_get_info(const cw_job *job, cw_job_info *info);
 CW_API cw_status cw_job_reset(cw_job *job, cw_stream *stream);
 
 /* Waits for the launches that use the buffers, and tests `expect`. Fails with CW_E_WRONG_RESULT,
- * and a line for each expectation that names its worst item. */
+ * and a line for each expectation that names its worst item. Before that, it reports a contained
+ * fault of any exec of the job's own graph, as cw_exec_wait does with ticket 0. */
 CW_API cw_status cw_job_verify(cw_job *job);
 
 /* Both take a buffer's name or a slice of it, such as "y[0:8]", and wait as cw_buffer_read does.

@@ -27,8 +27,22 @@ static void wait_and_free(cw_exec *exec) {
     cw_program_free(&exec->program);
 }
 
+static void join_graph(cw_exec *exec) {
+    CW_LOCK(&exec->graph->lock);
+    LIST_INSERT_HEAD(&exec->graph->execs, exec, in_graph);
+}
+
+/* After a fork the lock may never be free again, and nothing reads the list any more. */
+static void leave_graph(cw_exec *exec) {
+    if (!exec->in_graph.le_prev || cw_context_forked(exec->context))
+        return;
+    CW_LOCK(&exec->graph->lock);
+    LIST_REMOVE(exec, in_graph);
+}
+
 static void destroy_exec(cw_object *object) {
     cw_exec *exec = (cw_exec *)object;
+    leave_graph(exec);
     cw_code_user_remove(exec->context, &exec->code_user);
     wait_and_free(exec);
     while (exec->captures.count)
@@ -108,6 +122,8 @@ cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exe
     pthread_mutex_init(&exec->lock, NULL);
     cw_launch_log_init(&exec->log);
     const cw_status status = cw_graph_prefix_error(instantiate(exec, d.flags), graph);
+    if (status == CW_OK)
+        join_graph(exec);
     return CW_PUBLISH(status, exec, out);
 }
 

@@ -27,9 +27,10 @@ struct cw_exec {
     cw_storage storage;
     cw_launch_log log;
     cw_fault_log faults;
-    bool *warned_of_records; /* NULL, or one for each record of an observed kernel */
-    cw_fusion *fusion;       /* NULL unless it fuses */
-    cw_checks checks;        /* if it finds mistakes */
+    LIST_ENTRY(cw_exec) in_graph; /* under the graph's lock; all zeros until it is complete */
+    bool *warned_of_records;      /* NULL, or one for each record of an observed kernel */
+    cw_fusion *fusion;            /* NULL unless it fuses */
+    cw_checks checks;             /* if it finds mistakes */
     CW_VEC(void *) captures; /* the cw_user_object of each launch into one, if it outlives them */
 
     /* The first is the one to launch. Any others have different edges, fused kernels or

@@ -5,6 +5,8 @@
 #include "base/map.h"
 #include "graph/program.h"
 
+#include <sys/queue.h>
+
 struct cw_graph {
     cw_object object;
     const char *name; /* or NULL */
@@ -13,6 +15,7 @@ struct cw_graph {
     CW_VEC(uint32_t) named_inputs; /* the indices of the program's inputs that are not derived */
     cw_map input_names;            /* the same, by name */
     cw_node inspected;             /* how many nodes cw_graph_warn_of_unwritten has seen */
+    LIST_HEAD(, cw_exec) execs;    /* that were made of it; it holds no references to them */
     bool skips_checks; /* it stands in for a cw_launch, which has been checked for mistakes */
 };
 

@@ -1,6 +1,7 @@
 /* Comparing a job's buffers with what is expected of them. */
 #include "base/entry.h"
 #include "driver/api.h"
+#include "exec/exec.h"
 #include "job/job.h"
 
 #include <math.h>
@@ -78,10 +79,41 @@ static cw_status verify(const cw_job *job, char *chunks) {
     return is_right ? CW_OK : CW_E_WRONG_RESULT;
 }
 
+typedef CW_VEC(cw_exec *) exec_list;
+
+static cw_status list_execs(cw_graph *graph, exec_list *out) {
+    CW_LOCK(&graph->lock);
+    for (cw_exec *exec = LIST_FIRST(&graph->execs); exec; exec = LIST_NEXT(exec, in_graph)) {
+        CW_TRY(cw_vec_reserve(out, 1));
+        if (cw_retain_if_alive(exec))
+            cw_vec_put(out, exec);
+    }
+    return CW_OK;
+}
+
+static bool may_have_faults(cw_exec *exec) {
+    CW_LOCK(&exec->lock);
+    return exec->storage.fault_records;
+}
+
+/* A launch that had a fault may still leave the expected result. */
+static cw_status report_faults(const cw_job *job) {
+    exec_list execs = {0};
+    cw_status status = list_execs(job->graph, &execs);
+    for (size_t i = 0; i < execs.count; i++) {
+        if (status == CW_OK && may_have_faults(execs.items[i]))
+            status = cw_exec_wait(execs.items[i], 0);
+        cw_release(execs.items[i]);
+    }
+    cw_vec_free(&execs);
+    return status;
+}
+
 cw_status cw_job_verify(cw_job *job) {
     CW_ENTER();
     CW_REQUIRE(job);
     CW_TRY(cw_context_require_device(job->context));
+    CW_TRY(report_faults(job));
     char *chunks = malloc((size_t)2 * CW_JOB_CHUNK_BYTES);
     const cw_status status = chunks ? verify(job, chunks) : cw_fail_memory();
     free(chunks);

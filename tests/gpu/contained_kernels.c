@@ -232,13 +232,15 @@ Test(contained, the_time_limit_ends_a_long_loop) {
 /* The graph's last node must do what the kernel `store` does. */
 static void check_overrun(cw_value at, expected_fault fault) {
     cw_exec *exec = instantiate(graph);
-    OK(cw_exec_set(exec, at, cw_i64(WORDS)));
-    reset_arena();
-    expect_fault(launch_and_wait(exec), &fault, fault.names[0]);
-    expect_rest_untouched(fault.names[0]);
-    OK(cw_exec_set(exec, at, cw_i64(RIGHT)));
-    run(exec);
-    expect_increments(fault.names[0]);
+    for (int round = 0; round < 2; round++) {
+        OK(cw_exec_set(exec, at, cw_i64(WORDS)));
+        reset_arena();
+        expect_fault(launch_and_wait(exec), &fault, fault.names[0]);
+        expect_rest_untouched(fault.names[0]);
+        OK(cw_exec_set(exec, at, cw_i64(RIGHT)));
+        run(exec);
+        expect_increments(fault.names[0]);
+    }
 }
 
 static cw_value start_graph(void) {

@@ -307,7 +307,7 @@ static void open_with_variable(void) {
 
 TestSuite(contained_observed, .init = open_with_variable, .fini = close_scene);
 
-#define CULPRITS_NAME "(37, 0, 0)", "(2, 0, 0)"
+#define CULPRITS_NAME "(37,0,0)", "(2,0,0)"
 
 Test(contained_observed, a_bad_read_is_made_and_gives_a_warning) {
     at = new_input(graph, "at", cw_i64(RIGHT));

@@ -4,6 +4,7 @@ suites += {
     'common.c',
     'data.c',
     'expressions.c',
+    'faults.c',
     'graphs.c',
     'mistakes.c',
     'save.c',
