@@ -68,7 +68,7 @@ static json_t *describe_module(writer *w, const cw_saved *saved) {
     for (size_t i = 0; saved->paths && i < saved->generation->path_count; i++)
         append(w, files, literal(w, saved->paths[i]));
     const cw_rewrites *rewrites = &((const cw_module *)saved->object)->rewrites;
-    if (!rewrites->fixed_count && !rewrites->overlap && !rewrites->lto)
+    if (!rewrites->fixed_count && !rewrites->overlap && !rewrites->lto && !rewrites->contain)
         return item_or_list(files);
 
     json_t *out = json_object();
@@ -83,8 +83,12 @@ static json_t *describe_module(writer *w, const cw_saved *saved) {
         set(w, out, "fixed", fixed);
     set_flags(w, out,
               (rewrites->overlap ? CW_MODULE_OVERLAP_LAUNCHES : 0U) |
-                  (rewrites->lto ? CW_MODULE_LTO : 0U),
-              (const char *const[]){"overlap_launches", "lto", NULL});
+                  (rewrites->lto ? CW_MODULE_LTO : 0U) |
+                  (rewrites->contain ? CW_MODULE_CONTAIN_FAULTS : 0U),
+              (const char *const[]){"overlap_launches", "lto", "contain_faults", NULL});
+    const cw_job_number seconds = cw_job_number_of_real((double)rewrites->time_limit / 1e9);
+    if (rewrites->time_limit)
+        set(w, out, "time_limit", json_string(cw_job_print_number(seconds).text));
     return out;
 }
 
