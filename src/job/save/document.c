@@ -2,6 +2,7 @@
  * their own. Whatever has its default is left out. */
 #include "job/save/saver.h"
 #include "job/text/json.h"
+#include "job/text/types.h"
 #include "module/symbol.h"
 
 typedef struct writer {
