@@ -15,6 +15,11 @@ KERNEL(load) {
     out[thread_index()] = in[pick(thread_index(), at)];
 }
 
+// No analysis can foresee its mistake.
+KERNEL(load_by_data) {
+    out[thread_index()] = in[pick(thread_index(), in[0] ? at : RIGHT)];
+}
+
 KERNEL(store_at_byte) {
     char *bytes = reinterpret_cast<char *>(out);
     *reinterpret_cast<unsigned *>(bytes + pick(4 * thread_index(), at)) = in[thread_index()];

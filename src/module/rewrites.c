@@ -45,7 +45,8 @@ static cw_status take_time_limit(cw_rewrites *rewrites, double seconds) {
                        MAX_SECONDS);
     if (seconds > 0 && !rewrites->contain)
         return cw_fail(CW_E_INVALID, ".time_limit needs CW_MODULE_CONTAIN_FAULTS");
-    rewrites->time_limit = seconds > 0 && seconds < 1e-9 ? 1 : (uint64_t)(seconds * 1e9);
+    const uint64_t nearest = ((uint64_t)(seconds * 2e9) + 1) / 2; /* so that saving gives it back */
+    rewrites->time_limit = seconds > 0 && !nearest ? 1 : nearest;
     return CW_OK;
 }
 

@@ -40,7 +40,7 @@ cw_module *load_contained(const char *file) {
     return load_with_flags(file, CW_MODULE_CONTAIN_FAULTS);
 }
 
-cw_module *load_plain(const char *file) {
+cw_module *load_uncontained(const char *file) {
     return load_with_flags(file, 0);
 }
 

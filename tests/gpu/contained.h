@@ -36,7 +36,7 @@ arena_contents read_arena(void);
 
 /* Loads a file of modules/contained. */
 cw_module *load_contained(const char *file);
-cw_module *load_plain(const char *file);
+cw_module *load_uncontained(const char *file);
 
 #define ANY_OFFSET INT64_MIN
 

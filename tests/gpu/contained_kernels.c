@@ -34,6 +34,7 @@ static const mistake global_mistakes[] = {
     {"load", -3, .fault = {OUTSIDE(-12), NAMES(".args[1]")}},
     {"load", (OUT_START - IN_START) / 4,
      .fault = {OUTSIDE(OUT_START - IN_START), NAMES(".args[1]")}, .needs_origin = true},
+    {"load_by_data", WORDS, .fault = {OUTSIDE(BYTES), NAMES(".args[1]")}},
     {"load_byte", BYTES, .fault = {OUTSIDE(BYTES), NAMES(".args[1]")}},
     {"store_at_byte", 6, .fault = {MISALIGNED(6), NAMES(".args[0]")}},
     {"load_vector", 2, .fault = {MISALIGNED(8), NAMES(".args[1]")}},
@@ -117,7 +118,7 @@ static void load_both(const char *file) {
     if (info.sm < 90 && strcmp(file, "instructions.ptx") == 0)
         cr_skip_test("needs sm_90");
     mod = load_contained(file);
-    plain = load_plain(file);
+    plain = load_uncontained(file);
 }
 
 static cw_exec *exec_of(cw_module *module, const char *kernel, cw_value *at) {

@@ -222,7 +222,7 @@ Test(contained, the_first_faulty_node_is_named_and_the_others_run) {
 }
 
 Test(contained, an_exec_that_fuses_leaves_them_apart) {
-    cw_module *plain = load_plain("faults.ptx");
+    cw_module *plain = load_uncontained("faults.ptx");
     mod = load_contained("faults.ptx");
     const cw_value count = new_input(graph, "count", cw_u32(WORDS));
     const cw_value result = graph_buffer(BYTES);
@@ -302,7 +302,7 @@ Test(contained, the_hosts_own_work_carries_on) {
 static void open_with_variable(void) {
     cr_assert_eq(setenv("CW_CHECK", "1", 1), 0);
     open_arena();
-    mod = load_plain("faults.ptx");
+    mod = load_uncontained("faults.ptx");
 }
 
 TestSuite(contained_observed, .init = open_with_variable, .fini = close_scene);
@@ -311,14 +311,14 @@ TestSuite(contained_observed, .init = open_with_variable, .fini = close_scene);
 
 Test(contained_observed, a_bad_read_is_made_and_gives_a_warning) {
     at = new_input(graph, "at", cw_i64(RIGHT));
-    OK(ADD(kernel, .module = mod, .kernel = "load", ALL_THREADS, CW_ARGS(OUT, IN, at)));
+    OK(ADD(kernel, .module = mod, .kernel = "load_by_data", ALL_THREADS, CW_ARGS(OUT, IN, at)));
     cw_exec *exec = instantiate(graph);
     run(exec);
     SAME_TEXT(warnings, "");
 
     OK(cw_buffer_write(arena, IN_START + BYTES, &(uint32_t){77}, 4));
     OK(cw_exec_wait(exec, launch_at(exec, WORDS, NULL)));
-    const char *const names[] = {"kernel load", ".args[1]", CULPRITS_NAME};
+    const char *const names[] = {"load_by_data", ".args[1]", CULPRITS_NAME};
     for (size_t i = 0; i < CW_COUNT_OF(names); i++)
         HOLDS(warnings, names[i]);
     cr_assert_eq(read_arena().out[CULPRIT], 77);

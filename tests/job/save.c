@@ -337,9 +337,9 @@ Test(saving, modules_keep_their_files_and_rewrites_or_are_to_be_provided) {
 
 Test(saving, a_contained_module_keeps_its_time_limit) {
     mod = load_module_with("probes.fatbin",
-                           CW_DESC(module, .flags = CW_MODULE_CONTAIN_FAULTS, .time_limit = 0.1));
+                           CW_DESC(module, .flags = CW_MODULE_CONTAIN_FAULTS, .time_limit = 2.094));
     OK(ADD_PROBE("count", .flags = 0));
-    HOLDS(round_trip(), "`flags`: [`contain_faults`], `time_limit`: `0.1`}");
+    HOLDS(round_trip(), "`flags`: [`contain_faults`], `time_limit`: `2.094`}");
 }
 
 Test(saving, a_disabled_subgraph_may_have_values_that_do_not_fit) {
