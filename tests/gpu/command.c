@@ -61,13 +61,13 @@ Test(command, a_checked_run_names_the_node_that_writes_astray) {
 Test(command, a_contained_fault_is_reported_with_its_place) {
     need_gpu();
     cr_assert_eq(chdir(built("modules/contained")), 0);
-    const char *launch = "load<<<4, 64>>>(u32[256], x: u32[256] = iota, i64(at))";
+    const char *launch = "load_by_data<<<4, 64>>>(u32[256], x: u32[256] = 1, i64(at))";
     expect_program(CUWRIGHT("run", "faults.ptx", launch, "--contain-faults", "--set", "at=255"),
                    DONE, LIST("ran"));
     for (const char *const *word = LIST("run", "bench"); *word; word++)
-        expect_program(CUWRIGHT(*word, "faults.ptx", launch, "--contain-faults", "--no-strict",
-                                "--set", "at=1Gi"),
-                       BAD_INPUT, LIST("statement 1, column ", "kernel load", "'x'", "faults.cu:"));
+        expect_program(CUWRIGHT(*word, "faults.ptx", launch, "--contain-faults", "--set", "at=1Gi"),
+                       BAD_INPUT,
+                       LIST("statement 1, column ", "load_by_data", "'x'", "faults.cu:"));
 }
 
 Test(command, a_fault_in_setup_fails_the_load, .init = open_gpu_scene, .fini = close_scene) {
