@@ -12,6 +12,7 @@ sources += files(
   'rewrites.c',
   'stored_words.c',
   'symbol.c',
+  'texture_args.c',
   'unit.c',
   'warnings.c',
   'write_log.c',
