@@ -58,6 +58,7 @@ foreach name : [
   'strays',
   'table',
   'twice',
+  'workloads',
 ]
   module_sources += {name: [name + '.cu', []]}
 endforeach
@@ -138,6 +139,7 @@ endforeach
 
 modules_include = include_directories('.')
 
+subdir('contained')
 subdir('formats')
 subdir('fusion')
 subdir('inference')
