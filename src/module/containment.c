@@ -158,6 +158,15 @@ cw_status cw_generation_contain(cw_generation *generation, const cw_rewrites *re
     }
     cw_vec_free(&modules);
     CW_TRY(status);
+    const size_t count = request.functions_with_changed_loops;
+    if (count)
+        cw_context_warn(
+            generation->context,
+            "%s: checks may change the last bits of results in %zu function%s, starting with %s. "
+            "It has a loop that adds a product in its next iteration, which the compiler "
+            "contracts only if it unrolls the loop. Write fmaf or __fmul_rn there to fix the "
+            "rounding.",
+            generation->name, count, cw_plural(count), request.first_with_changed_loop);
     return make_room_on_stack(generation, reserve);
 }
 

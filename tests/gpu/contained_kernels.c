@@ -18,6 +18,7 @@ typedef struct mistake {
     int64_t at;
     expected_fault fault; /* if it has no kind, the kernel makes no mistake */
     bool needs_origin;    /* it is found only if the address is traced, as it is not with -G */
+    bool needs_optimiser; /* with -G, the kernel makes other accesses */
 } mistake;
 
 #define FAR_OUTSIDE OUTSIDE(ANY_OFFSET)
@@ -39,8 +40,8 @@ static const mistake global_mistakes[] = {
     {"store_at_byte", 6, .fault = {MISALIGNED(6), NAMES(".args[0]")}},
     {"load_vector", 2, .fault = {MISALIGNED(8), NAMES(".args[1]")}},
     {"load_vector", WORDS, .fault = {OUTSIDE(BYTES), NAMES(".args[1]")}},
-    {"store_vector", 3, .fault = {MISALIGNED(12), NAMES(".args[0]")}},
-    {"store_vector", -4, .fault = {OUTSIDE(-16), NAMES(".args[0]")}},
+    {"store_vector", 3, .fault = {MISALIGNED(12), NAMES(".args[0]")}, .needs_optimiser = true},
+    {"store_vector", -4, .fault = {OUTSIDE(-16), NAMES(".args[0]")}, .needs_optimiser = true},
     {"store_to_input", 5, .fault = {READ_ONLY(20), NAMES(".args[1]")}},
     {"store_at_address", 0, .fault = {FAR_OUTSIDE}},
     {"store_at_address", 0xdead0000beef0, .fault = {FAR_OUTSIDE}},
@@ -159,7 +160,7 @@ static void check_mistakes(const char *file, const mistake *mistakes, size_t cou
     load_both(file);
     for (size_t i = 0; i < count; i++) {
         mistake each = mistakes[i];
-        if (each.needs_origin && strstr(file, "debug"))
+        if ((each.needs_origin || each.needs_optimiser) && strstr(file, "debug"))
             each.fault.kind = 0;
         check_mistake(&each);
     }

@@ -46,11 +46,11 @@ static const char *accesses_of(const char *instruction) {
     OK(cw_ptx_parse_module(kernel_with("", instruction), &module));
     OK(cw_ptx_parse_body(&module, module.functions.items, &body, &parsed));
     cr_assert(parsed && !body.unknown_count, "%s", instruction);
-    cw_ptx_access accesses[CW_PTX_MOST_ACCESSES];
+    cw_ptx_checked_access accesses[CW_PTX_MOST_ACCESSES];
     const size_t count = cw_ptx_list_accesses(&body, cw_vec_end(&body.statements) - 1, accesses);
     char *end = text;
     *end = '\0';
-    for (const cw_ptx_access *each = accesses; each < accesses + count; each++) {
+    for (const cw_ptx_checked_access *each = accesses; each < accesses + count; each++) {
         end += sprintf(end, "%s%c%s%u/%u", end > text ? " " : "", "-rwm"[each->needs & 3],
                        each -> needs &CW_PTX_IS_SHARED         ? "s"
                                : each->needs &CW_PTX_IS_GLOBAL ? "g"
@@ -149,7 +149,7 @@ Test(contain, an_address_is_compared_with_its_origin_only_if_that_is_certain) {
 #define PRINTF ".extern .func (.param .b32 r) vprintf(.param .b64 f, .param .b64 a);"
 #define CALL_PRINTF(format)                                                                        \
     "cvta.global.u64 %a, " format "; { .param .b64 f; .param .b64 a; .param .b32 r; st.param.b64 " \
-                                  "[f], %a; call (r), vprintf, (f, a); }"
+    "[f], %a; call (r), vprintf, (f, a); }"
 
 Test(contain, what_cannot_be_checked_is_refused_by_name) {
     static const char *const cases[][3] = {

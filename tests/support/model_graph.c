@@ -99,7 +99,8 @@ static cw_status add_kernel(const adding *a) {
             CW_TRY(model_graph_count(a->names, n->fields[side], f[side], &counts[side]));
     }
     const field listed = g->is_contained && n->routes[FROM] == IN_TABLE ? FROM : TO;
-    const bool lists = g->is_for_checked_launches || g->is_contained;
+    const cw_value uses[] = {f[listed], cw_in(cw_buf(g->table))};
+    const size_t use_count = g->is_contained ? 2 : g->is_for_checked_launches;
     return ADD_NODE(a, kernel, .module = g->module, .kernel = model_kernel_name(n),
                     .grid = {!f[THREADS].kind && !f[GRID_X].kind}, .threads = {f[THREADS]},
                     .grid_from = {f[GRID_X], f[GRID_Y]}, .block = {!f[BLOCK_X].kind},
@@ -107,7 +108,7 @@ static cw_status add_kernel(const adding *a) {
                     .flags = g->model->annotated && !n->globals ? CW_KERNEL_NO_GLOBALS : 0,
                     CW_ARGS(arrays[TO], counts[TO], arrays[FROM], counts[FROM], f[SCALAR],
                             cw_u32(n->modulus), cw_u8(n->keeps)),
-                    .uses = &f[listed], .use_count = lists && n->routes[listed] == IN_TABLE);
+                    .uses = uses, .use_count = n->routes[listed] == IN_TABLE ? use_count : 0);
 }
 
 static cw_status add_constant(const adding *a) {

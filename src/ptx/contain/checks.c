@@ -24,9 +24,17 @@ typedef struct target {
     bool offset_is_aligned; /* so the address is, if the pointer or the variable is */
 } target;
 
+/* An index of 32 bits, times a power of two. */
+typedef struct scaled_index {
+    added value; /* empty if there is none */
+    uint8_t shift;
+    bool is_signed;
+    bool is_added; /* to a kernel's pointer */
+} scaled_index;
+
 /* Accesses that differ only in a literal offset. */
 typedef struct check {
-    cw_ptx_access access; /* the first */
+    cw_ptx_checked_access access; /* the first */
     target target;
     uint32_t statement;
     int64_t lowest, highest; /* of the offsets */
@@ -35,6 +43,7 @@ typedef struct check {
     added span;    /* from there to the end of the highest access */
     added applies; /* empty if it always does */
     added length_bits;
+    scaled_index index; /* if there is one, it is tested in place of the address */
 } check;
 
 typedef struct member {
@@ -49,6 +58,7 @@ typedef struct register_state {
     bool is_late;     /* it cannot be computed early */
     bool is_wanted;
     cw_ptx_operand early; /* its copy, once that has been written */
+    scaled_index index;   /* that the copy is */
 } register_state;
 
 typedef struct cw_ptx_batches {
@@ -69,14 +79,16 @@ uint32_t cw_ptx_permits_of_function(size_t result_count, size_t param_count) {
     return CW_PTX_IS_FUNCTION | shape << 8 | (~shape & 0xfff) << 20; /* so none contains another */
 }
 
-static size_t list_accesses(const checker *c, const cw_ptx_statement *each, cw_ptx_access *out) {
+static size_t list_accesses(const checker *c, const cw_ptx_statement *each,
+                            cw_ptx_checked_access *out) {
     if (each->opcode != CW_PTX_OP_CALL || cw_ptx_callee(each)->kind != CW_PTX_REGISTER)
         return cw_ptx_list_accesses(&c->body, each, out);
-    *out = (cw_ptx_access){.address = cw_ptx_callee(each),
-                           .needs = cw_ptx_permits_of_function(cw_ptx_call_results(each)->index,
-                                                               cw_ptx_call_arguments(each)->index),
-                           .alignment = 1,
-                           .size = 1};
+    *out = (cw_ptx_checked_access){
+        .address = cw_ptx_callee(each),
+        .needs = cw_ptx_permits_of_function(cw_ptx_call_results(each)->index,
+                                            cw_ptx_call_arguments(each)->index),
+        .alignment = 1,
+        .size = 1};
     return 1;
 }
 
@@ -88,11 +100,11 @@ static size_t find_pointer(const checker *c, const cw_ptx_root *word) {
     return i;
 }
 
-static bool suits_pointer(const cw_ptx_access *access) {
+static bool suits_pointer(const cw_ptx_checked_access *access) {
     return !(access->needs & ~cw_ptx_permits_of(CW_PTX_GLOBAL));
 }
 
-static bool suits_variable(const checker *c, const cw_ptx_access *access, const target *t) {
+static bool suits_variable(const checker *c, const cw_ptx_checked_access *access, const target *t) {
     const cw_ptx_space space = cw_ptx_space_of_address(c, t->variable);
     if (access->space == CW_PTX_PARAM)
         return t->variable->type.space == CW_PTX_PARAM;
@@ -107,7 +119,8 @@ static uint32_t permits_of(const checker *c, const cw_ptx_variable *variable) {
     return cw_ptx_permits_of_variable(variable, cw_ptx_space_of_address(c, variable));
 }
 
-static bool is_always_inside(const checker *c, const cw_ptx_access *access, const target *t) {
+static bool is_always_inside(const checker *c, const cw_ptx_checked_access *access,
+                             const target *t) {
     const uint64_t offset = (uint64_t)t->origin.offset, size = t->variable->size;
     return t->origin.is_exact && t->offset_is_aligned && !access->length && offset <= size &&
            size - offset >= access->size &&
@@ -121,7 +134,8 @@ static bool may_be_proved(const cw_ptx_statement *each, const target *t) {
             each->opcode == CW_PTX_OP_RED);
 }
 
-static target find_target(checker *c, const cw_ptx_statement *each, const cw_ptx_access *access) {
+static target find_target(checker *c, const cw_ptx_statement *each,
+                          const cw_ptx_checked_access *access) {
     if (access->space == CW_PTX_PARAM && access->address->kind == CW_PTX_VARIABLE)
         return (target){NOTHING};
     target t = {.origin = cw_ptx_origin_of(&c->origins, access->address)};
@@ -147,9 +161,9 @@ static target find_target(checker *c, const cw_ptx_statement *each, const cw_ptx
 void cw_ptx_choose_pointers(checker *c, size_t most, bool may_prove) {
     for (size_t i = 0; i < c->body.statements.count; i++) {
         const cw_ptx_statement *each = &c->body.statements.items[i];
-        cw_ptx_access accesses[CW_PTX_MOST_ACCESSES];
+        cw_ptx_checked_access accesses[CW_PTX_MOST_ACCESSES];
         const size_t count = list_accesses(c, each, accesses);
-        for (const cw_ptx_access *access = accesses; access < accesses + count; access++) {
+        for (const cw_ptx_checked_access *access = accesses; access < accesses + count; access++) {
             const cw_ptx_root *root =
                 cw_ptx_root_of(&c->origins, cw_ptx_origin_of(&c->origins, access->address));
             if (root && root->is_word && suits_pointer(access) && c->pointers.count < most &&
@@ -186,7 +200,7 @@ static size_t find_cached_region(checker *c, uint32_t needs, uint32_t root) {
 }
 
 static bool needs_check(checker *c, const cw_ptx_statement *each) {
-    cw_ptx_access accesses[CW_PTX_MOST_ACCESSES];
+    cw_ptx_checked_access accesses[CW_PTX_MOST_ACCESSES];
     const size_t count = list_accesses(c, each, accesses);
     for (size_t i = 0; i < count; i++)
         if (find_target(c, each, &accesses[i]).kind != NOTHING)
@@ -206,6 +220,15 @@ bool cw_ptx_begin_checks(checker *c) {
     for (size_t i = 0; c->status == CW_OK && i < count; i++) {
         b->is_checked[i] = !needs_check(c, &c->body.statements.items[i]);
         has_any |= !b->is_checked[i];
+    }
+    return has_any;
+}
+
+bool cw_ptx_have_checks(checker *c, size_t first, size_t last, bool drops) {
+    bool has_any = false;
+    for (size_t i = first; i <= last; i++) {
+        has_any |= !c->batches->is_checked[i];
+        c->batches->is_checked[i] |= drops;
     }
     return has_any;
 }
@@ -274,8 +297,8 @@ static bool is_unchanged(const checker *c, const cw_ptx_operand *now, const cw_p
 }
 
 static bool can_share(const checker *c, const check *earlier, const cw_ptx_statement *each,
-                      const cw_ptx_access *access) {
-    const cw_ptx_access *first = &earlier->access;
+                      const cw_ptx_checked_access *access) {
+    const cw_ptx_checked_access *first = &earlier->access;
     const int64_t distance = (int64_t)(access->address->value - first->address->value);
     return !(access->length || first->length || access->unless || first->unless) &&
            access->address->kind != CW_PTX_IMMEDIATE && access->space == first->space &&
@@ -288,7 +311,7 @@ static bool can_share(const checker *c, const check *earlier, const cw_ptx_state
 }
 
 /* Offsets count from that of the check's first access. */
-static void add_access(checker *c, uint32_t at, const cw_ptx_access *access) {
+static void add_access(checker *c, uint32_t at, const cw_ptx_checked_access *access) {
     batches *b = c->batches;
     const cw_ptx_statement *each = &c->body.statements.items[at];
     target t = find_target(c, each, access);
@@ -312,7 +335,7 @@ static void add_access(checker *c, uint32_t at, const cw_ptx_access *access) {
 
 static void add_statement(checker *c, uint32_t at, bool is_first) {
     const cw_ptx_statement *each = &c->body.statements.items[at];
-    cw_ptx_access accesses[CW_PTX_MOST_ACCESSES];
+    cw_ptx_checked_access accesses[CW_PTX_MOST_ACCESSES];
     const size_t count = list_accesses(c, each, accesses);
     for (size_t i = 0; i < count && !is_first; i++)
         if (!is_early(c, &each->guard) || !is_early(c, accesses[i].address) ||
@@ -345,7 +368,7 @@ static void gather(checker *c, uint32_t first) {
         for (uint32_t k = 0; k < each->operand_count; k++) {
             register_state *state = state_of(c, &each->operands[k]);
             if (state && each->operands[k].access & CW_PTX_WRITE)
-                *state = (register_state){b->batch, at + 1, is_late, false, {0}};
+                *state = (register_state){.batch = b->batch, .written = at + 1, .is_late = is_late};
         }
     }
 }
@@ -374,7 +397,7 @@ static void choose_copies(checker *c, uint32_t first) {
                 want(c, &each->operands[k]);
         }
         for (; next && b->checks[next - 1].statement == at; next--) {
-            const cw_ptx_access *access = &b->checks[next - 1].access;
+            const cw_ptx_checked_access *access = &b->checks[next - 1].access;
             want(c, &each->guard);
             want(c, access->address);
             want(c, access->length);
@@ -394,10 +417,40 @@ static cw_ptx_operand early_form(const checker *c, const cw_ptx_operand *operand
     return result;
 }
 
+static bool is_kernel_pointer(checker *c, const cw_ptx_operand *operand) {
+    const cw_ptx_origin origin = cw_ptx_origin_of(&c->origins, operand);
+    const cw_ptx_root *root = cw_ptx_root_of(&c->origins, origin);
+    return root && root->is_word && origin.is_unmoved;
+}
+
+/* Of a statement's result. `operands` are its early ones. */
+static scaled_index find_index(checker *c, const cw_ptx_statement *each,
+                               const cw_ptx_operand *operands) {
+    const uint64_t scale = cw_ptx_operand_at(each, 2)->value;
+    const bool is_mad = each->opcode == CW_PTX_OP_MAD;
+    if (cw_ptx_has_modifier(each, ".wide") && cw_ptx_type_at(each, 0).value == 4 &&
+        each->operand_count == 3U + is_mad && operands[2].kind == CW_PTX_IMMEDIATE && scale &&
+        scale <= 1 << 16 && !(scale & (scale - 1)) &&
+        (!is_mad || is_kernel_pointer(c, &each->operands[3])))
+        return (scaled_index){cw_ptx_copy_operand(c, 32, &operands[1]),
+                              (uint8_t)__builtin_ctzll(scale),
+                              cw_ptx_type_at(each, 0).kind == CW_PTX_MOD_SIGNED, is_mad};
+    for (size_t k = 1; each->opcode == CW_PTX_OP_ADD && each->operand_count == 3 && k <= 2; k++) {
+        const register_state *offset = state_of(c, &each->operands[k]);
+        if (offset && *offset->index.value.text && !offset->index.is_added &&
+            is_kernel_pointer(c, &each->operands[3 - k]))
+            return (scaled_index){offset->index.value, offset->index.shift, offset->index.is_signed,
+                                  true};
+    }
+    return (scaled_index){0};
+}
+
 static void put_copy(checker *c, const cw_ptx_statement *each) {
-    cw_ptx_operand operands[MOST_OPERANDS];
+    cw_ptx_operand operands[MOST_OPERANDS] = {0};
     for (uint32_t k = 1; k < each->operand_count; k++)
         operands[k] = early_form(c, &each->operands[k]);
+    const scaled_index index = find_index(c, each, operands);
+    state_of(c, each->operands)->index = index;
     operands[0] = state_of(c, each->operands)->early =
         cw_ptx_operand_of_added(c, cw_ptx_add_register(c, bits_of(c, each->operands)));
     cw_ptx_statement copy = *each;
@@ -435,10 +488,14 @@ static bool is_small(cw_ptx_space space) {
     return space != CW_PTX_GENERIC && space != CW_PTX_GLOBAL;
 }
 
+static int64_t lowest_offset(const check *each) {
+    return (int64_t)(each->access.address->value + (uint64_t)each->lowest);
+}
+
 static added put_address(checker *c, const check *each) {
-    const cw_ptx_access *access = &each->access;
+    const cw_ptx_checked_access *access = &each->access;
     cw_ptx_operand base = *access->address;
-    const int64_t offset = (int64_t)(base.value + (uint64_t)each->lowest);
+    const int64_t offset = lowest_offset(each);
     base.value = 0;
     base.has_offset = false;
     added address;
@@ -456,10 +513,27 @@ static added put_address(checker *c, const check *each) {
                                            : address;
 }
 
+/* An index takes half the registers and half the work, once its limits have been worked out. */
+static bool suits_index(const checker *c, const check *each) {
+    enum { ENOUGH_CHECKS = 4 };
+    const register_state *state = state_of(c, each->access.address);
+    if (!state || !state->index.is_added || each->target.kind != POINTER ||
+        !each->target.offset_is_aligned || each->access.length)
+        return false;
+    size_t count = 0;
+    for (const check *other = c->batches->checks;
+         other < c->batches->checks + c->batches->check_count; other++)
+        count += other->target.kind == POINTER && other->target.index == each->target.index;
+    return count >= ENOUGH_CHECKS;
+}
+
 static void put_operands(checker *c, check *each) {
-    const cw_ptx_access *access = &each->access;
+    const cw_ptx_checked_access *access = &each->access;
     const cw_ptx_operand *guard = &c->body.statements.items[each->statement].guard;
-    each->address = put_address(c, each);
+    if (suits_index(c, each))
+        each->index = state_of(c, access->address)->index;
+    else
+        each->address = put_address(c, each);
     each->span =
         cw_ptx_compute(c, 64, "mov.u64", "%" PRId64, each->highest - each->lowest + access->size);
     if (guard->kind)
@@ -530,16 +604,70 @@ static limits put_limits(checker *c, const check *each) {
     return l;
 }
 
+static added load_pointer(checker *c, const target *t) {
+    const added pointer = cw_ptx_add_register(c, 64);
+    cw_ptx_print(c->out, " ld.param.u64 %s, [%.*s+%u];", pointer.text,
+                 (int)t->variable->name.length, t->variable->name.text,
+                 c->pointers.items[t->index].offset);
+    return pointer;
+}
+
+/* The address for an index of 0. */
+static added put_first_address(checker *c, const check *each) {
+    return cw_ptx_compute(c, 64, "add.s64", "%s, %" PRId64, load_pointer(c, &each->target).text,
+                          lowest_offset(each));
+}
+
+static bool have_same_limits(const check *a, const check *b) {
+    return *a->index.value.text && *b->index.value.text && !*a->applies.text && !*b->applies.text &&
+           a->target.index == b->target.index && a->index.shift == b->index.shift &&
+           a->index.is_signed == b->index.is_signed && a->access.needs == b->access.needs &&
+           a->access.size == b->access.size && lowest_offset(a) == lowest_offset(b) &&
+           a->highest - a->lowest == b->highest - b->lowest;
+}
+
+/* It covers the later checks that have the same limits, too. */
+static added put_index_is_outside(checker *c, const check *each, const limits *l) {
+    const scaled_index *index = &each->index;
+    const added below =
+        cw_ptx_compute(c, 64, "sub.s64", "%s, %s", l->begin.text, put_first_address(c, each).text);
+    const added room = cw_ptx_compute(c, 64, "sub.s64", "%s, %s", l->usable.text, each->span.text);
+    added least = cw_ptx_compute(c, 64, "add.s64", "%s, %d", below.text, (1 << index->shift) - 1);
+    added most = cw_ptx_compute(c, 64, "add.s64", "%s, %s", below.text, room.text);
+    least = cw_ptx_compute(c, 64, "shr.s64", "%s, %u", least.text, index->shift);
+    most = cw_ptx_compute(c, 64, "shr.s64", "%s, %u", most.text, index->shift);
+    least =
+        cw_ptx_compute(c, 64, "max.s64", "%s, %d", least.text, index->is_signed ? INT32_MIN : 0);
+    most = cw_ptx_compute(c, 64, "min.s64", "%s, %u", most.text,
+                          index->is_signed ? INT32_MAX : UINT32_MAX);
+    const added first = narrow(c, least);
+    const added last = cw_ptx_compute(c, 32, "sub.u32", "%s, %s", narrow(c, most).text, first.text);
+    added farthest = cw_ptx_compute(c, 32, "sub.u32", "%s, %s", index->value.text, first.text);
+    for (const check *other = each + 1; other < c->batches->checks + c->batches->check_count;
+         other++) {
+        if (!have_same_limits(each, other))
+            continue;
+        const added own =
+            cw_ptx_compute(c, 32, "sub.u32", "%s, %s", other->index.value.text, first.text);
+        farthest = cw_ptx_compute(c, 32, "max.u32", "%s, %s", farthest.text, own.text);
+    }
+    const added has_none = compare(c, "setp.gt.s64", least, most.text);
+    return combine(c, "or.pred", compare(c, "setp.gt.u32", farthest, last.text), has_none);
+}
+
+static added put_indexed_address(checker *c, const check *each) {
+    const added wide = cw_ptx_compute(c, 64, each->index.is_signed ? "cvt.s64.s32" : "cvt.u64.u32",
+                                      "%s", each->index.value.text);
+    const added offset = cw_ptx_compute(c, 64, "shl.b64", "%s, %u", wide.text, each->index.shift);
+    return cw_ptx_compute(c, 64, "add.s64", "%s, %s", put_first_address(c, each).text, offset.text);
+}
+
 /* The result is empty if it cannot be. Testing a pointer in place of each address is done once. */
 static added put_is_misaligned(checker *c, const check *each) {
     const target *t = &each->target;
     added bits = t->offset_is_aligned ? (added){0} : each->address;
-    if (t->offset_is_aligned && t->kind == POINTER) {
-        bits = cw_ptx_add_register(c, 64);
-        cw_ptx_print(c->out, " ld.param.u64 %s, [%.*s+%u];", bits.text,
-                     (int)t->variable->name.length, t->variable->name.text,
-                     c->pointers.items[t->index].offset);
-    }
+    if (t->offset_is_aligned && t->kind == POINTER)
+        bits = load_pointer(c, t);
     if (*each->length_bits.text)
         bits = cw_ptx_compute(c, 64, "or.b64", "%s, %s", each->length_bits.text,
                               *bits.text ? bits.text : "0");
@@ -553,12 +681,17 @@ static added put_is_misaligned(checker *c, const check *each) {
 
 /* One subtraction and one comparison for each address. The rest is the same for all threads. */
 static added put_quick_test(checker *c, const check *each) {
+    for (const check *earlier = c->batches->checks; earlier < each; earlier++)
+        if (have_same_limits(earlier, each))
+            return (added){0};
     const limits l = put_limits(c, each);
     added room = cw_ptx_compute(c, 64, "sub.s64", "%s, %s", l.usable.text, each->span.text);
     room = cw_ptx_compute(c, 64, "max.s64", "%s, 0",
                           cw_ptx_compute(c, 64, "add.s64", "%s, 1", room.text).text);
     added outside;
-    if (is_small(each->access.space) && each->target.kind == VARIABLE) {
+    if (*each->index.value.text) {
+        outside = put_index_is_outside(c, each, &l);
+    } else if (is_small(each->access.space) && each->target.kind == VARIABLE) {
         const added address = narrow(c, each->address), begin = narrow(c, l.begin);
         const added offset = cw_ptx_compute(c, 32, "sub.u32", "%s, %s", address.text, begin.text);
         outside = compare(c, "setp.ge.u32", offset, narrow(c, room).text);
@@ -622,23 +755,28 @@ static cw_ptx_site make_site(checker *c, uint32_t index) {
 
 /* Fills the cached region, and gives the predicate that there is a fault after all. */
 static added put_search(checker *c, const check *each, cw_ptx_evidence *evidence) {
-    const size_t found = offsetof(cw_ptx_thread_state, found);
+    const added regions = cw_ptx_load_argument(c, 64, offsetof(cw_ptx_containment_args, regions));
+    const added count =
+        cw_ptx_load_argument(c, 32, offsetof(cw_ptx_containment_args, region_count));
     const added is_missing = cw_ptx_add_register(c, 32);
-    cw_ptx_print(c->out, " call (%s), $cwc_search, ($cwc_link, %s, %s, %u);", is_missing.text,
-                 each->address.text, each->span.text, each->access.needs);
-    const added state = cw_ptx_load_state(c);
-    cw_ptx_print(c->out, " ld.u64 %s, [%s+%zu]; ld.u64 %s, [%s+%zu];", evidence->begin.text,
-                 state.text, found + offsetof(cw_ptx_region, begin), evidence->size.text,
-                 state.text, found + offsetof(cw_ptx_region, size));
-    evidence->permits_and_tag = cw_ptx_compute(c, 64, "ld.u64", "[%s+%zu]", state.text,
-                                               found + offsetof(cw_ptx_region, permits));
+    evidence->permits_and_tag = cw_ptx_add_register(c, 64);
+    cw_ptx_print(c->out,
+                 " { .param .align 8 .b8 $cwc_found[32]; call ($cwc_found), $cwc_search, (%s, %s, "
+                 "$cwc_link, %s, %s, %u);"
+                 " ld.param.b64 %s, [$cwc_found]; ld.param.b64 %s, [$cwc_found+8];"
+                 " ld.param.b64 %s, [$cwc_found+16]; ld.param.b32 %s, [$cwc_found+24]; }",
+                 regions.text, count.text, each->address.text, each->span.text, each->access.needs,
+                 evidence->begin.text, evidence->size.text, evidence->permits_and_tag.text,
+                 is_missing.text);
     return combine(c, "or.pred", compare(c, "setp.ne.u32", is_missing, "0"),
                    put_is_misaligned(c, each));
 }
 
 static void put_failure(checker *c, uint32_t index, bool is_certain) {
-    const check *each = &c->batches->checks[index];
+    check *each = &c->batches->checks[index];
     const cw_ptx_site site = make_site(c, index);
+    if (*each->index.value.text)
+        each->address = put_indexed_address(c, each);
     const limits l = put_limits(c, each);
     cw_ptx_evidence evidence = {.address = each->address, .begin = l.begin, .size = l.size};
     if (each->access.length)

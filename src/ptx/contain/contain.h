@@ -138,9 +138,14 @@ typedef struct cw_ptx_containment {
 
     /* 0, or some calls are checked against `stack_bytes`, and threads need this much more. */
     uint64_t stack_reserve;
+
+    /* Those whose results the compiler may now round differently. The count only grows. */
+    size_t functions_with_changed_loops;
+    const char *first_with_changed_loop;
 } cw_ptx_containment;
 
-/* Rewrites the modules, and sets the last two fields. It must be the last pass over them. */
+/* Rewrites the modules, and sets `kernels` and the fields after it. It must be the last pass over
+ * them. */
 cw_status cw_ptx_contain(cw_ptx_containment *containment);
 
 /* ---- Faults ---- */

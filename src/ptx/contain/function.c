@@ -24,7 +24,8 @@ typedef struct features {
     bool converts_parameters;
     bool reads_workspace;
     bool reads_reserved_shared;
-    bool *is_backward; /* for each statement */
+    bool *is_backward;   /* for each statement */
+    size_t *loop_starts; /* for each that ends a loop with no other inside it: its label, plus 1 */
 } features;
 
 static bool is_trap(const cw_ptx_statement *each) {
@@ -34,15 +35,20 @@ static bool is_trap(const cw_ptx_statement *each) {
 static features find_features(checker *c) {
     const cw_ptx_body *body = &c->body;
     features f = {.is_backward = cw_ptx_checker_allocate(c, body->statements.count, sizeof(bool))};
-    bool *is_defined = cw_ptx_checker_allocate(c, body->labels.count, sizeof *is_defined);
+    f.loop_starts = cw_ptx_checker_allocate(c, body->statements.count, sizeof *f.loop_starts);
+    size_t *definitions = cw_ptx_checker_allocate(c, body->labels.count, sizeof *definitions);
+    size_t last_loop = 0;
     for (size_t i = 0; c->status == CW_OK && i < body->statements.count; i++) {
         const cw_ptx_statement *each = &body->statements.items[i];
         const cw_ptx_operand *first = cw_ptx_operand_at(each, 0);
         if (each->kind == CW_PTX_LABEL_DEFINITION)
-            is_defined[each->index] = true;
-        f.is_backward[i] = each->opcode == CW_PTX_OP_BRX ||
-                           (each->opcode == CW_PTX_OP_BRA && first->kind == CW_PTX_LABEL &&
-                            is_defined[first->index]);
+            definitions[each->index] = i + 1;
+        const size_t target = each->opcode == CW_PTX_OP_BRA && first->kind == CW_PTX_LABEL
+                                  ? definitions[first->index]
+                                  : 0;
+        f.is_backward[i] = target || each->opcode == CW_PTX_OP_BRX;
+        f.loop_starts[i] = target > last_loop ? target : 0;
+        last_loop = f.is_backward[i] ? i + 1 : last_loop;
         f.loops |= f.is_backward[i];
         f.sleeps |=
             each->opcode == CW_PTX_OP_NANOSLEEP || each->opcode == CW_PTX_OP_MBARRIER_TRY_WAIT;
@@ -204,6 +210,8 @@ static void put_statement(checker *c, size_t at) {
     } else if (each->kind == CW_PTX_DIRECTIVE &&
                cw_ptx_token_starts_with(each->text, ".callprototype")) {
         put_prototype(c, each);
+    } else if (c->role.is_refused && callee == CW_PTX_CALLS_ASSERT) {
+        return;
     } else if (!c->role.is_refused && (callee == CW_PTX_CALLS_ASSERT || is_trap(each))) {
         const cw_ptx_site site =
             is_call ? site_of_assert(c, at) : cw_ptx_site_at(CW_FAULT_TRAP, c->places[at]);
@@ -214,16 +222,53 @@ static void put_statement(checker *c, size_t at) {
 }
 
 static bool takes_warp(const checker *c, const cw_ptx_statement *each) {
-    cw_ptx_access accesses[CW_PTX_MOST_ACCESSES];
+    cw_ptx_checked_access accesses[CW_PTX_MOST_ACCESSES];
     return cw_ptx_list_accesses(&c->body, each, accesses) && accesses->takes_warp;
+}
+
+/* Whether an integer comparison ends the loop, and nothing in it can wait for another thread. */
+static bool is_counted(const checker *c, size_t first, size_t last) {
+    const cw_ptx_operand *guard = &c->body.statements.items[last].guard;
+    bool counts = false;
+    for (size_t i = first; i < last; i++) {
+        const cw_ptx_statement *each = &c->body.statements.items[i];
+        if (each->opcode == CW_PTX_OP_SETP && guard->kind && each->operands->index == guard->index)
+            counts = cw_ptx_is_integer(cw_ptx_type_at(each, 0));
+        if (each->opcode == CW_PTX_OP_ATOM || each->opcode == CW_PTX_OP_CALL ||
+            each->opcode == CW_PTX_OP_MBARRIER_TRY_WAIT ||
+            each->opcode == CW_PTX_OP_MBARRIER_TEST_WAIT ||
+            cw_ptx_has_modifier(each, ".volatile .relaxed .acquire"))
+            return false;
+    }
+    return counts;
+}
+
+/* Gives the statements that poll. A loop whose rounding depends on how it is unrolled stays as it
+ * is, where that is safe. */
+static const bool *choose_polls(checker *c, const features *f, bool is_needed) {
+    bool *polls = cw_ptx_checker_allocate(c, c->body.statements.count, sizeof *polls);
+    const bool observes = c->containment->only_observes;
+    for (size_t last = 0; c->status == CW_OK && last < c->body.statements.count; last++) {
+        polls[last] = f->is_backward[last] && is_needed && !observes;
+        const size_t first = f->loop_starts[last] - 1;
+        if (!f->loop_starts[last] || !is_counted(c, first, last) ||
+            !cw_ptx_loop_carries_product(c, first, last))
+            continue;
+        const bool has_checks = cw_ptx_have_checks(c, first, last, observes);
+        if (observes || !(has_checks || c->containment->has_time_limit))
+            polls[last] = false;
+        else
+            c->has_changed_loop = true;
+    }
+    return polls;
 }
 
 static void put_body(checker *c, const features *f) {
     const bool stops = !c->containment->only_observes;
     const bool can_fail = cw_ptx_begin_checks(c) || f->stops || !c->body.function->is_kernel;
-    const bool polls = stops && (can_fail || c->containment->has_time_limit);
-    bool warp_is_whole = false;
     cw_ptx_begin_products(c);
+    const bool *polls = choose_polls(c, f, can_fail || c->containment->has_time_limit);
+    bool warp_is_whole = false;
     for (size_t i = 0; c->status == CW_OK && i < c->body.statements.count; i++) {
         const cw_ptx_statement *each = &c->body.statements.items[i];
         if (each->kind == CW_PTX_DECLARATION && !c->depth)
@@ -239,7 +284,7 @@ static void put_body(checker *c, const features *f) {
             cw_ptx_repeat_products(c, i);
         if (stops && each->opcode == CW_PTX_OP_BRX)
             put_index_check(c, i);
-        if (polls && f->is_backward[i])
+        if (polls[i])
             put_iteration(c, f, i);
         cw_ptx_note_product(c, i);
         put_statement(c, i);
@@ -268,7 +313,7 @@ typedef struct frame {
 
 static void put_region(checker *c, frame *f, added begin, added size, uint32_t permits,
                        uint32_t tag) {
-    const size_t at = f->start + sizeof(cw_ptx_frame) + f->count++ * sizeof(cw_ptx_region);
+    const size_t at = f->start + sizeof(cw_ptx_region_list) + f->count++ * sizeof(cw_ptx_region);
     cw_ptx_print(c->out,
                  " st.local.u64 [$cwc_frame+%zu], %s; st.local.u64 [$cwc_frame+%zu], %s;"
                  " st.local.v2.u32 [$cwc_frame+%zu], {%" PRIu32 ", %" PRIu32 "};",
@@ -365,24 +410,26 @@ static added put_thread_state(checker *c) {
     return cw_ptx_make_generic(c, CW_PTX_LOCAL, state);
 }
 
-/* Returns the size of $cwc_frame. A device function with nothing to list passes on its caller's. */
+/* Returns the size of $cwc_frame. A function with nothing to add passes on the list that it has. */
 static size_t put_frame(checker *c, const features *has) {
     const bool is_kernel = c->body.function->is_kernel;
-    frame f = {.start = is_kernel ? sizeof(cw_ptx_thread_state) : 0};
-    put_own_regions(c, has, &f);
-    if (!is_kernel && !f.count)
-        return 0;
-    const added state = is_kernel ? put_thread_state(c) : cw_ptx_load_state(c);
+    frame f = {.start = is_kernel && has->calls ? sizeof(cw_ptx_thread_state) : 0};
     if (is_kernel)
         cw_ptx_print(c->out, " call ($cwc_link), $cwc_first_table;");
+    put_own_regions(c, has, &f);
+    if (!f.start && !f.count)
+        return 0;
+    const added state = f.start     ? put_thread_state(c)
+                        : is_kernel ? (added){"0"}
+                                    : cw_ptx_load_state(c);
     cw_ptx_print(c->out,
                  " st.local.u64 [$cwc_frame+%zu], %s; st.local.u64 [$cwc_frame+%zu], $cwc_link;"
                  " st.local.u64 [$cwc_frame+%zu], %zu;"
                  " cvta.local.u64 $cwc_link, $cwc_frame; add.u64 $cwc_link, $cwc_link, %zu;",
-                 f.start + offsetof(cw_ptx_frame, state), state.text,
-                 f.start + offsetof(cw_ptx_frame, next), f.start + offsetof(cw_ptx_frame, count),
-                 f.count, f.start);
-    return f.start + sizeof(cw_ptx_frame) + f.count * sizeof(cw_ptx_region);
+                 f.start + offsetof(cw_ptx_region_list, state), state.text,
+                 f.start + offsetof(cw_ptx_region_list, next),
+                 f.start + offsetof(cw_ptx_region_list, count), f.count, f.start);
+    return f.start + sizeof(cw_ptx_region_list) + f.count * sizeof(cw_ptx_region);
 }
 
 /* ---- The start and the end ---- */
@@ -435,8 +482,8 @@ static size_t put_start(checker *c, const features *f, bool takes_proof) {
         cw_ptx_print(c->out, " mov.u64 %s, 0; mov.u64 %s, 0;", each->begin.text, each->size.text);
     if (!is_kernel)
         put_call_checks(c, f);
-    const size_t size =
-        c->cached.count || (f->calls && !c->containment->only_observes) ? put_frame(c, f) : 0;
+    c->searches = c->cached.count || (f->calls && !c->containment->only_observes);
+    const size_t size = c->searches ? put_frame(c, f) : 0;
     if (takes_proof) {
         const added is_proved = cw_ptx_load_argument(c, 32, ARGUMENT(is_proved));
         cw_ptx_print(

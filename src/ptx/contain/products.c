@@ -22,6 +22,7 @@ typedef struct register_state {
     uint32_t last_use; /* counted from 1 */
     bool has_other_use;
     bool crosses_blocks;
+    uint32_t round; /* see cw_ptx_loop_carries_product */
     pending *value; /* while the body is written */
 } register_state;
 
@@ -30,6 +31,7 @@ typedef struct cw_ptx_products {
         *last_uses; /* for each statement: 0, or the last that its result is absorbed by, plus 1 */
     uint32_t *direct_uses; /* the same, without those that it reaches through other registers */
     register_state *registers;
+    uint32_t round;
     pending *first;
     pending **end;
 } products;
@@ -223,4 +225,40 @@ void cw_ptx_repeat_products(checker *c, size_t at) {
             *p->end = each->next;
         }
     }
+}
+
+/* ---- Products that go round a loop ---- */
+
+static bool forbids_unrolling(const cw_ptx_statement *each) {
+    return each->kind == CW_PTX_DIRECTIVE &&
+           memmem(each->text.text, each->text.length, "nounroll", strlen("nounroll"));
+}
+
+/* It goes through the loop twice. A register that holds a product is marked with the round in which
+ * that was computed, until something else than a sum uses it. */
+bool cw_ptx_loop_carries_product(checker *c, size_t first, size_t last) {
+    products *p = c->products;
+    const uint32_t earlier = p->round += 2;
+    for (uint32_t round = earlier; round <= earlier + 1; round++) {
+        for (size_t i = first; i <= last; i++) {
+            const cw_ptx_statement *each = &c->body.statements.items[i];
+            if (forbids_unrolling(each))
+                return false;
+            uint32_t result = cw_ptx_is_product(each) ? round : 0;
+            for (uint32_t k = each->operand_count; k--;) {
+                if (each->operands[k].kind != CW_PTX_REGISTER)
+                    continue;
+                uint32_t *mark = &p->registers[each->operands[k].index].round;
+                if (each->operands[k].access & CW_PTX_WRITE)
+                    *mark = result;
+                else if (moves(each))
+                    result = *mark;
+                else if (!absorbs(each))
+                    *mark = 0;
+                else if (*mark == earlier && round != earlier)
+                    return true;
+            }
+        }
+    }
+    return false;
 }

@@ -134,7 +134,7 @@ static const char *why_not_contained(checker *c, size_t at) {
         return why_not_called(c, at);
     if (each->opcode == CW_PTX_OP_BRX && !cw_ptx_branch_targets(&c->body, each))
         return "has targets that cannot be counted";
-    cw_ptx_access accesses[CW_PTX_MOST_ACCESSES];
+    cw_ptx_checked_access accesses[CW_PTX_MOST_ACCESSES];
     if (cw_ptx_list_accesses(&c->body, each, accesses) && accesses->space == CW_PTX_PARAM &&
         accesses->address->kind != CW_PTX_VARIABLE) {
         const cw_ptx_root *root =
@@ -189,9 +189,10 @@ static cw_status note_call(program *p, node *n, const checker *c, const cw_ptx_s
     if (kind == CW_PTX_CALLS_PRINTF && !n->prints)
         n->frame += STACK_OF_PRINTF;
     n->prints |= kind == CW_PTX_CALLS_PRINTF;
+    if (callee->kind == CW_PTX_SYMBOL && p->uses[callee->index])
+        p->uses[callee->index]--;
     if (kind != CW_PTX_CALLS_FUNCTION)
         return CW_OK;
-    p->uses[callee->index] -= p->uses[callee->index] != 0;
     return add_callees(p, n->module, &c->body.module->symbols.items[callee->index], n);
 }
 
@@ -200,7 +201,7 @@ static cw_status note_call(program *p, node *n, const checker *c, const cw_ptx_s
 static uint64_t bound_frame(const checker *c) {
     enum { FOR_CHECKS = 256, MOST_SAVED = 2048 };
     const cw_ptx_body *body = &c->body;
-    uint64_t saved = FOR_CHECKS, memory = sizeof(cw_ptx_thread_state) + sizeof(cw_ptx_frame);
+    uint64_t saved = FOR_CHECKS, memory = sizeof(cw_ptx_thread_state) + sizeof(cw_ptx_region_list);
     for (size_t i = 0; i < body->registers.count; i++)
         saved += cw_ptx_register_size(body, i) * cw_ptx_register_type(body, i)->lanes;
     for (size_t i = body->function->is_kernel ? body->param_count : 0; i < body->variables.count;
@@ -356,8 +357,12 @@ static cw_status write_body(program *p, node *n, checker *c, cw_ptx_checked_kern
     CW_TRY(cw_ptx_write_checked(c, n->most_pointers, &body, kernel));
     free(n->function->new_body);
     n->function->new_body = body;
-    p->has_frames |= c->frame_size || c->cached.count;
-    kernel->searches = c->frame_size;
+    p->has_frames |= c->searches;
+    kernel->searches = c->searches;
+    if (c->has_changed_loop && !p->containment->functions_with_changed_loops++) {
+        CW_TRY(name_function(&p->containment->sites->arena, c->body.module, n->function,
+                             &p->containment->first_with_changed_loop));
+    }
     kernel->pointer_count = c->pointers.count;
     kernel->texture_count = n->textures.count;
     CW_TRY(keep_pointers(p, c->pointers.items, c->pointers.count, &kernel->pointers));

@@ -207,7 +207,8 @@ uint32_t cw_ptx_permits_of(cw_ptx_space space) {
     }
 }
 
-static void set_length(cw_ptx_access *access, const cw_ptx_operand *length, uint32_t scale) {
+static void set_length(cw_ptx_checked_access *access, const cw_ptx_operand *length,
+                       uint32_t scale) {
     const uint64_t total = access->size + (uint64_t)scale * (uint32_t)length->value;
     if (length->kind == CW_PTX_IMMEDIATE && total <= INT32_MAX &&
         !(access->length_is_aligned && (total - access->size) % access->alignment)) {
@@ -222,7 +223,7 @@ static void set_length(cw_ptx_access *access, const cw_ptx_operand *length, uint
 /* The copy's size may be followed by the source's, or by a predicate, and then by a cache policy.
  */
 static void describe_async_copy(const cw_ptx_body *body, const cw_ptx_statement *copy,
-                                cw_ptx_access *access) {
+                                cw_ptx_checked_access *access) {
     access->size = access->alignment = (uint32_t)cw_ptx_operand_at(copy, 2)->value;
     const size_t policies = cw_ptx_has_modifier(copy, ".L2::cache_hint");
     if (access->needs & CW_PTX_MAY_WRITE || !cw_ptx_operand_at(copy, 3 + policies)->kind)
@@ -238,7 +239,7 @@ static void describe_async_copy(const cw_ptx_body *body, const cw_ptx_statement 
 }
 
 /* A matrix is some lines, which are its rows or its columns, that start a stride apart. */
-static void describe_matrix(const cw_ptx_statement *each, cw_ptx_access *access) {
+static void describe_matrix(const cw_ptx_statement *each, cw_ptx_checked_access *access) {
     unsigned long extents[3] = {0}; /* m, n and k */
     for (uint32_t i = 0; i < each->modifier_count; i++) {
         char *at = (char *)each->modifiers[i].text + 1;
@@ -261,7 +262,7 @@ static void describe_matrix(const cw_ptx_statement *each, cw_ptx_access *access)
 
 /* `index` counts the instruction's addresses. */
 static void describe(const cw_ptx_body *body, const cw_ptx_statement *each, size_t index,
-                     cw_ptx_access *access) {
+                     cw_ptx_checked_access *access) {
     const rule kind = rules[each->opcode];
     switch (kind == BULK && index == 2 ? BARRIER_OBJECT : kind) {
     case ATOMIC:
@@ -302,7 +303,7 @@ static void describe(const cw_ptx_body *body, const cw_ptx_statement *each, size
 }
 
 size_t cw_ptx_list_accesses(const cw_ptx_body *body, const cw_ptx_statement *statement,
-                            cw_ptx_access out[CW_PTX_MOST_ACCESSES]) {
+                            cw_ptx_checked_access out[CW_PTX_MOST_ACCESSES]) {
     enum { SPACES = CW_PTX_IS_GLOBAL | CW_PTX_IS_SHARED | CW_PTX_IS_LOCAL | CW_PTX_IS_CONSTANT };
     if (!has_accesses(statement) || cw_ptx_why_not_contained(statement))
         return 0;
@@ -313,10 +314,11 @@ size_t cw_ptx_list_accesses(const cw_ptx_body *body, const cw_ptx_statement *sta
             continue;
         /* A copy's barrier is in the space of its destination. */
         const cw_ptx_space space = cw_ptx_space_at(statement, index % 2);
-        out[count] = (cw_ptx_access){.address = brackets + 1,
-                                     .space = space,
-                                     .needs = (brackets->access & (CW_PTX_READ | CW_PTX_WRITE)) |
-                                              (cw_ptx_permits_of(space) & SPACES)};
+        out[count] =
+            (cw_ptx_checked_access){.address = brackets + 1,
+                                    .space = space,
+                                    .needs = (brackets->access & (CW_PTX_READ | CW_PTX_WRITE)) |
+                                             (cw_ptx_permits_of(space) & SPACES)};
         describe(body, statement, index++, &out[count]);
         count += out[count].size || out[count].length;
     }

@@ -5,7 +5,7 @@
 #include "ptx/contain/contain.h"
 
 /* The bytes at one address operand. There are `size + scale * length` of them. */
-typedef struct cw_ptx_access {
+typedef struct cw_ptx_checked_access {
     const cw_ptx_operand *address; /* what is in the brackets */
     cw_ptx_space space;            /* that the address is in, which may be the generic one */
     uint32_t needs;                /* as in cw_ptx_region.permits */
@@ -18,7 +18,7 @@ typedef struct cw_ptx_access {
     const cw_ptx_operand *unless; /* NULL, or a predicate under which nothing is touched */
     uint32_t lanes;               /* 0, or how many of a warp's threads give an address */
     bool takes_warp;              /* no thread of the warp may have exited */
-} cw_ptx_access;
+} cw_ptx_checked_access;
 
 enum { CW_PTX_MOST_ACCESSES = 3 };
 
@@ -34,7 +34,7 @@ bool cw_ptx_reads_texture(const cw_ptx_statement *statement);
 
 /* Returns how many there are. A statement that cannot be contained has none. */
 size_t cw_ptx_list_accesses(const cw_ptx_body *body, const cw_ptx_statement *statement,
-                            cw_ptx_access out[CW_PTX_MOST_ACCESSES]);
+                            cw_ptx_checked_access out[CW_PTX_MOST_ACCESSES]);
 
 /* What every region in a space permits. */
 uint32_t cw_ptx_permits_of(cw_ptx_space space);

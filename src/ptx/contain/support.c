@@ -18,11 +18,13 @@ cw_ptx_call_kind cw_ptx_classify_call(const cw_ptx_checker *c, const cw_ptx_stat
     const cw_ptx_token name = cw_ptx_name_of(&c->body, callee);
     if (callee->kind == CW_PTX_REGISTER)
         return CW_PTX_CALLS_POINTER;
+
+    /* With -G, nvcc defines the second, to call the first. */
+    if (cw_ptx_token_among(name, "__assertfail __assert_fail"))
+        return CW_PTX_CALLS_ASSERT;
     if (callee->kind == CW_PTX_SYMBOL &&
         is_defined(c->containment, c->module, &c->body.module->symbols.items[callee->index]))
         return CW_PTX_CALLS_FUNCTION;
-    if (cw_ptx_token_among(name, "__assertfail __assert_fail"))
-        return CW_PTX_CALLS_ASSERT;
     return cw_ptx_token_is(name, "vprintf") ? CW_PTX_CALLS_PRINTF : CW_PTX_CALLS_OTHER;
 }
 

@@ -194,7 +194,7 @@ added cw_ptx_copy_operand(checker *c, uint32_t bits, const cw_ptx_operand *opera
 }
 
 added cw_ptx_load_state(checker *c) {
-    return cw_ptx_compute(c, 64, "ld.u64", "[$cwc_link+%zu]", offsetof(cw_ptx_frame, state));
+    return cw_ptx_compute(c, 64, "ld.u64", "[$cwc_link+%zu]", offsetof(cw_ptx_region_list, state));
 }
 
 added cw_ptx_load_argument(checker *c, uint32_t bits, size_t offset) {

@@ -19,21 +19,19 @@
 /* What a thread keeps for its device functions. */
 typedef struct cw_ptx_thread_state {
     cw_ptx_containment_args
-        args;            /* with a deadline for the time limit, and the lowest stack address */
-    cw_ptx_region found; /* by the latest search */
+        args; /* with a deadline for the time limit, and the lowest stack address */
     uint32_t calls;
     uint32_t reserved;
 } cw_ptx_thread_state;
 
-/* Its regions follow it. Addresses are generic. */
-typedef struct cw_ptx_frame {
+/* The start of a frame, whose regions follow it. Addresses are generic. */
+typedef struct cw_ptx_region_list {
     uint64_t state;
     uint64_t next; /* or 0 */
     uint64_t count;
-} cw_ptx_frame;
+} cw_ptx_region_list;
 
-_Static_assert(offsetof(cw_ptx_thread_state, found) == 56 && sizeof(cw_ptx_frame) == 24,
-               "search.ptx has these layouts");
+_Static_assert(sizeof(cw_ptx_region_list) == 24, "search.ptx has this layout");
 
 /* What the other functions imply for one. */
 typedef struct cw_ptx_role {
@@ -81,6 +79,8 @@ typedef struct cw_ptx_checker {
     cw_ptx_added leads_back_to; /* from what is being written to `seldom` */
 
     size_t frame_size;
+    bool searches;         /* it does, or its callees may */
+    bool has_changed_loop; /* one that carries a product */
     CW_VEC(cw_ptx_pointer) pointers;
     CW_VEC(cw_ptx_cached_region) cached;
     struct cw_ptx_batches *batches;   /* checks.c's */
@@ -156,6 +156,9 @@ void cw_ptx_choose_pointers(cw_ptx_checker *c, size_t most, bool may_prove);
 /* Starts a copy of the body. Returns whether it will have any check. */
 bool cw_ptx_begin_checks(cw_ptx_checker *c);
 
+/* Whether any of these statements has a check. With `drops`, they then have none. */
+bool cw_ptx_have_checks(cw_ptx_checker *c, size_t first, size_t last, bool drops);
+
 /* Checks the accesses of a statement, unless that has been done, and with them any later ones that
  * it can. Returns whether it added a branch. */
 bool cw_ptx_put_checks(cw_ptx_checker *c, size_t at);
@@ -166,6 +169,11 @@ uint32_t cw_ptx_permits_of_function(size_t result_count, size_t param_count);
 /* ---- products.c ---- */
 
 void cw_ptx_begin_products(cw_ptx_checker *c);
+
+/* Whether a loop, from its label to its branch, may add a product in its next iteration. The
+ * compiler contracts those if it unrolls the loop, and it unrolls none that has a check or a poll.
+ */
+bool cw_ptx_loop_carries_product(cw_ptx_checker *c, size_t first, size_t last);
 
 /* For each statement, just before it is written. */
 void cw_ptx_note_product(cw_ptx_checker *c, size_t at);
