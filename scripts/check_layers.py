@@ -88,6 +88,8 @@ def read_objects(build: Path) -> tuple[Calls, set[Function]]:
     bodies: dict[Function, str] = {}
     external: dict[str, Function] = {}
     for entry in json.loads((build / "compile_commands.json").read_text("utf-8")):
+        if not entry["output"].startswith("src/"):
+            continue
         file, path = entry["file"].rpartition("src/")[2], build / entry["output"]
         text = output("objdump", "-dr", "--no-show-raw-insn", path)
         for name, body in re.findall(r"^\w+ <(\w+)>:\n((?:.+\n)+)", text, re.M):

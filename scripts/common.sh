@@ -142,14 +142,14 @@ build_all() {
     exec 9<&-
 }
 
-# Builds the library and the command in $unoptimized, where no call is inlined or made a jump.
+# Builds the command and any given targets in $unoptimized, where no call is inlined or made a jump.
+# It has TSan, so that one build serves the stress test and the checks that only read the objects.
+# shellcheck disable=SC2120 # scripts/sanitize passes targets
 build_unoptimized() {
-    need_for_library
-    find_toolkit
-    unoptimized=$build/unoptimized
-    local options=(-Dtoolkit="$toolkit" -Dcli=enabled -Dbuildtype=plain -Dc_args=-O0)
-    [[ -f $unoptimized/meson-private/coredata.dat ]] && options+=(--reconfigure)
-    quietly meson setup "$unoptimized" "${options[@]}" && quietly ninja -C "$unoptimized"
+    unoptimized=$build-thread
+    say "Building in $unoptimized"
+    build=$unoptimized configure -Db_sanitize=thread -Doptimization=0 -Dc_args=-g1 &&
+        quietly ninja -C "$unoptimized" src/cli/cuwright "$@"
 }
 
 # Sets $scratch to a folder outside the checkout, which goes when the script ends.

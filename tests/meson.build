@@ -6,6 +6,8 @@ endif
 # Most code in a test runs once, so optimising it would take longer than it saves.
 criterion = declare_dependency(
   compile_args: '-O0',
+  # Each case is a process, in which the sanitizers' tables would otherwise have to be relocated.
+  link_args: get_option('b_sanitize') == 'none' ? [] : ['-no-pie'],
   sources: files('no_certificates.c'),
   dependencies: criterion,
 )

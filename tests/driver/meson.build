@@ -20,6 +20,14 @@ suites += {
 }
 host += executable('stress', 'stress.c', dependencies: [internal_dep, cuda_headers])
 
+modules += custom_target(
+  input: 'fusible.cu',
+  output: 'fusible.ptx',
+  depfile: 'fusible.ptx.d',
+  command: nvcc_command + nvcc_formats['ptx'],
+  build_by_default: true,
+)
+
 # A program of its own, since it takes over the allocator. That reaches only static libraries.
 wrapped = ['malloc', 'calloc', 'aligned_alloc', 'realloc', 'strdup', 'free']
 wrapped += ['cw_arena_alloc', 'cw_arena_copy', 'cw_arena_string', 'cw_arena_text', 'cw_vec_grow']

@@ -73,6 +73,7 @@ SCENARIO(open_packed_fatbin, NOTHING, open_image(MODULE("formats/sample_lz4.fatb
 SCENARIO(open_archive, NOTHING, open_image(MODULE("formats/mixed.a")));
 SCENARIO(load_ptx_with_options, NOTHING, load(MODULE("options_ptx.fatbin"), NULL));
 SCENARIO(load_ptx, watch("gain"), load(MODULE("fixed.ptx"), NULL));
+SCENARIO(load_varied_ptx, watch("gain"), load(built("tests/fusion/kernels.ptx"), NULL));
 SCENARIO(load_cubin, watch("gain"), load(MODULE("fixed.cubin"), NULL));
 SCENARIO(load_fatbin, watch("gain"), load(MODULE("fixed.fatbin"), NULL));
 SCENARIO(load_library, NOTHING, load(MODULE("formats/linked.so"), NULL));
@@ -723,7 +724,7 @@ SCENARIO(wait_per_thread, OK(borrow_per_thread()), cw_stream_wait(stage.made.str
 /* A chain with a fill and a constant, two branches, and a loop. The fake driver runs none of them.
  */
 static void add_fusible(void) {
-    OK(cw_module_load_file(ctx, built("tests/fusion/kernels.ptx"), NULL, &stage.made.module));
+    OK(cw_module_load_file(ctx, built("tests/driver/fusible.ptx"), NULL, &stage.made.module));
     const cw_value scratch = graph_buffer(16), count = stage.count;
     OK(ADD(fill, .to = scratch));
     OK(ADD(constant, .module = stage.made.module, .symbol = "gain", .value = stage.number));

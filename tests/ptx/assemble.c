@@ -8,6 +8,14 @@
 
 enum { KERNELS = 400 };
 
+/* ASan does not see into ptxas, which takes nearly all of the time. So under ASan every generated
+ * kernel is rewritten, but only the first few are assembled. */
+#ifdef __SANITIZE_ADDRESS__
+enum { ASSEMBLED = 10 };
+#else
+enum { ASSEMBLED = KERNELS };
+#endif
+
 static char folder[] = "/tmp/cuwright-XXXXXX";
 static const char *const no_phrases[] = {NULL};
 
@@ -207,10 +215,18 @@ static char *generate(const char *head, const char *opening) {
 static void check_generated(int sm) {
     need_disassembler();
     char *ptx = generate(".version 7.4\n.target sm_75\n", "");
-    const verdict found = judge(overlapped(ptx, NULL), sm);
+    char *rewritten = strdup(overlapped(ptx, NULL));
+    cr_assert_not_null(rewritten);
+    char next[32];
+    (void)snprintf(next, sizeof next, ".visible .entry k%d(", ASSEMBLED);
+    char *rest = strstr(rewritten, next);
+    if (rest)
+        *rest = '\0';
+    const verdict found = judge(rewritten, sm);
+    free(rewritten);
     free(ptx);
     cr_assert_eq(found.early, 0, "%zu kernels, as in: %s", found.early, found.first);
-    cr_assert_eq(found.waiting, KERNELS);
+    cr_assert_eq(found.waiting, ASSEMBLED);
     cr_assert_eq(found.movable, 0);
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 cw_context *ctx;
 cw_module *mod;
@@ -45,6 +46,11 @@ static void release(object each) {
     (void)cw_exec_release(each.exec);
 }
 
+/* A skipped test has no use for the slow search for leaks, or for writing coverage counts. */
+static void exit_at_once(void) {
+    _exit(0);
+}
+
 void need_gpu(void) {
     cw_driver_info info = {.struct_size = sizeof info};
     if (cw_driver_get_info(&info) == CW_OK)
@@ -52,6 +58,7 @@ void need_gpu(void) {
     const char *required = getenv("CW_REQUIRE_GPU");
     if (required && strcmp(required, "1") == 0)
         cr_assert_fail("CW_REQUIRE_GPU=1, but %s", cw_last_error());
+    cr_assert_eq(atexit(exit_at_once), 0);
     cr_skip_test("needs a GPU");
 }
 
