@@ -5,9 +5,12 @@
 
 #include <errno.h>
 #include <execinfo.h>
+#include <malloc.h>
+#include <string.h>
 
 heap_trouble shortage;
 size_t live_blocks;
+bool vectors_may_stay;
 heap_trace allocations;
 
 static size_t hash_call_stack(void) {
@@ -79,7 +82,12 @@ cw_status __wrap_cw_vec_grow(void *items, size_t *capacity, size_t count, size_t
 
 cw_status __wrap_cw_vec_grow(void *items, size_t *capacity, size_t count, size_t more,
                              size_t size) {
-    CW_TRY(__real_cw_vec_grow(items, capacity, count, more, size));
+    void *block;
+    memcpy(&block, items, sizeof block);
+    if (!vectors_may_stay || shortage.struck || more > malloc_usable_size(block) / size - count)
+        CW_TRY(__real_cw_vec_grow(items, capacity, count, more, size));
+    else if (fails("realloc"))
+        return cw_fail_memory();
     *capacity = count + more;
     return CW_OK;
 }

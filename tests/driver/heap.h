@@ -19,6 +19,11 @@ extern heap_trouble shortage;
 
 extern size_t live_blocks;
 
+/* Each addition to a vector reallocates it, which shows ASan any pointer into the old block, but is
+ * slow. While this is set and no allocation has failed, a block that has room stays in place. The
+ * addition can still fail. */
+extern bool vectors_may_stay;
+
 /* While `on` is set, each allocation adds a hash of its call stack, as long as there is room. */
 typedef struct heap_trace {
     bool on;

@@ -61,8 +61,10 @@ static void recover_capture(void) {
     }
 }
 
-/* The driver stays in trouble. */
+/* The driver stays in trouble. Vectors have always moved in the references, so here they need to
+ * only while the call handles the failure. */
 static trial begin_trial(scenario s, trouble t, size_t nth) {
+    vectors_may_stay = true;
     blocks_before = live_blocks;
     open_stage();
     s.prepare();
@@ -72,7 +74,9 @@ static trial begin_trial(scenario s, trouble t, size_t nth) {
     *driver_trouble = t.of_driver;
     *(t.of_driver.error ? &driver_trouble->countdown : &shortage.countdown) = nth;
 
+    vectors_may_stay = !t.of_driver.error;
     const cw_status status = s.call();
+    vectors_may_stay = true;
     const trial result = {status, shortage.struck ? shortage.struck : driver_trouble->struck,
                           driver_trouble->role, shortage.went_on};
     shortage = (heap_trouble){0};
