@@ -77,7 +77,7 @@ foreach name, suite_sources : suites
       c_args: '-DCUDA_ROOT="@0@"'.format(cuda_root),
       include_directories: modules_include,
       link_args: name == 'gpu' ? gpu_link_args : [],
-      link_with: support,
+      link_with: [support, cli_parts],
       dependencies: [criterion, internal_dep, cuda_headers, libm, libpng, dependency('jansson')],
     ),
     depends: [modules, examples, cli, cli_plugin, host, fake_driver],

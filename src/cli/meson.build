@@ -1,17 +1,19 @@
 # The tests and the fuzzer call these directly.
-cli_parts = files(
+cli_parts = static_library(
+  'parts',
   'one_liner/explain.c',
   'one_liner/parse.c',
   'one_liner/write.c',
   'output.c',
   'statistics.c',
   'sweep.c',
+  include_directories: public_include,
+  dependencies: jansson,
 )
 
 # Linked to the static library, so that an installed copy runs wherever it is put.
 cli = executable(
   'cuwright',
-  cli_parts,
   files(
     'bench.c',
     'bench_report.c',
@@ -28,7 +30,7 @@ cli = executable(
     'table.c',
   ),
   include_directories: public_include,
-  link_with: static_lib,
+  link_with: [cli_parts, static_lib],
   dependencies: [jansson, libdl, libm],
   install: true,
 )

@@ -1,5 +1,5 @@
 suites += {
-  'cli': cli_parts + files(
+  'cli': files(
     '../driver/common.c',
     'command.c',
     'help.c',

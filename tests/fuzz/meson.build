@@ -1,5 +1,5 @@
 fuzz_targets = files('extents.c', 'images.c', 'jobs.c', 'names.c', 'rewrite.c', 'targets.c')
-fuzz_targets += files('one_liner.c') + cli_parts
+fuzz_targets += files('one_liner.c')
 suites += {'fuzz': files('replay.c') + fuzz_targets}
 
 # Each once broke a promise, or is a seed. Its name starts with that of its target.
@@ -27,6 +27,7 @@ if cc.get_id() == 'clang'
     'fuzzer',
     'main.c',
     fuzz_targets,
+    link_with: cli_parts,
     link_args: '-fsanitize=fuzzer',
     dependencies: [internal_dep, libm],
     build_by_default: false,
