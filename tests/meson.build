@@ -4,14 +4,22 @@ if not criterion.found()
 endif
 
 # Most code in a test runs once, so optimising it would take longer than it saves.
+unoptimized = ['-O0']
+optimized = ['-O1']
+test_link_args = []
+if get_option('b_sanitize').contains('address') and cc.get_id() == 'gcc'
+  # So would putting ASan's checks inline. GCC does that in functions with fewer accesses than this.
+  unoptimized += '--param=asan-instrumentation-with-call-threshold=0'
+  optimized += '--param=asan-instrumentation-with-call-threshold=7000'
+  # Each case is a process, which would otherwise have to relocate the sanitizers' tables.
+  test_link_args += '-no-pie'
+endif
 criterion = declare_dependency(
-  compile_args: '-O0',
-  # Each case is a process, in which the sanitizers' tables would otherwise have to be relocated.
-  link_args: get_option('b_sanitize') == 'none' ? [] : ['-no-pie'],
+  compile_args: unoptimized,
+  link_args: test_link_args,
   sources: files('no_certificates.c'),
   dependencies: criterion,
 )
-optimized = '-O1'
 
 # Each folder adds its suites, as name: files. Each suite is one program in this folder.
 suites = {}
