@@ -3,18 +3,22 @@
 
 import json
 import sys
+from collections.abc import Callable
+from typing import Any
 
 try:
     import numpy
+    import numpy.typing
 except ImportError:
     print("No NumPy")
     sys.exit(0)
 
 TYPES = ["i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "f32", "f64"]
 SHAPE = (30, 7, 11)
+write_array: Callable[..., None] = numpy.lib.format.write_array  # NumPy 1 does not annotate it
 
 
-def random(name, low, high, dtype):
+def random(name: str, low: int, high: int, dtype: str) -> numpy.typing.NDArray[Any]:
     """The format's generator, as docs/jobs.md gives it."""
     seed = 0xcbf29ce484222325
     for byte in name.encode():
@@ -24,8 +28,10 @@ def random(name, low, high, dtype):
     z = (z ^ z >> u64(30)) * u64(0xbf58476d1ce4e5b9)
     z = (z ^ z >> u64(27)) * u64(0x94d049bb133111eb)
     z ^= z >> u64(31)
-    values = low + (high - low) * (z >> u64(11)).astype(float) / 2**53
-    return (values if dtype[0] == "f" else numpy.floor(values)).astype(dtype).reshape(SHAPE)
+    values: numpy.typing.NDArray[Any] = low + (high - low) * (z >> u64(11)).astype(float) / 2**53
+    if dtype[0] != "f":
+        values = numpy.floor(values)
+    return values.astype(dtype).reshape(SHAPE)
 
 
 arrays = {"scalar": numpy.array(2.5), "version_2": numpy.arange(5), "version_3": numpy.arange(5)}
@@ -43,11 +49,11 @@ if sys.argv[1] == "write":
     for name, array in arrays.items():
         with open(name + ".npy", "wb") as file:
             version = (int(name[-1]), 0) if name.startswith("version") else None
-            numpy.lib.format.write_array(file, array, version)
+            write_array(file, array, version)
         buffers.setdefault(name, f"@{name}.npy")
         print(name)
-    with open("numpy.json", "w") as file:
-        json.dump({"cuwright": 1, "buffers": buffers, "nodes": [], "expect": expect}, file)
+    with open("numpy.json", "w") as job:
+        json.dump({"cuwright": 1, "buffers": buffers, "nodes": [], "expect": expect}, job)
 else:
     for name, array in arrays.items():
         saved = numpy.load(f"saved_{name}.npy")

@@ -159,7 +159,7 @@ static const cw_job_node_kind *next_kind(const cw_job_node_kind *kind) {
                                                                                     : holder_kinds;
 }
 
-static cw_status fail_without_kind(const cw_job_node *n) {
+static cw_label suggest_kind(const cw_job_node *n) {
     cw_nearest best = {0};
     for (void *at = json_object_iter(n->json); at; at = json_object_iter_next(n->json, at)) {
         cw_nearest nearest = {.given = cw_text_of(json_object_iter_key(at))};
@@ -167,8 +167,7 @@ static cw_status fail_without_kind(const cw_job_node *n) {
             cw_nearest_try(&nearest, kind->keys[0]);
         best = !best.word || nearest.distance < best.distance ? nearest : best;
     }
-    return cw_fail_at(n->place, "a node needs a key that names its kind%s",
-                      cw_label_nearest(&best).text);
+    return cw_label_nearest(&best);
 }
 
 static cw_status find_kind(const cw_job_node *n, const cw_job_node_kind **out) {
@@ -183,8 +182,10 @@ static cw_status find_kind(const cw_job_node *n, const cw_job_node_kind **out) {
                               (*out)->keys[0], kind->keys[0]);
         *out = kind;
     }
-    return *out ? cw_json_check_keys(n->place, n->json, (*out)->keys, CW_KEYS("name", "after"))
-                : fail_without_kind(n);
+    if (!*out)
+        return cw_fail_at(n->place, "a node needs a key that names its kind%s",
+                          suggest_kind(n).text);
+    return cw_json_check_keys(n->place, n->json, (*out)->keys, CW_KEYS("name", "after"));
 }
 
 static cw_status find_named_node(const cw_named_nodes *named, const char *name, size_t *out) {

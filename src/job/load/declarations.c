@@ -101,7 +101,7 @@ static cw_status read_buffer_data(cw_job_loader *l, cw_scanner *s, const char *n
         CW_TRY(cw_scan_data(&set, setting->directory, name, &out->shape, &out->data));
     if (!has_data && !is_set)
         out->data = cw_job_unwritten_data(out->shape.type);
-    if (out->data.type != out->shape.type)
+    else if (out->data.type != out->shape.type)
         return cw_fail_at(is_set ? set.place : s->place, "'%s' holds %s, and %s is needed",
                           out->data.items.buffer->name, out->data.type->name,
                           out->shape.type->name);

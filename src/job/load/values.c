@@ -136,7 +136,7 @@ static cw_status scan_variable(cw_job_loader *l, cw_scanner *s, cw_job_value *ou
     inner.text = inner.at = cw_arena_text(s->arena, given.start, given.length);
     const char *name;
     CW_TRY(inner.text ? cw_scan_template(&inner, &name) : CW_E_NO_MEMORY);
-    cw_module *module;
+    cw_module *module = NULL;
     cw_symbol *symbol;
     CW_TRY(cw_scan_at(s, start, cw_job_find_loaded_module(l, module_name, &module)));
     CW_TRY(cw_vec_reserve(&l->symbols, 1));

@@ -3,7 +3,7 @@
 /* Jansson stops just past the token that it cannot take. */
 static const char *find_cause(const char *text, size_t size, const json_error_t *error) {
     const size_t end = (size_t)error->position < size ? (size_t)error->position : size;
-    const char last = end ? text[end - 1] : '\0';
+    const char last = (char)(end ? text[end - 1] : '\0');
     size_t before = end ? end - 1 : 0;
     while (before && cw_is_space(text[before - 1]))
         before--;
