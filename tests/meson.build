@@ -4,12 +4,22 @@ if not criterion.found()
 endif
 
 # Most code in a test runs once, so optimising it would take longer than it saves.
+unoptimized = ['-O0']
+optimized = ['-O1']
+test_link_args = []
+if get_option('b_sanitize').contains('address') and cc.get_id() == 'gcc'
+  # So would putting ASan's checks inline. GCC does that in functions with fewer accesses than this.
+  unoptimized += '--param=asan-instrumentation-with-call-threshold=0'
+  optimized += '--param=asan-instrumentation-with-call-threshold=7000'
+  # Each case is a process, which would otherwise have to relocate the sanitizers' tables.
+  test_link_args += '-no-pie'
+endif
 criterion = declare_dependency(
-  compile_args: '-O0',
+  compile_args: unoptimized,
+  link_args: test_link_args,
   sources: files('no_certificates.c'),
   dependencies: criterion,
 )
-optimized = '-O1'
 
 # Each folder adds its suites, as name: files. Each suite is one program in this folder.
 suites = {}
@@ -75,7 +85,7 @@ foreach name, suite_sources : suites
       c_args: '-DCUDA_ROOT="@0@"'.format(cuda_root),
       include_directories: modules_include,
       link_args: name == 'gpu' ? gpu_link_args : [],
-      link_with: support,
+      link_with: [support, cli_parts],
       dependencies: [criterion, internal_dep, cuda_headers, libm, libpng, dependency('jansson')],
     ),
     depends: [modules, examples, cli, cli_plugin, host, fake_driver],

@@ -79,19 +79,29 @@ bool __wrap_cw_may_cross_threads(const void *a, const void *b) {
     return !skips_proof && __real_cw_may_cross_threads(a, b);
 }
 
-Test(fusion_random, chains_keep_every_bit_when_contained) {
+static unsigned count_changed_by_containment(unsigned first, unsigned last) {
     uint64_t hashes[SEEDS_PER_POOL];
-    for (unsigned seed = 0; seed < SEEDS_PER_POOL; seed++) {
+    set_module_flags(0);
+    for (unsigned seed = first; seed <= last; seed++) {
         prepare_chain(seed);
-        hashes[seed] = hash_chain();
+        hashes[seed - first] = hash_chain();
     }
     set_module_flags(CW_MODULE_CONTAIN_FAULTS);
     unsigned wrong = 0;
-    for (unsigned seed = 0; seed < SEEDS_PER_POOL; seed++) {
+    for (unsigned seed = first; seed <= last; seed++) {
         const chain *c = prepare_chain(seed);
-        if (hash_chain() != hashes[seed] && wrong++ < MAX_REPORTS)
+        if (hash_chain() != hashes[seed - first] && wrong++ < MAX_REPORTS)
             print_chain(stderr, c);
     }
+    return wrong;
+}
+
+Test(fusion_random, chains_keep_every_bit_when_contained) {
+    unsigned first, last, wrong = 0;
+    choose_seeds(SEEDS_PER_POOL, &first, &last);
+    for (; first <= last; first += SEEDS_PER_POOL)
+        wrong += count_changed_by_containment(
+            first, last - first < SEEDS_PER_POOL ? last : first + SEEDS_PER_POOL - 1);
     cr_assert_eq(wrong, 0, "%u chains differ", wrong);
 }
 

@@ -1,6 +1,7 @@
 suites += {
   'graph': files(
     'checks.c',
+    'contained.c',
     'derived.c',
     'edges.c',
     'joins.c',

@@ -41,22 +41,33 @@ Test(contained_code, from_nvcc_assembles) {
     check_file(built("modules/strays.ptx"), observed, (const int[]){75, 0});
 }
 
+static size_t count_fused(const char *listing, size_t number) {
+    char label[32];
+    (void)snprintf(label, sizeof label, "\n.text.case%zu:", number);
+    const char *start = strstr(listing, label), *next = strstr(start + 1, "\n.text.");
+    return count_of(start, "FFMA") - (next ? count_of(next, "FFMA") : 0);
+}
+
 /* The second load's address comes from the first, so its check lies between the product and the
  * sum. */
 Test(contained_code, contracts_the_same_products) {
     need_disassembler();
     static const struct {
         const char *before, *after;
-        size_t fused;
+        bool is_fused;
     } cases[] = {
-        {"mul.f32 %m, %x, %y;", "sub.f32 %s, %m, %z;", 1},
-        {"mul.f32 %m, %x, %y; neg.f32 %n, %m;", "add.f32 %s, %n, %z;", 1},
+        {"mul.f32 %m, %x, %y;", "sub.f32 %s, %m, %z;", true},
+        {"mul.f32 %m, %x, %y; neg.f32 %n, %m;", "add.f32 %s, %n, %z;", true},
         {"mul.f32 %m, %x, %y; mov.f32 %x, %y; neg.f32 %n, %m; mov.f32 %m, %y;",
-         "add.f32 %s, %n, %z;", 1},
-        {"mul.f32 %m, %x, %y; add.f32 %n, %m, %x; st.f32 [%p+12], %n;", "add.f32 %s, %m, %z;", 2},
-        {"div.approx.ftz.f32 %m, %x, %y;", "add.ftz.f32 %s, %m, %z;", 1},
-        {"mul.f32 %m, %x, %y; st.f32 [%p+12], %m;", "add.f32 %s, %m, %z;", 0},
-        {"mul.rn.f32 %m, %x, %y;", "add.f32 %s, %m, %z;", 0},
+         "add.f32 %s, %n, %z;", true},
+        {"mul.f32 %m, %x, %y; add.f32 %n, %m, %x; st.f32 [%p+12], %n;", "add.f32 %s, %m, %z;",
+         true},
+        {"div.approx.ftz.f32 %m, %x, %y;", "add.ftz.f32 %s, %m, %z;", true},
+        {"mul.f32 %m, %x, %y; st.f32 [%p+12], %m;", "add.f32 %s, %m, %z;", false},
+        {"mov.f32 %m, %x; L: add.f32 %n, %m, %x; mul.f32 %m, %n, %y; sub.u32 %i, %i, 1;"
+         "{ .reg .pred %c; setp.gt.s32 %c, %i, 0; @%c bra L; }",
+         "mov.f32 %s, %m;", true},
+        {"mul.rn.f32 %m, %x, %y;", "add.f32 %s, %m, %z;", false},
     };
     char ptx[8192] = PTX_HEAD;
     for (size_t i = 0; i < CW_COUNT_OF(cases); i++)
@@ -67,16 +78,11 @@ Test(contained_code, contracts_the_same_products) {
             "ld.f32 %%x, [%%p]; ld.f32 %%y, [%%p+4]; ld.u32 %%i, [%%p+8]; %s\n"
             "mad.wide.u32 %%a, %%i, 4, %%p; ld.f32 %%z, [%%a]; %s st.f32 [%%p], %%s; }\n",
             i, cases[i].before, cases[i].after);
-    for (int is_contained = 0; is_contained < 2; is_contained++) {
-        char *listing = disassemble(is_contained ? contained(ptx, plain)->text : ptx, 90);
-        for (size_t i = 0; i < CW_COUNT_OF(cases); i++) {
-            char label[32];
-            (void)snprintf(label, sizeof label, "\n.text.case%zu:", i);
-            const char *start = strstr(listing, label), *next = strstr(start + 1, "\n.text.");
-            const size_t fused = count_of(start, "FFMA") - (next ? count_of(next, "FFMA") : 0);
-            cr_assert_eq(fused, cases[i].fused, "case %zu, %s checks, has %zu", i,
-                         is_contained ? "with" : "without", fused);
-        }
-        free(listing);
+    char *usual = disassemble(ptx, 90), *checked = disassemble(contained(ptx, plain)->text, 90);
+    for (size_t i = 0; i < CW_COUNT_OF(cases); i++) {
+        cr_assert_eq(count_fused(usual, i) > 0, cases[i].is_fused, "case %zu", i);
+        cr_assert_eq(count_fused(checked, i), count_fused(usual, i), "case %zu", i);
     }
+    free(usual);
+    free(checked);
 }
