@@ -179,8 +179,15 @@ static void write_load(FILE *out, const char *space, const char *address, unsign
     EMIT("mad.lo.u32 %%value, %%value, 33, %%r0;\n");
 }
 
-static void write_recursion(FILE *out) {
-    EMIT("cvt.u32.u64 %%r0, %%error;\nand.b32 %%r1, %%value, 3;\nadd.u32 %%r0, %%r0, %%r1;\n"
+/* With CUDA 13.0, a barrier after recursion to uneven depths lets threads through early, in the
+ * reference that has no containment. So a kernel has one or the other. */
+static bool recurses_unevenly(const faulty_kernel *k) {
+    return k->mistake == DEEP_RECURSION && !is_shared(k->memory);
+}
+
+static void write_recursion(FILE *out, const faulty_kernel *k) {
+    EMIT("mov.u32 %%r1, %s;\n", recurses_unevenly(k) ? "%value" : "%ctaid.x");
+    EMIT("cvt.u32.u64 %%r0, %%error;\nand.b32 %%r1, %%r1, 3;\nadd.u32 %%r0, %%r0, %%r1;\n"
          "{\n.param .b32 depth;\n.param .b32 result;\nst.param.b32 [depth], %%r0;\n"
          "call (result), descend, (depth);\nld.param.b32 %%r0, [result];\n}\n"
          "add.u32 %%value, %%value, %%r0;\n");
@@ -192,7 +199,7 @@ static void write_mistake(FILE *out, const faulty_kernel *k) {
     if (k->mistake == TRAP)
         EMIT("@%%p trap;\n");
     if (k->mistake == DEEP_RECURSION)
-        write_recursion(out);
+        write_recursion(out, k);
     if (k->mistake == NULL_POINTER)
         EMIT("selp.b64 %%address, 0, %%right, %%p;\n");
     else if (k->kind == CW_FAULT_OUT_OF_BOUNDS || k->kind == CW_FAULT_MISALIGNED)
@@ -270,7 +277,8 @@ static void write_filler(FILE *out, uint64_t *state, const faulty_kernel *k, uns
             EMIT("setp.ne.u32 %%p, %%r1, 0;\nsub.u32 %%r1, %%r1, 1;\n@%%p bra L%u;\n", label);
             break;
         default:
-            EMIT("bar.sync 0;\n");
+            if (!recurses_unevenly(k))
+                EMIT("bar.sync 0;\n");
         }
     }
 }

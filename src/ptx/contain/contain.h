@@ -5,9 +5,11 @@
  *     program.c   follows calls across the modules, and decides what is refused
  *     rules.c     says which bytes each instruction touches, or why it cannot be checked
  *     origins.c   finds the pointer or the variable that each address comes from
- *     writer.c    has what the next three share
+ *     writer.c    has what the next five share
  *     function.c  writes a function anew, with its calls, loops and traps
- *     checks.c    writes the checks of its accesses
+ *     targets.c   chooses the memory that each of its addresses is compared with
+ *     batches.c   gathers the accesses that are checked together, and computes their addresses
+ *     checks.c    writes those checks
  *     products.c  keeps those from changing how floats are rounded
  *     support.c   adds the functions that the checks call, such as report.ptx and search.ptx
  *     faults.c    lists the places that can fail, and explains a record */

@@ -85,8 +85,7 @@ static added guard_of(checker *c, const cw_ptx_statement *each) {
 static void put_poll(checker *c, cw_ptx_place place) {
     const added records = cw_ptx_load_argument(c, 64, ARGUMENT(records));
     const added site = cw_ptx_compute(c, 32, "ld.volatile.global.u32", "[%s]", records.text);
-    cw_ptx_print(c->out, " @%s bra $cwc_stop;",
-                 cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.ne.u32", "%s, 0", site.text).text);
+    cw_ptx_print(c->out, " @%s bra $cwc_stop;", cw_ptx_compare(c, "setp.ne.u32", site, "0").text);
     if (!c->containment->has_time_limit)
         return;
     const added deadline = c->body.function->is_kernel
@@ -94,9 +93,7 @@ static void put_poll(checker *c, cw_ptx_place place) {
                                : cw_ptx_load_argument(c, 64, ARGUMENT(time_limit));
     const added now = cw_ptx_compute(c, 64, "mov.u64", "%%globaltimer");
     const cw_ptx_site late = cw_ptx_site_at(CW_FAULT_TIME_LIMIT, place);
-    put_fault_if(
-        c, cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.gt.u64", "%s, %s", now.text, deadline.text),
-        &late);
+    put_fault_if(c, cw_ptx_compare(c, "setp.gt.u64", now, deadline.text), &late);
 }
 
 static int iterations_to_poll(const features *f) {
@@ -156,8 +153,7 @@ static void put_warp_check(checker *c, size_t at) {
     cw_ptx_print(c->out, " @%s vote.sync.ballot.b32 %s, %s, -1;", runs.text, lanes.text, runs.text);
     cw_ptx_site site = cw_ptx_site_at(CW_FAULT_CONTROL_FLOW, c->places[at]);
     site.known.text = "it loads or stores a matrix with only a part of its warp";
-    put_fault_if(c, cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.ne.b32", "%s, -1", lanes.text),
-                 &site);
+    put_fault_if(c, cw_ptx_compare(c, "setp.ne.b32", lanes, "-1"), &site);
 }
 
 /* ---- Calls ---- */
@@ -356,7 +352,7 @@ static void put_grid_workspace(checker *c, frame *f) {
     const added high = cw_ptx_compute(c, 32, "mov.b32", "%%envreg1"),
                 low = cw_ptx_compute(c, 32, "mov.b32", "%%envreg2");
     const added begin = cw_ptx_compute(c, 64, "mov.b64", "{%s, %s}", low.text, high.text);
-    const added exists = cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.ne.u64", "%s, 0", begin.text);
+    const added exists = cw_ptx_compare(c, "setp.ne.u64", begin, "0");
     put_region(c, f, begin, cw_ptx_compute(c, 64, "selp.u64", "8, 0, %s", exists.text),
                cw_ptx_permits_of(CW_PTX_GLOBAL), 0);
 }
@@ -397,7 +393,7 @@ static added put_thread_state(checker *c) {
         cw_ptx_print(c->out, " st.local.u64 [$cwc_frame+%zu], $cwc_deadline;",
                      ARGUMENT(time_limit));
     const added state = cw_ptx_compute(c, 64, "mov.u64", "$cwc_frame");
-    const added top = cw_ptx_compute(c, 32, "cvt.u32.u64", "%s", state.text);
+    const added top = cw_ptx_narrow(c, state);
     const added lowest = cw_ptx_compute(c, 32, "sub.u32", "%s, %s", top.text,
                                         cw_ptx_load_argument(c, 32, ARGUMENT(stack_bytes)).text);
     const added count = cw_ptx_load_argument(c, 32, ARGUMENT(region_count));
@@ -444,13 +440,11 @@ static cw_ptx_place first_place(const checker *c) {
 /* The stack grows downwards. Calls are counted, since each may loop too briefly to poll. */
 static void put_call_checks(checker *c, const features *f) {
     if (c->role.checks_stack) {
-        const added here = cw_ptx_compute(c, 32, "cvt.u32.u64", "%s",
-                                          cw_ptx_compute(c, 64, "mov.u64", "$cwc_frame").text);
+        const added here = cw_ptx_narrow(c, cw_ptx_compute(c, 64, "mov.u64", "$cwc_frame"));
         const added lowest = cw_ptx_load_argument(c, 32, ARGUMENT(stack_bytes));
         const added left = cw_ptx_compute(c, 32, "sub.s32", "%s, %s", here.text, lowest.text);
         const cw_ptx_site site = cw_ptx_site_at(CW_FAULT_STACK, first_place(c));
-        put_fault_if(c, cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.lt.s32", "%s, 0", left.text),
-                     &site);
+        put_fault_if(c, cw_ptx_compare(c, "setp.lt.s32", left, "0"), &site);
     }
     if (!f->loops && !c->role.checks_stack)
         return;
@@ -461,8 +455,7 @@ static void put_call_checks(checker *c, const features *f) {
                        cw_ptx_compute(c, 32, "ld.u32", "[%s+%zu]", state.text, at).text);
     cw_ptx_print(c->out, " st.u32 [%s+%zu], %s;", state.text, at, calls.text);
     const added part = cw_ptx_compute(c, 32, "and.b32", "%s, %d", calls.text, CALLS_TO_POLL - 1);
-    const added begun = cw_ptx_begin_seldom(
-        c, cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.eq.u32", "%s, 0", part.text));
+    const added begun = cw_ptx_begin_seldom(c, cw_ptx_compare(c, "setp.eq.u32", part, "0"));
     put_poll(c, first_place(c));
     cw_ptx_end_seldom(c, begun);
 }
@@ -486,9 +479,8 @@ static size_t put_start(checker *c, const features *f, bool takes_proof) {
     const size_t size = c->searches ? put_frame(c, f) : 0;
     if (takes_proof) {
         const added is_proved = cw_ptx_load_argument(c, 32, ARGUMENT(is_proved));
-        cw_ptx_print(
-            c->out, " @%s bra $cwc_proved;",
-            cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.ne.u32", "%s, 0", is_proved.text).text);
+        cw_ptx_print(c->out, " @%s bra $cwc_proved;",
+                     cw_ptx_compare(c, "setp.ne.u32", is_proved, "0").text);
     }
     return size || !c->role.checks_stack ? size : sizeof(uint64_t);
 }

@@ -1,4 +1,5 @@
 sources += files(
+  'batches.c',
   'checks.c',
   'faults.c',
   'function.c',
@@ -7,6 +8,7 @@ sources += files(
   'program.c',
   'rules.c',
   'support.c',
+  'targets.c',
   'writer.c',
 )
 

@@ -193,6 +193,24 @@ added cw_ptx_copy_operand(checker *c, uint32_t bits, const cw_ptx_operand *opera
     return copy;
 }
 
+added cw_ptx_narrow(checker *c, added wide) {
+    return cw_ptx_compute(c, 32, "cvt.u32.u64", "%s", wide.text);
+}
+
+added cw_ptx_widen(checker *c, added half) {
+    return cw_ptx_compute(c, 64, "cvt.u64.u32", "%s", half.text);
+}
+
+added cw_ptx_combine(checker *c, const char *mnemonic, added a, added b) {
+    if (!*a.text || !*b.text)
+        return *a.text ? a : b;
+    return cw_ptx_compute(c, CW_PTX_PREDICATE, mnemonic, "%s, %s", a.text, b.text);
+}
+
+added cw_ptx_compare(checker *c, const char *mnemonic, added a, const char *b) {
+    return cw_ptx_compute(c, CW_PTX_PREDICATE, mnemonic, "%s, %s", a.text, b);
+}
+
 added cw_ptx_load_state(checker *c) {
     return cw_ptx_compute(c, 64, "ld.u64", "[$cwc_link+%zu]", offsetof(cw_ptx_region_list, state));
 }

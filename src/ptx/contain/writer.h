@@ -83,7 +83,7 @@ typedef struct cw_ptx_checker {
     bool has_changed_loop; /* one that carries a product */
     CW_VEC(cw_ptx_pointer) pointers;
     CW_VEC(cw_ptx_cached_region) cached;
-    struct cw_ptx_batches *batches;   /* checks.c's */
+    struct cw_ptx_batches *batches;   /* see checks.h */
     struct cw_ptx_products *products; /* products.c's */
 } cw_ptx_checker;
 
@@ -109,6 +109,13 @@ cw_ptx_added cw_ptx_compute(cw_ptx_checker *c, uint32_t bits, const char *mnemon
 cw_ptx_added cw_ptx_copy_operand(cw_ptx_checker *c, uint32_t bits, const cw_ptx_operand *operand);
 cw_ptx_added cw_ptx_load_argument(cw_ptx_checker *c, uint32_t bits, size_t offset);
 cw_ptx_added cw_ptx_load_state(cw_ptx_checker *c);
+cw_ptx_added cw_ptx_narrow(cw_ptx_checker *c, cw_ptx_added wide);
+cw_ptx_added cw_ptx_widen(cw_ptx_checker *c, cw_ptx_added half);
+cw_ptx_added cw_ptx_compare(cw_ptx_checker *c, const char *mnemonic, cw_ptx_added a, const char *b);
+
+/* Of two predicates, either of which may be empty. */
+cw_ptx_added cw_ptx_combine(cw_ptx_checker *c, const char *mnemonic, cw_ptx_added a,
+                            cw_ptx_added b);
 
 /* Of a variable, in the generic space or in its own. */
 cw_ptx_added cw_ptx_take_address(cw_ptx_checker *c, const cw_ptx_variable *variable,
@@ -148,10 +155,15 @@ const cw_ptx_operand *cw_ptx_passed_value(const cw_ptx_checker *c, size_t call, 
 /* The same, if it is a string literal. It has no final NUL. Otherwise its text is NULL. */
 cw_ptx_token cw_ptx_passed_literal(cw_ptx_checker *c, size_t call, size_t index);
 
-/* ---- checks.c ---- */
+/* ---- targets.c ---- */
 
 /* Lists a kernel's pointers, of which there may be `most`. */
 void cw_ptx_choose_pointers(cw_ptx_checker *c, size_t most, bool may_prove);
+
+/* What the address of a function must permit. */
+uint32_t cw_ptx_permits_of_function(size_t result_count, size_t param_count);
+
+/* ---- batches.c ---- */
 
 /* Starts a copy of the body. Returns whether it will have any check. */
 bool cw_ptx_begin_checks(cw_ptx_checker *c);
@@ -159,12 +171,11 @@ bool cw_ptx_begin_checks(cw_ptx_checker *c);
 /* Whether any of these statements has a check. With `drops`, they then have none. */
 bool cw_ptx_have_checks(cw_ptx_checker *c, size_t first, size_t last, bool drops);
 
+/* ---- checks.c ---- */
+
 /* Checks the accesses of a statement, unless that has been done, and with them any later ones that
  * it can. Returns whether it added a branch. */
 bool cw_ptx_put_checks(cw_ptx_checker *c, size_t at);
-
-/* What the address of a function must permit. */
-uint32_t cw_ptx_permits_of_function(size_t result_count, size_t param_count);
 
 /* ---- products.c ---- */
 
