@@ -222,7 +222,7 @@ Test(contain, a_record_is_explained_by_the_first_access_that_fails) {
     static const struct {
         uint64_t address, permits;
         cw_fault_kind kind;
-        int64_t offset;
+        int32_t offset;
         uint32_t line;
     } cases[] = {
         {1084, CW_PTX_MAY_WRITE, CW_FAULT_OUT_OF_BOUNDS, 100, 12},

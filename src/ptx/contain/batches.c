@@ -300,11 +300,12 @@ static added put_address(checker *c, const check *each) {
     else if (bits_of(c, &base) == 64)
         address = copy_early(c, 64, &base);
     else
-        address = cw_ptx_widen(c, copy_early(c, 32, &base));
+        address = cw_ptx_to_64_bits(c, copy_early(c, 32, &base));
     if (!cw_ptx_has_short_addresses(access->space))
         return cw_ptx_compute(c, 64, "add.s64", "%s, %" PRId64, address.text, offset);
-    address = cw_ptx_widen(c, cw_ptx_compute(c, 32, "add.s32", "%s, %" PRId32,
-                                             cw_ptx_narrow(c, address).text, (int32_t)offset));
+    address =
+        cw_ptx_to_64_bits(c, cw_ptx_compute(c, 32, "add.s32", "%s, %" PRId32,
+                                            cw_ptx_to_32_bits(c, address).text, (int32_t)offset));
     return each->target.kind == CW_PTX_AGAINST_ANY_REGION
                ? cw_ptx_make_generic(c, access->space, address)
                : address;

@@ -29,7 +29,7 @@ static limits put_limits(checker *c, const check *each) {
     } else if (t->kind == CW_PTX_AGAINST_VARIABLE) {
         l.begin = cw_ptx_take_address(c, t->variable, !each->access.space);
         l.begin = cw_ptx_has_short_addresses(each->access.space)
-                      ? cw_ptx_widen(c, cw_ptx_narrow(c, l.begin))
+                      ? cw_ptx_to_64_bits(c, cw_ptx_to_32_bits(c, l.begin))
                       : l.begin;
         l.size = l.usable = cw_ptx_take_size(c, t->variable);
         if (writes && !(cw_ptx_permits_at(c, t->variable) & CW_PTX_MAY_WRITE))
@@ -77,9 +77,9 @@ static added put_index_is_outside(checker *c, const check *each, const limits *l
         cw_ptx_compute(c, 64, "max.s64", "%s, %d", least.text, index->is_signed ? INT32_MIN : 0);
     most = cw_ptx_compute(c, 64, "min.s64", "%s, %u", most.text,
                           index->is_signed ? INT32_MAX : UINT32_MAX);
-    const added first = cw_ptx_narrow(c, least);
+    const added first = cw_ptx_to_32_bits(c, least);
     const added last =
-        cw_ptx_compute(c, 32, "sub.u32", "%s, %s", cw_ptx_narrow(c, most).text, first.text);
+        cw_ptx_compute(c, 32, "sub.u32", "%s, %s", cw_ptx_to_32_bits(c, most).text, first.text);
     added farthest = cw_ptx_compute(c, 32, "sub.u32", "%s, %s", index->value.text, first.text);
     for (const check *other = each + 1; other < c->batches->checks + c->batches->check_count;
          other++) {
@@ -113,7 +113,8 @@ static added put_is_misaligned(checker *c, const check *each) {
     if (!*bits.text || each->access.alignment == 1)
         return (added){0};
     return cw_ptx_compare(c, "setp.ne.u32",
-                          cw_ptx_compute(c, 32, "and.b32", "%s, %u", cw_ptx_narrow(c, bits).text,
+                          cw_ptx_compute(c, 32, "and.b32", "%s, %u",
+                                         cw_ptx_to_32_bits(c, bits).text,
                                          each->access.alignment - 1),
                           "0");
 }
@@ -132,9 +133,10 @@ static added put_quick_test(checker *c, const check *each) {
         outside = put_index_is_outside(c, each, &l);
     } else if (cw_ptx_has_short_addresses(each->access.space) &&
                each->target.kind == CW_PTX_AGAINST_VARIABLE) {
-        const added address = cw_ptx_narrow(c, each->address), begin = cw_ptx_narrow(c, l.begin);
+        const added address = cw_ptx_to_32_bits(c, each->address),
+                    begin = cw_ptx_to_32_bits(c, l.begin);
         const added offset = cw_ptx_compute(c, 32, "sub.u32", "%s, %s", address.text, begin.text);
-        outside = cw_ptx_compare(c, "setp.ge.u32", offset, cw_ptx_narrow(c, room).text);
+        outside = cw_ptx_compare(c, "setp.ge.u32", offset, cw_ptx_to_32_bits(c, room).text);
     } else {
         outside = cw_ptx_compare(
             c, "setp.ge.u64",

@@ -201,7 +201,9 @@ static void put_statement(checker *c, size_t at) {
     const cw_ptx_call_kind callee = is_call ? cw_ptx_classify_call(c, each) : CW_PTX_CALLS_OTHER;
     if (c->containment->only_observes) {
         cw_ptx_print_statement(c->out, each);
-    } else if (callee <= CW_PTX_CALLS_POINTER) {
+        return;
+    }
+    if (callee <= CW_PTX_CALLS_POINTER) {
         put_call_with_frame(c, each);
     } else if (each->kind == CW_PTX_DIRECTIVE &&
                cw_ptx_token_starts_with(each->text, ".callprototype")) {
@@ -393,7 +395,7 @@ static added put_thread_state(checker *c) {
         cw_ptx_print(c->out, " st.local.u64 [$cwc_frame+%zu], $cwc_deadline;",
                      ARGUMENT(time_limit));
     const added state = cw_ptx_compute(c, 64, "mov.u64", "$cwc_frame");
-    const added top = cw_ptx_narrow(c, state);
+    const added top = cw_ptx_to_32_bits(c, state);
     const added lowest = cw_ptx_compute(c, 32, "sub.u32", "%s, %s", top.text,
                                         cw_ptx_load_argument(c, 32, ARGUMENT(stack_bytes)).text);
     const added count = cw_ptx_load_argument(c, 32, ARGUMENT(region_count));
@@ -440,7 +442,7 @@ static cw_ptx_place first_place(const checker *c) {
 /* The stack grows downwards. Calls are counted, since each may loop too briefly to poll. */
 static void put_call_checks(checker *c, const features *f) {
     if (c->role.checks_stack) {
-        const added here = cw_ptx_narrow(c, cw_ptx_compute(c, 64, "mov.u64", "$cwc_frame"));
+        const added here = cw_ptx_to_32_bits(c, cw_ptx_compute(c, 64, "mov.u64", "$cwc_frame"));
         const added lowest = cw_ptx_load_argument(c, 32, ARGUMENT(stack_bytes));
         const added left = cw_ptx_compute(c, 32, "sub.s32", "%s, %s", here.text, lowest.text);
         const cw_ptx_site site = cw_ptx_site_at(CW_FAULT_STACK, first_place(c));

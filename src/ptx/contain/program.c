@@ -203,7 +203,7 @@ static uint64_t bound_frame(const checker *c) {
     const cw_ptx_body *body = &c->body;
     uint64_t saved = FOR_CHECKS, memory = sizeof(cw_ptx_thread_state) + sizeof(cw_ptx_region_list);
     for (size_t i = 0; i < body->registers.count; i++)
-        saved += cw_ptx_register_size(body, i) * cw_ptx_register_type(body, i)->lanes;
+        saved += (uint64_t)cw_ptx_register_size(body, i) * cw_ptx_register_type(body, i)->lanes;
     for (size_t i = body->function->is_kernel ? body->param_count : 0; i < body->variables.count;
          i++) {
         const cw_ptx_variable *each = &body->variables.items[i];

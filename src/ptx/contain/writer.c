@@ -193,11 +193,11 @@ added cw_ptx_copy_operand(checker *c, uint32_t bits, const cw_ptx_operand *opera
     return copy;
 }
 
-added cw_ptx_narrow(checker *c, added wide) {
+added cw_ptx_to_32_bits(checker *c, added wide) {
     return cw_ptx_compute(c, 32, "cvt.u32.u64", "%s", wide.text);
 }
 
-added cw_ptx_widen(checker *c, added half) {
+added cw_ptx_to_64_bits(checker *c, added half) {
     return cw_ptx_compute(c, 64, "cvt.u64.u32", "%s", half.text);
 }
 

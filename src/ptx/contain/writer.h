@@ -109,8 +109,8 @@ cw_ptx_added cw_ptx_compute(cw_ptx_checker *c, uint32_t bits, const char *mnemon
 cw_ptx_added cw_ptx_copy_operand(cw_ptx_checker *c, uint32_t bits, const cw_ptx_operand *operand);
 cw_ptx_added cw_ptx_load_argument(cw_ptx_checker *c, uint32_t bits, size_t offset);
 cw_ptx_added cw_ptx_load_state(cw_ptx_checker *c);
-cw_ptx_added cw_ptx_narrow(cw_ptx_checker *c, cw_ptx_added wide);
-cw_ptx_added cw_ptx_widen(cw_ptx_checker *c, cw_ptx_added half);
+cw_ptx_added cw_ptx_to_32_bits(cw_ptx_checker *c, cw_ptx_added wide);
+cw_ptx_added cw_ptx_to_64_bits(cw_ptx_checker *c, cw_ptx_added half);
 cw_ptx_added cw_ptx_compare(cw_ptx_checker *c, const char *mnemonic, cw_ptx_added a, const char *b);
 
 /* Of two predicates, either of which may be empty. */
@@ -215,7 +215,7 @@ cw_ptx_insertion cw_ptx_frame_parameter(cw_ptx_token params, bool is_named);
 
 /* Changes a module's declarations to suit its new bodies, and adds what those use. The arrays have
  * an entry for each function. */
-cw_status cw_ptx_add_support(const cw_ptx_containment *containment, size_t module,
+cw_status cw_ptx_add_support(const cw_ptx_containment *containment, size_t index,
                              const bool *is_taken, bool has_frames);
 
 #endif
