@@ -127,6 +127,14 @@ KERNEL(load_constant) {
     out[thread_index()] = weights[pick(thread_index() % 8, at)];
 }
 
+// nvcc makes such a load for a literal index past the end of a member.
+KERNEL(load_past_parameter) {
+    unsigned value = in[thread_index()];
+    if (goes_wrong(at))
+        asm volatile("ld.param.u32 %0, [load_past_parameter_param_2+8];" : "=r"(value));
+    out[thread_index()] = value;
+}
+
 // ---- Shared and local memory ----
 
 KERNEL(store_to_shared) {
@@ -295,4 +303,11 @@ KERNEL(print) {
     out[i] = in[pick(i, at)];
     if (i == CULPRIT)
         printf("thread %u has %.1f and %lld\n", i, i / 2.0, at);
+}
+
+#pragma nv_diag_suppress 224 // the format needs more arguments
+KERNEL(print_missing_value) {
+    out[thread_index()] = in[thread_index()];
+    if (goes_wrong(at))
+        printf("thread %u\n");
 }

@@ -3,6 +3,7 @@ foreach output, source : {
   'faults.ptx': ['faults.cu', nvcc_formats['ptx'], '-lineinfo'],
   'faults_debug.ptx': ['faults.cu', nvcc_formats['ptx'], '-G'],
   'instructions.ptx': ['instructions.cu', ['-ptx', '-arch=compute_90'], '-lineinfo'],
+  'large_arrays.ptx': ['large_arrays.cu', nvcc_formats['ptx'], '-lineinfo'],
 }
   modules += custom_target(
     input: source[0],

@@ -40,7 +40,7 @@ static cw_status copy_fixed(cw_rewrites *rewrites, const cw_binding *given, size
 
 static cw_status take_time_limit(cw_rewrites *rewrites, double seconds) {
     enum { MAX_SECONDS = 1000000000 };
-    if (!(seconds >= 0 && seconds <= MAX_SECONDS))
+    if (!(seconds >= 0 && seconds <= (double)MAX_SECONDS))
         return cw_fail(CW_E_INVALID, ".time_limit is %g, and must be from 0 to %d seconds", seconds,
                        MAX_SECONDS);
     if (seconds > 0 && !rewrites->contain)

@@ -62,6 +62,7 @@ static const mistake own_memory_mistakes[] = {
     {"store_to_variable", -1, .fault = {OUTSIDE(-4), NAMES("history")}, .needs_origin = true},
     {"load_constant", 8, .fault = {OUTSIDE(32), NAMES("weights")}, .needs_origin = true},
     {"load_constant", 1 << 20, .fault = {FAR_OUTSIDE}},
+    {"load_past_parameter", 0, .fault = {OUTSIDE(8), NAMES("param_2")}},
     {"store_to_shared", BLOCK, .fault = {OUTSIDE(TILE_BYTES), NAMES("tile")}, .needs_origin = true},
     {"store_to_shared", -1, .fault = {OUTSIDE(-4), NAMES("tile")}, .needs_origin = true},
     {"store_to_shared", 1 << 16, .fault = {FAR_OUTSIDE}},
@@ -84,6 +85,7 @@ static const mistake control_mistakes[] = {
     {"call_virtual", 0, .fault = {FAR_OUTSIDE}},
     {"call_pointer", 0x12340, .fault = {.kind = CW_FAULT_CONTROL_FLOW}},
     {"call_pointer", 0, .fault = {.kind = CW_FAULT_CONTROL_FLOW}},
+    {"print_missing_value", 0, .fault = {FAR_OUTSIDE}},
     {"wait_for_culprit", WORDS, .fault = {OUTSIDE(BYTES), NAMES(".args[1]")}},
 };
 
@@ -183,6 +185,11 @@ CHECK_MISTAKES(matrices, "instructions.ptx", matrix_mistakes)
 Test(contained, a_block_that_misses_a_grid_barrier) {
     kernel_flags = CW_KERNEL_COOPERATIVE;
     check_mistakes("instructions.ptx", &grid_mistake, 1);
+}
+
+Test(contained, large_local_arrays_leave_room_for_calls) {
+    const mistake call = {"call_beside_arrays", 0x12340, .fault = {.kind = CW_FAULT_CONTROL_FLOW}};
+    check_mistakes("large_arrays.ptx", &call, 1);
 }
 
 Test(contained, arithmetic_keeps_its_bits) {

@@ -12,7 +12,7 @@ static const char *kernel_with(const char *declarations, const char *code) {
         text, sizeof text,
         ".version 8.3\n.target sm_90a\n.address_size 64\n"
         ".global .align 4 .b8 table[64]; .const .align 8 .b8 settings[16]; %s\n"
-        ".entry k(.param .u64 p, .param .u64 q, .param .u64 n, .param .align 8 .b8 s[24]) {\n"
+        ".entry k(.param .u64 p, .param .u64 q, .param .u64 n, .param .align 16 .b8 s[24]) {\n"
         ".reg .b64 %%p, %%q, %%n, %%o, %%a, %%b; .reg .b32 %%i, %%v, %%w; .reg .pred %%c;\n"
         ".shared .align 16 .b8 tile[256]; ld.param.u64 %%p, [p]; ld.param.u64 %%q, [q];\n"
         "ld.param.u64 %%n, [n]; mov.u32 %%i, %%tid.x; mul.wide.u32 %%o, %%i, 4;\n"
@@ -125,6 +125,9 @@ Test(contain, an_address_is_compared_with_its_origin_only_if_that_is_certain) {
         {"st.shared.u32 [tile+256], 1;", "tile"},
         {"st.shared.u32 [tile+2], 1;", "tile"},
         {"cvta.const.u64 %a, settings;" STORE, "settings"},
+        {"ld.param.u32 %v, [s+20];", ""},
+        {"ld.param.u32 %v, [s+24];", "s"},
+        {"ld.param.u64 %a, [s+4];", "s"},
 
         {"add.u64 %a, %p, %n;" STORE, "search"},
         {"selp.b64 %a, %p, %q, %c;" STORE, "search"},
@@ -149,7 +152,7 @@ Test(contain, an_address_is_compared_with_its_origin_only_if_that_is_certain) {
 #define PRINTF ".extern .func (.param .b32 r) vprintf(.param .b64 f, .param .b64 a);"
 #define CALL_PRINTF(format)                                                                        \
     "cvta.global.u64 %a, " format "; { .param .b64 f; .param .b64 a; .param .b32 r; st.param.b64 " \
-    "[f], %a; call (r), vprintf, (f, a); }"
+    "[f], %a; st.param.b64 [a], %b; call (r), vprintf, (f, a); }"
 
 Test(contain, what_cannot_be_checked_is_refused_by_name) {
     static const char *const cases[][3] = {
@@ -189,8 +192,35 @@ Test(contain, what_cannot_be_checked_is_refused_by_name) {
         if (refusal)
             HOLDS(refusal, cases[i][2]);
     }
+    LACKS(contain("", "st.u32 [%p], 1; bar.sync 1, 64;")->text, "st.u32 [%p]");
     cr_assert_eq(
         contain("", "txq.width.b32 %v, [%q]; txq.height.b32 %v, [%q];")->last->textures->param, 1);
+}
+
+Test(contain, printf_may_read_only_the_values_that_it_is_given) {
+    static const struct {
+        const char *format;
+        uint32_t size;
+    } cases[] = {{"100%% %", 0}, {"%hd %lc", 8}, {"%d %.1f %u", 20}, {"%*d %-4llx %p %zu", 32}};
+    for (size_t i = 0; i < CW_COUNT_OF(cases); i++) {
+        uint32_t size;
+        const cw_ptx_token format = {.text = cases[i].format, .length = strlen(cases[i].format)};
+        cr_assert(cw_ptx_measure_format(format, &size) && size == cases[i].size, "%s", format.text);
+    }
+#define TWO_VALUES PRINTF ".global .b8 $str[5] = {37, 100, 37, 100};"
+#define PRINT_LIST(size) \
+    ".local .align 8 .b8 list[" #size "]; cvta.local.u64 %b, list;" CALL_PRINTF("$str")
+    cr_assert_eq(contain(TWO_VALUES, PRINT_LIST(8))->request.sites->sites.count, 0);
+    cr_assert_eq(contain(TWO_VALUES, PRINT_LIST(4))->request.sites->sites.items->known.size, 8);
+    cr_assert(contain(TWO_VALUES, "mov.u64 %b, 0;" CALL_PRINTF("$str"))->last->searches);
+}
+
+Test(contain, an_address_that_may_never_be_set_starts_aligned) {
+    const char *text = contain("", "add.u64 %b, %q, %o; st.u32 [%b], 1; @%c bra L;"
+                                   "add.u64 %a, %p, %o; L:" STORE)
+                           ->text;
+    HOLDS(text, "mov.b64 %a, 0;");
+    LACKS(text, "mov.b64 %b, 0;");
 }
 
 Test(contain, the_stack_is_checked_only_where_the_compiler_cannot_size_it) {

@@ -90,12 +90,11 @@ static uint32_t bits_of(const checker *c, const cw_ptx_operand *operand) {
 
 enum { MOST_OPERANDS = 5 };
 
-static bool can_run_early(const checker *c, const cw_ptx_statement *each) {
+static bool can_run_early(checker *c, const cw_ptx_statement *each) {
     const char *name = cw_ptx_opcode_describe(each->opcode)->name;
     const cw_ptx_operand *result = each->operands;
     const bool loads_parameter = each->opcode == CW_PTX_OP_LD && each->operand_count == 3 &&
-                                 c->body.function->is_kernel && result[2].kind == CW_PTX_VARIABLE &&
-                                 result[2].index < c->body.param_count;
+                                 cw_ptx_is_kernel_parameter(c, &result[2]) && !needs_check(c, each);
     if (!(loads_parameter ||
           cw_ptx_token_among((cw_ptx_token){.text = name, .length = strlen(name)},
                              "add mul mad mov cvt cvta shl shr and or xor not sub neg abs min max "

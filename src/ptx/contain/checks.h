@@ -25,8 +25,8 @@ typedef struct cw_ptx_compared {
     bool offset_is_aligned; /* so the address is, if the pointer or the variable is */
 } cw_ptx_compared;
 
-/* As cw_ptx_list_accesses, but a call through a pointer counts as one. */
-size_t cw_ptx_list_checked(const cw_ptx_checker *c, const cw_ptx_statement *each,
+/* As cw_ptx_list_accesses, but a call of printf or through a pointer counts as one. */
+size_t cw_ptx_list_checked(cw_ptx_checker *c, const cw_ptx_statement *each,
                            cw_ptx_checked_access *out);
 
 cw_ptx_compared cw_ptx_find_target(cw_ptx_checker *c, const cw_ptx_statement *each,
@@ -34,6 +34,11 @@ cw_ptx_compared cw_ptx_find_target(cw_ptx_checker *c, const cw_ptx_statement *ea
 
 /* Gives the index of the cached region for an ANY_REGION target, which it may add. */
 size_t cw_ptx_find_cached_region(cw_ptx_checker *c, uint32_t needs, uint32_t root);
+
+static inline bool cw_ptx_is_kernel_parameter(const cw_ptx_checker *c, const cw_ptx_operand *name) {
+    return c->body.function->is_kernel && name->kind == CW_PTX_VARIABLE &&
+           name->index < c->body.param_count;
+}
 
 static inline uint32_t cw_ptx_permits_at(const cw_ptx_checker *c, const cw_ptx_variable *variable) {
     return cw_ptx_permits_of_variable(variable, cw_ptx_space_of_address(c, variable));

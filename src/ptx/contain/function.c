@@ -194,7 +194,6 @@ static void put_prototype(checker *c, const cw_ptx_statement *prototype) {
 
 /* ---- Statements ---- */
 
-/* A function that is refused never runs, but its calls must still compile. */
 static void put_statement(checker *c, size_t at) {
     const cw_ptx_statement *each = &c->body.statements.items[at];
     const bool is_call = each->opcode == CW_PTX_OP_CALL;
@@ -208,9 +207,7 @@ static void put_statement(checker *c, size_t at) {
     } else if (each->kind == CW_PTX_DIRECTIVE &&
                cw_ptx_token_starts_with(each->text, ".callprototype")) {
         put_prototype(c, each);
-    } else if (c->role.is_refused && callee == CW_PTX_CALLS_ASSERT) {
-        return;
-    } else if (!c->role.is_refused && (callee == CW_PTX_CALLS_ASSERT || is_trap(each))) {
+    } else if (callee == CW_PTX_CALLS_ASSERT || is_trap(each)) {
         const cw_ptx_site site =
             is_call ? site_of_assert(c, at) : cw_ptx_site_at(CW_FAULT_TRAP, c->places[at]);
         put_fault_if(c, guard_of(c, each), &site);
@@ -395,7 +392,8 @@ static added put_thread_state(checker *c) {
         cw_ptx_print(c->out, " st.local.u64 [$cwc_frame+%zu], $cwc_deadline;",
                      ARGUMENT(time_limit));
     const added state = cw_ptx_compute(c, 64, "mov.u64", "$cwc_frame");
-    const added top = cw_ptx_to_32_bits(c, state);
+    const added top = cw_ptx_compute(c, 32, "sub.u32", "%s, %" PRIu32,
+                                     cw_ptx_to_32_bits(c, state).text, (uint32_t)c->fixed_stack);
     const added lowest = cw_ptx_compute(c, 32, "sub.u32", "%s, %s", top.text,
                                         cw_ptx_load_argument(c, 32, ARGUMENT(stack_bytes)).text);
     const added count = cw_ptx_load_argument(c, 32, ARGUMENT(region_count));
@@ -462,6 +460,37 @@ static void put_call_checks(checker *c, const features *f) {
     cw_ptx_end_seldom(c, begun);
 }
 
+/* An address is not tested for alignment if all that sets it keeps it aligned. That must also hold
+ * on a path that never sets it, as with a pointer that is not initialised. The compiler drops the
+ * rest.
+ */
+static void clear_aligned_registers(checker *c) {
+    enum { CLEARED = INT32_MAX };
+    const cw_ptx_body *body = &c->body;
+    uint32_t *set_in_run = cw_ptx_checker_allocate(c, body->registers.count, sizeof *set_in_run);
+    uint32_t run = 1;
+    for (size_t i = 0; c->status == CW_OK && i < body->statements.count; i++) {
+        const cw_ptx_statement *each = &body->statements.items[i];
+        run += cw_ptx_starts_run(c, each);
+        for (uint32_t k = each->operand_count; k--;) { /* results come first */
+            const cw_ptx_operand *operand = &each->operands[k];
+            if (operand->kind != CW_PTX_REGISTER || set_in_run[operand->index] >= run)
+                continue;
+            const uint32_t index = operand->index, size = cw_ptx_register_size(body, index);
+            if (operand->access == CW_PTX_WRITE) {
+                set_in_run[index] = each->guard.kind ? 0 : run;
+            } else if (c->origins.registers[index].zeros && size >= 2 && size <= 8 &&
+                       cw_ptx_register_type(body, index)->lanes == 1 &&
+                       !c->origins.is_nested[body->registers.items[index].variable]) {
+                const cw_ptx_token name = body->registers.items[index].name;
+                cw_ptx_print(c->out, " mov.b%" PRIu32 " %.*s, 0;", 8 * size, (int)name.length,
+                             name.text);
+                set_in_run[index] = CLEARED;
+            }
+        }
+    }
+}
+
 /* Returns the size of $cwc_frame. */
 static size_t put_start(checker *c, const features *f, bool takes_proof) {
     const bool is_kernel = c->body.function->is_kernel;
@@ -475,6 +504,8 @@ static size_t put_start(checker *c, const features *f, bool takes_proof) {
     cw_ptx_print(c->out, " mov.u32 $cwc_count, %d;", iterations_to_poll(f));
     for (const cw_ptx_cached_region *each = c->cached.items; each < cw_vec_end(&c->cached); each++)
         cw_ptx_print(c->out, " mov.u64 %s, 0; mov.u64 %s, 0;", each->begin.text, each->size.text);
+    if (!c->containment->only_observes)
+        clear_aligned_registers(c);
     if (!is_kernel)
         put_call_checks(c, f);
     c->searches = c->cached.count || (f->calls && !c->containment->only_observes);
@@ -544,15 +575,21 @@ static bool write_parts(checker *c, size_t most_pointers) {
     return takes_proof;
 }
 
+/* It never runs, but debug information may name its labels and its variables. */
+static void put_refused_body(checker *c) {
+    for (size_t i = 0; i < c->body.statements.count; i++)
+        if (c->body.statements.items[i].kind != CW_PTX_INSTRUCTION)
+            put_statement(c, i);
+    cw_ptx_print(c->out, " exit;");
+}
+
 cw_status cw_ptx_write_checked(checker *c, size_t most_pointers, char **body,
                                cw_ptx_checked_kernel *kernel) {
     enum { NO_NEW_LINES = INT32_MAX };
     c->usual.line = c->body.function->body.line;
     c->seldom.line = NO_NEW_LINES;
     if (c->role.is_refused) {
-        cw_ptx_print(c->out, " mov.u64 $cwc_link, 0; exit;");
-        for (size_t i = 0; i < c->body.statements.count; i++)
-            put_statement(c, i);
+        put_refused_body(c);
     } else {
         kernel->takes_proof = write_parts(c, most_pointers);
     }

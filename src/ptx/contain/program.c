@@ -22,8 +22,10 @@ typedef struct node {
     bool names_shared;
     bool reads_workspace;
     enum { NOT_VISITED, ON_PATH, VISITED } visit;
-    uint64_t frame; /* the most stack that it may take */
-    uint64_t stack; /* likewise with its callees, as far as those that check the stack */
+    uint64_t frame;         /* the most stack that it may take */
+    uint64_t stack;         /* likewise with its callees, as far as those that check the stack */
+    uint64_t variables;     /* the part of `frame` that is local variables */
+    uint64_t all_variables; /* with those of its callees, short of any recursion */
     size_t most_pointers;
     CW_VEC(cw_ptx_pointer) textures;
 } node;
@@ -95,25 +97,15 @@ static cw_status refuse_statement(program *p, node *n, const checker *c, size_t 
                   reason);
 }
 
-/* The driver follows the format and the strings, with no check. */
-static bool is_safe_format(cw_ptx_token format) {
-    for (size_t i = 0; i < format.length; i++) {
-        if (format.text[i] != '%')
-            continue;
-        do
-            i++;
-        while (i < format.length && strchr("-+ #0123456789.*hlLjzt", format.text[i]));
-        if (i < format.length && strchr("sSn", format.text[i]))
-            return false;
-    }
-    return format.text;
-}
-
 static const char *why_not_called(checker *c, size_t at) {
     const cw_ptx_statement *call = &c->body.statements.items[at];
     const cw_ptx_call_kind kind = cw_ptx_classify_call(c, call);
-    if (kind == CW_PTX_CALLS_PRINTF && !is_safe_format(cw_ptx_passed_literal(c, at, 0)))
+    uint32_t size = 0;
+    if (kind == CW_PTX_CALLS_PRINTF &&
+        !cw_ptx_measure_format(cw_ptx_passed_literal(c, at, 0), &size))
         return "prints a string with %s, or has a format that is not a literal";
+    if (size && !cw_ptx_passed_value(c, at, 1))
+        return "has a list of values that cannot be found";
     if (kind != CW_PTX_CALLS_OTHER)
         return NULL;
     return cw_ptx_is_device_launch(cw_ptx_name_of(&c->body, cw_ptx_callee(call)))
@@ -198,7 +190,7 @@ static cw_status note_call(program *p, node *n, const checker *c, const cw_ptx_s
 
 /* Only the compiler knows a frame's size. It saves no more registers than the function has values,
  * with those of its checks, unless it needs so many that it spills them. */
-static uint64_t bound_frame(const checker *c) {
+static void bound_frame(node *n, const checker *c) {
     enum { FOR_CHECKS = 256, MOST_SAVED = 2048 };
     const cw_ptx_body *body = &c->body;
     uint64_t saved = FOR_CHECKS, memory = sizeof(cw_ptx_thread_state) + sizeof(cw_ptx_region_list);
@@ -209,14 +201,14 @@ static uint64_t bound_frame(const checker *c) {
         const cw_ptx_variable *each = &body->variables.items[i];
         if (each->type.space == CW_PTX_LOCAL ||
             (each->type.space == CW_PTX_PARAM && each->size > 16))
-            memory += (each->size < UINT32_MAX ? each->size : UINT32_MAX) +
-                      cw_ptx_alignment_of(&each->type);
+            n->variables += (each->size < UINT32_MAX ? each->size : UINT32_MAX) +
+                            cw_ptx_alignment_of(&each->type);
     }
     for (size_t i = 0; i < c->origins.roots.count; i++)
         memory += c->origins.roots.items[i].is_taken && !c->origins.roots.items[i].is_word
                       ? sizeof(cw_ptx_region)
                       : 0;
-    return memory + (saved < MOST_SAVED ? saved : MOST_SAVED);
+    n->frame = n->variables + memory + (saved < MOST_SAVED ? saved : MOST_SAVED);
 }
 
 /* Pointers that do not fit are searched for. */
@@ -237,7 +229,7 @@ static cw_status fit_parameters(program *p, node *n, const cw_ptx_body *body) {
 }
 
 static cw_status read_body(program *p, node *n, checker *c) {
-    n->frame = bound_frame(c);
+    bound_frame(n, c);
     n->reads_workspace = cw_ptx_body_contains(n->function, "%envreg");
     for (size_t i = 0; i < c->origins.roots.count; i++)
         n->names_shared |= c->origins.roots.items[i].variable->type.space == CW_PTX_SHARED;
@@ -285,22 +277,23 @@ static cw_status read_module(program *p, size_t index) {
 // NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST_CALLS deep
 static void measure_stack(node *n, size_t depth) {
     n->visit = ON_PATH;
-    uint64_t deepest = 0;
+    uint64_t deepest = 0, variables = 0;
     for (size_t i = 0; i < n->callees.count; i++) {
         node *callee = n->callees.items[i];
-        if (!callee->function)
-            continue;
         if (callee->visit == NOT_VISITED && depth < DEEPEST_CALLS)
             measure_stack(callee, depth + 1);
         callee->role.checks_stack |= callee->visit != VISITED;
-        deepest = callee->stack > deepest ? callee->stack : deepest;
+        deepest = callee->function && callee->stack > deepest ? callee->stack : deepest;
+        variables = callee->all_variables > variables ? callee->all_variables : variables;
     }
+    n->all_variables = n->variables + variables;
     n->stack = n->frame + deepest;
     n->visit = VISITED;
 }
 
 /* The compiler may not know how much stack a call through a pointer takes, so those are checked
- * too. The stack must hold a kernel's own calls, and those below the last check that passes. */
+ * too. The stack must hold a kernel's own calls, the local variables that its checks allow for, and
+ * the calls below the last check that passes. */
 static void plan_stack(program *p) {
     for (size_t i = 0; i < p->pointers.callees.count; i++) {
         p->pointers.callees.items[i]->role.checks_stack = true;
@@ -312,7 +305,8 @@ static void plan_stack(program *p) {
             measure_stack(n, 0);
     for (const node *n = p->nodes; n < p->nodes + p->count; n++) {
         uint64_t *most = n->function->is_kernel ? &kernels : &functions;
-        const uint64_t size = n->function->is_kernel ? (n->callees.count ? n->frame : 0) : n->stack;
+        const uint64_t of_kernel = n->callees.count ? n->frame + n->all_variables : 0;
+        const uint64_t size = n->function->is_kernel ? of_kernel : n->stack;
         *most = !n->refusal && size > *most ? size : *most;
         if (!n->refusal && n->role.checks_stack && n->frame > largest_checked)
             largest_checked = n->frame;
@@ -354,6 +348,7 @@ static cw_status keep_pointers(program *p, const cw_ptx_pointer *pointers, size_
 static cw_status write_body(program *p, node *n, checker *c, cw_ptx_checked_kernel *kernel) {
     char *body;
     c->role = n->role;
+    c->fixed_stack = n->all_variables;
     CW_TRY(cw_ptx_write_checked(c, n->most_pointers, &body, kernel));
     free(n->function->new_body);
     n->function->new_body = body;

@@ -324,3 +324,25 @@ size_t cw_ptx_list_accesses(const cw_ptx_body *body, const cw_ptx_statement *sta
     }
     return count;
 }
+
+bool cw_ptx_measure_format(cw_ptx_token format, uint32_t *size) {
+    *size = 0;
+    for (size_t i = 0; i < format.length; i++) {
+        if (format.text[i] != '%')
+            continue;
+        bool is_long = false;
+        for (i++; i < format.length && strchr("-+ #0123456789.*hlLjzt", format.text[i]); i++) {
+            *size += format.text[i] == '*' ? 4 : 0;
+            is_long |= strchr("ljzt", format.text[i]) != NULL;
+        }
+        if (i == format.length)
+            break;
+        if (strchr("sSn", format.text[i]))
+            return false;
+        if (strchr(is_long ? "diouxXpaAeEfFgG" : "paAeEfFgG", format.text[i]))
+            *size = (*size + 7) / 8 * 8 + 8;
+        else if (strchr("cdiouxX", format.text[i]))
+            *size += 4;
+    }
+    return format.text;
+}

@@ -36,6 +36,10 @@ bool cw_ptx_reads_texture(const cw_ptx_statement *statement);
 size_t cw_ptx_list_accesses(const cw_ptx_body *body, const cw_ptx_statement *statement,
                             cw_ptx_checked_access out[CW_PTX_MOST_ACCESSES]);
 
+/* Gives the bytes that printf reads from its list of values. False if the format's text is NULL, or
+ * makes printf follow a pointer, which the driver does with no check. */
+bool cw_ptx_measure_format(cw_ptx_token format, uint32_t *size);
+
 /* What every region in a space permits. */
 uint32_t cw_ptx_permits_of(cw_ptx_space space);
 

@@ -13,10 +13,22 @@ uint32_t cw_ptx_permits_of_function(size_t result_count, size_t param_count) {
     return CW_PTX_IS_FUNCTION | shape << 8 | (~shape & 0xfff) << 20; /* so none contains another */
 }
 
-size_t cw_ptx_list_checked(const checker *c, const cw_ptx_statement *each,
-                           cw_ptx_checked_access *out) {
-    if (each->opcode != CW_PTX_OP_CALL || cw_ptx_callee(each)->kind != CW_PTX_REGISTER)
+/* A call of printf may give fewer values than its format takes, or none at all. */
+static size_t list_printed_values(checker *c, size_t call, cw_ptx_checked_access *out) {
+    *out = (cw_ptx_checked_access){
+        .address = cw_ptx_passed_value(c, call, 1), .needs = CW_PTX_MAY_READ, .alignment = 1};
+    return cw_ptx_measure_format(cw_ptx_passed_literal(c, call, 0), &out->size) && out->size &&
+           out->address;
+}
+
+size_t cw_ptx_list_checked(checker *c, const cw_ptx_statement *each, cw_ptx_checked_access *out) {
+    if (each->opcode != CW_PTX_OP_CALL)
         return cw_ptx_list_accesses(&c->body, each, out);
+    const cw_ptx_call_kind kind = cw_ptx_classify_call(c, each);
+    if (kind == CW_PTX_CALLS_PRINTF)
+        return list_printed_values(c, (size_t)(each - c->body.statements.items), out);
+    if (kind != CW_PTX_CALLS_POINTER)
+        return 0;
     *out = (cw_ptx_checked_access){
         .address = cw_ptx_callee(each),
         .needs = cw_ptx_permits_of_function(cw_ptx_call_results(each)->index,
@@ -66,8 +78,9 @@ static bool may_be_proved(const cw_ptx_statement *each, const target *t) {
 
 target cw_ptx_find_target(checker *c, const cw_ptx_statement *each,
                           const cw_ptx_checked_access *access) {
-    if (access->space == CW_PTX_PARAM && access->address->kind == CW_PTX_VARIABLE)
-        return (target){.kind = CW_PTX_AGAINST_NOTHING};
+    if (access->space == CW_PTX_PARAM && access->address->kind == CW_PTX_VARIABLE &&
+        !cw_ptx_is_kernel_parameter(c, access->address))
+        return (target){.kind = CW_PTX_AGAINST_NOTHING}; /* the compiler resolves those of calls */
     target t = {.origin = cw_ptx_origin_of(&c->origins, access->address)};
     const cw_ptx_root *root = cw_ptx_root_of(&c->origins, t.origin);
     t.offset_is_aligned = UINT64_C(1) << t.origin.zeros >= access->alignment;

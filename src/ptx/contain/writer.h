@@ -78,6 +78,7 @@ typedef struct cw_ptx_checker {
     bool is_proved;             /* this is the copy of a kernel that `is_proved` selects */
     cw_ptx_added leads_back_to; /* from what is being written to `seldom` */
 
+    uint64_t fixed_stack; /* for local variables, which `stack_bytes` need not hold */
     size_t frame_size;
     bool searches;         /* it does, or its callees may */
     bool has_changed_loop; /* one that carries a product */
