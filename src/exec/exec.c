@@ -30,11 +30,12 @@ static void wait_and_free(cw_exec *exec) {
 static void join_graph(cw_exec *exec) {
     CW_LOCK(&exec->graph->lock);
     LIST_INSERT_HEAD(&exec->graph->execs, exec, in_graph);
+    exec->has_joined = true;
 }
 
 /* After a fork the lock may never be free again, and nothing reads the list any more. */
 static void leave_graph(cw_exec *exec) {
-    if (!exec->in_graph.le_prev || cw_context_forked(exec->context))
+    if (!exec->has_joined || cw_context_forked(exec->context))
         return;
     CW_LOCK(&exec->graph->lock);
     LIST_REMOVE(exec, in_graph);

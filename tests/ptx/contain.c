@@ -145,7 +145,7 @@ Test(contain, an_address_is_compared_with_its_origin_only_if_that_is_certain) {
     for (size_t i = 0; i < CW_COUNT_OF(cases); i++) {
         const char *got = target_of(cases[i][0]);
         cr_assert_str_eq(got, cases[i][1], "%s gave %s", cases[i][0], got);
-        cr_assert_eq(contain("", cases[i][0])->last->searches, strcmp(got, "search") == 0);
+        cr_assert_eq(contain("", cases[i][0])->last->searches, strcmp(cases[i][1], "search") == 0);
     }
 }
 
