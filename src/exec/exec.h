@@ -27,8 +27,8 @@ struct cw_exec {
     cw_storage storage;
     cw_launch_log log;
     cw_fault_log faults;
-    LIST_ENTRY(cw_exec) in_graph; /* under the graph's lock; all zeros until it is complete */
-    bool has_joined;              /* that list, whose links may be read only under its lock */
+    LIST_ENTRY(cw_exec) in_graph; /* under the graph's lock */
+    bool has_joined;              /* that list, which it does once it is complete */
     bool *warned_of_records;      /* NULL, or one for each record of an observed kernel */
     cw_fusion *fusion;            /* NULL unless it fuses */
     cw_checks checks;             /* if it finds mistakes */
