@@ -54,5 +54,6 @@ test(
     dependencies: [criterion, static_readers, internal_dep, cuda_headers],
   ),
   depends: [modules, fake_driver],
+  suite: 'failures',
   timeout: 600,
 )
