@@ -41,7 +41,7 @@ static void warn_once(void *user, const char *message) {
     free(text);
 }
 
-static cw_cli_exit report(const cw_cli_job *job, size_t point) {
+cw_cli_exit cw_cli_report_point(const cw_cli_job *job, size_t point) {
     char *text = cw_cli_explain_error(job, point);
     const cw_cli_exit result = cw_cli_complain("%s", text);
     free(text);
@@ -174,7 +174,7 @@ cw_cli_exit cw_cli_each_point(cw_cli_job *job, cw_status (*visit)(cw_cli_job *, 
             skip(job, reason);
             free(reason);
         } else if (status != CW_OK) {
-            return report(job, point);
+            return cw_cli_report_point(job, point);
         } else if (!holds) {
             skip(job, fails_where);
         }
@@ -294,7 +294,7 @@ static char *adopt_sweep(cw_cli_job *job, const cw_job_info *info) {
 static cw_cli_exit describe(cw_cli_job *job, cw_cli_side *side) {
     cw_job *described;
     if (load(job, side, 0, NULL, CW_JOB_DESCRIBE_ONLY, &described) != CW_OK)
-        return report(job, 0);
+        return cw_cli_report_point(job, 0);
     const cw_job_info info = cw_cli_job_info(described);
     cw_cli_exit result = CW_CLI_DONE;
     if (side == &job->ours && job->flags & CW_CLI_SWEEPS) {

@@ -58,6 +58,9 @@ void cw_cli_print_skipped(const cw_cli_job *job, FILE *stream);
  * with a caret. The caller frees it. */
 char *cw_cli_explain_error(const cw_cli_job *job, size_t point);
 
+/* Writes that to standard error. */
+cw_cli_exit cw_cli_report_point(const cw_cli_job *job, size_t point);
+
 cw_job_info cw_cli_job_info(const cw_job *loaded);
 
 #endif

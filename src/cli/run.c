@@ -42,9 +42,7 @@ typedef struct outcome {
 static void report_output(const cw_cli_job *job, cw_status status, outcome *so_far) {
     if (status == CW_OK)
         return;
-    char *text = cw_cli_explain_error(job, 0);
-    (void)cw_cli_complain("%s", text);
-    free(text);
+    (void)cw_cli_report_point(job, 0);
     so_far->lacks_output = true;
 }
 
@@ -82,9 +80,7 @@ static void write_buffers(const cw_cli_job *job, cw_job *loaded, outcome *so_far
 static cw_status verify(const cw_cli_job *job, size_t point, cw_job *loaded, outcome *so_far) {
     const cw_status status = cw_job_verify(loaded);
     if (status == CW_E_WRONG_RESULT) {
-        char *text = cw_cli_explain_error(job, point);
-        (void)cw_cli_complain("%s", text);
-        free(text);
+        (void)cw_cli_report_point(job, point);
         so_far->is_wrong = true;
         return CW_OK;
     }

@@ -8,6 +8,7 @@ sources += files(
   'text/place.c',
   'text/scanner.c',
   'text/types.c',
+  'text/words.c',
   'verify.c',
 )
 if jansson.found()

@@ -1,6 +1,7 @@
 /* What the file declares for its nodes: modules, buffers, inputs, scratch memory and textures. */
 #include "driver/buffer.h"
 #include "job/load/loader.h"
+#include "job/text/words.h"
 
 static cw_status declare(cw_job_loader *l, const cw_place *place, cw_job_kind kind,
                          cw_job_name **out) {
@@ -74,7 +75,7 @@ static cw_status load_module(cw_job_loader *l, const cw_place *place, json_t *js
         CW_TRY(cw_json_check_keys(place, json, CW_KEYS("files", "fixed", "flags", "time_limit"),
                                   NULL));
         CW_TRY(cw_json_flags(CW_KEY(place, "flags"), cw_json_get(json, "flags"),
-                             CW_KEYS("overlap_launches", "lto", "contain_faults"), &desc->flags));
+                             cw_job_module_flags, &desc->flags));
         CW_TRY(read_fixed(l, CW_KEY(place, "fixed"), cw_json_get(json, "fixed"), desc));
         files = cw_json_get(json, "files");
     }
@@ -291,25 +292,24 @@ static cw_status read_other_scratch(cw_job_loader *l, const cw_place *place, jso
 
 static cw_status read_texture_modes(cw_job_loader *l, const cw_place *place, const json_t *json,
                                     cw_texture_desc *out) {
-    CW_TRY(cw_json_word(CW_KEY(place, "format"), cw_json_get(json, "format"),
-                        CW_KEYS("u8", "i8", "u16", "i16", "u32", "i32", "f16", "f32"),
+    CW_TRY(cw_json_word(CW_KEY(place, "format"), cw_json_get(json, "format"), cw_job_texel_formats,
                         &out->format));
     out->format += CW_TEXEL_U8;
     uint64_t channels = 0;
     CW_TRY(cw_job_read_count(l, place, json, "channels", UINT32_MAX, &channels));
     out->channels = (uint32_t)channels;
     if (cw_json_get(json, "filter"))
-        CW_TRY(cw_json_word(CW_KEY(place, "filter"), cw_json_get(json, "filter"),
-                            CW_KEYS("point", "linear"), &out->filter));
+        CW_TRY(cw_json_word(CW_KEY(place, "filter"), cw_json_get(json, "filter"), cw_job_filters,
+                            &out->filter));
     const cw_place *of_modes = CW_KEY(place, "address_mode");
     json_t *modes = cw_json_get(json, "address_mode");
     if (json_is_array(modes) && json_array_size(modes) != 2)
         return cw_fail_at(of_modes, "this must be one word, or a list of two");
     for (size_t i = 0; modes && i < 2; i++)
         CW_TRY(cw_json_word(CW_ITEM_OF(of_modes, modes, i), cw_json_item(modes, i),
-                            CW_KEYS("clamp", "border", "wrap", "mirror"), &out->address_mode[i]));
-    return cw_json_flags(CW_KEY(place, "flags"), cw_json_get(json, "flags"),
-                         CW_KEYS("normalized_coordinates", "normalized_float"), &out->flags);
+                            cw_job_address_modes, &out->address_mode[i]));
+    return cw_json_flags(CW_KEY(place, "flags"), cw_json_get(json, "flags"), cw_job_texture_flags,
+                         &out->flags);
 }
 
 static cw_status read_texture(cw_job_loader *l, const cw_place *place, json_t *json) {

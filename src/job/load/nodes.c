@@ -1,5 +1,6 @@
 /* The kinds of node that hold no others. Each fills in its descriptor. */
 #include "job/load/loader.h"
+#include "job/text/words.h"
 #include "module/kernel.h"
 
 static cw_status read_field(const cw_job_node *n, const char *key, cw_value *out) {
@@ -161,7 +162,7 @@ static cw_status add_kernel(const cw_job_node *n) {
     CW_TRY(read_shape(n, desc));
     CW_TRY(read_priority(n, &desc->priority));
     CW_TRY(cw_json_flags(CW_KEY(n->place, "flags"), cw_json_get(n->json, "flags"),
-                         CW_KEYS("no_globals", "cooperative", "programmatic"), &desc->flags));
+                         cw_job_kernel_flags, &desc->flags));
     CW_TRY(read_values(n, "args", bare, bare_count, &desc->args, &desc->arg_count));
     CW_TRY(read_list(n, "uses", &desc->uses, &desc->use_count));
     return cw_graph_add_kernel(n->scope->graph, desc, NULL);

@@ -3,6 +3,7 @@
 #include "job/save/saver.h"
 #include "job/text/json.h"
 #include "job/text/types.h"
+#include "job/text/words.h"
 #include "module/symbol.h"
 
 typedef struct writer {
@@ -86,7 +87,7 @@ static json_t *describe_module(writer *w, const cw_saved *saved) {
               (rewrites->overlap ? CW_MODULE_OVERLAP_LAUNCHES : 0U) |
                   (rewrites->lto ? CW_MODULE_LTO : 0U) |
                   (rewrites->contain ? CW_MODULE_CONTAIN_FAULTS : 0U),
-              (const char *const[]){"overlap_launches", "lto", "contain_faults", NULL});
+              cw_job_module_flags);
     const cw_job_number seconds = cw_job_number_of_real((double)rewrites->time_limit / 1e9);
     if (rewrites->time_limit)
         set(w, out, "time_limit", json_string(cw_job_print_number(seconds).text));
@@ -127,24 +128,22 @@ static json_t *describe_scratch(writer *w, const cw_saved *saved) {
 
 static json_t *describe_texture(writer *w, const cw_saved *saved) {
     static const char *const keys[] = {"memory", "width", "height", "pitch"};
-    static const char *const formats[] = {"", "u8", "i8", "u16", "i16", "u32", "i32", "f16", "f32"};
-    static const char *const modes[] = {"clamp", "border", "wrap", "mirror"};
     const cw_derivation *texture = ((const cw_input *)saved->object)->derivation;
     const cw_sampling sampling = texture->sampling;
     json_t *out = json_object();
     for (size_t i = 0; i < CW_TEXTURE_ARG_COUNT; i++)
         if (texture->args[i].kind != CW_VALUE_NONE)
             set(w, out, keys[i], cw_saver_integer(w->saver, texture->args[i]));
-    set(w, out, "format", json_string(formats[sampling.format]));
+    set(w, out, "format", json_string(cw_job_texel_formats[sampling.format - CW_TEXEL_U8]));
     if (sampling.channels > 1)
         set(w, out, "channels", json_integer(sampling.channels));
     if (sampling.filter)
-        set(w, out, "filter", json_string("linear"));
+        set(w, out, "filter", json_string(cw_job_filters[sampling.filter]));
     if (sampling.address_mode[0] || sampling.address_mode[1])
         set(w, out, "address_mode",
-            json_pack("[ss]", modes[sampling.address_mode[0]], modes[sampling.address_mode[1]]));
-    set_flags(w, out, sampling.flags,
-              (const char *const[]){"normalized_coordinates", "normalized_float", NULL});
+            json_pack("[ss]", cw_job_address_modes[sampling.address_mode[0]],
+                      cw_job_address_modes[sampling.address_mode[1]]));
+    set_flags(w, out, sampling.flags, cw_job_texture_flags);
     return out;
 }
 
@@ -233,7 +232,7 @@ static void set_kernel(writer *w, json_t *out, const cw_graph_node *node) {
               (node->as.kernel.touches_globals ? 0U : CW_KERNEL_NO_GLOBALS) |
                   (node->as.kernel.cooperative ? CW_KERNEL_COOPERATIVE : 0U) |
                   (node->as.kernel.programmatic ? CW_KERNEL_PROGRAMMATIC : 0U),
-              (const char *const[]){"no_globals", "cooperative", "programmatic", NULL});
+              cw_job_kernel_flags);
     set_values(w, out, "args", node, 0, kernel->param_count);
     set_values(w, out, "uses", node, kernel->param_count + cw_kernel_node_shape_operand_count(node),
                node->operand_count);

@@ -100,6 +100,9 @@ static const struct {
                                {">=", 4}, {"<", 4},  {">", 4},  {"+", 5},  {"-", 5},
                                {"*", 6},  {"/", 6},  {"%", 6}};
 
+/* The operations from MINIMUM on. */
+static const char *const functions[] = {"min", "max", "cdiv", NULL};
+
 /* An operation whose result is true or false, or is one of its operands. */
 static number compare(operation op, number a, number b) {
     const bool are_integers = !a.is_real && !b.is_real;
@@ -194,7 +197,6 @@ static cw_status read_payload(parser *p, number *out) {
 }
 
 static cw_status read_name(cw_scanner *s, number *out) {
-    static const char *const functions[] = {"min", "max", "cdiv", NULL};
     static const char *const constants[] = {"inf", "nan", NULL};
     const char *start = s->at;
     cw_text name;
@@ -216,7 +218,6 @@ static cw_status read_name(cw_scanner *s, number *out) {
 }
 
 static cw_status read_operand(parser *p, number *out) {
-    static const char *const functions[] = {"min", "max", "cdiv"};
     cw_scanner *s = p->s;
     const char *start = cw_scan_position(s);
     if (cw_is_digit(*start) || (*start == '.' && cw_is_digit(start[1])))
@@ -225,7 +226,7 @@ static cw_status read_operand(parser *p, number *out) {
         CW_TRY(read_binary(p, 1, out));
         return cw_scan_expect(s, ")");
     }
-    for (unsigned i = 0; i < CW_COUNT_OF(functions); i++)
+    for (unsigned i = 0; functions[i]; i++)
         if (cw_scan_take_call(s, functions[i]))
             return read_arguments(p, start, (operation)(MINIMUM + i), out);
     if (cw_scan_take_call(s, "nan"))
