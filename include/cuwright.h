@@ -554,7 +554,8 @@ enum cw_module_flag {
 
 /* `fixed`, CW_MODULE_OVERLAP_LAUNCHES and CW_MODULE_CONTAIN_FAULTS rewrite the code, at the load
  * and at each reload. So they choose PTX over cubins, and fail with CW_E_NO_TARGET if there is
- * none. Code whose results a rewrite could change is left as it is, with a warning. */
+ * none. Code whose results a rewrite could change gets a warning. The first two leave it as it is,
+ * and the third checks it all the same. */
 typedef struct cw_module_desc {
     size_t struct_size;
     const char *name; /* for messages; default: the first image's */
@@ -1441,8 +1442,8 @@ CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out
  * reported yet and counts the others, and all are then reported. That includes the replays of a
  * captured launch that have ended. An exec keeps at least its latest 4,096 faults, and an answer
  * that needs one that it has lost is CW_E_LIMIT. A checked, profiled or timed launch reports its
- * own fault, and no other call fails because of one. Releasing an exec logs one that is unreported.
- */
+ * own fault, and cw_exec_save and cw_job_verify report one as ticket 0 does. Releasing an exec logs
+ * one that is unreported. */
 CW_API cw_status cw_exec_wait(cw_exec *exec, cw_ticket ticket);
 CW_API cw_status cw_exec_poll(cw_exec *exec, cw_ticket ticket, bool *out_done);
 
