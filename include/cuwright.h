@@ -5,20 +5,20 @@
  * Errors       A function returns CW_OK or the kind of failure, and cw_last_error() names the
  *              cause. Nothing prints, aborts or exits. A failed call changes nothing. It leaves
  *              NULL where it would have put a new object, and its other outputs as they were.
- *              CW_E_FAULT, CW_EXEC_CHECKED, cw_exec_launch, cw_exec_profile, cw_exec_time and the
- *              calls that take a `*count` state the exceptions. Any call may fail with
- *              CW_E_NO_MEMORY or CW_E_LIMIT, and with CW_E_INVALID for a NULL, an index or a field
- *              that it cannot take. One that uses the GPU may also fail with CW_E_DRIVER,
- *              CW_E_FAULT or CW_E_FORKED. Functions that return no status cannot fail, and give 0
- *              or NULL for a NULL object.
- * Ownership    An object that a call puts in `out` is yours. Release each once, in any order: an
- *              object keeps alive what it uses. Releasing NULL does nothing, and a release fails
- *              only in a node's callback. Dropping the last reference to an exec, a module or a
- *              buffer waits for the launches that need it, and the driver may wait for the rest of
- *              the device's work too. Descriptors, names, values and bytes are copied by the call
- *              that takes them. Strings and arrays that a call returns live as long as the object
- *              that they came from. Objects that are used together must belong to one context,
- *              except for an event that is waited for.
+ *              CW_E_FAULT, CW_EXEC_CHECKED, the calls that launch an exec and the calls that take a
+ *              `*count` state the exceptions. Any call may fail with CW_E_NO_MEMORY or CW_E_LIMIT,
+ *              and with CW_E_INVALID for a NULL, an index or a field that it cannot take. One that
+ *              uses the GPU may also fail with CW_E_DRIVER, CW_E_FAULT or CW_E_FORKED. Functions
+ *              that return no status cannot fail, and give 0 or NULL for a NULL object.
+ * Ownership    An object that a call puts in `out` is yours, and so is what a cw_*_retain returns,
+ *              which is its argument. Release each once, in any order: an object keeps alive what
+ *              it uses. Releasing NULL does nothing, and a release fails only in a node's callback.
+ *              Dropping the last reference to an exec, a module or a buffer waits for the launches
+ *              that need it, and the driver may wait for the rest of the device's work too.
+ *              Descriptors, names, values and bytes are copied by the call that takes them. Strings
+ *              and arrays that a call returns live as long as the object that they came from.
+ *              Objects that are used together must belong to one context, except for an event that
+ *              is waited for.
  * Descriptors  A *_desc or *_info struct starts with its own size, which the caller sets, and zero
  *              is the default of every other field. A descriptor with no required field may be
  *              NULL.
@@ -164,6 +164,7 @@ CW_API cw_status cw_image_open_file(const char *path, const cw_image_desc *desc,
 CW_API cw_status cw_image_open_memory(const void *data, size_t size, const cw_image_desc *desc,
                                       cw_image **out);
 CW_API cw_status cw_image_release(cw_image *image);
+CW_API cw_image *cw_image_retain(cw_image *image);
 
 typedef struct cw_image_info {
     size_t struct_size;
@@ -284,6 +285,7 @@ typedef struct cw_param_info {
     const char *type; /* "float const*", or NULL if the symbol does not say, as for extern "C" */
     uint32_t kind;    /* a cw_param_kind, from that type or else from the PTX */
     uint32_t access;  /* cw_param_access bits */
+    size_t size;
 } cw_param_info;
 
 /* The first of these calls for a kernel analyses it, and may unpack its unit's PTX. PTX that is
@@ -384,6 +386,7 @@ typedef struct cw_context_desc {
  * driver waits for the kernels that are running in that CUcontext. */
 CW_API cw_status cw_context_create(const cw_context_desc *desc, cw_context **out);
 CW_API cw_status cw_context_release(cw_context *context);
+CW_API cw_context *cw_context_retain(cw_context *context);
 
 /* What some devices or drivers lack. A node that needs one is refused when it is added, with
  * CW_E_UNSUPPORTED. A context that only plans assumes the newest driver. */
@@ -409,6 +412,8 @@ typedef struct cw_context_info {
     uint32_t sm_count; /* its multiprocessors, or a green context's share; 1 if it only plans */
     uint32_t max_shared_bytes; /* static and dynamic shared memory that one block can have */
     size_t l2_size;            /* of the device's L2 cache, in bytes; 0 if it only plans */
+    uint32_t device;           /* its ordinal, also for a borrowed CUcontext; 0 if it only plans */
+    uint32_t reserved;
 } cw_context_info;
 
 /* Describes the device, or the one planned for. */
@@ -431,12 +436,13 @@ typedef struct cw_stream_desc {
 CW_API cw_status cw_stream_create(cw_context *context, const cw_stream_desc *desc, cw_stream **out);
 
 /* Wraps a stream of the context's CUcontext; 0 is the legacy stream. `handle` must stay valid until
- * cw_stream_release. As in CUDA, CU_STREAM_PER_THREAD means the default stream of whichever thread
- * makes a call with it. */
+ * the last cw_stream_release. As in CUDA, CU_STREAM_PER_THREAD means the default stream of
+ * whichever thread makes a call with it. */
 CW_API cw_status cw_stream_borrow(cw_context *context, struct CUstream_st *handle, cw_stream **out);
 
 /* Does not wait: what was launched on the stream still runs. */
 CW_API cw_status cw_stream_release(cw_stream *stream);
+CW_API cw_stream *cw_stream_retain(cw_stream *stream);
 
 /* The host waits for everything on the stream. For the context's own, use cw_context_wait. */
 CW_API cw_status cw_stream_wait(cw_stream *stream);
@@ -461,6 +467,7 @@ CW_API cw_status cw_event_create(cw_context *context, const cw_event_desc *desc,
 /* Wraps a CUevent, which must stay valid until this and the graphs that use it are released. */
 CW_API cw_status cw_event_borrow(cw_context *context, struct CUevent_st *handle, cw_event **out);
 CW_API cw_status cw_event_release(cw_event *event);
+CW_API cw_event *cw_event_retain(cw_event *event);
 
 /* Queues a record, as an event_record node does. `stream` may be NULL. */
 CW_API cw_status cw_event_record(cw_event *event, cw_stream *stream);
@@ -504,6 +511,7 @@ typedef struct cw_buffer_desc {
  * it. */
 CW_API cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_buffer **out);
 CW_API cw_status cw_buffer_release(cw_buffer *buffer);
+CW_API cw_buffer *cw_buffer_retain(cw_buffer *buffer);
 
 typedef struct cw_foreign_desc {
     size_t struct_size;
@@ -585,6 +593,7 @@ CW_API cw_status cw_module_load_memory(cw_context *context, const void *data, si
 CW_API cw_status cw_module_load_images(cw_context *context, cw_image *const *images, size_t count,
                                        const cw_module_desc *desc, cw_module **out);
 CW_API cw_status cw_module_release(cw_module *module);
+CW_API cw_module *cw_module_retain(cw_module *module);
 
 /* Give one of the four sources: a path, several paths, memory or images. Default: the files that
  * the code last came from, even if the working directory has changed since. */
@@ -633,12 +642,19 @@ CW_API cw_status cw_module_get_function(cw_module *module, const char *kernel,
 CW_API cw_status cw_module_get_occupancy(cw_module *module, const char *kernel, uint32_t threads,
                                          uint32_t shared_bytes, uint32_t *out_blocks);
 
+/* Both take a kernel's name, fail as described under Names, and need no GPU. The second describes a
+ * parameter of the module's present code, as cw_image_get_param does. */
+CW_API cw_status cw_module_count_params(cw_module *module, const char *kernel, size_t *out_count);
+CW_API cw_status cw_module_get_param(cw_module *module, const char *kernel, size_t index,
+                                     cw_param_info *info);
+
 /* ---- Symbols: a module's __constant__, __device__ and __managed__ variables ------------------ */
 
 /* Finds a variable, or with "name@*" all its copies, which must have one size. See Names for how it
  * fails. */
 CW_API cw_status cw_module_find_symbol(cw_module *module, const char *name, cw_symbol **out);
 CW_API cw_status cw_symbol_release(cw_symbol *symbol);
+CW_API cw_symbol *cw_symbol_retain(cw_symbol *symbol);
 
 typedef struct cw_symbol_info {
     size_t struct_size;
@@ -837,11 +853,16 @@ typedef uint32_t cw_node;
 typedef struct cw_graph_desc {
     size_t struct_size;
     const char *name; /* for messages */
+    /* For freeing memory of your own that the nodes use. It is called once this graph, those that
+     * it was added to, their execs, and the CUgraphs that captured their launches are all gone. */
+    void (*destroy)(void *user);
+    void *user;
 } cw_graph_desc;
 
 /* Makes a graph with no nodes. */
 CW_API cw_status cw_graph_create(cw_context *context, const cw_graph_desc *desc, cw_graph **out);
 CW_API cw_status cw_graph_release(cw_graph *graph);
+CW_API cw_graph *cw_graph_retain(cw_graph *graph);
 
 /* Makes a value that each exec can change with cw_exec_set. `name` must be new among the graph's
  * inputs. `initial` fixes what it takes: scalars of that kind, bytes of that size, textures,
@@ -1317,6 +1338,18 @@ CW_API cw_status cw_graph_get_input(const cw_graph *graph, size_t index, cw_inpu
 /* Gives the input of exactly this name, or fails with CW_E_NOT_FOUND. */
 CW_API cw_status cw_graph_find_input(const cw_graph *graph, const char *name, cw_value *out);
 
+/* A place where a node takes memory from an input. This layout is final. */
+typedef struct cw_input_use {
+    const char *type; /* of the kernel parameter that it is given for, or NULL: see cw_param_info */
+    cw_node node;
+    uint32_t access; /* cw_param_access bits */
+} cw_input_use;
+
+/* Lists the uses of a memory input or of a slice of it, in the order of their nodes. With those, a
+ * caller that knows the type of its memory can check it. `*count` is as in cw_image_resolve. */
+CW_API cw_status cw_graph_get_input_uses(const cw_graph *graph, cw_value input, cw_input_use *uses,
+                                         size_t *count);
+
 /* Lists the edges, for the inputs' initial values, sorted by `to` and then by `from`. `*count` is
  * as in cw_image_resolve, and with NULL arrays it only counts. Edges that others imply are left
  * out, even those from `after`, though a very tangled graph keeps a few. No edge leaves a body, and
@@ -1403,6 +1436,7 @@ CW_API cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc,
 
 /* Waits for the exec's launches first. */
 CW_API cw_status cw_exec_release(cw_exec *exec);
+CW_API cw_exec *cw_exec_retain(cw_exec *exec);
 
 /* The graph that it was instantiated from, with any later additions, for listing and finding
  * inputs. It lives as long as the exec. */
@@ -1410,9 +1444,24 @@ CW_API const cw_graph *cw_exec_graph(const cw_exec *exec);
 
 /* Changes every use of an input, from the next launch on. Fails with CW_E_MISMATCH for a value of
  * another type. What depends on several inputs, such as a copy's sizes, is checked at launch.
- * Threads that share an exec share its values, and need a lock of their own to set and launch as
- * one step. */
+ * Threads that share an exec share its values: see cw_exec_set_and_launch. */
 CW_API cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value);
+
+/* A new value for an input. This layout is final. */
+typedef struct cw_assignment {
+    cw_value input;
+    cw_value value;
+    /* NULL, or a function that frees the value's memory. It is called once the input has another
+     * value or the exec is released, the launches that saw this value are done, and the CUgraphs
+     * that captured such a launch are gone. That is noticed by a wait or a poll, and by launches,
+     * which let up to 16 values of up to 1 MiB in all gather first. A launch waits for earlier ones
+     * while their values hold over a sixteenth of the device's memory. */
+    void (*destroy)(void *user);
+    void *user;
+} cw_assignment;
+
+/* As cw_exec_set for each, in one step. */
+CW_API cw_status cw_exec_set_all(cw_exec *exec, const cw_assignment *assignments, size_t count);
 
 /* Reads an input. Bytes, buffers and symbols in `*out` are the exec's, until the input is set. */
 CW_API cw_status cw_exec_get(const cw_exec *exec, cw_value input, cw_value *out);
@@ -1432,6 +1481,12 @@ CW_API cw_status cw_exec_get(const cw_exec *exec, cw_value input, cw_value *out)
  * captured, see "Launching into a capture". */
 CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket);
 
+/* cw_exec_set_all and cw_exec_launch in one step, so that no other thread's values come between
+ * them. The values stay for later launches. If it fails with nothing queued, the inputs keep their
+ * old values and no `destroy` will be called. `*out_ticket` is written only if work was queued. */
+CW_API cw_status cw_exec_set_and_launch(cw_exec *exec, const cw_assignment *assignments,
+                                        size_t count, cw_stream *stream, cw_ticket *out_ticket);
+
 /* These wait for, or poll, a launch and the exec's earlier ones. Ticket 0 means all so far. A crash
  * of device code mostly shows here, as CW_E_FAULT. A wait flushes the output of device printf. It
  * sleeps if the CUcontext had CU_CTX_SCHED_BLOCKING_SYNC before the stream was first used.
@@ -1442,8 +1497,8 @@ CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out
  * reported yet and counts the others, and all are then reported. That includes the replays of a
  * captured launch that have ended. An exec keeps at least its latest 4,096 faults, and an answer
  * that needs one that it has lost is CW_E_LIMIT. A checked, profiled or timed launch reports its
- * own fault, and cw_exec_save and cw_job_verify report one as ticket 0 does. Releasing an exec logs
- * one that is unreported. */
+ * own fault, and cw_job_verify reports one as ticket 0 does. Releasing an exec logs one that is
+ * unreported. */
 CW_API cw_status cw_exec_wait(cw_exec *exec, cw_ticket ticket);
 CW_API cw_status cw_exec_poll(cw_exec *exec, cw_ticket ticket, bool *out_done);
 
@@ -1521,6 +1576,7 @@ CW_API cw_status cw_graph_get_schedule(const cw_graph *graph, const cw_exec_desc
                                        cw_schedule **out);
 CW_API cw_status cw_exec_get_schedule(cw_exec *exec, cw_schedule **out);
 CW_API cw_status cw_schedule_release(cw_schedule *schedule);
+CW_API cw_schedule *cw_schedule_retain(cw_schedule *schedule);
 
 typedef struct cw_schedule_info {
     size_t struct_size;
@@ -1565,6 +1621,7 @@ CW_API cw_status cw_schedule_write_dot(const cw_schedule *schedule, const char *
  * NULL. It fails as cw_exec_launch does, and may then have run. */
 CW_API cw_status cw_exec_profile(cw_exec *exec, cw_stream *stream, cw_profile **out);
 CW_API cw_status cw_profile_release(cw_profile *profile);
+CW_API cw_profile *cw_profile_retain(cw_profile *profile);
 
 typedef struct cw_profile_info {
     size_t struct_size;
@@ -1682,6 +1739,7 @@ CW_API cw_status cw_job_load_file(cw_context *context, const char *path, const c
 CW_API cw_status cw_job_load_memory(cw_context *context, const char *text, size_t size,
                                     const cw_job_desc *desc, cw_job **out);
 CW_API cw_status cw_job_release(cw_job *job);
+CW_API cw_job *cw_job_retain(cw_job *job);
 
 /* The job's graph, which lives as long as the job. Instantiate it, nest it or add to it. */
 CW_API cw_graph *cw_job_graph(cw_job *job);

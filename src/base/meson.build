@@ -6,6 +6,7 @@ sources += files(
   'kind.c',
   'map.c',
   'object.c',
+  'owner.c',
   'range.c',
   'shorten.c',
   'unidentified.c',

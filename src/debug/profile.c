@@ -85,6 +85,10 @@ cw_status cw_profile_note_fused(cw_profile *profile, cw_node id, const char *nam
     return profile->nodes[id - 1].name ? CW_OK : CW_E_NO_MEMORY;
 }
 
+cw_profile *cw_profile_retain(cw_profile *profile) {
+    return cw_retain(profile);
+}
+
 cw_status cw_profile_release(cw_profile *profile) {
     CW_ENTER();
     cw_release(profile);

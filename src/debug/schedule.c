@@ -187,6 +187,10 @@ cw_status cw_graph_get_schedule(const cw_graph *graph, const cw_exec_desc *desc,
 
 /* ---- Reading a schedule ---- */
 
+cw_schedule *cw_schedule_retain(cw_schedule *schedule) {
+    return cw_retain(schedule);
+}
+
 cw_status cw_schedule_release(cw_schedule *schedule) {
     CW_ENTER();
     cw_release(schedule);

@@ -160,6 +160,10 @@ cw_status cw_buffer_borrow(cw_context *context, const cw_foreign_desc *desc, cw_
     return CW_PUBLISH(status, buffer, out);
 }
 
+cw_buffer *cw_buffer_retain(cw_buffer *buffer) {
+    return cw_retain(buffer);
+}
+
 cw_status cw_buffer_release(cw_buffer *buffer) {
     CW_ENTER();
     cw_user_objects_collect();

@@ -65,6 +65,7 @@ cw_status cw_context_get_info(const cw_context *context, cw_context_info *info) 
                                   .features = context->features,
                                   .sm_count = context->multiprocessors,
                                   .max_shared_bytes = context->shared_limit,
-                                  .l2_size = context->l2_size};
+                                  .l2_size = context->l2_size,
+                                  .device = context->handle ? (uint32_t)context->device : 0};
     return cw_export(cw_context_info, features, &ours, info);
 }

@@ -281,6 +281,10 @@ cw_status cw_context_create(const cw_context_desc *desc, cw_context **out) {
     return CW_PUBLISH(status, context, out);
 }
 
+cw_context *cw_context_retain(cw_context *context) {
+    return cw_retain(context);
+}
+
 cw_status cw_context_release(cw_context *context) {
     CW_ENTER();
     cw_user_objects_collect();

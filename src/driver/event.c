@@ -53,6 +53,10 @@ cw_status cw_event_borrow(cw_context *context, struct CUevent_st *handle, cw_eve
     return CW_OK;
 }
 
+cw_event *cw_event_retain(cw_event *event) {
+    return cw_retain(event);
+}
+
 cw_status cw_event_release(cw_event *event) {
     CW_ENTER();
     cw_release(event);

@@ -300,9 +300,15 @@ cw_status cw_stream_borrow(cw_context *context, struct CUstream_st *handle, cw_s
     return cw_stream_wrap(context, handle, out);
 }
 
+cw_stream *cw_stream_retain(cw_stream *stream) {
+    if (stream)
+        atomic_fetch_add(&stream->retained, 1);
+    return stream;
+}
+
 cw_status cw_stream_release(cw_stream *stream) {
     CW_ENTER();
-    if (!stream)
+    if (!stream || atomic_fetch_sub(&stream->retained, 1))
         return CW_OK;
     if (stream->borrowed)
         record_end(stream);

@@ -18,6 +18,7 @@ struct cw_stream {
     bool inner;                    /* the context owns it, so it does not own the context */
     atomic_bool shared;            /* the user has the handle, and may queue work of their own */
     atomic_bool released;          /* by the user, so that no more work is queued on it */
+    atomic_size_t retained;        /* the user's references after the first, which share that one */
     _Atomic(void *) launch_memory; /* a cw_object that one cw_launch leaves for the next, or NULL */
 
     /* See driver/thread_streams.h. Only its own thread can record an event on such a stream. */

@@ -15,6 +15,7 @@ static void wait_and_free(cw_exec *exec) {
     if (scope.entered && exec->storage.fault_records)
         cw_exec_warn_of_unreported_faults(exec);
     cw_launch_log_free(&exec->log, scope.entered);
+    cw_old_owners_free(&exec->old_owners);
     cw_fault_log_free(&exec->faults);
     free(exec->warned_of_records);
     for (size_t i = 0; i < CW_MAX_INSTANCES; i++)
@@ -128,6 +129,10 @@ cw_status cw_graph_instantiate(cw_graph *graph, const cw_exec_desc *desc, cw_exe
     return CW_PUBLISH(status, exec, out);
 }
 
+cw_exec *cw_exec_retain(cw_exec *exec) {
+    return cw_retain(exec);
+}
+
 cw_status cw_exec_release(cw_exec *exec) {
     CW_ENTER();
     cw_user_objects_collect();
@@ -137,19 +142,6 @@ cw_status cw_exec_release(cw_exec *exec) {
 
 const cw_graph *cw_exec_graph(const cw_exec *exec) {
     return exec ? exec->graph : NULL;
-}
-
-cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value) {
-    CW_ENTER();
-    CW_REQUIRE(exec);
-    CW_TRY(cw_context_check_fork(exec->context));
-    void *replaced = NULL;
-    pthread_mutex_lock(&exec->lock);
-    const cw_status status =
-        cw_inputs_set(&exec->inputs, &exec->program, &input, &value, &replaced);
-    pthread_mutex_unlock(&exec->lock);
-    cw_release(replaced);
-    return cw_graph_prefix_error(status, exec->graph);
 }
 
 cw_status cw_exec_get(const cw_exec *exec, cw_value input, cw_value *out) {

@@ -7,6 +7,7 @@
 #include "check/check.h"
 #include "exec/fault_log.h"
 #include "exec/instance.h"
+#include "exec/old_owners.h"
 #include "graph/graph.h"
 #include "module/code_users.h"
 
@@ -26,6 +27,7 @@ struct cw_exec {
     cw_inputs inputs;
     cw_storage storage;
     cw_launch_log log;
+    cw_old_owners old_owners;
     cw_fault_log faults;
     LIST_ENTRY(cw_exec) in_graph; /* under the graph's lock */
     bool has_joined;              /* that list, which it does once it is complete */
@@ -48,5 +50,8 @@ struct cw_exec {
  * a new instance for one launch. Hold CW_LOCK_CODE and the lock, with the context current. After a
  * failure the next call tries it all again. */
 cw_status cw_exec_update(cw_exec *exec, cw_instrument *instrument);
+
+/* Waits for every launch so far, and reports no contained fault. */
+cw_status cw_exec_wait_for_launches(cw_exec *exec);
 
 #endif

@@ -41,6 +41,16 @@ static cw_status keep_node(joining *j, const cw_graph_node *node) {
     return CW_OK;
 }
 
+static cw_status keep_owners(joining *j) {
+    const cw_inputs *inputs = &j->exec->inputs;
+    for (size_t i = 0; i < inputs->count; i++)
+        CW_TRY(cw_user_object_hold(j->kept, inputs->settings[i].owner));
+    for (size_t i = 0; i < j->program->held.count; i++)
+        if (cw_is_owner(j->program->held.items[i]))
+            CW_TRY(cw_user_object_hold(j->kept, j->program->held.items[i]));
+    return CW_OK;
+}
+
 /* Not the graph or its modules, which would keep a reload from dropping a kernel that they name. */
 static cw_status keep_everything(joining *j) {
     const cw_program *program = j->program;
@@ -60,6 +70,7 @@ static cw_status keep_everything(joining *j) {
     for (size_t i = 0; i < inputs->derived.count; i++)
         CW_TRY(
             cw_user_object_hold(j->kept, inputs->settings[inputs->derived.items[i]->index].held));
+    CW_TRY(keep_owners(j));
     return cw_vec_reserve(&j->kept->held, j->nodes.step_count); /* for the host tasks */
 }
 

@@ -99,6 +99,7 @@ cw_status cw_inputs_init(cw_inputs *inputs, cw_program *program) {
 void cw_inputs_free(cw_inputs *inputs) {
     for (size_t i = 0; i < inputs->count; i++) {
         cw_release(inputs->settings[i].held);
+        cw_release(inputs->settings[i].owner);
         free(inputs->settings[i].bytes);
         cw_vec_free(&inputs->settings[i].users);
         cw_vec_free(&inputs->settings[i].dependents);
@@ -109,29 +110,22 @@ void cw_inputs_free(cw_inputs *inputs) {
     cw_vec_free(&inputs->derived);
 }
 
-static cw_status find_input(const cw_program *program, cw_value value, const cw_input **out) {
-    if (value.kind != CW_VALUE_INPUT || value.flags_ & CW_VALUE_SLICED)
-        return cw_fail(CW_E_INVALID, "`input` must be what cw_graph_add_input gave, not %s",
-                       value.kind == CW_VALUE_INPUT ? "a slice of it" : cw_kind_name(value.kind));
-    cw_operand operand;
-    CW_TRY(cw_operand_from(program, &value, &operand));
-    *out = operand.as.input;
-    return CW_OK;
-}
-
 static cw_status check_value(const cw_program *program, const cw_input *input, cw_value value,
                              cw_operand *out) {
     CW_TRY(cw_program_check_input_value(program, value, out));
-    CW_TRY(cw_input_check_type(input, value.kind, value.size));
-    if ((value.kind != CW_VALUE_DEVICE && value.kind != CW_VALUE_HOST) || !value.size)
-        return CW_OK;
-    cw_memory_info allocation;
-    return cw_memory_query(program->context, value.kind, cw_operand_range(out), &allocation);
+    return cw_input_check_type(input, value.kind, value.size);
 }
 
-/* The caller's own memory is never the same: it may have been freed and allocated again. */
-static bool is_same(const cw_operand *old, const cw_operand *fresh) {
-    return fresh->kind != CW_VALUE_DEVICE && fresh->kind != CW_VALUE_HOST &&
+static cw_status check_memory(const cw_program *program, const cw_operand *value) {
+    if ((value->kind != CW_VALUE_DEVICE && value->kind != CW_VALUE_HOST) || !value->size)
+        return CW_OK;
+    cw_memory_info allocation;
+    return cw_memory_query(program->context, value->kind, cw_operand_range(value), &allocation);
+}
+
+/* The caller's own memory may have been freed and allocated again, unless it has an owner. */
+static bool is_same(const cw_setting *setting, const cw_operand *old, const cw_operand *fresh) {
+    return (setting->owner || (fresh->kind != CW_VALUE_DEVICE && fresh->kind != CW_VALUE_HOST)) &&
            cw_operand_equal(old, fresh);
 }
 
@@ -155,61 +149,84 @@ static void note_change(cw_inputs *inputs, cw_setting *setting, bool is_memory) 
     mark_users(inputs, setting, is_memory);
 }
 
-/* The usual call, made many times a launch: a number of the right kind. False for all else. */
-static bool set_scalar(cw_inputs *inputs, cw_program *program, const cw_value *input,
-                       const cw_value *value) {
+bool cw_inputs_set_scalar(cw_inputs *inputs, cw_program *program, const cw_value *input,
+                          const cw_value *value) {
     if (input->kind != CW_VALUE_INPUT || input->flags_ || input->as.u64 != program->serial ||
         input->index_ >= inputs->count)
         return false;
     cw_operand *operand = &program->values.items[input->index_];
-    if (value->kind != operand->kind || !cw_kind_is_scalar(value->kind) || value->flags_)
+    cw_setting *setting = &inputs->settings[input->index_];
+    if (value->kind != operand->kind || !cw_kind_is_scalar(value->kind) || value->flags_ ||
+        setting->owner)
         return false;
     if (operand->as.bits != value->as.u64) {
-        cw_setting *setting = &inputs->settings[input->index_];
         operand->as.bits = setting->value.as.u64 = value->as.u64;
         note_change(inputs, setting, setting->sizes_memory);
     }
     return true;
 }
 
-static cw_status set_any(cw_inputs *inputs, cw_program *program, cw_value input, cw_value value,
-                         void **replaced) {
-    const cw_input *record;
-    CW_TRY(find_input(program, input, &record));
-    cw_operand operand;
-    CW_TRY_AT(check_value(program, record, value, &operand), "input '%s'", record->name);
-    if (is_same(&program->values.items[record->index], &operand))
-        return CW_OK;
+/* Exchanges the input's value with `other`. */
+static void swap_value(cw_inputs *inputs, cw_program *program, cw_old_value *other) {
+    cw_setting *setting = &inputs->settings[other->index];
+    cw_operand *operand = &program->values.items[other->index];
+    const cw_old_value fresh = *other;
+    other->value = setting->value;
+    other->operand = *operand;
+    other->held = setting->held;
+    setting->value = fresh.value;
+    *operand = fresh.operand;
+    setting->held = fresh.held;
 
-    cw_setting *setting = &inputs->settings[record->index];
-    if (value.kind == CW_VALUE_BYTES) {
-        CW_TRY(copy_bytes(setting, &operand));
-        value.as.bytes = operand.as.bytes;
-    }
-    inputs->unset_count += value.kind == CW_VALUE_UNSET;
-    inputs->unset_count -= setting->value.kind == CW_VALUE_UNSET;
+    inputs->unset_count += fresh.value.kind == CW_VALUE_UNSET;
+    inputs->unset_count -= other->value.kind == CW_VALUE_UNSET;
     program->inputs_are_set = !inputs->unset_count;
     inputs->modules_changed |=
-        value.kind == CW_VALUE_VARIABLE || setting->value.kind == CW_VALUE_VARIABLE;
-    *replaced = setting->held;
-    setting->held = cw_retain(cw_operand_object(&operand));
-    setting->value = value;
-    program->values.items[record->index] = operand;
-    note_change(inputs, setting, cw_kind_has_range(value.kind) || setting->sizes_memory);
+        fresh.value.kind == CW_VALUE_VARIABLE || other->value.kind == CW_VALUE_VARIABLE;
+    note_change(inputs, setting, cw_kind_has_range(fresh.value.kind) || setting->sizes_memory);
+}
+
+static cw_status replace_bytes(cw_setting *setting, cw_old_value *change) {
+    if (setting->bytes) {
+        change->bytes = malloc(change->operand.size);
+        if (!change->bytes)
+            return cw_fail_memory();
+        memcpy(change->bytes, setting->bytes, change->operand.size);
+    }
+    CW_TRY(copy_bytes(setting, &change->operand));
+    change->value.as.bytes = change->operand.as.bytes;
     return CW_OK;
 }
 
 cw_status cw_inputs_set(cw_inputs *inputs, cw_program *program, const cw_value *input,
-                        const cw_value *value, void **replaced) {
-    return set_scalar(inputs, program, input, value)
-               ? CW_OK
-               : set_any(inputs, program, *input, *value, replaced);
+                        const cw_value *value, cw_old_value *old) {
+    const cw_input *record;
+    CW_TRY(cw_program_find_input(program, *input, &record));
+    *old = (cw_old_value){.index = record->index, .value = *value};
+    cw_setting *setting = &inputs->settings[record->index];
+    CW_TRY_AT(check_value(program, record, *value, &old->operand), "input '%s'", record->name);
+    if (is_same(setting, &program->values.items[record->index], &old->operand))
+        return CW_OK;
+    CW_TRY_AT(check_memory(program, &old->operand), "input '%s'", record->name);
+    if (value->kind == CW_VALUE_BYTES)
+        CW_TRY(replace_bytes(setting, old));
+    old->held = cw_retain(cw_operand_object(&old->operand));
+    old->has_changed = true;
+    swap_value(inputs, program, old);
+    return CW_OK;
+}
+
+void cw_inputs_undo(cw_inputs *inputs, cw_program *program, cw_old_value *old) {
+    if (old->bytes)
+        memcpy(inputs->settings[old->index].bytes, old->bytes, old->operand.size);
+    if (old->has_changed)
+        swap_value(inputs, program, old);
 }
 
 cw_status cw_inputs_get(const cw_inputs *inputs, const cw_program *program, cw_value input,
                         cw_value *out) {
     const cw_input *record;
-    CW_TRY(find_input(program, input, &record));
+    CW_TRY(cw_program_find_input(program, input, &record));
     *out = inputs->settings[record->index].value;
     return CW_OK;
 }

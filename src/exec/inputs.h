@@ -2,6 +2,7 @@
 #ifndef CW_EXEC_INPUTS_H
 #define CW_EXEC_INPUTS_H
 
+#include "base/owner.h"
 #include "plan/plan.h"
 
 typedef struct cw_setting {
@@ -11,6 +12,9 @@ typedef struct cw_setting {
     cw_node_list users; /* in order */
     uint64_t version;   /* of the inputs, once its latest change has been applied */
     bool sizes_memory;  /* it is a count of an array */
+
+    cw_owner *owner;       /* of the value's memory, or NULL */
+    cw_ticket owner_since; /* the exec's latest launch when the owner was given */
 
     CW_VEC(uint32_t) dependents; /* the values that are derived from it */
     bool has_new_arguments;      /* it is derived, and one of those has changed */
@@ -38,10 +42,26 @@ typedef struct cw_inputs {
 cw_status cw_inputs_init(cw_inputs *inputs, cw_program *program);
 void cw_inputs_free(cw_inputs *inputs);
 
-/* Changes the value in `program` too. `*replaced` is NULL, or an object for the caller to release.
- */
+/* What an input was before cw_inputs_set. */
+typedef struct cw_old_value {
+    uint32_t index; /* of the input */
+    bool has_changed;
+    cw_value value;
+    cw_operand operand;
+    void *held;  /* for the caller to release */
+    void *bytes; /* for the caller to free */
+} cw_old_value;
+
+/* Both change the value in `program` too. The first is the usual call, made many times a launch: a
+ * number of the right kind. It is false for all else. */
+bool cw_inputs_set_scalar(cw_inputs *inputs, cw_program *program, const cw_value *input,
+                          const cw_value *value);
 cw_status cw_inputs_set(cw_inputs *inputs, cw_program *program, const cw_value *input,
-                        const cw_value *value, void **replaced);
+                        const cw_value *value, cw_old_value *old);
+
+/* Puts the old value back. `old->held` is then the object of the value that was undone. */
+void cw_inputs_undo(cw_inputs *inputs, cw_program *program, cw_old_value *old);
+
 cw_status cw_inputs_get(const cw_inputs *inputs, const cw_program *program, cw_value input,
                         cw_value *out);
 

@@ -2,6 +2,7 @@
 #include "base/entry.h"
 #include "driver/nvtx.h"
 #include "driver/timer.h"
+#include "exec/assignments.h"
 #include "exec/faults.h"
 #include "exec/host_capture.h"
 #include "exec/submit.h"
@@ -19,6 +20,8 @@ typedef struct deferred {
     cw_submitted submitted;
     cw_ticket ticket; /* whether or not it is handed out */
     bool has_retired;
+    bool has_old_owners;
+    cw_assignments *assignments; /* that go with the launch, or NULL */
     cw_findings findings;
     cw_user_object *kept; /* NULL unless it goes into a capture */
 } deferred;
@@ -90,11 +93,12 @@ static cw_status find_mistakes(cw_exec *exec, cw_findings *out) {
     return cw_check_launch(&exec->checks, &exec->program, changes, out);
 }
 
-static cw_status submit(cw_exec *exec, cw_stream *stream, cw_instrument *instrument,
-                        const timing *timed, cw_ticket *out_ticket, deferred *out) {
+/* Hold CW_LOCK_CODE and the exec's lock. */
+static cw_status queue_launch(cw_exec *exec, cw_stream *stream, cw_instrument *instrument,
+                              const timing *timed, cw_ticket *out_ticket, deferred *out) {
     cw_launch_log *log = &exec->log;
-    CW_LOCK_CODE(exec->context);
-    CW_LOCK(&exec->lock);
+    if (out->assignments)
+        CW_TRY(cw_assignments_apply(out->assignments, exec));
     if (exec->inputs.must_derive)
         CW_TRY(cw_inputs_derive(&exec->inputs, &exec->program));
     CW_TRY(cw_inputs_check_set(&exec->inputs, &exec->program));
@@ -110,11 +114,22 @@ static cw_status submit(cw_exec *exec, cw_stream *stream, cw_instrument *instrum
     if (out_ticket)
         *out_ticket = cw_launch_log_issue_ticket(log);
     out->has_retired = log->retired.count;
-    if (!instrument)
-        return CW_OK;
+    return CW_OK;
+}
+
+static cw_status submit(cw_exec *exec, cw_stream *stream, cw_instrument *instrument,
+                        const timing *timed, cw_ticket *out_ticket, deferred *out) {
+    CW_LOCK_CODE(exec->context);
+    CW_LOCK(&exec->lock);
+    const cw_status status = queue_launch(exec, stream, instrument, timed, out_ticket, out);
+    if (out->assignments)
+        cw_assignments_finish(out->assignments, exec, status == CW_OK);
+    out->has_old_owners = cw_old_owners_want_poll(&exec->old_owners);
+    if (status != CW_OK || !instrument)
+        return status;
     const cw_resource_set *resources = &exec->instances[0]->resources;
     return instrument->conclude(instrument, resources->uses.items, resources->uses.count,
-                                cw_fence_wait(log->last));
+                                cw_fence_wait(exec->log.last));
 }
 
 /* For a launch that has been waited for, with `status` as the result. If a node made a stray write,
@@ -163,15 +178,18 @@ static void run_deferred(cw_exec *exec, deferred *work) {
     cw_findings_log(&work->findings, exec->context, exec->graph);
     if (work->has_retired)
         release_retired(exec);
+    if (work->has_old_owners)
+        cw_exec_release_old_owners(exec, !work->kept);
     for (const cw_function *pending = work->submitted.pending_warning; pending;
          pending = next_warning(exec))
         cw_warn_of_unwritten_copies(pending);
 }
 
-static cw_status launch_into_capture(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket) {
+static cw_status launch_into_capture(cw_exec *exec, cw_assignments *assignments, cw_stream *stream,
+                                     cw_ticket *out_ticket) {
     CW_IGNORE_CAPTURES();
     cw_user_objects_collect();
-    deferred after = {0};
+    deferred after = {.assignments = assignments};
     CW_TRY(cw_user_object_create(exec->context, &after.kept));
     const cw_status status = submit(exec, stream, NULL, NULL, out_ticket, &after);
     cw_error_keep(true);
@@ -190,22 +208,23 @@ static cw_status refuse_capture(const cw_exec *exec, bool is_timed) {
 }
 
 /* With an instrument or with `timed` it waits for the launch. The context must be current. */
-static cw_status launch(cw_exec *exec, cw_stream *stream, cw_instrument *instrument, timing *timed,
-                        cw_ticket *out_ticket) {
+static cw_status launch(cw_exec *exec, cw_assignments *assignments, cw_stream *stream,
+                        cw_instrument *instrument, timing *timed, cw_ticket *out_ticket) {
     bool is_captured;
     CW_TRY(cw_stream_choose(exec->context, &stream, &is_captured));
     if (is_captured)
-        return cw_graph_prefix_error(instrument || timed
-                                         ? refuse_capture(exec, timed)
-                                         : launch_into_capture(exec, stream, out_ticket),
-                                     exec->graph);
-    deferred after = {0};
+        return cw_graph_prefix_error(
+            instrument || timed ? refuse_capture(exec, timed)
+                                : launch_into_capture(exec, assignments, stream, out_ticket),
+            exec->graph);
+    deferred after = {.assignments = assignments};
     const cw_status status = timed ? submit_timed(exec, stream, timed, &after)
                              : instrument
                                  ? submit_instrumented(exec, stream, instrument, out_ticket, &after)
                                  : submit(exec, stream, NULL, NULL, out_ticket, &after);
     if (status == CW_OK) {
-        if (after.has_retired || after.submitted.pending_warning || after.findings.items)
+        if (after.has_retired || after.has_old_owners || after.submitted.pending_warning ||
+            after.findings.items)
             run_deferred(exec, &after);
         return cw_timeline_throttle(after.submitted.fence, after.submitted.cost);
     }
@@ -215,12 +234,13 @@ static cw_status launch(cw_exec *exec, cw_stream *stream, cw_instrument *instrum
     return cw_graph_prefix_error(status, exec->graph);
 }
 
-static cw_status launch_checked(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket) {
+static cw_status launch_checked(cw_exec *exec, cw_assignments *assignments, cw_stream *stream,
+                                cw_ticket *out_ticket) {
     CW_IGNORE_CAPTURES();
     cw_label unguarded = {0};
     cw_instrument *checker;
     CW_TRY(cw_checker_create(&exec->program, &unguarded, &checker));
-    const cw_status status = launch(exec, stream, checker, NULL, out_ticket);
+    const cw_status status = launch(exec, assignments, stream, checker, NULL, out_ticket);
     cw_release(checker);
     if (status == CW_OK && *unguarded.text && !atomic_exchange(&exec->warned_of_guards, true))
         cw_context_warn(exec->context,
@@ -230,13 +250,29 @@ static cw_status launch_checked(cw_exec *exec, cw_stream *stream, cw_ticket *out
     return status;
 }
 
+static cw_status launch_with(cw_exec *exec, cw_assignments *assignments, cw_stream *stream,
+                             cw_ticket *out_ticket) {
+    CW_NVTX_RANGE("launch", exec->graph->name);
+    CW_USE_DEVICE_TO_LAUNCH(exec->context);
+    return exec->checked ? launch_checked(exec, assignments, stream, out_ticket)
+                         : launch(exec, assignments, stream, NULL, NULL, out_ticket);
+}
+
 cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket) {
     CW_ENTER();
     CW_REQUIRE(exec);
-    CW_NVTX_RANGE("launch", exec->graph->name);
-    CW_USE_DEVICE_TO_LAUNCH(exec->context);
-    return exec->checked ? launch_checked(exec, stream, out_ticket)
-                         : launch(exec, stream, NULL, NULL, out_ticket);
+    return launch_with(exec, NULL, stream, out_ticket);
+}
+
+cw_status cw_exec_set_and_launch(cw_exec *exec, const cw_assignment *assignments, size_t count,
+                                 cw_stream *stream, cw_ticket *out_ticket) {
+    CW_ENTER();
+    CW_REQUIRE(exec);
+    cw_assignments changes;
+    CW_TRY(cw_assignments_init(&changes, assignments, count));
+    const cw_status status = launch_with(exec, &changes, stream, out_ticket);
+    cw_assignments_free(&changes);
+    return status;
 }
 
 cw_status cw_exec_profile(cw_exec *exec, cw_stream *stream, cw_profile **out) {
@@ -247,7 +283,7 @@ cw_status cw_exec_profile(cw_exec *exec, cw_stream *stream, cw_profile **out) {
     cw_profile *profile = NULL;
     cw_instrument *profiler;
     CW_TRY(cw_profiler_create(&exec->program, exec->graph->name, &profile, &profiler));
-    const cw_status status = launch(exec, stream, profiler, NULL, NULL);
+    const cw_status status = launch(exec, NULL, stream, profiler, NULL, NULL);
     cw_release(profiler);
     return CW_PUBLISH(status, profile, out);
 }
@@ -264,43 +300,56 @@ cw_status cw_exec_time(cw_exec *exec, cw_stream *stream, const cw_time_desc *des
     CW_NVTX_RANGE("time", exec->graph->name);
     CW_USE_DEVICE(exec->context);
     timing timed = {.is_cold = d.flags & CW_TIME_COLD};
-    CW_TRY(launch(exec, stream, NULL, &timed, NULL));
+    CW_TRY(launch(exec, NULL, stream, NULL, &timed, NULL));
     *out_seconds = timed.seconds;
     return CW_OK;
 }
 
-static cw_status find_launch(cw_exec *exec, cw_ticket ticket, cw_fence *out, bool *may_fault) {
+/* What a wait or a poll needs to know of the exec. */
+typedef struct awaited {
+    cw_fence fence;
+    bool may_fault;
+    bool has_old_owners;
+} awaited;
+
+static cw_status find_launch(cw_exec *exec, cw_ticket ticket, awaited *out) {
     CW_LOCK(&exec->lock);
-    *may_fault = exec->storage.fault_records;
-    return cw_launch_log_find(&exec->log, ticket, out);
+    out->may_fault = exec->storage.fault_records;
+    out->has_old_owners = exec->old_owners.queue.count;
+    return cw_launch_log_find(&exec->log, ticket, &out->fence);
 }
 
 /* Polls if there is `out_done`, and otherwise waits. */
-static cw_status await(cw_exec *exec, cw_ticket ticket, bool *out_done) {
+static cw_status await(cw_exec *exec, cw_ticket ticket, bool reports_faults, bool *out_done) {
     CW_USE_DEVICE(exec->context);
-    cw_fence fence = {0};
-    bool may_fault;
-    CW_TRY(find_launch(exec, ticket, &fence, &may_fault));
-    cw_status status = out_done ? cw_fence_poll(fence, out_done) : cw_fence_wait(fence);
+    awaited found = {0};
+    CW_TRY(find_launch(exec, ticket, &found));
+    cw_status status = out_done ? cw_fence_poll(found.fence, out_done) : cw_fence_wait(found.fence);
     if (status == CW_OK && !out_done)
         status = cw_flush_printf(exec->context);
-    cw_fence_store(&fence, (cw_fence){0});
+    cw_fence_store(&found.fence, (cw_fence){0});
     if (status == CW_OK && !out_done)
         release_retired(exec);
-    if (status == CW_OK && may_fault && (!ticket || !out_done || *out_done))
+    if (status == CW_OK && found.has_old_owners)
+        cw_exec_release_old_owners(exec, false);
+    if (status == CW_OK && reports_faults && found.may_fault && (!ticket || !out_done || *out_done))
         status = cw_exec_report_fault(exec, ticket);
-    return cw_graph_prefix_error(status, exec->graph);
+    return status;
+}
+
+cw_status cw_exec_wait_for_launches(cw_exec *exec) {
+    return await(exec, 0, false, NULL);
 }
 
 cw_status cw_exec_wait(cw_exec *exec, cw_ticket ticket) {
     CW_ENTER();
     CW_REQUIRE(exec);
-    return await(exec, ticket, NULL);
+    return cw_graph_prefix_error(await(exec, ticket, true, NULL), exec->graph);
 }
 
 cw_status cw_exec_poll(cw_exec *exec, cw_ticket ticket, bool *out_done) {
     CW_ENTER();
     CW_REQUIRE(exec);
     CW_REQUIRE(out_done);
-    return await(exec, ticket, out_done);
+    return cw_graph_prefix_error(await(exec, ticket, true, out_done), exec->graph);
 }

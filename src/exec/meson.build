@@ -1,5 +1,6 @@
 sources += files(
   'arguments.c',
+  'assignments.c',
   'captured_graph.c',
   'cuda_graph.c',
   'direct.c',
@@ -17,6 +18,7 @@ sources += files(
   'launch.c',
   'launch_log.c',
   'launch_params.c',
+  'old_owners.c',
   'resource_set.c',
   'storage.c',
   'submit.c',

@@ -1,6 +1,7 @@
 #include "graph/graph.h"
 
 #include "base/entry.h"
+#include "base/owner.h"
 #include "module/symbol.h"
 #include "module/warnings.h"
 
@@ -13,6 +14,19 @@ static void destroy_graph(cw_object *object) {
     cw_program_free(&graph->program);
     pthread_mutex_destroy(&graph->lock);
     cw_release(graph->program.context);
+}
+
+static cw_status describe_graph(cw_graph *graph, const cw_graph_desc *desc) {
+    if (desc->name)
+        CW_TRY(cw_program_copy_name(&graph->program, desc->name, &graph->name));
+    if (!desc->destroy)
+        return CW_OK;
+    cw_owner *owner;
+    CW_TRY(cw_owner_create(&owner));
+    CW_TRY(cw_program_adopt(&graph->program, owner));
+    owner->destroy = desc->destroy;
+    owner->user = desc->user;
+    return CW_OK;
 }
 
 cw_status cw_graph_create(cw_context *context, const cw_graph_desc *desc, cw_graph **out) {
@@ -28,9 +42,12 @@ cw_status cw_graph_create(cw_context *context, const cw_graph_desc *desc, cw_gra
     pthread_mutex_init(&graph->lock, NULL);
     graph->program.context = cw_retain(context);
     graph->program.serial = atomic_fetch_add(&last_serial, 1) + 1;
-    const cw_status status =
-        d.name ? cw_program_copy_name(&graph->program, d.name, &graph->name) : CW_OK;
+    const cw_status status = describe_graph(graph, &d);
     return CW_PUBLISH(status, graph, out);
+}
+
+cw_graph *cw_graph_retain(cw_graph *graph) {
+    return cw_retain(graph);
 }
 
 cw_status cw_graph_release(cw_graph *graph) {
@@ -61,6 +78,9 @@ bool cw_exec_flags_fuse(const cw_context *context, uint32_t flags) {
 cw_status cw_graph_take_snapshot(const cw_graph *graph, uint32_t flags, cw_program *out) {
     CW_LOCK(&graph->lock);
     CW_TRY(cw_program_snapshot(&graph->program, out));
+    for (size_t i = 0; i < graph->program.held.count; i++) /* a capture has to keep these */
+        if (cw_is_owner(graph->program.held.items[i]))
+            CW_TRY(cw_program_hold(out, graph->program.held.items[i]));
     out->in_order = flags & CW_EXEC_IN_ORDER || out->context->in_order;
     return cw_program_free_leftovers(out);
 }

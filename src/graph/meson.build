@@ -5,6 +5,7 @@ sources += files(
   'graph.c',
   'host_nodes.c',
   'inline.c',
+  'input_uses.c',
   'kernel_access.c',
   'kernel_node.c',
   'known_memory.c',

@@ -172,6 +172,16 @@ cw_status cw_input_check_type(const cw_input *input, unsigned kind, uint64_t siz
     return CW_OK;
 }
 
+cw_status cw_program_find_input(const cw_program *program, cw_value value, const cw_input **out) {
+    if (value.kind != CW_VALUE_INPUT || value.flags_ & CW_VALUE_SLICED)
+        return cw_fail(CW_E_INVALID, "`input` must be what cw_graph_add_input gave, not %s",
+                       value.kind == CW_VALUE_INPUT ? "a slice of it" : cw_kind_name(value.kind));
+    cw_operand operand;
+    CW_TRY(cw_operand_from(program, &value, &operand));
+    *out = operand.as.input;
+    return CW_OK;
+}
+
 cw_status cw_program_fail_no_input(const cw_program *program, const char *name) {
     enum { MAX_LISTED = 20 };
     size_t count = 0;

@@ -104,6 +104,9 @@ cw_status cw_input_check_type(const cw_input *input, unsigned kind, uint64_t siz
 /* Fails with CW_E_NOT_FOUND, listing the inputs that there are. */
 cw_status cw_program_fail_no_input(const cw_program *program, const char *name);
 
+/* The input that a value from cw_graph_add_input stands for. */
+cw_status cw_program_find_input(const cw_program *program, cw_value value, const cw_input **out);
+
 /* These make things live as long as the program. cw_program_adopt takes over the caller's
  * reference. */
 cw_status cw_program_hold(cw_program *program, void *object);

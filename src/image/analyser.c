@@ -5,46 +5,11 @@
 #include "base/unidentified.h"
 #include "image/image_private.h"
 #include "image/kept_ptx.h"
+#include "image/params.h"
 
 /* ---- From a summary to the public structs ---- */
 
 /* To C++, a texture object is an integer. */
-static cw_param_kind kind_of(cw_type_class declared, cw_ptx_param_class used) {
-    static const cw_param_kind by_type[] = {[CW_TYPE_POINTER] = CW_PARAM_POINTER,
-                                            [CW_TYPE_INTEGER] = CW_PARAM_INTEGER,
-                                            [CW_TYPE_FLOAT] = CW_PARAM_FLOAT};
-    static const cw_param_kind by_use[] = {
-        [CW_PTX_PARAM_INTEGER] = CW_PARAM_INTEGER, [CW_PTX_PARAM_FLOAT] = CW_PARAM_FLOAT,
-        [CW_PTX_PARAM_POINTER] = CW_PARAM_POINTER, [CW_PTX_PARAM_AGGREGATE] = CW_PARAM_STRUCT,
-        [CW_PTX_PARAM_HANDLE] = CW_PARAM_HANDLE,
-    };
-    const bool use_tells = declared == CW_TYPE_UNKNOWN || used == CW_PTX_PARAM_HANDLE;
-    return use_tells ? by_use[used] : by_type[declared];
-}
-
-/* Returns the cause of unidentified memory that the parameters' types add, if any. */
-static cw_unidentified add_accesses(const cw_ptx_summary *summary, cw_param_info *params) {
-    cw_unidentified cause = CW_UNIDENTIFIED_NONE;
-    for (size_t i = 0; i < summary->bases.count; i++) {
-        const cw_ptx_base *base = &summary->bases.items[i];
-        if (base->location.space != CW_PTX_PARAM)
-            continue;
-        cw_param_info *param = &params[base->location.index];
-        if (base->may_be_integer && param->kind == CW_PARAM_INTEGER) {
-            if (base->access_if_integer)
-                cause = CW_UNIDENTIFIED_LOADED_POINTER;
-            continue;
-        }
-        /* Any value that is stored might be an address, but most members of a struct are not. */
-        if (base->may_be_integer && !base->access && param->kind != CW_PARAM_POINTER)
-            continue;
-        param->access |= (base->access & CW_PTX_READ ? CW_PARAM_READ : 0) |
-                         (base->access & CW_PTX_WRITE ? CW_PARAM_WRITTEN : 0) |
-                         (base->escapes ? CW_PARAM_ACCESS_UNKNOWN : 0);
-    }
-    return cause;
-}
-
 /* The summary is empty if there is no PTX. */
 static cw_status describe(const cw_code_kernel *kernel, const cw_kernel_ptx *found,
                           const cw_ptx_summary *summary, cw_arena *arena, cw_kernel_report *out) {
@@ -53,14 +18,8 @@ static cw_status describe(const cw_code_kernel *kernel, const cw_kernel_ptx *fou
         return CW_E_NO_MEMORY;
     CW_TRY(cw_demangle_params(kernel->symbol, arena, types, kernel->param_count));
     out->param_count = kernel->param_count;
-    for (size_t i = 0; i < kernel->param_count; i++) {
-        const cw_ptx_param_class used =
-            i < summary->param_count ? summary->params[i] : CW_PTX_PARAM_UNKNOWN;
-        out->params[i].type = types[i].spelling;
-        out->params[i].kind = kind_of(types[i].type_class, used);
-    }
-
-    const cw_unidentified added = add_accesses(summary, out->params);
+    const cw_unidentified added =
+        cw_describe_params(kernel, types, summary, !found->not_usable, out->params);
     const cw_unidentified cause = summary->unidentified ? summary->unidentified : added;
     out->analysis =
         (cw_analysis_info){.ptx = found->target,
@@ -74,9 +33,6 @@ static cw_status describe(const cw_code_kernel *kernel, const cw_kernel_ptx *fou
         if (!out->analysis.incomplete)
             return CW_E_NO_MEMORY;
     }
-    for (size_t i = 0; (cause || out->analysis.incomplete) && i < kernel->param_count; i++)
-        if (kernel->params[i].size >= sizeof(uint64_t) && out->params[i].kind != CW_PARAM_FLOAT)
-            out->params[i].access |= CW_PARAM_ACCESS_UNKNOWN;
     return CW_OK;
 }
 

@@ -224,6 +224,10 @@ cw_status cw_image_open_memory(const void *data, size_t size, const cw_image_des
     return from_memory(data, size, ours.name, &ours, out);
 }
 
+cw_image *cw_image_retain(cw_image *image) {
+    return cw_retain(image);
+}
+
 cw_status cw_image_release(cw_image *image) {
     CW_ENTER();
     cw_release(image);

@@ -122,5 +122,5 @@ cw_status cw_image_get_param(const cw_image *image, size_t unit, size_t kernel, 
     if (index >= report->param_count)
         return cw_fail(CW_E_INVALID, "%s: %s has no parameter %zu; it has %zu", image->name,
                        image->descriptions[unit].kernels[kernel].name, index, report->param_count);
-    return cw_export(cw_param_info, access, &report->params[index], info);
+    return cw_export(cw_param_info, size, &report->params[index], info);
 }

@@ -16,6 +16,7 @@ sources += files(
   'lto.c',
   'lto_ir.c',
   'nvinfo.c',
+  'params.c',
   'ptx.c',
   'reader.c',
   'record.c',

@@ -28,6 +28,10 @@ cw_status cw_job_create(cw_context *context, const char *name, cw_job **out) {
     return CW_PUBLISH(status, job, out);
 }
 
+cw_job *cw_job_retain(cw_job *job) {
+    return cw_retain(job);
+}
+
 cw_status cw_job_release(cw_job *job) {
     CW_ENTER();
     cw_release(job);

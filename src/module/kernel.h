@@ -61,6 +61,11 @@ cw_status cw_module_find_kernel(cw_module *module, const char *name, cw_kernel *
 cw_status cw_kernel_require(cw_module *module, cw_kernel *kernel,
                             cw_launch_requirements requirements, cw_requirements_record **out);
 
+/* In params.c. Describes a parameter, with a `type` that lives as long as the module. It needs
+ * CW_LOCK_CODE. */
+cw_status cw_module_describe_param(cw_module *module, const cw_function *function, size_t index,
+                                   cw_param_info *out);
+
 /* In texture_args.c. `words` are where a node has texture values. The first checks that a contained
  * kernel reads no other texture. The second gives a new reference to a cw_object, and while that is
  * held, the third makes the same check of a reload's function. */

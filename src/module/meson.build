@@ -8,6 +8,7 @@ sources += files(
   'kernel.c',
   'module.c',
   'occupancy.c',
+  'params.c',
   'reload.c',
   'rewrites.c',
   'stored_words.c',

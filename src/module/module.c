@@ -12,6 +12,8 @@ static void destroy_module(cw_object *object) {
         cw_release(module->kernels.items[i]);
     cw_vec_free(&module->kernels);
     cw_map_free(&module->kernel_names);
+    cw_map_free(&module->type_names);
+    cw_arena_free(&module->type_arena);
     cw_write_log_free(&module->write_log);
     cw_release(module->generation);
     cw_deferred_unload_code(module->context);
@@ -70,6 +72,10 @@ cw_status cw_module_load_memory(cw_context *context, const void *data, size_t si
     CW_ENTER_CREATE(out);
     CW_REQUIRE(data);
     return create_module(context, (cw_source){.data = data, .count = size}, desc, out);
+}
+
+cw_module *cw_module_retain(cw_module *module) {
+    return cw_retain(module);
 }
 
 cw_status cw_module_release(cw_module *module) {

@@ -19,6 +19,8 @@ struct cw_module {
     cw_map kernel_names;
     LIST_HEAD(, cw_symbol) symbols; /* every live symbol; the list holds no references */
     cw_write_log write_log;
+    cw_arena type_arena; /* the parameter types that were handed out, which outlive a reload */
+    cw_map type_names;   /* their addresses */
 };
 
 #endif

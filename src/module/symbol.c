@@ -55,6 +55,10 @@ cw_status cw_module_find_symbol(cw_module *module, const char *name, cw_symbol *
     return cw_symbol_create(module, name, out);
 }
 
+cw_symbol *cw_symbol_retain(cw_symbol *symbol) {
+    return cw_retain(symbol);
+}
+
 cw_status cw_symbol_release(cw_symbol *symbol) {
     CW_ENTER();
     cw_release(symbol);

@@ -21,6 +21,14 @@ Test(job_faults, one_in_setup_fails_the_load) {
           "plant");
 }
 
+Test(job_faults, saving_neither_fails_for_one_nor_hides_it) {
+    OK(load_job(DECLARATIONS "`nodes`: " FAULTY_NODE));
+    cw_exec *exec = instantiate(cw_job_graph(job));
+    OK(cw_exec_launch(exec, NULL, NULL));
+    OK(cw_exec_save(exec, "report.json"));
+    FAILS(cw_exec_wait(exec, 0), CW_E_CONTAINED_FAULT, "nodes[0]", "plant");
+}
+
 Test(job_faults, verifying_reports_one_although_the_result_is_right) {
     OK(load_job(DECLARATIONS "`nodes`: " FAULTY_NODE ", `expect`: {`that`: `x`, `equals`: 0}"));
     cw_exec *exec = instantiate(cw_job_graph(job));

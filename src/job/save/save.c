@@ -111,7 +111,7 @@ cw_status cw_exec_save(const cw_exec *exec, const char *path) {
     cw_saver saver = {.path = path};
     cw_status status = snapshot_exec(exec, &saver);
     if (status == CW_OK)
-        status = cw_exec_wait((cw_exec *)exec, 0);
+        status = cw_exec_wait_for_launches((cw_exec *)exec);
     return save(&saver, exec->graph, status);
 }
 

@@ -1,0 +1,38 @@
+/* Setting several inputs of an exec, all or none. The calls go in the order given here. */
+#ifndef CW_EXEC_ASSIGNMENTS_H
+#define CW_EXEC_ASSIGNMENTS_H
+
+#include "exec/exec.h"
+
+typedef struct cw_applied_assignment {
+    cw_old_value old;
+    cw_owner *owner; /* the new one, or NULL */
+    cw_owner *old_owner;
+    cw_ticket old_owner_since;
+} cw_applied_assignment;
+
+typedef struct cw_assignments {
+    const cw_assignment *given;
+    size_t count;
+    cw_applied_assignment *applied;
+    size_t applied_count;
+    cw_ticket latest; /* these two are of the exec's last launch with the old values */
+    cw_fence last;
+    cw_applied_assignment few[8];
+} cw_assignments;
+
+/* Needs no cw_assignments_free if it fails. */
+cw_status cw_assignments_init(cw_assignments *assignments, const cw_assignment *given,
+                              size_t count);
+
+/* Hold the exec's lock from the first of these to the end of the second. That keeps the new values,
+ * or puts the old ones back, which it must if the first failed. */
+cw_status cw_assignments_apply(cw_assignments *assignments, cw_exec *exec);
+void cw_assignments_finish(cw_assignments *assignments, cw_exec *exec, bool keeps);
+
+/* These two call the user's functions, so hold no lock. The second needs the context current. With
+ * `may_wait`, it first waits for launches while too much memory is kept for them. */
+void cw_assignments_free(cw_assignments *assignments);
+void cw_exec_release_old_owners(cw_exec *exec, bool may_wait);
+
+#endif
