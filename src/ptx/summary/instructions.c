@@ -291,7 +291,7 @@ static cw_provenance fit_to_result(const instruction *in, cw_provenance x) {
                      cw_ptx_has_modifier(in->statement, ".wide") ? 2 * in->width : in->width);
 }
 
-static cw_input_use use_of_input(cw_ptx_opcode opcode, size_t input) {
+static cw_ptx_input_role use_of_input(cw_ptx_opcode opcode, size_t input) {
     if (opcode == CW_PTX_OP_NEG || opcode == CW_PTX_OP_NOT ||
         (opcode == CW_PTX_OP_SUB && input == 1))
         return CW_INPUT_SUBTRACTED;

@@ -536,7 +536,7 @@ static bool is_difference(cw_provenance x) {
 
 /* Whether `x` may be a difference whose terms `result` has lost. While it has them, it may as well
  * be an address less an offset. In b - (a - n), the term b may be all that is left to lose. */
-static bool loses_difference(cw_provenance result, cw_provenance x, cw_input_use use) {
+static bool loses_difference(cw_provenance result, cw_provenance x, cw_ptx_input_role use) {
     if (is_difference(x))
         return !subtracts_address(result);
     return use == CW_INPUT_OTHER && x->count && x->differences &&
@@ -552,7 +552,7 @@ static cw_provenance origins_of(pool *p, cw_provenance x) {
 }
 
 cw_provenance cw_provenance_inherit(pool *p, cw_provenance result, cw_provenance x,
-                                    cw_input_use use) {
+                                    cw_ptx_input_role use) {
     cw_provenance more = x->differences;
     if (loses_difference(result, x, use))
         more = cw_provenance_join(p, more, origins_of(p, x));

@@ -111,11 +111,15 @@ cw_provenance cw_provenance_and(cw_provenance_pool *pool, cw_provenance x, cw_pr
 cw_provenance cw_provenance_or(cw_provenance_pool *pool, cw_provenance x, cw_provenance y);
 cw_provenance cw_provenance_xor(cw_provenance_pool *pool, cw_provenance x, cw_provenance y);
 
-typedef enum cw_input_use { CW_INPUT_ADDED, CW_INPUT_SUBTRACTED, CW_INPUT_OTHER } cw_input_use;
+typedef enum cw_ptx_input_role {
+    CW_INPUT_ADDED,
+    CW_INPUT_SUBTRACTED,
+    CW_INPUT_OTHER
+} cw_ptx_input_role;
 
 /* `result` was computed from `x`, and gets the differences in it. */
 cw_provenance cw_provenance_inherit(cw_provenance_pool *pool, cw_provenance result, cw_provenance x,
-                                    cw_input_use use);
+                                    cw_ptx_input_role use);
 
 /* Some of its bytes, from a place that is not known. */
 cw_provenance cw_provenance_any_piece(cw_provenance_pool *pool, cw_provenance x);
