@@ -24,11 +24,12 @@
  *              NULL.
  * Threads      Any function may be called from any thread, also on an object that other threads are
  *              using, and leaves that thread's CUDA context as it found it.
- * Callbacks    They must return: no exception or longjmp may leave them. In the callback of a host
- *              node, a capture node or a derived value, every function that returns a status fails
- *              with CW_E_IN_CALLBACK, including the releases. A `destroy` runs once, in the call
- *              that drops the last reference, and may call cuwright. It does not run if the call
- *              that it was given to fails.
+ * Callbacks    They must return: no exception or longjmp may leave them. Their `args` are NULL, or
+ *              are followed by a value of kind CW_VALUE_NONE. In the callback of a host node, a
+ *              capture node or a derived value, every function that returns a status fails with
+ *              CW_E_IN_CALLBACK, including the releases. A `destroy` runs once, in the call that
+ *              drops the last reference, and may call cuwright. It does not run if the call that it
+ *              was given to fails.
  */
 #ifndef CUWRIGHT_H
 #define CUWRIGHT_H
@@ -668,6 +669,10 @@ typedef struct cw_symbol_info {
 
 /* Describes the variable. */
 CW_API cw_status cw_symbol_get_info(const cw_symbol *symbol, cw_symbol_info *info);
+
+/* Gives CW_PARAM_FLOAT or CW_PARAM_INTEGER if the PTX declares the variable with such a type, which
+ * for a pointer is an integer, and otherwise CW_PARAM_UNKNOWN. nvcc does so only for a scalar. */
+CW_API cw_status cw_symbol_get_kind(const cw_symbol *symbol, cw_param_kind *out);
 CW_API size_t cw_symbol_size(const cw_symbol *symbol); /* in bytes, of one copy */
 
 /* These come after every earlier launch that uses the variable's unit and before every later one,
@@ -1455,7 +1460,8 @@ typedef struct cw_assignment {
      * value or the exec is released, the launches that saw this value are done, and the CUgraphs
      * that captured such a launch are gone. That is noticed by a wait or a poll, and by launches,
      * which let up to 16 values of up to 1 MiB in all gather first. A launch waits for earlier ones
-     * while their values hold over a sixteenth of the device's memory. */
+     * while their values hold over a sixteenth of the device's memory. Unlike any other `destroy`,
+     * it is also called if the value is refused, since a launch that fails may have run. */
     void (*destroy)(void *user);
     void *user;
 } cw_assignment;
@@ -1483,7 +1489,7 @@ CW_API cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out
 
 /* cw_exec_set_all and cw_exec_launch in one step, so that no other thread's values come between
  * them. The values stay for later launches. If it fails with nothing queued, the inputs keep their
- * old values and no `destroy` will be called. `*out_ticket` is written only if work was queued. */
+ * old values. */
 CW_API cw_status cw_exec_set_and_launch(cw_exec *exec, const cw_assignment *assignments,
                                         size_t count, cw_stream *stream, cw_ticket *out_ticket);
 

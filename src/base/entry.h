@@ -9,11 +9,11 @@
 extern _Thread_local bool cw_in_callback;
 
 /* Starts every public function that returns a status. */
-#define CW_ENTER()                                                                         \
-    do {                                                                                   \
-        if (cw_in_callback)                                                                \
-            return cw_fail(CW_E_IN_CALLBACK, "%s cannot be called from a node's callback", \
-                           __func__);                                                      \
+#define CW_ENTER() CW_ENTER_AS(__func__)
+#define CW_ENTER_AS(name)                                                                         \
+    do {                                                                                          \
+        if (cw_in_callback)                                                                       \
+            return cw_fail(CW_E_IN_CALLBACK, "%s cannot be called from a node's callback", name); \
     } while (0)
 
 /* Starts those that create an object. `*out` stays NULL unless they succeed. */

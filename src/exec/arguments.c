@@ -16,13 +16,14 @@ cw_status cw_arguments_copy(const cw_value *args, size_t count, cw_value **out) 
     *out = NULL;
     if (!count)
         return CW_OK;
-    size_t size = count * sizeof *args;
+    size_t size = (count + 1) * sizeof *args;
     for (size_t i = 0; i < count; i++)
         size += room_for(&args[i]);
     cw_value *copy = malloc(size);
     if (!copy)
         return cw_fail_memory();
-    char *bytes = (char *)(copy + count);
+    copy[count] = (cw_value){.kind = CW_VALUE_NONE};
+    char *bytes = (char *)(copy + count + 1);
     for (size_t i = 0; i < count; bytes += room_for(&args[i++])) {
         copy[i] = args[i];
         if (room_for(&args[i]))

@@ -7,15 +7,16 @@ enum { OLD_MEMORY_DIVISOR = 16 };
 
 cw_status cw_assignments_init(cw_assignments *assignments, const cw_assignment *given,
                               size_t count) {
-    if (count && !given)
-        return cw_fail(CW_E_INVALID, "`assignments` is NULL, and `count` is %zu", count);
     assignments->given = given;
-    assignments->count = count;
+    assignments->count = given ? count : 0;
     assignments->applied_count = 0;
+    assignments->is_kept = false;
     assignments->last = (cw_fence){0};
     assignments->applied = count <= CW_COUNT_OF(assignments->few)
                                ? assignments->few
                                : calloc(count, sizeof *assignments->applied);
+    if (count && !given)
+        return cw_fail(CW_E_INVALID, "`assignments` is NULL, and `count` is %zu", count);
     return assignments->applied ? CW_OK : cw_fail_memory();
 }
 
@@ -75,6 +76,7 @@ static void keep(const cw_assignments *assignments, cw_exec *exec, size_t index)
 }
 
 void cw_assignments_finish(cw_assignments *assignments, cw_exec *exec, bool keeps) {
+    assignments->is_kept = keeps;
     for (size_t i = assignments->applied_count; i-- > 0;) {
         if (keeps)
             keep(assignments, exec, i);
@@ -89,6 +91,9 @@ void cw_assignments_free(cw_assignments *assignments) {
         cw_release(assignments->applied[i].old_owner);
         free(assignments->applied[i].old.bytes);
     }
+    for (size_t i = 0; !assignments->is_kept && i < assignments->count; i++)
+        if (assignments->given[i].destroy)
+            assignments->given[i].destroy(assignments->given[i].user);
     cw_fence_store(&assignments->last, (cw_fence){0});
     if (assignments->applied != assignments->few)
         free(assignments->applied);
@@ -117,22 +122,23 @@ void cw_exec_release_old_owners(cw_exec *exec, bool may_wait) {
     }
 }
 
-static cw_status set_all(cw_exec *exec, const cw_assignment *given, size_t count) {
-    cw_assignments assignments;
-    CW_TRY(cw_assignments_init(&assignments, given, count));
-    pthread_mutex_lock(&exec->lock);
-    const cw_status status = cw_assignments_apply(&assignments, exec);
-    cw_assignments_finish(&assignments, exec, status == CW_OK);
-    pthread_mutex_unlock(&exec->lock);
-    cw_assignments_free(&assignments);
+static cw_status set_all(cw_exec *exec, cw_assignments *assignments) {
+    CW_ENTER_AS("cw_exec_set_all");
+    if (!exec)
+        return cw_fail(CW_E_INVALID, "cw_exec_set_all: exec is NULL");
+    CW_LOCK_IN(exec->context, &exec->lock);
+    const cw_status status = cw_assignments_apply(assignments, exec);
+    cw_assignments_finish(assignments, exec, status == CW_OK);
     return cw_graph_prefix_error(status, exec->graph);
 }
 
 cw_status cw_exec_set_all(cw_exec *exec, const cw_assignment *assignments, size_t count) {
-    CW_ENTER();
-    CW_REQUIRE(exec);
-    CW_TRY(cw_context_check_fork(exec->context));
-    return set_all(exec, assignments, count);
+    cw_assignments changes;
+    cw_status status = cw_assignments_init(&changes, assignments, count);
+    if (status == CW_OK)
+        status = set_all(exec, &changes);
+    cw_assignments_free(&changes);
+    return status;
 }
 
 cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value) {
@@ -142,5 +148,6 @@ cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value) {
     pthread_mutex_lock(&exec->lock);
     const bool is_set = cw_inputs_set_scalar(&exec->inputs, &exec->program, &input, &value);
     pthread_mutex_unlock(&exec->lock);
-    return is_set ? CW_OK : set_all(exec, &(cw_assignment){.input = input, .value = value}, 1);
+    return is_set ? CW_OK
+                  : cw_exec_set_all(exec, &(cw_assignment){.input = input, .value = value}, 1);
 }

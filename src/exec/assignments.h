@@ -16,12 +16,13 @@ typedef struct cw_assignments {
     size_t count;
     cw_applied_assignment *applied;
     size_t applied_count;
+    bool is_kept;
     cw_ticket latest; /* these two are of the exec's last launch with the old values */
     cw_fence last;
     cw_applied_assignment few[8];
 } cw_assignments;
 
-/* Needs no cw_assignments_free if it fails. */
+/* Call cw_assignments_free even if it fails. */
 cw_status cw_assignments_init(cw_assignments *assignments, const cw_assignment *given,
                               size_t count);
 

@@ -264,13 +264,20 @@ cw_status cw_exec_launch(cw_exec *exec, cw_stream *stream, cw_ticket *out_ticket
     return launch_with(exec, NULL, stream, out_ticket);
 }
 
+static cw_status set_and_launch(cw_exec *exec, cw_assignments *assignments, cw_stream *stream,
+                                cw_ticket *out_ticket) {
+    CW_ENTER_AS("cw_exec_set_and_launch");
+    if (!exec)
+        return cw_fail(CW_E_INVALID, "cw_exec_set_and_launch: exec is NULL");
+    return launch_with(exec, assignments, stream, out_ticket);
+}
+
 cw_status cw_exec_set_and_launch(cw_exec *exec, const cw_assignment *assignments, size_t count,
                                  cw_stream *stream, cw_ticket *out_ticket) {
-    CW_ENTER();
-    CW_REQUIRE(exec);
     cw_assignments changes;
-    CW_TRY(cw_assignments_init(&changes, assignments, count));
-    const cw_status status = launch_with(exec, &changes, stream, out_ticket);
+    cw_status status = cw_assignments_init(&changes, assignments, count);
+    if (status == CW_OK)
+        status = set_and_launch(exec, &changes, stream, out_ticket);
     cw_assignments_free(&changes);
     return status;
 }

@@ -91,6 +91,7 @@ static cw_status run_callback(const cw_program *program, const cw_derivation *de
                               cw_value *args, void *result) {
     for (size_t i = 0; i < derivation->arg_count; i++)
         args[i] = argument_for(program, cw_operand_bind(program, derivation->args[i]));
+    args[derivation->arg_count] = (cw_value){.kind = CW_VALUE_NONE};
     cw_in_callback = true;
     const int code = derivation->callback->derive(derivation->callback->user, args, result);
     cw_in_callback = false;
@@ -106,9 +107,9 @@ cw_status cw_derive(const cw_program *program, const cw_input *input, cw_operand
         return CW_OK;
     }
     const size_t room = cw_round_up(value->size, RESULT_ALIGNMENT);
-    char *result =
-        aligned_alloc(RESULT_ALIGNMENT, room + cw_round_up(derivation->arg_count * sizeof(cw_value),
-                                                           RESULT_ALIGNMENT));
+    char *result = aligned_alloc(
+        RESULT_ALIGNMENT,
+        room + cw_round_up((derivation->arg_count + 1) * sizeof(cw_value), RESULT_ALIGNMENT));
     if (!result)
         return cw_fail_memory();
     memset(result, 0, room);

@@ -5,6 +5,7 @@
 #include "driver/api.h"
 #include "driver/buffer.h"
 #include "driver/transfer.h"
+#include "module/analysis.h"
 #include "module/warnings.h"
 
 #include <string.h>
@@ -74,6 +75,18 @@ cw_status cw_symbol_get_info(const cw_symbol *symbol, cw_symbol_info *info) {
                                  .copy_count = symbol->count,
                                  .space = symbol->space};
     return cw_export(cw_symbol_info, reserved, &ours, info);
+}
+
+cw_status cw_symbol_get_kind(const cw_symbol *symbol, cw_param_kind *out) {
+    CW_ENTER();
+    CW_REQUIRE(symbol);
+    CW_REQUIRE(out);
+    CW_LOCK_CODE(symbol->module->context);
+    cw_declaration declared;
+    CW_TRY(cw_variable_get_declaration(cw_symbol_copy(symbol, 0), &declared));
+    const cw_param_kind kind = declared.is_float ? CW_PARAM_FLOAT : CW_PARAM_INTEGER;
+    *out = declared.scalar_size ? kind : CW_PARAM_UNKNOWN;
+    return CW_OK;
 }
 
 size_t cw_symbol_size(const cw_symbol *symbol) {

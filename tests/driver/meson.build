@@ -1,5 +1,6 @@
 suites += {
   'driver': files(
+    'assignments.c',
     'capturing.c',
     'common.c',
     'compiling.c',

@@ -281,6 +281,29 @@ SCENARIO(launch_on_a_shared_stream, (launched(add_constants), cw_stream_handle(s
 SCENARIO(launch_with_a_ticket, take_tickets(),
          cw_exec_launch(stage.made.exec, NULL, &stage.made.ticket));
 SCENARIO(launch_far_behind, fall_behind(), launch(NULL));
+static cw_status set_and_launch(void) {
+    const cw_assignment list[] = {
+        {stage.memory, cw_device(cw_buffer_address(stage.results) + 116, 4), OWNED},
+        {.input = stage.bytes, .value = cw_bytes("xyz", 4)},
+        {.input = stage.number, .value = cw_i32(8)}};
+    return cw_exec_set_and_launch(stage.made.exec, list, 3, NULL, NULL);
+}
+
+static void launched_with_owner(void) {
+    instantiated(add_kernels);
+    const cw_assignment list[] = {
+        {stage.memory, cw_device(cw_buffer_address(stage.results) + 120, 4), OWNED},
+        {.input = stage.bytes, .value = cw_bytes("abc", 4)}};
+    OK(cw_exec_set_and_launch(stage.made.exec, list, 2, NULL, NULL));
+}
+
+static cw_status count_input_uses(void) {
+    size_t count;
+    return cw_graph_get_input_uses(graph, stage.memory, NULL, &count);
+}
+
+SCENARIO(set_and_launch, launched_with_owner(), set_and_launch());
+SCENARIO(input_uses, add_kernels(), count_input_uses());
 SCENARIO(launch_new_number, changed(add_everything, stage.number, cw_i32(8)), launch(NULL));
 SCENARIO(launch_new_bytes, changed(add_everything, stage.bytes, cw_bytes("xyz", 4)), launch(NULL));
 SCENARIO(launch_new_size, changed(add_sized, stage.count, cw_u32(4)), launch(NULL));

@@ -5,6 +5,7 @@ suites += {
     '../job/save_common.c',
     '../driver/common.c',
     'allocations.c',
+    'assignments.c',
     'capture.c',
     'capture_updates.c',
     'checked.c',

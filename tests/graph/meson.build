@@ -24,6 +24,7 @@ suites += {
     'checked_regions.c',
     'extents.c',
     'inference.c',
+    'params.c',
     'pointers.c',
     'recognize_again.c',
     '../driver/common.c',
