@@ -96,6 +96,20 @@ extras = get_option('extras').disable_auto_if(meson.is_subproject())
 extras = extras.require(nvcc.found(), error_message: 'nvcc was not found')
 extras = extras.require(cli_wanted, error_message: 'the tests need the command, and so Jansson')
 extras = extras.require(wants_shared, error_message: 'the tests need the shared library')
+
+has_python = false
+if get_option('python').enabled() or extras.allowed()
+  python = import('python').find_installation('python3', required: get_option('python'))
+  if python.found()
+    python_headers = python.dependency(version: '>= 3.11', required: get_option('python'))
+    has_python = python_headers.found()
+  endif
+endif
+if has_python
+  python_headers = python_headers.as_system().partial_dependency(compile_args: true, includes: true)
+  subdir('src/python')
+endif
+
 if extras.allowed()
   subdir('modules')
   subdir('examples')
@@ -134,6 +148,7 @@ summary(
     'CUDA headers': cuda_root,
     'Job files and traces': jansson.found(),
     'Command': cli_wanted,
+    'Python package': has_python,
     'Extras': extras.allowed(),
   },
   bool_yn: true,

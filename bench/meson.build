@@ -92,6 +92,17 @@ benchmark(
   timeout: 300,
 )
 
+if has_python
+  benchmark(
+    'from_python',
+    python,
+    args: configure_file(input: 'from_python.py', output: '@PLAINNAME@', copy: true),
+    env: {'PYTHONPATH': meson.project_build_root() / 'src/python'},
+    depends: [modules, python_extension],
+    timeout: 300,
+  )
+endif
+
 # The script finds these two builds of one kernel beside itself.
 gate_builds = []
 foreach name, steps : {'usual': '1000', 'slower': '1100'}

@@ -94,3 +94,4 @@ foreach name, suite_sources : suites
 endforeach
 
 subdir('abi')
+subdir('python')

@@ -1,6 +1,8 @@
 # The program of docs/guide.md, in both languages. nvcc needs a C++ compiler anyway.
 add_languages('cpp', native: false)
 
+configure_file(input: 'heat.py', output: 'heat.py', copy: true)
+
 heat_source = files('heat.cu')
 examples += [
   custom_target(

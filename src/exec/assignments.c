@@ -70,8 +70,8 @@ static void keep(const cw_assignments *assignments, cw_exec *exec, size_t index)
         cw_fence_passed(assignments->last))
         return;
     const uint64_t size = applied->old.has_changed ? applied->old.value.size : 0;
-    cw_old_owners_add(&exec->old_owners,
-                      (cw_old_owner){applied->old_owner, assignments->last, size});
+    cw_old_owners_add(&exec->old_owners, (cw_old_owner){applied->old_owner, assignments->latest,
+                                                        assignments->last, size});
     applied->old_owner = NULL;
 }
 
@@ -99,7 +99,7 @@ void cw_assignments_free(cw_assignments *assignments) {
         free(assignments->applied);
 }
 
-static void wait_for_excess(cw_exec *exec) {
+void cw_exec_wait_for_old_owners(cw_exec *exec) {
     cw_fence fence = {0};
     pthread_mutex_lock(&exec->lock);
     cw_old_owners_find_excess(&exec->old_owners, exec->context->memory_size / OLD_MEMORY_DIVISOR,
@@ -109,13 +109,11 @@ static void wait_for_excess(cw_exec *exec) {
     cw_fence_store(&fence, (cw_fence){0});
 }
 
-void cw_exec_release_old_owners(cw_exec *exec, bool may_wait) {
-    if (may_wait)
-        wait_for_excess(exec);
+void cw_exec_release_old_owners(cw_exec *exec, cw_ticket ticket) {
     cw_owner *done[64];
     for (size_t count = CW_COUNT_OF(done); count == CW_COUNT_OF(done);) {
         pthread_mutex_lock(&exec->lock);
-        count = cw_old_owners_poll(&exec->old_owners, done, CW_COUNT_OF(done));
+        count = cw_old_owners_poll(&exec->old_owners, ticket, done, CW_COUNT_OF(done));
         pthread_mutex_unlock(&exec->lock);
         for (size_t i = 0; i < count; i++)
             cw_release(done[i]);

@@ -31,9 +31,13 @@ cw_status cw_assignments_init(cw_assignments *assignments, const cw_assignment *
 cw_status cw_assignments_apply(cw_assignments *assignments, cw_exec *exec);
 void cw_assignments_finish(cw_assignments *assignments, cw_exec *exec, bool keeps);
 
-/* These two call the user's functions, so hold no lock. The second needs the context current. With
- * `may_wait`, it first waits for launches while too much memory is kept for them. */
+/* It calls the user's functions, so hold no lock. */
 void cw_assignments_free(cw_assignments *assignments);
-void cw_exec_release_old_owners(cw_exec *exec, bool may_wait);
+
+/* Likewise, and these need the context current. The first waits for launches while their old values
+ * hold too much memory. For the second, those up to `ticket`, which may be 0, are known to be done.
+ */
+void cw_exec_wait_for_old_owners(cw_exec *exec);
+void cw_exec_release_old_owners(cw_exec *exec, cw_ticket ticket);
 
 #endif

@@ -178,8 +178,10 @@ static void run_deferred(cw_exec *exec, deferred *work) {
     cw_findings_log(&work->findings, exec->context, exec->graph);
     if (work->has_retired)
         release_retired(exec);
+    if (work->has_old_owners && !work->kept)
+        cw_exec_wait_for_old_owners(exec);
     if (work->has_old_owners)
-        cw_exec_release_old_owners(exec, !work->kept);
+        cw_exec_release_old_owners(exec, 0);
     for (const cw_function *pending = work->submitted.pending_warning; pending;
          pending = next_warning(exec))
         cw_warn_of_unwritten_copies(pending);
@@ -314,6 +316,7 @@ cw_status cw_exec_time(cw_exec *exec, cw_stream *stream, const cw_time_desc *des
 
 /* What a wait or a poll needs to know of the exec. */
 typedef struct awaited {
+    cw_ticket ticket; /* never 0 */
     cw_fence fence;
     bool may_fault;
     bool has_old_owners;
@@ -321,6 +324,7 @@ typedef struct awaited {
 
 static cw_status find_launch(cw_exec *exec, cw_ticket ticket, awaited *out) {
     CW_LOCK(&exec->lock);
+    out->ticket = ticket ? ticket : exec->log.latest;
     out->may_fault = exec->storage.fault_records;
     out->has_old_owners = exec->old_owners.queue.count;
     return cw_launch_log_find(&exec->log, ticket, &out->fence);
@@ -338,7 +342,7 @@ static cw_status await(cw_exec *exec, cw_ticket ticket, bool reports_faults, boo
     if (status == CW_OK && !out_done)
         release_retired(exec);
     if (status == CW_OK && found.has_old_owners)
-        cw_exec_release_old_owners(exec, false);
+        cw_exec_release_old_owners(exec, !out_done || *out_done ? found.ticket : 0);
     if (status == CW_OK && reports_faults && found.may_fault && (!ticket || !out_done || *out_done))
         status = cw_exec_report_fault(exec, ticket);
     return status;

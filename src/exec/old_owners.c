@@ -17,8 +17,10 @@ bool cw_old_owners_want_poll(const cw_old_owners *owners) {
 }
 
 /* Launches end in order, so a few questions to the driver answer for all of them. */
-static size_t count_passed(const cw_old_owner *entries, size_t count) {
+static size_t count_passed(const cw_old_owner *entries, size_t count, cw_ticket done) {
     size_t passed = 0;
+    while (passed < count && entries[passed].ticket <= done)
+        passed++;
     while (passed < count) {
         const size_t middle = passed + (count - passed) / 2;
         bool has_passed;
@@ -30,11 +32,11 @@ static size_t count_passed(const cw_old_owner *entries, size_t count) {
     return passed;
 }
 
-size_t cw_old_owners_poll(cw_old_owners *owners, cw_owner **out, size_t capacity) {
+size_t cw_old_owners_poll(cw_old_owners *owners, cw_ticket done, cw_owner **out, size_t capacity) {
     cw_old_owner *entries = owners->queue.items;
     owners->unpolled_count = owners->unpolled_size = 0;
-    const size_t passed =
-        count_passed(entries, owners->queue.count < capacity ? owners->queue.count : capacity);
+    const size_t passed = count_passed(
+        entries, owners->queue.count < capacity ? owners->queue.count : capacity, done);
     for (size_t i = 0; i < passed; i++) {
         out[i] = entries[i].owner;
         owners->size -= entries[i].size;

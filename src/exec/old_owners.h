@@ -9,8 +9,9 @@
 
 typedef struct cw_old_owner {
     cw_owner *owner;
-    cw_fence fence;
-    uint64_t size; /* of the memory that it holds */
+    cw_ticket ticket; /* of the last launch that saw its value */
+    cw_fence fence;   /* likewise */
+    uint64_t size;    /* of the memory that it holds */
 } cw_old_owner;
 
 typedef struct cw_old_owners {
@@ -27,8 +28,8 @@ void cw_old_owners_add(cw_old_owners *owners, cw_old_owner entry);
 bool cw_old_owners_want_poll(const cw_old_owners *owners);
 
 /* Moves up to `capacity` owners whose launches have run to `out`, for the caller to release.
- * Returns how many. */
-size_t cw_old_owners_poll(cw_old_owners *owners, cw_owner **out, size_t capacity);
+ * Returns how many. Those up to the ticket `done` are known to have run. */
+size_t cw_old_owners_poll(cw_old_owners *owners, cw_ticket done, cw_owner **out, size_t capacity);
 
 /* Stores, as cw_fence_store does, the fence after which the rest hold no more than `limit` bytes.
  */

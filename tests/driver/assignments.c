@@ -92,6 +92,20 @@ Test(assignments, owners_do_not_pile_up_without_a_wait) {
     cr_assert_eq(freed, 200);
 }
 
+Test(assignments, a_wait_frees_the_owners_of_launches_on_every_stream) {
+    cw_exec *exec;
+    OK(cw_graph_instantiate(graph, NULL, &exec));
+    cw_stream *const streams[] = {new_stream(), new_stream(), new_stream()};
+    int freed = 0;
+    for (size_t i = 0; i < 300; i++) {
+        const cw_assignment word = owned_word(i % 2, &freed);
+        OK(cw_exec_set_and_launch(exec, &word, 1, streams[i % 3], NULL));
+    }
+    OK(cw_exec_wait(exec, 0));
+    cr_assert_eq(freed, 299);
+    OK(cw_exec_release(exec));
+}
+
 Test(assignments, a_captured_graph_keeps_the_owners_of_values_and_of_graphs) {
     int freed[2] = {0};
     cw_graph *inner;

@@ -19,7 +19,7 @@ static void need_data_parallel(void) {
         cr_skip_test("needs a build with cuBLAS, NCCL and MPI");
 }
 
-/* MPI leaks, and Python cannot load a library that needs the sanitizer's runtime. */
+/* MPI leaks. */
 static void need_no_sanitizer(void) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     cr_skip_test("needs a build with no sanitizer");
@@ -62,15 +62,6 @@ Test(programs, data_parallel_on_every_gpu) {
                    0, LIST(last_step, "results are right"));
 }
 
-Test(programs, beside_pytorch) {
-    need_gpu();
-    need_no_sanitizer();
-    need("Python with Triton and a PyTorch for CUDA",
-         "python3 -c 'import torch, triton; assert torch.version.cuda' 2>/dev/null");
-    expect_program(LIST("python3", built("examples/python/beside_pytorch.py")), 0,
-                   LIST("default stream: 3 of 3", "side stream: 3 of 3", "results are right"));
-}
-
 static void expect_no_gpu(const char *program, const char *phrase) {
     expect_program(LIST("env", "CUDA_VISIBLE_DEVICES=", built("examples/%s", program)), 77,
                    LIST(phrase));
@@ -84,14 +75,6 @@ Test(programs, data_parallel_exits_with_77_with_no_gpu) {
     need_data_parallel();
     need_no_sanitizer();
     expect_no_gpu("data_parallel", "CW_E_NO_DEVICE");
-}
-
-Test(programs, beside_pytorch_exits_with_77_with_no_gpu) {
-    expect_no_gpu("python/beside_pytorch.py", "Nothing ran");
-}
-
-Test(programs, pytorch_capture_exits_with_77_with_no_gpu) {
-    expect_no_gpu("python/pytorch_capture.py", "Nothing ran");
 }
 
 Test(programs, runtime_capture_exits_with_77_with_no_gpu) {

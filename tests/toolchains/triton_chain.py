@@ -1,33 +1,16 @@
 #!/usr/bin/env python3
 """Runs the PTX of chained Triton kernels as one graph, with no annotations, in a strict context.
-It does so again with faults contained.
+It does so again with faults contained."""
 
-usage: triton_chain.py LIBCUWRIGHT, with examples/python in PYTHONPATH"""
-
-import os
 import sys
-from ctypes import byref, c_int32, c_size_t, c_uint32, c_void_p
-from pathlib import Path
+from functools import partial
 
+import cuwright as cw
 import torch
 import triton
 import triton.language as tl
-from cuwright import Error, KernelDesc, KernelInfo, Library, Sized, Value
 
 N, TILE, LAUNCHES = 512, 64, 20
-MODULE_CONTAIN_FAULTS = 4
-
-cw = Library(Path(sys.argv[1]))
-
-
-class ModuleDesc(Sized):
-    _fields_ = [
-        ("name", c_void_p),
-        ("fixed", c_void_p),
-        ("fixed_count", c_size_t),
-        ("flags", c_uint32),
-        ("reserved", c_uint32),
-    ]
 
 
 @triton.jit
@@ -58,93 +41,66 @@ def add_through_table(out: tl.tensor, table: tl.tensor, N: tl.constexpr) -> None
     tl.store(out + at, tl.load(first + at) + tl.load(second + at))
 
 
-def argument(given: torch.Tensor | int) -> Value:
-    if isinstance(given, int):
-        return cw.value("i32", c_int32(given))
-    return cw.value("device", c_void_p(given.data_ptr()), c_size_t(given.nbytes))
-
-
 def add_kernel(
-    context: c_void_p,
-    graph: c_void_p,
+    context: cw.Context,
+    graph: cw.Graph,
     function: triton.JITFunction,
     grid: tuple[int, ...],
     *args: torch.Tensor | int,
-    flags: int = 0,
-    uses: tuple[torch.Tensor, ...] = (),
+    contain: bool = False,
+    uses: tuple[torch.Tensor, ...] | None = None,
     **constants: int,
 ) -> None:
-    kernel = function.warmup(*args, grid=grid, **constants)
-    ptx: bytes = kernel.asm["ptx"].encode()
-    image = cw.create("image_open_memory", ptx, c_size_t(len(ptx)), None)
-    options = ModuleDesc(flags=flags)
-    module = cw.create("module_load_images", context, byref(image), c_size_t(1), options)
+    compiled = function.warmup(*args, grid=grid, **constants)
+    about = compiled.metadata
 
-    # Triton appends pointers to scratch memory, which these kernels do not use.
-    info = KernelInfo()
-    cw.call("image_get_kernel", image, c_size_t(0), c_size_t(0), info)
-    values = [argument(arg) for arg in args] + [cw.value("null")] * (info.param_count - len(args))
-    desc = KernelDesc(
-        module=module,
-        kernel=kernel.metadata.name.encode(),
-        grid=grid,
-        block=(32 * kernel.metadata.num_warps,),
-        shared_bytes=kernel.metadata.shared,
-        args=(Value * len(values))(*values),
-        arg_count=len(values),
-        uses=(Value * len(uses))(*map(argument, uses)),
-        use_count=len(uses),
-    )
+    def add(contain_faults: bool) -> None:
+        module = cw.Module(context, compiled.asm["ptx"].encode(), contain_faults=contain_faults)
+        kernel = module[about.name]
+        scratch = [None] * (len(kernel.params) - len(args))  # which these kernels do not use
+        block, shared = 32 * about.num_warps, about.shared
+        graph.run(kernel, *args, *scratch, grid=grid, block=block, shared_bytes=shared, uses=uses)
+
     try:
-        cw.call("graph_add_kernel", graph, desc, None)
-    except Error as error:
-        if not flags:
+        add(contain)
+    except cw.Error as error:
+        if not contain:
             raise
         print(f"  refused: {error}")  # as wgmma is; any other mistake fails again below
-        desc.module = cw.create("module_load_images", context, byref(image), c_size_t(1), None)
-        cw.call("graph_add_kernel", graph, desc, None)
+        add(False)
 
 
-def edges_of(graph: c_void_p) -> str:
-    sources, targets, count = (c_uint32 * 32)(), (c_uint32 * 32)(), c_size_t(32)
-    cw.call("graph_get_edges", graph, byref(sources), byref(targets), byref(count))
-    return " ".join(f"{sources[i]}>{targets[i]}" for i in range(count.value))
-
-
-def agrees(context: c_void_p, flags: int) -> bool:
-    graph = cw.create("graph_create", context, None)
+def agrees(context: cw.Context, contain: bool) -> bool:
+    graph = cw.Graph(context)
     a, b, ab, ba = torch.zeros(4, N, N, dtype=torch.float16, device="cuda")
     ab_max, ba_max, out = torch.zeros(3, N, dtype=torch.float16, device="cuda")
     table = torch.tensor([ab_max.data_ptr(), ba_max.data_ptr()], device="cuda")
 
     # Two branches read the same matrices, and the last kernel finds their results in a table.
+    add = partial(add_kernel, context, graph, contain=contain)
     for product, largest, left, right in (ab, ab_max, a, b), (ba, ba_max, b, a):
-        grid = (N // TILE,) * 2
-        add_kernel(context, graph, matmul, grid, product, left, right, N, flags=flags, TILE=TILE)
-        add_kernel(context, graph, row_max, (N,), largest, product, N, flags=flags, N=N)
-    uses = (ab_max, ba_max) if flags else ()  # a contained kernel reaches only what it is given
-    add_kernel(context, graph, add_through_table, (1,), out, table, flags=flags, uses=uses, N=N)
-    edges = edges_of(graph)
-    executable = cw.create("graph_instantiate", graph, None)
+        add(matmul, (N // TILE,) * 2, product, left, right, N, TILE=TILE)
+        add(row_max, (N,), largest, product, N, N=N)
+    uses = (ab_max, ba_max) if contain else None  # a contained kernel reaches only what it is given
+    add(add_through_table, (1,), out, table, uses=uses, N=N)
+    executable = graph.instantiate()
 
     wrong = 0
     for _ in range(LAUNCHES):
         a.random_(-1, 2)
         b.random_(-1, 2)
         wanted = (a @ b).amax(1) + (b @ a).amax(1)
-        torch.cuda.synchronize()
-        cw.call("exec_launch", executable, None, None)
-        cw.call("exec_wait", executable, c_size_t(0))
+        executable.launch()
+        executable.wait()
         wrong += not torch.equal(out, wanted)
-    title = f"Triton {triton.__version__}{', contained' if flags else ''}"
-    print(f"{title}: edges {edges}, {wrong} of {LAUNCHES} launches wrong")
-    return not wrong and edges == "1>2 3>4 2>5 4>5"
+    title = f"Triton {triton.__version__}{', contained' if contain else ''}"
+    print(f"{title}: edges {graph.edges}, {wrong} of {LAUNCHES} launches wrong")
+    return not wrong and graph.edges == [(1, 2), (3, 4), (2, 5), (4, 5)]
 
 
 def main() -> int:
-    os.environ.update(CW_STRICT="1", CW_LOG="1")
-    context = cw.create("context_create", None)
-    return 0 if all([agrees(context, flags) for flags in (0, MODULE_CONTAIN_FAULTS)]) else 1
+    context = cw.Context()
+    return 0 if all([agrees(context, contain) for contain in (False, True)]) else 1
 
 
 if __name__ == "__main__":
