@@ -45,6 +45,7 @@ foreach folder : [
   'job',
   'effects',
   'docs',
+  'cxx',
 ]
   subdir(folder)
 endforeach
@@ -87,6 +88,7 @@ foreach name, suite_sources : suites
       link_args: name == 'gpu' ? gpu_link_args : [],
       link_with: [support, cli_parts],
       dependencies: [criterion, internal_dep, cuda_headers, libm, libpng, dependency('jansson')],
+      override_options: 'cpp_std=c++17',
     ),
     depends: [modules, examples, cli, cli_plugin, host, fake_driver],
     timeout: 600,
