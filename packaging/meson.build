@@ -1,5 +1,6 @@
 # What other builds need to find an installed copy.
-install_headers('../include/cuwright.h')
+install_headers('../include/cuwright.h', '../include/cuwright.hpp')
+install_subdir('../include/cuwright', install_dir: get_option('includedir'))
 
 pkgconfig = import('pkgconfig')
 description = 'Loads prebuilt CUDA code, finds its constants by name and runs it as graphs'

@@ -158,9 +158,9 @@ make_scratch() {
     trap 'rm -rf "$scratch"' EXIT
 }
 
-# Prints the first block of C in page $1.
+# Prints the first block of code in page $1 whose tag is $2, or by default c.
 first_program() {
-    awk '/^```/ && inside { exit } inside; /^```c$/ { inside = 1 }' "$1"
+    awk -v tag="${2:-c}" '/^```/ && inside { exit } inside; $0 == "```" tag { inside = 1 }' "$1"
 }
 
 # For a script whose only option is --keep DIR. Makes that folder and sets $keep, or leaves it empty.

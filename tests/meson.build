@@ -84,6 +84,7 @@ foreach name, suite_sources : suites
       'test_' + name,
       suite_sources,
       c_args: '-DCUDA_ROOT="@0@"'.format(cuda_root),
+      cpp_args: cpp_warnings,
       include_directories: modules_include,
       link_args: name == 'gpu' ? gpu_link_args : [],
       link_with: [support, cli_parts],

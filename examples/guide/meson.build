@@ -1,5 +1,6 @@
 # The program of docs/guide.md, in both languages. nvcc needs a C++ compiler anyway.
 add_languages('cpp', native: false)
+cpp_warnings = ['-Wconversion', '-Wpedantic', '-Wshadow']
 
 heat_source = files('heat.cu')
 examples += [
@@ -15,6 +16,7 @@ examples += [
     'heat_cpp',
     'heat.cpp',
     dependencies: cuwright_dep,
-    override_options: ['cpp_std=c++17', 'warning_level=3'],
+    cpp_args: cpp_warnings,
+    override_options: 'cpp_std=c++17',
   ),
 ]

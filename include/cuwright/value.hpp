@@ -58,15 +58,13 @@ inline constexpr bool is_value = is_data<T> || is_memory_object<T> || is_struct_
 
 // Whether every From is also a To. Integers, floats, bool and each enum do not mix.
 template <typename From, typename To> constexpr bool is_lossless() {
-    if constexpr (std::is_same_v<From, bool> || std::is_same_v<To, bool>)
-        return std::is_same_v<From, To>;
-    else if constexpr (is_integer<From> && is_integer<To>)
-        return std::numeric_limits<From>::digits <= std::numeric_limits<To>::digits &&
+    if constexpr (is_integer<From> && is_integer<To>)
+        return std::is_same_v<From, bool> == std::is_same_v<To, bool> &&
+               std::numeric_limits<From>::digits <= std::numeric_limits<To>::digits &&
                (std::is_signed_v<To> || std::is_unsigned_v<From>);
-    else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, double>)
-        return true;
     else if constexpr (is_data<To>)
-        return std::is_same_v<From, To>;
+        return std::is_same_v<From, To> ||
+               (std::is_same_v<From, float> && std::is_same_v<To, double>);
     else
         return std::is_convertible_v<const From &, To>;
 }

@@ -361,6 +361,16 @@ Test(fake, data_moves_as_containers_scalars_and_spans) {
     THROWS(first.write(1.0), CW_E_MISMATCH, "8");
 }
 
+Test(fake, a_whole_program_can_be_one_chain_of_temporaries) {
+    const Scene s;
+    auto rate = s.graph.input("rate", 0.0f);
+    s.graph.constant(s.mod, "first",
+                     s.graph.derived(
+                         "percent", [](float r) { return int(100 * r); }, rate));
+    s.graph.instantiate().set(rate, 0.25f).launch();
+    cr_assert_eq(s.mod.symbol("first").value<int>(), 25);
+}
+
 Test(fake, inputs_are_set_one_at_a_time_or_all_at_once) {
     const Scene s;
     const auto to = s.graph.input("to", s.word(0));

@@ -228,8 +228,8 @@ Test(cxx, threads_set_and_launch_in_one_step) {
     const auto word = s.graph.input("word", s.word(0));
     const auto amount = s.graph.input("amount", 0);
     add_to_word(s, s.graph, word, amount);
-    const cw::Exec exec = s.graph.instantiate();
     std::atomic<int> destroyed{0};
+    cw::Exec exec = s.graph.instantiate();
     std::thread threads[4];
     for (std::size_t i = 0; i < std::size(threads); i++)
         threads[i] = std::thread([&, i] {
@@ -240,7 +240,7 @@ Test(cxx, threads_set_and_launch_in_one_step) {
         });
     for (std::thread &thread : threads)
         thread.join();
-    exec.launch(word.to(s.word(4)), amount.to(0)).wait();
+    exec = nullptr;
     INTS(s, 5, "500 1000 1500 2000 0");
     cr_assert_eq(destroyed, 2000, "%d", destroyed.load());
 }

@@ -10,6 +10,7 @@ test(
     '../support/scene.c',
     '../support/support.c',
     c_args: '-DMODULE_SM=' + module_sm,
+    cpp_args: cpp_warnings,
     include_directories: modules_include,
     link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc',
     dependencies: [criterion, internal_dep, cuda_headers],
