@@ -88,6 +88,10 @@ class Context : public Handle<Context, cw_context> {
     Context() : Context(ContextOptions()) {
     }
 
+    template <typename Ordinal, detail::Require<detail::is_integer<Ordinal>> = 0>
+    explicit Context(Ordinal device) : Context(ContextOptions().device(device)) {
+    }
+
     explicit Context(const ContextOptions &options) {
         auto user = std::make_unique<ContextOptions>(options);
         cw_context_desc desc = options.desc();

@@ -260,11 +260,15 @@ class Graph : public detail::Ref<cw_graph> {
                                        "' has another type than the one asked for");
     }
 
-    // The strings last as long as the graph.
-    std::vector<cw_input_use> input_uses(const Memory &memory_input) const {
-        return detail::list_all<cw_input_use>([&](cw_input_use *uses, std::size_t *count) {
-            return cw_graph_get_input_uses(get(), memory_input.get(), uses, count);
+    std::vector<Info<cw_input_use, cw_graph>> input_uses(const Memory &memory_input) const {
+        const auto uses = detail::list_all<cw_input_use>([&](cw_input_use *to, std::size_t *count) {
+            return cw_graph_get_input_uses(get(), memory_input.get(), to, count);
         });
+        std::vector<Info<cw_input_use, cw_graph>> result;
+        result.reserve(uses.size());
+        for (const cw_input_use &use : uses)
+            result.emplace_back(use, *this);
+        return result;
     }
 
     std::vector<Edge> edges() const {

@@ -185,7 +185,10 @@ template <typename Fields, typename Owner> class Info : public Fields {
     // Fills it with function(owner, args..., info).
     template <typename Function, typename... Args>
     Info(const detail::Ref<Owner> &owner, Function function, Args... args)
-        : Fields(detail::query_info<Fields>(function, owner.get(), args...)), owner_(owner) {
+        : Info(detail::query_info<Fields>(function, owner.get(), args...), owner) {
+    }
+    Info(const Fields &fields, detail::Ref<Owner> owner)
+        : Fields(fields), owner_(std::move(owner)) {
     }
 
   private:

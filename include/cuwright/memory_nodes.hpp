@@ -42,7 +42,7 @@ class [[nodiscard]] Constant : public detail::NodeBuilder<Constant, cw_constant_
 // Copies memory, a scalar or bytes. With a width and a height it is a 2D copy.
 class [[nodiscard]] Copy : public detail::NodeBuilder<Copy, cw_copy_desc> {
   public:
-    Copy(const Memory &to, const Value &from) : to_(to), from_(from) {
+    Copy(const Memory &to, const Value &from) : to_(detail::writable(to)), from_(from) {
     }
 
     Copy width(const Integer &bytes) const {
@@ -76,9 +76,10 @@ class [[nodiscard]] Copy : public detail::NodeBuilder<Copy, cw_copy_desc> {
 // Repeats a scalar, or by default writes zero bytes. With a width and a height it is a 2D fill.
 class [[nodiscard]] Fill : public detail::NodeBuilder<Fill, cw_fill_desc> {
   public:
-    explicit Fill(const Memory &to) : to_(to) {
+    explicit Fill(const Memory &to) : to_(detail::writable(to)) {
     }
-    Fill(const Memory &to, const Value &value) : to_(to), value_(detail::required(value)) {
+    Fill(const Memory &to, const Value &value)
+        : to_(detail::writable(to)), value_(detail::required(value)) {
     }
 
     Fill width(const Integer &bytes) const {

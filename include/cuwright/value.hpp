@@ -302,6 +302,13 @@ inline const Value &required(const Value &value) {
     return value;
 }
 
+// For memory that a copy or a fill writes. The library ignores cw_in there.
+inline const Memory &writable(const Memory &memory) {
+    if (cw_in(memory.get()).flags_ == memory.get().flags_)
+        throw Error(CW_E_INVALID, "the node would write memory that is const, or given as cw::in");
+    return memory;
+}
+
 // A list of values that keeps them alive, and has their C values side by side.
 class ValueList {
   public:

@@ -113,14 +113,10 @@ class Folder {
     char path_[32] = "/tmp/cuwright-cxx-XXXXXX";
 };
 
-const fake_counts *driver;
-
-void start_fake_driver() {
-    driver = use_fake_driver(CUDA_VERSION, nullptr);
-}
-
-// Every object keeps its context alive, so one that has leaked would show here.
-void expect_no_leak() {
+// Every object keeps its context alive, so one that has leaked shows in the driver's counts.
+void run_on_fake_driver(void (*test)()) {
+    const fake_counts *driver = use_fake_driver(CUDA_VERSION, nullptr);
+    test();
     cr_assert(driver->objects == 0 && driver->retains == 0, "%zu objects are alive",
               driver->objects);
 }
@@ -205,6 +201,9 @@ Test(planned, bad_sizes_names_and_empty_inputs_are_refused) {
     THROWS(s.mod["count"].enabled(cw::Input<bool>()), CW_E_INVALID, "empty");
     THROWS(s.mod["count"].threads(cw::Value(s.out)), CW_E_MISMATCH, "for an integer");
     THROWS(s.graph.fill(s.out, cw::Input<int>()), CW_E_INVALID, "empty");
+    static const int constant[2] = {};
+    THROWS(s.graph.copy(cw::host(constant).slice(0, 4), 1), CW_E_INVALID, "const");
+    THROWS(s.graph.fill(cw::in(s.out)), CW_E_INVALID, "cw::in");
     THROWS(s.mod.reload_files({}), CW_E_INVALID, "no code");
     THROWS(s.out.host_items<int>(), CW_E_INVALID, "not in host memory");
     THROWS(s.graph.instantiate(), CW_E_NO_DEVICE, "only plans");
@@ -340,9 +339,15 @@ Test(planned, images_describe_themselves_and_load) {
 
 // ---- On the fake driver ----
 
-TestSuite(fake, .init = start_fake_driver, .fini = expect_no_leak);
+// The check for leaks is part of the test, as Criterion passes a test whose `.fini` fails.
+#define FAKE_TEST(name)           \
+    static void name();           \
+    Test(fake, name) {            \
+        run_on_fake_driver(name); \
+    }                             \
+    static void name()
 
-Test(fake, data_moves_as_containers_scalars_and_spans) {
+FAKE_TEST(data_moves_as_containers_scalars_and_spans) {
     const Scene s;
     const int pair[] = {1, 2};
     s.out.write(pair);
@@ -361,7 +366,7 @@ Test(fake, data_moves_as_containers_scalars_and_spans) {
     THROWS(first.write(1.0), CW_E_MISMATCH, "8");
 }
 
-Test(fake, a_whole_program_can_be_one_chain_of_temporaries) {
+FAKE_TEST(a_whole_program_can_be_one_chain_of_temporaries) {
     const Scene s;
     auto rate = s.graph.input("rate", 0.0f);
     s.graph.constant(s.mod, "first",
@@ -371,7 +376,7 @@ Test(fake, a_whole_program_can_be_one_chain_of_temporaries) {
     cr_assert_eq(s.mod.symbol("first").value<int>(), 25);
 }
 
-Test(fake, inputs_are_set_one_at_a_time_or_all_at_once) {
+FAKE_TEST(inputs_are_set_one_at_a_time_or_all_at_once) {
     const Scene s;
     const auto to = s.graph.input("to", s.word(0));
     const auto number = s.graph.input("number", 1);
@@ -390,7 +395,7 @@ Test(fake, inputs_are_set_one_at_a_time_or_all_at_once) {
     cr_assert(exec.value(to).get().as.buffer == s.out.get() && exec.graph() == s.graph);
 }
 
-Test(fake, destroy_lambdas_run_once_and_only_if_the_call_succeeds) {
+FAKE_TEST(destroy_lambdas_run_once_and_only_if_the_call_succeeds) {
     std::string log;
     const auto captured = std::make_shared<int>();
     const auto note = [&](char letter) { return [&log, letter, captured] { log += letter; }; };
@@ -414,7 +419,7 @@ Test(fake, destroy_lambdas_run_once_and_only_if_the_call_succeeds) {
     cr_assert_eq(captured.use_count(), 1);
 }
 
-Test(fake, callbacks_get_typed_arguments) {
+FAKE_TEST(callbacks_get_typed_arguments) {
     const Scene s;
     std::vector<int> cells{1, 2, 3};
     const auto on = s.graph.input("on", true);
@@ -433,7 +438,7 @@ Test(fake, callbacks_get_typed_arguments) {
     THROWS(s.graph.instantiate().launch().wait(), CW_E_MISMATCH, "12 bytes");
 }
 
-Test(fake, exceptions_of_captures_and_derived_values_reach_the_caller) {
+FAKE_TEST(exceptions_of_captures_and_derived_values_reach_the_caller) {
     const Scene s;
     const auto code = s.graph.input("code", 0);
     const auto positive = [](int value) { return value > 0 ? throw Trouble{value} : value; };
@@ -457,7 +462,7 @@ Test(fake, exceptions_of_captures_and_derived_values_reach_the_caller) {
     TROUBLE(s.graph.instantiate(), -5);
 }
 
-Test(fake, the_exception_of_a_host_node_is_thrown_once_by_its_exec) {
+FAKE_TEST(the_exception_of_a_host_node_is_thrown_once_by_its_exec) {
     const Scene s;
     const auto code = add_thrower(s.graph);
     const cw::Exec exec = s.graph.instantiate();
@@ -477,7 +482,7 @@ Test(fake, the_exception_of_a_host_node_is_thrown_once_by_its_exec) {
     TROUBLE(outer.instantiate().launch().wait(), 5);
 }
 
-Test(fake, an_exception_that_nothing_throws_is_printed) {
+FAKE_TEST(an_exception_that_nothing_throws_is_printed) {
     const Scene s;
     Printed printed;
     s.graph.add(cw::HostCall([] { throw std::runtime_error("first"); }));
@@ -491,7 +496,7 @@ Test(fake, an_exception_that_nothing_throws_is_printed) {
     HOLDS(printed.text(), "a destroy callback threw");
 }
 
-Test(fake, handles_that_are_dropped_in_callbacks_are_released_later) {
+FAKE_TEST(handles_that_are_dropped_in_callbacks_are_released_later) {
     const Scene s;
     int destroyed = 0;
     const auto counted = cw::GraphOptions().destroy([&] { destroyed++; });
@@ -508,7 +513,7 @@ Test(fake, handles_that_are_dropped_in_callbacks_are_released_later) {
     cr_assert_eq(destroyed, 2);
 }
 
-Test(fake, a_launch_allocates_no_more_than_the_c_calls) {
+FAKE_TEST(a_launch_allocates_no_more_than_the_c_calls) {
     const Scene s;
     const cw::Stream stream(s.ctx);
     const auto to = s.graph.input("to", s.word(0));
@@ -559,7 +564,7 @@ Test(fake, a_launch_allocates_no_more_than_the_c_calls) {
     INTS(s, 2, "63 63");
 }
 
-Test(fake, streams_events_and_reports_work) {
+FAKE_TEST(streams_events_and_reports_work) {
     const Scene s;
     const Folder folder;
     const cw::Stream stream(s.ctx, cw::StreamOptions().priority(-1));
@@ -571,6 +576,7 @@ Test(fake, streams_events_and_reports_work) {
     event.wait();
     cr_assert(event.poll() && cw::has_gpu() && cw::version() == CW_VERSION);
     THROWS(event.seconds_since(cw::Event(s.ctx)), CW_E_INVALID, "CW_EVENT_TIMING");
+    cr_assert_eq(cw::Context(0).info().handle, s.ctx.info().handle);
     cr_assert_eq(s.ctx.measure_clock(), 1.5e9);
 
     s.graph.run(s.one_thread("store").name("only"), s.out, 3);
@@ -586,7 +592,50 @@ Test(fake, streams_events_and_reports_work) {
         folder.expect(file, "only");
 }
 
-Test(fake, a_job_takes_objects_and_lambdas) {
+FAKE_TEST(flags_and_limits_reach_the_library) {
+    const Scene s;
+    const cw::BufferOptions options;
+    THROWS(cw::Buffer(s.ctx, 4, options.ipc().guarded()), CW_E_INVALID, "CW_BUFFER_IPC");
+    cr_assert_eq(cw::Buffer(s.ctx, 8, options.ipc().ipc(false).host()).host_items<int>().size(), 2);
+    const cw::Image described(built("modules/fill.fatbin"), cw::ImageOptions().describe_only());
+    THROWS(cw::Module::from_images(s.ctx, {described}), CW_E_INVALID, "DESCRIBE_ONLY");
+    THROWS(cw::Module(s.ctx, built("modules/probes.cubin"), cw::ModuleOptions().overlap_launches()),
+           CW_E_NO_TARGET, "PTX");
+    THROWS(cw::Module(s.ctx, built("modules/fill.ptx"), cw::ModuleOptions().time_limit(1)),
+           CW_E_INVALID, "time_limit");
+    THROWS(s.graph.run(s.one_thread("count").programmatic()), CW_E_MISMATCH, "PROGRAMMATIC");
+    THROWS(s.graph.texture(s.out, CW_TEXEL_U8, cw::TextureOptions().name("t").channels(3)),
+           CW_E_INVALID, "'t'");
+    THROWS(s.graph.texture(s.out, CW_TEXEL_F32, cw::TextureOptions().normalized_float()),
+           CW_E_MISMATCH, "NORMALIZED_FLOAT");
+    const cw::Job job(s.ctx, built("examples/jobs/blur.json"), cw::JobOptions().describe_only());
+    cr_assert(job.info().sweep_count == 2 && job.graph().info().node_count == 0);
+}
+
+FAKE_TEST(long_lists_of_assignments_and_arguments_work) {
+    const Scene s;
+    std::vector<cw::Assignment<cw::Value>> assignments;
+    std::vector<cw::Value> inputs;
+    for (int i = 0; i < 40; i++) {
+        const auto input = s.graph.input(std::to_string(i), 0);
+        inputs.push_back(input);
+        assignments.emplace_back(input.to(i));
+    }
+    int sum = 0;
+    const auto add_up = [&](cw::Span<const cw_value> values) {
+        for (const cw_value &value : values)
+            sum += cw::value_as<int>(value);
+    };
+    s.graph.add(cw::HostCall(add_up, inputs));
+    s.graph.run(s.one_thread("store"), std::vector<cw::Value>{s.word(0), inputs.back()});
+    s.graph.instantiate().set(assignments).launch().wait();
+    cr_assert_eq(sum, 780);
+    s.one_thread("store").launch(std::vector<cw::Value>{s.word(1), 2});
+    INTS(s, 2, "39 2");
+    THROWS(s.one_thread("store").launch(std::vector<cw::Value>(40, 1)), CW_E_MISMATCH, "40");
+}
+
+FAKE_TEST(a_job_takes_objects_and_lambdas) {
     const Scene s;
     static const char text[] = R"json({"cuwright": 1, "params": {"n": 1},
         "modules": {"main": null}, "buffers": {"x": "i32[8]"},
