@@ -59,6 +59,14 @@ template <typename Function, typename... Given>
 inline constexpr bool takes =
     std::is_invocable_v<Function &, Given...> &&is_exact<Function, TypeList<Given...>>;
 
+// The library ends a callback's arguments with an empty value.
+inline Span<const cw_value> all_of(const cw_value *values) {
+    std::size_t count = 0;
+    while (values && values[count].kind != CW_VALUE_NONE)
+        count++;
+    return {values, count};
+}
+
 // `Leading` is what the lambda gets ahead of the arguments, which is a capture's stream.
 template <typename... Args> struct Arguments {
     template <typename T> using Received = decltype(receive<StandsFor<T>>(cw_value{}));
@@ -75,7 +83,7 @@ template <typename... Args> struct Arguments {
     }
 
     template <typename Function, typename... Leading>
-    static auto apply(Function &function, const cw_value *values, std::size_t, Leading... leading) {
+    static auto apply(Function &function, const cw_value *values, Leading... leading) {
         return apply_each(function, values, std::index_sequence_for<Args...>{}, leading...);
     }
 
@@ -96,11 +104,35 @@ template <> struct Arguments<std::vector<Value>> {
     }
 
     template <typename Function, typename... Leading>
-    static auto apply(Function &function, const cw_value *values, std::size_t count,
-                      Leading... leading) {
-        return function(leading..., Span<const cw_value>(values, count));
+    static auto apply(Function &function, const cw_value *values, Leading... leading) {
+        return function(leading..., all_of(values));
     }
 };
+
+// For arguments that a job file chooses. The lambda's own parameters, after the leading ones, say
+// what types they must have.
+template <typename Function, typename... Params, std::size_t... Index, typename... Leading>
+auto apply_checked(Function &function, const cw_value *values, TypeList<Params...>,
+                   std::index_sequence<Index...>, Leading... leading) {
+    const std::size_t count = all_of(values).size();
+    if (count != sizeof...(Params))
+        throw Error(CW_E_MISMATCH, "the function takes " + std::to_string(sizeof...(Params)) +
+                                       " arguments, and the job gives it " + std::to_string(count));
+    return function(leading..., value_as<std::decay_t<Params>>(values[Index])...);
+}
+
+template <typename Function, typename... Params, typename... Leading>
+auto apply_declared(Function &function, const cw_value *values, TypeList<Params...> params,
+                    Leading... leading) {
+    if constexpr (std::is_same_v<TypeList<std::decay_t<Params>...>, TypeList<Span<const cw_value>>>)
+        return function(leading..., all_of(values));
+    else
+        return apply_checked(function, values, params, std::index_sequence_for<Params...>{},
+                             leading...);
+}
+
+template <typename First, typename... Rest>
+TypeList<Rest...> without_first(TypeList<First, Rest...>);
 
 // The status of a capture's lambda, which returns nothing, or a status for which 0 is success.
 template <typename Function> int capture_status(Function function) {

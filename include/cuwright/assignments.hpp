@@ -15,47 +15,41 @@ template <typename... Changes> inline constexpr bool are_assignments = false;
 template <typename... Types> inline constexpr bool are_assignments<Assignment<Types>...> = true;
 template <> inline constexpr bool are_assignments<AssignmentVector> = true;
 
-// It points into the assignments, and allocates only for more than `Capacity` of them.
+// It points into the assignments, and allocates only for more than `Capacity` of them. The library
+// calls each `destroy` even for a value that it refuses, and so does this if no call gets that far.
 template <std::size_t Capacity> class Assignments {
   public:
     template <typename... Types>
-    explicit Assignments(const Assignment<Types> &...assignments)
-        : items_(sizeof...(Types)), offers_(sizeof...(Types)) {
+    explicit Assignments(const Assignment<Types> &...assignments) : items_(sizeof...(Types)) {
         (add(assignments), ...);
     }
-    explicit Assignments(const AssignmentVector &assignments)
-        : items_(assignments.size()), offers_(assignments.size()) {
+    explicit Assignments(const AssignmentVector &assignments) : items_(assignments.size()) {
         for (const auto &assignment : assignments)
             add(assignment);
     }
-
-    const cw_assignment *data() noexcept {
-        return items_.data();
-    }
-    std::size_t size() const noexcept {
-        return count_;
-    }
-    bool has_destroy() const noexcept {
-        return has_destroy_;
-    }
-    void accepted() noexcept {
+    Assignments(const Assignments &) = delete;
+    Assignments &operator=(const Assignments &) = delete;
+    ~Assignments() {
         for (std::size_t i = 0; i < count_; i++)
-            offers_.data()[i].accepted();
+            if (const cw_assignment &item = items_.data()[i]; item.destroy)
+                item.destroy(item.user);
+    }
+
+    // Calls function(exec, assignments, count, args...).
+    template <typename Function, typename... Args>
+    void pass_to(Function function, cw_exec *exec, Args... args) {
+        detail::call(function, exec, items_.data(), std::exchange(count_, 0), args...);
     }
 
   private:
     template <typename T> void add(const Assignment<T> &assignment) noexcept {
-        cw_assignment &item = items_.data()[count_];
-        item.input = assignment.input_;
-        item.value = detail::view(assignment.value_);
-        offers_.data()[count_++] = Offer(item, assignment.destroy_, run_and_release_callback);
-        has_destroy_ = has_destroy_ || item.destroy != nullptr;
+        Callback *destroy = Ref<Callback>::retain(assignment.destroy_.get());
+        items_.data()[count_++] = {assignment.input_, detail::view(assignment.value_),
+                                   destroy ? run_and_release_callback : nullptr, destroy};
     }
 
     Scratch<cw_assignment, Capacity> items_;
-    Scratch<Offer, Capacity> offers_;
     std::size_t count_ = 0;
-    bool has_destroy_ = false;
 };
 
 template <typename... Changes>

@@ -81,9 +81,7 @@ class Exec {
     // Sets all or none: set(rate.to(0.5f), count.to(8u)).
     template <typename... Changes, detail::Require<detail::are_assignments<Changes...>> = 0>
     Exec set(const Changes &...assignments) const {
-        detail::AssignmentsFor<Changes...> all(assignments...);
-        detail::call(cw_exec_set_all, get(), all.data(), all.size());
-        all.accepted();
+        detail::AssignmentsFor<Changes...>(assignments...).pass_to(cw_exec_set_all, get());
         return *this;
     }
 
@@ -101,7 +99,7 @@ class Exec {
     // step, so that no other thread's values come between: launch(stream, rate.to(0.5f)).
     template <typename... Changes, detail::Require<detail::are_assignments<Changes...>> = 0>
     Exec launch(const Stream &stream, const Changes &...assignments) const {
-        queue(stream, false, assignments...);
+        queue(stream, nullptr, assignments...);
         return *this;
     }
     template <typename... Changes, detail::Require<detail::are_assignments<Changes...>> = 0>
@@ -113,11 +111,13 @@ class Exec {
     template <typename... Changes, detail::Require<detail::are_assignments<Changes...>> = 0>
     [[nodiscard]] Ticket launch_with_ticket(const Stream &stream,
                                             const Changes &...assignments) const {
-        return queue(stream, true, assignments...);
+        Ticket ticket = 0;
+        queue(stream, &ticket, assignments...);
+        return ticket;
     }
     template <typename... Changes, detail::Require<detail::are_assignments<Changes...>> = 0>
     [[nodiscard]] Ticket launch_with_ticket(const Changes &...assignments) const {
-        return queue(Stream(), true, assignments...);
+        return launch_with_ticket(Stream(), assignments...);
     }
 
     // For one launch and the earlier ones, or by default for all so far.
@@ -189,24 +189,13 @@ class Exec {
     }
 
     template <typename... Changes>
-    Ticket queue(const Stream &stream, bool wants_ticket, const Changes &...assignments) const {
+    void queue(const Stream &stream, Ticket *ticket, const Changes &...assignments) const {
+        detail::AssignmentsFor<Changes...> all(assignments...);
         const detail::PendingException::Launch counted(pending());
-        Ticket ticket = 0;
-        if constexpr (sizeof...(Changes) == 0) {
-            detail::call(cw_exec_launch, get(), stream.get(), wants_ticket ? &ticket : nullptr);
-        } else {
-            // A launch can fail after it was queued, and then it keeps the values. Only a ticket
-            // shows that.
-            detail::AssignmentsFor<Changes...> all(assignments...);
-            detail::Call call;
-            const cw_status status =
-                cw_exec_set_and_launch(get(), all.data(), all.size(), stream.get(),
-                                       wants_ticket || all.has_destroy() ? &ticket : nullptr);
-            if (status == CW_OK || ticket)
-                all.accepted();
-            call.finish(status);
-        }
-        return ticket;
+        if constexpr (sizeof...(Changes) == 0)
+            detail::call(cw_exec_launch, get(), stream.get(), ticket);
+        else
+            all.pass_to(cw_exec_set_and_launch, get(), stream.get(), ticket);
     }
 
     // After a wait or a poll that found this many launches done.

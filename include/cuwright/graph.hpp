@@ -182,12 +182,11 @@ class Graph : public detail::Ref<cw_graph> {
               detail::Require<detail::Arguments<Args...>::template suit<Function>()> = 0>
     auto derived(const Text &name, Function function, const Args &...args) const {
         using Arguments = detail::Arguments<Args...>;
-        using T = decltype(Arguments::apply(function, nullptr, 0));
+        using T = decltype(Arguments::apply(function, nullptr));
         static_assert(detail::is_data<T>, "a derived value is a scalar or a plain struct");
         const detail::ValueList list = Arguments::list(args...);
-        auto compute = [body = std::move(function), count = list.size()](const cw_value *values,
-                                                                         void *out) mutable {
-            const T result = Arguments::apply(body, values, count);
+        auto compute = [body = std::move(function)](const cw_value *values, void *out) mutable {
+            const T result = Arguments::apply(body, values);
             std::memcpy(out, std::addressof(result), sizeof result);
             return 0;
         };

@@ -16,11 +16,11 @@ class [[nodiscard]] HostCall : public detail::NodeWithUses<HostCall, cw_host_des
               detail::Require<detail::Arguments<Args...>::template suit<Function>()> = 0>
     explicit HostCall(Function function, const Args &...args)
         : args_(detail::Arguments<Args...>::list(args...)),
-          callback_(detail::make_callback([body = std::move(function), count = args_.size()](
-                                              const cw_value *values, void *) mutable {
-              detail::Arguments<Args...>::apply(body, values, count);
-              return 0;
-          })) {
+          callback_(detail::make_callback(
+              [body = std::move(function)](const cw_value *values, void *) mutable {
+                  detail::Arguments<Args...>::apply(body, values);
+                  return 0;
+              })) {
     }
 
   private:
@@ -52,13 +52,13 @@ class [[nodiscard]] Capture : public detail::NodeWithUses<Capture, cw_capture_de
         detail::Require<detail::Arguments<Args...>::template suit<Function, CUstream_st *>()> = 0>
     explicit Capture(Function function, const Args &...args)
         : args_(detail::Arguments<Args...>::list(args...)),
-          callback_(detail::make_callback([body = std::move(function), count = args_.size()](
-                                              const cw_value *values, void *stream) mutable {
-              return detail::capture_status([&] {
-                  return detail::Arguments<Args...>::apply(body, values, count,
-                                                           static_cast<CUstream_st *>(stream));
-              });
-          })) {
+          callback_(detail::make_callback(
+              [body = std::move(function)](const cw_value *values, void *stream) mutable {
+                  return detail::capture_status([&] {
+                      return detail::Arguments<Args...>::apply(body, values,
+                                                               static_cast<CUstream_st *>(stream));
+                  });
+              })) {
     }
 
   private:

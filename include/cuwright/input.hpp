@@ -76,7 +76,8 @@ template <typename T> class [[nodiscard]] Assignment {
     }
 
     // Calls function() once the input has another value, or the exec is gone, and the launches that
-    // saw this value are done. It can own the memory. It is not called if the assignment fails.
+    // saw this value are done. It can free the memory. It is called once for each call that is
+    // given this assignment, even one that throws.
     template <typename Function> Assignment destroy(Function function) const {
         Assignment result = *this;
         result.destroy_ = detail::make_destroy_callback(std::move(function));

@@ -40,23 +40,27 @@ class [[nodiscard]] JobOptions : detail::Builder<JobOptions, cw_job_desc> {
         return with_provided({key, nullptr, nullptr, object, {}, {}});
     }
 
-    // As a HostCall, for function(const cw_value *args). The file says how many arguments there are
-    // and what their types are. Read each with cw::value_as.
+    // As a HostCall. The file chooses the arguments, and if they do not match the function's
+    // parameters, the node throws CW_E_MISMATCH. A Span<const cw_value> takes any arguments.
     template <typename Function> JobOptions provide_host(const Text &key, Function function) const {
+        using Params = decltype(detail::parameters_of(function));
         auto run = [body = std::move(function)](const cw_value *args, void *) mutable {
-            body(args);
+            detail::apply_declared(body, args, Params{});
             return 0;
         };
         return with_provided(
             {key, nullptr, nullptr, nullptr, detail::make_callback(std::move(run)), {}});
     }
 
-    // As a Capture, for function(CUstream_st *stream, const cw_value *args).
+    // As a Capture, likewise.
     template <typename Function>
     JobOptions provide_capture(const Text &key, Function function) const {
+        using Params = decltype(detail::without_first(detail::parameters_of(function)));
         auto run = [body = std::move(function)](const cw_value *args, void *stream) mutable {
-            return detail::capture_status(
-                [&] { return body(static_cast<CUstream_st *>(stream), args); });
+            return detail::capture_status([&] {
+                return detail::apply_declared(body, args, Params{},
+                                              static_cast<CUstream_st *>(stream));
+            });
         };
         return with_provided(
             {key, nullptr, nullptr, nullptr, {}, detail::make_callback(std::move(run))});

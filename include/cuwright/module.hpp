@@ -20,14 +20,18 @@ class Symbol : public Handle<Symbol, cw_symbol> {
     std::size_t size() const noexcept {
         return cw_symbol_size(get());
     }
+    cw_param_kind kind() const {
+        return detail::query<cw_param_kind>(cw_symbol_get_kind, get());
+    }
     [[nodiscard]] Memory slice(Size offset, Size bytes) const {
         return Memory(*this).slice(offset, bytes);
     }
 
     // These move a scalar, a struct, an array, a container or a Span. Without an offset, it must
-    // have the variable's size.
+    // have the variable's size, and a float and an integer cannot stand for each other.
     template <typename T, detail::Require<detail::has_bytes<T>> = 0>
     void write(const T &data) const {
+        check_kind<T>();
         const auto [start, bytes] = detail::bytes_of(data);
         detail::call(cw_symbol_write, get(), start, bytes);
     }
@@ -37,6 +41,7 @@ class Symbol : public Handle<Symbol, cw_symbol> {
         detail::call(cw_symbol_write_at, get(), offset.get(), start, bytes);
     }
     template <typename T, detail::Require<detail::has_bytes<T>> = 0> void read(T &&data) const {
+        check_kind<std::decay_t<T>>();
         const auto [start, bytes] = detail::bytes_of(data);
         detail::call(cw_symbol_read, get(), start, bytes);
     }
@@ -50,6 +55,15 @@ class Symbol : public Handle<Symbol, cw_symbol> {
         T result{};
         read(result);
         return result;
+    }
+
+  private:
+    template <typename T> void check_kind() const {
+        constexpr bool is_float = std::is_floating_point_v<T>;
+        if (detail::is_scalar<T> && kind() == (is_float ? CW_PARAM_INTEGER : CW_PARAM_FLOAT))
+            throw Error(CW_E_MISMATCH,
+                        std::string(info().name) + (is_float ? " is an integer, not a float"
+                                                             : " is a float, not an integer"));
     }
 };
 

@@ -363,7 +363,10 @@ FAKE_TEST(data_moves_as_containers_scalars_and_spans) {
     first.write(0x0102);
     first.write_at(1, char{3});
     cr_assert_eq(first.value<int>(), 0x0302);
-    THROWS(first.write(1.0), CW_E_MISMATCH, "8");
+    THROWS(first.write(1L), CW_E_MISMATCH, "8");
+    THROWS(first.value<float>(), CW_E_MISMATCH, "first is an integer");
+    THROWS(cw::Module(s.ctx, built("modules/fixed.fatbin")).symbol("gain").write(1), CW_E_MISMATCH,
+           "gain is a float");
 }
 
 FAKE_TEST(a_whole_program_can_be_one_chain_of_temporaries) {
@@ -395,7 +398,7 @@ FAKE_TEST(inputs_are_set_one_at_a_time_or_all_at_once) {
     cr_assert(exec.value(to).get().as.buffer == s.out.get() && exec.graph() == s.graph);
 }
 
-FAKE_TEST(destroy_lambdas_run_once_and_only_if_the_call_succeeds) {
+FAKE_TEST(destroy_lambdas_run_once) {
     std::string log;
     const auto captured = std::make_shared<int>();
     const auto note = [&](char letter) { return [&log, letter, captured] { log += letter; }; };
@@ -406,16 +409,17 @@ FAKE_TEST(destroy_lambdas_run_once_and_only_if_the_call_succeeds) {
         graph.run(s.one_thread("store"), to, 1);
         THROWS(graph.add(cw::HostCall(note('h')).after(9)), CW_E_INVALID, "owner");
         const cw::Exec exec = graph.instantiate();
-        THROWS(exec.launch(to.to(cw::unset()).destroy(note('x'))), CW_E_INVALID, "no value");
+        THROWS(exec.launch(to.to(cw::unset()).destroy(note('r'))), CW_E_INVALID, "no value");
+        THROWS(cw::Exec().launch(to.to(nullptr).destroy(note('e'))), CW_E_INVALID, "empty");
         exec.launch(to.to(s.word(1)).destroy(note('a'))).wait();
-        SAME_TEXT(log.c_str(), "");
+        SAME_TEXT(log.c_str(), "re");
         exec.set(to.to(s.word(2))).launch().wait();
-        SAME_TEXT(log.c_str(), "a");
+        SAME_TEXT(log.c_str(), "rea");
         THROWS(
             cw::Buffer::borrow(s.ctx, s.out.address(), 4, cw::ForeignOptions().destroy(note('x'))),
             CW_E_INVALID, "overlap");
     }
-    SAME_TEXT(log.c_str(), "ag");
+    SAME_TEXT(log.c_str(), "reag");
     cr_assert_eq(captured.use_count(), 1);
 }
 
@@ -650,17 +654,26 @@ FAKE_TEST(a_job_takes_objects_and_lambdas) {
             .provide("main", s.mod)
             .provide("x", s.out)
             .provide("done", cw::Event(s.ctx))
-            .provide_host("report",
-                          [](const cw_value *args) { throw Trouble{cw::value_as<int>(*args)}; })
-            .provide_capture("queue", [&](CUstream, const cw_value *args) {
-                captured = cw::value_as<cw::Span<int>>(*args).size();
-            });
+            .provide_capture("queue", [&](CUstream, cw::Span<int> x) { captured = x.size(); });
     THROWS(cw::Job::from_text(s.ctx, "{", options), CW_E_BAD_JOB, "mine");
-    const auto job = cw::Job::from_text(s.ctx, text, options.set("n=7"));
+    const auto job = cw::Job::from_text(
+        s.ctx, text, options.set("n=7").provide_host("report", [](int n) { throw Trouble{n}; }));
     THROWS(job.verify(), CW_E_WRONG_RESULT, "7");
     TROUBLE(job.graph().instantiate().launch().wait(), 7);
     job.verify();
     cr_assert(captured == 8 && job.info().expectation_count == 1);
     cr_assert(job.find_buffer("x") == s.out && job.find_module("main") == s.mod);
     HOLDS(job.format_buffer("x[0:2]").c_str(), "7");
+
+    const auto launch_with = [&](auto report) {
+        cw::Job::from_text(s.ctx, text, options.provide_host("report", report))
+            .graph()
+            .instantiate()
+            .launch()
+            .wait();
+    };
+    THROWS(launch_with([](int, int) {}), CW_E_MISMATCH,
+           "takes 2 arguments, and the job gives it 1");
+    THROWS(launch_with([](float) {}), CW_E_MISMATCH, "another type");
+    TROUBLE(launch_with([](cw::Span<const cw_value> all) { throw Trouble{int(all.size())}; }), 1);
 }

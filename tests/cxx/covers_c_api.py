@@ -15,7 +15,7 @@ def code_of(path: Path) -> str:
 
 def fields_left_out(header: str, parts: list[str]) -> Iterator[str]:
     """A field must be set in a file that names its descriptor, or in one of the shared bases."""
-    shared = "".join(part for part in parts if re.search(r"<typename (Self, typename )?Desc>", part))
+    shared = "".join(part for part in parts if "typename Desc>" in part)
     for name, body in re.findall(r"typedef struct (cw_\w+_desc) \{(.*?)\}", header, re.S):
         code = "".join(part for part in parts if name in part)
         for declaration in body.split(";")[:-1]:

@@ -267,7 +267,7 @@ Test(cxx, a_contained_fault_is_an_error_with_its_details) {
     cr_assert(to.to_vector<int>() == std::vector<int>(WORDS, 1));
 }
 
-// A checked launch fails after it has run, and so it keeps the values that it was given.
+// A checked launch fails after it has run.
 Test(cxx, a_checked_launch_that_fails_still_destroys_its_value_once) {
     const Scene s(cw::ContextOptions().strict(false).log([](const char *) {}));
     const cw::Buffer small(s.ctx, sizeof(int), cw::BufferOptions().guarded().name("small"));
