@@ -45,6 +45,7 @@ foreach folder : [
   'job',
   'effects',
   'docs',
+  'cxx',
 ]
   subdir(folder)
 endforeach
@@ -83,10 +84,12 @@ foreach name, suite_sources : suites
       'test_' + name,
       suite_sources,
       c_args: '-DCUDA_ROOT="@0@"'.format(cuda_root),
+      cpp_args: cpp_warnings,
       include_directories: modules_include,
       link_args: name == 'gpu' ? gpu_link_args : [],
       link_with: [support, cli_parts],
       dependencies: [criterion, internal_dep, cuda_headers, libm, libpng, dependency('jansson')],
+      override_options: 'cpp_std=c++17',
     ),
     depends: [modules, examples, cli, cli_plugin, host, fake_driver],
     timeout: 600,
