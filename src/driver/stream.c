@@ -4,7 +4,7 @@
 #include "driver/api.h"
 #include "driver/thread_streams.h"
 
-enum { EVENT_INTERVAL = 256, BACKLOG_LIMIT = 896 };
+enum { EVENT_INTERVAL = 256, BACKLOG_LIMIT = 896, LOOKAHEAD = 32 };
 
 typedef struct cw_timeline_event {
     struct cw_timeline_event *next;
@@ -126,8 +126,16 @@ cw_status cw_timeline_throttle(cw_fence fence, uint64_t cost) {
         fence.position >= atomic_load(&stream->recorded) + EVENT_INTERVAL)
         cw_fence_record(fence);
     const uint64_t allowed = 2 * cost < BACKLOG_LIMIT ? BACKLOG_LIMIT - cost : cost;
-    return fence.position > allowed ? cw_fence_wait((cw_fence){stream, fence.position - allowed})
-                                    : CW_OK;
+    if (fence.position <= allowed)
+        return CW_OK;
+    const cw_fence needed = {stream, fence.position - allowed};
+
+    /* A shared stream has an event for each launch, and each launch would wait for the next one in
+     * turn. One that is a little newer has usually passed too, and spares those calls. */
+    bool has_passed;
+    if (atomic_load(&stream->shared) && allowed - cost > LOOKAHEAD && !cw_fence_passed(needed))
+        CW_TRY(cw_fence_poll((cw_fence){stream, needed.position + LOOKAHEAD}, &has_passed));
+    return cw_fence_wait(needed);
 }
 
 /* The user may capture the stream later, and then no event could be recorded. */

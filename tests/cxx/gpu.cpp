@@ -270,14 +270,14 @@ Test(cxx, a_contained_fault_is_an_error_with_its_details) {
 // A checked launch fails after it has run.
 Test(cxx, a_checked_launch_that_fails_still_destroys_its_value_once) {
     const Scene s(cw::ContextOptions().strict(false).log([](const char *) {}));
-    const cw::Buffer small(s.ctx, sizeof(int), cw::BufferOptions().guarded().name("small"));
+    const cw::Buffer small(s.ctx, sizeof(int), cw::BufferOptions().guarded());
     const auto to = s.graph.input("to", s.out);
     s.graph.run(s.one_thread("read_constants"), to);
     int destroyed = 0;
     THROWS(s.graph.instantiate(cw::ExecOptions().checked()).launch(to.to(small).destroy([&] {
         destroyed++;
     })),
-           CW_E_STRAY_WRITE, "small");
+           CW_E_STRAY_WRITE, "input 'to'");
     cr_assert_eq(destroyed, 1);
 }
 

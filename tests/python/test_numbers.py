@@ -115,6 +115,15 @@ def test_a_plain_input_takes_the_type_of_its_first_use(add, graph, load):
     }
 
 
+def test_an_extern_c_kernel_has_its_types_from_its_ptx(load, graph):
+    module = load("fusion/activations.fatbin")
+    count, slope = graph.input("count", 4), graph.input("slope", 1)
+    items = graph.array("items", 4, count)
+    graph.run(module["leaky_relu"], items, items, count, slope, threads=count, block=32)
+    assert repr(slope.initial) == "1.0"
+    graph.check()
+
+
 def test_later_uses_get_it_converted_unless_digits_are_lost(add, graph):
     count, rough = graph.input("count", 300), graph.input("rough", 0.1)
     for type_name in "size_t", "int", "unsigned", "float":

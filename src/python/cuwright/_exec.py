@@ -163,8 +163,10 @@ _with_host_functions: "weakref.WeakSet[Exec]" = weakref.WeakSet()
 
 @atexit.register
 def _finish_host_functions() -> None:
-    """They cannot run once the interpreter has begun to shut down."""
-    for each in list(_with_host_functions):
-        if vars(each):
-            with suppress(Error):
-                _core.exec_wait(each._handle, 0)
+    """They cannot run once the interpreter has begun to shut down, nor report their failures."""
+    remaining = [each for each in _with_host_functions if vars(each)]
+    for each in remaining:
+        with suppress(Error):
+            _core.exec_wait(each._handle, 0)
+    for each in remaining:
+        each._raise_host_failure()

@@ -83,9 +83,10 @@ def kind_for(number: Any, kind: ParamKind, size: int, type_name: str | None) -> 
 
 def kind_beside(own: ValueKind, kind: ParamKind, size: int, type_name: str | None) -> ValueKind:
     """The scalar that a parameter needs in place of `own`. Signedness alone changes nothing."""
-    if kind == ParamKind.FLOAT:
+    if kind == ParamKind.FLOAT or (kind == ParamKind.UNKNOWN and own in _FLOATS.values()):
         return _FLOATS.get(size, own)
-    if kind != ParamKind.INTEGER or size not in _SIGNED or own in (_SIGNED[size], _UNSIGNED[size]):
+    is_integer_wanted = kind in (ParamKind.INTEGER, ParamKind.UNKNOWN) and size in _SIGNED
+    if not is_integer_wanted or own in (_SIGNED[size], _UNSIGNED[size]):
         return own
     return kind_for(0, kind, size, type_name)
 
