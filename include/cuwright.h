@@ -1461,7 +1461,9 @@ typedef struct cw_assignment {
      * that captured such a launch are gone. That is noticed by a wait or a poll, and by launches,
      * which let up to 16 values of up to 1 MiB in all gather first. A launch waits for earlier ones
      * while their values hold over a sixteenth of the device's memory. Unlike any other `destroy`,
-     * it is also called if the value is refused, since a launch that fails may have run. */
+     * it is also called if the value is refused, since a launch that fails may have run. And it is
+     * called at once if the input has this value with this `destroy` and `user` already, so that
+     * it can drop one of several references. */
     void (*destroy)(void *user);
     void *user;
 } cw_assignment;

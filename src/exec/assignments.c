@@ -20,20 +20,22 @@ cw_status cw_assignments_init(cw_assignments *assignments, const cw_assignment *
     return assignments->applied ? CW_OK : cw_fail_memory();
 }
 
-static cw_status apply(cw_exec *exec, const cw_assignment *given, cw_applied_assignment *out) {
-    cw_owner *owner = NULL;
+/* Gives the input the assignment's owner, unless it has that one for the same memory already. */
+static cw_status change_owner(cw_exec *exec, const cw_assignment *given,
+                              cw_applied_assignment *applied) {
+    cw_setting *setting = &exec->inputs.settings[applied->old.index];
+    const cw_owner *present = setting->owner;
+    const bool is_same = present ? given->destroy && present->destroy == given->destroy &&
+                                       present->user == given->user && !applied->old.has_changed
+                                 : !given->destroy;
+    if (is_same)
+        return CW_OK;
     if (given->destroy)
-        CW_TRY(cw_owner_create(&owner));
-    const cw_status status =
-        cw_inputs_set(&exec->inputs, &exec->program, &given->input, &given->value, &out->old);
-    if (status != CW_OK) {
-        cw_release(owner);
-        return status;
-    }
-    cw_setting *setting = &exec->inputs.settings[out->old.index];
-    out->old_owner = setting->owner;
-    out->old_owner_since = setting->owner_since;
-    out->owner = setting->owner = owner;
+        CW_TRY(cw_owner_create(&applied->owner));
+    applied->has_changed_owner = true;
+    applied->old_owner = setting->owner;
+    applied->old_owner_since = setting->owner_since;
+    setting->owner = applied->owner;
     setting->owner_since = exec->log.latest;
     return CW_OK;
 }
@@ -41,9 +43,14 @@ static cw_status apply(cw_exec *exec, const cw_assignment *given, cw_applied_ass
 cw_status cw_assignments_apply(cw_assignments *assignments, cw_exec *exec) {
     bool replaces_owner = false;
     for (size_t i = 0; i < assignments->count; i++) {
-        CW_TRY(apply(exec, &assignments->given[i], &assignments->applied[i]));
+        const cw_assignment *given = &assignments->given[i];
+        cw_applied_assignment *applied = &assignments->applied[i];
+        applied->has_changed_owner = false;
+        applied->owner = applied->old_owner = NULL;
+        CW_TRY(cw_inputs_set(&exec->inputs, &exec->program, given, &applied->old));
         assignments->applied_count++;
-        replaces_owner |= assignments->applied[i].old_owner != NULL;
+        CW_TRY(change_owner(exec, given, applied));
+        replaces_owner |= applied->old_owner != NULL;
     }
     if (!replaces_owner)
         return CW_OK;
@@ -54,6 +61,8 @@ cw_status cw_assignments_apply(cw_assignments *assignments, cw_exec *exec) {
 
 static void undo(cw_exec *exec, cw_applied_assignment *applied) {
     cw_inputs_undo(&exec->inputs, &exec->program, &applied->old);
+    if (!applied->has_changed_owner)
+        return;
     cw_setting *setting = &exec->inputs.settings[applied->old.index];
     setting->owner = applied->old_owner;
     setting->owner_since = applied->old_owner_since;
@@ -91,8 +100,9 @@ void cw_assignments_free(cw_assignments *assignments) {
         cw_release(assignments->applied[i].old_owner);
         free(assignments->applied[i].old.bytes);
     }
-    for (size_t i = 0; !assignments->is_kept && i < assignments->count; i++)
-        if (assignments->given[i].destroy)
+    for (size_t i = 0; i < assignments->count; i++)
+        if (assignments->given[i].destroy &&
+            !(assignments->is_kept && assignments->applied[i].has_changed_owner))
             assignments->given[i].destroy(assignments->given[i].user);
     cw_fence_store(&assignments->last, (cw_fence){0});
     if (assignments->applied != assignments->few)

@@ -6,6 +6,7 @@
 
 typedef struct cw_applied_assignment {
     cw_old_value old;
+    bool has_changed_owner;
     cw_owner *owner; /* the new one, or NULL */
     cw_owner *old_owner;
     cw_ticket old_owner_since;

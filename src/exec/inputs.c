@@ -116,11 +116,23 @@ static cw_status check_value(const cw_program *program, const cw_input *input, c
     return cw_input_check_type(input, value.kind, value.size);
 }
 
-static cw_status check_memory(const cw_program *program, const cw_operand *value) {
+/* A library of arrays cuts many from one allocation, which cannot go while the present value's
+ * owner holds a part of it. So the driver need not be asked about another part. */
+static cw_status check_memory(const cw_program *program, cw_setting *setting,
+                              const cw_operand *present, bool has_owner, cw_operand *value) {
     if ((value->kind != CW_VALUE_DEVICE && value->kind != CW_VALUE_HOST) || !value->size)
         return CW_OK;
-    cw_memory_info allocation;
-    return cw_memory_query(program->context, value->kind, cw_operand_range(value), &allocation);
+    const cw_range range = cw_operand_range(value);
+    value->is_plain = has_owner && value->kind == CW_VALUE_DEVICE;
+    if (value->is_plain && present->is_plain && setting->owner &&
+        cw_range_holds(setting->allocation, cw_operand_range(present)) &&
+        cw_range_holds(setting->allocation, range))
+        return CW_OK;
+    cw_memory_info info;
+    CW_TRY(cw_memory_query(program->context, value->kind, range, &info));
+    value->is_plain &= info.memory_kind == CW_MEMORY_DEVICE && !info.foreign && !info.unmapped;
+    setting->allocation = info.mapped;
+    return CW_OK;
 }
 
 /* The caller's own memory may have been freed and allocated again, unless it has an owner. */
@@ -149,15 +161,21 @@ static void note_change(cw_inputs *inputs, cw_setting *setting, bool is_memory) 
     mark_users(inputs, setting, is_memory);
 }
 
+/* NULL if it is not simply one of this exec's inputs. */
+static cw_setting *find_setting(cw_inputs *inputs, const cw_program *program,
+                                const cw_value *input) {
+    const bool is_input = input->kind == CW_VALUE_INPUT && !input->flags_ &&
+                          input->as.u64 == program->serial && input->index_ < inputs->count;
+    return is_input ? &inputs->settings[input->index_] : NULL;
+}
+
 bool cw_inputs_set_scalar(cw_inputs *inputs, cw_program *program, const cw_value *input,
                           const cw_value *value) {
-    if (input->kind != CW_VALUE_INPUT || input->flags_ || input->as.u64 != program->serial ||
-        input->index_ >= inputs->count)
+    cw_setting *setting = find_setting(inputs, program, input);
+    if (!setting || setting->owner)
         return false;
     cw_operand *operand = &program->values.items[input->index_];
-    cw_setting *setting = &inputs->settings[input->index_];
-    if (value->kind != operand->kind || !cw_kind_is_scalar(value->kind) || value->flags_ ||
-        setting->owner)
+    if (value->kind != operand->kind || !cw_kind_is_scalar(value->kind) || value->flags_)
         return false;
     if (operand->as.bits != value->as.u64) {
         operand->as.bits = setting->value.as.u64 = value->as.u64;
@@ -198,16 +216,38 @@ static cw_status replace_bytes(cw_setting *setting, cw_old_value *change) {
     return CW_OK;
 }
 
-cw_status cw_inputs_set(cw_inputs *inputs, cw_program *program, const cw_value *input,
-                        const cw_value *value, cw_old_value *old) {
+/* A number, or the memory that the input has and keeps, needs no checks. */
+static bool set_quickly(cw_inputs *inputs, cw_program *program, const cw_assignment *given,
+                        cw_old_value *old) {
+    const cw_setting *setting = find_setting(inputs, program, &given->input);
+    if (!setting)
+        return false;
+    *old = (cw_old_value){.index = given->input.index_,
+                          .value = setting->value,
+                          .operand = program->values.items[given->input.index_]};
+    if (given->value.kind == CW_VALUE_DEVICE)
+        return setting->owner && setting->value.kind == CW_VALUE_DEVICE && !setting->value.flags_ &&
+               !given->value.flags_ && given->value.as.address == setting->value.as.address &&
+               given->value.size == setting->value.size;
+    old->has_changed = old->value.as.u64 != given->value.as.u64;
+    return cw_inputs_set_scalar(inputs, program, &given->input, &given->value);
+}
+
+cw_status cw_inputs_set(cw_inputs *inputs, cw_program *program, const cw_assignment *given,
+                        cw_old_value *old) {
+    if (set_quickly(inputs, program, given, old))
+        return CW_OK;
+    const cw_value *value = &given->value;
     const cw_input *record;
-    CW_TRY(cw_program_find_input(program, *input, &record));
+    CW_TRY(cw_program_find_input(program, given->input, &record));
     *old = (cw_old_value){.index = record->index, .value = *value};
     cw_setting *setting = &inputs->settings[record->index];
     CW_TRY_AT(check_value(program, record, *value, &old->operand), "input '%s'", record->name);
-    if (is_same(setting, &program->values.items[record->index], &old->operand))
+    const cw_operand *present = &program->values.items[record->index];
+    if (is_same(setting, present, &old->operand))
         return CW_OK;
-    CW_TRY_AT(check_memory(program, &old->operand), "input '%s'", record->name);
+    CW_TRY_AT(check_memory(program, setting, present, given->destroy, &old->operand), "input '%s'",
+              record->name);
     if (value->kind == CW_VALUE_BYTES)
         CW_TRY(replace_bytes(setting, old));
     old->held = cw_retain(cw_operand_object(&old->operand));

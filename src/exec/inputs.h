@@ -15,6 +15,7 @@ typedef struct cw_setting {
 
     cw_owner *owner;       /* of the value's memory, or NULL */
     cw_ticket owner_since; /* the exec's latest launch when the owner was given */
+    cw_range allocation;   /* that the driver last gave for its memory */
 
     CW_VEC(uint32_t) dependents; /* the values that are derived from it */
     bool has_new_arguments;      /* it is derived, and one of those has changed */
@@ -56,8 +57,8 @@ typedef struct cw_old_value {
  * number of the right kind. It is false for all else. */
 bool cw_inputs_set_scalar(cw_inputs *inputs, cw_program *program, const cw_value *input,
                           const cw_value *value);
-cw_status cw_inputs_set(cw_inputs *inputs, cw_program *program, const cw_value *input,
-                        const cw_value *value, cw_old_value *old);
+cw_status cw_inputs_set(cw_inputs *inputs, cw_program *program, const cw_assignment *given,
+                        cw_old_value *old);
 
 /* Puts the old value back. `old->held` is then the object of the value that was undone. */
 void cw_inputs_undo(cw_inputs *inputs, cw_program *program, cw_old_value *old);

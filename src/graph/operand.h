@@ -42,6 +42,8 @@ typedef struct cw_operand {
     bool sliced;
     bool is_array;  /* it is an array */
     bool is_misfit; /* it is the value of a derived slice that does not fit, and so is empty */
+    bool is_plain;  /* it is a cw_device that was found to be ordinary memory of this GPU, and that
+                       has an owner to keep it so */
     union {
         /* A scalar, in its first bytes; an address; or a texture or surface object. */
         uint64_t bits;

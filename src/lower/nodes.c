@@ -34,7 +34,8 @@ static cw_status locate(cw_locator *locator, const cw_operand *memory, cw_addres
         info = memory->as.buffer->borrowed;
     else if (memory->kind == CW_VALUE_BUFFER && memory->as.buffer->data)
         info.memory_kind = CW_MEMORY_PINNED;
-    else if ((memory->kind == CW_VALUE_DEVICE || memory->kind == CW_VALUE_HOST) && memory->size)
+    else if ((memory->kind == CW_VALUE_DEVICE || memory->kind == CW_VALUE_HOST) && memory->size &&
+             !memory->is_plain)
         CW_TRY(find_allocation(locator, memory->kind, range, &info));
     *out = (cw_address){.offset = range.begin,
                         .memory_kind = (uint8_t)info.memory_kind,

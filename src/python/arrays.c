@@ -30,7 +30,7 @@ static const cw_dlpack_tensor *adopt_versioned(cw_dlpack_versioned *managed, cw_
         return NULL;
     }
     /* Writes to a copy would be lost. */
-    owner->is_read_only = managed->flags & (CW_DLPACK_READ_ONLY | CW_DLPACK_IS_COPY);
+    owner->facts.is_read_only = managed->flags & (CW_DLPACK_READ_ONLY | CW_DLPACK_IS_COPY);
     return &managed->tensor;
 }
 
@@ -95,7 +95,7 @@ static bool count_items(const cw_dlpack_tensor *tensor, uint64_t *out) {
     return false;
 }
 
-static bool describe(const cw_dlpack_tensor *tensor, cw_py_value *out) {
+static bool describe(const cw_dlpack_tensor *tensor, cw_value *out_memory, cw_py_array_facts *out) {
     uint64_t count;
     if (!count_items(tensor, &count))
         return false;
@@ -106,11 +106,11 @@ static bool describe(const cw_dlpack_tensor *tensor, cw_py_value *out) {
     switch (tensor->device_type) {
     case CW_DLPACK_CPU:
     case CW_DLPACK_CUDA_HOST:
-        out->value = cw_host((void *)address, size);
+        *out_memory = cw_host((void *)address, size);
         return true;
     case CW_DLPACK_CUDA:
     case CW_DLPACK_MANAGED:
-        out->value = cw_device(address, size);
+        *out_memory = cw_device(address, size);
         return true;
     default:
         PyErr_Format(PyExc_ValueError,
@@ -123,10 +123,28 @@ static bool describe(const cw_dlpack_tensor *tensor, cw_py_value *out) {
 cw_py_value *cw_py_export_array(const cw_py_library *library, PyObject *array) {
     cw_py_value *value = cw_py_value_create(cw_null(), NULL);
     const cw_dlpack_tensor *tensor = value ? get_tensor(library, array, value) : NULL;
-    if (tensor && describe(tensor, value))
+    if (tensor && describe(tensor, &value->value, &value->facts))
         return value;
     Py_XDECREF((PyObject *)value);
     return NULL;
+}
+
+PyObject *cw_py_describe_array(const cw_py_library *library, PyObject *array, cw_value *out_memory,
+                               cw_py_array_facts *out) {
+    if (library->arrays_own && library->exchange && library->exchange->describe_array) {
+        cw_dlpack_tensor tensor;
+        if (library->exchange->describe_array(array, &tensor) != 0)
+            return NULL;
+        out->is_read_only = false;
+        if (tensor.type_code != CW_DLPACK_COMPLEX)
+            return describe(&tensor, out_memory, out) ? Py_NewRef(array) : NULL;
+    }
+    cw_py_value *value = cw_py_export_array(library, array);
+    if (value) {
+        *out_memory = value->value;
+        *out = value->facts;
+    }
+    return (PyObject *)value;
 }
 
 PyObject *cw_py_current_stream(const cw_py_library *library, int device) {
@@ -154,12 +172,15 @@ static const cw_dlpack_exchange *find_exchange(PyObject *capsule) {
 static PyObject *new_library(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
     (void)kwargs;
     PyObject *exchange, *get_stream;
-    if (!PyArg_ParseTuple(args, "OO", &exchange, &get_stream))
+    int arrays_stay, arrays_own;
+    if (!PyArg_ParseTuple(args, "OOpp", &exchange, &get_stream, &arrays_stay, &arrays_own))
         return NULL;
     cw_py_library *self = (cw_py_library *)PyType_GenericAlloc(type, 0);
     if (self) {
         self->exchange = find_exchange(exchange); /* which lasts as long as the process */
         self->get_stream = get_stream == Py_None ? NULL : Py_NewRef(get_stream);
+        self->arrays_stay = arrays_stay;
+        self->arrays_own = arrays_own;
     }
     return (PyObject *)self;
 }
@@ -191,8 +212,11 @@ bool cw_py_add_arrays(PyObject *module) {
     PyType_Spec spec = {"cuwright._core.Library", sizeof(cw_py_library), 0, 0, slots};
     method_name = PyUnicode_InternFromString("__dlpack__");
     no_args = PyTuple_New(0);
-    keywords[false] = Py_BuildValue("{s(ii)}", "max_version", 1, 1);
-    keywords[true] = Py_BuildValue("{s(ii)si}", "max_version", 1, 1, "stream", -1);
+
+    /* Interned keywords are found much sooner. */
+    keywords[false] = Py_BuildValue("{N(ii)}", PyUnicode_InternFromString("max_version"), 1, 1);
+    keywords[true] = Py_BuildValue("{N(ii)Ni}", PyUnicode_InternFromString("max_version"), 1, 1,
+                                   PyUnicode_InternFromString("stream"), -1);
     return method_name && no_args && keywords[false] && keywords[true] &&
            cw_py_add_type(module, &spec, &cw_py_library_type);
 }

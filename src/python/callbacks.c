@@ -59,7 +59,26 @@ int cw_py_run_derived(void *user, const cw_value *args, void *result) {
     return conclude(bytes, gil);
 }
 
+static _Thread_local cw_py_dropped *gathering;
+
+void cw_py_dropped_begin(cw_py_dropped *dropped) {
+    dropped->count = 0;
+    dropped->outer = gathering;
+    gathering = dropped;
+}
+
+void cw_py_dropped_end(cw_py_dropped *dropped) {
+    gathering = dropped->outer;
+    for (size_t i = 0; i < dropped->count; i++)
+        Py_DECREF(dropped->items[i]);
+}
+
 void cw_py_destroy(void *user) {
+    cw_py_dropped *dropped = gathering;
+    if (dropped && dropped->count < sizeof dropped->items / sizeof *dropped->items) {
+        dropped->items[dropped->count++] = user;
+        return;
+    }
     if (!Py_IsInitialized())
         return;
     const PyGILState_STATE gil = PyGILState_Ensure();

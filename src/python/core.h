@@ -18,8 +18,6 @@
 /* ISO C has no cast from a function to the void * of a PyType_Slot. */
 #define CW_PY_SLOT(id, function) \
     { id, __extension__(void *)(function) }
-#define CW_PY_FASTCALL(name, function) \
-    { name, (PyCFunction)(void (*)(void))(function), METH_FASTCALL, NULL }
 
 /* ---- module.c ---- */
 
@@ -28,8 +26,6 @@ bool cw_py_add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **out);
 
 /* Ends the tp_dealloc of such a type. */
 void cw_py_free(void *object);
-
-bool cw_py_check_arg_count(Py_ssize_t given, Py_ssize_t wanted);
 
 /* ---- status.c ---- */
 
@@ -76,6 +72,13 @@ void cw_py_release_postponed(void);
 
 /* ---- value.c ---- */
 
+/* What DLPack says of an array, besides where it is. */
+typedef struct cw_py_array_facts {
+    uint32_t item_type; /* the bytes of its DLDataType */
+    int32_t device;     /* the GPU that it is on, or -1 */
+    bool is_read_only;
+} cw_py_array_facts;
+
 typedef struct cw_py_value {
     PyObject ob_base;
     cw_value value;
@@ -84,9 +87,7 @@ typedef struct cw_py_value {
     /* For an array from DLPack. */
     void *managed;
     void (*delete_managed)(void *managed);
-    uint32_t item_type; /* the bytes of its DLDataType */
-    int32_t device;     /* the GPU that it is on, or -1 */
-    bool is_read_only;
+    cw_py_array_facts facts;
 } cw_py_value;
 
 extern PyTypeObject *cw_py_value_type;
@@ -109,6 +110,8 @@ typedef struct cw_py_library {
     PyObject ob_base;
     const struct cw_dlpack_exchange *exchange; /* or NULL */
     PyObject *get_stream;                      /* or NULL */
+    bool arrays_stay; /* an array has the same memory for as long as it lives */
+    bool arrays_own;  /* a reference to an array keeps its memory, and none is read-only */
 } cw_py_library;
 
 extern PyTypeObject *cw_py_library_type;
@@ -122,6 +125,10 @@ static inline bool cw_py_has_current_stream(const cw_py_library *library) {
 /* The array's memory, which the value keeps alive. */
 cw_py_value *cw_py_export_array(const cw_py_library *library, PyObject *array);
 
+/* The same, as quickly as the library allows. It returns the object that keeps the memory alive. */
+PyObject *cw_py_describe_array(const cw_py_library *library, PyObject *array, cw_value *out_memory,
+                               cw_py_array_facts *out);
+
 /* A CUstream as an int, an object of the library's own, or None if it has no current stream. */
 PyObject *cw_py_current_stream(const cw_py_library *library, int device);
 
@@ -131,6 +138,17 @@ void cw_py_run_host(void *user, const cw_value *args);
 int cw_py_run_capture(void *user, struct CUstream_st *stream, const cw_value *args);
 int cw_py_run_derived(void *user, const cw_value *args, void *result);
 void cw_py_destroy(void *user);
+
+/* Between these two, which are called with the GIL, cw_py_destroy need not take it on this thread:
+ * the second drops the references. */
+typedef struct cw_py_dropped {
+    size_t count;
+    PyObject *items[40];
+    struct cw_py_dropped *outer;
+} cw_py_dropped;
+
+void cw_py_dropped_begin(cw_py_dropped *dropped);
+void cw_py_dropped_end(cw_py_dropped *dropped);
 
 /* ---- functions.c and launcher.c ---- */
 

@@ -47,7 +47,7 @@ typedef struct cw_dlpack_exchange {
     void (*allocate)(void);
     int (*export_array)(void *array, cw_dlpack_versioned **out); /* with no synchronisation */
     void (*import_array)(void);
-    void (*describe_array)(void);
+    int (*describe_array)(void *array, cw_dlpack_tensor *out); /* which owns nothing; or NULL */
     int (*get_stream)(int32_t device_type, int32_t device, void **out);
 } cw_dlpack_exchange;
 

@@ -37,8 +37,9 @@ static bool prepare(cw_py_scope *scope, const cw_py_field *params, PyObject *con
     Py_ssize_t wanted = 0;
     for (size_t i = 0; params[i].type; i++)
         wanted += !params[i].is_output;
-    if (!cw_py_check_arg_count(arg_count, wanted))
-        return false;
+    if (arg_count != wanted)
+        return PyErr_Format(PyExc_TypeError, "%zd arguments are needed, not %zd", wanted,
+                            arg_count);
     for (size_t i = 0; params[i].type; i++)
         if (params[i].is_output ? !prepare_output(scope, &params[i], &slots[i])
                                 : !cw_py_store(scope, &params[i], *args++, &slots[i]))
@@ -316,7 +317,7 @@ static cw_status cw_graph_get_edge_ends(const cw_graph *graph, cw_node *ends, si
     }
 FUNCTIONS(DEFINE)
 
-#define LIST(name, ...) CW_PY_FASTCALL(#name, invoke_##name),
+#define LIST(name, ...) {#name, (PyCFunction)(void (*)(void))invoke_##name, METH_FASTCALL, NULL},
 
 bool cw_py_add_functions(PyObject *module) {
     static PyMethodDef functions[] = {FUNCTIONS(LIST){0}};

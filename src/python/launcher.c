@@ -9,6 +9,7 @@
 typedef struct content {
     PyObject *object;  /* as it was given, for memory */
     PyObject *library; /* of the arrays in it */
+    PyObject *owner;   /* which keeps its memory alive */
     bool is_dropped;   /* it was an array that is no longer kept */
 } content;
 
@@ -25,17 +26,17 @@ typedef struct slot {
     /* Of the last bare array that passed. */
     PyObject *array_type;
     cw_py_library *array_library;
-    uint32_t item_type;
-    bool is_read_only;
+    cw_py_array_facts facts;
 } slot;
 
 typedef struct launcher {
     PyObject ob_base;
     PyObject *handle;
-    PyObject *slots;        /* a mapping that makes them as they are asked for */
-    PyObject *memory_slots; /* a list of those among them that take memory */
-    PyObject *libraries;    /* a tuple of those of the arrays in the graph itself */
-    PyObject *streams;      /* the context's */
+    PyObject *slots;         /* a mapping that makes them as they are asked for */
+    PyObject *memory_slots;  /* a list of those among them that take memory */
+    PyObject *libraries;     /* a tuple of those of the arrays in the graph itself */
+    PyObject *streams;       /* the context's */
+    PyObject *before_launch; /* a function, or NULL */
     int device;
     bool keeps_arrays;
 
@@ -45,7 +46,7 @@ typedef struct launcher {
 
 typedef struct change {
     slot *slot;
-    PyObject *value; /* NULL for a plain number */
+    PyObject *owner; /* of what the value points to; NULL for a plain number */
     content content; /* the new one until it is swapped in, and then the old */
 } change;
 
@@ -62,6 +63,7 @@ static PyTypeObject *slot_type;
 static PyTypeObject *launcher_type;
 static PyObject *borrow_name; /* of the methods of `streams` */
 static PyObject *current_name;
+static PyObject *stream_name; /* the keyword */
 
 static void replace(PyObject **place, PyObject *object) {
     PyObject *old = *place;
@@ -84,85 +86,137 @@ static bool convert_number(const slot *to, PyObject *object, cw_value *out) {
     return false;
 }
 
-static bool convert_known_array(const launcher *self, PyObject *object, change *out) {
-    const slot *to = out->slot;
+static bool convert_known_array(PyObject *object, change *item, cw_value *out) {
+    const slot *to = item->slot;
     if ((PyObject *)Py_TYPE(object) != to->array_type)
         return false;
-    PyObject *library = Py_NewRef((PyObject *)to->array_library);
-    cw_py_value *value = cw_py_export_array((cw_py_library *)library, object);
-    if (value && value->device == self->device && value->item_type == to->item_type &&
-        value->is_read_only == to->is_read_only) {
-        out->value = (PyObject *)value;
-        out->content.library = library;
+    const cw_py_array_facts known = to->facts;
+    cw_py_library *library = (cw_py_library *)Py_NewRef((PyObject *)to->array_library);
+    cw_py_array_facts facts = known;
+    if (library->arrays_stay && object == to->now.object) {
+        item->owner = Py_NewRef(to->now.owner);
+        *out = ((cw_py_value *)item->owner)->value;
+    } else {
+        item->owner = cw_py_describe_array(library, object, out, &facts);
+    }
+    if (item->owner && facts.device == known.device && facts.item_type == known.item_type &&
+        facts.is_read_only == known.is_read_only) {
+        item->content.library = (PyObject *)library;
         return true;
     }
     PyErr_Clear();
-    Py_XDECREF((PyObject *)value);
-    Py_DECREF(library);
+    Py_CLEAR(item->owner);
+    Py_DECREF((PyObject *)library);
     return false;
 }
 
-static bool convert_in_python(PyObject *object, change *out) {
-    slot *to = out->slot;
+static bool convert_in_python(PyObject *object, change *item, cw_value *out) {
+    slot *to = item->slot;
     PyObject *result = PyObject_CallFunctionObjArgs(to->convert, object, NULL);
     cw_py_value *value;
     PyObject *library;
     int is_bare;
-    const bool is_converted =
-        result && PyArg_ParseTuple(result, "O!Op", cw_py_value_type, &value, &library, &is_bare);
-    if (is_converted) {
-        out->value = Py_NewRef((PyObject *)value);
-        out->content.library = Py_IS_TYPE(library, cw_py_library_type) ? Py_NewRef(library) : NULL;
+    if (!result ||
+        !PyArg_ParseTuple(result, "O!Op", cw_py_value_type, &value, &library, &is_bare)) {
+        Py_XDECREF(result);
+        return false;
     }
-    if (is_converted && is_bare && out->content.library) {
-        to->item_type = value->item_type;
-        to->is_read_only = value->is_read_only;
+    *out = value->value;
+    item->owner = Py_NewRef((PyObject *)value);
+    item->content.library = Py_IS_TYPE(library, cw_py_library_type) ? Py_NewRef(library) : NULL;
+    if (is_bare && item->content.library) {
+        to->facts = value->facts;
         replace((PyObject **)&to->array_library, library);
         replace(&to->array_type, (PyObject *)Py_TYPE(object));
     }
-    Py_XDECREF(result);
-    return is_converted;
+    Py_DECREF(result);
+    return true;
 }
 
-static bool convert(const launcher *self, PyObject *object, change *item, cw_assignment *out) {
-    *out = (cw_assignment){.input = item->slot->input};
-    if (is_scalar(item->slot->kind) && convert_number(item->slot, object, &out->value))
-        return true;
-    if (!convert_known_array(self, object, item) && !convert_in_python(object, item))
+static bool add_change(const launcher *self, PyObject *key, PyObject *object, changes *all) {
+    slot *to = (slot *)PyObject_GetItem(self->slots, key);
+    if (!to)
         return false;
-    out->value = ((cw_py_value *)item->value)->value;
-    if (is_scalar(item->slot->kind) || item->slot->kind == CW_VALUE_BYTES)
+    change *item = &all->items[all->count];
+    cw_assignment *out = &all->assignments[all->count++];
+    *item = (change){.slot = to};
+    *out = (cw_assignment){.input = to->input};
+    if (is_scalar(to->kind) && convert_number(to, object, &out->value))
+        return true;
+    if (!convert_known_array(object, item, &out->value) &&
+        !convert_in_python(object, item, &out->value))
+        return false;
+    if (is_scalar(to->kind) || to->kind == CW_VALUE_BYTES)
         return true;
 
     const cw_py_library *library = (cw_py_library *)item->content.library;
     item->content.is_dropped = !self->keeps_arrays && library && cw_py_has_current_stream(library);
     if (!item->content.is_dropped) {
         item->content.object = Py_NewRef(object);
+        item->content.owner = Py_NewRef(item->owner);
         out->destroy = cw_py_destroy;
-        out->user = item->value;
+        out->user = item->owner;
     }
     return true;
 }
 
-static bool collect(const launcher *self, PyObject *values, changes *out) {
-    const size_t room = (size_t)PyDict_Size(values);
-    const bool are_few = room <= sizeof out->few_items / sizeof *out->few_items;
+/* The arguments of a method, as Python passes them. */
+typedef struct call {
+    PyObject *const *args;
+    Py_ssize_t count;
+    PyObject *keywords; /* or NULL */
+} call;
+
+/* Gives the items of the one positional argument as a new list, or NULL with no exception set. */
+static PyObject *list_pairs(call given) {
+    if (!given.count || (given.count == 1 && given.args[0] == Py_None))
+        return NULL;
+    if (given.count > 1 || !PyDict_Check(given.args[0]))
+        return PyErr_Format(PyExc_TypeError, "inputs are set by keywords, or by one dict");
+    return PyDict_Items(given.args[0]);
+}
+
+static bool is_stream_keyword(PyObject *name) {
+    return name == stream_name ||
+           (PyUnicode_GetLength(name) == 6 && PyUnicode_Compare(name, stream_name) == 0);
+}
+
+/* With an `out_stream`, the keyword `stream` names no input. Free `out` even after a failure. */
+static bool collect(const launcher *self, call given, changes *out, PyObject **out_stream) {
     out->count = 0;
-    out->items = are_few ? out->few_items : PyMem_Calloc(room, sizeof *out->items);
-    out->assignments = are_few ? out->few_assignments : PyMem_Calloc(room, sizeof(cw_assignment));
-    if (!out->items || !out->assignments)
-        return PyErr_NoMemory();
-    PyObject *key, *object;
-    for (Py_ssize_t position = 0; PyDict_Next(values, &position, &key, &object);) {
-        PyObject *found = PyObject_GetItem(self->slots, key);
-        if (!found)
-            return false;
-        change *item = &out->items[out->count];
-        *item = (change){.slot = (slot *)found};
-        if (!convert(self, object, item, &out->assignments[out->count++]))
-            return false;
+    out->items = out->few_items;
+    out->assignments = out->few_assignments;
+    PyObject *pairs = list_pairs(given);
+    if (!pairs && given.count && PyErr_Occurred())
+        return false;
+    const Py_ssize_t pair_count = pairs ? PyList_Size(pairs) : 0;
+    const Py_ssize_t keyword_count = given.keywords ? PyTuple_Size(given.keywords) : 0;
+    const size_t room = (size_t)(pair_count + keyword_count);
+    if (room > sizeof out->few_items / sizeof *out->few_items) {
+        out->items = PyMem_Calloc(room, sizeof *out->items);
+        out->assignments = PyMem_Calloc(room, sizeof *out->assignments);
     }
-    return true;
+    bool is_fine = (out->items && out->assignments) || PyErr_NoMemory();
+    for (Py_ssize_t i = 0; is_fine && i < pair_count; i++) {
+        PyObject *key, *object;
+        is_fine = PyArg_ParseTuple(PyList_GetItem(pairs, i), "OO", &key, &object) &&
+                  add_change(self, key, object, out);
+    }
+    Py_XDECREF(pairs);
+    for (Py_ssize_t i = 0; is_fine && i < keyword_count; i++) {
+        PyObject *name = PyTuple_GetItem(given.keywords, i);
+        if (out_stream && is_stream_keyword(name))
+            *out_stream = given.args[given.count + i];
+        else
+            is_fine = add_change(self, name, given.args[given.count + i], out);
+    }
+    return is_fine;
+}
+
+static void free_content(const content *held) {
+    Py_XDECREF(held->object);
+    Py_XDECREF(held->library);
+    Py_XDECREF(held->owner);
 }
 
 static void swap_contents(changes *all) {
@@ -175,9 +229,8 @@ static void swap_contents(changes *all) {
 
 static void free_changes(changes *all) {
     for (Py_ssize_t i = 0; i < all->count; i++) {
-        Py_XDECREF(all->items[i].value);
-        Py_XDECREF(all->items[i].content.object);
-        Py_XDECREF(all->items[i].content.library);
+        Py_XDECREF(all->items[i].owner);
+        free_content(&all->items[i].content);
         Py_DECREF((PyObject *)all->items[i].slot);
     }
     if (all->items != all->few_items) {
@@ -262,11 +315,12 @@ static PyObject *find_current_stream(launcher *self, const changes *all) {
     return stream;
 }
 
-/* `given` is a Handle, or None for the current stream. */
+/* `given` is the user's stream, or None for the current one. */
 static PyObject *choose_stream(launcher *self, const changes *all, PyObject *given) {
     if (!check_none_is_dropped(self, all))
         return NULL;
-    return given == Py_None ? find_current_stream(self, all) : Py_NewRef(given);
+    return given == Py_None ? find_current_stream(self, all)
+                            : PyObject_CallMethodObjArgs(self->streams, borrow_name, given, NULL);
 }
 
 /* ---- The methods ---- */
@@ -281,6 +335,8 @@ static bool apply(const launcher *self, changes *all, PyObject *stream, cw_ticke
     for (Py_ssize_t i = 0; i < all->count; i++)
         Py_XINCREF((PyObject *)all->assignments[i].user);
 
+    cw_py_dropped dropped;
+    cw_py_dropped_begin(&dropped);
     PyThreadState *thread = PyEval_SaveThread();
     const size_t count = (size_t)all->count;
     const cw_status status =
@@ -290,28 +346,49 @@ static bool apply(const launcher *self, changes *all, PyObject *stream, cw_ticke
 
     if (status == CW_OK || status == CW_E_STRAY_WRITE || status == CW_E_CONTAINED_FAULT)
         swap_contents(all);
-    return cw_py_finish(status);
+    const bool is_fine = cw_py_finish(status);
+    cw_py_dropped_end(&dropped);
+    return is_fine;
 }
 
-/* launch(values: dict, stream: Handle | None, wants_ticket: bool) */
-static PyObject *launch(PyObject *object, PyObject *const *args, Py_ssize_t arg_count) {
-    launcher *self = (launcher *)object;
-    if (!cw_py_check_arg_count(arg_count, 3))
-        return NULL;
+static bool set_and_launch(launcher *self, call given, cw_ticket *out_ticket) {
+    if (self->before_launch) {
+        PyObject *result = PyObject_CallNoArgs(self->before_launch);
+        Py_XDECREF(result);
+        if (!result)
+            return false;
+    }
     changes all;
-    cw_ticket ticket = 0;
-    PyObject *stream = collect(self, args[0], &all) ? choose_stream(self, &all, args[1]) : NULL;
-    const bool is_launched =
-        stream && apply(self, &all, stream, args[2] == Py_True ? &ticket : NULL);
+    PyObject *wanted = Py_None;
+    PyObject *stream =
+        collect(self, given, &all, &wanted) ? choose_stream(self, &all, wanted) : NULL;
+    const bool is_launched = stream && apply(self, &all, stream, out_ticket);
     Py_XDECREF(stream);
     free_changes(&all);
-    return is_launched ? PyLong_FromUnsignedLongLong(ticket) : NULL;
+    return is_launched;
 }
 
-static PyObject *set(PyObject *object, PyObject *values) {
+static PyObject *launch(PyObject *object, PyObject *const *args, Py_ssize_t count,
+                        PyObject *keywords) {
+    return set_and_launch((launcher *)object, (call){args, count, keywords}, NULL)
+               ? Py_NewRef(Py_None)
+               : NULL;
+}
+
+static PyObject *launch_with_ticket(PyObject *object, PyObject *const *args, Py_ssize_t count,
+                                    PyObject *keywords) {
+    cw_ticket ticket = 0;
+    return set_and_launch((launcher *)object, (call){args, count, keywords}, &ticket)
+               ? PyLong_FromUnsignedLongLong(ticket)
+               : NULL;
+}
+
+static PyObject *set(PyObject *object, PyObject *const *args, Py_ssize_t count,
+                     PyObject *keywords) {
+    const launcher *self = (launcher *)object;
     changes all;
     const bool is_set =
-        collect((launcher *)object, values, &all) && apply((launcher *)object, &all, NULL, NULL);
+        collect(self, (call){args, count, keywords}, &all, NULL) && apply(self, &all, NULL, NULL);
     free_changes(&all);
     return is_set ? Py_NewRef(Py_None) : NULL;
 }
@@ -344,8 +421,7 @@ static void free_slot(PyObject *object) {
     const slot *self = (slot *)object;
     Py_DECREF(self->name);
     Py_DECREF(self->convert);
-    Py_XDECREF(self->now.object);
-    Py_XDECREF(self->now.library);
+    free_content(&self->now);
     Py_XDECREF(self->array_type);
     Py_XDECREF((PyObject *)self->array_library);
     cw_py_free(object);
@@ -353,10 +429,11 @@ static void free_slot(PyObject *object) {
 
 static PyObject *new_launcher(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
     (void)kwargs;
-    PyObject *handle, *slots, *memory_slots, *libraries, *streams;
+    PyObject *handle, *slots, *memory_slots, *libraries, *streams, *before_launch;
     int device, keeps_arrays;
-    if (!PyArg_ParseTuple(args, "OOO!O!Oip", &handle, &slots, &PyList_Type, &memory_slots,
-                          &PyTuple_Type, &libraries, &streams, &device, &keeps_arrays))
+    if (!PyArg_ParseTuple(args, "OOO!O!OipO", &handle, &slots, &PyList_Type, &memory_slots,
+                          &PyTuple_Type, &libraries, &streams, &device, &keeps_arrays,
+                          &before_launch))
         return NULL;
     launcher *self = (launcher *)PyType_GenericAlloc(type, 0);
     if (self) {
@@ -365,6 +442,7 @@ static PyObject *new_launcher(PyTypeObject *type, PyObject *args, PyObject *kwar
         self->memory_slots = Py_NewRef(memory_slots);
         self->libraries = Py_NewRef(libraries);
         self->streams = Py_NewRef(streams);
+        self->before_launch = before_launch == Py_None ? NULL : Py_NewRef(before_launch);
         self->device = device;
         self->keeps_arrays = keeps_arrays;
     }
@@ -378,18 +456,23 @@ static void free_launcher(PyObject *object) {
     Py_DECREF(self->memory_slots);
     Py_DECREF(self->libraries);
     Py_DECREF(self->streams);
+    Py_XDECREF(self->before_launch);
     Py_XDECREF(self->last_stream);
     Py_XDECREF(self->last_current);
     cw_py_free(object);
 }
+
+#define WITH_KEYWORDS(name) \
+    { #name, (PyCFunction)(void (*)(void))(name), METH_FASTCALL | METH_KEYWORDS, NULL }
 
 bool cw_py_add_launcher(PyObject *module) {
     static PyMemberDef members[] = {
         {"given", T_OBJECT_EX, offsetof(slot, now.object), READONLY, NULL},
         {"is_dropped", T_BOOL, offsetof(slot, now.is_dropped), READONLY, NULL},
         {0}};
-    static PyMethodDef methods[] = {CW_PY_FASTCALL("launch", launch),
-                                    {"set", set, METH_O, NULL},
+    static PyMethodDef methods[] = {WITH_KEYWORDS(launch),
+                                    WITH_KEYWORDS(launch_with_ticket),
+                                    WITH_KEYWORDS(set),
                                     {"stream_for_launch", stream_for_launch, METH_O, NULL},
                                     {0}};
     PyType_Slot of_slot[] = {CW_PY_SLOT(Py_tp_new, new_slot),
@@ -402,7 +485,8 @@ bool cw_py_add_launcher(PyObject *module) {
                                  {0}};
     borrow_name = PyUnicode_InternFromString("borrow");
     current_name = PyUnicode_InternFromString("current");
-    return borrow_name && current_name &&
+    stream_name = PyUnicode_InternFromString("stream");
+    return borrow_name && current_name && stream_name &&
            cw_py_add_type(module,
                           &(PyType_Spec){"cuwright._core.Slot", sizeof(slot), 0, 0, of_slot},
                           &slot_type) &&

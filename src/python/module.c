@@ -11,12 +11,6 @@ void cw_py_free(void *object) {
     Py_DECREF(type);
 }
 
-bool cw_py_check_arg_count(Py_ssize_t given, Py_ssize_t wanted) {
-    if (given != wanted)
-        PyErr_Format(PyExc_TypeError, "%zd arguments are needed, not %zd", wanted, given);
-    return given == wanted;
-}
-
 PyMODINIT_FUNC PyInit__core(void);
 
 PyMODINIT_FUNC PyInit__core(void) {

@@ -256,9 +256,9 @@ bool cw_py_add_value(PyObject *module) {
         {"kind", T_USHORT, offsetof(cw_py_value, value.kind), READONLY, NULL},
         {"size", T_ULONGLONG, offsetof(cw_py_value, value.size), READONLY, NULL},
         {"owner", T_OBJECT, offsetof(cw_py_value, owner), READONLY, NULL},
-        {"item_type", T_UINT, offsetof(cw_py_value, item_type), READONLY, NULL},
-        {"device", T_INT, offsetof(cw_py_value, device), READONLY, NULL},
-        {"is_read_only", T_BOOL, offsetof(cw_py_value, is_read_only), READONLY, NULL},
+        {"item_type", T_UINT, offsetof(cw_py_value, facts.item_type), READONLY, NULL},
+        {"device", T_INT, offsetof(cw_py_value, facts.device), READONLY, NULL},
+        {"is_read_only", T_BOOL, offsetof(cw_py_value, facts.is_read_only), READONLY, NULL},
         {0}};
     PyType_Slot slots[] = {CW_PY_SLOT(Py_tp_dealloc, free_value),
                            {Py_tp_methods, methods},

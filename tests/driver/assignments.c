@@ -79,14 +79,15 @@ Test(assignments, an_owner_goes_once_it_is_replaced_and_its_launches_are_done) {
     cr_assert(freed[0] == 1 && freed[1] == 1 && freed[2] == 1);
 }
 
+/* The fake driver says at first that an event is not ready, so some are left for the next poll. */
 Test(assignments, owners_do_not_pile_up_without_a_wait) {
     cw_exec *exec;
     OK(cw_graph_instantiate(graph, NULL, &exec));
     int freed = 0;
     for (int i = 0; i < 200; i++) {
-        const cw_assignment word = owned_word((size_t)i / 2 % 2, &freed);
+        const cw_assignment word = owned_word((size_t)i / 3 % 2, &freed);
         OK(cw_exec_set_and_launch(exec, &word, 1, NULL, NULL));
-        cr_assert_leq(i - freed, 16);
+        cr_assert(freed <= i && i - freed <= 40, "%d of %d", freed, i);
     }
     OK(cw_exec_release(exec));
     cr_assert_eq(freed, 200);

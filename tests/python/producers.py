@@ -9,6 +9,7 @@ import numpy as np
 
 CUDA, ROCM = 2, 10
 Deleter = CFUNCTYPE(None, c_void_p)
+Describe = CFUNCTYPE(c_int, ctypes.py_object, c_void_p)
 Export = CFUNCTYPE(c_int, ctypes.py_object, POINTER(c_void_p))
 GetStream = CFUNCTYPE(c_int, c_int32, c_int32, POINTER(c_void_p))
 
@@ -28,7 +29,7 @@ Versioned = record(
 )
 Exchange = record(
     ("version", 2 * c_uint32), ("older", c_void_p), ("allocate", c_void_p), ("export", Export),
-    ("to_python", c_void_p), ("describe", c_void_p), ("stream", GetStream),
+    ("to_python", c_void_p), ("describe", Describe), ("stream", GetStream),
 )
 
 exported = {}  # by address, until their deleter is called
@@ -40,9 +41,7 @@ def capsule(address, name):
     return make(("PyCapsule_New", ctypes.pythonapi))(address, name, None)
 
 
-class Old:
-    """Its __dlpack__ is older than version 1.0."""
-
+class Memory:
     def __init__(self, context, shape=(1,), dtype="i4", strides=None, device=(CUDA, 0), flags=0):
         self.shape, self.strides, self.device, self.flags = shape, strides, device, flags
         self.dtype = np.dtype(dtype)
@@ -65,6 +64,10 @@ class Old:
         exported[ctypes.addressof(managed)] = self, managed
         return ctypes.addressof(managed)
 
+
+class Old(Memory):
+    """Its __dlpack__ is older than version 1.0."""
+
     def __dlpack__(self, stream=None):
         return capsule(self.export(Unversioned()), b"dltensor")
 
@@ -74,11 +77,16 @@ class New(Old):
         return capsule(self.export(Versioned((1, 0), flags=self.flags)), b"dltensor_versioned")
 
 
-def library_with_a_stream():
+def library_with_a_stream(package):
     """A type that has only the table of C functions. `asked` counts the questions for its stream."""
 
     def export(array, out):
         out[0] = array.export(Versioned((1, 3), flags=array.flags))
+        return 0
+
+    def describe(array, out):
+        array.described = exported.pop(array.export(Versioned()))[1]
+        ctypes.memmove(out, ctypes.byref(array.described.tensor), ctypes.sizeof(Tensor))
         return 0
 
     def get_stream(device_type, device, out):
@@ -86,13 +94,16 @@ def library_with_a_stream():
         out[0] = Fast.stream
         return 0
 
-    class Fast(Old):
+    class Fast(Memory):
+        __module__ = package
         asked = stream = 0
-        table = Exchange((1, 3), export=Export(export), stream=GetStream(get_stream))
+        table = Exchange((1, 3), None, None, Export(export), None, Describe(describe))
+        table.stream = GetStream(get_stream)
         __dlpack_c_exchange_api__ = capsule(ctypes.addressof(table), b"dlpack_exchange_api")
         __dlpack__ = None
 
     return Fast
 
 
-Fast, OtherFast = library_with_a_stream(), library_with_a_stream()
+# The arrays of the last two get the shortcuts that those of the real libraries allow.
+Fast, LikeTorch, LikeCupy = map(library_with_a_stream, ("fast", "torch", "cupy"))

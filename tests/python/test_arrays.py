@@ -6,13 +6,13 @@ import ctypes
 import cuwright as cw
 import numpy as np
 import pytest
-from producers import ROCM, Fast, New, Old, OtherFast, exported
+from producers import ROCM, Fast, LikeCupy, LikeTorch, New, Old, exported
 
 
 @pytest.fixture(autouse=True)
 def default_streams():
     yield
-    Fast.stream = OtherFast.stream = 0
+    Fast.stream = LikeTorch.stream = 0
 
 
 @pytest.fixture
@@ -21,12 +21,13 @@ def store(probes, graph):
     return graph
 
 
-@pytest.mark.parametrize("library", [Old, New, Fast])
+@pytest.mark.parametrize("library", [Old, New, Fast, LikeTorch, LikeCupy])
 def test_each_dialect_is_written_and_then_let_go(context, store, library):
     with store.instantiate() as executable:
         arrays = [library(context) for _ in range(3)]
         for index, each in enumerate(arrays):
-            executable.launch(out=each, value=index + 1)
+            for _ in range(3):
+                executable.launch(out=each, value=index + 1)
         assert executable.get("out") is each and executable.get("value") == 3
         alive = [each.alive for each in arrays]
         del arrays, each
@@ -36,7 +37,7 @@ def test_each_dialect_is_written_and_then_let_go(context, store, library):
     assert alive[2]() is None
 
 
-@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize("library, is_first", [(Fast, True), (Fast, False), (LikeTorch, False)])
 @pytest.mark.parametrize(
     "options, error, words",
     [
@@ -50,14 +51,14 @@ def test_each_dialect_is_written_and_then_let_go(context, store, library):
     ],
 )
 def test_a_wrong_array_is_refused_and_changes_nothing(
-    context, store, is_first, options, error, words
+    context, store, library, is_first, options, error, words
 ):
     executable = store.instantiate()
-    right = Fast(context, (1, 2, 1), "u4", (7, 1, 9))
+    right = library(context, (1, 2, 1), "u4", (7, 1, 9))
     if not is_first:
         executable.launch(out=right)
     count = len(exported)
-    wrong = Fast(context, **options)
+    wrong = (Fast if "flags" in options else library)(context, **options)
     with pytest.raises(error, match=words):
         executable.launch(value=5, out=wrong)
     assert executable.get("value") == 0 and len(exported) == count and wrong.word == 0
@@ -127,9 +128,9 @@ def test_the_stream_is_asked_for_in_each_launch_and_must_be_one(context, probes,
     assert Fast.asked == 2
     executable.launch(other=Old(context))
     with pytest.raises(ValueError, match="different current streams"):
-        executable.launch(other=OtherFast(context))
-    OtherFast.stream = own.handle
-    executable.launch(other=OtherFast(context))
+        executable.launch(other=LikeTorch(context))
+    LikeTorch.stream = own.handle
+    executable.launch(other=LikeTorch(context))
     with pytest.raises(TypeError, match="not a stream"):
         executable.launch(stream="default")
 

@@ -22,7 +22,7 @@ def _stream_getter(package: str) -> Callable[[int], object] | None:
     module: Any = sys.modules.get(package)
     if package == "torch":
         return lambda device: module.cuda.current_stream(device).cuda_stream
-    if package == "cupy":
+    if package == "cupy" and module:
         getter: Callable[[int], object] = module.cuda.get_current_stream
         return getter
     return None
@@ -34,7 +34,8 @@ def library_of(array_type: type) -> _core.Library:
     exchange = getattr(array_type, "__dlpack_c_exchange_api__", None)
     key = f"{package} {id(exchange)}"
     if key not in _libraries:
-        _libraries[key] = _core.Library(exchange, _stream_getter(package))
+        arrays_stay, arrays_own = package == "cupy", package == "torch"
+        _libraries[key] = _core.Library(exchange, _stream_getter(package), arrays_stay, arrays_own)
     return _libraries[key]
 
 

@@ -24,13 +24,10 @@ class Device:
         self.streams = Streams(context, info.device, only_plans=not info.handle)
         self.in_flight = ArraysInFlight(context, info.memory_size)
 
-    def given_stream(self, stream: object) -> _core.Handle:
-        return stream._handle if isinstance(stream, Stream) else self.streams.borrow(stream)
-
     def choose_stream(
         self, stream: object, libraries: Collection[_core.Library] = ()
     ) -> _core.Handle | None:
-        return self.streams.current(libraries) if stream is None else self.given_stream(stream)
+        return self.streams.current(libraries) if stream is None else self.streams.borrow(stream)
 
     @staticmethod
     def wait_for_arrays(stream: _core.Handle | None) -> None:

@@ -2,9 +2,10 @@
 
 import atexit
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeAlias
 
 from . import _core
@@ -18,7 +19,7 @@ from ._reports import Profile, Schedule
 from ._spelling import unset
 from ._values import to_python
 
-Values: TypeAlias = Mapping[Any, object]  # whose keys are names or Inputs
+Values: TypeAlias = dict[Any, Any]  # whose keys are names or Inputs
 
 
 @dataclass
@@ -30,11 +31,9 @@ class Needs:
     host_functions: dict[HostFunction, None] = field(default_factory=dict)
 
 
-def _merge(values: Values, named: dict[Any, object]) -> dict[Any, object]:
-    if not isinstance(values, Mapping):
-        raise TypeError(f"inputs are set by name or by a dict, not by a {type(values).__name__}")
-    merged: dict[Any, object] = dict(values.items())
-    return merged | named
+def _raise_failure(host_functions: Iterable[HostFunction]) -> None:
+    for function in host_functions:
+        function.raise_failure()
 
 
 class Exec(Object):
@@ -52,7 +51,7 @@ class Exec(Object):
         self._handle = handle
         self._device = device
         self._slots = slots
-        self._host_functions = tuple(needs.host_functions)
+        self._raise_host_failure = partial(_raise_failure, tuple(needs.host_functions))
         self._launcher = _core.Launcher(
             handle,
             slots,
@@ -61,17 +60,11 @@ class Exec(Object):
             device.streams,
             device.ordinal,
             keep_arrays,
+            self._raise_host_failure if needs.host_functions else None,
         )
-        if self._host_functions:
+        vars(self)["launch"] = self._launcher.launch  # which spares the call of the method below
+        if needs.host_functions:
             _with_host_functions.add(self)
-
-    def _raise_host_failure(self) -> None:
-        for function in self._host_functions:
-            function.raise_failure()
-
-    def _stream_for_launch(self, stream: object) -> _core.Handle | None:
-        given = None if stream is None else self._device.given_stream(stream)
-        return self._launcher.stream_for_launch(given)
 
     @property
     def inputs(self) -> dict[str, Input]:
@@ -82,7 +75,7 @@ class Exec(Object):
         """Changes inputs, all or none, from the next launch on.
 
         Give them as keywords, or as a dict whose keys are names or Inputs."""
-        self._launcher.set(named if values is None else _merge(values, named))
+        self._launcher.set(values, **named)
 
     def get(self, key: str | Input) -> object:
         """The input's present value. Memory comes back as the object that was given."""
@@ -101,22 +94,13 @@ class Exec(Object):
 
         It goes on the current stream of the library that the exec's arrays come from, and joins a
         capture of that stream. With a `stream` of your choice, you order it against theirs."""
-        if self._host_functions:
-            self._raise_host_failure()
-        self._launcher.launch(
-            named if values is None else _merge(values, named),
-            None if stream is None else self._device.given_stream(stream),
-            False,
-        )
+        self._launcher.launch(values, stream=stream, **named)
 
     def launch_with_ticket(
         self, values: Values | None = None, /, *, stream: object = None, **named: object
     ) -> int:
         """The same, and gives a ticket for `wait` and `poll`, which takes a little longer."""
-        self._raise_host_failure()
-        given = None if stream is None else self._device.given_stream(stream)
-        merged = named if values is None else _merge(values, named)
-        return self._launcher.launch(merged, given, True)
+        return self._launcher.launch_with_ticket(values, stream=stream, **named)
 
     def wait(self, ticket: int = 0) -> None:
         """Waits for a launch and the earlier ones, or by default for all so far.
@@ -134,13 +118,14 @@ class Exec(Object):
     def time(self, *, cold: bool = False, stream: object = None) -> float:
         """Launches once, and gives the seconds on the device. `cold` empties the L2 cache first."""
         desc = {"flags": flags(TimeFlag, cold=cold)}
-        seconds = _core.exec_time(self._handle, self._stream_for_launch(stream), desc)
+        seconds = _core.exec_time(self._handle, self._launcher.stream_for_launch(stream), desc)
         self._raise_host_failure()
         return seconds
 
     def profile(self, *, stream: object = None) -> Profile:
         """Launches once, and times each node."""
-        profile = Profile(_core.exec_profile(self._handle, self._stream_for_launch(stream)))
+        chosen = self._launcher.stream_for_launch(stream)
+        profile = Profile(_core.exec_profile(self._handle, chosen))
         self._raise_host_failure()
         return profile
 
@@ -154,7 +139,7 @@ class Exec(Object):
 
     def save(self, path: Path) -> None:
         """Writes a job file with the present values, and the contents of its memory beside it."""
-        self._device.wait_for_arrays(self._stream_for_launch(None))
+        self._device.wait_for_arrays(self._launcher.stream_for_launch(None))
         _core.exec_save(self._handle, path)
 
 

@@ -9,6 +9,7 @@ from . import _core
 from ._arrays import libraries_in_use
 from ._enums import Status
 from ._errors import Error
+from ._object import Object
 
 _MAX_BORROWED = 64
 
@@ -36,6 +37,8 @@ class Streams:
 
     def borrow(self, stream: object) -> _core.Handle:
         """The handle keeps the library's own object alive, which would destroy the stream."""
+        if isinstance(stream, Object):  # the library refuses any but a Stream
+            return stream._handle
         address = address_of(stream)
         handle = self._borrowed.get(address)
         if handle is None:
