@@ -281,11 +281,17 @@ SCENARIO(launch_on_a_shared_stream, (launched(add_constants), cw_stream_handle(s
 SCENARIO(launch_with_a_ticket, take_tickets(),
          cw_exec_launch(stage.made.exec, NULL, &stage.made.ticket));
 SCENARIO(launch_far_behind, fall_behind(), launch(NULL));
+/* An assignment's is called even after a failure, which OWNED would not allow. */
+static void free_nothing(void *user) {
+    (void)user;
+}
+
 static cw_status set_and_launch(void) {
-    const cw_assignment list[] = {
-        {stage.memory, cw_device(cw_buffer_address(stage.results) + 116, 4), OWNED},
-        {.input = stage.bytes, .value = cw_bytes("xyz", 4)},
-        {.input = stage.number, .value = cw_i32(8)}};
+    const cw_assignment list[] = {{stage.memory,
+                                   cw_device(cw_buffer_address(stage.results) + 116, 4),
+                                   .destroy = free_nothing},
+                                  {.input = stage.bytes, .value = cw_bytes("xyz", 4)},
+                                  {.input = stage.number, .value = cw_i32(8)}};
     return cw_exec_set_and_launch(stage.made.exec, list, 3, NULL, NULL);
 }
 
