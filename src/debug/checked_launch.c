@@ -180,7 +180,7 @@ static cw_status report(checker *c, const cw_resource_use *uses, size_t use_coun
         return CW_OK;
     c->instrument.blamed = worst->writer;
     return cw_fail_stray_write(
-        program, worst->writer, where,
+        program, worst->writer, where, worst->address - (worst->planned - where->whole.begin),
         (cw_range){worst->planned + worst->stray.begin, worst->planned + worst->stray.end});
 }
 

@@ -1,6 +1,7 @@
 #include "debug/fault_report.h"
 
 #include "base/entry.h"
+#include "debug/checked_regions.h"
 #include "graph/layout.h"
 #include "lower/limits.h"
 
@@ -13,6 +14,7 @@ typedef struct report {
     const cw_program *program;
     const cw_graph_node *node;
     const cw_fault *recorded;
+    bool is_memory_named; /* by the message that this text goes after */
     cw_ptx_fault fault;
     cw_fault_text out;
 } report;
@@ -135,7 +137,10 @@ static void say_stray_address(report *r) {
 
 static void say_place(report *r) {
     const cw_ptx_fault *fault = &r->fault;
-    say(r, "at offset %" PRId64 " of ", fault->offset);
+    say(r, "at offset %" PRId64, fault->offset);
+    if (r->is_memory_named)
+        return;
+    say(r, " of ");
     if (fault->origin == CW_PTX_THROUGH_POINTER)
         say_pointee(r);
     else if (fault->origin == CW_PTX_NEAR_REGION)
@@ -155,7 +160,7 @@ static void say_access(report *r, bool is_contained) {
         say_stray_address(r);
     else
         say_place(r);
-    if (fault->kind == CW_FAULT_READ_ONLY)
+    if (fault->kind == CW_FAULT_READ_ONLY && !r->is_memory_named)
         say(r, "; that memory is read-only, as cw_in memory and constants are");
     else if (fault->kind == CW_FAULT_MISALIGNED)
         say(r, "; the address must be a multiple of %u", fault->alignment);
@@ -185,10 +190,15 @@ static void say_event(report *r, bool is_contained) {
     }
 }
 
-static void describe(report *r, const cw_program *program, const cw_fault *fault,
-                     bool is_contained) {
+static report begin_report(const cw_program *program, const cw_fault *fault) {
+    return (report){.program = program,
+                    .node = cw_program_node(program, *fault->slot.nodes),
+                    .recorded = fault};
+}
+
+static void describe(report *r, bool is_contained) {
+    const cw_fault *fault = r->recorded;
     const cw_ptx_fault_record *record = &fault->slot.record;
-    *r = (report){program, cw_program_node(program, *fault->slot.nodes), fault, {0}, {""}};
     if (!fault->sites || !cw_ptx_explain_fault(fault->sites, record, &r->fault) ||
         (r->fault.origin == CW_PTX_THROUGH_POINTER &&
          r->fault.pointer.param >= r->node->operand_count)) {
@@ -207,9 +217,19 @@ static void describe(report *r, const cw_program *program, const cw_fault *fault
 
 cw_fault_text cw_describe_fault(const cw_program *program, const cw_fault *fault,
                                 bool is_contained) {
-    report r;
-    describe(&r, program, fault, is_contained);
+    report r = begin_report(program, fault);
+    describe(&r, is_contained);
     return r.out;
+}
+
+/* A slice of the area is named, since the offset is from its start. */
+void cw_append_to_stray_write(const cw_program *program, const cw_fault *fault) {
+    const cw_ptx_fault_record *record = &fault->slot.record;
+    const cw_range area = cw_last_stray_area();
+    report r = begin_report(program, fault);
+    r.is_memory_named = record->begin == area.begin && record->size == area.end - area.begin;
+    describe(&r, false);
+    cw_error_append("; %s", r.out.text);
 }
 
 static void append_other_nodes(const cw_program *program, const cw_fault_slot *slot) {
@@ -223,8 +243,8 @@ static void append_other_nodes(const cw_program *program, const cw_fault_slot *s
 
 cw_status cw_fail_contained_fault(const cw_program *program, const cw_fault *fault) {
     const cw_ptx_fault_record *record = &fault->slot.record;
-    report r;
-    describe(&r, program, fault, true);
+    report r = begin_report(program, fault);
+    describe(&r, true);
     last_fault = (cw_fault_info){.module = r.node->as.kernel.record->module,
                                  .offset = r.fault.offset,
                                  .kind = r.fault.kind,

@@ -87,7 +87,7 @@ static cw_status report_record(cw_exec *exec, const cw_ptx_fault_record *record,
                          &(cw_fault_slot){.record = *record, .node_count = 1, .nodes = {id}});
     cw_status status = CW_OK;
     if (is_blamed) {
-        cw_error_append("; %s", cw_describe_fault(&exec->program, &fault, false).text);
+        cw_append_to_stray_write(&exec->program, &fault);
     } else {
         status = add_warning(exec, &fault, false, "", warnings);
         exec->warned_of_records[index] = status == CW_OK;

@@ -19,6 +19,13 @@ Test(guide, with_no_gpu_its_wrong_kernel_gets_a_warning) {
           "node 2 (kernel heat::step<float>) writes 4 bytes past the end of buffer 'scratch'");
 }
 
+Test(guide, its_stray_write_may_be_at_any_line_of_the_ptx) {
+    expect_in_guide_but_for_line(
+        "CW_E_STRAY_WRITE: node 2 (kernel heat::step<float>): it wrote 4 bytes past the end of "
+        "buffer 'scratch' (.args[0]), whose size is 36; at line 1234 of the PTX, thread (8,0,0) of "
+        "block (0,0,0) wrote 4 bytes at offset 36\n");
+}
+
 /* That runs no kernel, so the rod stays as it was written. */
 Test(guide, its_programs_release_everything_on_the_fake_driver) {
     use_fake_driver(CUDA_VERSION, NULL);

@@ -2,6 +2,7 @@
 
 #include "../support/support.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,16 @@ void expect_in_guide(const char *text) {
     const bool shown = found && found[-1] == '\n' && (end[-1] == '\n' || *end == '\n');
     free(page);
     cr_assert(shown, "docs/guide.md does not show: %s", text);
+}
+
+void expect_in_guide_but_for_line(const char *text) {
+    enum { LINE_IN_GUIDE = 63 };
+    const char *start = strstr(text, "at line "), *end = strstr(text, " of the PTX");
+    cr_assert(start && end && start < end, "no line of the PTX is in: %s", text);
+    char quote[1024];
+    (void)snprintf(quote, sizeof quote, "%.*sat line %d%s", (int)(start - text), text,
+                   LINE_IN_GUIDE, end);
+    expect_in_guide(quote);
 }
 
 const char *run_guide(const char *program, const char *module_folder, const char *setting,

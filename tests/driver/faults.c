@@ -1,6 +1,7 @@
 /* From the records that kernels leave to statuses, messages and warnings. */
 #include "exec/faults.h"
 #include "capturing.h"
+#include "debug/checked_regions.h"
 #include "driver/api.h"
 #include "lower/limits.h"
 #include "planted.h"
@@ -310,6 +311,18 @@ Test(contained, the_faults_of_replays_go_to_ticket_0_and_do_not_shift_other_tick
     SAME_TEXT(warnings, "");
 }
 
+Test(contained, memory_of_size_0_does_not_keep_the_limits_of_an_earlier_launch) {
+    const uint64_t address = cw_buffer_address(out);
+    const cw_value empty[] = {cw_device(address, 0), cw_device(0, 0), cw_null()};
+    cw_exec *exec = one_node();
+    for (size_t i = 0; i < CW_COUNT_OF(empty); i++) {
+        OK(cw_exec_set(exec, memory, cw_device(address, 64)));
+        FAULTS(cw_exec_wait(exec, launch_with(exec, LINE_OF_WRITE, 64)), "whose size is 64");
+        OK(cw_exec_set(exec, memory, empty[i]));
+        FAULTS(cw_exec_wait(exec, launch_with(exec, LINE_OF_WRITE, 0)), "was given no memory");
+    }
+}
+
 /* ---- Kernels that are only observed ---- */
 
 Test(observed, each_node_gets_one_warning_of_a_read_and_one_of_a_write) {
@@ -327,15 +340,45 @@ Test(observed, each_node_gets_one_warning_of_a_read_and_one_of_a_write) {
               "bytes at offset 64 of input 'pixels' (.args[0]), whose size is 64\n");
 }
 
-/* The fake driver finds no stray write, so this takes over after a launch that did. */
-Test(observed, a_stray_write_gets_the_thread_and_the_line) {
-    cw_exec *exec = one_node();
+/* The fake driver finds no stray write, so this takes over after a launch that found one of 4 bytes
+ * at `offset` of `out`. The kernel has recorded it as outside `limits`, which are offsets too. */
+static const char *report_stray_write(cw_exec *exec, uint64_t offset, cw_range limits) {
+    const uint64_t address = cw_buffer_address(out);
     cw_ptx_fault_record *records =
         (void *)(exec->storage.fault_records->observed->address + cw_fault_records_offset(1));
-    records[1] = fault_at(LINE_OF_WRITE, 64);
+    records[1] = fault_at(LINE_OF_WRITE, address + offset);
     records[1].sites = plugin->generation->sites->id;
+    records[1].begin = address + limits.begin;
+    records[1].size = limits.end - limits.begin;
+    const cw_status status = cw_fail_stray_write(
+        &exec->program, 1, &(cw_checked_area){.whole = cw_range_at(address, 64)}, address,
+        cw_range_at(address + offset, 4));
     cw_findings findings = {0};
-    FAILS(cw_exec_report_observed(exec, cw_fail(CW_E_STRAY_WRITE, "stray"), 1, &findings),
-          CW_E_STRAY_WRITE, "stray; at line 8 of the PTX, thread (4,5,6) of block (1,2,3) wrote 4");
+    cr_assert_eq(cw_exec_report_observed(exec, status, 1, &findings), CW_E_STRAY_WRITE);
     cr_assert(!findings.count && !records[1].site);
+    return cw_last_error();
+}
+
+#define WRITER "; at line 8 of the PTX, thread (4,5,6) of block (1,2,3) wrote 4 bytes at offset "
+
+Test(observed, a_stray_write_gets_the_line_the_thread_and_the_offset) {
+    SAME_TEXT(report_stray_write(one_node(), 64, (cw_range){0, 64}),
+              "node 1 (kernel plant): it wrote 4 bytes past the end of input 'pixels' (.args[0]), "
+              "whose size is 64" WRITER "64");
+}
+
+Test(observed, a_stray_write_to_cw_in_is_explained_once) {
+    add_plant(cw_in(memory), 0);
+    SAME_TEXT(report_stray_write(instantiate(graph), 8, (cw_range){0, 64}),
+              "node 1 (kernel plant): it changed bytes 8 to 11 of input 'pixels' (.args[0]), which "
+              "it was given as cw_in" WRITER "8");
+}
+
+Test(observed, a_stray_write_names_the_slice_that_its_offset_is_in) {
+    add_plant(cw_slice(memory, 16, 16), 0);
+    SAME_TEXT(
+        report_stray_write(instantiate(graph), 32, (cw_range){16, 32}),
+        "node 1 (kernel plant): it changed bytes 32 to 35 of input 'pixels' (.args[0]), where "
+        "that slice is bytes 16 to 31" WRITER
+        "16 of a slice of input 'pixels' (.args[0]), whose size is 16");
 }

@@ -51,7 +51,7 @@ Test(examples, guide_with_a_stray_write) {
     run_guide("heat", "tests/docs", "CW_CHECK=0", 0);
     const char *output = run_guide("heat", "tests/docs", "CW_CHECK=1", 1);
     HOLDS(output, "CW_E_STRAY_WRITE"); /* after the warnings */
-    expect_in_guide(strstr(output, "CW_E_STRAY_WRITE"));
+    expect_in_guide_but_for_line(strstr(output, "CW_E_STRAY_WRITE"));
 }
 
 /* header_constants is left out, since it shows a warning on purpose. */
