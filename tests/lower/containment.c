@@ -215,6 +215,26 @@ Test(lower_contained, a_table_that_outgrows_its_room_needs_another_graph) {
     cr_assert_eq(args_of(&lowered.list, 1).region_count, 1000);
 }
 
+Test(lower_contained, an_input_that_becomes_empty_loses_its_limits_and_its_regions) {
+    const cw_value memory = new_input(graph, "memory", AT(0x100000, 32));
+    OK(ADD(constant, .module = plugin, .symbol = "slot", .value = memory));
+    OK(ADD_OWN(graph, "follow", CW_ARGS(cw_null())));
+    OK(ADD_OWN(graph, "count_up", CW_ARGS(memory, cw_u32(8))));
+    OK(ADD_OWN(graph, "count_up", CW_ARGS(cw_u64(0x100000), cw_u32(8)), CW_USES(memory)));
+    (void)recognized_listing();
+    SAME_TEXT(regions_of(&lowered.list, 2), "100000+32 rw");
+
+    set_input(memory, AT(0x100000, 0));
+    (void)cw_lowering_note_new_memory(&lowered);
+    HOLDS(update(2), "kernel follow");
+    SAME_TEXT(regions_of(&lowered.update, 2), "");
+    for (cw_node id = 3; id <= 4; id++) {
+        cr_assert(args_of(&lowered.list, id).is_proved);
+        HOLDS(update(id), ", 0x0, 0x0, 0x0)");
+        cr_assert_not(args_of(&lowered.update, id).is_proved);
+    }
+}
+
 /* ---- Proofs ---- */
 
 Test(lower_contained, the_proof_follows_the_inputs) {
