@@ -17,6 +17,9 @@ static inline bool cw_context_wants_checks(const cw_context *context) {
 /* All zeros is an empty list. */
 typedef CW_VEC(char *) cw_findings;
 
+/* Adds a copy of the text. */
+cw_status cw_findings_add(cw_findings *findings, const char *text);
+
 /* Logs and frees them, whether or not the check failed. `graph` may be NULL. Hold no lock. */
 void cw_findings_log(cw_findings *findings, const cw_context *context, const cw_graph *graph);
 

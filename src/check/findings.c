@@ -40,16 +40,21 @@ cw_status cw_report(cw_check_pass *pass, cw_mistake mistake, const char *format,
     cw_format_message(text + used, sizeof text - used, format, args);
     va_end(args);
 
-    CW_TRY(cw_vec_reserve(pass->findings, 1));
+    if (fails(pass, mistake)) {
+        pass->error = strdup(text);
+        return pass->error ? CW_OK : cw_fail_memory();
+    }
+    CW_TRY(cw_findings_add(pass->findings, text));
+    cw_mistake_silence(pass, mistake);
+    return CW_OK;
+}
+
+cw_status cw_findings_add(cw_findings *findings, const char *text) {
+    CW_TRY(cw_vec_reserve(findings, 1));
     char *copy = strdup(text);
     if (!copy)
         return cw_fail_memory();
-    if (fails(pass, mistake)) {
-        pass->error = copy;
-    } else {
-        cw_vec_put(pass->findings, copy);
-        cw_mistake_silence(pass, mistake);
-    }
+    cw_vec_put(findings, copy);
     return CW_OK;
 }
 

@@ -40,12 +40,7 @@ static cw_status add_warning(const cw_exec *exec, const cw_fault *fault, bool is
     (void)snprintf(text, sizeof text, "%s: %s%.200s",
                    cw_label_node(&exec->program, *fault->slot.nodes).text,
                    cw_describe_fault(&exec->program, fault, is_contained).text, suffix);
-    CW_TRY(cw_vec_reserve(warnings, 1));
-    char *copy = strdup(text);
-    if (!copy)
-        return cw_fail_memory();
-    cw_vec_put(warnings, copy);
-    return CW_OK;
+    return cw_findings_add(warnings, text);
 }
 
 static cw_status add_unreported(const cw_exec *exec, const cw_fault_answer *answer,
