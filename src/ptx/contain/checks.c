@@ -202,9 +202,8 @@ static cw_ptx_site make_site(checker *c, uint32_t index) {
 
 /* Fills the cached region, and gives the predicate that there is a fault after all. */
 static added put_search(checker *c, const check *each, cw_ptx_evidence *evidence) {
-    const added regions = cw_ptx_load_argument(c, 64, offsetof(cw_ptx_containment_args, regions));
-    const added count =
-        cw_ptx_load_argument(c, 32, offsetof(cw_ptx_containment_args, region_count));
+    const added regions = cw_ptx_load_argument(c, 64, CW_PTX_ARGUMENT(regions));
+    const added count = cw_ptx_load_argument(c, 32, CW_PTX_ARGUMENT(region_count));
     const added is_missing = cw_ptx_add_register(c, 32);
     evidence->permits_and_tag = cw_ptx_add_register(c, 64);
     cw_ptx_print(c->out,

@@ -5,8 +5,9 @@
  *     program.c   follows calls across the modules, and decides what is refused
  *     rules.c     says which bytes each instruction touches, or why it cannot be checked
  *     origins.c   finds the pointer or the variable that each address comes from
- *     writer.c    has what the next five share
+ *     writer.c    has what the next six share
  *     function.c  writes a function anew, with its calls, loops and traps
+ *     frame.c     lists the memory that only it knows of, for searches
  *     targets.c   chooses the memory that each of its addresses is compared with
  *     batches.c   gathers the accesses that are checked together, and computes their addresses
  *     checks.c    writes those checks

@@ -8,8 +8,6 @@
 typedef cw_ptx_checker checker;
 typedef cw_ptx_added added;
 
-#define ARGUMENT(field) offsetof(cw_ptx_containment_args, field)
-
 /* A thread looks whether it should stop after this many iterations, or calls. */
 enum { ITERATIONS_TO_POLL = 1024, SLOW_ITERATIONS_TO_POLL = 8, CALLS_TO_POLL = 64 };
 
@@ -21,9 +19,6 @@ typedef struct features {
     bool sleeps;
     bool stops; /* by a trap, an assert or a computed branch */
     bool has_local_memory;
-    bool converts_parameters;
-    bool reads_workspace;
-    bool reads_reserved_shared;
     bool *is_backward;   /* for each statement */
     size_t *loop_starts; /* for each that ends a loop with no other inside it: its label, plus 1 */
 } features;
@@ -53,8 +48,6 @@ static features find_features(checker *c) {
         f.sleeps |=
             each->opcode == CW_PTX_OP_NANOSLEEP || each->opcode == CW_PTX_OP_MBARRIER_TRY_WAIT;
         f.stops |= is_trap(each) || each->opcode == CW_PTX_OP_BRX || each->opcode == CW_PTX_OP_CALL;
-        f.converts_parameters |=
-            each->opcode == CW_PTX_OP_CVTA && cw_ptx_space_at(each, 0) == CW_PTX_PARAM;
         if (each->opcode == CW_PTX_OP_CALL) {
             f.calls |= cw_ptx_classify_call(c, each) <= CW_PTX_CALLS_POINTER;
             f.other_calls |= cw_ptx_classify_call(c, each) != CW_PTX_CALLS_ASSERT;
@@ -62,8 +55,6 @@ static features find_features(checker *c) {
     }
     for (size_t i = 0; i < body->variables.count; i++)
         f.has_local_memory |= body->variables.items[i].type.space == CW_PTX_LOCAL;
-    f.reads_workspace = cw_ptx_body_contains(body->function, "%envreg");
-    f.reads_reserved_shared = cw_ptx_body_contains(body->function, "%reserved_smem");
     return f;
 }
 
@@ -83,14 +74,14 @@ static added guard_of(checker *c, const cw_ptx_statement *each) {
 
 /* A loop may be waiting for a thread that has been stopped. */
 static void put_poll(checker *c, cw_ptx_place place) {
-    const added records = cw_ptx_load_argument(c, 64, ARGUMENT(records));
+    const added records = cw_ptx_load_argument(c, 64, CW_PTX_ARGUMENT(records));
     const added site = cw_ptx_compute(c, 32, "ld.volatile.global.u32", "[%s]", records.text);
     cw_ptx_print(c->out, " @%s bra $cwc_stop;", cw_ptx_compare(c, "setp.ne.u32", site, "0").text);
     if (!c->containment->has_time_limit)
         return;
     const added deadline = c->body.function->is_kernel
                                ? (added){"$cwc_deadline"}
-                               : cw_ptx_load_argument(c, 64, ARGUMENT(time_limit));
+                               : cw_ptx_load_argument(c, 64, CW_PTX_ARGUMENT(time_limit));
     const added now = cw_ptx_compute(c, 64, "mov.u64", "%%globaltimer");
     const cw_ptx_site late = cw_ptx_site_at(CW_FAULT_TIME_LIMIT, place);
     put_fault_if(c, cw_ptx_compare(c, "setp.gt.u64", now, deadline.text), &late);
@@ -299,135 +290,6 @@ static void put_proved_body(checker *c, const features *f) {
     put_body(c, f);
 }
 
-/* ---- The frame ---- */
-
-typedef struct frame {
-    size_t start; /* in $cwc_frame */
-    size_t count;
-} frame;
-
-static void put_region(checker *c, frame *f, added begin, added size, uint32_t permits,
-                       uint32_t tag) {
-    const size_t at = f->start + sizeof(cw_ptx_region_list) + f->count++ * sizeof(cw_ptx_region);
-    cw_ptx_print(c->out,
-                 " st.local.u64 [$cwc_frame+%zu], %s; st.local.u64 [$cwc_frame+%zu], %s;"
-                 " st.local.v2.u32 [$cwc_frame+%zu], {%" PRIu32 ", %" PRIu32 "};",
-                 at + offsetof(cw_ptx_region, begin), begin.text,
-                 at + offsetof(cw_ptx_region, size), size.text,
-                 at + offsetof(cw_ptx_region, permits), permits, tag);
-}
-
-static uint32_t tag_of(checker *c, cw_ptx_space space, cw_ptx_token name) {
-    uint32_t tag = 0;
-    (void)cw_ptx_checker_ok(c, cw_ptx_tag_memory(c->containment->sites, space, name, &tag));
-    return tag;
-}
-
-static void put_variable(checker *c, frame *f, const cw_ptx_variable *variable) {
-    const cw_ptx_space space = cw_ptx_space_of_address(c, variable);
-    const added begin = cw_ptx_take_address(c, variable, true);
-    put_region(c, f, begin, cw_ptx_take_size(c, variable),
-               cw_ptx_permits_of_variable(variable, space), tag_of(c, space, variable->name));
-}
-
-/* The dynamic part comes last, and the upper bits of an address give the block's place in a
- * cluster. */
-static void put_all_shared_memory(checker *c, frame *f) {
-    const cw_ptx_variable last = {.name = {.text = "$cwc_shared", .length = strlen("$cwc_shared")},
-                                  .type.space = CW_PTX_SHARED,
-                                  .is_extern = true};
-    const added dynamic = cw_ptx_take_address(c, &last, false);
-    const added before = cw_ptx_compute(c, 64, "and.b64", "%s, 0xffffff", dynamic.text);
-    const added start = cw_ptx_compute(c, 64, "sub.u64", "%s, %s", dynamic.text, before.text);
-    const added size =
-        cw_ptx_compute(c, 64, "add.u64", "%s, %s", before.text, cw_ptx_take_size(c, &last).text);
-    put_region(c, f, cw_ptx_make_generic(c, CW_PTX_SHARED, start), size,
-               cw_ptx_permits_of(CW_PTX_SHARED), tag_of(c, CW_PTX_SHARED, (cw_ptx_token){0}));
-}
-
-/* The driver gives a cooperative launch 8 bytes for grid.sync(), and other launches a null pointer.
- */
-static void put_grid_workspace(checker *c, frame *f) {
-    const added high = cw_ptx_compute(c, 32, "mov.b32", "%%envreg1"),
-                low = cw_ptx_compute(c, 32, "mov.b32", "%%envreg2");
-    const added begin = cw_ptx_compute(c, 64, "mov.b64", "{%s, %s}", low.text, high.text);
-    const added exists = cw_ptx_compare(c, "setp.ne.u64", begin, "0");
-    put_region(c, f, begin, cw_ptx_compute(c, 64, "selp.u64", "8, 0, %s", exists.text),
-               cw_ptx_permits_of(CW_PTX_GLOBAL), 0);
-}
-
-/* Whether the frame lists a variable whose address the function takes. The module's table has those
- * whose addresses are known once it is loaded. */
-static bool is_listed(const checker *c, const features *has, const cw_ptx_root *root) {
-    const cw_ptx_space space = root->variable->type.space;
-    if (root->is_word || !root->is_taken)
-        return false;
-    if (space == CW_PTX_PARAM)
-        return !c->body.function->is_kernel || has->converts_parameters;
-    return root->name.kind == CW_PTX_VARIABLE || space == CW_PTX_SHARED;
-}
-
-static void put_own_regions(checker *c, const features *has, frame *f) {
-    for (size_t i = 0; i < c->origins.roots.count; i++)
-        if (is_listed(c, has, &c->origins.roots.items[i]))
-            put_variable(c, f, c->origins.roots.items[i].variable);
-    if (has->reads_workspace || (c->body.function->is_kernel && c->role.callees_read_workspace))
-        put_grid_workspace(c, f);
-    if (has->reads_reserved_shared || (c->body.function->is_kernel && c->role.callees_name_shared))
-        put_all_shared_memory(c, f);
-    const cw_ptx_variables *variables = &c->body.module->variables;
-    for (size_t i = 0; c->body.function->is_kernel && i < variables->count; i++)
-        if (variables->items[i].type.managed &&
-            variables->items[i].name.text < c->body.function->body.text)
-            put_variable(c, f, &variables->items[i]);
-}
-
-static added put_thread_state(checker *c) {
-    static const size_t copied[] = {ARGUMENT(records), ARGUMENT(any_fault), ARGUMENT(regions),
-                                    ARGUMENT(sites)};
-    for (size_t i = 0; i < CW_COUNT_OF(copied); i++)
-        cw_ptx_print(c->out, " st.local.u64 [$cwc_frame+%zu], %s;", copied[i],
-                     cw_ptx_load_argument(c, 64, copied[i]).text);
-    if (c->containment->has_time_limit)
-        cw_ptx_print(c->out, " st.local.u64 [$cwc_frame+%zu], $cwc_deadline;",
-                     ARGUMENT(time_limit));
-    const added state = cw_ptx_compute(c, 64, "mov.u64", "$cwc_frame");
-    const added top = cw_ptx_compute(c, 32, "sub.u32", "%s, %" PRIu32,
-                                     cw_ptx_to_32_bits(c, state).text, (uint32_t)c->fixed_stack);
-    const added lowest = cw_ptx_compute(c, 32, "sub.u32", "%s, %s", top.text,
-                                        cw_ptx_load_argument(c, 32, ARGUMENT(stack_bytes)).text);
-    const added count = cw_ptx_load_argument(c, 32, ARGUMENT(region_count));
-    cw_ptx_print(c->out,
-                 " st.local.v2.u32 [$cwc_frame+%zu], {%s, %s}; st.local.u32 [$cwc_frame+%zu], %s;"
-                 " st.local.u32 [$cwc_frame+%zu], 0;",
-                 ARGUMENT(stack_bytes), lowest.text, count.text, ARGUMENT(reserved),
-                 cw_ptx_load_argument(c, 32, ARGUMENT(reserved)).text,
-                 offsetof(cw_ptx_thread_state, calls));
-    return cw_ptx_make_generic(c, CW_PTX_LOCAL, state);
-}
-
-/* Returns the size of $cwc_frame. A function with nothing to add passes on the list that it has. */
-static size_t put_frame(checker *c, const features *has) {
-    const bool is_kernel = c->body.function->is_kernel;
-    frame f = {.start = is_kernel && has->calls ? sizeof(cw_ptx_thread_state) : 0};
-    if (is_kernel)
-        cw_ptx_print(c->out, " call ($cwc_link), $cwc_first_table;");
-    put_own_regions(c, has, &f);
-    if (!f.start && !f.count)
-        return 0;
-    const added state = f.start     ? put_thread_state(c)
-                        : is_kernel ? (added){"0"}
-                                    : cw_ptx_load_state(c);
-    cw_ptx_print(c->out,
-                 " st.local.u64 [$cwc_frame+%zu], %s; st.local.u64 [$cwc_frame+%zu], $cwc_link;"
-                 " st.local.u64 [$cwc_frame+%zu], %zu;"
-                 " cvta.local.u64 $cwc_link, $cwc_frame; add.u64 $cwc_link, $cwc_link, %zu;",
-                 f.start + offsetof(cw_ptx_region_list, state), state.text,
-                 f.start + offsetof(cw_ptx_region_list, next),
-                 f.start + offsetof(cw_ptx_region_list, count), f.count, f.start);
-    return f.start + sizeof(cw_ptx_region_list) + f.count * sizeof(cw_ptx_region);
-}
-
 /* ---- The start and the end ---- */
 
 static cw_ptx_place first_place(const checker *c) {
@@ -441,7 +303,7 @@ static cw_ptx_place first_place(const checker *c) {
 static void put_call_checks(checker *c, const features *f) {
     if (c->role.checks_stack) {
         const added here = cw_ptx_to_32_bits(c, cw_ptx_compute(c, 64, "mov.u64", "$cwc_frame"));
-        const added lowest = cw_ptx_load_argument(c, 32, ARGUMENT(stack_bytes));
+        const added lowest = cw_ptx_load_argument(c, 32, CW_PTX_ARGUMENT(stack_bytes));
         const added left = cw_ptx_compute(c, 32, "sub.s32", "%s, %s", here.text, lowest.text);
         const cw_ptx_site site = cw_ptx_site_at(CW_FAULT_STACK, first_place(c));
         put_fault_if(c, cw_ptx_compare(c, "setp.lt.s32", left, "0"), &site);
@@ -499,7 +361,7 @@ static size_t put_start(checker *c, const features *f, bool takes_proof) {
     if (is_kernel && c->containment->has_time_limit && (f->loops || f->calls)) {
         const added now = cw_ptx_compute(c, 64, "mov.u64", "%%globaltimer");
         cw_ptx_print(c->out, " add.u64 $cwc_deadline, %s, %s;", now.text,
-                     cw_ptx_load_argument(c, 64, ARGUMENT(time_limit)).text);
+                     cw_ptx_load_argument(c, 64, CW_PTX_ARGUMENT(time_limit)).text);
     }
     cw_ptx_print(c->out, " mov.u32 $cwc_count, %d;", iterations_to_poll(f));
     for (const cw_ptx_cached_region *each = c->cached.items; each < cw_vec_end(&c->cached); each++)
@@ -509,9 +371,9 @@ static size_t put_start(checker *c, const features *f, bool takes_proof) {
     if (!is_kernel)
         put_call_checks(c, f);
     c->searches = c->cached.count || (f->calls && !c->containment->only_observes);
-    const size_t size = c->searches ? put_frame(c, f) : 0;
+    const size_t size = c->searches ? cw_ptx_put_frame(c, f->calls) : 0;
     if (takes_proof) {
-        const added is_proved = cw_ptx_load_argument(c, 32, ARGUMENT(is_proved));
+        const added is_proved = cw_ptx_load_argument(c, 32, CW_PTX_ARGUMENT(is_proved));
         cw_ptx_print(c->out, " @%s bra $cwc_proved;",
                      cw_ptx_compare(c, "setp.ne.u32", is_proved, "0").text);
     }
@@ -523,7 +385,7 @@ static void put_end(checker *c) {
     cw_ptx_print(c->out, " $cwc_fail:");
     cw_ptx_put_report(c, 0);
     cw_ptx_print(c->out, " st.volatile.global.u32 [%s], 1;",
-                 cw_ptx_load_argument(c, 64, ARGUMENT(any_fault)).text);
+                 cw_ptx_load_argument(c, 64, CW_PTX_ARGUMENT(any_fault)).text);
     cw_ptx_print(c->out, " $cwc_stop: call $cwc_finish; exit;");
 }
 

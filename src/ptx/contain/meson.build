@@ -2,6 +2,7 @@ sources += files(
   'batches.c',
   'checks.c',
   'faults.c',
+  'frame.c',
   'function.c',
   'origins.c',
   'products.c',

@@ -179,8 +179,7 @@ void cw_ptx_note_product(checker *c, size_t at) {
 
 /* The compiler would otherwise use the first product in place of the second. */
 static cw_ptx_operand disguise(checker *c, const cw_ptx_operand *operand, uint32_t bits) {
-    const cw_ptx_added word =
-        cw_ptx_load_argument(c, 32, offsetof(cw_ptx_containment_args, reserved));
+    const cw_ptx_added word = cw_ptx_load_argument(c, 32, CW_PTX_ARGUMENT(reserved));
     const cw_ptx_added zero =
         bits == 32
             ? word

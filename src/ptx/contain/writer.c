@@ -284,10 +284,10 @@ void cw_ptx_end_seldom(checker *c, added begun) {
 }
 
 void cw_ptx_put_report(checker *c, size_t record) {
-    const added first = cw_ptx_load_argument(c, 64, offsetof(cw_ptx_containment_args, records));
+    const added first = cw_ptx_load_argument(c, 64, CW_PTX_ARGUMENT(records));
     const added own = cw_ptx_compute(c, 64, "add.u64", "%s, %zu", first.text,
                                      record * sizeof(cw_ptx_fault_record));
-    const added sites = cw_ptx_load_argument(c, 64, offsetof(cw_ptx_containment_args, sites));
+    const added sites = cw_ptx_load_argument(c, 64, CW_PTX_ARGUMENT(sites));
     cw_ptx_print(c->out,
                  " call $cwc_report, (%s, %s, $cwc_site, $cwc_address, $cwc_length, $cwc_begin, "
                  "$cwc_size, $cwc_region);",

@@ -16,6 +16,9 @@
 #include "ptx/contain/sites.h"
 #include "ptx/print.h"
 
+/* An offset for cw_ptx_load_argument. */
+#define CW_PTX_ARGUMENT(field) offsetof(cw_ptx_containment_args, field)
+
 /* What a thread keeps for its device functions. */
 typedef struct cw_ptx_thread_state {
     cw_ptx_containment_args
@@ -192,6 +195,12 @@ void cw_ptx_note_product(cw_ptx_checker *c, size_t at);
 
 /* For after a branch has been added ahead of a statement. */
 void cw_ptx_repeat_products(cw_ptx_checker *c, size_t at);
+
+/* ---- frame.c ---- */
+
+/* `calls` says whether the function calls any that takes a frame. Returns the size of $cwc_frame.
+ */
+size_t cw_ptx_put_frame(cw_ptx_checker *c, bool calls);
 
 /* ---- function.c ---- */
 
