@@ -1,195 +1,6 @@
 #include "exec/cuda_graph.h"
 
-#include "driver/event.h"
-#include "exec/host_task.h"
-
-/* From a step to the parameters of a node. */
-
-typedef struct node_params {
-    union { /* those of a kernel are in the graph's `launch` */
-        CUDA_MEMCPY3D copy;
-        CUDA_MEMSET_NODE_PARAMS memset;
-        CUDA_HOST_NODE_PARAMS host;
-        CUevent event;
-    };
-    void *held; /* a reference for the node to keep, or NULL */
-} node_params;
-
-static cw_context *context_of(const cw_cuda_graph *g) {
-    return g->storage->program->context;
-}
-
-static uint64_t base_address(const cw_cuda_graph *g, cw_node node, uint32_t base) {
-    switch (base) {
-    case CW_BASE_NONE:
-        return 0;
-    case CW_BASE_UPLOAD:
-        return cw_upload_buffer_address(&g->storage->upload, node);
-    case CW_BASE_STAGING:
-        return ((const cw_allocation *)g->storage->kept[node])->address;
-    case CW_BASE_HANDLE:
-        return g->conditionals[node].handle;
-    case CW_BASE_REGIONS:
-        return cw_upload_buffer_address(&g->regions, node);
-    case CW_BASE_FAULTS:
-        return g->storage->fault_records->contained->address;
-    case CW_BASE_OBSERVED:
-        return g->storage->fault_records->observed->address;
-    case CW_BASE_RING:
-        return g->storage->fault_records->ring->address;
-    default:
-        return g->storage->addresses[base - CW_BASE_LOCALS];
-    }
-}
-
-static uint64_t resolve(const cw_cuda_graph *g, const cw_step *step, cw_address address) {
-    return base_address(g, step->node, address.base) + address.offset;
-}
-
-/* Gives the step's words with their bases added. They last until the next call. */
-static cw_status relocate(cw_cuda_graph *g, const cw_step_data *data, const cw_step *step,
-                          const void **out) {
-    *out = cw_step_words(data, step);
-    if (!step->relocations.count)
-        return CW_OK;
-    g->words.count = 0;
-    CW_TRY(cw_vec_append(&g->words, *out, step->words.count));
-    for (size_t i = 0; i < step->relocations.count; i++) {
-        const cw_step_relocation relocation = data->relocations.items[step->relocations.first + i];
-        char *place = (char *)g->words.items + relocation.offset;
-        uint64_t address;
-        memcpy(&address, place, sizeof address);
-        address += base_address(g, step->node, relocation.base);
-        memcpy(place, &address, sizeof address);
-    }
-    *out = g->words.items;
-    return CW_OK;
-}
-
-static CUmemorytype memory_type(cw_address address) {
-    return address.memory_kind == CW_MEMORY_DEVICE ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
-}
-
-static CUDA_MEMCPY3D copy_params(const cw_cuda_graph *g, const cw_step *step) {
-    const cw_transfer_step *copy = &step->as.transfer;
-    const uint64_t from = resolve(g, step, copy->from);
-    const uint64_t to = resolve(g, step, copy->to);
-    const bool flat = copy->rect.height == 1;
-    return (CUDA_MEMCPY3D){.srcMemoryType = memory_type(copy->from),
-                           .srcHost = (const void *)(uintptr_t)from,
-                           .srcDevice = from,
-                           .srcPitch = flat ? 0 : copy->rect.from_pitch,
-                           .srcHeight = flat ? 0 : copy->rect.height,
-                           .dstMemoryType = memory_type(copy->to),
-                           .dstHost = (void *)(uintptr_t)to,
-                           .dstDevice = to,
-                           .dstPitch = flat ? 0 : copy->rect.to_pitch,
-                           .dstHeight = flat ? 0 : copy->rect.height,
-                           .WidthInBytes = copy->rect.width,
-                           .Height = copy->rect.height,
-                           .Depth = 1};
-}
-
-static CUDA_MEMSET_NODE_PARAMS memset_params(const cw_cuda_graph *g, const cw_step *step) {
-    const cw_transfer_step *fill = &step->as.transfer;
-    return (CUDA_MEMSET_NODE_PARAMS){.dst = resolve(g, step, fill->to),
-                                     .pitch = fill->rect.height == 1 ? 0 : fill->rect.to_pitch,
-                                     .value = (uint32_t)fill->value,
-                                     .elementSize = fill->value_size,
-                                     .width = fill->rect.width / fill->value_size,
-                                     .height = fill->rect.height};
-}
-
-static void do_nothing(void *data) {
-    (void)data;
-}
-
-static cw_status host_params(const cw_cuda_graph *g, const cw_step *step, const cw_value *args,
-                             CUDA_HOST_NODE_PARAMS *out) {
-    const cw_transfer_step *transfer = &step->as.transfer;
-    *out = (CUDA_HOST_NODE_PARAMS){.fn = do_nothing};
-    if (!step->enabled)
-        return CW_OK;
-    if (step->kind == CW_STEP_CALLBACK)
-        return cw_host_task_for_callback(step, args, out);
-    const uint64_t from = step->kind == CW_STEP_HOST_COPY ? resolve(g, step, transfer->from) : 0;
-    return cw_host_task_for_transfer(step, resolve(g, step, transfer->to), from, out);
-}
-
-/* Leaves `*out` NULL if there is no work that the step could hold. */
-static cw_status capture_params(cw_cuda_graph *g, const cw_step *step, const cw_value *args,
-                                void **out) {
-    cw_captured_graph *captured;
-    CW_TRY(cw_storage_capture(g->storage, step, args, !g->exec, &captured));
-    if (!captured || !captured->node_count || (!step->enabled && captured->always_runs))
-        return CW_OK;
-    if (cw_program_node(g->storage->program, step->node)->in_body)
-        CW_TRY(cw_captured_graph_check_for_body(captured));
-    *out = cw_retain(captured);
-    return CW_OK;
-}
-
-/* The driver cannot disable host and event nodes, so a disabled step gives them nothing to do. */
-static cw_status get_params(cw_cuda_graph *g, const cw_step_data *data, const cw_step *step,
-                            node_params *out) {
-    const void *words;
-    CW_TRY(relocate(g, data, step, &words));
-    switch (step->kind) {
-    case CW_STEP_KERNEL:
-        return cw_launch_params_fill(&g->launch, context_of(g), &step->as.kernel, words);
-    case CW_STEP_COPY:
-        out->copy = copy_params(g, step);
-        return CW_OK;
-    case CW_STEP_MEMSET:
-        out->memset = memset_params(g, step);
-        return CW_OK;
-    case CW_STEP_HOST_COPY:
-    case CW_STEP_HOST_FILL:
-    case CW_STEP_CALLBACK:
-        CW_TRY(host_params(g, step, words, &out->host));
-        out->held = out->host.userData;
-        return CW_OK;
-    case CW_STEP_CAPTURE:
-        return capture_params(g, step, words, &out->held);
-    case CW_STEP_EVENT_RECORD:
-    case CW_STEP_EVENT_WAIT:
-        out->event = step->enabled                        ? step->as.event->handle
-                     : step->kind == CW_STEP_EVENT_RECORD ? context_of(g)->never_awaited
-                                                          : context_of(g)->never_recorded;
-        return CW_OK;
-    default:
-        return CW_OK;
-    }
-}
-
-/* Most updates of a kernel leave its regions as they are, and so need no upload. */
-static cw_status store_regions(cw_cuda_graph *g, const cw_step_data *data, const cw_step *step) {
-    const size_t size = step->as.value.size;
-    void *slot = cw_upload_buffer_slot(&g->regions, step->node);
-    const void *table;
-    CW_TRY(relocate(g, data, step, &table));
-    if (!table || memcmp(slot, table, size) == 0)
-        return CW_OK;
-    memcpy(slot, table, size);
-    return cw_upload_buffer_mark(&g->regions, context_of(g), step->node, size);
-}
-
-/* For the steps that are done on the host, but for CW_STEP_HANDLE. */
-static cw_status store(cw_cuda_graph *g, const cw_step_data *data, const cw_step *step) {
-    if (step->kind == CW_STEP_REGIONS)
-        return store_regions(g, data, step);
-    if (step->kind == CW_STEP_STAGING)
-        return cw_storage_fit_staging(g->storage, step->node, step->as.staging_size);
-    cw_upload_buffer *upload = &g->storage->upload;
-    const void *value = step->as.value.bytes;
-    if (!value)
-        CW_TRY(relocate(g, data, step, &value));
-    if (value)
-        memcpy(cw_upload_buffer_slot(upload, step->node), value, step->as.value.size);
-    return step->kind == CW_STEP_UPLOAD
-               ? cw_upload_buffer_mark(upload, context_of(g), step->node, step->as.value.size)
-               : CW_OK;
-}
+#include "exec/node_params.h"
 
 /* Creating. */
 
@@ -224,7 +35,8 @@ static cw_status add_dependent_kernel(cw_cuda_graph *g, CUgraph graph, cw_edge e
 
 static cw_status add_handle(cw_cuda_graph *g, CUgraph graph, const cw_step *step) {
     CUgraphConditionalHandle handle;
-    CW_TRY(CW_CU(cuGraphConditionalHandleCreate, &handle, graph, context_of(g)->handle, 0, 0));
+    CW_TRY(CW_CU(cuGraphConditionalHandleCreate, &handle, graph, cw_cuda_graph_context(g)->handle,
+                 0, 0));
     g->conditionals[step->node].handle = handle;
     return CW_OK;
 }
@@ -241,14 +53,15 @@ static cw_status add_conditional(cw_cuda_graph *g, CUgraph graph, const cw_step 
 #endif
     params.conditional.handle = g->conditionals[step->node].handle;
     params.conditional.size = step->as.conditional.body_count;
-    params.conditional.ctx = context_of(g)->handle;
+    params.conditional.ctx = cw_cuda_graph_context(g)->handle;
     CW_TRY(add_any(g, graph, &params, NULL, node));
     g->conditionals[step->node].bodies = params.conditional.phGraph_out;
     return CW_OK;
 }
 #else
-#define add_dependent_kernel(g, ...) cw_feature_require(context_of(g), CW_FEATURE_OVERLAP)
-#define add_handle(g, ...) cw_feature_require(context_of(g), CW_FEATURE_CONDITIONALS)
+#define add_dependent_kernel(g, ...) \
+    cw_feature_require(cw_cuda_graph_context(g), CW_FEATURE_OVERLAP)
+#define add_handle(g, ...) cw_feature_require(cw_cuda_graph_context(g), CW_FEATURE_CONDITIONALS)
 #define add_conditional add_handle
 #endif
 
@@ -271,7 +84,7 @@ static cw_status add_child(cw_cuda_graph *g, CUgraph graph, cw_captured_graph *c
     g->cost += captured->host_nodes * CW_COST_HOST_NODE;
     if (!captured->allocates)
         return CW_CU(cuGraphAddChildGraphNode, PLACE(g, graph, node), captured->graph);
-    CW_TRY_AT(cw_feature_require(context_of(g), CW_FEATURE_CAPTURED_ALLOCS),
+    CW_TRY_AT(cw_feature_require(cw_cuda_graph_context(g), CW_FEATURE_CAPTURED_ALLOCS),
               "the work allocates memory, as cuBLAS does unless it is given a workspace");
 #if CUDA_VERSION >= 12090
     CUgraphNodeParams params;
@@ -292,7 +105,7 @@ static cw_status add_alloc(cw_cuda_graph *g, CUgraph graph, const cw_step *step,
     CUDA_MEM_ALLOC_NODE_PARAMS params = {
         .poolProps = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
                       .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE,
-                                   .id = context_of(g)->device}},
+                                   .id = cw_cuda_graph_context(g)->device}},
         .bytesize = step->as.allocation.size + 2 * guard};
     CW_TRY(CW_CU(cuGraphAddMemAllocNode, PLACE(g, graph, node), &params));
     g->storage->addresses[step->as.allocation.local] = params.dptr + guard;
@@ -303,8 +116,8 @@ static cw_status add_alloc(cw_cuda_graph *g, CUgraph graph, const cw_step *step,
 /* Kernels, copies and memsets share one entry of the driver's queue. Other nodes add to the cost.
  */
 static cw_status add_node(cw_cuda_graph *g, CUgraph graph, const cw_step *step,
-                          const node_params *params, CUgraphNode *node) {
-    CUcontext context = context_of(g)->handle;
+                          const cw_node_params *params, CUgraphNode *node) {
+    CUcontext context = cw_cuda_graph_context(g)->handle;
     switch ((cw_step_kind)step->kind) {
     case CW_STEP_KERNEL:
         return add_kernel(g, graph, step, node);
@@ -365,13 +178,13 @@ static cw_status add_step(cw_cuda_graph *g, const cw_step_list *list, cw_step_id
     CUgraph graph = graph_of(g, list, step, g->graph);
     if (!cw_step_is_in_graph(step))
         return step->kind == CW_STEP_HANDLE ? add_handle(g, graph, step)
-                                            : store(g, &list->data, step);
+                                            : cw_cuda_graph_store(g, &list->data, step);
     CW_TRY(find_sources(g, list, step));
 
     cw_cuda_node *node = &g->nodes[id];
-    node_params params;
+    cw_node_params params;
     params.held = NULL;
-    cw_status status = get_params(g, &list->data, step, &params);
+    cw_status status = cw_node_params_fill(g, &list->data, step, &params);
     node->held = params.held;
     if (status == CW_OK)
         CW_TRY(add_node(g, graph, step, &params, &node->handle));
@@ -433,7 +246,7 @@ cw_status cw_cuda_graph_create(cw_storage *storage, const cw_step_list *list, cw
         CW_TRY(blame(out, cw_steps_at(list, id), add_step(out, list, id)));
         has_disabled |= !cw_steps_at(list, id)->enabled;
     }
-    cw_graph_memory_seal(&out->memory, context_of(out));
+    cw_graph_memory_seal(&out->memory, cw_cuda_graph_context(out));
     CW_TRY(CW_CU_CREATE(cuGraphInstantiateWithFlags, &out->exec, out->graph,
                         out->has_priorities ? CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY : 0));
     for (cw_step_id id = 1; has_disabled && id <= out->step_count; id++) {
@@ -445,14 +258,14 @@ cw_status cw_cuda_graph_create(cw_storage *storage, const cw_step_list *list, cw
 }
 
 static void destroy_handles(const cw_cuda_graph *g) {
-    CW_USE_DEVICE_IF_ANY(scope, context_of(g));
+    CW_USE_DEVICE_IF_ANY(scope, cw_cuda_graph_context(g));
     if (!scope.entered)
         return;
     if (g->exec)
         (void)cw_cuda.cuGraphExecDestroy(g->exec);
     (void)cw_cuda.cuGraphDestroy(g->graph);
     if (g->allocates) /* or the driver would keep the memory, for other graphs only */
-        (void)cw_cuda.cuDeviceGraphMemTrim(context_of(g)->device);
+        (void)cw_cuda.cuDeviceGraphMemTrim(cw_cuda_graph_context(g)->device);
 }
 
 void cw_cuda_graph_free(cw_cuda_graph *graph) {
@@ -478,11 +291,12 @@ static bool has_work(const cw_step *step) {
 
 static cw_status prepare_step(cw_cuda_graph *g, const cw_step_list *list, const cw_step *step) {
     if (!cw_step_is_in_graph(step))
-        return step->kind == CW_STEP_HANDLE ? CW_OK : store(g, &list->data, step);
+        return step->kind == CW_STEP_HANDLE ? CW_OK : cw_cuda_graph_store(g, &list->data, step);
     CW_TRY(cw_vec_reserve(&g->sources, step->sources.count));
-    node_params params;
+    cw_node_params params;
     params.held = NULL;
-    const cw_status status = has_work(step) ? get_params(g, &list->data, step, &params) : CW_OK;
+    const cw_status status =
+        has_work(step) ? cw_node_params_fill(g, &list->data, step, &params) : CW_OK;
     cw_release(params.held);
     return status;
 }
@@ -507,9 +321,9 @@ static cw_status append_step(cw_cuda_graph *g, const cw_step_list *list, cw_step
 
     cw_cuda_node *node = &g->nodes[id];
     if (has_work(step)) {
-        node_params params;
+        cw_node_params params;
         params.held = NULL;
-        CW_TRY(get_params(g, &list->data, step, &params));
+        CW_TRY(cw_node_params_fill(g, &list->data, step, &params));
         node->held = params.held;
         CW_TRY(add_node(g, graph, step, &params, &node->handle));
     }
@@ -548,9 +362,9 @@ static bool set_child(cw_cuda_graph *g, cw_cuda_node *node, const cw_captured_gr
                                      captured->graph) == CW_OK);
 }
 
-static cw_status set_params(cw_cuda_graph *g, const cw_step *step, const node_params *params,
+static cw_status set_params(cw_cuda_graph *g, const cw_step *step, const cw_node_params *params,
                             CUgraphNode node) {
-    CUcontext context = context_of(g)->handle;
+    CUcontext context = cw_cuda_graph_context(g)->handle;
     switch (step->kind) {
     case CW_STEP_KERNEL:
         return CW_CU(cuGraphExecKernelNodeSetParams, g->exec, node, &g->launch.kernel);
@@ -571,7 +385,7 @@ static cw_status set_params(cw_cuda_graph *g, const cw_step *step, const node_pa
     }
 }
 
-static bool apply(cw_cuda_graph *g, const cw_step *step, const node_params *params,
+static bool apply(cw_cuda_graph *g, const cw_step *step, const cw_node_params *params,
                   cw_cuda_node *node) {
     if (step->kind == CW_STEP_CAPTURE)
         return set_child(g, node, params->held);
@@ -585,7 +399,7 @@ static bool apply(cw_cuda_graph *g, const cw_step *step, const node_params *para
 static cw_status update_step(cw_cuda_graph *g, const cw_step_data *data, const cw_step *step,
                              bool *done) {
     if (!cw_step_is_in_graph(step))
-        return step->kind == CW_STEP_HANDLE ? CW_OK : store(g, data, step);
+        return step->kind == CW_STEP_HANDLE ? CW_OK : cw_cuda_graph_store(g, data, step);
     cw_cuda_node *node = &g->nodes[step->replaces];
     if (!step->enabled && (node->disabled || node->placeholder))
         return CW_OK;
@@ -593,10 +407,10 @@ static cw_status update_step(cw_cuda_graph *g, const cw_step_data *data, const c
         CW_TRY(cw_launch_log_reserve_retired(g->storage->log, 1));
 
     /* A step that disables a node has no values, and only host and event nodes need parameters. */
-    node_params params;
+    cw_node_params params;
     params.held = NULL;
     if (step->enabled || !(can_disable(step->kind) || step->kind == CW_STEP_CAPTURE))
-        CW_TRY(get_params(g, data, step, &params));
+        CW_TRY(cw_node_params_fill(g, data, step, &params));
     *done = apply(g, step, &params, node);
     if (*done && params.held && params.held != node->held) {
         cw_launch_log_retire(g->storage->log, node->held);

@@ -17,6 +17,7 @@ sources += files(
   'launch.c',
   'launch_log.c',
   'launch_params.c',
+  'node_params.c',
   'resource_set.c',
   'storage.c',
   'submit.c',
