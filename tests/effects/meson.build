@@ -16,6 +16,7 @@ suites += {
     '../gpu/effects.c',
     '../gpu/effects_nv12.c',
     'folder.c',
+    'frames.c',
     'nv12_reference.c',
     'reference.c',
   ),

@@ -1,11 +1,11 @@
 /* examples/effects, driven through its standard input. Each frame that it writes is held against
  * the CPU's. */
 #include "../effects/folder.h"
+#include "../effects/frames.h"
 #include "../effects/reference.h"
 #include "../support/scene.h"
 
 #include <fcntl.h>
-#include <png.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -77,8 +77,7 @@ static void listen_until(const char *word) {
 /* Writes in-N.png, which is unlike every other frame, and works out what out-N.png must be. */
 static void make_frame(int width, int height) {
     cr_assert_lt(frame_count, MOST_FRAMES);
-    const bitmap image = {width, height, calloc((size_t)width * (size_t)height, 4)};
-    cr_assert_not_null(image.pixels);
+    const bitmap image = new_bitmap(width, height);
     uint32_t noise = (uint32_t)frame_count;
     for (int i = 0; i < width * height; i++) {
         for (int channel = 0; channel < 4; channel++) {
@@ -87,13 +86,7 @@ static void make_frame(int width, int height) {
             image.pixels[i][channel] = (uint8_t)((uint32_t)ramp % 192 + (noise >> 26));
         }
     }
-    char path[32];
-    (void)snprintf(path, sizeof path, "in-%d.png", frame_count);
-    png_image png = {.version = PNG_IMAGE_VERSION,
-                     .width = (uint32_t)width,
-                     .height = (uint32_t)height,
-                     .format = PNG_FORMAT_RGBA};
-    cr_assert(png_image_write_to_file(&png, path, 0, image.pixels, 0, NULL), "%s", png.message);
+    write_input_frame(frame_count, image);
 
     if (blur.enabled != 0)
         reference_blur(image, (int)blur.radius);
@@ -121,25 +114,19 @@ static void check_frame(int frame) {
         cr_expect_neq(access(path, F_OK), 0, "%s was written", path);
         return;
     }
-    png_image png = {.version = PNG_IMAGE_VERSION};
-    cr_assert(png_image_begin_read_from_file(&png, path), "%s: %s", path, png.message);
-    cr_assert((int)png.width == wanted.width && (int)png.height == wanted.height, "%s is %ux%u",
-              path, png.width, png.height);
-    png.format = PNG_FORMAT_RGBA;
+    const bitmap got = read_output_frame(frame, wanted.width, wanted.height);
     const int count = wanted.width * wanted.height * 4;
-    uint8_t *got = malloc((size_t)count);
-    cr_assert(got && png_image_finish_read(&png, NULL, got, 0, NULL));
 
     int unequal = 0;
     int worst = 0;
     for (int i = 0; i < count; i++) {
-        const int error = abs(got[i] - wanted.pixels[i / 4][i % 4]);
+        const int error = abs(got.pixels[i / 4][i % 4] - wanted.pixels[i / 4][i % 4]);
         unequal += error != 0;
         worst = error > worst ? error : worst;
     }
     cr_expect(worst <= 2 && unequal <= count / 100, "%s: %d of %d values are off, by up to %d",
               path, unequal, count, worst);
-    free(got);
+    free(got.pixels);
     free(wanted.pixels);
 }
 

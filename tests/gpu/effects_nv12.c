@@ -1,10 +1,10 @@
 /* The NV12 path of examples/effects. Each test is one run, and so one exec. Every value that it
  * writes must lie within the CPU's bounds. */
 #include "../effects/folder.h"
+#include "../effects/frames.h"
 #include "../effects/nv12_reference.h"
 #include "../support/scene.h"
 
-#include <png.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -37,12 +37,6 @@ static void set_blur(int radius) {
     cr_assert_gt(fprintf(steps, "blur.enabled=1\nblur.radius=%d\n", blur_radius = radius), 0);
 }
 
-static bitmap new_bitmap(int width, int height) {
-    const bitmap image = {width, height, calloc((size_t)width * (size_t)height, 4)};
-    cr_assert_not_null(image.pixels);
-    return image;
-}
-
 /* Noise, so that a sample from a wrong place or a wrong frame shows. */
 static void add_frame(int width, int height) {
     static uint32_t noise = 1;
@@ -52,14 +46,8 @@ static void add_frame(int width, int height) {
         noise = noise * 1664525 + 1013904223;
         image.pixels[i / 4][i % 4] = (uint8_t)(noise >> 24);
     }
-    char path[32];
-    (void)snprintf(path, sizeof path, "in-%d.png", frame_count);
-    png_image png = {.version = PNG_IMAGE_VERSION,
-                     .width = (uint32_t)width,
-                     .height = (uint32_t)height,
-                     .format = PNG_FORMAT_RGBA};
-    cr_assert(png_image_write_to_file(&png, path, 0, image.pixels, 0, NULL), "%s", png.message);
-    cr_assert_gt(fprintf(steps, "%s:out-%d.png\n", path, frame_count), 0);
+    write_input_frame(frame_count, image);
+    cr_assert_gt(fprintf(steps, "in-%d.png:out-%d.png\n", frame_count, frame_count), 0);
 
     const bitmap low =
         result_width ? new_bitmap(result_width, result_height) : new_bitmap(width, height);
@@ -79,15 +67,7 @@ static void add_frame(int width, int height) {
 static void check_frame(int frame) {
     const bitmap low = frames[frame].low;
     const bitmap high = frames[frame].high;
-    char path[32];
-    (void)snprintf(path, sizeof path, "out-%d.png", frame);
-    png_image png = {.version = PNG_IMAGE_VERSION};
-    cr_assert(png_image_begin_read_from_file(&png, path), "%s: %s", path, png.message);
-    cr_assert((int)png.width == low.width && (int)png.height == low.height, "%s is %ux%u", path,
-              png.width, png.height);
-    png.format = PNG_FORMAT_RGBA;
-    const bitmap got = new_bitmap(low.width, low.height);
-    cr_assert(png_image_finish_read(&png, NULL, got.pixels, 0, NULL));
+    const bitmap got = read_output_frame(frame, low.width, low.height);
 
     const int count = got.width * got.height * 4;
     int outside = 0;
@@ -104,9 +84,9 @@ static void check_frame(int frame) {
         }
     }
     cr_expect_eq(outside, 0,
-                 "%s, from %dx%d to %dx%d: %d of %d values are out of bounds. The worst is channel "
-                 "%d at (%d, %d), which is %d and not from %d to %d",
-                 path, frames[frame].source_width, frames[frame].source_height, got.width,
+                 "out-%d.png, from %dx%d to %dx%d: %d of %d values are out of bounds. The worst is "
+                 "channel %d at (%d, %d), which is %d and not from %d to %d",
+                 frame, frames[frame].source_width, frames[frame].source_height, got.width,
                  got.height, outside, count, at % 4, at / 4 % got.width, at / 4 / got.width,
                  got.pixels[at / 4][at % 4], low.pixels[at / 4][at % 4],
                  high.pixels[at / 4][at % 4]);
