@@ -87,15 +87,19 @@ def read_objects(build: Path) -> tuple[Calls, set[Function]]:
     """Gives what each function calls, and the functions that call through the driver table."""
     bodies: dict[Function, str] = {}
     external: dict[str, Function] = {}
-    for entry in json.loads((build / "compile_commands.json").read_text("utf-8")):
-        if not entry["output"].startswith("src/"):
-            continue
-        file, path = entry["file"].rpartition("src/")[2], build / entry["output"]
-        text = output("objdump", "-dr", "--no-show-raw-insn", path)
+    files = {
+        str(build / entry["output"]): entry["file"].rpartition("src/")[2]
+        for entry in json.loads((build / "compile_commands.json").read_text("utf-8"))
+        if entry["output"].startswith("src/")
+    }
+    # Each tool runs once, since starting it takes longer than reading an object does.
+    listing = output("objdump", "-dr", "--no-show-raw-insn", *files)
+    parts = re.split(r"^(.+): +file format .*$", listing, flags=re.M)
+    for path, text in zip(parts[1::2], parts[2::2]):
         for name, body in re.findall(r"^\w+ <(\w+)>:\n((?:.+\n)+)", text, re.M):
-            bodies[Function(file, name)] = body
-        for name in re.findall(r" T (\w+)", output("nm", path)):
-            external[name] = Function(file, name)
+            bodies[Function(files[path], name)] = body
+    for path, name in re.findall(r"^(.+):\w+ T (\w+)", output("nm", "-A", *files), re.M):
+        external[name] = Function(files[path], name)
 
     calls: Calls = {function: [] for function in bodies}
     drivers = set()
