@@ -169,14 +169,6 @@ static bool expect_no_change(trial t) {
     return true;
 }
 
-/* How often the planner allocates depends on addresses, so this time the call may not fail. */
-static void expect_retry_to_work(scenario s, trouble t, size_t nth) {
-    if (begin_trial(s, t, nth).status != CW_OK)
-        cr_assert_eq(s.call(), CW_OK, "%s, trying again: %s", place, cw_last_error());
-    expect_survey(false, &changed, "after trying again");
-    end_trial(true);
-}
-
 /* These order work or shape a launch, which no survey shows. */
 static bool is_indispensable(const char *function) {
     static const char *const all[] = {"cuFuncSetAttribute", "cuGraphKernelNodeSetAttribute",
@@ -201,51 +193,88 @@ static bool is_repeat(size_t nth) {
     return before >= FIRST_FEW && after && !getenv("CW_TEST_EVERY_ALLOCATION");
 }
 
-static trial fail_at(scenario s, trouble t, size_t nth) {
+static void end_survived_trial(trial t) {
+    expect_survey(false, &changed, "after getting over it");
+    end_trial(t.role != FAKE_SWITCHES);
+    cr_assert(!t.struck || !is_indispensable(t.struck), "%s: the failure went untold", place);
+}
+
+static trial survey_at(scenario s, trouble t, size_t nth) {
     const trial tried = begin_trial(s, t, nth);
     if (tried.status == CW_OK) {
-        expect_survey(false, &changed, "after getting over it");
-        end_trial(tried.role != FAKE_SWITCHES);
-        cr_assert(!tried.struck || !is_indispensable(tried.struck), "%s: the failure went untold",
-                  place);
+        end_survived_trial(tried);
         return tried;
     }
     expect_failure(tried, CW_E_NO_MEMORY, t.of_driver.error ? "fake driver" : "host memory");
-    const bool can_retry = expect_no_change(tried);
+    (void)expect_no_change(tried);
     end_trial(true);
-    if (can_retry && !t.of_heap.lasts)
-        expect_retry_to_work(s, t, nth);
     return tried;
 }
 
-static size_t fail_each(scenario s, trouble t) {
+/* If the call allocated no more, a shortage that lasts would only repeat the first trial. */
+static trial fail_at(scenario s, trouble t, size_t nth) {
+    const trial tried = survey_at(s, t, nth);
+    if (tried.allocated_again)
+        survey_at(s, (trouble){"every allocation from", .of_heap.lasts = true}, nth);
+    return tried;
+}
+
+/* Only a survey shows whether a failed wait left its work done, and that uses up the stage. */
+static trial retry_at(scenario s, trouble t, size_t nth) {
+    trial tried = begin_trial(s, t, nth);
+    if (tried.status != CW_OK && tried.role == FAKE_WAITS) {
+        const bool can_retry = expect_no_change(tried);
+        end_trial(true);
+        if (!can_retry)
+            return tried;
+        tried = begin_trial(s, t, nth);
+    }
+    if (tried.status == CW_OK) {
+        end_survived_trial(tried);
+        return tried;
+    }
+    cr_assert_eq(s.call(), CW_OK, "%s, trying again: %s", place, cw_last_error());
+    expect_survey(false, &changed, "after trying again");
+    end_trial(true);
+    return tried;
+}
+
+typedef trial trial_runner(scenario s, trouble t, size_t nth);
+
+static size_t fail_each(scenario s, trouble t, trial_runner *run_trial) {
     size_t count = 0;
     size_t survived = 0;
     for (size_t nth = 1;; nth++) {
         if (!t.of_driver.error && is_repeat(nth))
             continue;
-        const trial tried = fail_at(s, t, nth);
+        const trial tried = run_trial(s, t, nth);
         if (!tried.struck) {
             report(t.name, count, survived);
             return count;
         }
         count++;
         survived += tried.status == CW_OK;
-        /* If the call allocated no more, a shortage that lasts would only repeat this trial. */
-        if (tried.allocated_again)
-            fail_at(s, (trouble){"every allocation from", .of_heap.lasts = true}, nth);
     }
 }
 
-void sweep_failures(scenario s) {
+static void sweep(scenario s, trial_runner *run_trial) {
     open_driver();
     take_reference(s, false, true, &unchanged);
     take_reference(s, true, false, &changed);
     take_reference(s, true, true, &changed_and_reloaded);
     const size_t count =
-        fail_each(s, (trouble){"allocation", .of_heap.lasts = false}) +
-        fail_each(s, (trouble){"driver call", .of_driver.error = CUDA_ERROR_OUT_OF_MEMORY});
+        fail_each(s, (trouble){"allocation", .of_heap.lasts = false}, run_trial) +
+        fail_each(s, (trouble){"driver call", .of_driver.error = CUDA_ERROR_OUT_OF_MEMORY},
+                  run_trial);
     cr_assert_gt(count, 0, "the call has nothing that can fail");
+}
+
+void sweep_failures(scenario s) {
+    sweep(s, fail_at);
+}
+
+void sweep_retries(scenario s) {
+    sweep(s, retry_at);
 }
 
 /* ---- Faults, which last ---- */

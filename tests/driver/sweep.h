@@ -11,14 +11,33 @@ typedef struct scenario {
     cw_status (*call)(void);
 } scenario;
 
-/* The call must fail with CW_E_NO_MEMORY and the cause, change nothing that a survey shows, and
- * then succeed as if it had never failed. Or it must get over the failure, to the same effect.
- * A capture of the host's must be as it was, or invalidated with a message that says so. */
+/* The call must fail with CW_E_NO_MEMORY and the cause, and change nothing that a survey shows. Or
+ * it must get over the failure, with its usual effect. A capture of the host's must be as it was,
+ * or invalidated with a message that says so. */
 void sweep_failures(scenario s);
+
+/* After each of those failures, the call must succeed as if it had never failed. */
+void sweep_retries(scenario s);
 
 /* The failure is a device fault. The call must fail with CW_E_FAULT unless its work was done, and
  * then so must every call that touches the device. */
 void sweep_faults(scenario s);
+
+/* The retries are a program of their own, so that they can be run apart from the rest. */
+#ifdef RETRIES
+#define SWEEPS(name)                    \
+    Test(retries, name) {               \
+        sweep_retries(scenario_##name); \
+    }
+#else
+#define SWEEPS(name)                     \
+    Test(failures, name) {               \
+        sweep_failures(scenario_##name); \
+    }                                    \
+    Test(faults, name) {                 \
+        sweep_faults(scenario_##name);   \
+    }
+#endif
 
 /* Defines a test of each kind. `preparation` is an expression, and the rest is the call. */
 #define SCENARIO(name, preparation, ...)   \
@@ -29,12 +48,7 @@ void sweep_faults(scenario s);
         return __VA_ARGS__;                \
     }                                      \
     static const scenario scenario_##name; \
-    Test(failures, name) {                 \
-        sweep_failures(scenario_##name);   \
-    }                                      \
-    Test(faults, name) {                   \
-        sweep_faults(scenario_##name);     \
-    }                                      \
+    SWEEPS(name)                           \
     static const scenario scenario_##name = {prepare_##name, call_##name}
 
 #endif
