@@ -131,6 +131,14 @@ configure() {
     quietly meson setup "$build" "${options[@]}" "$@"
 }
 
+# Prints the default targets of $build, but for the programs of the suites in $CW_TEST_WITHOUT.
+wanted_targets() {
+    local unwanted=${CW_TEST_WITHOUT:-}
+    ninja -C "$build" -t query all meson-test-prereq |
+        awk '/^  [a-z]+:/ { is_input = $1 == "input:" } /^    / && is_input { print $1 }' |
+        grep -vE "^meson-test-prereq$|/test_(${unwanted// /|})$"
+}
+
 # Holds a lock on the folder meanwhile, for scripts that run side by side.
 build_all() {
     mkdir -p "$build"
@@ -138,7 +146,9 @@ build_all() {
     flock 9
     configure "$@"
     say "Building in $build"
-    quietly ninja -C "$build"
+    local targets
+    mapfile -t targets < <(wanted_targets)
+    quietly ninja -C "$build" "${targets[@]}"
     exec 9<&-
 }
 
