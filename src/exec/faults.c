@@ -40,12 +40,7 @@ static cw_status add_warning(const cw_exec *exec, const cw_fault *fault, bool is
     (void)snprintf(text, sizeof text, "%s: %s%.200s",
                    cw_label_node(&exec->program, *fault->slot.nodes).text,
                    cw_describe_fault(&exec->program, fault, is_contained).text, suffix);
-    CW_TRY(cw_vec_reserve(warnings, 1));
-    char *copy = strdup(text);
-    if (!copy)
-        return cw_fail_memory();
-    cw_vec_put(warnings, copy);
-    return CW_OK;
+    return cw_findings_add(warnings, text);
 }
 
 static cw_status add_unreported(const cw_exec *exec, const cw_fault_answer *answer,
@@ -87,7 +82,7 @@ static cw_status report_record(cw_exec *exec, const cw_ptx_fault_record *record,
                          &(cw_fault_slot){.record = *record, .node_count = 1, .nodes = {id}});
     cw_status status = CW_OK;
     if (is_blamed) {
-        cw_error_append("; %s", cw_describe_fault(&exec->program, &fault, false).text);
+        cw_append_to_stray_write(&exec->program, &fault);
     } else {
         status = add_warning(exec, &fault, false, "", warnings);
         exec->warned_of_records[index] = status == CW_OK;

@@ -18,6 +18,7 @@ sources += files(
   'launch.c',
   'launch_log.c',
   'launch_params.c',
+  'node_params.c',
   'old_owners.c',
   'resource_set.c',
   'storage.c',
