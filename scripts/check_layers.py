@@ -2,7 +2,7 @@
 """Checks the includes in src/, and the direct calls between the objects of an unoptimised build.
 
 - A folder may include and call only itself and the folders that come before it in LAYERS.
-- The command may use only the public API.
+- The command may use only the public API, and the Python extension only its header.
 - No chain of calls may lead from a driver-free file to a call through the driver's function table.
 - The files of exec/, fuse/ and lower/ may not call each other in a cycle.
 
@@ -23,6 +23,7 @@ SOURCE = Path(__file__).resolve().parents[1] / "src"
 LAYERS = ("base", "names", "ptx", "image", "driver", "module", "graph", "plan", "check", "fuse",
           "lower", "debug", "exec", "job")
 COMMAND = "cli"
+EXTENSION = "python"  # which is not built for this check
 DRIVER_TABLE = "cw_cuda"
 ACYCLIC_FOLDERS = ("exec/", "fuse/", "lower/")
 
@@ -58,7 +59,8 @@ def may_use(user: str, used: str) -> bool:
 
 
 def wrong_includes() -> Iterator[str]:
-    for folder in sorted({path.parent.name for path in SOURCE.glob("*/*.c")} - {*LAYERS, COMMAND}):
+    folders = {path.parent.name for path in SOURCE.glob("*/*.c")}
+    for folder in sorted(folders - {*LAYERS, COMMAND, EXTENSION}):
         yield f"src/{folder} needs a place in LAYERS, in scripts/check_layers.py."
     for path in sorted(SOURCE.rglob("*.[ch]")):
         file = str(path.relative_to(SOURCE))
@@ -90,7 +92,7 @@ def read_objects(build: Path) -> tuple[Calls, set[Function]]:
     files = {
         str(build / entry["output"]): entry["file"].rpartition("src/")[2]
         for entry in json.loads((build / "compile_commands.json").read_text("utf-8"))
-        if entry["output"].startswith("src/")
+        if entry["output"].startswith("src/") and not entry["output"].startswith(f"src/{EXTENSION}")
     }
     # Each tool runs once, since starting it takes longer than reading an object does.
     listing = output("objdump", "-dr", "--no-show-raw-insn", *files)

@@ -11,7 +11,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # named here, so a new folder is under the layer check and the coverage floor from the start.
 driver_free_files() {
     find src -name '*.[ch]' -printf '%P\n' | sort |
-        grep -vE '^(driver/|module/|exec/|job/(load/|save|[^/]*$)|debug/(checked|profiled)_launch\.[ch]$)'
+        grep -vE '^(python/|driver/|module/|exec/|job/(load/|save|[^/]*$)|debug/(checked|profiled)_launch\.[ch]$)'
 }
 
 say() { printf '%s\n' "$*" >&2; }
@@ -112,7 +112,9 @@ need_for_library() {
 # The same for the examples, the benchmarks and the tests.
 # shellcheck disable=SC2120 # .ci/run passes more
 need_for_extras() {
-    need_for_library g++ g++ criterion/criterion.h libcriterion-dev png.h libpng-dev "$@"
+    need_for_library g++ g++ criterion/criterion.h libcriterion-dev png.h libpng-dev \
+        /usr/bin/python3-config python3-dev pytest python3-pytest \
+        /usr/lib/python3/dist-packages/numpy python3-numpy "$@"
 }
 
 # Gets what is missing and configures $build. The arguments go to Meson.
@@ -166,6 +168,38 @@ build_unoptimized() {
 make_scratch() {
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
+}
+
+# Commits the tracked files, as they stand, to a new repository in $scratch, and sets $url.
+make_repository() {
+    mkdir "$scratch/repository"
+    git ls-files -z | tar -c --null -T - --ignore-failed-read | tar -xC "$scratch/repository"
+    local git=(git -C "$scratch/repository" -c user.name=test -c user.email=test@example.invalid)
+    quietly "${git[@]}" init
+    "${git[@]}" add --all --force
+    quietly "${git[@]}" -c commit.gpgsign=false commit --no-verify -m Snapshot
+    # shellcheck disable=SC2034 # for the caller
+    url=file://$scratch/repository
+}
+
+# Makes the fake driver in $scratch/fake, and $scratch/fill.fatbin for the docs' first programs.
+make_first_fixtures() {
+    "$toolkit/bin/nvcc" -std=c++17 -fatbin '-gencode=arch=compute_90,code=[sm_90,compute_90]' \
+        -gencode=arch=compute_75,code=compute_75 modules/fill.cu -o "$scratch/fill.fatbin"
+    local folder flags=()
+    for folder in "$toolkit"/{include,targets/*/include}; do flags+=(-idirafter "$folder"); done
+    mkdir "$scratch/fake"
+    cc -shared -fPIC -fvisibility=hidden -D_GNU_SOURCE -Iinclude -Isrc "${flags[@]}" \
+        tests/fake/*.c -pthread -o "$scratch/fake/libcuda.so.1"
+}
+
+on_fake() { LD_LIBRARY_PATH=$scratch/fake${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} "$@"; }
+
+# Fails unless the command succeeds, and prints just $1.
+prints() {
+    local said
+    said=$("${@:2}") || die "${*:2} failed: $said"
+    [[ $said == "$1" ]] || die "Expected \"$1\" from ${*:2}, not: $said"
 }
 
 # Prints the first block of code in page $1 whose tag is $2, or by default c.
