@@ -134,7 +134,8 @@ if extras.allowed()
 elif not meson.is_subproject()
   # `meson test` checks what was built, and shows that the test suites were not.
   if cli_wanted
-    test('command', cli, args: ['resolve', 'shaped', files('modules/formats/handwritten.ptx')])
+    handwritten = files('tests/modules/formats/handwritten.ptx')
+    test('command', cli, args: ['resolve', 'shaped', handwritten])
   endif
   test(
     'all other tests (configure with -Dextras=enabled)',

@@ -1,5 +1,5 @@
 /* Eight element-wise kernels from three modules, which compute y from x and z. The same formula is
- * in modules/fusion/chain_by_hand.cu and in against_torch_compile.py. */
+ * in bench/modules/fusion/chain_by_hand.cu and in against_torch_compile.py. */
 #ifndef BENCH_ELEMENTWISE_CHAIN_H
 #define BENCH_ELEMENTWISE_CHAIN_H
 

@@ -8,7 +8,7 @@
 
 enum { MOST_ARRAYS = 128, MOST_KERNELS = 100, MOST_ARGUMENTS = 6, BLOCK_THREADS = 256 };
 
-/* The files of modules/fusion/. */
+/* The fatbins in modules/fusion/ of the build folder. */
 typedef enum module_id {
     ACTIVATIONS,
     BLAS,

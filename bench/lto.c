@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { ITEMS = 1 << 21, WINDOW = 64, THREADS = 256, LAUNCHES = 20, SKIPPED = 77 };
-enum { SEED = 1, FACTOR = 3, BIAS = 100 }; /* as in modules/lto */
+enum { SEED = 1, FACTOR = 3, BIAS = 100 }; /* as in tests/modules/lto */
 
 static uint32_t input[ITEMS + WINDOW];
 static uint32_t wanted[ITEMS];

@@ -1,5 +1,11 @@
-# Device code for the examples, tests and benchmarks. Programs find it in ../modules, from the folder
-# that they run in.
+# Builds the device code. This folder has the sources of the examples' kernels. The tests' are in
+# tests/modules, and the benchmarks' are in bench/modules.
+#
+# Programs find all the compiled files in modules/ of the build folder. Meson puts a file in the
+# folder that has its rule, so all the rules are here and in the subfolders.
+test_modules = '../tests/modules'
+bench_modules = '../bench/modules'
+
 module_sm = get_option('module_sm').to_string()
 nvcc_formats = {
   'ptx': ['-ptx', '-arch=compute_75'],
@@ -22,45 +28,53 @@ nvcc_all_formats = [
 
 # Each is built in all three formats, as name: [source, flags].
 module_sources = {
-  'edition1': ['edition.cu', '-DEDITION=1'],
-  'edition2': ['edition.cu', '-DEDITION=2'],
-  'extensible': ['steps.cu', '-ewp'],
-  'fixed_owner': ['fixed_link.cu', ['-rdc=true', '-DOWNER']],
-  'fixed_user': ['fixed_link.cu', '-rdc=true'],
+  'edition1': [test_modules / 'edition.cu', '-DEDITION=1'],
+  'edition2': [test_modules / 'edition.cu', '-DEDITION=2'],
+  'extensible': [bench_modules / 'steps.cu', '-ewp'],
+  'fixed_owner': [test_modules / 'fixed_link.cu', ['-rdc=true', '-DOWNER']],
+  'fixed_user': [test_modules / 'fixed_link.cu', '-rdc=true'],
   'scene_locate_rdc': ['scene_locate.cu', '-rdc=true'],
   'scene_shade_rdc': ['scene_shade.cu', '-rdc=true'],
 }
 foreach name : [
-  'chain',
+  'fill',
+  'physics_setup',
+  'physics_step',
+  'regression',
+  'scalar',
+  'scene_locate',
+  'scene_shade',
+  'soft_cap',
+  'table',
+  'twice',
+]
+  module_sources += {name: [name + '.cu', []]}
+endforeach
+foreach name : [
   'clusters',
   'context_limits',
-  'fill',
-  'filter',
   'fixed',
   'members',
   'mistakes',
   'mix',
   'mix_derived',
-  'physics_setup',
-  'physics_step',
   'probes',
-  'regression',
   'relay',
   'reports',
-  'scalar',
-  'scene_locate',
-  'scene_shade',
-  'seven',
   'stalls',
+  'strays',
+]
+  module_sources += {name: [test_modules / name + '.cu', []]}
+endforeach
+foreach name : [
+  'chain',
+  'filter',
+  'seven',
   'step_settings',
   'steps',
-  'soft_cap',
-  'strays',
-  'table',
-  'twice',
   'workloads',
 ]
-  module_sources += {name: [name + '.cu', []]}
+  module_sources += {name: [bench_modules / name + '.cu', []]}
 endforeach
 
 modules = []
@@ -77,7 +91,7 @@ endforeach
 
 # CUB's headers are slow to compile, so this has one format and one architecture.
 modules += custom_target(
-  input: 'steps_with_cub.cu',
+  input: bench_modules / 'steps_with_cub.cu',
   output: 'steps_with_cub.fatbin',
   depfile: 'steps_with_cub.fatbin.d',
   command: nvcc_command + ['-fatbin', '-arch=sm_' + module_sm],
@@ -85,7 +99,7 @@ modules += custom_target(
 )
 
 modules += custom_target(
-  input: 'cub_blocks.cu',
+  input: test_modules / 'cub_blocks.cu',
   output: 'cub_blocks.ptx',
   depfile: 'cub_blocks.ptx.d',
   command: nvcc_command + nvcc_formats['ptx'],
@@ -107,7 +121,7 @@ endforeach
 # A cubin whose only PTX is for another architecture.
 modules += custom_target(
   'mistakes_old_ptx',
-  input: 'mistakes.cu',
+  input: test_modules / 'mistakes.cu',
   output: 'mistakes_old_ptx.fatbin',
   depfile: 'mistakes_old_ptx.d',
   command: nvcc_command + [
@@ -129,7 +143,7 @@ foreach output, flags : {
   'options_debug.fatbin': ['-fatbin', '-arch=compute_75', '-G'],
 }
   modules += custom_target(
-    input: 'options.cu',
+    input: test_modules / 'options.cu',
     output: output,
     depfile: output + '.d',
     command: nvcc_command + flags,
@@ -137,7 +151,7 @@ foreach output, flags : {
   )
 endforeach
 
-modules_include = include_directories('.')
+modules_include = include_directories('.', '../tests/modules', '../bench/modules')
 
 subdir('contained')
 subdir('formats')

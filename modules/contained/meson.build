@@ -6,7 +6,7 @@ foreach output, source : {
   'large_arrays.ptx': ['large_arrays.cu', nvcc_formats['ptx'], '-lineinfo'],
 }
   modules += custom_target(
-    input: source[0],
+    input: '..' / test_modules / 'contained' / source[0],
     output: output,
     depfile: output + '.d',
     command: nvcc_command + source[1] + source[2],

@@ -88,19 +88,20 @@ if toolkit_version >= 13000
   formats += [['block_size.fatbin', ['block_size.cu'], ['-fatbin', formats_both]]]
 endif
 
-configure_file(input: 'handwritten.ptx', output: 'handwritten.ptx', copy: true)
+formats_sources = '..' / test_modules / 'formats'
+configure_file(input: formats_sources / 'handwritten.ptx', output: 'handwritten.ptx', copy: true)
 
 formats_built = {}
 foreach format : formats
   formats_inputs = []
   foreach input : format[1]
-    formats_inputs += formats_built.get(input, input)
+    formats_inputs += formats_built.get(input, formats_sources / input)
   endforeach
   formats_built += {
     format[0]: custom_target(
       input: formats_inputs,
       output: format[0],
-      depend_files: 'private.h',
+      depend_files: files(formats_sources / 'private.h'),
       command: [nvcc, '-std=c++17', '@INPUT@', '-o', '@OUTPUT@', format[2]],
       build_by_default: true,
     ),

@@ -1,7 +1,7 @@
 # Kernels whose memory the library must find in their PTX.
 modules += custom_target(
   'indirect',
-  input: 'indirect.cu',
+  input: '..' / test_modules / 'inference/indirect.cu',
   output: ['indirect.fatbin', 'indirect.cubin', 'indirect.ptx'],
   depfile: 'indirect.d',
   command: nvcc_all_formats,

@@ -33,18 +33,20 @@ if toolkit_version >= 13000
   lto_files += [['callback.ltoir', ['callback.cu'], ['-ltoir', '-dlto', '-arch=sm_75']]]
 endif
 
+lto_sources = '..' / test_modules / 'lto'
+lto_included = files(lto_sources / 'host.cu', lto_sources / 'callback.cu')
 lto_built = {}
 foreach file : lto_files
   lto_inputs = []
   foreach input : file[1]
-    lto_inputs += lto_built.get(input, input)
+    lto_inputs += lto_built.get(input, lto_sources / input)
   endforeach
   lto_built += {
     file[0]: custom_target(
       'lto_' + file[0],
       input: lto_inputs,
       output: file[0],
-      depend_files: file[0] == 'whole.fatbin' ? ['host.cu', 'callback.cu'] : [],
+      depend_files: file[0] == 'whole.fatbin' ? lto_included : [],
       command: [nvcc, '-std=c++17', '@INPUT@', '-o', '@OUTPUT@', file[2]],
       build_by_default: true,
     ),

@@ -1,5 +1,5 @@
 modules += custom_target(
-  input: 'typedefs.cu',
+  input: '..' / test_modules / 'names/typedefs.cu',
   output: 'typedefs.ptx',
   depfile: 'typedefs.ptx.d',
   command: nvcc_command + nvcc_formats['ptx'],

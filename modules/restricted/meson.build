@@ -1,9 +1,10 @@
 # Kernels that CUDA keeps out of graphs, or out of conditional bodies.
-configure_file(input: 'references.ptx', output: 'references.ptx', copy: true)
+references = files('..' / test_modules / 'restricted/references.ptx')
+configure_file(input: references, output: 'references.ptx', copy: true)
 restricted_cubin = ['-cubin', '-arch=sm_' + module_sm]
 foreach name, flags : {'references.cubin': [], 'references_rdc.cubin': ['-rdc=true']}
   modules += custom_target(
-    input: 'references.ptx',
+    input: references,
     output: name,
     command: [nvcc, '@INPUT@', '-o', '@OUTPUT@', restricted_cubin, flags],
     build_by_default: true,
@@ -11,7 +12,7 @@ foreach name, flags : {'references.cubin': [], 'references_rdc.cubin': ['-rdc=tr
 endforeach
 
 nested = custom_target(
-  input: 'nested.cu',
+  input: '..' / test_modules / 'restricted/nested.cu',
   output: ['nested.fatbin', 'nested.cubin', 'nested.ptx'],
   depfile: 'nested.d',
   command: nvcc_all_formats + ['-rdc=true'],

@@ -11,8 +11,9 @@ enum {
     ULONGLONG = ULONG | CW_SPEC_LONG_LONG
 };
 
-/* These are the ones that device code can use. modules/names/typedefs.cu instantiates each. Types
- * such as float4 and __nv_fp8_e4m3 are structs of those names, and the parser knows <stdint.h>. */
+/* These are the ones that device code can use. tests/modules/names/typedefs.cu instantiates each.
+ * Types such as float4 and __nv_fp8_e4m3 are structs of those names, and the parser knows
+ * <stdint.h>. */
 static const cw_typedef typedefs[] = {
     /* Narrow floating-point types */
     {"half", .tag = "__half"},

@@ -1,4 +1,4 @@
-/* The scene, with modules/mistakes.cu as its module. */
+/* The scene, with tests/modules/mistakes.cu as its module. */
 #ifndef CW_TESTS_CHECK_COMMON_H
 #define CW_TESTS_CHECK_COMMON_H
 

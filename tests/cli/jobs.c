@@ -1,5 +1,5 @@
 /* check, plan, run and bench, run as a user runs them. On the fake driver, `store` is the one
- * kernel of modules/probes.cu that does anything, and every kernel takes a microsecond. */
+ * kernel of tests/modules/probes.cu that does anything, and every kernel takes a microsecond. */
 #include "../driver/common.h"
 #include "run.h"
 

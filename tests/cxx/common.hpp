@@ -42,7 +42,7 @@ struct Trouble {
         cr_assert_eq(thrown, wanted, "it threw %d", thrown); \
     } while (0)
 
-// A context, modules/probes.cu, an empty graph, and eight ints.
+// A context, tests/modules/probes.cu, an empty graph, and eight ints.
 struct Scene {
     explicit Scene(const cw::ContextOptions &options = {}) : ctx(options) {
     }

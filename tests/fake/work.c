@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-/* The library's own kernels, the `store` of modules/probes.cu, three of tests/driver/kernels.c,
- * and that of tests/driver/planted.h. */
+/* The library's own kernels, the `store` of tests/modules/probes.cu, three of
+ * tests/driver/kernels.c, and that of tests/driver/planted.h. */
 fake_kernel fake_kernel_named(const char *symbol) {
     static const char *const symbols[] = {[FAKE_WRITES] = "copy_fill",
                                           [FAKE_STORES] = "_Z5storePii",

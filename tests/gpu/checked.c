@@ -1,4 +1,4 @@
-/* Checked launches, with the kernels of modules/strays.cu. */
+/* Checked launches, with the kernels of tests/modules/strays.cu. */
 #include "../support/scene.h"
 
 #include <pthread.h>

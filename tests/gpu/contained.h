@@ -1,4 +1,4 @@
-/* What the suite `contained` shares. Its kernels are in modules/contained. */
+/* What the suite `contained` shares. Its kernels are in tests/modules/contained. */
 #ifndef CW_TESTS_GPU_CONTAINED_H
 #define CW_TESTS_GPU_CONTAINED_H
 

@@ -1,6 +1,6 @@
 /* Kernels run in program order through memory that no argument shows, with no annotations. The
- * kernels are those of modules/inference/indirect.cu, where the earlier node is always the slow
- * one.
+ * kernels are those of tests/modules/inference/indirect.cu, where the earlier node is always the
+ * slow one.
  */
 #include "../support/scene.h"
 #include "../support/texture.h"

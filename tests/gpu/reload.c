@@ -1,4 +1,4 @@
-/* cw_module_reload under live execs, with the two editions of modules/edition.cu. */
+/* cw_module_reload under live execs, with the two editions of tests/modules/edition.cu. */
 #include "../support/scene.h"
 #include "driver/api.h"
 #include "driver/context.h"

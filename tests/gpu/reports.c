@@ -1,7 +1,7 @@
 /* What users of CUDA commonly get wrong results from, on the device. */
 #include "../support/scene.h"
 
-#include <cuda.h> /* CUDA_VERSION, which decides what modules/reports.cu has */
+#include <cuda.h> /* CUDA_VERSION, which decides what tests/modules/reports.cu has */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Of the kernels in modules/restricted, exactly those are refused that the driver would refuse. */
+/* A kernel of tests/modules/restricted is refused if, and only if, the driver would refuse it. */
 #include "../graph/restricted.h"
 
 #include "base/vec.h"

@@ -1,7 +1,7 @@
 /* Mistakes that are common among users of CUDA, as far as they show with no GPU. */
 #include "../support/scene.h"
 
-#include <cuda.h> /* CUDA_VERSION, which decides what modules/reports.cu has */
+#include <cuda.h> /* CUDA_VERSION, which decides what tests/modules/reports.cu has */
 #include <string.h>
 
 static const char *const files[] = {"reports.ptx", "reports.cubin", "reports.fatbin"};

@@ -1,4 +1,4 @@
-/* What the tests of modules/restricted share, with and without a GPU. */
+/* For the tests, with and without a GPU, of the kernels in tests/modules/restricted. */
 #ifndef CW_TESTS_GRAPH_RESTRICTED_H
 #define CW_TESTS_GRAPH_RESTRICTED_H
 

@@ -11,7 +11,7 @@
 #define PAGED ""
 #endif
 
-/* modules/formats/sample.cu. Where its 128-aligned parameter lies depends on the GPU. */
+/* tests/modules/formats/sample.cu. Where its 128-aligned parameter lies depends on the GPU. */
 #define SAMPLE(tiled, clustered)                                                                   \
     "_Z5mixedc4int4sPi(1@0 16@16 2@32 8@40)\n" PAGED "_Z5tiledc4TilePi(1@0 " tiled ")\n" clustered \
     "_ZN2fx4fillIdEEvPT_j(8@0 4@8)\n"                                                              \

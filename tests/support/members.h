@@ -1,8 +1,8 @@
-/* Values for the kernels of modules/members.cu. */
+/* Values for the kernels of tests/modules/members.cu. */
 #ifndef CW_TESTS_MEMBERS_H
 #define CW_TESTS_MEMBERS_H
 
-#include "../../modules/members.h"
+#include "../modules/members.h"
 #include "scene.h"
 
 #define SPAN(memory, number) \

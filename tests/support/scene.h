@@ -1,4 +1,5 @@
-/* The objects that most tests of graphs need: a context, modules/probes.cu and an empty graph. */
+/* The objects that most tests of graphs need: a context, tests/modules/probes.cu and an empty
+ * graph. */
 #ifndef CW_TESTS_SCENE_H
 #define CW_TESTS_SCENE_H
 
