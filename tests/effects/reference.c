@@ -1,6 +1,5 @@
 #include "reference.h"
 
-#include <criterion/criterion.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +15,8 @@ static uint8_t rounded(double value) {
 static void blur_along(bitmap image, int radius, int dx, int dy) {
     const size_t size = (size_t)image.width * (size_t)image.height * 4;
     uint8_t(*old)[4] = malloc(size);
-    cr_assert_not_null(old);
+    if (!old)
+        abort();
     memcpy(old, image.pixels, size);
     for (int i = 0; i < image.width * image.height; i++) {
         const int row = i / image.width;

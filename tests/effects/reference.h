@@ -1,4 +1,5 @@
-/* The effects on the CPU, in doubles. They share no code with the example. */
+/* The effects on the CPU, in doubles. They share no code with the example. scripts/draw_lake.py
+ * calls them too. */
 #ifndef CW_TESTS_EFFECTS_REFERENCE_H
 #define CW_TESTS_EFFECTS_REFERENCE_H
 
