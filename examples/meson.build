@@ -78,13 +78,20 @@ subdir('guide')
 subdir('jobs')
 subdir('python')
 
-# The README's program, as it stands there.
-readme_source = custom_target(
-  input: '../README.md',
-  output: 'readme.c',
-  command: ['sed', '-n', '/^```c$/,/^```$/{/^```/!p}', '@INPUT@'],
-  capture: true,
-)
-examples += executable('readme', readme_source, dependencies: cuwright_dep)
+# The README's programs, as they stand there.
+foreach name, language : {'readme': 'c', 'readme_cpp': 'cpp'}
+  readme_source = custom_target(
+    input: '../README.md',
+    output: 'readme.' + language,
+    command: ['sed', '-n', '/^```' + language + '$/,/^```$/{/^```/!p}', '@INPUT@'],
+    capture: true,
+  )
+  examples += executable(
+    name,
+    readme_source,
+    dependencies: cuwright_dep,
+    override_options: 'cpp_std=c++17',
+  )
+endforeach
 
 subdir('effects')

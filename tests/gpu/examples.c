@@ -33,6 +33,7 @@ Test(examples, readme) {
     need_gpu();
     cr_assert_eq(chdir(built("modules")), 0);
     expect_from("readme", "fatbin", (const char *const[]){"11 ... 11", NULL});
+    expect_from("readme_cpp", "fatbin", (const char *const[]){"11 ... 11", NULL});
 }
 
 Test(examples, guide) {
