@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks README.md and docs/*.md, and prints a [PASS] or [FAIL] line for each check.
+"""Checks *.md and docs/*.md, and prints a [PASS] or [FAIL] line for each check.
 
 Code   Every block of C, C++, CUDA or Python has to compile without a warning. It is one of these:
 
@@ -216,7 +216,7 @@ def names_in(path: Path) -> set[str]:
 
 
 def check_pages(build: Build) -> Iterator[Result]:
-    pages = [read_page(path) for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]]
+    pages = [read_page(path) for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])]
     files = [path for folder in CODE_FOLDERS for path in (ROOT / folder).rglob("*")]
     known = {name for path in files if path.is_file() for name in names_in(path)}
     for page in pages:
