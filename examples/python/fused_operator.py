@@ -81,7 +81,7 @@ def captured(function: Function) -> Function:
 
 
 def agrees(name: str, function: Function, row_counts: list[int]) -> bool:
-    right = sum(torch.equal(function(x), eager_model(x)) for x in map(new_data, row_counts))
+    right: int = sum(torch.equal(function(x), eager_model(x)) for x in map(new_data, row_counts))
     print(f"{name}: {right} of {len(row_counts)} results have the bits of eager PyTorch")
     return right == len(row_counts)
 

@@ -65,7 +65,7 @@ bool cw_py_add_handle(PyObject *module);
 PyObject *cw_py_handle_wrap(const cw_py_class *of, void *object);
 
 /* The object, which lives as long as the Handle. */
-void *cw_py_handle_get(const cw_py_class *of, PyObject *handle);
+void *cw_py_handle_get(const cw_py_class *of, PyObject *object);
 
 /* Releases the objects that were dropped where that is not allowed: in a node's callback. */
 void cw_py_release_postponed(void);

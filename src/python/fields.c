@@ -100,6 +100,7 @@ static bool store_bytes(cw_py_scope *scope, PyObject *object, bool is_written, c
     return true;
 }
 
+// NOLINTBEGIN(misc-no-recursion): structs nest only as deep as their tables do
 static bool store_struct(cw_py_scope *scope, const cw_py_struct *layout, PyObject *dict,
                          void *out) {
     if (layout->states_size)
@@ -252,3 +253,4 @@ PyObject *cw_py_load(const cw_py_field *field, const void *base) {
     }
     return tuple;
 }
+// NOLINTEND(misc-no-recursion)

@@ -163,7 +163,7 @@ static cw_status cw_graph_get_edge_ends(const cw_graph *graph, cw_node *ends, si
 #define AS_POINTER(s) (s).pointer
 #define AS_LIST(s) (s).list.items, (s).list.count
 #define TO_LIST(s) (s).list.items, &(s).list.count
-#define TO_SLOT(s) (void *)&(s)
+#define TO_SLOT(s) ((void *)&(s))
 
 #define U32 (AS_U32, .type = CW_PY_U32)
 #define U64 (AS_U64, .type = CW_PY_U64)

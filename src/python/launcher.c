@@ -196,7 +196,9 @@ static bool collect(const launcher *self, call given, changes *out, PyObject **o
         out->items = PyMem_Calloc(room, sizeof *out->items);
         out->assignments = PyMem_Calloc(room, sizeof *out->assignments);
     }
-    bool is_fine = (out->items && out->assignments) || PyErr_NoMemory();
+    bool is_fine = out->items && out->assignments;
+    if (!is_fine)
+        PyErr_NoMemory();
     for (Py_ssize_t i = 0; is_fine && i < pair_count; i++) {
         PyObject *key, *object;
         is_fine = PyArg_ParseTuple(PyList_GetItem(pairs, i), "OO", &key, &object) &&

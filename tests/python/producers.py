@@ -2,7 +2,9 @@
 
 import ctypes
 import weakref
-from ctypes import CFUNCTYPE, POINTER, c_int, c_int32, c_int64, c_uint8, c_uint32, c_uint64, c_void_p
+from ctypes import (
+    CFUNCTYPE, POINTER, c_int, c_int32, c_int64, c_uint8, c_uint32, c_uint64, c_void_p,
+)
 
 import cuwright as cw
 import numpy as np
@@ -59,8 +61,9 @@ class Memory:
 
         dtype = "iuf".index(self.dtype.kind), 8 * self.dtype.itemsize, 1, 0
         shape, strides = integers(self.shape), integers(self.strides)
-        tensor = Tensor(self.buffer.address, self.device, len(self.shape), dtype, shape, strides, 64)
-        managed.tensor, managed.deleter = tensor, delete
+        data = self.buffer.address
+        managed.tensor = Tensor(data, self.device, len(self.shape), dtype, shape, strides, 64)
+        managed.deleter = delete
         exported[ctypes.addressof(managed)] = self, managed
         return ctypes.addressof(managed)
 
@@ -78,7 +81,7 @@ class New(Old):
 
 
 def library_with_a_stream(package):
-    """A type that has only the table of C functions. `asked` counts the questions for its stream."""
+    """A type that has only the table of C functions. `asked` counts requests for its stream."""
 
     def export(array, out):
         out[0] = array.export(Versioned((1, 3), flags=array.flags))

@@ -32,14 +32,17 @@ def test_every_function_is_called():
 
 def test_every_field_is_in_a_table():
     tables = dict(re.findall(r"#define S cw_(\w+)\n(.*?)#undef", EXTENSION, re.S))
-    shared = {"NODE": "name after enabled bind", "OWNER": "user destroy", "CALLBACK": "user destroy"}
+    shared = {"NODE": "name after enabled bind", "OWNER": "user destroy"}
+    shared["CALLBACK"] = shared["OWNER"]
     missing = set()
     for body, name in re.findall(r"struct cw_\w+ \{([^{}]*)\} cw_(\w+_(?:desc|info));", HEADER):
         table = tables[name]
         known = re.findall(r"\w+", table + " ".join(shared[key] for key in shared if key in table))
-        fields = [re.search(r"(?:\(\*|[ *])(\w+)(\)\(|\[|$)", line)[1] for line in body.split(";")[:-1]]
+        lines = body.split(";")[:-1]
+        fields = [re.search(r"(?:\(\*|[ *])(\w+)(\)\(|\[|$)", line)[1] for line in lines]
         for before, field in zip(fields, fields[1:]):
-            is_count = field.endswith(("_count", "size")) and re.search(rf"\*\w* ?\*?{before};", body)
+            follows_pointer = re.search(rf"\*\w* ?\*?{before};", body)
+            is_count = field.endswith(("_count", "size")) and follows_pointer
             if field not in known and field != "reserved" and not is_count:
                 missing.add((name, field))
     assert missing == FIELDS_NOT_NEEDED | {("context_desc", "user"), ("context_desc", "destroy")}

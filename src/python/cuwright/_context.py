@@ -70,7 +70,7 @@ class Context(Object):
         self._device = Device(self._handle, self.info)
 
     def wait(self) -> None:
-        """Waits for the context's own stream, the default stream, and PyTorch's or CuPy's current."""
+        """Waits for the streams that launches choose by themselves, as they are current now."""
         self._device.streams.wait()
         _core.context_wait(self._handle)
         self._device.in_flight.collect()

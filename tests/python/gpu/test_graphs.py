@@ -86,7 +86,8 @@ graph.host(lambda: (time.sleep(0.01), print("ran", flush=True), 1 / 0))
 executable = graph.instantiate()
 executable.launch()
 """
-    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
+    command = [sys.executable, "-c", program]
+    ran = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert ran.stdout == "ran\n" and "ZeroDivisionError" in ran.stderr and ran.returncode == 0
 
 
