@@ -1,5 +1,5 @@
-/* The commands and their options, and the help. cuwright.1.in and docs/command.md say the same in
- * more detail. Lines of help fit in 80 columns. */
+/* The commands and their options, and the help. cuwright.1.in says the same in more detail.
+ * Lines of help fit in 80 columns. */
 #include "commands.h"
 
 #include <stdio.h>

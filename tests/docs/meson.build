@@ -21,7 +21,7 @@ suites += {
 }
 
 # Tests read these from the build folder, so that it can be copied to another host.
-foreach page : ['guide.md', 'symptoms.md']
+foreach page : ['guide.md', 'debugging.md']
   configure_file(input: '../../docs' / page, output: page, copy: true)
 endforeach
 

@@ -1,5 +1,6 @@
-/* Makes the mistakes of docs/symptoms.md on the fake driver. Whatever the column "cuwright says"
- * quotes must be the start of a message that one of them got, with … for what it leaves out. */
+/* Makes the mistakes under "Symptoms" in docs/debugging.md on the fake driver. Whatever the column
+ * "cuwright says" quotes must be the start of a message that one of them got, with … for what it
+ * leaves out. */
 #include "../driver/common.h"
 
 #include <dlfcn.h>
@@ -194,7 +195,7 @@ static void expect_heard(const char *quote) {
     for (size_t i = 0; i < heard->count; i++)
         if (strncmp(heard->texts[i], quote, strcspn(quote, ":")) == 0)
             (void)fprintf(stderr, "heard: %s\n", heard->texts[i]);
-    cr_expect_fail("docs/symptoms.md quotes what no mistake got: %s", quote);
+    cr_expect_fail("docs/debugging.md quotes what no mistake got: %s", quote);
 }
 
 /* Returns how many quotes the row's third cell has. */
@@ -228,8 +229,8 @@ Test(symptoms, the_page_quotes_what_the_library_says, .fini = close_scene) {
 
     size_t size;
     size_t quotes = 0;
-    char *page = read_file(built("tests/docs/symptoms.md"), &size);
-    for (char *rest = page, *line; (line = strsep(&rest, "\n"));)
+    char *page = read_file(built("tests/docs/debugging.md"), &size);
+    for (char *rest = strstr(page, "\n## Symptoms\n"), *line; (line = strsep(&rest, "\n"));)
         if (*line == '|')
             quotes += check_row(line);
     free(page);
