@@ -10,6 +10,18 @@ static bool is_part_of(const cw_operand *operand, const cw_input *input) {
     return operand->kind == CW_VALUE_INPUT && operand->as.input == input;
 }
 
+/* The pointer type that a fill, or a copy of a number, implies. Zero suits any, and a shorter
+ * number is as likely to be a pattern of bytes, or the bits of a half. */
+static const char *type_written(const cw_graph_node *node) {
+    static const char *const types[] = {
+        [CW_VALUE_I32] = "int*",  [CW_VALUE_U32] = "unsigned int*",  [CW_VALUE_F32] = "float*",
+        [CW_VALUE_I64] = "long*", [CW_VALUE_U64] = "unsigned long*", [CW_VALUE_F64] = "double*"};
+    const cw_operand *value = &node->operands[CW_OPERAND_FROM];
+    const unsigned kind = cw_operand_kind(value);
+    const bool is_zero = value->kind != CW_VALUE_INPUT && !value->as.bits;
+    return kind < CW_COUNT_OF(types) && !is_zero ? types[kind] : NULL;
+}
+
 /* `index` counts as in cw_node_value. A struct's member has no type, and of the memory behind it
  * only what the node states is known. */
 static cw_status describe_use(const cw_graph_node *node, size_t index, cw_input_use *out) {
@@ -23,6 +35,8 @@ static cw_status describe_use(const cw_graph_node *node, size_t index, cw_input_
                                         cw_kernel_node_function(node), index, &param));
         out->type = param.type;
         out->access |= param.access;
+    } else if (cw_node_is_copy_or_fill(node) && index == CW_OPERAND_TO) {
+        out->type = type_written(node);
     } else if (!stated) {
         out->access = CW_PARAM_ACCESS_UNKNOWN;
     }

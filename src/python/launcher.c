@@ -146,18 +146,27 @@ static bool add_change(const launcher *self, PyObject *key, PyObject *object, ch
     if (!convert_known_array(object, item, &out->value) &&
         !convert_in_python(object, item, &out->value))
         return false;
-    if (is_scalar(to->kind) || to->kind == CW_VALUE_BYTES)
-        return true;
-
-    const cw_py_library *library = (cw_py_library *)item->content.library;
-    item->content.is_dropped = !self->keeps_arrays && library && cw_py_has_current_stream(library);
-    if (!item->content.is_dropped) {
+    if (!is_scalar(to->kind) && to->kind != CW_VALUE_BYTES) {
         item->content.object = Py_NewRef(object);
         item->content.owner = Py_NewRef(item->owner);
         out->destroy = cw_py_destroy;
         out->user = item->owner;
     }
     return true;
+}
+
+/* For a launch on the current stream, where a library reuses memory only in the stream's order. */
+static void drop_arrays(changes *all) {
+    for (Py_ssize_t i = 0; i < all->count; i++) {
+        content *held = &all->items[i].content;
+        if (!held->library || !cw_py_has_current_stream((cw_py_library *)held->library))
+            continue;
+        held->is_dropped = true;
+        Py_CLEAR(held->object);
+        Py_CLEAR(held->owner);
+        all->assignments[i].destroy = NULL;
+        all->assignments[i].user = NULL;
+    }
 }
 
 /* The arguments of a method, as Python passes them. */
@@ -364,6 +373,8 @@ static bool set_and_launch(launcher *self, call given, cw_ticket *out_ticket) {
     PyObject *wanted = Py_None;
     PyObject *stream =
         collect(self, given, &all, &wanted) ? choose_stream(self, &all, wanted) : NULL;
+    if (stream && wanted == Py_None && !self->keeps_arrays)
+        drop_arrays(&all);
     const bool is_launched = stream && apply(self, &all, stream, out_ticket);
     Py_XDECREF(stream);
     free_changes(&all);

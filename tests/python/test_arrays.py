@@ -92,6 +92,9 @@ def test_a_graph_its_parents_and_their_execs_keep_its_arrays(context, probes):
 def test_a_direct_launch_keeps_its_arrays(context, probes):
     word = New(context)
     probes["store"].launch(word, 4, grid=1, block=1)
+    context.wait()
+    with pytest.raises(cw.CuwrightWarning):
+        probes["add"].launch(word, word, 1, 2, grid=1, block=2)
     alive = word.alive
     del word
     assert alive().word == 4
@@ -110,6 +113,10 @@ def test_without_keep_arrays_each_launch_needs_its_own(context, store):
     for call in executable.launch, executable.time:
         with pytest.raises(ValueError, match="input 'out' needs its array again"):
             call()
+
+    executable.launch(out=Fast(context), stream=cw.Stream(context))
+    executable.set(out=Fast(context))
+    assert executable.time() >= 0
 
     executable.launch(out=New(context))  # no stream protects it, so it is kept
     executable.launch(value=3)
@@ -168,10 +175,38 @@ def test_a_wrong_host_array_is_refused(graph, wrong, error, words):
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f2", "f4", "i8", "f8", "?"])
 def test_a_fill_converts_to_the_items(graph, dtype):
-    items = np.zeros(8, dtype)
-    graph.fill(items, 1)
-    graph.instantiate().launch()
+    items = np.zeros((2, 8), dtype)
+    graph.fill(items[0], 1)
+    graph.fill(items[1], graph.input("value", 0))
+    graph.instantiate().launch(value=1)
     assert (items == 1).all()
+
+
+def test_fills_and_copies_never_reinterpret_bits(graph):
+    floats, doubles, value = np.zeros(4, "f4"), np.zeros(2), graph.input("value", 1.0)
+    graph.fill(floats, value)
+    for mistake in [
+        lambda: graph.fill(doubles, value),
+        lambda: graph.fill(floats, cw.i32(1)),
+        lambda: graph.fill(np.zeros(2, "c8"), 1),
+        lambda: graph.copy(floats, doubles),
+    ]:
+        with pytest.raises(TypeError):
+            mistake()
+    graph.copy(floats, cw.unchecked(doubles))
+    graph.fill(graph.input("ones"), 1)
+    graph.fill(graph.input("zeros"), 0.0)
+    executable = graph.instantiate()
+    executable.set(zeros=doubles, ones=np.zeros(1, "u4"))
+    with pytest.raises(TypeError, match=r"\(fill\).*int\*.*float32"):
+        executable.set(ones=floats)
+
+
+def test_a_read_only_member_is_not_written(context, load, graph):
+    fields = {0: New(context, flags=1), 8: 1, 16: New(context), 24: 1}
+    graph.run(load("members.fatbin")["move"], cw.struct(40, fields), grid=1, block=1)
+    with pytest.raises(cw.MismatchError, match="cw_in"):
+        graph.check()
 
 
 def test_a_host_buffer_is_an_array_and_keeps_its_memory(context):
@@ -179,8 +214,10 @@ def test_a_host_buffer_is_an_array_and_keeps_its_memory(context):
     buffer.write(np.int32([5]), offset=4)
     words = np.asarray(buffer).view(np.int32)
     assert buffer.__cuda_array_interface__["data"][0] == buffer.address
+    buffer.close()
     del buffer
-    assert list(words) == [0, 5]
+    others = [cw.Buffer(context, 8, host=True) for _ in range(8)]  # one would get its memory
+    assert others and list(words) == [0, 5]
     assert not hasattr(cw.Buffer(context, 8), "__array_interface__")
 
 

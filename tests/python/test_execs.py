@@ -35,7 +35,7 @@ def test_inputs_of_every_kind_reach_a_host_node(context, graph):
         ({"count": 2**31}, OverflowError, "input 'count': 2147483648 does not fit in i32"),
         ({"count": 1.5}, TypeError, "input 'count': an integer"),
         ({"count": "1"}, TypeError, "a number is needed, not str"),
-        ({"count": cw.f32(1)}, cw.MismatchError, "count"),
+        ({"count": cw.f32(1)}, TypeError, "i32 is needed, not f32"),
         ({5: 1}, TypeError, "str"),
     ],
 )
@@ -79,6 +79,8 @@ def test_a_host_nodes_exception_is_raised_once_by_the_exec(context, graph):
         executable.wait(ticket)
     executable.launch(n=1)
     assert executable.poll()
+    with pytest.raises(ZeroDivisionError), executable:
+        executable.launch(n=0)
 
 
 def test_a_derived_value_follows_its_arguments_and_its_exception_is_the_cause(graph):

@@ -63,11 +63,13 @@ def add(context, graph, tmp_path):
         ("size_t", 5, "u64(5)"),
         ("float", 2, "f32(2)"),
         ("float", np.float64(0.25), "f32(0.25)"),
+        ("int", np.array([3]), "i32(3)"),
+        ("double", np.array(3), "f64(3)"),
         ("double", 0.1, "f64(0.1)"),
-        ("__half", 1.5, "003e"),
-        ("__half", np.float16(-2), "00c0"),
-        ("__nv_bfloat16", 1.01171875, "823f"),  # halfway, so it goes to the even one
-        ("__nv_bfloat16", 1.00390625, "803f"),
+        ("__half", 1.5, "u16(15872)"),
+        ("__half", np.float16(-2), "u16(49152)"),
+        ("__nv_bfloat16", 1.01171875, "u16(16258)"),  # halfway, so it goes to the even one
+        ("__nv_bfloat16", 1.00390625, "u16(16256)"),
         ("Pair", Pair(1, 2), "0100000002000000"),
         ("Pair", np.array([3, 4], np.int32), "0300000004000000"),
         ("Pair", cw.struct(8, {4: 6}), "0000000006000000"),
@@ -88,6 +90,8 @@ def test_it_converts(add, graph, tmp_path, type_name, number, saved):
         ("signed char", 128, OverflowError, "128 does not fit in i8"),
         ("int", 2**31, OverflowError, "i32"),
         ("int", 1.0, TypeError, "an integer is needed, not 1.0"),
+        ("int", np.array(3, "f4"), TypeError, "an integer is needed"),
+        ("double", cw.device(1 << 40, 8), TypeError, "its address"),
         ("unsigned", -1, OverflowError, "u32"),
         ("size_t", 2**64, OverflowError, "u64"),
         ("float", 1e39, OverflowError, "f32"),
@@ -109,9 +113,16 @@ def test_a_plain_input_takes_the_type_of_its_first_use(add, graph, load):
     add("float", graph.input("whole", 2))
     graph.constant(load("mistakes.fatbin"), "gain", graph.input("gain", 3))
     graph.input("unused", 0.1)
+    late = graph.input("late", 0.1)
+    assert graph.inputs["late"].initial == 0.1  # looking gives it no type
+    add("double", late)
+    add("__half", graph.input("half", 0.1))
+    graph.host(print, graph.input("time", 1700000000.25))
+    graph.schedule()
     initial = {name: repr(each.initial) for name, each in graph.inputs.items()}
     assert initial == {
-        "precise": "0.1", "whole": "2.0", "gain": "3.0", "unused": repr(float(np.float32(0.1)))
+        "precise": "0.1", "whole": "2.0", "gain": "3.0", "unused": repr(float(np.float32(0.1))),
+        "late": "0.1", "half": "0.1", "time": "1700000000.25",
     }
 
 

@@ -44,6 +44,7 @@ def test_names_resolve_across_images_and_shorten(built):
 def test_failures_are_exceptions_with_a_status(context, probes, tmp_path):
     with pytest.raises(LookupError, match="store") as raised:
         probes["stor"]
+    assert "store" in probes and "stor" not in probes
     assert pickle.loads(pickle.dumps(raised.value)).status is cw.Status.NOT_FOUND
     with pytest.raises(cw.Error, match="missing") as raised:
         cw.Module(context, tmp_path / "missing.fatbin")
@@ -66,7 +67,11 @@ def test_failures_are_exceptions_with_a_status(context, probes, tmp_path):
         (lambda c, m: cw.Graph(c).run(m["count"], 1, grid=1, block=1), TypeError, "takes 0"),
         (lambda c, m: cw.Graph(c).run(m["count"], grid=[1] * 4, block=1), ValueError, "have 3"),
         (lambda c, m: cw.Graph(c).run(m["count"], grid=2**32, block=1), OverflowError, "grid"),
-        (lambda c, m: cw.Graph(c).run(m["count"], grid=1.5, block=1), cw.Error, "integer"),
+        (lambda c, m: cw.Graph(c).run(m["count"], grid=1.5, block=1), TypeError, "integers"),
+        (lambda c, m: cw.Module(c, ".version 8.0\n"), ValueError, "encode"),
+        (lambda c, m: cw.Buffer(c, 32).read_into(np.empty(4, object)), TypeError, "objects"),
+        (lambda c, m: np.asarray(cw.Buffer(c, 4)), TypeError, "on the device"),
+        (lambda c, m: cw.Graph(c).derived(int, result=int), TypeError, "cuwright.u32"),
         (lambda c, m: cw.Graph(c).host(None), TypeError, "function"),
         (lambda c, m: cw.Graph(c).subgraph(m), TypeError, "Graph"),
         (lambda c, m: cw.Graph(c).fill("x"), TypeError, "to: a str is not"),
@@ -171,3 +176,11 @@ def test_an_input_needs_a_new_name(graph, second):
     graph.input("n", 1)
     with pytest.raises(cw.Error, match="already is an input 'n'"):
         graph.input("n", second)
+
+
+def test_an_unused_input_is_not_merged_with_a_subgraphs(context, graph):
+    inner = cw.Graph(context)
+    inner.fill(inner.buffer("word", 4), inner.input("n", 7))
+    graph.input("n", 100)
+    with pytest.raises(cw.Error, match="'n'"):
+        graph.subgraph(inner)

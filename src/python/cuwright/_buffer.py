@@ -1,8 +1,9 @@
 """Buffers: memory that outlives a graph, or that several share."""
 
-from typing import Any, Self
+from typing import Any, Self, SupportsIndex
 
 from . import _core
+from ._arrays import name_buffer_type
 from ._context import Context, device_of
 from ._enums import BufferFlag
 from ._numbers import to_size
@@ -12,7 +13,14 @@ from ._values import ArrayInterfaces, Place, Value, Valued
 
 def host_data(data: Any) -> memoryview:
     """The bytes of something that is copied as it lies."""
-    view = memoryview(data)
+    try:
+        view = memoryview(data)
+    except TypeError:
+        raise TypeError(
+            f"bytes or a NumPy array is needed, not a {type(data).__name__}; "
+            "for an array on the GPU, use Graph.copy"
+        ) from None
+    name_buffer_type(view)  # which refuses what no kernel could read
     if not view.c_contiguous:
         raise ValueError("the array is not contiguous, in row-major order")
     return view
@@ -25,10 +33,12 @@ class Buffer(Object, Valued, ArrayInterfaces):
     does `numpy.asarray` if it is on the host. They do not wait for launches. `guarded` leaves room
     for checked launches to find overruns, and `ipc` is for cuIpcGetMemHandle."""
 
+    __slots__ = ("_viewed",)  # which outlasts `close`, as the arrays that hold this object do
+
     def __init__(
         self,
         context: Context,
-        size: int,
+        size: SupportsIndex,
         *,
         name: str | None = None,
         host: bool = False,
@@ -87,6 +97,7 @@ class Buffer(Object, Valued, ArrayInterfaces):
         return data
 
     def _locate(self) -> tuple[int, int, int]:
+        self._viewed = self._handle
         return self.size, self.address, _core.buffer_get_data(self._handle)
 
     def _value_for(self, place: Place) -> Value:

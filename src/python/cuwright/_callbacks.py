@@ -70,4 +70,4 @@ def add_derived(
         return data
 
     desc = {"name": name, "callback": derive, "args": args, "kind": kind, "size": size}
-    return Value(_core.graph_add_derived(graph, desc))
+    return Value(_core.graph_add_derived(graph, desc), _stands_for=kind)

@@ -66,6 +66,13 @@ class Exec(Object):
         if needs.host_functions:
             _with_host_functions.add(self)
 
+    def close(self) -> None:
+        """Waits for the launches and releases the exec. It raises a host node's exception."""
+        raise_failure = vars(self).get("_raise_host_failure")
+        super().close()
+        if raise_failure:
+            raise_failure()
+
     @property
     def inputs(self) -> dict[str, Input]:
         """Those of its graph, by name."""
@@ -77,7 +84,7 @@ class Exec(Object):
         Give them as keywords, or as a dict whose keys are names or Inputs."""
         self._launcher.set(values, **named)
 
-    def get(self, key: str | Input) -> object:
+    def get(self, key: str | Input) -> Any:
         """The input's present value. Memory comes back as the object that was given."""
         found = self._slots.table.find(key)
         slot = self._slots[found.name]

@@ -1,12 +1,12 @@
 """Graphs. Each method that adds a node fills the descriptor of that kind in cuwright.h."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, SupportsIndex, TypeAlias
 
 from . import _callbacks, _core, _numbers
 from ._callbacks import Function, HostFunction, add_derived
 from ._context import Context, Device, Event, device_of
-from ._enums import AddressMode, ExecFlag, Filter, Texel, TextureFlag, ValueKind
+from ._enums import AddressMode, ExecFlag, Filter, ParamKind, Texel, TextureFlag, ValueKind
 from ._exec import Exec, Needs
 from ._inputs import Input, InputTable, Slots
 from ._module import Extent, Kernel, Module, Symbol, describe_uses
@@ -14,9 +14,10 @@ from ._object import Object, Path, flags, handle_of
 from ._records import InputUse, NodeInfo, make
 from ._reports import Schedule
 from ._spelling import ScalarType, unset
-from ._values import ANYWHERE, MEMORY, WRITTEN_MEMORY, Place, Value, Valued, convert, to_value
+from ._values import (
+    ANYWHERE, MEMORY, WRITTEN_MEMORY, Integer, Place, Value, check_copy, convert, to_value,
+)
 
-Integer: TypeAlias = int | Valued  # or an input or a derived value for one
 After: TypeAlias = int | Sequence[int]
 Bind: TypeAlias = Mapping[str, object] | None
 
@@ -27,9 +28,13 @@ def _place_for_items(item_type: str | None) -> Place:
     """That of a number which is to fill an array."""
     if item_type in ("float16", "bfloat16"):
         return Place(type="__half" if item_type == "float16" else "__nv_bfloat16")
-    name = (item_type or "").replace("bool", "u8")
+    if item_type is None:
+        return ANYWHERE
+    name = item_type.replace("bool", "u8")
     name = name.replace("uint", "u").replace("int", "i").replace("float", "f").upper()
-    return Place(scalar=ValueKind[name]) if name in ValueKind.__members__ else ANYWHERE
+    if name in ValueKind.__members__:
+        return Place(scalar=ValueKind[name])
+    return Place(ParamKind.STRUCT, 8)  # which refuses a plain number, as no scalar is such an item
 
 
 class Graph(Object):
@@ -87,10 +92,12 @@ class Graph(Object):
 
     def _arguments(self, args: Sequence[object]) -> list[_core.Value]:
         """For a Python function, which must get a plain float back with all its digits."""
-        return [
-            self._raw(arg, Place(size=8) if type(arg) is float else ANYWHERE, f"argument {index}")
-            for index, arg in enumerate(args)
-        ]
+        values = []
+        for index, arg in enumerate(args):
+            is_float = type(arg._plain if isinstance(arg, Input) else arg) is float
+            place = Place(size=8) if is_float else ANYWHERE
+            values.append(self._raw(arg, place, f"argument {index}"))
+        return values
 
     def _head(self, name: str | None, after: After, enabled: object = None) -> dict[str, Any]:
         nodes = after if isinstance(after, Sequence) else [after]
@@ -108,8 +115,10 @@ class Graph(Object):
             return self._inputs.add_number(name, initial)
         return self._inputs.add(name, self._convert(initial, ANYWHERE, f"input {name!r}"))
 
-    def buffer(self, name: str | None, size: int) -> Value:
+    def buffer(self, name: str | None, size: SupportsIndex) -> Value:
         """Makes `size` bytes of which each exec has its own. They start as zeros, and last."""
+        if isinstance(size, (Input, Value)):
+            raise TypeError("a buffer's size is fixed; Graph.array has one that follows inputs")
         return Value(_core.graph_add_buffer(self._handle, name, size))
 
     def array(self, name: str | None, item_size: int, *counts: Integer) -> Value:
@@ -131,6 +140,8 @@ class Graph(Object):
 
         `result` is a type such as `cuwright.u32`, or a count of bytes. The function runs now, and
         in a launch for which an argument has changed. It must not call cuwright."""
+        if not isinstance(result, (ScalarType, int)):
+            raise TypeError(f"result must be such as cuwright.u32, or a size, not {result!r}")
         wanted = result._kind if isinstance(result, ScalarType) else result
         return add_derived(self._handle, name, function, self._arguments(args), wanted)
 
@@ -220,7 +231,13 @@ class Graph(Object):
     ) -> int:
         """Adds a write to a variable, or to `size` of its bytes from `offset` on.
 
-        A NumPy array is copied now. Other memory means its address."""
+        A NumPy array is copied now. Other memory means its address. For an array's contents that
+        change with each launch, make an input of `array.tobytes()`."""
+        if isinstance(value, Input) and getattr(value.initial, "is_on_host", False):
+            raise TypeError(
+                f"{symbol}: input {value.name!r} is an array's address; for its contents, start "
+                "the input as array.tobytes()"
+            )
         raw = self._raw(value, Symbol(module, symbol)._place(offset, size), symbol)
         desc = {"module": module._handle, "symbol": symbol, "offset": offset, "size": size}
         desc |= self._head(name, after, enabled) | {"value": raw}
@@ -242,9 +259,11 @@ class Graph(Object):
         """Adds a copy of memory, a number or bytes. A `width` in bytes and `height` make it 2D."""
         target = self._convert(to, WRITTEN_MEMORY, "to")
         place = to._place(0, 0) if isinstance(to, Symbol) else _place_for_items(target._item_type)
-        if not (_numbers.is_number(source) or isinstance(source, Input)):
+        if not _numbers.is_number(source.initial if isinstance(source, Input) else source):
             place = ANYWHERE
-        desc = {"to": target._raw, "from": self._raw(source, place, "source")}
+        origin = self._convert(source, place, "source")
+        check_copy(target, origin)
+        desc = {"to": target._raw, "from": origin._raw}
         desc |= self._optional(width=width, height=height, to_pitch=to_pitch, from_pitch=from_pitch)
         return _core.graph_add_copy(self._handle, desc | self._head(name, after, enabled))
 
@@ -262,14 +281,12 @@ class Graph(Object):
     ) -> int:
         """Adds a fill, by default with zero bytes, and 2D as for `copy`.
 
-        A plain number converts to the items of an array. In other memory it is an i32 or an f32."""
+        A plain number converts to the items of an array. In other memory it is an i32 or an f32,
+        and an input that is later set to an array must have such items."""
         target = self._convert(to, WRITTEN_MEMORY, "to")
         desc = self._optional(width=width, height=height, pitch=pitch) | {"to": target._raw}
-        if value is not None:
-            raw = self._raw(value, _place_for_items(target._item_type), "value")
-            if isinstance(raw.owner, bytes) and raw.size == 2:  # a half
-                raw = _core.make_scalar(ValueKind.U16, int.from_bytes(raw.owner, "little"))
-            desc["value"] = raw
+        if value is not None and not (type(value) is int and value == 0):
+            desc["value"] = self._raw(value, _place_for_items(target._item_type), "value")
         return _core.graph_add_fill(self._handle, desc | self._head(name, after, enabled))
 
     def host(
@@ -368,6 +385,9 @@ class Graph(Object):
             {"name": name, "value": self._bind(name, given, present)}
             for name, given in (bind or {}).items()
         ]
+        prefix = f"{desc['name']}." if desc["name"] else ""
+        unbound = {name for body in present for name in body.inputs} - set(bind or ())
+        self._inputs.complete({prefix + name for name in unbound})  # the library refuses a clash
         node = add(self._handle, desc)
         for body in present:
             self._needs.arrays.append(list(body._needs.arrays))

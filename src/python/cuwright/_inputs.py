@@ -1,10 +1,12 @@
 """A graph's inputs, and the checks of what they are set or bound to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from . import _core, _numbers
-from ._callbacks import add_derived
+from ._callbacks import Function, add_derived
 from ._enums import Access, ParamKind, Status, ValueKind
 from ._errors import NotFoundError
 from ._records import InputUse, make
@@ -24,10 +26,12 @@ from ._values import (
 class Input(Valued):
     """A value that each exec can change. Graph.input makes one."""
 
-    def __init__(self, name: str, add: Callable[[Place], None] | None = None) -> None:
+    def __init__(
+        self, name: str, plain: object = None, add: Callable[[Place], None] | None = None
+    ) -> None:
         self.name = name
-        self._add = add  # until the first use has given a plain number its type
-        self._is_plain = add is not None
+        self._plain = plain  # the Python number that it started as, or None
+        self._add = add  # until the first use has given that a type
         self._value: Value
         self._initial: _core.Value
         self._node = 0
@@ -38,10 +42,9 @@ class Input(Valued):
         return self._value
 
     @property
-    def initial(self) -> object:
+    def initial(self) -> Any:
         """The value that it has in a new exec."""
-        self._value_for(ANYWHERE)
-        return to_python(self._initial)
+        return self._plain if self._add else to_python(self._initial)
 
     @property
     def node(self) -> int:
@@ -60,13 +63,16 @@ class InputTable:
         self._device = device
         self._by_name: dict[str, Input] = {}
         self._untyped: dict[str, Input] = {}
-        self._conversions: dict[tuple[str, ValueKind], Value] = {}
+        self._conversions: dict[str, Value] = {}
 
-    def _read_new(self) -> None:
+    def _read_new(self, own: str | None = None) -> None:
+        """`own` is the name of one that has just been added here, and not by a node."""
         for index in range(len(self._by_name), _core.graph_get_info(self._graph)["input_count"]):
             info = _core.graph_get_input(self._graph, index)
-            added = self._untyped.pop(info["name"], None) or Input(info["name"])
-            added._value, added._initial = Value(info["input"]), info["initial"]
+            name, initial = info["name"], info["initial"]
+            added = (name == own and self._untyped.pop(name, None)) or Input(name)
+            added._value = Value(info["input"], _stands_for=ValueKind(initial.kind))
+            added._initial = initial
             added._node, added._add = info["node"], None
             self._by_name[added.name] = added
 
@@ -77,9 +83,11 @@ class InputTable:
 
     def _add_now(self, name: str, initial: Value) -> Input:
         _core.graph_add_input(self._graph, name, initial._raw)
-        self._read_new()
+        self._read_new(name)
         added = self._by_name[name]
-        added._value = initial._with(added._value._raw)  # an array is checked at each use
+
+        # It stands for its initial array, so that each use checks that.
+        added._value = replace(initial, _raw=added._value._raw, _stands_for=initial._kind)
         return added
 
     def add_number(self, name: str, number: object) -> Input:
@@ -93,39 +101,49 @@ class InputTable:
         self._read_new()
         if not isinstance(name, str) or not name or name in self._by_name or name in self._untyped:
             return self.add(name, convert(number, ANYWHERE, self._device, "the input"))
-        self._untyped[name] = Input(name, add)
+        self._untyped[name] = Input(name, number, add)
         return self._untyped[name]
 
     def adapted(self, given: object, place: Place) -> object:
         """An input that began as a plain number, converted for a place of another type."""
-        if not isinstance(given, Input) or not given._is_plain:
+        if not isinstance(given, Input) or given._plain is None:
             return given
+        is_half = _numbers.is_half(place.type)
+        if is_half and self._untyped.get(given.name) is given:
+            given._value_for(Place(scalar=ValueKind.F64))
         if self._by_name.get(given.name) is not given:
             return given  # it has no type yet, or is another graph's
-        own = ValueKind(given._initial.kind)
+        if is_half:
+            to_half = partial(_numbers.to_half, type_name=place.type)
+            return self._conversion(given, str(place.type), ValueKind.U16, to_half)
+        own = given._value._kind
         kind = place.scalar or _numbers.kind_beside(own, place.kind, place.size, place.type)
         if kind == own or not _numbers.is_lossless(own, kind):
             return given
-        key = given.name, kind
-        if key not in self._conversions:
-            name, args = f"{given.name} as {kind.name.lower()}", [given._value._raw]
-            self._conversions[key] = add_derived(self._graph, name, lambda same: same, args, kind)
-        return self._conversions[key]
+        return self._conversion(given, kind.name.lower(), kind, lambda same: same)
 
-    def complete(self) -> None:
-        """Gives the inputs that nothing has used their default types."""
+    def _conversion(self, of: Input, target: str, kind: ValueKind, function: Function) -> Value:
+        name = f"{of.name} as {target}"
+        if name not in self._conversions:
+            args = [of._value._raw]
+            self._conversions[name] = add_derived(self._graph, name, function, args, kind)
+        return self._conversions[name]
+
+    def complete(self, names: Container[str] | None = None) -> None:
+        """Gives default types to the inputs that nothing has used, or to those with these names."""
         for each in list(self._untyped.values()):
-            each._value_for(ANYWHERE)
+            if names is None or each.name in names:
+                each._value_for(ANYWHERE)
 
     def all(self) -> dict[str, Input]:
-        self.complete()
         self._read_new()
-        return dict(self._by_name)
+        return self._by_name | self._untyped
 
     def find(self, key: str | Input) -> Input:
         name = key.name if isinstance(key, Input) else key
         if name not in self._by_name:
-            self.all()
+            self.complete([name])
+            self._read_new()
         if name not in self._by_name:
             _core.graph_find_input(self._graph, name)  # which fails, and lists those that there are
         if isinstance(key, Input) and key is not self._by_name[name]:

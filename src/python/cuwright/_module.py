@@ -9,15 +9,16 @@ from . import _core
 from ._buffer import host_data
 from ._context import Context, Device, device_of
 from ._enums import KernelFlag, ModuleFlag, ParamKind
+from ._errors import CuwrightWarning, NotFoundError
 from ._image import Image
 from ._object import Object, Path, flags, handle_of
 from ._records import Fault, FunctionInfo, Param, SymbolInfo, make
-from ._values import ANYWHERE, Place, Value, Valued, convert, prefixed, to_bytes
+from ._values import ANYWHERE, Integer, Place, Value, Valued, convert, prefixed, to_bytes
 
 Source: TypeAlias = Path | bytes | Image | Sequence[Path] | Sequence[Image]
 
-# One dimension or up to three, each of which is an integer, an input or a derived value.
-Extent: TypeAlias = int | Valued | Sequence[int | Valued]
+# One dimension, or up to three.
+Extent: TypeAlias = Integer | Sequence[Integer]
 
 # Makes the value for a place, which is named for messages.
 Converter: TypeAlias = Callable[[object, Place, str], _core.Value]
@@ -27,6 +28,8 @@ def _sort_source(source: Source) -> tuple[str, object]:
     """Gives the field of a cw_reload_desc that it is."""
     if isinstance(source, (bytes, bytearray, memoryview)):
         return "data", source
+    if isinstance(source, str) and "\n" in source:
+        raise ValueError("a str is a path; give the text of PTX as bytes, with .encode()")
     items = [source] if isinstance(source, (str, os.PathLike, Image)) else list(source)
     if any(isinstance(item, Image) for item in items):
         return "images", [handle_of(item, Image, "each of them") for item in items]
@@ -80,6 +83,12 @@ class Module(Object):
     def __getitem__(self, name: str) -> "Kernel":
         return Kernel(self, name)
 
+    def __contains__(self, name: str) -> bool:
+        try:
+            return bool(self[name])
+        except NotFoundError:
+            return False
+
     def symbol(self, name: str) -> "Symbol":
         """Finds a variable, or with "name@*" all its copies."""
         return Symbol(self, name)
@@ -102,6 +111,9 @@ def _describe_extent(name: str, extent: Extent | None, to_raw: Converter) -> dic
     if extent is None:
         return {}
     dimensions = _dimensions(extent)
+    for each in dimensions:
+        if isinstance(each, float):
+            raise TypeError(f"{name} must be integers, not {each!r}")
     if name != "threads" and all(
         isinstance(each, numbers.Integral) and each != 0 for each in dimensions
     ):
@@ -163,7 +175,7 @@ class Kernel:
         args: Sequence[object],
         extents: Mapping[str, Extent | None],
         cluster: int | Sequence[int],
-        shared_bytes: int | Valued,
+        shared_bytes: Integer,
         uses: Sequence[object] | None,
         priority: int,
         **chosen_flags: bool,
@@ -221,10 +233,13 @@ class Kernel:
             no_globals=no_globals,
         )
         chosen = device.choose_stream(stream, {each for v in values for each in v._libraries})
-        _core.launch(desc, chosen)
         arrays = [value._raw for value in values if value._has_arrays]
-        if arrays:
+        try:
+            _core.launch(desc, chosen)
+        except CuwrightWarning:  # which a filter has made an error, of a launch that was queued
             device.in_flight.add(arrays, chosen)
+            raise
+        device.in_flight.add(arrays, chosen)
 
     def __repr__(self) -> str:
         return f"<cuwright.Kernel {self.name!r}>"

@@ -13,7 +13,7 @@ _SIGNED = {1: ValueKind.I8, 2: ValueKind.I16, 4: ValueKind.I32, 8: ValueKind.I64
 _UNSIGNED = {1: ValueKind.U8, 2: ValueKind.U16, 4: ValueKind.U32, 8: ValueKind.U64}
 _FLOATS = {4: ValueKind.F32, 8: ValueKind.F64}
 _SIGNED_TYPES = ("signed char", "short", "int", "long", "long long")
-_HALF_TYPES = ("__half", "_Float16", "c10::Half", "cutlass::half_t")
+_HALF_TYPES = ("__half", "c10::Half", "cutlass::half_t")
 _BFLOAT_TYPES = ("__nv_bfloat16", "c10::BFloat16", "cutlass::bfloat16_t")
 
 # For the struct module.
@@ -64,7 +64,8 @@ def kind_for(number: Any, kind: ParamKind, size: int, type_name: str | None) -> 
     """The scalar for a parameter or a variable. A `size` of 0 is unknown."""
     if kind == ParamKind.POINTER:
         raise TypeError(
-            "memory is needed, not a number; for an address, use cuwright.device(address, size)"
+            "memory is needed, not a number; an address goes in cuwright.device(address, size), "
+            "and an input takes numbers only if it starts as one"
         )
     if not size:
         return own_kind(number)
@@ -96,16 +97,23 @@ def is_lossless(source: ValueKind, target: ValueKind) -> bool:
     return source not in _FLOATS.values() or (source, target) == (ValueKind.F64, ValueKind.F32)
 
 
-def to_half(number: Any, type_name: str | None) -> bytes | None:
-    """The bytes for a parameter of a 16-bit floating-point type, and None for any other."""
+def is_alike(one: ValueKind, other: ValueKind) -> bool:
+    """Whether two scalars differ at most in their signedness."""
+    return CODES[one].lower() == CODES[other].lower()
+
+
+def is_half(type_name: str | None) -> bool:
+    return type_name in _HALF_TYPES + _BFLOAT_TYPES
+
+
+def to_half(number: Any, type_name: str | None) -> int:
+    """The bits of a number in one of the 16-bit floating-point types."""
     if type_name in _HALF_TYPES:
-        return struct.pack("<e", float(number))
-    if type_name not in _BFLOAT_TYPES:
-        return None
+        return int.from_bytes(struct.pack("<e", float(number)), "little")
     if math.isnan(number):
-        return b"\xff\x7f"
+        return 0x7FFF
     bits = int.from_bytes(struct.pack("<f", float(number)), "little")
-    return ((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).to_bytes(2, "little")  # ties go to even
+    return (bits + 0x7FFF + (bits >> 16 & 1)) >> 16  # ties go to even
 
 
 def to_size(given: Any, what: str) -> int:

@@ -166,7 +166,7 @@ class NodeInfo:
 
 @dataclass(frozen=True)
 class InputUse:
-    """A place where a node takes an input's memory, with the kernel parameter's type if known."""
+    """A place where a node takes an input's memory, and the type of pointer that it is used as."""
 
     type: str | None
     node: int

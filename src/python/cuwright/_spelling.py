@@ -94,13 +94,19 @@ def unchecked(array: object) -> Value:
     return replace(to_value(array, MEMORY), _item_type=None, _is_read_only=False)
 
 
+def _member(given: object) -> Value:
+    """The library then tells if a kernel is certain to write a read-only array."""
+    value = to_value(given)
+    return in_(value) if value._is_read_only else value
+
+
 def struct(data: int | object, members: Mapping[int, object]) -> Value:
     """A struct by value, some of whose members are memory or inputs.
 
     `data` is its size, or else its bytes, as a ctypes or NumPy struct. `members` maps offsets to
     values. A plain number there is an i32 or an f32."""
     base = bytes(to_size(data, "size")) if isinstance(data, int) else to_bytes(data, ANYWHERE)
-    values = {to_size(offset, "an offset"): to_value(each) for offset, each in members.items()}
+    values = {to_size(offset, "an offset"): _member(each) for offset, each in members.items()}
     parts = values.values()
     return Value(
         _core.make_struct(base, tuple((offset, each._raw) for offset, each in values.items())),

@@ -89,7 +89,8 @@ class ArraysInFlight:
 
     def add(self, values: list[_core.Value], stream: _core.Handle | None) -> None:
         """Call it right after the launch."""
-        self.collect()
+        if not values:
+            return
         event = _core.event_create(self._context, None)
         try:
             _core.event_record(event, stream)
@@ -102,6 +103,7 @@ class ArraysInFlight:
         with self._lock:
             self._launches.append((event, values, size))
             self._size += size
+        self.collect()
 
     def collect(self) -> None:
         with self._lock:

@@ -2,7 +2,7 @@
 
 import struct
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NoReturn, SupportsIndex, TypeAlias
 
 from . import _arrays, _core, _numbers
 from ._enums import Access, ParamKind, ValueKind
@@ -49,6 +49,10 @@ class Valued:
         raise NotImplementedError
 
 
+# An integer, or an input or a derived value for one.
+Integer: TypeAlias = SupportsIndex | Valued
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Value(Valued):
     """A number, some bytes, memory, a texture or a struct, for a node or an input.
@@ -62,6 +66,11 @@ class Value(Valued):
     _has_arrays: bool = False  # which have to be kept alive
     _libraries: frozenset[_core.Library] = frozenset()  # of those on a GPU
     _devices: frozenset[int] = frozenset()
+    _stands_for: ValueKind | None = None  # the kind of an input's or a derived value's values
+
+    @property
+    def _kind(self) -> ValueKind:
+        return self._stands_for or ValueKind(self._raw.kind)
 
     def _value_for(self, place: Place) -> "Value":
         return self
@@ -90,6 +99,10 @@ class ArrayInterfaces:
             raise AttributeError("the memory cannot be reached from there")
         data = (addresses[is_on_host], False)
         return {"version": 3, "shape": (size,), "typestr": "|u1", "data": data}
+
+    def __array__(self, *args: object, **options: object) -> NoReturn:
+        """NumPy comes here if the next one fails, and would otherwise wrap the object."""
+        raise TypeError("the memory is on the device, so NumPy can only have a copy of it")
 
     @property
     def __array_interface__(self) -> dict[str, Any]:
@@ -141,18 +154,22 @@ def _from_bytes(data: bytes, place: Place) -> Value:
 
 
 def _from_number(number: object, place: Place) -> Value:
-    half = _numbers.to_half(number, place.type)
-    if half is not None:
-        return _from_bytes(half, place)
+    if _numbers.is_half(place.type):
+        return Value(_core.make_scalar(ValueKind.U16, _numbers.to_half(number, place.type)))
     if getattr(number, "nbytes", None) == place.size and place.kind == ParamKind.STRUCT:
         return _from_bytes(bytes(memoryview(number)), place)  # type: ignore[arg-type]
     kind = place.scalar or _numbers.kind_for(number, place.kind, place.size, place.type)
     return Value(_numbers.to_scalar(kind, number))
 
 
-def _from_buffer(given: object, view: memoryview, place: Place) -> Value:
+def _from_buffer(given: Any, view: memoryview, place: Place) -> Value:
     is_array = view.ndim > 0 or hasattr(given, "__dlpack__")
     item_type = _arrays.name_buffer_type(view) if is_array else None
+    if item_type and hasattr(given, "item") and place.kind in (ParamKind.INTEGER, ParamKind.FLOAT):
+        if view.nbytes == view.itemsize and place.size <= 8:
+            return _from_number(given.item(), place)
+        if place.takes_bytes and item_type.startswith("float") != (place.kind == ParamKind.FLOAT):
+            raise TypeError(f"{place.kind.name.lower()}s are needed, not an array of {item_type}")
     if place.takes_bytes or not is_array or isinstance(given, bytes):
         return _from_bytes(view.tobytes(), place)
     if not view.c_contiguous:
@@ -214,6 +231,7 @@ def to_bytes(given: object, place: Place) -> bytes:
 
 # ---- Checking them
 
+_MEMORY_KINDS = ValueKind.DEVICE, ValueKind.HOST, ValueKind.BUFFER, ValueKind.UNSET
 _REMEDY = "if that is meant, give cuwright.unchecked(array)"
 
 
@@ -222,11 +240,26 @@ def check_array(value: Value, pointer: str | None, is_written: bool) -> None:
     wanted = value._item_type and _arrays.item_types_for(pointer)
     if wanted and value._item_type not in wanted:
         raise TypeError(
-            f"the parameter is {pointer}, which needs an array of {' or '.join(wanted)}, "
+            f"it is used as {pointer}, which needs an array of {' or '.join(wanted)}, "
             f"not of {value._item_type}; {_REMEDY}"
         )
     if is_written and value._is_read_only:
         raise ValueError(f"the array is read-only, and would be written; {_REMEDY}")
+
+
+def check_copy(to: Value, source: Value) -> None:
+    types = to._item_type, source._item_type
+    if all(types) and len({str(name).removeprefix("u") for name in types}) > 1:
+        raise TypeError(f"a copy does not convert {types[1]} to {types[0]}; {_REMEDY}")
+
+
+def _check_for_number(value: Value, place: Place) -> None:
+    """The library would take the bits of any value that has the right size, or any in a fill."""
+    kind = value._kind
+    if place.kind == ParamKind.FLOAT and kind in _MEMORY_KINDS:
+        raise TypeError("a number is needed, and memory means its address here; use Graph.copy")
+    if place.scalar and kind in _numbers.CODES and not _numbers.is_alike(kind, place.scalar):
+        raise TypeError(f"{place.scalar.name.lower()} is needed, not {kind.name.lower()}")
 
 
 def convert(given: object, place: Place, device: int, what: str) -> Value:
@@ -234,6 +267,7 @@ def convert(given: object, place: Place, device: int, what: str) -> Value:
     try:
         value = to_value(given, place)
         check_array(value, place.type, place.is_written)
+        _check_for_number(value, place)
         for other in value._devices - {device}:
             raise ValueError(f"the array is on GPU {other}, and the context is on GPU {device}")
     except (TypeError, ValueError, OverflowError, BufferError) as error:
