@@ -7,38 +7,40 @@
 
 const cw_cli_option cw_cli_options[CW_CLI_OPTION_COUNT] = {
     [CW_CLI_OPTION_SET] = {"--set", "NAME=VALUE",
-                           "set a param, input, module or buffer; A,B,C is a sweep"},
+                           "set a param, input, module or buffer; A,B,C tries each"},
     [CW_CLI_OPTION_VS] = {"--vs", "OTHER",
-                          "compare with an image, NAME=VALUE, job file or \"unfused\""},
+                          "compare with a FILE, job file, NAME=VALUE or \"unfused\""},
     [CW_CLI_OPTION_GATE] = {"--gate", "PERCENT",
-                            "exit with 5 if a point is this much slower than OTHER"},
-    [CW_CLI_OPTION_WARM] = {"--warm", NULL, "do not empty the L2 cache before each launch"},
+                            "exit with status 5 if this much slower than OTHER"},
+    [CW_CLI_OPTION_WARM] = {"--warm", NULL, "do not flush the L2 cache before each launch"},
     [CW_CLI_OPTION_ROUNDS] = {"--rounds", "N", "time this many rounds of 10 launches; default: 20"},
     [CW_CLI_OPTION_PRINT] = {"--print", "NAME", "print a buffer, or a slice such as y[0:8]"},
     [CW_CLI_OPTION_SAVE_BUFFER] = {"--save", "NAME=FILE",
-                                   "write a buffer as .npy, or else as bare bytes"},
-    [CW_CLI_OPTION_TRACE] = {"--trace", "FILE", "write each node's time, for Perfetto"},
-    [CW_CLI_OPTION_SM] = {"--sm", "N", "read what this GPU would run, as 90 or sm_90"},
+                                   "write a buffer to a .npy file, or as raw bytes"},
+    [CW_CLI_OPTION_TRACE] = {"--trace", "FILE",
+                             "write a timeline of the nodes, to open in Perfetto"},
+    [CW_CLI_OPTION_SM] = {"--sm", "N", "use the code for this compute capability, such as 90"},
     [CW_CLI_OPTION_FILTER] = {"--filter", "TEXT",
                               "list only names that contain TEXT; repeat to narrow"},
-    [CW_CLI_OPTION_FULL] = {"--full", NULL, "show whole names, raw symbols and parameter layouts"},
+    [CW_CLI_OPTION_FULL] = {"--full", NULL,
+                            "show full names, mangled symbols and parameter layouts"},
     [CW_CLI_OPTION_ACCESS] = {"--access", NULL,
                               "analyse the kernels, even if there are more than 200"},
-    [CW_CLI_OPTION_DOT] = {"--dot", NULL, "print the graph for Graphviz, or with --fuse its steps"},
-    [CW_CLI_OPTION_JSON] = {"--json", NULL, "print JSON, which always has whole names"},
+    [CW_CLI_OPTION_DOT] = {"--dot", NULL,
+                           "print the graph for Graphviz; with --fuse, after fusion"},
+    [CW_CLI_OPTION_JSON] = {"--json", NULL, "print JSON, in which names are never shortened"},
     [CW_CLI_OPTION_SAVE_JOB] = {"--save", "FILE", "write the one-liner as a job file"},
-    [CW_CLI_OPTION_FUSE] = {"--fuse", NULL,
-                            "merge kernels where that changes no bit of the result"},
+    [CW_CLI_OPTION_FUSE] = {"--fuse", NULL, "fuse kernels where the results stay bit-identical"},
     [CW_CLI_OPTION_CONTAIN_FAULTS] = {"--contain-faults", NULL,
-                                      "check each access, and name the thread that goes wrong"},
+                                      "check memory accesses, and report the thread that faults"},
     [CW_CLI_OPTION_NO_STRICT] = {"--no-strict", NULL,
-                                 "only warn of certain mistakes, such as an overrun"},
+                                 "report mistakes such as overruns as warnings, not errors"},
     [CW_CLI_OPTION_DEVICE] = {"--device", "N", "use this GPU; default: 0"},
     [CW_CLI_OPTION_PLUGIN] = {"--plugin", "LIB.so",
-                              "take the functions of host and capture nodes from here"},
-    [CW_CLI_OPTION_ATOL] = {"--atol", "X", "replace each expectation's absolute tolerance"},
-    [CW_CLI_OPTION_RTOL] = {"--rtol", "X", "replace each expectation's relative tolerance"},
-    [CW_CLI_OPTION_HELP] = {"--help", NULL, "print this, also as -h"},
+                              "load host and capture node callbacks from this library"},
+    [CW_CLI_OPTION_ATOL] = {"--atol", "X", "override the absolute tolerance of expected results"},
+    [CW_CLI_OPTION_RTOL] = {"--rtol", "X", "override the relative tolerance of expected results"},
+    [CW_CLI_OPTION_HELP] = {"--help", NULL, "print this help; also -h"},
     [CW_CLI_OPTION_VERSION] = {"--version", NULL, "print the version"},
 };
 
@@ -52,15 +54,15 @@ const cw_cli_command cw_cli_commands[CW_CLI_COMMAND_COUNT] = {
         cw_cli_inspect,
         .operands = CW_CLI_FILES,
         .options = TAKES(SM) | TAKES(FILTER) | TAKES(FULL) | TAKES(ACCESS) | TAKES(JSON),
-        .summary = "list units, targets, kernels and variables",
+        .summary = "list the kernels, variables and GPU architectures in a file",
         .details =
             "Lists the kernels and variables of each unit, which is one compiled .cu file.\n"
-            "The target in [brackets] is the one described. BYTES is the size of a\n"
-            "variable, or of a kernel's parameters. A name too long for the line is\n"
-            "shortened with \"...\". A filter searches whole names, ignoring case, and also\n"
-            "takes the start of a raw symbol. Below a kernel are its parameters, with what\n"
-            "its PTX does through each. Without --sm, each unit's newest target is read.\n"
-            "No GPU is needed.\n",
+            "A unit's targets are the architectures that it was compiled for. The one in\n"
+            "[brackets] is described: the newest, unless --sm selects another. BYTES is the\n"
+            "size of a variable, or of a kernel's parameters. Each parameter is shown with\n"
+            "whether the kernel reads or writes through it. Long names are shortened with\n"
+            "\"...\". --filter searches the full names, ignoring case, and also matches the\n"
+            "start of a mangled symbol. No GPU is needed.\n",
         .examples = "  cuwright inspect kernels.fatbin\n"
                     "  cuwright inspect libcusparse.so --sm 90 --filter csrmv --filter double\n"
                     "  cuwright inspect solver.o --filter 'fx::fill<' --full\n"
@@ -72,11 +74,13 @@ const cw_cli_command cw_cli_commands[CW_CLI_COMMAND_COUNT] = {
         cw_cli_resolve,
         .operands = CW_CLI_NAME_AND_FILES,
         .options = TAKES(SM),
-        .summary = "print the raw symbol that a name means",
-        .details = "Prints the raw symbol of each copy that NAME would mean in a module of these\n"
-                   "files, one a line. Where several units have a copy, NAME@* means them all and\n"
-                   "NAME@2 that of unit 2. If NAME is not found or is ambiguous, the\n"
-                   "candidates are listed. No GPU is needed.\n",
+        .summary = "print the mangled symbol for a C++ name",
+        .details =
+            "Prints the mangled symbol of the kernel or variable NAME, as it would be found\n"
+            "in a module made of these files. If several units (compiled .cu files) have a\n"
+            "copy of it, NAME@* prints all of them, one per line, and NAME@2 prints the one\n"
+            "in unit 2. If NAME is not found or is ambiguous, the candidates are listed.\n"
+            "No GPU is needed.\n",
         .examples = "  cuwright resolve 'fx::fill<double>' kernels.fatbin\n"
                     "  cuwright resolve 'scale(float*, int)' kernels.ptx\n"
                     "  cuwright resolve 'dt@*' setup.cubin step.cubin --sm 90\n",
@@ -87,9 +91,11 @@ const cw_cli_command cw_cli_commands[CW_CLI_COMMAND_COUNT] = {
         cw_cli_doctor,
         .operands = CW_CLI_ANY_FILES,
         .summary = "show the driver and the GPUs, and whether each file loads on them",
-        .details = "Shows the driver, each GPU and the features that they allow, and tests that\n"
-                   "queued launches keep their values. Loads each FILE on each GPU, and says why\n"
-                   "if that fails. None of its kernels is run.\n",
+        .details =
+            "Shows the driver's CUDA version, each GPU, and the features that they support.\n"
+            "Tests that a queued launch keeps its values when a later launch changes them.\n"
+            "Loads each FILE on each GPU, without running its kernels, and explains any\n"
+            "failure.\n",
         .examples = "  cuwright doctor kernels.fatbin\n"
                     "  cuwright doctor\n",
         .failure = "a file does not load",
@@ -100,12 +106,13 @@ const cw_cli_command cw_cli_commands[CW_CLI_COMMAND_COUNT] = {
         cw_cli_check,
         .operands = CW_CLI_JOB,
         .options = OF_JOBS | TAKES(SM),
-        .summary = "look for mistakes in a job, with no GPU",
-        .details = "Loads every point of the job's sweep, and looks for mistakes such as a wrong\n"
-                   "argument or a thread that leaves its buffer. Of a data file it reads only the\n"
-                   "header. No GPU is needed. Without --sm, it plans for sm_90, or else for a GPU\n"
-                   "that the job has code for.\n",
-        .examples = "  cuwright check blur.json\n"
+        .summary = "look for mistakes in a job, without a GPU",
+        .details = "Looks for mistakes such as a wrong argument or an out-of-bounds access, at\n"
+                   "every point of the job's sweep. Only the headers of data files are read.\n"
+                   "No GPU is needed. Without --sm, it checks for sm_90, or for another\n"
+                   "architecture if the job has no code for that one.\n",
+        .examples = "  cuwright check ops.ptx 'twice<<<4, 256>>>(f32[1024])'\n"
+                    "  cuwright check blur.json\n"
                     "  cuwright check blur.json --set block=64,1024 --sm 80\n",
         .failure = "a mistake",
     },
@@ -114,11 +121,12 @@ const cw_cli_command cw_cli_commands[CW_CLI_COMMAND_COUNT] = {
         cw_cli_plan,
         .operands = CW_CLI_JOB,
         .options = OF_JOBS | TAKES(SM) | TAKES(DOT) | TAKES(JSON) | TAKES(SAVE_JOB),
-        .summary = "show a job's nodes, edges and steps, with no GPU",
+        .summary = "show a job's graph and how it would be launched, without a GPU",
         .details =
-            "Lists the job's nodes with the edges between them, and then the steps that the\n"
-            "driver would be given. With --fuse it says why kernels are merged or are not.\n"
-            "It uses the file's own params, and the first point of --set. No GPU is needed.\n",
+            "Lists the job's nodes and their dependencies, and then the steps that would be\n"
+            "given to the driver. With --fuse, it explains why kernels are fused or not.\n"
+            "It uses the params in the job file, with the first point of --set applied.\n"
+            "No GPU is needed.\n",
         .examples =
             "  cuwright plan solver.json --fuse\n"
             "  cuwright plan solver.json --dot > solver.dot\n"
@@ -131,11 +139,13 @@ const cw_cli_command cw_cli_commands[CW_CLI_COMMAND_COUNT] = {
         .operands = CW_CLI_JOB,
         .options = OF_LAUNCHES | TAKES(PRINT) | TAKES(SAVE_BUFFER) | TAKES(TRACE),
         .summary = "launch a job once, and verify its result",
-        .details = "Launches the job once, with the file's own params or for each point of --set,\n"
-                   "and tests what it expects. If that fails, it names the worst element.\n"
-                   "With CW_CHECK=1 in the environment, it also names a node that writes astray.\n",
-        .examples = "  cuwright run blur.json --set main=new.fatbin --save y=y.npy\n"
-                    "  cuwright run ops.ptx 'twice<<<1, 8>>>(x: f32[8] = iota)' --print x\n"
+        .details =
+            "Launches the job once, or once for each point of --set, and compares its output\n"
+            "with the expected results. If they differ, it shows the worst element. With\n"
+            "CW_CHECK=1 in the environment, it also reports a node that writes to memory\n"
+            "that it should not.\n",
+        .examples = "  cuwright run ops.ptx 'twice<<<1, 8>>>(x: f32[8] = iota)' --print x\n"
+                    "  cuwright run blur.json --set main=new.fatbin --save y=y.npy\n"
                     "  cuwright run particles.json --plugin particles.so --trace particles.trace\n",
         .failure = "bad job, a crash or a fault",
         .more_statuses = ",\n3 no usable GPU, 4 wrong result",
@@ -146,15 +156,18 @@ const cw_cli_command cw_cli_commands[CW_CLI_COMMAND_COUNT] = {
         .operands = CW_CLI_JOB,
         .options =
             OF_LAUNCHES | TAKES(VS) | TAKES(GATE) | TAKES(WARM) | TAKES(ROUNDS) | TAKES(JSON),
-        .summary = "verify and time each point of a job, or compare two builds",
+        .summary = "verify and time a job, or compare two builds",
         .details =
-            "Verifies each point of the sweep, and then times it on the GPU's own clock.\n"
-            "TIME is the median of the rounds. With --vs, the two sides take turns, and\n"
-            "their outputs are compared if the job expects nothing. The verdict is \"slower\"\n"
-            "or \"faster\" if the whole 95% INTERVAL of the change is beyond the gate (by\n"
-            "default 3%) and 0.1 us, \"same\" if it is inside the gate, and else \"unsure\".\n"
-            "The JSON is that of Google Benchmark.\n",
-        .examples = "  cuwright bench blur.json --set n=1Mi,16Mi --json\n"
+            "Verifies the result at each point of the sweep, and then times it with the\n"
+            "GPU's own clock. TIME is the median of the rounds. With --vs, the two versions\n"
+            "run in alternate rounds, and their outputs are compared if the job has no\n"
+            "expected results. The verdict is \"slower\" or \"faster\" if the whole 95%\n"
+            "confidence INTERVAL of the change is beyond the --gate threshold (by default\n"
+            "3%) and the times differ by more than 0.1 us. It is \"same\" if the interval is\n"
+            "within the threshold, and otherwise \"unsure\". --json prints the format of\n"
+            "Google Benchmark.\n",
+        .examples = "  cuwright bench ops.ptx 'twice<<<4096, 256>>>(f32[1Mi] = 1)'\n"
+                    "  cuwright bench blur.json --set n=1Mi,16Mi --json\n"
                     "  cuwright bench solver.json --vs unfused\n"
                     "  cuwright bench blur.fatbin 'radius = i32(2)' \\\n"
                     "    'blur<<<cdiv(n, b), b>>>(out(f32[n]), in(f32[n] = random(-1, 1)), n)' \\\n"
@@ -207,7 +220,8 @@ static void print_options(const cw_cli_command *command) {
 static void print_overview(void) {
     for (size_t i = 0; i < CW_CLI_COMMAND_COUNT; i++)
         print_synopsis(i ? "" : "usage:", &cw_cli_commands[i]);
-    printf("\nShows what prebuilt CUDA code holds, and checks, runs and times it.\n\nCommands:\n");
+    printf("\nInspects, checks, runs and times compiled CUDA kernels, with no host "
+           "code.\n\nCommands:\n");
     for (size_t i = 0; i < CW_CLI_COMMAND_COUNT; i++)
         printf("  %-9s%s\n", cw_cli_commands[i].word, cw_cli_commands[i].summary);
 }
@@ -229,13 +243,15 @@ void cw_cli_print_help(const cw_cli_command *command) {
         printf("A FILE is PTX, a cubin, a fatbin, or a program, library, object or archive\n"
                "that embeds CUDA code.\n");
     if (!command || command->operands == CW_CLI_JOB)
-        printf("A JOB is a job file, or a one-liner: a file of CUDA code followed by launches,\n"
+        printf("A JOB is a JSON job file, or a one-liner: a FILE followed by launches,\n"
                "'KERNEL<<<GRID, BLOCK[, SHARED]>>>(ARGS)', and constants, 'NAME = i32(2)'.\n"
                "A buffer is declared where it is first passed, as [NAME:] TYPE[DIMS] [= DATA].\n"
-               "DATA is a number, iota, random(LOW, HIGH) or @FILE. --set declares the params.\n");
+               "DATA is a number, iota (0, 1, 2, ...), random(LOW, HIGH) or @FILE.\n"
+               "A param is a named number for use in expressions, as in --set n=1024.\n"
+               "--set n=1,2,4 makes a sweep. Each combination of values in it is a point.\n");
     const char *more =
         (command ? command : &cw_cli_commands[CW_CLI_COMMAND_COUNT - 1])->more_statuses;
-    printf("Exit status: 0 done, 1 %s, 2 wrong usage%s.\nSee also %s'man cuwright'.\n",
+    printf("Exit status: 0 success, 1 %s, 2 wrong usage%s.\nSee also %s'man cuwright'.\n",
            command ? command->failure : "bad input", more ? more : "",
            command ? "" : "'cuwright COMMAND --help' and ");
 }
