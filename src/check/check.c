@@ -140,11 +140,10 @@ static cw_status check_inputs(cw_check_pass *pass) {
         cw_reported none = {0};
         pass->node = NULL;
         pass->reported = &none;
-        status =
-            cw_report(pass, (cw_mistake){0},
-                      "no node uses input '%.200s', so setting it does nothing. Give the value "
-                      "that cw_graph_add_input made to a node.",
-                      program->inputs.items[i]->name);
+        status = cw_report(pass, (cw_mistake){0},
+                           "no node uses input '%.200s', so setting it does nothing. Pass the "
+                           "value that cw_graph_add_input returned to a node.",
+                           program->inputs.items[i]->name);
         pass->reported = NULL;
     }
     free(is_used);

@@ -108,9 +108,9 @@ static cw_status check_given_size(cw_kernel_check *k, const pointee *p) {
         return CW_OK;
     k->must_ask_again = true;
     return cw_report(k->pass, mistake,
-                     "%s %s the %" PRIu64 " byte%s that it is given of %s%s: %s. Other nodes may "
-                     "race with it for those bytes. If it is meant, "
-                     "give it those bytes too.",
+                     "%s %s the %" PRIu64
+                     " byte%s that it is given of %s%s: %s. Other nodes may race with it for those "
+                     "bytes. If the access is intended, pass a range that includes them.",
                      cw_witness_verb(&witness), cw_label_distance(&witness, 0, size).text, size,
                      cw_plural(size), label_pointee(p).text, label_route(k, p).text,
                      cw_label_thread(&witness).text);
@@ -132,7 +132,7 @@ static cw_status check_read_only(cw_kernel_check *k, const pointee *p) {
                      "the order of the arguments.",
                      is_certain ? "writes" : "may write", label_pointee(p).text,
                      label_route(k, p).text, cw_label_thread(&witness).text,
-                     is_certain ? "" : ", unless what memory holds prevents it");
+                     is_certain ? "" : ", unless a value in memory prevents it");
 }
 
 /* This is about the code and not about one launch, so it needs no witness. */
@@ -255,10 +255,10 @@ static cw_status check_nulls(cw_kernel_check *k, const null_pointers *nulls) {
     if (!witness.found)
         return CW_OK;
     k->must_ask_again = true;
-    return cw_report(k->pass, mistake, "%s through a null pointer, %s %s: %s. Give it memory.",
-                     cw_witness_verb(&witness),
-                     nulls->count > 1 ? "such as the one in" : "which is in",
-                     label_place(k, nulls->first).text, cw_label_thread(&witness).text);
+    return cw_report(
+        k->pass, mistake, "%s through a null pointer, %s %s: %s. Pass a buffer instead.",
+        cw_witness_verb(&witness), nulls->count > 1 ? "such as the one in" : "which is in",
+        label_place(k, nulls->first).text, cw_label_thread(&witness).text);
 }
 
 cw_status cw_check_memory(cw_kernel_check *k) {

@@ -83,7 +83,8 @@ static cw_status check_handles(cw_check_pass *pass) {
             cw_kind_is_texture_or_surface(cw_operand_kind(given)) &&
             cw_mistake_matters(pass, mistake))
             CW_TRY(cw_report(pass, mistake,
-                             "uses %s in %s, which has no object yet. Bind it or set it.",
+                             "uses %s in %s, which has no texture or surface object yet. Bind the "
+                             "input or set it.",
                              cw_label_input(given->as.input).text,
                              cw_label_field(pass->node, location->index).text));
     }

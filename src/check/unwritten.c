@@ -21,7 +21,7 @@ static cw_status report_unwritten(cw_kernel_check *k, cw_mistake mistake, const 
         pass, mistake, "%s %s, which nothing has written, and so gets zeros. %s", verb, name.text,
         why.has_written_copy
             ? "Another copy of it is written; to write every copy, put @* after its name."
-            : "Write it first, with a constant node or cw_symbol_write, even if zero is meant.");
+            : "Write it first, with a constant node or cw_symbol_write, even if you want zeros.");
 }
 
 /* A launch has its own warning for a copy that was left out: see module/warnings.h. */

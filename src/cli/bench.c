@@ -143,10 +143,9 @@ static cw_cli_exit judge(const cw_cli_request *request, const tally *t) {
     for (size_t i = 0; i < json_array_size(t->problems); i++)
         (void)cw_cli_complain("%s", json_string_value(json_array_get(t->problems, i)));
     if (request->has_gate && t->unsure)
-        (void)cw_cli_complain(
-            "warning: the verdict is unsure for %zu of %zu point%s, which the gate "
-            "lets pass; more --rounds may settle it",
-            t->unsure, t->points, cw_cli_plural(t->points));
+        (void)cw_cli_complain("warning: the verdict is unsure for %zu of %zu point%s, which --gate "
+                              "does not count as slower; more --rounds may give a clear verdict",
+                              t->unsure, t->points, cw_cli_plural(t->points));
     const bool is_too_slow = request->has_gate && t->slower;
     if (is_too_slow)
         (void)cw_cli_complain("%zu of %zu point%s %s more than %g%% slower than %s", t->slower,

@@ -11,15 +11,15 @@ static const struct {
     uint32_t bit;
     const char *name;
 } features[] = {
-    {CW_FEATURE_ALLOC_NODES, "alloc nodes"},
+    {CW_FEATURE_ALLOC_NODES, "memory allocation nodes"},
     {CW_FEATURE_MANAGED_VARIABLES, "managed variables"},
-    {CW_FEATURE_PAGEABLE_ARGUMENTS, "pageable arguments"},
+    {CW_FEATURE_PAGEABLE_ARGUMENTS, "pageable memory access"},
     {CW_FEATURE_CLUSTERS, "clusters"},
     {CW_FEATURE_COOPERATIVE, "cooperative launches"},
     {CW_FEATURE_CONDITIONALS, "if and while nodes"},
     {CW_FEATURE_SWITCH, "switch nodes and else bodies"},
-    {CW_FEATURE_CAPTURED_ALLOCS, "captures that allocate"},
-    {CW_FEATURE_OVERLAP, "overlapped launches"},
+    {CW_FEATURE_CAPTURED_ALLOCS, "allocation in stream capture"},
+    {CW_FEATURE_OVERLAP, "programmatic dependent launch"},
 };
 
 /* The result of loading one file on one device. */
@@ -73,10 +73,12 @@ static bool try_queued_values(cw_context *context) {
     if (!ran)
         print_reason(cw_last_error());
     else if (!kept)
-        print_reason("This driver reads the source of an upload late. Update it, or wait for each\n"
-                     "launch before you make one with other constants or bytes.");
+        print_reason("This driver reads the source of a host-to-device copy after the call has\n"
+                     "returned. Update it, or wait for each launch to finish before you launch\n"
+                     "again with other constants or bytes.");
     else if (!were_queued)
-        print_reason("That shows little: the launches did not queue up, as with CW_CHECK=1.");
+        print_reason(
+            "The test is inconclusive: the launches did not queue up, as happens with CW_CHECK=1.");
     return ran && kept;
 }
 

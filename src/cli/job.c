@@ -244,12 +244,13 @@ static cw_cli_exit read_job(cw_cli_job *job) {
     const cw_cli_request *request = job->request;
     const char *first = request->files[0];
     if (strstr(first, "<<<") && access(first, F_OK) != 0)
-        return cw_cli_misuse(request->command, "give an image, such as a fatbin, before %s", first);
+        return cw_cli_misuse(request->command,
+                             "give a file of CUDA code, such as a fatbin, before %s", first);
     if (request->file_count == 1) {
         job->ours.path = first;
         return is_image(first) ? cw_cli_misuse(request->command,
-                                               "%s is an image, so a launch must follow it, such "
-                                               "as 'scale<<<4, 256>>>(f32[1024])'",
+                                               "%s is a file of CUDA code, so a launch must follow "
+                                               "it, such as 'scale<<<4, 256>>>(f32[1024])'",
                                                first)
                                : CW_CLI_DONE;
     }
@@ -265,7 +266,7 @@ static cw_cli_exit read_job(cw_cli_job *job) {
         return CW_CLI_BAD_INPUT;
     }
     job->text = cw_cli_one_liner_write(job->one_liner, &job->sweep, NULL);
-    return job->text ? CW_CLI_DONE : cw_cli_complain("the image's path and --set must be UTF-8");
+    return job->text ? CW_CLI_DONE : cw_cli_complain("the file's path and --set must be UTF-8");
 }
 
 static void choose_sides(cw_cli_job *job) {

@@ -213,7 +213,7 @@ static char *read_option(command_line *line, const char *argument, const char *v
     if (id == CW_CLI_OPTION_COUNT)
         return cw_cli_format("this command does not take %s", word);
     if (!cw_cli_options[id].value && value)
-        return cw_cli_format("no value goes with %s", word);
+        return cw_cli_format("a value cannot be given to %s", word);
     if (cw_cli_options[id].value && (!value || !*value))
         return cw_cli_format("a value must follow %s", word);
     if (line->given[id] &&
@@ -253,7 +253,8 @@ static size_t first_file(const cw_cli_command *command) {
 static char *check_command(const command_line *line) {
     static const char *const wanted[] = {[CW_CLI_FILES] = "a file",
                                          [CW_CLI_NAME_AND_FILES] = "a name and a file",
-                                         [CW_CLI_JOB] = "a job file, or an image and a launch,"};
+                                         [CW_CLI_JOB] =
+                                             "a job file, or a file of CUDA code and a launch,"};
     const cw_cli_command *command = line->command;
     if (wanted[command->operands] && line->words.count <= first_file(command))
         return cw_cli_format("give %s to %s", wanted[command->operands], command->word);

@@ -61,11 +61,11 @@ cw_cli_exit cw_cli_find_functions(void *const *handles, size_t count, const char
         for (size_t plugin = 0; !address && plugin < count; plugin++)
             address = find_own_function(handles[plugin], name);
         if (!address)
-            return cw_cli_complain(
-                "%s: a %s node calls '%s', %s", job_name, is_host ? "host" : "capture", name,
-                count ? "and no --plugin itself exports such a function; in C++, "
-                        "declare it extern \"C\""
-                      : "so give the library that has it as --plugin LIB.so");
+            return cw_cli_complain("%s: a %s node calls '%s', %s", job_name,
+                                   is_host ? "host" : "capture", name,
+                                   count ? "and no --plugin library exports such a function "
+                                           "itself; in C++, declare it extern \"C\""
+                                         : "so give the library that has it as --plugin LIB.so");
         cw_provided_desc *desc = &out->descs[i];
         *desc = (cw_provided_desc){.struct_size = sizeof *desc, .name = cw_cli_format("%s", name)};
         memcpy(is_host ? (void *)&desc->host : (void *)&desc->capture, (const void *)&address,

@@ -93,7 +93,7 @@ static cw_status verify(const cw_cli_job *job, size_t point, cw_job *loaded, out
     if (count)
         printf("ok: %zu expectation%s\n", count, count == 1 ? " holds" : "s hold");
     else
-        printf("ran; the job expects nothing, so the result is unchecked\n");
+        printf("ran; the job has no expected result, so the output is unchecked\n");
     return CW_OK;
 }
 
@@ -115,8 +115,10 @@ static cw_status run_point(cw_cli_job *job, size_t point, void *so_far) {
 
 static cw_cli_exit run_job(cw_cli_job *job) {
     if (job->point_count > 1 && (job->request->saves.count || job->request->trace))
-        return cw_cli_misuse("run", "--save and --trace need one point, and --set gives %zu",
-                             job->point_count);
+        return cw_cli_misuse(
+            "run",
+            "--save and --trace need a single run, but --set gives %zu combinations of values",
+            job->point_count);
     outcome so_far = {0};
     const cw_cli_exit result = cw_cli_each_point(job, run_point, &so_far, NULL);
     if (result != CW_CLI_DONE)

@@ -217,11 +217,11 @@ static void print_analysis(table *t, const cw_cli_entry *entry, const cw_cli_ite
     }
     const cw_analysis_info analysis = cw_cli_analysis(entry->image, entry->in_image, kernel->index);
     if (analysis.incomplete)
-        printf("%*s  not fully known: %s\n", t->indent, "", cw_cli_plain(analysis.incomplete));
+        printf("%*s  analysis incomplete: %s\n", t->indent, "", cw_cli_plain(analysis.incomplete));
     if (analysis.unidentified)
         printf("%*s  %s: %s\n", t->indent, "",
                analysis.identifiable ? "needs a texture, surface or derived value"
-                                     : "ordered against its whole graph",
+                                     : "cannot run concurrently with other nodes",
                analysis.unidentified_reason);
 }
 

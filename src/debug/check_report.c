@@ -59,8 +59,8 @@ static void explain_forbidden_write(const cw_access_list *accesses, const cw_gra
         cw_error_append(", although it has CW_KERNEL_NO_GLOBALS");
     } else {
         cw_error_append(
-            ", which it was not given; memory that it reaches through a pointer belongs in .uses. "
-            "Other work that was writing there meanwhile would look the same");
+            ", which it was not given; list memory that it reaches through a pointer in .uses. "
+            "Other work that wrote there at the same time would also cause this report");
     }
 }
 

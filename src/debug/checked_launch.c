@@ -76,7 +76,7 @@ static cw_status prepare(cw_instrument *self) {
     }
     cw_context *context = self->program->context;
     CW_TRY_AT(cw_allocation_create(context, CW_MEMORY_DEVICE, total + 1, &c->memory),
-              "a checked launch copies the memory that it watches");
+              "a checked launch needs a copy of the memory that it checks");
     CW_TRY(cw_allocation_create(context, CW_MEMORY_PINNED, sizeof(cw_node), &c->marker));
     *(cw_node *)cw_allocation_data(c->marker) = 0;
     return CW_OK;

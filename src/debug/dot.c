@@ -46,8 +46,8 @@ static void draw_node(cw_document *out, const cw_evidence *evidence, cw_node id)
     const char *cause = cw_unidentified_reason(cw_unidentified_cause_of(evidence, id));
     if (cause)
         cw_document_print(out,
-                          "\\nordered against the whole graph, because\\n%s;\\n"
-                          "listing its memory in .uses removes that",
+                          "\\ncannot run concurrently with other nodes, because\\n%s;\\nlist its "
+                          "memory in .uses to allow that",
                           cause);
     cw_document_print(out, "%s\", fillcolor=\"%s\"];\n", on ? "" : "\\n(off)",
                       on ? colour_of(node) : "white");
@@ -60,7 +60,7 @@ static void open_body(cw_document *out, const cw_graph_node *holder, cw_node fir
         cw_document_print(out, "case %u\";\n", body);
     else
         cw_document_print(out, "%s\";\n",
-                          holder->type == &cw_while_node ? "each pass"
+                          holder->type == &cw_while_node ? "each iteration"
                           : body                         ? "else"
                                                          : "then");
 }

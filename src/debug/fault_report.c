@@ -130,9 +130,9 @@ static void say_stray_address(report *r) {
         say(r, " through %s, which was given no memory",
             label_word(r->node, fault->pointer.param, fault->pointer.offset).text);
     else if (fault->kind == CW_FAULT_OUT_OF_BOUNDS)
-        say(r, ", which is near nothing that the node was given");
+        say(r, ", which is not near any memory that the node was given");
     if (fault->kind == CW_FAULT_OUT_OF_BOUNDS)
-        say(r, "; memory that a kernel reaches through a pointer belongs in .uses");
+        say(r, "; list memory that a kernel reaches through a pointer in .uses");
 }
 
 static void say_place(report *r) {
@@ -183,7 +183,7 @@ static void say_event(report *r, bool is_contained) {
             (double)cw_kernel_node_function(r->node)->unit->generation->time_limit * 1e-9);
         break;
     case CW_FAULT_CONTROL_FLOW:
-        say(r, "could not go on%s%.400s", text ? ": " : "", text ? text : "");
+        say(r, "was stopped%s%.400s", text ? ": " : "", text ? text : "");
         break;
     default:
         say_access(r, is_contained);
@@ -260,6 +260,6 @@ cw_status cw_fail_contained_fault(const cw_program *program, const cw_fault *fau
 cw_status cw_last_fault(cw_fault_info *out) {
     CW_ENTER();
     if (!last_fault.node)
-        return cw_fail(CW_E_NOT_FOUND, "no call on this thread has given CW_E_CONTAINED_FAULT");
+        return cw_fail(CW_E_NOT_FOUND, "no call on this thread has returned CW_E_CONTAINED_FAULT");
     return cw_export(cw_fault_info, reserved, &last_fault, out);
 }

@@ -56,9 +56,10 @@ static cw_status check_version(void *library) {
         return cw_fail(CW_E_NO_DEVICE, "libcuda.so.1 is the toolkit's stub, not a driver; take the "
                                        "stubs folder out of the library path");
     if (version < MIN_DRIVER_VERSION)
-        return cw_fail(CW_E_NO_DEVICE,
-                       "the NVIDIA driver runs CUDA %d.%d; update it to one for 12.0 or later",
-                       version / 1000, version % 1000 / 10);
+        return cw_fail(
+            CW_E_NO_DEVICE,
+            "the NVIDIA driver supports only CUDA %d.%d; update it to one for CUDA 12.0 or later",
+            version / 1000, version % 1000 / 10);
     cw_cuda.version = (uint32_t)version;
     return CW_OK;
 }
@@ -160,8 +161,8 @@ static void hint_at_stack(CUresult fault) {
         cw_error_append(". Kernel %s is recursive", recursive_kernel);
     else if (fault != CUDA_ERROR_HARDWARE_STACK_ERROR)
         return;
-    cw_error_append(", and a thread may have run past its stack; .stack_bytes of cw_context_desc "
-                    "makes that larger");
+    cw_error_append(", and a thread may have overflowed its stack; .stack_bytes of cw_context_desc "
+                    "raises the limit");
 }
 
 cw_status cw_driver_fail(CUresult result, const char *call) {
@@ -169,7 +170,7 @@ cw_status cw_driver_fail(CUresult result, const char *call) {
     const char *text = NULL;
     (void)cw_cuda.cuGetErrorName(result, &name);
     (void)cw_cuda.cuGetErrorString(result, &text);
-    cw_error_set("%s gave %s (%d): %s", call, name ? name : "an unknown error", (int)result,
+    cw_error_set("%s returned %s (%d): %s", call, name ? name : "an unknown error", (int)result,
                  text ? text : "no description");
 
     const cw_status status = status_of(result);
@@ -223,11 +224,11 @@ static CUresult make_current(cw_context *context, cw_context_scope *scope) {
 }
 
 cw_status cw_context_require_device(const cw_context *context) {
-    return context->handle
-               ? CW_OK
-               : cw_fail(CW_E_NO_DEVICE,
-                         "this needs a GPU, and the context only plans (.plan_for_sm = %u)",
-                         context->sm);
+    return context->handle ? CW_OK
+                           : cw_fail(CW_E_NO_DEVICE,
+                                     "this needs a GPU, but the context was created without one "
+                                     "(.plan_for_sm = %u)",
+                                     context->sm);
 }
 
 cw_status cw_context_enter(cw_context *context, cw_context_scope *scope) {

@@ -115,7 +115,7 @@ cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_b
     CW_TRY(cw_check_bits(".flags", d.flags, CW_BUFFER_HOST | CW_BUFFER_GUARDED | CW_BUFFER_IPC));
     CW_TRY(cw_check_bits(".reserved", d.reserved, 0));
     if (d.flags & CW_BUFFER_IPC && d.flags != CW_BUFFER_IPC)
-        return cw_fail(CW_E_INVALID, ".flags: CW_BUFFER_IPC excludes the other flags");
+        return cw_fail(CW_E_INVALID, ".flags: CW_BUFFER_IPC cannot be combined with other flags");
 
     cw_buffer *buffer;
     CW_TRY(new_buffer(context, d.name, d.size, &buffer));
@@ -131,7 +131,7 @@ cw_status cw_buffer_create(cw_context *context, const cw_buffer_desc *desc, cw_b
 
 static cw_status borrow_memory(cw_buffer *buffer, const cw_foreign_desc *desc) {
     if (!cw_may_be_address(desc->address))
-        return cw_fail(CW_E_INVALID, ".address is 0x%" PRIx64 ", where no memory can be",
+        return cw_fail(CW_E_INVALID, ".address is 0x%" PRIx64 ", which is not a valid address",
                        desc->address);
     CW_TRY_AT(cw_memory_query(buffer->context, CW_VALUE_DEVICE,
                               cw_range_at(desc->address, desc->size), &buffer->borrowed),

@@ -36,7 +36,7 @@ cw_status cw_memory_query(cw_context *context, unsigned kind, cw_range range, cw
 cw_status cw_context_plan_memory(cw_context *context, uint64_t size, uint64_t *address) {
     CW_LOCK(&context->lock);
     if (!cw_range_fits(context->planned_bytes, size, CW_GRAPH_ADDRESSES - CW_PLANNED_ADDRESSES))
-        return cw_fail(CW_E_LIMIT, "the context has planned more memory than addresses can hold");
+        return cw_fail(CW_E_LIMIT, "the context's buffers do not fit in the address space");
     *address = CW_PLANNED_ADDRESSES + context->planned_bytes;
     context->planned_bytes += cw_round_up(size, 256);
     return CW_OK;

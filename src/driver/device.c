@@ -22,17 +22,18 @@ typedef struct feature_rule {
 } feature_rule;
 
 static const feature_rule feature_rules[] = {
-    {"alloc nodes", CW_FEATURE_ALLOC_NODES, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 0, 0},
+    {"memory allocation nodes", CW_FEATURE_ALLOC_NODES, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED,
+     0, 0},
     {"managed variables", CW_FEATURE_MANAGED_VARIABLES, CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 0, 0},
-    {"pageable arguments", CW_FEATURE_PAGEABLE_ARGUMENTS,
+    {"kernel arguments in pageable memory", CW_FEATURE_PAGEABLE_ARGUMENTS,
      CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 0, UINT32_MAX},
     {"clusters", CW_FEATURE_CLUSTERS, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 0, 90},
     {"cooperative launches", CW_FEATURE_COOPERATIVE, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 0, 60},
     /* 12.3 has the nodes, but no copies or fills in their bodies. */
     {"conditional nodes", CW_FEATURE_CONDITIONALS, 0, 12040, 0},
     {"switch nodes and else bodies", CW_FEATURE_SWITCH, 0, 12080, 0},
-    {"captures that allocate", CW_FEATURE_CAPTURED_ALLOCS, 0, 12090, 0},
-    {"overlapped launches", CW_FEATURE_OVERLAP, 0, 12030, 90},
+    {"stream captures that allocate memory", CW_FEATURE_CAPTURED_ALLOCS, 0, 12090, 0},
+    {"programmatic dependent launches", CW_FEATURE_OVERLAP, 0, 12030, 90},
 };
 
 /* The name of a function that the feature calls and the driver lacks, or NULL. */
@@ -54,13 +55,13 @@ static void explain_missing_feature(cw_context *context, const feature_rule *r) 
     char *text = context->feature_errors[__builtin_ctz(r->feature)];
     const size_t size = sizeof *context->feature_errors;
     if (!r->version || context->sm < r->from_sm) {
-        (void)snprintf(text, size, "%s has no %s", context->device_name, r->name);
+        (void)snprintf(text, size, "%s does not support %s", context->device_name, r->name);
         return;
     }
     const size_t used = (size_t)snprintf(text, size, "%s need CUDA %u.%u, and ", r->name,
                                          r->version / 1000, r->version % 1000 / 10);
     if (cw_cuda.version < r->version)
-        (void)snprintf(text + used, size - used, "the driver runs %u.%u; update it",
+        (void)snprintf(text + used, size - used, "the driver supports only %u.%u; update it",
                        cw_cuda.version / 1000, cw_cuda.version % 1000 / 10);
     else if (CUDA_VERSION < r->version)
         (void)snprintf(text + used, size - used,

@@ -352,8 +352,8 @@ static cw_status check_capture(const cw_stream *stream, bool *out_is_captured) {
     if (capture == CU_STREAM_CAPTURE_STATUS_NONE)
         return CW_OK;
     if (!out_is_captured)
-        return cw_fail(CW_E_UNSUPPORTED,
-                       "the stream is being captured, and waits and events cannot be");
+        return cw_fail(CW_E_UNSUPPORTED, "the stream is being captured, and cuwright cannot wait "
+                                         "or use events on it until the capture ends");
     if (capture == CU_STREAM_CAPTURE_STATUS_INVALIDATED)
         return cw_fail(
             CW_E_CAPTURE,

@@ -76,7 +76,8 @@ cw_status cw_timer_prepare(cw_context *context, bool empties_l2, uint64_t *out_t
     CW_TRY(open_timer(context));
     if (empties_l2 && !context->timer->zeros) {
         CW_TRY(load_kernels(context));
-        CW_TRY_AT(make_zeros(context), "CW_TIME_COLD reads twice the size of the L2 cache");
+        CW_TRY_AT(make_zeros(context),
+                  "CW_TIME_COLD needs a buffer of twice the size of the L2 cache");
     }
     *out_timestamps = context->timer->results->address;
     return CW_OK;

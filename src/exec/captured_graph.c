@@ -126,10 +126,9 @@ static cw_status classify(void *data, CUgraphNode node, CUgraphNodeType type) {
         break;
 #if CUDA_VERSION >= 12030
     case CU_GRAPH_NODE_TYPE_CONDITIONAL:
-        return cw_fail(
-            CW_E_CAPTURE,
-            "the work has a conditional node, which CUDA cannot put inside another graph; "
-            "use an if, switch or while node around the capture");
+        return cw_fail(CW_E_CAPTURE,
+                       "the captured work has a conditional node, which CUDA cannot put inside "
+                       "another graph; use an if, switch or while node around the capture");
 #endif
     default:
         captured->needs_host = captured->always_runs = captured->is_opaque = true;
@@ -140,7 +139,7 @@ static cw_status classify(void *data, CUgraphNode node, CUgraphNodeType type) {
 static cw_status inspect(cw_captured_graph *captured) {
     CW_TRY(visit_nodes(captured->graph, classify, captured));
     if (captured->unfreed)
-        return cw_fail(CW_E_CAPTURE, "the work %s, so it could be launched only once",
+        return cw_fail(CW_E_CAPTURE, "the captured work %s, so it could be launched only once",
                        captured->unfreed > 0 ? "allocates memory that it does not free"
                                              : "frees memory that it did not allocate");
     return CW_OK;
@@ -173,11 +172,12 @@ static cw_status capture(cw_captured_graph *captured, const cw_callback *callbac
     if (ending == CW_E_FAULT || ending == CW_E_NO_MEMORY)
         return ending;
     if (result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED)
-        cw_error_prefix("any other stream that the callback uses must join the given one");
+        cw_error_prefix("the callback must join every other stream that it uses back to the stream "
+                        "that it was given");
     else
-        cw_error_prefix("the capture was broken, either by another thread that called "
-                        "cuCtxSynchronize or cudaDeviceSynchronize meanwhile, or by the callback, "
-                        "which must not wait, allocate with cudaMalloc or create handles");
+        cw_error_prefix("the stream capture was invalidated, either by another thread that called "
+                        "cuCtxSynchronize or cudaDeviceSynchronize during it, or by the callback, "
+                        "which must not synchronize, call cudaMalloc or create library handles");
     return CW_E_CAPTURE;
 }
 

@@ -219,7 +219,7 @@ static cw_status blame(const cw_cuda_graph *g, const cw_step *step, cw_status st
 
 /* Only the nodes of an instantiated graph can be disabled. */
 static cw_status disable(cw_cuda_graph *g, const cw_step *step, cw_cuda_node *node) {
-    CW_TRY_AT(set_enabled(g, step->kind, node, false), "switching it off");
+    CW_TRY_AT(set_enabled(g, step->kind, node, false), "disabling the node");
     return CW_OK;
 }
 

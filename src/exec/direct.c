@@ -92,10 +92,11 @@ static cw_status submit(direct_launch *launch, const cw_kernel_desc *desc, cw_st
     CW_TRY(cw_context_enter(program->context, &launch->scope));
     CW_TRY(cw_stream_choose(program->context, &stream, &launch->is_captured));
     if (launch->is_captured && launch->is_contained)
-        return cw_fail(CW_E_UNSUPPORTED,
-                       "kernel %s: the stream is being captured, and nothing could report a "
-                       "contained fault of cw_launch there; launch an exec into the capture",
-                       cw_label_node_name(node).text);
+        return cw_fail(
+            CW_E_UNSUPPORTED,
+            "kernel %s: cw_launch cannot report contained faults while the stream is being "
+            "captured; put the kernel in a graph, and launch its exec on the stream instead",
+            cw_label_node_name(node).text);
     if (!launch->is_captured && !launch->is_contained && cw_node_is_enabled(program, node))
         CW_TRY_AT(submit_node(launch, node, stream), "kernel %s", cw_label_node_name(node).text);
     return CW_OK;

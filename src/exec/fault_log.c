@@ -121,8 +121,8 @@ static cw_status take_all(cw_fault_log *log, cw_fault_answer *out) {
     if (out->is_found || !out->more)
         return CW_OK;
     return cw_fail(CW_E_LIMIT,
-                   "%" PRIu64 " launch%s had a contained fault that was not kept, because too many "
-                   "were waiting to be reported",
+                   "%" PRIu64 " launch%s had a contained fault whose details were discarded, "
+                   "because too many faults were waiting to be reported",
                    out->more, out->more == 1 ? "" : "es");
 }
 

@@ -203,7 +203,8 @@ static cw_status launch_into_capture(cw_exec *exec, cw_assignments *assignments,
 
 static cw_status refuse_capture(const cw_exec *exec, bool is_timed) {
     return cw_fail(CW_E_UNSUPPORTED,
-                   "the stream is being captured, and a %s cannot be, as it waits for its nodes",
+                   "the stream is being captured, and a %s cannot be captured, because it waits "
+                   "for its nodes to finish",
                    is_timed        ? "timed launch"
                    : exec->checked ? "checked launch (CW_EXEC_CHECKED, or CW_CHECK=1)"
                                    : "profiled launch");

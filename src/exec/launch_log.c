@@ -102,7 +102,7 @@ void *cw_launch_log_pop_retired(cw_launch_log *log) {
 
 cw_status cw_launch_log_find(const cw_launch_log *log, cw_ticket ticket, cw_fence *out) {
     if (ticket && (ticket <= log->start || ticket > log->latest))
-        return cw_fail(CW_E_INVALID, "ticket %" PRIu64 " is not this exec's", ticket);
+        return cw_fail(CW_E_INVALID, "ticket %" PRIu64 " does not belong to this exec", ticket);
     if (ticket && ticket <= log->finished)
         return CW_OK;
     size_t at = 0;

@@ -140,20 +140,20 @@ static cw_status add_transfer(cw_members *members, const cw_program *program, cw
         return CW_OK;
     }
     member->pasted = (cw_ptx_member){.block = {CW_TRANSFER_THREADS, 1, 1}};
-    *refusal = "it is 2D, or is not all in this device's global memory";
+    *refusal = "it is a 2D copy or fill, or its memory is not all in this device's global memory";
     for (size_t i = 0; *refusal && !cw_node_has_rect(member->node) && i < CW_COUNT_OF(sizes); i++) {
         CW_TRY(cw_member_set_element_size(members, program, member, sizes[i]));
         *refusal = member->state.misfits ? *refusal : NULL;
     }
     if (!*refusal && member->transfer_args[CW_TRANSFER_COUNT] * member->element_size > MAX_SIZE)
-        *refusal = "it moves over 4 MiB, which the driver does faster";
+        *refusal = "it copies or fills more than 4 MiB, which the driver does faster";
     return CW_OK;
 }
 
 static const char *refusal_of_kernel(const cw_fused_node *member) {
     const cw_graph_node *node = member->node;
     if (cw_node_is_contained(node))
-        return "its module contains faults (CW_MODULE_CONTAIN_FAULTS)";
+        return "its module was loaded with CW_MODULE_CONTAIN_FAULTS";
     if (member->code->source.refusal)
         return member->code->source.refusal;
     if (node->as.kernel.cooperative || node->as.kernel.programmatic || node->as.kernel.priority ||
@@ -173,7 +173,7 @@ static cw_status add_kernel(cw_members *members, const cw_program *program, cw_f
     *refusal = refusal_of_kernel(member);
     if (!*refusal && (!cw_node_can_run(program, member->node) ||
                       cw_member_read_shape(program, member->node, &shape) != CW_OK))
-        *refusal = "it cannot run with the inputs' first values";
+        *refusal = "it cannot run with the inputs' initial values";
     if (*refusal)
         return CW_OK;
     member->pasted = (cw_ptx_member){.block = {shape.block[0], shape.block[1], shape.block[2]}};
@@ -182,9 +182,9 @@ static cw_status add_kernel(cw_members *members, const cw_program *program, cw_f
     if (member->state.misfits)
         *refusal = "it has over 2^31 threads";
     else if (source->has_warp_operations && shape.block[0] % WARP_SIZE)
-        *refusal = "it has warp-wide operations, and its blocks' rows are not whole warps";
+        *refusal = "it has warp-level operations, and its blockDim.x is not a multiple of 32";
     else if (member->duration != CW_IS_BRIEF && source->constant_loads > MANY_CONSTANT_LOADS)
-        *refusal = "it reads many constants, which it could only do more slowly";
+        *refusal = "it reads many constants, which would be slower in a fused kernel";
     return CW_OK;
 }
 

@@ -23,14 +23,14 @@ cw_label cw_explain_group(const cw_group *group) {
         size_t count;
         const char *one, *many;
     } facts[] = {
-        {code->branches.count > 1 ? code->branches.count : 0, "", "branches side by side"},
+        {code->branches.count > 1 ? code->branches.count : 0, "", "branches in parallel"},
         {barriers[CW_PTX_BLOCK_BARRIER], "block barrier", "block barriers"},
         {barriers[CW_PTX_GRID_BARRIER], "grid barrier", "grid barriers"},
-        {renumbered, "node with its threads renumbered", "nodes with their threads renumbered"},
-        {repeated, "", "nodes as the rounds of a loop"},
-        {loads, "load forwarded", "loads forwarded"},
-        {stores, "store dropped", "stores dropped"},
-        {code->constants.count, "constant as an argument", "constants as arguments"},
+        {renumbered, "node with remapped thread indices", "nodes with remapped thread indices"},
+        {repeated, "", "nodes rolled into a loop"},
+        {loads, "load replaced by a register", "loads replaced by registers"},
+        {stores, "store removed", "stores removed"},
+        {code->constants.count, "constant passed as an argument", "constants passed as arguments"},
     };
     cw_label text = cw_label_format(code->loops ? "One kernel loops over %zu node%s"
                                                 : "One kernel runs %zu node%s",
@@ -44,24 +44,28 @@ cw_label cw_explain_group(const cw_group *group) {
 
 static cw_label clause_of(const cw_program *program, const cw_obstacle *obstacle) {
     static const char *const clauses[] = {
-        [CW_OBSTACLE_OTHER_THREAD] = "the loop's last kernels now touch its condition or its count",
-        [CW_OBSTACLE_UNIDENTIFIED] = "a kernel reaches memory that cannot be identified",
-        [CW_OBSTACLE_STATED_ORDER] = ".after, .uses or CW_EXEC_IN_ORDER orders whole grids",
-        [CW_OBSTACLE_FORWARDING] = "values no longer pass between the same addresses",
-        [CW_OBSTACLE_SHAPE] = "the blocks or the sizes do not suit one kernel",
+        [CW_OBSTACLE_OTHER_THREAD] =
+            "the last kernels of the loop now access its condition or its iteration count",
+        [CW_OBSTACLE_UNIDENTIFIED] = "a kernel accesses memory that cannot be identified",
+        [CW_OBSTACLE_STATED_ORDER] = ".after, .uses or CW_EXEC_IN_ORDER requires one whole grid to "
+                                     "finish before the other starts",
+        [CW_OBSTACLE_FORWARDING] =
+            "a value kept in a register is no longer stored and loaded at the same address",
+        [CW_OBSTACLE_SHAPE] = "the block or grid sizes are not compatible with a single kernel",
         [CW_OBSTACLE_OPTIONS] = "the kernels were built with different ptxas options",
         [CW_OBSTACLE_SIZE] =
             "the fused kernel would have too much code, shared memory or arguments",
         [CW_OBSTACLE_NODE_BETWEEN] = "another node has to run between them, or may have to",
-        [CW_OBSTACLE_CONCURRENCY] = "long work that can now run side by side would have to wait",
+        [CW_OBSTACLE_CONCURRENCY] =
+            "long-running work that can now run concurrently would have to wait",
         [CW_OBSTACLE_LOOP_SIZE] = "it has too many blocks, or would need too many grid barriers",
-        [CW_OBSTACLE_LOOP_IN_BODY] = "it needs a cooperative launch, which it cannot have here",
+        [CW_OBSTACLE_LOOP_IN_BODY] = "it needs a cooperative launch, which is not possible here",
     };
     const cw_node *nodes = obstacle->nodes;
     const cw_label memory =
         obstacle->memory ? cw_label_memory(*obstacle->memory) : cw_label_format("memory");
     if (obstacle->kind == CW_OBSTACLE_OTHER_THREAD && nodes[0])
-        return cw_label_format("nodes %u and %u may touch the same bytes of %.100s from different "
+        return cw_label_format("nodes %u and %u may access the same bytes of %.100s from different "
                                "threads, and one of them writes",
                                nodes[0], nodes[1], memory.text);
     if (obstacle->kind == CW_OBSTACLE_READ_ONLY)
@@ -88,7 +92,7 @@ cw_label cw_explain_node(const cw_fusion *fusion, const cw_program *program, cw_
     if (!obstacle->kind || (neighbour && group && fusion->user_of[neighbour] == group))
         return cw_label_format("%s", "");
     if (!neighbour)
-        return cw_label_format("The loop of node %u is not one kernel, because %s.", id,
+        return cw_label_format("The loop of node %u is not fused into one kernel, because %s.", id,
                                clause_of(program, obstacle).text);
     if (obstacle->kind == CW_OBSTACLE_CODE)
         return cw_label_format("Node %u is not fused with node %u, which cannot be fused: %s.", id,

@@ -17,7 +17,8 @@ static bool follows(const cw_plan *plan, cw_node id, cw_node source) {
 
 static const char *refusal_in_loop(const cw_members *members, cw_node id) {
     if (!members->by_node[id])
-        return members->refusals[id] ? members->refusals[id] : "it is no kernel, copy or fill";
+        return members->refusals[id] ? members->refusals[id]
+                                     : "it is not a kernel, a copy or a fill";
     return members->by_node[id]->code->source.has_atomic_in_loop
                ? "it has an atomic operation in a loop of its own"
                : NULL;

@@ -201,11 +201,11 @@ cw_status cw_check_scratch(const cw_fusion *fusion, const cw_program *program) {
     for (size_t i = 0; i < program->values.count; i++) {
         const cw_operand *value = &program->values.items[i];
         if (local_of(value) && fusion->is_scratch[local_of(value)->index])
-            return cw_fail(CW_E_UNSUPPORTED,
-                           "%s cannot be %s, whose values a fused kernel keeps in registers; make "
-                           "that the input's initial value, or do without CW_EXEC_FUSE",
-                           cw_label_input(program->inputs.items[i]).text,
-                           cw_label_memory(*value).text);
+            return cw_fail(
+                CW_E_UNSUPPORTED,
+                "%s cannot be set to %s, whose values a fused kernel keeps in registers; make that "
+                "the input's initial value, or do not use CW_EXEC_FUSE",
+                cw_label_input(program->inputs.items[i]).text, cw_label_memory(*value).text);
     }
     return CW_OK;
 }

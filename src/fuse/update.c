@@ -109,10 +109,10 @@ static cw_obstacle check_members(const cw_program *program, const cw_group *grou
     for (size_t i = 0; i < group->members.count; i++) {
         const cw_fused_node *member = group->members.items[i];
         if (member->state.misfits && !member->code->function)
-            return (cw_obstacle){
-                .kind = CW_OBSTACLE_CODE,
-                .nodes = {member->node->id},
-                .detail = "its memory is less aligned than at first, or is not this device's"};
+            return (cw_obstacle){.kind = CW_OBSTACLE_CODE,
+                                 .nodes = {member->node->id},
+                                 .detail = "its memory is less aligned than when the exec was "
+                                           "created, or is not on this device"};
         if (member->state.misfits)
             return (cw_obstacle){.kind = CW_OBSTACLE_SHAPE, .nodes = {member->node->id}};
         if ((group->code.waits && member->state.may_write_constants) ||

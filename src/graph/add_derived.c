@@ -67,10 +67,10 @@ static cw_status check_derived(const cw_derived_desc *desc, cw_value *type) {
     if (!scalar_size && desc->kind != CW_VALUE_BYTES)
         return cw_fail(
             CW_E_INVALID,
-            ".kind is %u; give that of a scalar, such as CW_VALUE_U32, or CW_VALUE_BYTES",
+            ".kind is %u; it must be a scalar kind, such as CW_VALUE_U32, or CW_VALUE_BYTES",
             desc->kind);
     if (scalar_size && desc->size && desc->size != scalar_size)
-        return cw_fail(CW_E_MISMATCH, ".size is %u, and .kind is that of %s", desc->size,
+        return cw_fail(CW_E_MISMATCH, ".size is %u, which does not match .kind (%s)", desc->size,
                        cw_kind_name(desc->kind));
     *type =
         (cw_value){.kind = (uint16_t)desc->kind, .size = scalar_size ? scalar_size : desc->size};

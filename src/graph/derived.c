@@ -129,7 +129,8 @@ cw_status cw_derive(const cw_program *program, const cw_input *input, cw_operand
 static cw_status check_argument(const cw_derivation *derivation, size_t index) {
     const cw_operand *arg = &derivation->args[index];
     if (arg->kind == CW_VALUE_STRUCT)
-        return cw_fail(CW_E_MISMATCH, "nothing can be derived from a cw_struct; give its members");
+        return cw_fail(CW_E_MISMATCH,
+                       "a value cannot be derived from a cw_struct; pass its members instead");
     if (arg->kind == CW_VALUE_ALLOCATION)
         return cw_fail(CW_E_INVALID, "an alloc node's memory has no address until its CUgraph is "
                                      "built; use cw_graph_add_buffer or cw_graph_add_array");
@@ -150,7 +151,7 @@ static cw_status add_memory(operand_list *list, const cw_operand *memory) {
         if (list->items[i] == memory)
             return CW_OK;
     if (list->count == MAX_MEMORY)
-        return cw_fail(CW_E_LIMIT, "a value is derived from at most %d pieces of memory",
+        return cw_fail(CW_E_LIMIT, "a value can be derived from at most %d memory arguments",
                        MAX_MEMORY);
     return cw_vec_push(list, memory);
 }
@@ -196,7 +197,7 @@ static cw_status check_arguments(const cw_program *program, cw_derivation *deriv
             derivation->depth = inner->depth + 1;
     }
     if (derivation->depth > MAX_DEPTH)
-        return cw_fail(CW_E_LIMIT, "a chain of derived values has at most %d", MAX_DEPTH);
+        return cw_fail(CW_E_LIMIT, "a chain of derived values can be at most %d long", MAX_DEPTH);
     return is_fixed ? cw_derivation_check(program, derivation) : CW_OK;
 }
 

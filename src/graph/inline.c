@@ -89,9 +89,8 @@ static cw_status describe_while(cw_program *program, const void *desc, cw_graph_
               ".condition");
     const cw_operand condition = cw_program_operand(program, node, CW_OPERAND_CONDITION);
     if (inlined->max_iterations.kind == CW_VALUE_NONE && !cw_kind_is_memory(condition.kind))
-        return cw_fail(
-            CW_E_INVALID,
-            "no iteration can change a .condition that is not memory, so it needs .max_iterations");
+        return cw_fail(CW_E_INVALID, "the loop needs .max_iterations, because its .condition is "
+                                     "not memory and so no iteration can change it");
     CW_TRY_AT(
         cw_node_add_integer(program, node, value_or(inlined->max_iterations, cw_u64(UINT64_MAX))),
         ".max_iterations");
@@ -281,7 +280,9 @@ static cw_status bind_input(inliner *n, const cw_input *input) {
     const cw_operand value = cw_operand_bind(n->program, found->value);
     CW_TRY(cw_input_check_type(input, value.kind, value.size));
     if (found->initial && !cw_operand_equal(found->initial, &n->body->values.items[input->index]))
-        return cw_fail(CW_E_MISMATCH, "an earlier body gives it another initial value; bind it");
+        return cw_fail(
+            CW_E_MISMATCH,
+            "an earlier body gives this input a different initial value; set its value with .bind");
     return cw_vec_push(&n->inputs, found->value);
 }
 

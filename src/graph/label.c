@@ -112,7 +112,7 @@ static const char *name_of_field(const cw_graph_node *node, size_t operand) {
                                           ".height", ".to_pitch", ".from_pitch"};
     static const char *const of_fill[] = {".to", ".value", ".width", ".height", ".pitch", ".pitch"};
     static const char *const of_conditional[] = {".condition", ".max_iterations", ".passes",
-                                                 "its counter"};
+                                                 "its iteration counter"};
     if (cw_node_is_copy_or_fill(node))
         return (node->type == &cw_copy_node ? of_copy : of_fill)[operand];
     if (node->type->conditional)

@@ -107,7 +107,7 @@ static cw_status describe_grid(const cw_kernel_desc *desc, cw_graph_node *node) 
     if (threads || blocks)
         return CW_OK;
     if (!is_given(desc->grid))
-        return cw_fail(CW_E_INVALID, "it needs .grid, above 0, or .threads, or .grid_from");
+        return cw_fail(CW_E_INVALID, "it needs a .grid above 0, or .threads, or .grid_from");
     return import_dims("grid", desc->grid, max_grid, node->as.kernel.shape.grid);
 }
 
@@ -230,10 +230,10 @@ cw_status cw_kernel_node_shape(const cw_program *program, const cw_graph_node *n
         return CW_OK;
     for (size_t i = 0; i < 3; i++)
         if (out->grid[i] % cw_kernel_node_cluster(node, i))
-            return cw_fail(
-                CW_E_MISMATCH,
-                "dimension %zu of the grid is %u blocks, which clusters of %u do not divide", i,
-                out->grid[i], cw_kernel_node_cluster(node, i));
+            return cw_fail(CW_E_MISMATCH,
+                           "dimension %zu of the grid is %u blocks, which is not a multiple of the "
+                           "cluster size %u",
+                           i, out->grid[i], cw_kernel_node_cluster(node, i));
     return CW_OK;
 }
 

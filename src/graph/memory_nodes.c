@@ -74,8 +74,8 @@ static cw_status check_side(const cw_program *program, const cw_graph_node *node
     const uint64_t size = cw_program_operand(program, node, side).size;
     if (needed > size)
         return cw_fail(CW_E_MISMATCH,
-                       "%s is %" PRIu64 " bytes, and %" PRIu64 " rows of %" PRIu64
-                       " at a pitch of %" PRIu64 " need %" PRIu64,
+                       "%s is %" PRIu64 " bytes, but %" PRIu64 " rows of %" PRIu64
+                       " bytes at a pitch of %" PRIu64 " need %" PRIu64,
                        cw_label_field(node, side).text, size, rect.height, rect.width, pitch,
                        needed);
     return CW_OK;
@@ -142,7 +142,8 @@ static cw_status check_fill(const cw_program *program, const cw_graph_node *node
     const uint64_t size = cw_program_operand(program, node, CW_OPERAND_FROM).size;
     if (rect.width % size)
         return cw_fail(CW_E_MISMATCH,
-                       "%s is %" PRIu64 " bytes, which values of %" PRIu64 " do not fill",
+                       "%s is %" PRIu64 " bytes, which is not a multiple of the value's %" PRIu64
+                       " bytes",
                        cw_node_has_rect(node) ? ".width" : ".to", rect.width, size);
     const cw_operand to = cw_program_operand(program, node, CW_OPERAND_TO);
     if (rect.to_pitch % size || cw_operand_range(&to).begin % size)
@@ -242,8 +243,10 @@ static cw_status describe_free(cw_program *program, const void *desc, cw_graph_n
         program, node,
         (cw_node_head){.name = d.name, .after = d.after, .after_count = d.after_count}));
     if (d.memory.kind != CW_VALUE_ALLOCATION || d.memory.flags_ & CW_VALUE_SLICED)
-        return cw_fail(CW_E_INVALID, ".memory must be the whole of what an alloc node gave, not %s",
-                       d.memory.flags_ & CW_VALUE_SLICED ? "a slice" : cw_kind_name(d.memory.kind));
+        return cw_fail(
+            CW_E_INVALID,
+            ".memory must be the whole allocation that cw_graph_add_alloc returned, not %s",
+            d.memory.flags_ & CW_VALUE_SLICED ? "a slice" : cw_kind_name(d.memory.kind));
     CW_TRY(cw_node_reserve_operands(program, node, 1));
     d.memory = cw_out(d.memory);
     CW_TRY_AT(cw_node_add_operand(program, node, &d.memory), ".memory");

@@ -41,24 +41,23 @@ static cw_status check_symbol(const cw_program *program, const cw_symbol *symbol
     if (symbol->module->context != program->context)
         return cw_fail(CW_E_INVALID, "'%s' belongs to another cw_context", symbol->name);
     if (symbol->count > 1)
-        return cw_fail(
-            CW_E_AMBIGUOUS,
-            "'%s' stands for %zu copies, and cw_var needs one, such as '%s%s'; a constant "
-            "node writes them all",
-            symbol->name, symbol->count, symbol->name, symbol->first_selector.text);
+        return cw_fail(CW_E_AMBIGUOUS,
+                       "'%s' refers to %zu copies of the variable, and cw_var needs one, such as "
+                       "'%s%s'; a constant node can write them all",
+                       symbol->name, symbol->count, symbol->name, symbol->first_selector.text);
     return CW_OK;
 }
 
 static cw_status check_object(const cw_value *value, cw_operand *out) {
     if (value->as.u64 && !value->spare_)
         return cw_fail(CW_E_INVALID,
-                       "%s needs its CUarray, by which nodes are ordered; for a texture over "
-                       "linear or pitched memory, use cw_graph_add_texture",
+                       "%s needs its CUarray, so that the nodes that use it can be ordered; for a "
+                       "texture over linear or pitched memory, use cw_graph_add_texture",
                        cw_kind_name(value->kind));
     if (value->spare_ && (!value->as.u64 || !cw_may_be_address(value->spare_)))
         return cw_fail(CW_E_INVALID,
                        "%s was given the object 0x%" PRIx64 " and the CUarray 0x%" PRIx64
-                       ", which cannot be",
+                       ", which are not a valid pair",
                        cw_kind_name(value->kind), value->as.u64, value->spare_);
     out->offset = value->spare_;
     return CW_OK;
@@ -68,11 +67,12 @@ static cw_status check_graph_value(const cw_program *program, const cw_value *va
                                    cw_operand *out) {
     const bool is_input = out->kind == CW_VALUE_INPUT;
     if (value->as.u64 != program->serial)
-        return cw_fail(CW_E_INVALID, "%s of %s cannot be used here%s", cw_kind_name(value->kind),
-                       program->serial ? "another graph" : "a graph",
-                       program->serial ? "; a subgraph or a body gets it through an input of its "
-                                         "own, which .bind ties to it"
-                                       : "");
+        return cw_fail(
+            CW_E_INVALID, "%s of %s cannot be used here%s", cw_kind_name(value->kind),
+            program->serial ? "another graph" : "a graph",
+            program->serial
+                ? "; add an input to the subgraph or body, and pass the value to that with .bind"
+                : "");
     if (value->index_ >= (is_input ? program->inputs.count : program->locals.count))
         return cw_fail(CW_E_INVALID, "%s was added to the graph after this exec was made",
                        cw_kind_name(value->kind));

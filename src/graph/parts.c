@@ -92,8 +92,9 @@ cw_status cw_node_find_parts(cw_program *program, cw_graph_node *node) {
     lister l = {0};
     add_parts(&l, node);
     if (l.count > MAX_PARTS)
-        return cw_fail(CW_E_LIMIT, "it has %zu members and pieces of memory, and the limit is %d",
-                       l.count, MAX_PARTS);
+        return cw_fail(CW_E_LIMIT,
+                       "it has %zu struct members and memory ranges, and the limit is %d", l.count,
+                       MAX_PARTS);
     l = (lister){.parts = cw_arena_alloc(&program->arena, l.count, sizeof *l.parts)};
     if (!l.parts)
         return CW_E_NO_MEMORY;

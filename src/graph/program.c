@@ -174,7 +174,8 @@ cw_status cw_input_check_type(const cw_input *input, unsigned kind, uint64_t siz
 
 cw_status cw_program_find_input(const cw_program *program, cw_value value, const cw_input **out) {
     if (value.kind != CW_VALUE_INPUT || value.flags_ & CW_VALUE_SLICED)
-        return cw_fail(CW_E_INVALID, "`input` must be what cw_graph_add_input gave, not %s",
+        return cw_fail(CW_E_INVALID,
+                       "`input` must be a value that cw_graph_add_input returned, not %s",
                        value.kind == CW_VALUE_INPUT ? "a slice of it" : cw_kind_name(value.kind));
     cw_operand operand;
     CW_TRY(cw_operand_from(program, &value, &operand));
@@ -202,13 +203,14 @@ cw_status cw_program_check_input_value(const cw_program *program, cw_value value
         return CW_OK;
     }
     if (value.flags_ & CW_VALUE_ARRAY)
-        return cw_fail(CW_E_INVALID, "an input cannot stand for an array");
+        return cw_fail(CW_E_INVALID, "the value of an input cannot be an array");
     if (value.kind == CW_VALUE_STRUCT)
         return cw_fail(CW_E_INVALID,
-                       "an input cannot stand for a cw_struct; make its members inputs");
+                       "the value of an input cannot be a cw_struct; make its members inputs");
     if (value.kind == CW_VALUE_INPUT || value.kind == CW_VALUE_DERIVED ||
         value.kind == CW_VALUE_ALLOCATION)
-        return cw_fail(CW_E_INVALID, "an input cannot stand for %s", cw_kind_name(value.kind));
+        return cw_fail(CW_E_INVALID, "the value of an input cannot be %s",
+                       cw_kind_name(value.kind));
     return cw_operand_from(program, &value, out);
 }
 
@@ -239,7 +241,7 @@ cw_status cw_program_add_local(cw_program *program, cw_value_kind kind, const ch
     CW_TRY(check_count(program->locals.count, "buffers and allocations"));
     CW_TRY(cw_check_memory_size(size));
     if (!cw_range_fits(program->local_bytes, size, CW_GRAPH_ADDRESSES))
-        return cw_fail(CW_E_LIMIT, "the graph has more memory than addresses can hold");
+        return cw_fail(CW_E_LIMIT, "the graph's memory does not fit in the address space");
     cw_local *local = cw_arena_alloc(&program->arena, 1, sizeof *local);
     if (!local)
         return CW_E_NO_MEMORY;

@@ -101,8 +101,8 @@ static cw_status check_memory(const cw_program *program, const cw_operand *memor
         (is_made_up ? memory->offset : cw_operand_range(memory).begin) % alignment;
     if (excess)
         return cw_fail(CW_E_MISMATCH,
-                       ".memory starts %" PRIu64
-                       " bytes past a multiple of %u, to which a texture must be aligned",
+                       ".memory is misaligned by %" PRIu64
+                       " bytes; a texture must start at a multiple of %u",
                        excess, alignment);
     return CW_OK;
 }

@@ -81,10 +81,10 @@ void cw_graph_warn_of_unwritten(cw_graph *graph) {
         return;
     cw_access_list accesses = {0};
     for (finding found; find_next(graph, &accesses, &found) == CW_OK;)
-        cw_context_warn(context, "%s%s%s%s reads %s where no earlier node writes it, and so %s",
-                        graph->name ? cw_graph_word(graph) : "", graph->name ? graph->name : "",
-                        graph->name ? ": " : "", found.node.text, found.memory.text,
-                        found.is_allocation ? "gets undefined bytes"
-                                            : "gets zeros in the first launch");
+        cw_context_warn(
+            context, "%s%s%s%s reads bytes of %s that no earlier node writes, and so %s",
+            graph->name ? cw_graph_word(graph) : "", graph->name ? graph->name : "",
+            graph->name ? ": " : "", found.node.text, found.memory.text,
+            found.is_allocation ? "gets undefined bytes" : "gets zeros in the first launch");
     cw_vec_free(&accesses);
 }

@@ -37,7 +37,8 @@ cw_status cw_elf_open(Elf *handle, uint64_t size, cw_elf *out) {
     if (!gelf_getehdr(handle, &out->header) || elf_getshdrnum(handle, &out->section_count) != 0)
         return cw_elf_fail();
     if (!out->header.e_shoff)
-        return cw_fail(CW_E_BAD_IMAGE, "has no section headers, by which device code is found");
+        return cw_fail(CW_E_BAD_IMAGE,
+                       "has no section headers, which are needed to find its device code");
 
     /* libelf takes a table that runs past the end for an empty one. */
     const size_t table_size = gelf_fsize(handle, ELF_T_SHDR, out->section_count, EV_CURRENT);

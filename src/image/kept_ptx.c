@@ -89,7 +89,7 @@ static cw_status add_file(cw_kept_ptx *kept, const cw_image_unit *stored, size_t
         return CW_OK;
     }
     if (!is_same_architecture(ptx, source))
-        mark_not_usable(kept, "the PTX was built for another architecture than the cubin");
+        mark_not_usable(kept, "the PTX was built for a different architecture than the cubin");
 
     CW_TRY(cw_vec_push(&kept->files, (ptx_file){.target = *ptx, .unit = unit}));
     if (!copy)
@@ -108,7 +108,7 @@ static cw_status add_link_inputs(cw_kept_ptx *kept, const cw_contents *contents,
                                  const cw_target *source, uint32_t sm, bool copy) {
     kept->is_link_input = true;
     if (!contents->has_one_whole_link)
-        mark_not_usable(kept, "the file does not tell which PTX went into its device link");
+        mark_not_usable(kept, "the file does not record which PTX went into its device link");
     for (size_t i = contents->units.count - contents->spare_count; i < contents->units.count; i++) {
         const cw_image_unit *input = &contents->units.items[i];
         CW_TRY(add_file(kept, input, 0, source, copy));
@@ -294,7 +294,7 @@ static cw_status find_kernel(cw_kept_ptx *kept, size_t unit, const cw_code_kerne
     }
     const cw_status compared = compare_params(found.function, kernel);
     if (compared != CW_OK) {
-        *out = (cw_kernel_ptx){.not_usable = "its PTX has other parameters than its cubin"};
+        *out = (cw_kernel_ptx){.not_usable = "its PTX and its cubin have different parameters"};
         return compared == CW_E_NO_MEMORY ? compared : CW_OK;
     }
     const cw_target *target = &kept->files.items[found.module].target;

@@ -141,7 +141,7 @@ static void append_suspect(const linker *in) {
         else if (unit->has_lto_ir)
             cw_error_append(", whose LTO IR is used only with CW_MODULE_LTO");
         else
-            cw_error_append(", whose targets (%s) do not suit this GPU", unit->targets);
+            cw_error_append(", whose targets (%s) are not compatible with this GPU", unit->targets);
         return;
     }
 }
@@ -161,7 +161,8 @@ static void append_cure(const linker *in, const char *symbol) {
     if (strncmp(symbol, "cuda", 4) == 0 || strncmp(symbol, "__cuda", 6) == 0) {
         cw_error_append("load the toolkit's libcudadevrt.a together with it");
     } else {
-        cw_error_append("build the file that does with nvcc -rdc=true, and load them together");
+        cw_error_append(
+            "build the file that defines it with nvcc -rdc=true, and load them together");
         append_suspect(in);
     }
 }

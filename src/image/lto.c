@@ -201,9 +201,10 @@ static cw_status link_with_other_code(linker *in) {
     result->code = (cw_code){0};
     const cw_status status = link_inputs(in, 0, in->inputs.count, CW_FORMAT_CUBIN, &result->code);
     if (status == CW_E_COMPILE && importer && result->partial.kernels.count)
-        cw_error_append("\nFrom LTO IR that has kernels, nvJitLink drops the functions that only "
-                        "other code calls. If %s calls one, build that file with nvcc -dlto too.",
-                        importer->file);
+        cw_error_append(
+            "\nWhen LTO IR has kernels, nvJitLink removes the functions in it that only code "
+            "without LTO IR calls. If %s calls one of them, build that file with nvcc -dlto too.",
+            importer->file);
     return status;
 }
 

@@ -64,7 +64,7 @@ static void report(const cw_expectation *e, const differences *found, bool is_fi
                    cw_job_print_item(buffer->shape.type, &found->got).text,
                    looks_unwritten ? ", as if nothing wrote it" : "",
                    cw_job_print_item(e->equals.type, &found->wanted).text,
-                   e->is_of_baseline ? "is the baseline's" : "was expected");
+                   e->is_of_baseline ? "is the baseline's value" : "was expected");
 }
 
 static cw_status verify(const cw_job *job, char *chunks) {

@@ -50,14 +50,13 @@ cw_status cw_locate_for_device(cw_locator *locator, const cw_operand *memory, cw
     if (out->memory_kind == CW_MEMORY_PAGEABLE &&
         !(locator->program->context->features & CW_FEATURE_PAGEABLE_ARGUMENTS))
         return cw_fail(CW_E_INVALID,
-                       "device code cannot reach host memory that is not pinned; use a buffer made "
-                       "with CW_BUFFER_HOST, or copy the memory to a buffer first");
+                       "device code cannot access host memory that is not pinned; use a buffer "
+                       "made with CW_BUFFER_HOST, or copy the memory to a buffer first");
     if (out->unmapped)
         return cw_fail(CW_E_INVALID,
-                       "this device's code cannot reach 0x%" PRIx64
-                       ": it is on another GPU with no peer access, "
-                       "or is host memory that the device has at another address; a copy node can "
-                       "read and write it",
+                       "kernels on this device cannot access 0x%" PRIx64
+                       ": it is on another GPU with no peer access, or is host memory that is "
+                       "mapped at a different device address; a copy node can read and write it",
                        out->offset);
     return CW_OK;
 }

@@ -76,7 +76,9 @@ void cw_steps_free(cw_step_list *list) {
 cw_status cw_steps_add(cw_step_list *list, const cw_step *step) {
     if (list->now.steps.count + list->now.sources.count >= UINT32_MAX ||
         list->data.words.count >= UINT32_MAX)
-        return cw_fail(CW_E_LIMIT, "the graph has 2^32 steps or edges, or 32 GiB of arguments");
+        return cw_fail(
+            CW_E_LIMIT,
+            "the graph is too large: it has 2^32 steps or edges, or 32 GiB of arguments");
     CW_TRY(cw_vec_push(&list->now.steps, *step));
     list->kinds |= 1U << step->kind;
     cw_step *added = cw_steps_at(list, cw_steps_count(list));

@@ -162,10 +162,10 @@ cw_status cw_generation_contain(cw_generation *generation, const cw_rewrites *re
     if (count)
         cw_context_warn(
             generation->context,
-            "%s: checks may change the last bits of results in %zu function%s, starting with %s. "
-            "It has a loop that adds a product in its next iteration, which the compiler "
-            "contracts only if it unrolls the loop. Write fmaf or __fmul_rn there to fix the "
-            "rounding.",
+            "%s: the added fault checks may change the last bits of results in %zu function%s, "
+            "starting with %s. It has a loop that adds a product in its next iteration, which the "
+            "compiler contracts into an FMA only if it unrolls the loop. Write fmaf or __fmul_rn "
+            "there to make the rounding explicit.",
             generation->name, count, cw_plural(count), request.first_with_changed_loop);
     return make_room_on_stack(generation, reserve);
 }

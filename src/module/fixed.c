@@ -14,13 +14,14 @@ static cw_status fix_copy(cw_generation *generation, const cw_name_entry *copy,
     if (source->code.format != CW_FORMAT_PTX)
         return cw_fail_no_ptx(generation, source);
     if (cw_ptx_declares_float(&cw_catalog_unit_code(source)->ptx, copy->symbol))
-        return cw_fail(CW_E_MISMATCH, "it is a float, and folding that changes rounding; write it "
-                                      "with cw_symbol_write or a constant node");
+        return cw_fail(CW_E_MISMATCH,
+                       "it is a float, and compiling its value into the code can change rounding; "
+                       "write it with cw_symbol_write or a constant node");
     if (copy->size != fixed->size)
         return cw_fail(CW_E_MISMATCH, "it is %" PRIu64 " byte%s, and the value is %zu", copy->size,
                        cw_plural(copy->size), fixed->size);
     if (variable->fixed)
-        return cw_fail(CW_E_INVALID, "an earlier name in .fixed means the same constant");
+        return cw_fail(CW_E_INVALID, "an earlier name in .fixed refers to the same constant");
     variable->fixed = cw_arena_copy(&generation->arena, fixed->bytes, fixed->size);
     return variable->fixed ? CW_OK : CW_E_NO_MEMORY;
 }
@@ -67,8 +68,8 @@ static cw_status fold_unit(cw_generation *generation, const char *file, cw_code 
     CW_TRY(cw_demangle(symbol, &generation->arena, &first));
     cw_context_warn(
         generation->context,
-        "%s: fixed constants are not folded into %zu function%s, starting with %s, "
-        "since results could change. It has %s, or may be inlined with a function that has.",
+        "%s: fixed constants are not folded into %zu function%s, starting with %s, since results "
+        "could change. It has %s, or may be inlined together with a function that does.",
         file, unfolded.count, cw_plural(unfolded.count), first.name, unfolded.risk);
     return CW_OK;
 }

@@ -277,8 +277,8 @@ cw_status cw_generation_find(cw_generation *generation, const char *name, cw_nam
 static cw_status check_has_memory(const cw_variable *variable) {
     if (variable->code->cut_off)
         return cw_fail(CW_E_BAD_IMAGE,
-                       "nvcc's device link ended the constants' section before this one, so it has "
-                       "no memory; load the objects that went into the link instead");
+                       "nvcc's device link left this constant outside the constant section, so it "
+                       "has no memory; load the objects that went into the link instead");
     if (!variable->address)
         return cw_fail(CW_E_NOT_FOUND, "it is in the image, but the driver cannot find it");
     return CW_OK;

@@ -27,10 +27,11 @@ cw_status cw_generation_find_function(cw_generation *generation, const char *nam
     cw_name_result found;
     CW_TRY(cw_generation_find(generation, name, CW_NAME_KERNEL, &found));
     if (found.every && found.chosen_count > 1)
-        return cw_fail(CW_E_AMBIGUOUS,
-                       "%s: '%s' has %zu copies, and a launch runs one; pick it, as in '%s%s'",
-                       generation->name, name, found.chosen_count, found.short_name,
-                       cw_name_selector(found.chosen[0]).text);
+        return cw_fail(
+            CW_E_AMBIGUOUS,
+            "%s: '%s' has %zu copies, and a launch needs exactly one; select it, as in '%s%s'",
+            generation->name, name, found.chosen_count, found.short_name,
+            cw_name_selector(found.chosen[0]).text);
     cw_function *function =
         &generation->source_units[found.chosen[0]->unit].functions[found.chosen[0]->index];
     if (function->checked && function->checked->refusal)
@@ -134,11 +135,10 @@ static cw_status check_cooperative_fit(const cw_function *function,
     const uint32_t multiprocessors = function->unit->generation->context->multiprocessors;
     const uint32_t room = (uint32_t)each * multiprocessors;
     if (requirements.cooperating_blocks > room)
-        return cw_fail(
-            CW_E_LIMIT,
-            "a cooperative launch runs all its %u blocks at once, and the device has room for %u "
-            "on the context's %u multiprocessors",
-            requirements.cooperating_blocks, room, multiprocessors);
+        return cw_fail(CW_E_LIMIT,
+                       "a cooperative launch needs all its %u blocks resident at once, and the "
+                       "device has room for %u on the context's %u multiprocessors",
+                       requirements.cooperating_blocks, room, multiprocessors);
     return CW_OK;
 }
 
@@ -148,12 +148,13 @@ cw_status cw_function_prepare(cw_function *function, cw_launch_requirements requ
         needs_wide_clusters(function, requirements))
         CW_TRY(configure(function, requirements));
     if (requirements.threads > function->max_threads)
-        return cw_fail(
-            CW_E_LIMIT, "a block has %u threads, and the kernel's registers allow %u%s",
-            requirements.threads, function->max_threads,
-            function->checked && function->checked->is_contained
-                ? "; checks take registers too, unless __launch_bounds__ states the block's size"
-                : "");
+        return cw_fail(CW_E_LIMIT,
+                       "a block has %u threads, and the kernel's register use allows only %u%s",
+                       requirements.threads, function->max_threads,
+                       function->checked && function->checked->is_contained
+                           ? "; the added fault checks use registers too, so state the block size "
+                             "with __launch_bounds__"
+                           : "");
     *out = function->handle;
     return requirements.cooperating_blocks ? check_cooperative_fit(function, requirements) : CW_OK;
 }

@@ -67,7 +67,7 @@ static cw_status find_counterpart(const reload *r, const char *name, const cw_na
     CW_TRY(cw_generation_find_variable(r->to, name, fresh));
     if (strcmp(old->name, fresh->name) != 0 || fresh->chosen[0]->size != old->chosen[0]->size)
         return cw_fail(CW_E_MISMATCH,
-                       "the name now means another variable, or one of another size");
+                       "the name now refers to another variable, or to one of another size");
     return CW_OK;
 }
 
@@ -216,7 +216,7 @@ static cw_status compare_functions(const cw_function *old, const cw_function *fr
     if (memcmp(was->required_block, is->required_block, sizeof is->required_block) != 0 ||
         memcmp(was->cluster, is->cluster, sizeof is->cluster) != 0 ||
         was->grid_counts_clusters != is->grid_counts_clusters)
-        return cw_fail(CW_E_MISMATCH, "it is now built for other blocks or clusters");
+        return cw_fail(CW_E_MISMATCH, "it now requires a different block or cluster size");
     return CW_OK;
 }
 
@@ -224,7 +224,7 @@ static cw_status compare_functions(const cw_function *old, const cw_function *fr
 static cw_status compare_names(const char *was, const char *is) {
     return strcmp(was, is) == 0
                ? CW_OK
-               : cw_fail(CW_E_MISMATCH, "that meant %s, and would now mean %s",
+               : cw_fail(CW_E_MISMATCH, "the name referred to %s, and would now refer to %s",
                          cw_shortened_beside(was, is).text, cw_shortened_beside(is, was).text);
 }
 
@@ -437,10 +437,11 @@ static cw_status replace(reload *r, cw_generation *old, cw_source source) {
     CW_TRY(cw_generation_create(module->context, source, module->name, &r->to));
     CW_TRY(module->context->handle ? swap_on_device(r, old) : swap(r));
     for (size_t i = 0; i < r->not_migrated.count; i++)
-        cw_context_warn(module->context,
-                        "%s: what was written to '%s' is not carried over, since in the new code "
-                        "that name is ambiguous or fixed, or means another variable or size",
-                        module->name, r->not_migrated.items[i]);
+        cw_context_warn(
+            module->context,
+            "%s: the value written to '%s' is not carried over, because in the new code that name "
+            "is ambiguous, is a fixed constant, or refers to a different variable or size",
+            module->name, r->not_migrated.items[i]);
     return CW_OK;
 }
 

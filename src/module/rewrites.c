@@ -11,8 +11,10 @@
 
 static cw_status check_value(const cw_value *value) {
     if (value->kind == CW_VALUE_F32 || value->kind == CW_VALUE_F64)
-        return cw_fail(CW_E_MISMATCH, "a float cannot be fixed, since folding it changes rounding; "
-                                      "write it with cw_symbol_write or a constant node");
+        return cw_fail(
+            CW_E_MISMATCH,
+            "a float cannot be a fixed constant, because compiling its value into the code can "
+            "change rounding; write it with cw_symbol_write or a constant node");
     const bool is_integer = cw_kind_is_integer(value->kind);
     if ((!is_integer && value->kind != CW_VALUE_BYTES) || value->flags_)
         return cw_fail(CW_E_MISMATCH, "the value must be an integer, or cw_bytes of integers");
@@ -21,7 +23,7 @@ static cw_status check_value(const cw_value *value) {
     if (!is_integer && !value->as.bytes)
         return cw_fail(CW_E_INVALID, "cw_bytes was given NULL");
     if (!value->size || value->size > CW_CONSTANT_BANK_SIZE)
-        return cw_fail(CW_E_MISMATCH, "no constant is %" PRIu64 " bytes", value->size);
+        return cw_fail(CW_E_MISMATCH, "a constant cannot be %" PRIu64 " bytes", value->size);
     return CW_OK;
 }
 
@@ -119,14 +121,16 @@ static cw_status warn_of_kernels_without_waits(cw_generation *generation, size_t
     cw_spelling spelling;
     CW_TRY(cw_demangle(first, &generation->arena, &spelling));
     if (source->code.format == CW_FORMAT_PTX)
-        cw_error_set("a kernel is left alone if it may use textures, surfaces, tensor maps, "
+        cw_error_set("a kernel is not rewritten if it may use textures, surfaces, tensor maps, "
                      "griddepcontrol, the device runtime, a linked cubin or an instruction that is "
-                     "newer than PTX 9.0, or if its PTX is older than 6.4 or sm_70, uses what 6.5 "
-                     "removed, or is too large to parse");
+                     "newer than PTX 9.0, or if its PTX is older than 6.4 or sm_70, uses a feature "
+                     "that PTX 6.5 removed, or is too large to parse");
     else
         (void)cw_fail_no_ptx(generation, source);
-    cw_context_warn(generation->context, "%s: %zu kernel%s will not overlap, starting with %s: %s",
-                    source->file, count, cw_plural(count), spelling.name, cw_last_error());
+    cw_context_warn(
+        generation->context,
+        "%s: %zu kernel%s will not use programmatic dependent launch, starting with %s: %s",
+        source->file, count, cw_plural(count), spelling.name, cw_last_error());
     return CW_OK;
 }
 

@@ -95,7 +95,8 @@ size_t cw_symbol_size(const cw_symbol *symbol) {
 
 cw_status cw_symbol_check_writable(const cw_symbol *symbol) {
     if (symbol->fixed)
-        return cw_fail(CW_E_INVALID, "'%s' was fixed when %s was loaded, and cannot be written",
+        return cw_fail(CW_E_INVALID,
+                       "'%s' was made a fixed constant when %s was loaded, and cannot be written",
                        symbol->name, symbol->module->name);
     return CW_OK;
 }
@@ -225,7 +226,8 @@ static cw_status run_transfer(const transfer *t) {
 
 static cw_status fail_copies_differ(const cw_symbol *symbol, size_t copy) {
     CW_LOCK_CODE(symbol->module->context);
-    return cw_fail(CW_E_AMBIGUOUS, "'%s%s' and '%s%s' hold different values; read each",
+    return cw_fail(CW_E_AMBIGUOUS,
+                   "'%s%s' and '%s%s' hold different values; read each copy separately",
                    symbol->name, cw_name_selector(symbol->found.chosen[0]).text, symbol->name,
                    cw_name_selector(symbol->found.chosen[copy]).text);
 }

@@ -19,7 +19,7 @@ static cw_status add_code(cw_unit *unit, const cw_catalog_unit *source) {
     const uint32_t minor = cw_cuda.version % 1000 / 10;
     if (unit->loader.ptx_is_too_new)
         return cw_fail(CW_E_NO_TARGET,
-                       "%s: its PTX is version %u.%u, too new for this driver, which runs CUDA "
+                       "%s: its PTX is version %u.%u, too new for this driver, which supports CUDA "
                        "%u.%u. Update the driver, build with nvcc %u.%u or older, or add a cubin: "
                        "-gencode arch=compute_%u,code=sm_%u%s",
                        source->file, code->ptx_version / 10, code->ptx_version % 10, major, minor,
@@ -57,8 +57,10 @@ static cw_status add_lto_result(cw_unit *unit) {
               generation->name);
     const cw_status loaded = cw_loader_add_cubin(&unit->loader, generation->name, cubin, size);
     free(cubin);
-    CW_TRY_AT(loaded, "%s: nvJitLink's cubin, which may be too new for a driver that runs CUDA %u",
-              generation->name, cw_cuda.version / 1000);
+    CW_TRY_AT(
+        loaded,
+        "%s: loading nvJitLink's cubin, which may be too new for a driver that supports CUDA %u",
+        generation->name, cw_cuda.version / 1000);
     return CW_OK;
 }
 

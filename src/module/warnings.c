@@ -115,12 +115,12 @@ void cw_warn_of_unwritten_copies(const cw_function *pending) {
         return;
     size_t index = 0;
     for (const cw_unwritten_copy *copy; (copy = next_unwritten_copy(pending->unit, &index));)
-        cw_context_warn(pending->unit->generation->context,
-                        "kernel %s runs beside '%s%s' (%s), which was never written, although its "
-                        "copy '%s%s' was. To write every copy, use '%s@*'.",
-                        pending->name, copy->name, cw_name_selector(copy->left_out).text,
-                        copy->left_out->file, copy->name, cw_name_selector(copy->written).text,
-                        copy->name);
+        cw_context_warn(
+            pending->unit->generation->context,
+            "kernel %s is in the same unit as '%s%s' (%s), which was never written, although its "
+            "copy '%s%s' was. To write every copy, use '%s@*'.",
+            pending->name, copy->name, cw_name_selector(copy->left_out).text, copy->left_out->file,
+            copy->name, cw_name_selector(copy->written).text, copy->name);
     cw_release(pending->unit->generation);
 }
 

@@ -180,7 +180,8 @@ static void append_location(const cw_name_entry *entry, const char *spelling, si
         cw_error_append(", %" PRIu64 " byte%s", entry->size, cw_plural(entry->size));
     if (copies > 1)
         cw_error_append(", and %zu other unit%s", copies - 1, cw_plural(copies - 1));
-    cw_error_append("%s)", entry->shares_symbol ? ", out of reach: its symbol is not unique" : "");
+    cw_error_append("%s)",
+                    entry->shares_symbol ? ", cannot be selected: its symbol is not unique" : "");
 }
 
 /* `*covered` is how many copies the line stands for. A name is listed whole or not at all. */
@@ -255,13 +256,11 @@ static cw_status explain_no_match(listing *l, const cw_name_search *s) {
     if (nearest.count == 0)
         cw_error_append(": there are none at all");
     else if (s->refused_extern_c)
-        cw_error_append(
-            ". An extern \"C\" kernel takes a parameter list only if the count and sizes "
-            "fit, and no C++ kernel has its name. Ask for one of:");
+        cw_error_append(". A parameter list matches an extern \"C\" kernel only if the count and "
+                        "sizes agree, and no C++ kernel has the same name. Ask for one of:");
     else if (s->comparison.named_a_value)
-        cw_error_append(
-            ". A symbol has the value of an enumerator or a constant, and not its name. "
-            "The nearest:");
+        cw_error_append(". A symbol records the value of an enumerator or a constant, not its "
+                        "name, so write the value. The nearest:");
     else
         cw_error_append(". The nearest:");
     l->asked = asked.signature;

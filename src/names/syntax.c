@@ -640,14 +640,16 @@ static cw_status parse_declaration(parser *p, cw_name_ast **out) {
         !cw_name_ast_list(cw_name_ast_last(*out), CW_AST_PARENS)) {
         CW_TRY(parse_path(p, false, out));
         if (!cw_name_ast_list(cw_name_ast_last(*out), CW_AST_PARENS))
-            return fail_parse(p, CW_E_INVALID, "it is two names");
+            return fail_parse(p, CW_E_INVALID, "it looks like two names");
     }
     if (p->token.kind == TOKEN_COLONS)
         return fail_parse(p, CW_E_INVALID, "an identifier is missing");
     if (cw_is_space(p->token.text.start[-1]) && strcmp(p->token.text.start, "...") == 0)
         return CW_OK; /* the mark of a name that cw_name_shorten only took namespaces from */
     (void)accept(p, ';');
-    return p->token.kind == TOKEN_END ? CW_OK : fail_parse(p, CW_E_INVALID, "text follows its end");
+    return p->token.kind == TOKEN_END
+               ? CW_OK
+               : fail_parse(p, CW_E_INVALID, "there is extra text after its end");
 }
 
 cw_status cw_name_parse(const char *text, cw_arena *arena, const cw_name_ast **out,

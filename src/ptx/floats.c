@@ -182,9 +182,10 @@ static cw_status analyze(analysis *a) {
     CW_TRY(spread(a, MAY_BE_ONE, FORWARD));
     for (size_t i = 0; !a->floats->risk && i < a->count; i++) {
         if (all[i].marks & IS_PRODUCT && all[i].marks & MAY_CONTRACT)
-            a->floats->risk = "a product that feeds a sum or a product, and no -fmad=false";
+            a->floats->risk = "a float multiplication that feeds an addition or another "
+                              "multiplication, without -fmad=false";
         else if (all[i].marks & MAY_BE_ONE && all[i].marks & IS_FACTOR)
-            a->floats->risk = "a product with a variable that may be set to 1";
+            a->floats->risk = "a float multiplication by a variable that may be set to 1";
     }
     return CW_OK;
 }

@@ -64,7 +64,8 @@ Test(kernels, leaving_a_slice_is_only_a_warning) {
     const cw_value middle = cw_slice(in_buffer, 40, 40);
     TAKE(out_buffer, middle, -1, );
     FINDS_WARNING("reads 4 bytes before the start of the 40 bytes that it is given of buffer 'in'",
-                  "Other nodes may race with it for those bytes", "give it those bytes too");
+                  "Other nodes may race with it for those bytes",
+                  "pass a range that includes them");
     TAKE(out_buffer, middle, -1, CW_USES(cw_in(cw_slice(in_buffer, 36, 4))));
     FINDS_NOTHING();
     FILL(cw_slice(out_buffer, 0, 40), cw_i32(11), CW_USES(cw_in(out_buffer)));

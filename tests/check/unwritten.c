@@ -8,8 +8,8 @@ TestSuite(early_reads, .init = open_planned_mistakes, .fini = close_mistakes);
 Test(early_reads, a_kernel_that_only_reads_needs_no_cw_in) {
     const cw_value memory = graph_buffer(4);
     TAKE(out_buffer, memory);
-    SAME_TEXT(warnings, "node 1 (kernel take) reads unnamed buffer 1 where no earlier node writes "
-                        "it, and so gets zeros in the first launch\n");
+    SAME_TEXT(warnings, "node 1 (kernel take) reads bytes of unnamed buffer 1 that no earlier node "
+                        "writes, and so gets zeros in the first launch\n");
 }
 
 Test(early_reads, a_kernel_that_also_writes_may_count_on_zeros) {

@@ -100,7 +100,7 @@ Test(values, a_context_that_only_plans_checks_when_it_instantiates) {
     cw_exec *exec;
     OK(cw_graph_create(ctx, CW_DESC(graph, .name = "grade"), &graph));
     CONSTANT("gain", new_input(graph, "gain", cw_i32(2)));
-    FAILS(cw_graph_instantiate(graph, NULL, &exec), CW_E_NO_DEVICE, "only plans");
+    FAILS(cw_graph_instantiate(graph, NULL, &exec), CW_E_NO_DEVICE, "was created without one");
     HOLDS(warnings, "graph grade: node 1 (constant gain) gives a cw_i32");
     set_strict(true);
     FAILS(cw_graph_instantiate(graph, NULL, &exec), CW_E_MISMATCH,

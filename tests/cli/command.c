@@ -27,7 +27,7 @@ Test(command, wrong_usage) {
     MISUSE("not 4294967386", "inspect", "sample.ptx", "--sm=4294967386");
     MISUSE("no option --js; did you mean --json?\n", "inspect", "sample.ptx", "--js");
     MISUSE("no option --frob", "--version", "--frob");
-    MISUSE("no value goes with --json", "inspect", "sample.ptx", "--json=no");
+    MISUSE("a value cannot be given to --json", "inspect", "sample.ptx", "--json=no");
     MISUSE("a value must follow --filter", "inspect", "--filter", "", "sample.ptx");
     MISUSE("does not take --json\nTry 'cuwright resolve --help'.\n", "resolve", "gain",
            "sample.ptx", "--json");
@@ -36,7 +36,7 @@ Test(command, wrong_usage) {
     MISUSE("did you mean --gate?", "bench", "a.json", "--gaet=3");
     MISUSE("did you mean --vs?", "bench", "a.json", "-vs", "b.json");
     MISUSE("no option --gaet\n", "run", "a.json", "--gaet");
-    MISUSE("give a job file, or an image and a launch, to run", "run");
+    MISUSE("give a job file, or a file of CUDA code and a launch, to run", "run");
     MISUSE("--gate needs --vs", "bench", "a.json", "--gate", "3%");
     MISUSE("--vs can be given only once", "bench", "a.json", "--vs=b", "--vs=c");
     MISUSE("percentage such as 3, not nan", "bench", "a.json", "--vs=b", "--gate=nan");
@@ -46,8 +46,8 @@ Test(command, wrong_usage) {
     MISUSE("such as y=y.npy, not y.npy", "run", "a.json", "--save", "y.npy");
     MISUSE("either --dot or --json", "plan", "a.json", "--dot", "--json");
     MISUSE("--set: value 2 of b is empty", "check", "a.json", "--set", "b=1,");
-    MISUSE("sample.ptx is an image, so a launch must follow", "run", "sample.ptx");
-    MISUSE("give an image, such as a fatbin, before k<<<", "run", "k<<<1, 1>>>()");
+    MISUSE("sample.ptx is a file of CUDA code, so a launch must follow", "run", "sample.ptx");
+    MISUSE("give a file of CUDA code, such as a fatbin, before k<<<", "run", "k<<<1, 1>>>()");
     MISUSE("a.json is a job file, so nothing can follow it", "check", "a.json", "b.json");
 }
 

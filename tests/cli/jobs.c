@@ -244,7 +244,7 @@ Test(jobs, a_plugin_gives_only_its_own_functions) {
          name++) {
         write_caller(*name);
         RUN(BAD_INPUT, "run", "calls.json", "--plugin", "plugin.so");
-        HAS(err, "no --plugin itself exports such a function");
+        HAS(err, "no --plugin library exports such a function itself");
     }
 }
 
@@ -278,7 +278,7 @@ Test(jobs, bench_compares) {
     const char *launch = "store<<<1, 1>>>(out(i32[1]), v)";
     RUN(WRONG_RESULT, "bench", "k.ptx", launch, "--set", "v=1,2", "--vs", "v = 1", "--gate", "3");
     HAS(out, "  same\n  2         -      -  wrong\n");
-    HAS(err, "arg0[0] = 2, and 1 is the baseline's");
+    HAS(err, "arg0[0] = 2, and 1 is the baseline's value");
     RUN(WRONG_RESULT, "bench", "one.json", "--vs", "v=9");
     HAS(out, "baseline wrong\n");
     HAS(err, "--vs v=9: y: ");

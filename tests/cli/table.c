@@ -63,9 +63,9 @@ Test(table, full_adds_symbols_and_parameters_and_shortens_nothing) {
              "                    params 8 at 0, 4 at 8\n"
              "                    0  unknown           double*\n"
              "                    1  -                 unsigned int\n"
-             "                    not fully known: it has no PTX\n"
+             "                    analysis incomplete: it has no PTX\n"
              "  kernel       0  greet\n"
-             "                    not fully known: it has no PTX\n"
+             "                    analysis incomplete: it has no PTX\n"
              "  kernel ");
     LACKS(out, "...");
 }
@@ -77,8 +77,8 @@ Test(table, a_kernel_without_types_shows_what_its_ptx_does) {
     HAS(out, "  kernel      20  k\n"
              "                    0  at least read     (pointer, 8 bytes)\n"
              "                    1  unknown           (struct, 12 bytes)\n"
-             "                    ordered against its whole graph: it follows a pointer that it "
-             "loads from memory\n");
+             "                    cannot run concurrently with other nodes: it dereferences a "
+             "pointer that it loads from memory\n");
 }
 
 Test(table, a_long_type_is_shortened) {

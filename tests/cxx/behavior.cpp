@@ -206,7 +206,7 @@ Test(planned, bad_sizes_names_and_empty_inputs_are_refused) {
     THROWS(s.graph.fill(cw::in(s.out)), CW_E_INVALID, "cw::in");
     THROWS(s.mod.reload_files({}), CW_E_INVALID, "no code");
     THROWS(s.out.host_items<int>(), CW_E_INVALID, "not in host memory");
-    THROWS(s.graph.instantiate(), CW_E_NO_DEVICE, "only plans");
+    THROWS(s.graph.instantiate(), CW_E_NO_DEVICE, "was created without one");
     cr_assert_eq(s.graph.info().node_count, 0);
 }
 

@@ -160,7 +160,7 @@ Test(contained, calls_that_wait_for_their_launch_report_it_themselves) {
     FAULTS(cw_launch(desc, NULL), "kernel plant", "trap");
     cw_stream *stream = new_stream();
     begin_capture(stream);
-    FAILS(cw_launch(desc, stream), CW_E_UNSUPPORTED, "nothing could report");
+    FAILS(cw_launch(desc, stream), CW_E_UNSUPPORTED, "cannot report contained faults");
     discard_capture(stream);
 }
 
@@ -282,7 +282,8 @@ Test(contained, a_pointer_with_no_memory_is_said_to_belong_in_uses) {
     add_plant(cw_u64(0), 0);
     cw_exec *exec = instantiate(graph);
     FAULTS(cw_exec_wait(exec, launch_with(exec, LINE_OF_READ, 16)),
-           "at address 0x10 through .args[0], which was given no memory", "belongs in .uses");
+           "at address 0x10 through .args[0], which was given no memory",
+           "list memory that a kernel reaches through a pointer in .uses");
 }
 
 /* ---- Captures ---- */

@@ -77,8 +77,8 @@ Test(replays, a_texture_input_with_no_object_gets_a_warning) {
     cw_exec *exec = instantiate(graph);
     SAME_TEXT(warnings, "");
     run(exec);
-    HOLDS(warnings,
-          "node 1 (kernel fetch) uses input 'source' in .args[1], which has no object yet");
+    HOLDS(warnings, "node 1 (kernel fetch) uses input 'source' in .args[1], which has no texture "
+                    "or surface object yet");
 }
 
 /* Calls a function of another copy of the library. */

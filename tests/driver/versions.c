@@ -72,13 +72,13 @@ static void expect_no_conditionals(const char *cause) {
 
 Test(versions, the_oldest_driver_has_all_but_conditionals) {
     open_driver(12000, NULL, 0);
-    expect_no_conditionals("the driver runs 12.0");
+    expect_no_conditionals("the driver supports only 12.0");
 }
 
 Test(versions, conditionals_need_12_4_although_12_3_has_the_functions) {
     open_driver(12030, NULL, CW_FEATURE_OVERLAP);
     FAILS(ADD_WHILE(), CW_E_UNSUPPORTED, "CUDA 12.4", "update");
-    expect_no_conditionals("the driver runs 12.3");
+    expect_no_conditionals("the driver supports only 12.3");
 }
 
 Test(versions, conditionals_need_their_handles) {
@@ -104,12 +104,12 @@ static void expect_only_if_and_while(const char *cause) {
 
 Test(versions, if_and_while_come_with_12_4) {
     open_driver(12040, NULL, CW_FEATURE_OVERLAP | CW_FEATURE_CONDITIONALS);
-    expect_only_if_and_while("the driver runs 12.4");
+    expect_only_if_and_while("the driver supports only 12.4");
 }
 
 Test(versions, switch_and_else_are_not_in_12_7) {
     open_driver(12070, NULL, CW_FEATURE_OVERLAP | CW_FEATURE_CONDITIONALS);
-    expect_only_if_and_while("the driver runs 12.7");
+    expect_only_if_and_while("the driver supports only 12.7");
 }
 
 Test(versions, switch_and_else_come_with_12_8) {
@@ -133,7 +133,7 @@ Test(versions, ptx_newer_than_the_driver_gives_both_versions_and_the_remedy) {
     static const char ptx[] = ".version 9.0\n.target sm_75\n.address_size 64\n.const .u32 k;\n";
     open_driver(12000, NULL, 0);
     FAILS(cw_module_load_memory(ctx, ptx, sizeof ptx, CW_DESC(module, .name = "new.ptx"), &mod),
-          CW_E_NO_TARGET, "new.ptx", "version 9.0", "runs CUDA 12.0", "Update the driver",
+          CW_E_NO_TARGET, "new.ptx", "version 9.0", "supports CUDA 12.0", "Update the driver",
           "code=sm_90");
 }
 
@@ -144,7 +144,8 @@ Test(versions, pdl_only_warns_before_12_3) {
     OK(cw_module_load_memory(ctx, ptx, sizeof ptx,
                              CW_DESC(module, .flags = CW_MODULE_OVERLAP_LAUNCHES), &module));
     OK(cw_module_release(module));
-    cr_assert_not_null(strstr(warnings, "overlapped launches need CUDA 12.3"), "%s", warnings);
+    cr_assert_not_null(strstr(warnings, "programmatic dependent launches need CUDA 12.3"), "%s",
+                       warnings);
 }
 
 static void expect_doctor(const char *lines) {
@@ -156,18 +157,18 @@ Test(versions, the_doctor_lists_every_feature) {
     use_fake_driver(12000, NULL);
     expect_doctor("driver: CUDA 12.0, 1 device\n"
                   "device 0: Fake GPU, sm_90, 1024 MiB\n"
-                  "  alloc nodes:                  yes\n"
-                  "  managed variables:            yes\n"
-                  "  pageable arguments:           no\n"
-                  "  clusters:                     yes\n"
-                  "  cooperative launches:         yes\n"
-                  "  if and while nodes:           no\n");
+                  "  memory allocation nodes:       yes\n"
+                  "  managed variables:             yes\n"
+                  "  pageable memory access:        no\n"
+                  "  clusters:                      yes\n"
+                  "  cooperative launches:          yes\n"
+                  "  if and while nodes:            no\n");
     use_fake_driver(12040, NULL);
-    expect_doctor("  if and while nodes:           yes\n"
-                  "  switch nodes and else bodies: no\n");
+    expect_doctor("  if and while nodes:            yes\n"
+                  "  switch nodes and else bodies:  no\n");
     use_fake_driver(12080, NULL);
-    expect_doctor("  switch nodes and else bodies: yes\n"
-                  "  captures that allocate:       no\n");
+    expect_doctor("  switch nodes and else bodies:  yes\n"
+                  "  allocation in stream capture:  no\n");
     use_fake_driver(12090, NULL);
-    expect_doctor("  captures that allocate:       yes\n");
+    expect_doctor("  allocation in stream capture:  yes\n");
 }

@@ -28,7 +28,7 @@ Test(chains, kernels_of_different_modules_are_fused) {
     mod = load_module("../tests/fusion/kernels2.fatbin");
     consume(middle);
     STEPS("1+2");
-    SAME_TEXT(explanations, "One kernel runs 2 nodes: 1 load forwarded.\n");
+    SAME_TEXT(explanations, "One kernel runs 2 nodes: 1 load replaced by a register.\n");
     cr_assert(fused_step.grid[0] == (COUNT + BLOCK - 1) / BLOCK && fused_step.block[0] == BLOCK);
 }
 
@@ -41,7 +41,7 @@ Test(chains, threads_are_renumbered_for_another_size_of_block) {
     OK(ADD(kernel, .module = mod, .kernel = "add_scalar", .threads = {ALL}, .block = {96},
            CW_ARGS(floats(), produce(), cw_f32(3), ALL)));
     STEPS("1+2");
-    HOLDS(explanations, "1 node with its threads renumbered, 1 load forwarded");
+    HOLDS(explanations, "1 node with remapped thread indices, 1 load replaced by a register");
 }
 
 Test(chains, rows_follow_a_flat_kernel) {
@@ -69,7 +69,7 @@ Test(chains, strides_must_agree) {
     add_strided(floats(), 1, second, 3);
     STEPS("1+2 3");
     HOLDS(explanations, "Node 3 is not fused with node 2 (kernel scale_strided), because nodes 2 "
-                        "and 3 may touch the same bytes of");
+                        "and 3 may access the same bytes of");
 }
 
 Test(chains, grid_stride_loops_must_have_the_same_step) {
@@ -99,7 +99,7 @@ Test(chains, each_sine_has_its_own_table) {
     ADD_ELEMENTWISE(graph, "sine", ALL, data, data);
     ADD_ELEMENTWISE(graph, "sine", ALL, data, data);
     STEPS("1+2+3");
-    HOLDS(explanations, "2 loads forwarded");
+    HOLDS(explanations, "2 loads replaced by registers");
 }
 
 Test(chains, inputs_may_start_unset_or_at_zero) {
@@ -147,8 +147,9 @@ Test(chains, large_copies_and_downloads_are_left_to_the_driver) {
     OK(ADD(copy, .to = cw_buf(new_floats(LARGE)), .from = data));
     OK(ADD(copy, .to = cw_buf(new_buffer(64, CW_BUFFER_HOST)), .from = cw_slice(data, 0, 64)));
     STEPS("1 2 3");
-    HOLDS(explanations, "Node 2 cannot be fused: it moves over 4 MiB");
-    HOLDS(explanations, "Node 3 cannot be fused: it is 2D, or is not all in this device's");
+    HOLDS(explanations, "Node 2 cannot be fused: it copies or fills more than 4 MiB");
+    HOLDS(explanations, "Node 3 cannot be fused: it is a 2D copy or fill, or its memory is not all "
+                        "in this device's");
 }
 
 /* Had it joined, the kernels would run unfused whenever it was a download. */
@@ -184,7 +185,7 @@ Test(chains, repeated_kernels_become_a_loop) {
     for (int i = 0; i < 100; i++)
         ADD_ELEMENTWISE(graph, "stencil", cw_i32(BLOCK), data[i % 2], data[!(i % 2)]);
     LACKS(steps_with(0), " ");
-    HOLDS(explanations, "99 block barriers, 99 nodes as the rounds of a loop");
+    HOLDS(explanations, "99 block barriers, 99 nodes rolled into a loop");
     cr_assert_eq(count_in_ptx("st.global"), 2);
 }
 
@@ -198,9 +199,10 @@ Test(chains, a_kernel_cannot_read_what_its_neighbours_wrote) {
     ADD_ELEMENTWISE(graph, "stencil", ALL, floats(), cw_buf(middle));
     OK(cw_buffer_release(middle));
     STEPS("1 2");
-    SAME_TEXT(explanations, "Node 2 is not fused with node 1 (kernel scale), because nodes 1 and 2 "
-                            "may touch the same bytes of buffer 'heat' from different threads, and "
-                            "one of them writes.\n");
+    SAME_TEXT(explanations,
+              "Node 2 is not fused with node 1 (kernel scale), because nodes 1 and 2 "
+              "may access the same bytes of buffer 'heat' from different threads, and "
+              "one of them writes.\n");
 }
 
 Test(chains, a_kernel_cannot_overwrite_what_its_neighbours_read) {
@@ -249,7 +251,8 @@ Test(chains, an_order_that_the_caller_states_is_kept_for_whole_grids) {
     second->after_count = 1;
     OK(cw_graph_add_kernel(graph, second, NULL));
     STEPS("1 2");
-    HOLDS(explanations, "because .after, .uses or CW_EXEC_IN_ORDER orders whole grids");
+    HOLDS(explanations, "because .after, .uses or CW_EXEC_IN_ORDER requires one whole grid to "
+                        "finish before the other starts");
 }
 
 Test(chains, nothing_is_fused_in_order_or_when_checked) {
@@ -285,7 +288,7 @@ Test(chains, long_work_that_runs_side_by_side_is_not_put_in_a_row) {
            CW_ARGS(data[1], data[0], cw_f32(2), cw_i32(LONG))));
     OK(ADD(copy, .to = cw_buf(new_buffer(64, CW_BUFFER_HOST)), .from = cw_slice(data[0], 0, 64)));
     STEPS("1 2 3");
-    HOLDS(explanations, "long work that can now run side by side would have to wait");
+    HOLDS(explanations, "long-running work that can now run concurrently would have to wait");
 }
 
 Test(chains, a_very_long_chain_is_cut_into_several_kernels) {

@@ -86,7 +86,7 @@ Test(execs, run_unfused_while_a_copy_goes_to_the_host) {
     fuse();
     LAUNCHES("1+2+3");
     LAUNCHES_WITH(target, cw_buf(new_buffer(sizeof(float[COUNT]), CW_BUFFER_HOST)), "1 2 3");
-    HOLDS(explanations, "or is not this device's");
+    HOLDS(explanations, "or is not on this device");
 }
 
 Test(execs, split_a_group_while_another_node_has_to_run_within_it) {

@@ -9,7 +9,7 @@ Test(groups, small_independent_kernels_share_a_launch) {
     ADD_ELEMENTWISE(graph, "stencil", cw_i32(2 * BLOCK), floats(), floats());
     ADD_ELEMENTWISE(graph, "reverse", cw_i32(3 * BLOCK), floats(), floats());
     STEPS("1+2");
-    HOLDS(explanations, "2 branches side by side");
+    HOLDS(explanations, "2 branches in parallel");
     cr_assert_eq(fused_step.grid[0], 5);
 }
 
@@ -53,7 +53,7 @@ static void add_loop(cw_graph *owner, cw_graph *body) {
 static void expect_while_node(const char *reason) {
     (void)steps_with(0);
     LACKS(explanations, "One kernel loops");
-    HOLDS(explanations, "is not one kernel, because");
+    HOLDS(explanations, "is not fused into one kernel, because");
     HOLDS(explanations, reason);
 }
 
@@ -85,7 +85,7 @@ Test(groups, a_loop_of_several_blocks_cannot_be_in_another_body) {
     add_loop(outer, new_body(COUNT, 2));
     add_loop(graph, outer);
     expect_while_node("it needs a cooperative launch");
-    HOLDS(explanations, "it is no kernel, copy or fill");
+    HOLDS(explanations, "it is not a kernel, a copy or a fill");
 }
 
 Test(groups, chains_are_still_fused_in_a_loop_that_is_not) {
@@ -124,7 +124,7 @@ Test(groups, only_constants_that_change_become_arguments) {
     add_constant("bias", cw_f32(1));
     ADD_ELEMENTWISE(graph, "apply_constants", ALL, floats(), floats());
     STEPS("2 1+3");
-    HOLDS(explanations, "1 constant as an argument");
+    HOLDS(explanations, "1 constant passed as an argument");
     cr_assert_eq(count_in_ptx("st.global"), 2, "it must also store the constant");
 }
 
@@ -159,5 +159,5 @@ Test(groups, the_colour_and_vignette_effects_are_fused) {
                .threads = {width, height}, CW_ARGS(pixels, width, height)));
     }
     STEPS("1+2");
-    HOLDS(explanations, "1 load forwarded");
+    HOLDS(explanations, "1 load replaced by a register");
 }

@@ -59,7 +59,7 @@ Test(refusals, of_instructions) {
               {"mov.u32 %x, %clock;", "reads a clock"},
               {"mov.u32 %x, %dynamic_smem_size;", "a special register that fusion would change"},
               {"activemask.b32 %x;", "which threads are active"},
-              {"isspacep.global %p, %a;", "asks where an address is"},
+              {"isspacep.global %p, %a;", "queries the state space or the block of an address"},
               {"membar.gl;", "fences or volatile"},
               {"ld.volatile.global.u32 %x, [%a];", "fences or volatile"},
               {"ld.acquire.gpu.global.u32 %x, [%a];", "fences or volatile"},
@@ -105,7 +105,7 @@ Test(refusals, of_exits_before_barriers) {
 
 Test(refusals, of_shuffles_in_partial_warps) {
     check((sample){SHUFFLE, NULL}, 96);
-    check((sample){SHUFFLE, "are not whole warps"}, 100);
+    check((sample){SHUFFLE, "blockDim.x is not a multiple of 32"}, 100);
 }
 
 #define IN_ANOTHER_BLOCK "setp.gt.u32 %p, %n, 9; @%p ret; add.f32 %x, %y, %x;"

@@ -23,7 +23,7 @@ Test(stores, that_are_overwritten_are_dropped) {
     const cw_value data = floats();
     add_pair(data, data, floats(), ALL);
     expect_stores("1+2", 1);
-    HOLDS(explanations, "1 load forwarded, 1 store dropped");
+    HOLDS(explanations, "1 load replaced by a register, 1 store removed");
 }
 
 Test(stores, that_are_only_partly_overwritten_are_kept) {

@@ -145,7 +145,8 @@ Test(provoked, a_capture_that_fails_is_named_and_harms_nothing, .init = open_gpu
     exec = instantiate(graph);
     l.waits = true;
     OK(cw_exec_set(exec, s.to, word_of(s.out, 1)));
-    FAILS(cw_exec_launch(exec, NULL, NULL), CW_E_CAPTURE, "node 2 (capture lib)", "must not wait");
+    FAILS(cw_exec_launch(exec, NULL, NULL), CW_E_CAPTURE, "node 2 (capture lib)",
+          "must not synchronize");
     l.waits = false;
     l.allocates_at_once = true;
     FAILS(cw_exec_launch(exec, NULL, NULL), CW_E_CAPTURE, "node 2 (capture lib)", "cudaMalloc");

@@ -129,7 +129,8 @@ Test(checked, memory_reached_through_a_pointer_must_be_recognized_or_declared) {
 
     graph = new_graph();
     OK(ADD_PROBE("poke_remembered", CW_USES(cw_null())));
-    STRAY(instantiate_checked(graph), "bytes 5 to 5 of the buffer at 0x", "belongs in .uses");
+    STRAY(instantiate_checked(graph), "bytes 5 to 5 of the buffer at 0x",
+          "list memory that it reaches through a pointer in .uses");
 
     graph = new_graph();
     OK(ADD_PROBE("poke_remembered", CW_USES(cw_buf(other))));

@@ -140,11 +140,13 @@ Test(fixed_constants, are_not_written_through_an_input_or_a_switch) {
     OK(ADD(fill, .to = radius, .enabled = on));
     cw_exec *exec = instantiate(graph);
     OK(cw_exec_set(exec, to, radius));
-    FAILS(cw_exec_launch(exec, NULL, NULL), CW_E_INVALID, "input 'to'", "'fx::radius' was fixed");
+    FAILS(cw_exec_launch(exec, NULL, NULL), CW_E_INVALID, "input 'to'",
+          "'fx::radius' was made a fixed constant");
     OK(cw_exec_set(exec, to, other));
     run(exec);
     OK(cw_exec_set(exec, on, cw_i32(1)));
-    FAILS(cw_exec_launch(exec, NULL, NULL), CW_E_INVALID, "node 2", "'fx::radius' was fixed");
+    FAILS(cw_exec_launch(exec, NULL, NULL), CW_E_INVALID, "node 2",
+          "'fx::radius' was made a fixed constant");
     int value = 0;
     OK(cw_symbol_read(radius.as.symbol, &value, sizeof value));
     cr_assert_eq(value, 7);

@@ -47,11 +47,11 @@ Test(launches, a_ticket_stands_for_one_launch) {
     open_gate();
     OK(cw_exec_wait(exec, behind[99]));
     cr_assert(is_done(exec, behind[50]) && is_done(exec, 0));
-    FAILS(cw_exec_wait(exec, behind[99] + 1), CW_E_INVALID, "not this exec's");
+    FAILS(cw_exec_wait(exec, behind[99] + 1), CW_E_INVALID, "does not belong to this exec");
 
     cw_exec *other = instantiate(graph);
     run(other);
-    FAILS(cw_exec_wait(other, before), CW_E_INVALID, "not this exec's");
+    FAILS(cw_exec_wait(other, before), CW_E_INVALID, "does not belong to this exec");
 }
 
 /* A suite of its own, as compute-sanitizer waits for the whole device. */

@@ -61,7 +61,8 @@ Test(loading, a_copy_forgotten_after_instantiating_gives_a_warning_at_launch) {
     write_symbol(mod, "last@0", 5);
     cr_assert_str_empty(warnings);
     run(exec);
-    cr_assert_not_null(strstr(warnings, "kernel count runs beside 'last@1'"), "%s", warnings);
+    cr_assert_not_null(strstr(warnings, "kernel count is in the same unit as 'last@1'"), "%s",
+                       warnings);
     OK(cw_module_release(mod));
 }
 

@@ -40,7 +40,7 @@ Test(programs, look_inside) {
         LIST("sh", "-c",
              "cd \"$(mktemp -d)\" && \"$0\" && cat solver.dot solver.json; rm -r \"$PWD\"",
              built("examples/look_inside")),
-        0, LIST("(kernel set_beta)", "each pass", "\"name\": \"turn\""));
+        0, LIST("(kernel set_beta)", "each iteration", "\"name\": \"turn\""));
 }
 
 Test(programs, data_parallel_on_every_gpu) {

@@ -78,7 +78,7 @@ Test(ptxas_options, give_the_drivers_own_bits) {
 Test(ptxas_options, make_a_difference_to_these_kernels) {
     cw_module *module = load_module("options.ptx");
     cr_expect_eq(multiply_add(module), CONTRACTED);
-    FAILS(launch_1024_threads(module), CW_E_LIMIT, "registers");
+    FAILS(launch_1024_threads(module), CW_E_LIMIT, "register use");
 }
 
 Test(ptxas_options, hold_alone_linked_rewritten_and_reloaded) {

@@ -103,7 +103,7 @@ Test(textures, a_ring_creates_each_once_and_queued_launches_keep_theirs) {
     }
     OK(cw_exec_set(exec, frame, cw_slice(cw_buf(frames), 4, 512)));
     FAILS(cw_exec_launch(exec, NULL, NULL), CW_E_MISMATCH,
-          "node 2 (kernel fetch): a texture: .memory starts 4 bytes past");
+          "node 2 (kernel fetch): a texture: .memory is misaligned by 4 bytes");
 }
 
 Test(textures, one_in_a_constant_follows_its_array) {

@@ -82,7 +82,7 @@ Test(checks, clusters_divide_the_grid_unless_it_counts_them) {
     OK(cw_module_load_memory(ctx, ptx, sizeof ptx, NULL, &mod));
     graph = new_graph();
     FAILS(ADD(kernel, .module = mod, .kernel = "blocks", .grid = {3}, .block = {64}), CW_E_MISMATCH,
-          "3 blocks", "clusters of 2");
+          "3 blocks", "not a multiple of the cluster size 2");
     FAILS(ADD(kernel, .module = mod, .kernel = "clusters", .grid = {3}, .block = {32}),
           CW_E_MISMATCH, "built for 64x1x1");
     OK(ADD(kernel, .module = mod, .kernel = "clusters", .block = {64}, .threads = {cw_u32(257)}));
@@ -186,7 +186,8 @@ Test(checks, inputs_can_be_listed_and_found) {
     cw_value found;
     FAILS(cw_graph_add_input(graph, "gain", cw_i32(1), &found), CW_E_INVALID, "already", "gain");
     FAILS(cw_graph_add_input(graph, "", cw_i32(1), &found), CW_E_INVALID, "name");
-    FAILS(cw_graph_add_input(graph, "again", gain, &found), CW_E_INVALID, "stand for an input");
+    FAILS(cw_graph_add_input(graph, "again", gain, &found), CW_E_INVALID,
+          "the value of an input cannot be an input");
     cr_assert_eq(graph_info().input_count, 2);
 
     cw_input_info info = {.struct_size = sizeof info};
@@ -258,12 +259,13 @@ Test(checks, a_context_that_plans_says_what_needs_a_gpu) {
     cw_exec *exec;
     cw_stream *stream;
     int word = 0;
-    FAILS(cw_graph_instantiate(graph, NULL, &exec), CW_E_NO_DEVICE, "only plans");
+    FAILS(cw_graph_instantiate(graph, NULL, &exec), CW_E_NO_DEVICE, "was created without one");
     cr_assert_null(exec);
-    FAILS(cw_stream_create(ctx, NULL, &stream), CW_E_NO_DEVICE, "only plans");
-    FAILS(cw_context_wait(ctx), CW_E_NO_DEVICE, "only plans");
-    FAILS(cw_launch(PROBE("count", ONE_THREAD), NULL), CW_E_NO_DEVICE, "only plans");
+    FAILS(cw_stream_create(ctx, NULL, &stream), CW_E_NO_DEVICE, "was created without one");
+    FAILS(cw_context_wait(ctx), CW_E_NO_DEVICE, "was created without one");
+    FAILS(cw_launch(PROBE("count", ONE_THREAD), NULL), CW_E_NO_DEVICE, "was created without one");
     FAILS(cw_symbol_write(symbol_of(mod, "first"), &word, sizeof word), CW_E_NO_DEVICE,
-          "only plans");
-    FAILS(cw_buffer_read(new_buffer(4, 0), 0, &word, sizeof word), CW_E_NO_DEVICE, "only plans");
+          "was created without one");
+    FAILS(cw_buffer_read(new_buffer(4, 0), 0, &word, sizeof word), CW_E_NO_DEVICE,
+          "was created without one");
 }

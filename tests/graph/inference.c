@@ -183,7 +183,7 @@ Test(inference, a_released_buffer_is_forgotten) {
     SAME_TEXT(edges(), "");
     OK(cw_buffer_release(buffer));
     SAME_TEXT(edges(), "1>2");
-    HOLDS(drawing(), "it follows an address that is in no known memory");
+    HOLDS(drawing(), "it uses an address that is not in any known memory");
 }
 
 /* ---- Unidentified memory ---- */
@@ -196,8 +196,8 @@ Test(inference, a_table_or_a_texture_orders_a_kernel_against_its_whole_graph) {
     FILL(graph_buffer(4));
     SAME_TEXT(edges(), "1>3 2>3 3>4 4>5");
     const char *text = drawing();
-    HOLDS(text, "it follows a pointer that it loads from memory");
-    HOLDS(text, "it reads a texture;\\nlisting its memory in .uses removes that");
+    HOLDS(text, "it dereferences a pointer that it loads from memory");
+    HOLDS(text, "it reads a texture;\\nlist its memory in .uses to allow that");
 }
 
 Test(inference, uses_is_trusted) {
@@ -244,14 +244,14 @@ Test(inference, a_pointer_that_only_the_device_knows_is_unidentified) {
     RUN_PLAIN("copy_in_constant");
     FILL(graph_buffer(4));
     SAME_TEXT(edges(), "1>2 2>3");
-    HOLDS(drawing(), "it follows a constant whose value the host does not have");
+    HOLDS(drawing(), "it dereferences a pointer in a constant whose value the host does not know");
 }
 
 Test(inference, a_large_table_of_pointers_is_unidentified) {
     RUN("store_to_any_slot", CW_ARGS(cw_u64(3)));
     FILL(graph_buffer(4));
     SAME_TEXT(edges(), "1>2");
-    HOLDS(drawing(), "any of a large table of pointers");
+    HOLDS(drawing(), "any pointer in a large table");
 }
 
 Test(inference, a_cubin_follows_the_addresses_that_nodes_write_as_bytes) {

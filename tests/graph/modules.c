@@ -68,7 +68,7 @@ Test(modules, a_missing_definition_is_named) {
 Test(modules, a_launch_takes_one_copy_of_a_kernel) {
     mod = load_pair("probes", "probes", "cubin");
     FAILS(ADD_PROBE("count", .flags = 0), CW_E_AMBIGUOUS, "count()@0", "count()@1");
-    FAILS(ADD_PROBE("count@*", .flags = 0), CW_E_AMBIGUOUS, "runs one");
+    FAILS(ADD_PROBE("count@*", .flags = 0), CW_E_AMBIGUOUS, "needs exactly one");
     OK(ADD_PROBE("count@1", .flags = 0));
     OK(cw_module_release(mod));
 }
@@ -83,7 +83,8 @@ Test(modules, a_forgotten_copy_warns_once) {
     cr_assert_str_empty(warnings);
     OK(ADD_PROBE("step", CW_ARGS(state)));
     OK(ADD_PROBE("step", CW_ARGS(state)));
-    cr_assert_not_null(strstr(warnings, "kernel step runs beside 'dt@1'"), "%s", warnings);
+    cr_assert_not_null(strstr(warnings, "kernel step is in the same unit as 'dt@1'"), "%s",
+                       warnings);
     cr_assert_eq(strchr(warnings, '\n'), strrchr(warnings, '\n'), "%s", warnings);
     OK(cw_module_release(mod));
 }

@@ -202,7 +202,8 @@ Test(nesting, a_graph_is_inlined_whole_or_not_at_all) {
 Test(nesting, bodies_share_an_input_only_if_they_agree_on_it) {
 #define EITHER(...) \
     ADD(if, .condition = cw_u32(1), .body = stage(1), .else_body = stage(2), CW_BIND(__VA_ARGS__))
-    FAILS(EITHER({"out", graph_buffer(8)}), CW_E_MISMATCH, ".else_body", "'level'", "bind it");
+    FAILS(EITHER({"out", graph_buffer(8)}), CW_E_MISMATCH, ".else_body", "'level'",
+          "set its value with .bind");
     OK(EITHER({"out", graph_buffer(8)}, {"level", cw_i32(3)}));
 }
 

@@ -83,7 +83,7 @@ Test(reload, a_kernel_in_use_has_to_stay_as_it_is) {
     FAILS(reload_with(".entry scale(.param .u64 a, .param .u32 b) .maxntid 128 { ret; }"),
           CW_E_LIMIT, "256 threads", "allows 128");
     FAILS(reload_with(".entry scale(.param .u64 a, .param .u32 b) .reqntid 64 { ret; }"),
-          CW_E_MISMATCH, "other blocks");
+          CW_E_MISMATCH, "a different block or cluster size");
     FAILS(reload_with(KERNEL ".entry _Z5scalePd(.param .u64 a) { ret; }"), CW_E_AMBIGUOUS,
           "scale(double*)");
     OK(reload_with(".entry _Z5scalePfi(.param .u64 a, .param .u32 b) .maxntid 256 { ret; }"));
@@ -104,10 +104,10 @@ Test(reload, a_variable_in_use_has_to_stay_as_it_is) {
 Test(reload, a_short_name_cannot_come_to_mean_something_else) {
     (void)symbol_of(module, "gain");
     FAILS(reload_with(GAIN ".const .f32 gain;"), CW_E_MISMATCH,
-          "meant fx::gain, and would now mean gain");
+          "referred to fx::gain, and would now refer to gain");
     OK(add_scale(graph));
     FAILS(reload_with(GAIN ".entry _ZN1b5scaleEPfi(.param .u64 a, .param .u32 b) { ret; }"),
-          CW_E_MISMATCH, "would now mean b::scale");
+          CW_E_MISMATCH, "would now refer to b::scale");
 }
 
 Test(reload, only_the_nodes_that_exist_have_requirements) {

@@ -64,12 +64,12 @@ Test(shapes, a_cluster_divides_the_grid_on_a_device_that_has_them) {
     ADD_TO(owner, kernel, .module = module, .kernel = name, .block = {1}, __VA_ARGS__)
         if (sm == 80) {
             FAILS(KERNEL("free", .grid = {2}, .cluster = {2}), CW_E_UNSUPPORTED,
-                  "node 1 (kernel free)", "sm_80 has no clusters");
+                  "node 1 (kernel free)", "sm_80 does not support clusters");
         } else {
             OK(KERNEL("free", .grid = {4, 6}, .cluster = {2, 3}));
             OK(KERNEL("pairs", .grid = {4}, .cluster = {2}));
             FAILS(KERNEL("free", .grid = {4, 5}, .cluster = {2, 3}), CW_E_MISMATCH, "5 blocks",
-                  "clusters of 3");
+                  "not a multiple of the cluster size 3");
             FAILS(KERNEL("free", .grid = {6, 6}, .cluster = {6, 3}), CW_E_LIMIT, "18 blocks");
             FAILS(KERNEL("pairs", .grid = {4}, .cluster = {4}), CW_E_MISMATCH, "built for 2x1x1");
         }

@@ -161,7 +161,7 @@ Test(textures, bad_fields_are_named) {
     OK(PITCHED(.format = CW_TEXEL_U8, .pitch = cw_u32(1344)));
     FAILS(TEXTURE(.format = CW_TEXEL_U8), CW_E_INVALID, ".memory: no value");
     FAILS(TEXTURE(.format = CW_TEXEL_U8, .memory = cw_slice(memory, 256, 64)), CW_E_MISMATCH,
-          ".memory starts 256 bytes past a multiple of 512");
+          ".memory is misaligned by 256 bytes; a texture must start at a multiple of 512");
     FAILS(TEXTURE(.format = CW_TEXEL_U8, .memory = cw_var(symbol_of(mod, "settings"))),
           CW_E_INVALID, "__constant__");
 

@@ -14,8 +14,9 @@ Test(unwritten, an_early_read_is_named_once) {
     OK(cw_graph_add_buffer(graph, "out", sizeof result, &out));
     add_download(graph, out);
     add_download(graph, out);
-    SAME_TEXT(warnings, "node 1 (copy) reads buffer 'out' where no earlier node writes it, and so "
-                        "gets zeros in the first launch\n");
+    SAME_TEXT(warnings,
+              "node 1 (copy) reads bytes of buffer 'out' that no earlier node writes, and so "
+              "gets zeros in the first launch\n");
 }
 
 Test(unwritten, an_allocation_and_another_slice_count_too) {
@@ -25,15 +26,16 @@ Test(unwritten, an_allocation_and_another_slice_count_too) {
     add_download(graph, cw_slice(scratch, 0, 8));
     SAME_TEXT(warnings, "");
     add_download(graph, cw_slice(scratch, 8, 8));
-    SAME_TEXT(warnings, "node 4 (copy) reads allocation 'scratch' where no earlier node writes it, "
-                        "and so gets undefined bytes\n");
+    SAME_TEXT(warnings,
+              "node 4 (copy) reads bytes of allocation 'scratch' that no earlier node writes, "
+              "and so gets undefined bytes\n");
 }
 
 Test(unwritten, a_node_reads_before_it_writes) {
     const cw_value word = graph_buffer(4);
     OK(ADD_PROBE("add", CW_ARGS(cw_out(word), cw_in(word), cw_i32(1), cw_u32(1))));
-    SAME_TEXT(warnings, "node 1 (kernel add) reads unnamed buffer 1 where no earlier node writes "
-                        "it, and so gets zeros in the first launch\n");
+    SAME_TEXT(warnings, "node 1 (kernel add) reads bytes of unnamed buffer 1 that no earlier node "
+                        "writes, and so gets zeros in the first launch\n");
 }
 
 Test(unwritten, cw_inout_and_a_stored_address_are_quiet) {
@@ -57,8 +59,9 @@ Test(unwritten, a_subgraph_is_judged_by_what_is_bound_to_it) {
     cw_value frame;
     OK(cw_graph_add_buffer(graph, "frame", sizeof result, &frame));
     OK(ADD(subgraph, .graph = inner, CW_BIND({"source", frame})));
-    SAME_TEXT(warnings, "node 3 (copy) reads buffer 'frame' where no earlier node writes it, and "
-                        "so gets zeros in the first launch\n");
+    SAME_TEXT(warnings,
+              "node 3 (copy) reads bytes of buffer 'frame' that no earlier node writes, and "
+              "so gets zeros in the first launch\n");
 }
 
 Test(unwritten, a_slice_of_an_input_is_only_those_bytes) {
@@ -67,8 +70,9 @@ Test(unwritten, a_slice_of_an_input_is_only_those_bytes) {
     add_download(graph, cw_slice(memory, 0, 8));
     SAME_TEXT(warnings, "");
     add_download(graph, cw_slice(memory, 8, 8));
-    SAME_TEXT(warnings, "node 3 (copy) reads unnamed buffer 1 where no earlier node writes it, and "
-                        "so gets zeros in the first launch\n");
+    SAME_TEXT(warnings,
+              "node 3 (copy) reads bytes of unnamed buffer 1 that no earlier node writes, and "
+              "so gets zeros in the first launch\n");
 }
 
 Test(unwritten, a_whole_array_is_written_whatever_its_size) {

@@ -116,7 +116,7 @@ static void add_nested(const char *name) {
 Test(views, bodies_and_subgraphs_are_clusters) {
     add_nested("blur");
     draw();
-    DRAWN("subgraph cluster_2 {\nstyle=\"rounded,dashed\"; margin=20; label=\"each pass\";\n"
+    DRAWN("subgraph cluster_2 {\nstyle=\"rounded,dashed\"; margin=20; label=\"each iteration\";\n"
           "subgraph cluster_of_2 {\nstyle=rounded; label=\"2: subgraph\\nblur\";\nn3 [");
     DRAWN("}\n}\nn1 -> n3 [lhead=cluster_2,");
     DRAWN("label=\"then\";\nn6 [");

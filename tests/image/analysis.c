@@ -61,7 +61,7 @@ static cw_image *open_text(const char *text) {
 
 /* ---- Which PTX is read ---- */
 
-#define OTHER_ARCHITECTURE "; the PTX was built for another architecture than the cubin"
+#define OTHER_ARCHITECTURE "; the PTX was built for a different architecture than the cubin"
 #define MIXED ".entry _Z5mixedc4int4sPi(.param .u8 a, .param .align 16 .b8 b[16], .param .u16 c, "
 
 enum { EXACT = 0x100000, FAMILY = 0x200000 };
@@ -157,7 +157,7 @@ Test(analysis, failing_usable_ptx_the_nearest_is_read) {
 
 Test(analysis, ptx_that_is_wrong_counts_as_none) {
     static const char damaged[] = "none; its PTX is damaged or too large";
-    static const char other_params[] = "none; its PTX has other parameters than its cubin";
+    static const char other_params[] = "none; its PTX and its cubin have different parameters";
     SAME_TEXT(BESIDE_CUBIN(0, ptx_entry(90, 0, "not PTX")), damaged);
     SAME_TEXT(BESIDE_CUBIN(0, ptx_entry(90, 0, PTX_HEAD MIXED)), damaged);
     SAME_TEXT(BESIDE_CUBIN(0, ptx_entry(90, 0, PTX_HEAD)), "none; it has no PTX");
@@ -247,7 +247,7 @@ Test(analysis, unidentified_memory_has_a_cause) {
     (void)snprintf(text, sizeof text, PTX_HEAD ".entry k(.param .u64 a) { .reg .b64 %%p, %%q; %s }",
                    table);
     SAME_TEXT(outcome(open_text(text), "k"),
-              "compute_75 usable; it follows a pointer that it loads from memory");
+              "compute_75 usable; it dereferences a pointer that it loads from memory");
     SAME_TEXT(params(open_text(text), "k"), ":P:r?");
 #define TEXTURE                                                   \
     ENTRY(".param .u64 a", "ld.param.u64 %p, [a]; mov.u32 %r, 0;" \

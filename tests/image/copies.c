@@ -49,7 +49,7 @@ Test(copies, an_external_variable_does_not_hide_a_static_one) {
 static void expect_out_of_reach(void) {
     static const char *const names[] = {"tick::n", "n@*", "n@0", "n@0.0", "_ZZ4tickPdE1n"};
     for (size_t i = 0; i < CW_COUNT_OF(names); i++)
-        FAILS(find(names[i]), CW_E_AMBIGUOUS, "under one raw symbol", "out of reach");
+        FAILS(find(names[i]), CW_E_AMBIGUOUS, "under one raw symbol", "cannot be selected");
     OK(find("dt@*"));
 }
 

@@ -104,7 +104,7 @@ Test(data, a_baseline_shares_its_buffers_and_gives_the_expected_result) {
     cr_assert_eq(buffer_of(job, "x"), buffer_of(job_desc.baseline, "x"));
     cr_assert_eq(buffer_of(job, "y"), buffer_of(job_desc.baseline, "y"));
     cr_assert_neq(buffer_of(job, "made"), buffer_of(job_desc.baseline, "made"));
-    FAILS(cw_job_verify(job), CW_E_WRONG_RESULT, "y[0] = nan", "5 is the baseline's");
+    FAILS(cw_job_verify(job), CW_E_WRONG_RESULT, "y[0] = nan", "5 is the baseline's value");
     run_job(job);
     OK(cw_job_verify(job));
 

@@ -93,7 +93,7 @@ Test(expressions, that_are_wrong_name_the_column_and_the_cause) {
         {"1 2", "the end should come here, and not '2'"},
         {"1.5f", "column 4: a number has no suffix other than Ki, Mi and Gi"},
         {"010", "octal"},
-        {"1 << 20", "no shifts"},
+        {"1 << 20", "no shift operators"},
         {"2.5 % 2", "2.5 is not an integer"},
         {"'open", "not closed"},
         {"nan(0)", "positive integer"}};
@@ -104,10 +104,11 @@ Test(expressions, that_are_wrong_name_the_column_and_the_cause) {
 Test(expressions, have_limits) {
     static char text[2 * CW_JOB_MAX_EXPRESSION];
     memset(text, '(', sizeof text - 1);
-    HOLDS(evaluate(text, NULL), "column 65: an expression has at most 4096 bytes and 64 levels");
+    HOLDS(evaluate(text, NULL),
+          "column 65: an expression can be at most 4096 bytes long and 64 levels deep");
     for (size_t i = 0; i < sizeof text - 1; i++)
         text[i] = i % 2 ? '+' : '1';
-    HOLDS(evaluate(text, NULL), "column 4097: an expression has at most");
+    HOLDS(evaluate(text, NULL), "column 4097: an expression can be at most");
 }
 
 Test(expressions, become_items_with_one_rounding) {

@@ -68,8 +68,8 @@ Test(mistakes, past_a_limit) {
 Test(mistakes, a_plan_allocates_no_data) {
     OK(load_job("`buffers`: {`x`: `f32[1024Gi] = random(0, 1)`, `y`: `f32[1024Gi] = x`},"
                 "`expect`: [{`that`: `y`, `equals`: `iota`}]"));
-    FAILS(cw_job_verify(job), CW_E_NO_DEVICE, "only plans");
-    FAILS(cw_job_reset(job, NULL), CW_E_NO_DEVICE, "only plans");
+    FAILS(cw_job_verify(job), CW_E_NO_DEVICE, "was created without one");
+    FAILS(cw_job_reset(job, NULL), CW_E_NO_DEVICE, "was created without one");
 }
 
 Test(mistakes, in_declarations) {
@@ -104,7 +104,7 @@ Test(mistakes, in_declarations) {
         {"`buffers`: {`x`: `f32[2] = random(0, inf)`}",
          "buffers.x, column 10: the range of the items"},
         {"`buffers`: {`x`: `u8[300] = iota`}",
-         "buffers.x, column 11: the last of its range: 299 does not fit in u8"},
+         "buffers.x, column 11: the highest value of its range: 299 does not fit in u8"},
         {"`buffers`: {`x`: `f32[2]`, `y`: `i32[2] = x`}",
          "buffers.y: 'x' holds f32, and i32 is needed"},
         {"`buffers`: {`x`: `f32[2]`, `y`: `f32[3] = x`}", "buffers.y, column 10: this has 2 items"},
@@ -117,7 +117,8 @@ Test(mistakes, in_declarations) {
          "textures.t.format: there is no word 'f23' here; did you mean 'f32'?"},
         {"`bench`: {`sweep`: {`m`: [1]}}, `params`: {`n`: 1}",
          "bench.sweep.m: there is no param, input, module or buffer 'm'; did you mean 'n'?"},
-        {"`bench`: {`sweep`: {`n`: [`1, 2`]}}, `params`: {`n`: 1}", "bench.sweep.n[0]: a value of"},
+        {"`bench`: {`sweep`: {`n`: [`1, 2`]}}, `params`: {`n`: 1}",
+         "bench.sweep.n[0]: a value in a sweep"},
         {"`expect`: [{`that`: `y`}], `buffers`: {`x`: `u8[1]`}",
          "expect[0].that, column 1: 'y' is"},
         {"`expect`: [{`that`: `x`, `equals`: 0, `atol`: -1}], `buffers`: {`x`: `u8[1]`}",
@@ -187,7 +188,7 @@ Test(mistakes, in_nodes) {
               "{`fill`: `data`, `after`: `a`}"),
          "nodes[2].after: several nodes have the name 'a'"},
         {WITH("{`fill`: `data`}, {`subgraph`: [{`fill`: `data`, `after`: 1}]}"),
-         "nodes[1].subgraph[0].after: this is no earlier node of the same list; this node is "
+         "nodes[1].subgraph[0].after: this is not an earlier node of the same list; this node is "
          "number 3"},
         {WITH("{`subgraph`: [{`alloc`: `t`, `type`: `u8[4]`}]}, {`fill`: `t`}"),
          "nodes[1].fill, column 1: 't' is allocated in another list of nodes"},

@@ -112,7 +112,7 @@ Test(saving, every_kind_of_node_has_a_line_without_its_defaults) {
     SAME_TEXT(round_trip(),
               "{\n"
               "  `cuwright`: 1,\n"
-              "  `note`: `It was saved by a context that only plans, so its buffers are zeros.`,\n"
+              "  `note`: `It was saved by a context without a GPU, so its buffers are zeros.`,\n"
               "  `modules`: {\n"
               "    `main`: `probes.fatbin`,\n"
               "    `clusters`: `clusters.fatbin`\n"
@@ -189,7 +189,7 @@ Test(saving, structs_arrays_and_textures_keep_their_fields) {
     SAME_TEXT(round_trip(),
               "{\n"
               "  `cuwright`: 1,\n"
-              "  `note`: `It was saved by a context that only plans, so its buffers are zeros.`,\n"
+              "  `note`: `It was saved by a context without a GPU, so its buffers are zeros.`,\n"
               "  `modules`: {\n"
               "    `main`: `members.fatbin`\n"
               "  },\n"

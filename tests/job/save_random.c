@@ -41,10 +41,10 @@ static void check_seed(unsigned seed, counts *out) {
     const cw_status status = cw_graph_save(g.parts->graph, FIRST);
     if (m.derives && strstr(cw_last_error(), "cannot hold derived values") && status != CW_OK) {
         FAILS(status, CW_E_UNSUPPORTED,
-              strstr(cw_last_error(), "a slice of ") ? "bounds that follow inputs"
+              strstr(cw_last_error(), "a slice of ") ? "bounds that depend on inputs"
                                                      : "a derived value comes from a callback");
     } else if (hides_an_address()) {
-        FAILS(status, CW_E_UNSUPPORTED, "(kernel", ".args[", "will mean nothing");
+        FAILS(status, CW_E_UNSUPPORTED, "(kernel", ".args[", "will not be valid");
     } else {
         OK(status);
         load_and_compare();

@@ -136,7 +136,7 @@ Test(copies, a_shared_symbol_is_listed_once_and_other_units_still_work) {
     INDEX(VARIABLE("n", .shares_symbol = true), VARIABLE("n", .shares_symbol = true),
           VARIABLE("n", .unit = 1));
     FAILS(find("n@*"), CW_E_AMBIGUOUS,
-          "scope:\n  n  (unit 0, 0 bytes, out of reach: its symbol is not unique)\n  n@1 ");
+          "scope:\n  n  (unit 0, 0 bytes, cannot be selected: its symbol is not unique)\n  n@1 ");
     FAILS(find("n@0.1"), CW_E_AMBIGUOUS, "cannot tell them apart");
     FINDS("n@1", 2);
 }

@@ -165,7 +165,7 @@ Test(contain, what_cannot_be_checked_is_refused_by_name) {
         {"", "mapa.u64 %a, %p, 1;", "another block"},
         {"", "sust.b.1d.b32.trap [%p, {%v}], {%w};", "uses a surface"},
         {"", "alloca.u64 %a, %n;", "allocates on the stack"},
-        {"", "ld.global.u32 %v, table[%i];", "has no check yet"},
+        {"", "ld.global.u32 %v, table[%i];", "cannot be checked yet"},
         {"", "ld.param.u32 %v, [%p];", "may be in any parameter"},
         {"", "{ .local .b32 x; }", "the variable x"},
         {"", "add.u64 %a, %p, 1; txq.width.b32 %v, [%a];", "does not come straight"},

@@ -32,7 +32,7 @@ Test(options, refuse_what_cannot_be_fixed) {
     FAILS(FIX("wide", cw_null()), CW_E_MISMATCH, "must be an integer");
     FAILS(FIX("radius", {0}), CW_E_MISMATCH, "must be an integer");
     FAILS(FIX("radius", cw_bytes(NULL, 4)), CW_E_INVALID, "NULL");
-    FAILS(FIX("radius", cw_bytes("", SIZE_MAX)), CW_E_MISMATCH, "no constant is");
+    FAILS(FIX("radius", cw_bytes("", SIZE_MAX)), CW_E_MISMATCH, "a constant cannot be");
     FAILS(FIX("counter", cw_i32(2)), CW_E_INVALID, "not a __constant__");
     FAILS(FIX("radios", cw_i32(2)), CW_E_NOT_FOUND, "fx::radius");
     FAILS(FIX(NULL, cw_i32(2)), CW_E_INVALID, ".fixed[0].name");
@@ -53,7 +53,7 @@ Test(options, need_ptx) {
     FAILS(LOAD("formats/sample.cubin", OVERLAP), CW_E_NO_TARGET, "only PTX", "code=compute_90");
     const char *files[] = {built("modules/formats/right.cubin"), built("modules/fixed.ptx")};
     OK(cw_module_load_files(ctx, files, 2, CW_DESC(module, OVERLAP), &loaded));
-    HOLDS(warnings, "will not overlap");
+    HOLDS(warnings, "will not use programmatic dependent launch");
     HOLDS(warnings, "code=compute_90");
     FAILS(LOAD("formats/owner_whole.cubin", CW_FIXED({"dt", cw_i32(1)})), CW_E_NO_TARGET, "'dt'",
           "with sm_90", "code=compute_90");
@@ -94,19 +94,19 @@ Test(options, warn_of_what_is_left_alone) {
     HOLDS(warnings, "not folded into 2 functions, starting with approximate");
     HOLDS(warnings, "It has approximate math");
     OK(LOAD("relay.fatbin", OVERLAP));
-    HOLDS(warnings, "1 kernel will not overlap, starting with textured");
+    HOLDS(warnings, "1 kernel will not use programmatic dependent launch, starting with textured");
 }
 
 Test(options, do_not_overlap_on_older_devices) {
     close_scene();
     open_scene(80);
     OK(LOAD("relay.ptx", OVERLAP));
-    HOLDS(warnings, "has no overlapped launches");
+    HOLDS(warnings, "does not support programmatic dependent launches");
     OK(ADD(kernel, .module = loaded, .kernel = "pass", ONE_THREAD, CW_ARGS(cw_null(), cw_null())));
     cr_assert_not(overlaps(1));
 }
 
-#define REFUSED(call) FAILS(call, CW_E_INVALID, "'fx::radius' was fixed")
+#define REFUSED(call) FAILS(call, CW_E_INVALID, "'fx::radius' was made a fixed constant")
 #define READ_ALL(given) \
     .module = loaded, .kernel = "read_all", ONE_THREAD, CW_ARGS(cw_null(), given, cw_i32(0))
 
@@ -142,7 +142,7 @@ Test(options, fix_copies_one_by_one_or_all) {
     OK(cw_module_load_files(ctx, files, 2, CW_DESC(module, CW_FIXED({"key@1", cw_u32(1)})),
                             &loaded));
     FAILS(ADD(constant, .module = loaded, .symbol = "key@*", .value = cw_u32(2)), CW_E_INVALID,
-          "'key' was fixed");
+          "'key' was made a fixed constant");
     OK(ADD(constant, .module = loaded, .symbol = "key@0", .value = cw_u32(2)));
 }
 
@@ -163,7 +163,8 @@ Test(options, hold_for_reloads) {
     cr_assert_not(overlaps(1));
     OK(reload(first));
     cr_assert(overlaps(1));
-    FAILS(cw_symbol_write(symbol_of(loaded, "a::n"), &(int){2}, 4), CW_E_INVALID, "was fixed");
+    FAILS(cw_symbol_write(symbol_of(loaded, "a::n"), &(int){2}, 4), CW_E_INVALID,
+          "was made a fixed constant");
     FAILS(reload(PTX_HEAD ".const .u32 n, _ZN1a1nE;\n.entry k() {}\n"), CW_E_MISMATCH, "'a::n'",
           "no longer a fixed constant");
 }

@@ -54,7 +54,7 @@ Test(calls, an_alias) {
 Test(calls, a_function_that_cannot_be_read) {
     SUMMARY_WITH(DECLARED("f"), CALL("%x", "f", "%a") "ld.u32 %j, [%b];" STORE,
                  "b:r loaded:w unreadable: it calls f, which has no PTX");
-    HOLDS(describe(FUNCTION("f", ""), "call f, (%a);"), "does not fit the function");
+    HOLDS(describe(FUNCTION("f", ""), "call f, (%a);"), "does not match the function's parameters");
     HOLDS(describe(FUNCTION("f", ".frobnicate;"), CALL("%x", "f", "%a")), "f cannot be parsed");
 }
 

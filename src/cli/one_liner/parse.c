@@ -321,7 +321,7 @@ static void read_launch_shape(cw_cli_one_liner *o, const draft *d, span list) {
         set_field(o, d, "shared_bytes", take_item(o, &list));
     if (list.begin && !equals(trimmed(list.begin, list.end), "0"))
         fail(o, trimmed(list.begin, list.end).begin,
-             "only a grid, a block and shared bytes go here; a 2-D grid is written (x, y)");
+             "only a grid, a block and a shared memory size go here; a 2D grid is written (x, y)");
 }
 
 static void read_launch(cw_cli_one_liner *o, span statement, span opening) {

@@ -13,11 +13,12 @@ cw_status cw_job_value_in_scope(cw_job_scope *scope, const cw_job_name *name, cw
         return CW_OK;
     }
     if (!scope->parent)
-        return cw_fail(CW_E_BAD_JOB,
-                       name->kind == CW_JOB_ALLOCATION
-                           ? "'%s' is allocated in another list of nodes, and ends with that"
-                           : "'%s' belongs to the graph; `setup` has only params and buffers",
-                       name->name);
+        return cw_fail(
+            CW_E_BAD_JOB,
+            name->kind == CW_JOB_ALLOCATION
+                ? "'%s' is allocated in another list of nodes, and is freed when that list ends"
+                : "'%s' belongs to the graph; `setup` has only params and buffers",
+            name->name);
     const size_t length = strlen(name->name);
     size_t index;
     if (cw_map_get(&scope->input_indices, name->name, length, &index)) {
@@ -216,9 +217,9 @@ static cw_status read_after(cw_job_node *n) {
         if (json_is_string(item))
             CW_TRY(cw_at(at, find_named_node(n->scope->named, json_string_value(item), &number)));
         if (number - program->first_place - 1 >= program->nodes.count)
-            return cw_fail_at(at,
-                              "this is no earlier node of the same list; this node is number %zu",
-                              program->first_place + program->nodes.count + 1);
+            return cw_fail_at(
+                at, "this is not an earlier node of the same list; this node is number %zu",
+                program->first_place + program->nodes.count + 1);
         n->after[i] = (cw_node)(number - program->first_place);
     }
     return n->after ? CW_OK : CW_E_NO_MEMORY;

@@ -224,7 +224,8 @@ static cw_status read_input(cw_job_loader *l, const cw_place *place, json_t *jso
     cw_job_scope scope = main_scope(l);
     cw_job_value initial;
     CW_TRY(cw_job_read_value(&scope, place, json,
-                             (cw_bare_number){.refusal = "it gives the input's type"}, &initial));
+                             (cw_bare_number){.refusal = "it determines the input's type"},
+                             &initial));
     cw_scanner set;
     if (cw_job_scan_setting(l, place->key, &set)) {
         const cw_job_value own = initial;

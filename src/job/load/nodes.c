@@ -50,7 +50,7 @@ static cw_status read_values(const cw_job_node *n, const char *key, const cw_bar
     cw_value *values = cw_arena_alloc(&n->scope->loader->arena, *count + 1, sizeof *values);
     if (!values)
         return CW_E_NO_MEMORY;
-    const cw_bare_number other = {.refusal = bare ? NULL : "nothing gives it one here"};
+    const cw_bare_number other = {.refusal = bare ? NULL : "its type cannot be inferred here"};
     for (size_t i = 0; i < *count; i++) {
         cw_job_value value;
         CW_TRY(cw_job_read_value(n->scope, CW_ITEM(place, i), json_array_get(list, i),

@@ -51,8 +51,8 @@ static cw_status print_sweep(cw_job_loader *l, const cw_place *place, json_t *va
         cw_scanner s;
         CW_TRY(cw_job_scan(l, item, cw_json_item(values, i), &s));
         if (has_comma_outside_brackets(s.text))
-            return cw_fail_at(item,
-                              "a value of a sweep has no comma outside brackets; make a list");
+            return cw_fail_at(item, "a value in a sweep cannot have a comma outside brackets; "
+                                    "write the values as a list");
         CW_TRY(append(out, i ? "," : "="));
         CW_TRY(append(out, s.text));
     }

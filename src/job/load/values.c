@@ -274,7 +274,7 @@ static cw_status read_struct(cw_job_scope *scope, const cw_place *place, json_t 
     uint64_t size = cw_round_up(out->width, out->alignment);
     CW_TRY(cw_job_read_count(l, place, json, "size", out->width + MAX_PADDING, &size));
     if (size < out->width || size > MAX_STRUCT_SIZE)
-        return cw_fail_at(place, "the members take %zu bytes, which is over %s", out->width,
+        return cw_fail_at(place, "the members take %zu bytes, which is more than %s", out->width,
                           size < out->width ? "the struct's size" : "256 MiB");
     out->width = size;
     return fold_members(&l->arena, fields, json_array_size(list), out);

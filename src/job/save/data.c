@@ -83,7 +83,7 @@ static cw_status look_for_addresses(const writing *w, uint64_t start, size_t siz
             continue;
         const cw_label warning =
             cw_label_format("buffer '%.150s' seems to hold an address in '%.150s' at byte %" PRIu64
-                            ". It is saved as it is, and will mean nothing when the job is loaded.",
+                            ". It is saved as it is, and will not be valid when the job is loaded.",
                             w->buffer->name, cw_saver_find_buffer(saver, word)->name,
                             start + at - w->buffer->range.begin + w->buffer->padding);
         if (!(w->folder->warning = cw_arena_string(&w->saver->program.arena, warning.text)))

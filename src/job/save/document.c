@@ -485,5 +485,5 @@ cw_status cw_saver_write_text(void *user, FILE *file) {
     return ftello(file) <= CW_JOB_MAX_FILE_SIZE
                ? CW_OK
                : cw_fail(CW_E_LIMIT,
-                         "a job file has at most 256 MiB; put large cw_bytes in buffers");
+                         "a job file can be at most 256 MiB; put large cw_bytes in buffers");
 }

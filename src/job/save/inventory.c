@@ -117,8 +117,8 @@ static cw_status find_path(cw_saver *saver, const cw_generation *generation, siz
     const char *directory = *path == '/' ? "" : generation->directory.path;
     if (!directory)
         return cw_fail(CW_E_IO,
-                       "the directory from which %s was loaded has no name; reload it by "
-                       "an absolute path",
+                       "the path of the directory from which %s was loaded is not known; reload it "
+                       "by an absolute path",
                        path);
     if (cw_is_space(path[strlen(path) - 1]))
         return cw_fail(CW_E_UNSUPPORTED, "a path in a job file cannot end in a space; rename '%s'",
@@ -337,13 +337,13 @@ static cw_status check_words(cw_saver *saver, const void *bytes, uint64_t size, 
         if (pointee.kind && is_scalar)
             return cw_fail(CW_E_UNSUPPORTED,
                            "the number is the address 0x%" PRIx64
-                           ", which will mean nothing when the job is loaded; give the memory "
+                           ", which will not be valid when the job is loaded; give the memory "
                            "itself, alone or as the member of a cw_struct",
                            word);
         if (pointee.kind)
             return cw_fail(CW_E_UNSUPPORTED,
                            "the bytes at offset %" PRIu64 " are the address 0x%" PRIx64
-                           ", which will mean nothing when the job is loaded; use cw_struct, and "
+                           ", which will not be valid when the job is loaded; use cw_struct, and "
                            "give the memory as a member",
                            at, word);
     }
@@ -369,7 +369,7 @@ static cw_status check_value(cw_saver *saver, const cw_operand *value) {
         value->kind == CW_VALUE_INPUT ? value->as.input->derivation : NULL;
     if (derivation && derivation->kind == CW_DERIVED_SLICE)
         return cw_fail(CW_E_UNSUPPORTED,
-                       "%s has bounds that follow inputs, and a job file cannot hold derived "
+                       "%s has bounds that depend on inputs, and a job file cannot hold derived "
                        "values; use cw_slice, or an input that is set to the slice",
                        cw_label_input(value->as.input).text);
     if (derivation && derivation->kind == CW_DERIVED_BY_CALLBACK)
@@ -381,11 +381,11 @@ static cw_status check_value(cw_saver *saver, const cw_operand *value) {
 }
 
 static cw_status fail_handle(const char *place) {
-    return cw_fail(CW_E_UNSUPPORTED,
-                   "the kernel takes a texture, a surface or a tensor map from %s, which will mean "
-                   "nothing when the job is loaded; only a texture from cw_graph_add_texture can "
-                   "be saved",
-                   place);
+    return cw_fail(
+        CW_E_UNSUPPORTED,
+        "the kernel takes a texture, a surface or a tensor map from %s, which will not be valid "
+        "when the job is loaded; only a texture from cw_graph_add_texture can be saved",
+        place);
 }
 
 /* Only the kernel's PTX can tell a handle from an integer. */
@@ -430,7 +430,7 @@ static cw_status check_declarations(cw_saver *saver) {
             const cw_fixed *fixed = &module->rewrites.fixed[k];
             const cw_status status = check_words(saver, fixed->bytes, fixed->size, false);
             if (status == CW_E_UNSUPPORTED)
-                cw_error_set("%s: fixed constant '%s' holds an address, which will mean nothing "
+                cw_error_set("%s: fixed constant '%s' holds an address, which will not be valid "
                              "when the job is loaded; store it with a constant node instead",
                              module->name, fixed->name);
             CW_TRY(status);

@@ -92,7 +92,8 @@ static cw_status describe_range(cw_saver *saver, const cw_saved_range *range, cw
     const cw_saved_variable *variable = find_variable(saver, range->range);
     if (variable)
         return cw_fail(CW_E_UNSUPPORTED,
-                       "%s at 0x%" PRIx64 " is in %s, and would be saved apart from it; use cw_var",
+                       "%s at 0x%" PRIx64
+                       " is in %s, but would be saved as a separate buffer; use cw_var",
                        cw_kind_name(range->kind), range->range.begin,
                        cw_label_variable(variable->variable).text);
     if (buffer && !*saved->wanted)

@@ -79,7 +79,7 @@ cw_status cw_graph_save(const cw_graph *graph, const char *path) {
     CW_REQUIRE(path);
     cw_saver saver = {.path = path};
     if (!graph->program.context->handle)
-        saver.note = "It was saved by a context that only plans, so its buffers are zeros.";
+        saver.note = "It was saved by a context without a GPU, so its buffers are zeros.";
     return save(&saver, graph, snapshot_graph(graph, &saver.program));
 }
 

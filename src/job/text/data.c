@@ -42,15 +42,18 @@ cw_status cw_scan_shape(cw_scanner *s, cw_job_name *inputs[3], cw_job_shape *out
         cw_job_name *input;
         CW_TRY(cw_scan_declared(s, inputs ? CW_JOB_INPUT : 0, &input));
         if (input ? input_count == 3 : out->rank == CW_JOB_MAX_RANK)
-            return cw_scan_fail(s, start, "there can be %d dimensions, and three inputs among them",
-                                CW_JOB_MAX_RANK);
+            return cw_scan_fail(
+                s, start,
+                "there can be at most %d dimensions, of which at most three can be inputs",
+                CW_JOB_MAX_RANK);
         if (input && inputs) {
             inputs[input_count++] = input;
             continue;
         }
         CW_TRY(cw_scan_count(s, 1, UINT64_MAX, &sizes[out->rank]));
         if (sizes[out->rank] > most_bytes / out->type->size / out->count)
-            return cw_scan_at(s, start, cw_fail(CW_E_LIMIT, "memory has at most 16 TiB"));
+            return cw_scan_at(s, start,
+                              cw_fail(CW_E_LIMIT, "the size is over the limit of 16 TiB"));
         out->count *= sizes[out->rank++];
     } while (cw_scan_take(s, ","));
     sizes[out->rank] = 0;
@@ -203,14 +206,14 @@ static cw_status check_computed(const cw_job_data *data, uint64_t count) {
         ends[1] = iota_at(data, count ? count - 1 : 0);
     else if (!(ends[0].is_real || ends[1].is_real ? ends[0].real < ends[1].real
                                                   : ends[0].integer < ends[1].integer))
-        return cw_fail(CW_E_BAD_JOB, "random(low, high) needs a low that is below the high");
+        return cw_fail(CW_E_BAD_JOB, "random(low, high) needs low to be less than high");
     else if (!data->type->fraction_bits)
         ends[1] = cw_job_number_of_integer(ends[1].integer - 1);
     if (!__builtin_isfinite(ends[1].real - ends[0].real))
         return cw_fail(CW_E_BAD_JOB, "the range of the items is not finite");
     uint64_t unused;
-    CW_TRY_AT(cw_job_encode(data->type, ends[0], &unused), "the first of its range");
-    CW_TRY_AT(cw_job_encode(data->type, ends[1], &unused), "the last of its range");
+    CW_TRY_AT(cw_job_encode(data->type, ends[0], &unused), "the lowest value of its range");
+    CW_TRY_AT(cw_job_encode(data->type, ends[1], &unused), "the highest value of its range");
     return CW_OK;
 }
 

@@ -254,7 +254,8 @@ static cw_status read_unary(parser *p, number *out) {
     const char *start = cw_scan_position(p->s);
     if (++p->depth > CW_JOB_MAX_NESTING || start - p->start >= CW_JOB_MAX_EXPRESSION)
         return cw_scan_at(p->s, start,
-                          cw_fail(CW_E_LIMIT, "an expression has at most %d bytes and %d levels",
+                          cw_fail(CW_E_LIMIT,
+                                  "an expression can be at most %d bytes long and %d levels deep",
                                   CW_JOB_MAX_EXPRESSION, CW_JOB_MAX_NESTING));
     const bool has_operator = *start == '-' || *start == '+' || *start == '!';
     p->s->at += has_operator;
@@ -275,7 +276,8 @@ static cw_status read_binary(parser *p, int least_precedence, number *out) {
         if (op == OPERATOR_COUNT || operators[op].precedence < least_precedence)
             return CW_OK;
         if ((op == LESS || op == GREATER) && position[1] == position[0])
-            return cw_scan_fail(p->s, position, "there are no shifts; 1 << 20 is 1Mi");
+            return cw_scan_fail(p->s, position,
+                                "there are no shift operators; write 1 << 20 as 1Mi");
         p->s->at += strlen(operators[op].text);
 
         const bool skipped = p->skips;

@@ -20,7 +20,7 @@ static const char *find_cause(const char *text, size_t size, const json_error_t 
         return NULL;
     }
     if (strstr(error->text, "escape"))
-        return "a backslash in a string is written twice, and paths have forward slashes";
+        return "write a backslash in a string as two backslashes, and use forward slashes in paths";
     if (last == '/' || last == '#')
         return "JSON has no comments; give any object a \"note\" instead";
     if ((last == '}' || last == ']') && before && text[before - 1] == ',')

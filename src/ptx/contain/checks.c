@@ -169,7 +169,8 @@ static cw_ptx_site make_site(checker *c, uint32_t index) {
     cw_ptx_sites *sites = c->containment->sites;
     if (each->access.needs & CW_PTX_IS_FUNCTION) {
         cw_ptx_site site = cw_ptx_site_at(CW_FAULT_CONTROL_FLOW, c->places[each->statement]);
-        site.known.text = "it calls through a pointer that is not to a function of that type";
+        site.known.text =
+            "it called through a pointer that does not point to a function of that type";
         return site;
     }
     cw_ptx_site site = {.known = {.access = each->access.needs & (CW_PTX_READ | CW_PTX_WRITE),

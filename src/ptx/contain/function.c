@@ -130,7 +130,7 @@ static void put_index_check(checker *c, size_t at) {
         bad = cw_ptx_compute(c, CW_PTX_PREDICATE, "and.pred", "%s, %s", bad.text,
                              guard_of(c, each).text);
     cw_ptx_site site = cw_ptx_site_at(CW_FAULT_CONTROL_FLOW, c->places[at]);
-    site.known.text = "it branches past the end of a table";
+    site.known.text = "it branched past the end of a jump table";
     put_fault_if(c, bad, &site);
 }
 
@@ -143,7 +143,7 @@ static void put_warp_check(checker *c, size_t at) {
                            : cw_ptx_compute(c, CW_PTX_PREDICATE, "setp.eq.u32", "0, 0");
     cw_ptx_print(c->out, " @%s vote.sync.ballot.b32 %s, %s, -1;", runs.text, lanes.text, runs.text);
     cw_ptx_site site = cw_ptx_site_at(CW_FAULT_CONTROL_FLOW, c->places[at]);
-    site.known.text = "it loads or stores a matrix with only a part of its warp";
+    site.known.text = "it loaded or stored a matrix with only a part of its warp";
     put_fault_if(c, cw_ptx_compare(c, "setp.ne.b32", lanes, "-1"), &site);
 }
 

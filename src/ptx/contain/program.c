@@ -105,7 +105,7 @@ static const char *why_not_called(checker *c, size_t at) {
         !cw_ptx_measure_format(cw_ptx_passed_literal(c, at, 0), &size))
         return "prints a string with %s, or has a format that is not a literal";
     if (size && !cw_ptx_passed_value(c, at, 1))
-        return "has a list of values that cannot be found";
+        return "has printf arguments that cannot be traced";
     if (kind != CW_PTX_CALLS_OTHER)
         return NULL;
     return cw_ptx_is_device_launch(cw_ptx_name_of(&c->body, cw_ptx_callee(call)))

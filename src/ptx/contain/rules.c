@@ -100,9 +100,9 @@ static const uint8_t rules[CW_PTX_OPCODE_COUNT] = {
 static const char *const refusals[RULE_COUNT] = {
     [SURFACE] = "uses a surface",
     [TENSOR_MAP] = "uses a tensor map",
-    [TENSOR_MEMORY] = "has no check yet",
-    [OTHER_BLOCKS] = "reaches another block of the cluster, which may have been stopped",
-    [OTHER_DEVICES] = "reaches the memory of other devices",
+    [TENSOR_MEMORY] = "cannot be checked yet",
+    [OTHER_BLOCKS] = "accesses another block of the cluster, which may have been stopped",
+    [OTHER_DEVICES] = "accesses the memory of other devices",
     [DYNAMIC_STACK] = "allocates on the stack",
     [REGISTER_COUNT] = "waits for registers, which a thread that is stopped would never give up",
 };
@@ -183,9 +183,9 @@ const char *cw_ptx_why_not_contained(const cw_ptx_statement *statement) {
     if (is_partial_barrier(statement))
         return "is a barrier that counts threads, and would wait for ever for one that is stopped";
     if (*cw_ptx_opcode_describe(statement->opcode)->memory && !cw_ptx_has_rule(statement->opcode))
-        return "has no check yet";
+        return "cannot be checked yet";
     if (has_accesses(statement) && !(has_plain_addresses(statement) && has_known_size(statement)))
-        return "has a form that has no check yet";
+        return "has a form that cannot be checked yet";
     return NULL;
 }
 

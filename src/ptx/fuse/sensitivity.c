@@ -244,7 +244,7 @@ static cw_status analyse(analysis *a, bool contracts) {
     if (!source->loaded_by || !a->registers || !a->visits)
         return CW_E_NO_MEMORY;
     if (a->cfg.is_incomplete)
-        source->refusal = "its branches cannot be followed";
+        source->refusal = "its control flow cannot be analysed";
     find_writers(a);
     find_knowledge(a);
     source->can_be_specialized = true;

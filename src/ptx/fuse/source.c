@@ -8,7 +8,7 @@ typedef struct reader {
     cw_ptx_floats floats;
 } reader;
 
-#define UNUSUAL "its PTX uses a form that compilers do not write"
+#define UNUSUAL "its PTX uses a form that compilers do not generate"
 
 static void refuse(const reader *r, const char *reason) {
     if (!r->source->refusal)
@@ -178,13 +178,13 @@ static const char *refusal_of(const cw_ptx_statement *each) {
     case CW_PTX_OP_SHFL:
     case CW_PTX_OP_VOTE:
         return cw_ptx_has_modifier(each, ".sync") ? NULL
-                                                  : "it has warp-wide operations with no mask";
+                                                  : "it has warp-level operations with no mask";
     case CW_PTX_OP_ACTIVEMASK:
-        return "it asks which threads are active";
+        return "it queries which threads are active";
     case CW_PTX_OP_ISSPACEP:
     case CW_PTX_OP_MAPA:
     case CW_PTX_OP_GETCTARANK:
-        return "it asks where an address is";
+        return "it queries the state space or the block of an address";
     default:
         break;
     }
@@ -268,7 +268,7 @@ static cw_status read_body(reader *r, const cw_ptx_options *options) {
     if (synchronizes)
         CW_TRY(cw_ptx_check_convergence(body, &converges));
     if (!converges)
-        refuse(r, "some of its threads may exit before a barrier or a warp-wide operation");
+        refuse(r, "some of its threads may exit before a barrier or a warp-level operation");
     CW_TRY(cw_ptx_check_sensitivity(source, !cw_ptx_options_have(options, "-fmad=false")));
     if (!source->can_be_specialized)
         memset(source->can_fold, false, body->param_count);

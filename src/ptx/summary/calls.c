@@ -198,8 +198,9 @@ static void call_function(analyzer *a, cw_frame *caller, const cw_ptx_statement 
                           uint32_t module, const cw_ptx_function *function) {
     cw_callee *callee = find_callee(a, module, function);
     if (callee && !fits(call, &callee->body)) {
-        cw_analyzer_set_unreadable(a, "the call on line %u of its PTX does not fit the function",
-                                   call->line);
+        cw_analyzer_set_unreadable(
+            a, "the call on line %u of its PTX does not match the function's parameters",
+            call->line);
         callee = NULL;
     }
     cw_frame *frame = callee ? find_frame(a, caller, call, callee) : NULL;
