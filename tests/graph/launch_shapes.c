@@ -50,5 +50,6 @@ Test(launch_shapes, a_context_that_only_plans_has_one_multiprocessor_and_no_occu
     OK(cw_context_get_info(ctx, &info));
     cr_assert(info.sm_count == 1 && info.max_shared_bytes >= 48 << 10);
     uint32_t blocks;
-    FAILS(cw_module_get_occupancy(mod, "bounded", 32, 0, &blocks), CW_E_NO_DEVICE, "plans");
+    FAILS(cw_module_get_occupancy(mod, "bounded", 32, 0, &blocks), CW_E_NO_DEVICE,
+          "was created without one");
 }
