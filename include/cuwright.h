@@ -672,7 +672,7 @@ CW_API cw_status cw_symbol_get_info(const cw_symbol *symbol, cw_symbol_info *inf
 
 /* Gives CW_PARAM_FLOAT or CW_PARAM_INTEGER if the PTX declares the variable with such a type, which
  * for a pointer is an integer, and otherwise CW_PARAM_UNKNOWN. nvcc does so only for a scalar. */
-CW_API cw_status cw_symbol_get_kind(const cw_symbol *symbol, cw_param_kind *out);
+CW_API cw_status cw_symbol_get_kind(const cw_symbol *symbol, uint32_t *out_kind);
 CW_API size_t cw_symbol_size(const cw_symbol *symbol); /* in bytes, of one copy */
 
 /* These come after every earlier launch that uses the variable's unit and before every later one,
@@ -1518,16 +1518,15 @@ typedef enum cw_fault_kind {
     CW_FAULT_ASSERT = 5,
     CW_FAULT_STACK = 6, /* calls were nested too deep */
     CW_FAULT_TIME_LIMIT = 7,
-    CW_FAULT_CONTROL_FLOW = 8, /* a bad function pointer, for example */
-    CW_FAULT_KIND_MAX_ = 0x7fffffff
+    CW_FAULT_CONTROL_FLOW = 8 /* a bad function pointer, for example */
 } cw_fault_kind;
 
 typedef struct cw_fault_info {
     size_t struct_size;
     const cw_module *module; /* the kernel's, to compare with; it holds no reference */
     int64_t offset;          /* of a bad access, in bytes, from the memory that the message names */
-    cw_fault_kind kind;
-    cw_node node; /* as in messages; the first, if several made a mistake */
+    uint32_t kind;           /* a cw_fault_kind */
+    cw_node node;            /* as in messages; the first, if several made a mistake */
     uint32_t block[3];
     uint32_t thread[3];
     uint32_t line; /* in the source, or 0 if the module has no line information */
@@ -1536,7 +1535,7 @@ typedef struct cw_fault_info {
 
 /* Describes the fault behind this thread's latest CW_E_CONTAINED_FAULT, as the message does. It is
  * CW_E_NOT_FOUND if there has been none. */
-CW_API cw_status cw_last_fault(cw_fault_info *out);
+CW_API cw_status cw_last_fault(cw_fault_info *info);
 
 /* As cw_graph_write_dot, for the inputs' current values. */
 CW_API cw_status cw_exec_write_dot(const cw_exec *exec, const char *path);

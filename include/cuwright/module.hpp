@@ -21,7 +21,7 @@ class Symbol : public Handle<Symbol, cw_symbol> {
         return cw_symbol_size(get());
     }
     cw_param_kind kind() const {
-        return detail::query<cw_param_kind>(cw_symbol_get_kind, get());
+        return static_cast<cw_param_kind>(detail::query<std::uint32_t>(cw_symbol_get_kind, get()));
     }
     [[nodiscard]] Memory slice(Size offset, Size bytes) const {
         return Memory(*this).slice(offset, bytes);

@@ -257,9 +257,9 @@ cw_status cw_fail_contained_fault(const cw_program *program, const cw_fault *fau
     return cw_node_prefix_error(CW_E_CONTAINED_FAULT, program, r.node, r.node->id);
 }
 
-cw_status cw_last_fault(cw_fault_info *out) {
+cw_status cw_last_fault(cw_fault_info *info) {
     CW_ENTER();
     if (!last_fault.node)
         return cw_fail(CW_E_NOT_FOUND, "no call on this thread has given CW_E_CONTAINED_FAULT");
-    return cw_export(cw_fault_info, reserved, &last_fault, out);
+    return cw_export(cw_fault_info, reserved, &last_fault, info);
 }

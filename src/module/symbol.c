@@ -77,15 +77,15 @@ cw_status cw_symbol_get_info(const cw_symbol *symbol, cw_symbol_info *info) {
     return cw_export(cw_symbol_info, reserved, &ours, info);
 }
 
-cw_status cw_symbol_get_kind(const cw_symbol *symbol, cw_param_kind *out) {
+cw_status cw_symbol_get_kind(const cw_symbol *symbol, uint32_t *out_kind) {
     CW_ENTER();
     CW_REQUIRE(symbol);
-    CW_REQUIRE(out);
+    CW_REQUIRE(out_kind);
     CW_LOCK_CODE(symbol->module->context);
     cw_declaration declared;
     CW_TRY(cw_variable_get_declaration(cw_symbol_copy(symbol, 0), &declared));
     const cw_param_kind kind = declared.is_float ? CW_PARAM_FLOAT : CW_PARAM_INTEGER;
-    *out = declared.scalar_size ? kind : CW_PARAM_UNKNOWN;
+    *out_kind = declared.scalar_size ? kind : CW_PARAM_UNKNOWN;
     return CW_OK;
 }
 
