@@ -519,10 +519,10 @@ typedef struct cw_foreign_desc {
     const char *name; /* for messages; default: its address */
     uint64_t address; /* required: of device memory, or of pinned host memory */
     size_t size;      /* required */
+    void *user;
     /* Called once the buffer and all that uses it are released, after the launches that
      * cw_buffer_read would wait for. Nothing waits for work that only has its address. */
     void (*destroy)(void *user);
-    void *user;
 } cw_foreign_desc;
 
 /* Makes a buffer of memory that something else allocated: another process, a decoder's pool, or
@@ -858,10 +858,10 @@ typedef uint32_t cw_node;
 typedef struct cw_graph_desc {
     size_t struct_size;
     const char *name; /* for messages */
+    void *user;
     /* For freeing memory of your own that the nodes use. It is called once this graph, those that
      * it was added to, their execs, and the CUgraphs that captured their launches are all gone. */
     void (*destroy)(void *user);
-    void *user;
 } cw_graph_desc;
 
 /* Makes a graph with no nodes. */
@@ -1456,6 +1456,7 @@ CW_API cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value);
 typedef struct cw_assignment {
     cw_value input;
     cw_value value;
+    void *user;
     /* NULL, or a function that frees the value's memory. It is called once the input has another
      * value or the exec is released, the launches that saw this value are done, and the CUgraphs
      * that captured such a launch are gone. That is noticed by a wait or a poll, and by launches,
@@ -1465,7 +1466,6 @@ typedef struct cw_assignment {
      * called at once if the input has this value with this `destroy` and `user` already, so that
      * it can drop one of several references. */
     void (*destroy)(void *user);
-    void *user;
 } cw_assignment;
 
 /* As cw_exec_set for each, in one step. */

@@ -152,7 +152,7 @@ cw_status cw_buffer_borrow(cw_context *context, const cw_foreign_desc *desc, cw_
     CW_REQUIRE(context);
     CW_REQUIRE(desc);
     cw_foreign_desc d;
-    CW_TRY(cw_import(cw_foreign_desc, user, &d, desc));
+    CW_TRY(cw_import(cw_foreign_desc, destroy, &d, desc));
     CW_USE_DEVICE(context);
     cw_buffer *buffer;
     CW_TRY(new_buffer(context, d.name, d.size, &buffer));

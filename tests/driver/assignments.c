@@ -24,8 +24,10 @@ static void count_call(void *count) {
 }
 
 static cw_assignment owned_word(size_t index, int *freed) {
-    return (cw_assignment){place, cw_device(cw_buffer_address(words) + 4 * index, 4), count_call,
-                           freed};
+    return (cw_assignment){.input = place,
+                           .value = cw_device(cw_buffer_address(words) + 4 * index, 4),
+                           .user = freed,
+                           .destroy = count_call};
 }
 
 #define NUMBER(n) \
