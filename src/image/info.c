@@ -110,7 +110,7 @@ cw_status cw_image_get_analysis(const cw_image *image, size_t unit, size_t kerne
     CW_REQUIRE(image);
     const cw_kernel_report *report;
     CW_TRY(analyse(image, unit, kernel, &report));
-    return cw_export(cw_analysis_info, usable, &report->analysis, info);
+    return cw_export(cw_analysis_info, reserved, &report->analysis, info);
 }
 
 cw_status cw_image_get_param(const cw_image *image, size_t unit, size_t kernel, size_t index,
