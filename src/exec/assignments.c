@@ -20,15 +20,15 @@ cw_status cw_assignments_init(cw_assignments *assignments, const cw_assignment *
     return assignments->applied ? CW_OK : cw_fail_memory();
 }
 
-/* Gives the input the assignment's owner, unless it has that one for the same memory already. */
+/* Gives the input the assignment's owner. A value that is set again keeps the owner that it has,
+ * unless the assignment names a different one. */
 static cw_status change_owner(cw_exec *exec, const cw_assignment *given,
                               cw_applied_assignment *applied) {
     cw_setting *setting = &exec->inputs.settings[applied->old.index];
     const cw_owner *present = setting->owner;
-    const bool is_same = present ? given->destroy && present->destroy == given->destroy &&
-                                       present->user == given->user && !applied->old.has_changed
-                                 : !given->destroy;
-    if (is_same)
+    const bool names_another = given->destroy && (!present || present->destroy != given->destroy ||
+                                                  present->user != given->user);
+    if (!names_another && !(present && applied->old.has_changed))
         return CW_OK;
     if (given->destroy)
         CW_TRY(cw_owner_create(&applied->owner));
@@ -94,7 +94,9 @@ void cw_assignments_finish(cw_assignments *assignments, cw_exec *exec, bool keep
     }
 }
 
-void cw_assignments_free(cw_assignments *assignments) {
+cw_status cw_assignments_free(cw_assignments *assignments, cw_status status) {
+    if (status != CW_OK)
+        cw_error_keep(true);
     for (size_t i = 0; i < assignments->applied_count; i++) {
         cw_release(assignments->applied[i].old.held);
         cw_release(assignments->applied[i].old_owner);
@@ -107,6 +109,9 @@ void cw_assignments_free(cw_assignments *assignments) {
     cw_fence_store(&assignments->last, (cw_fence){0});
     if (assignments->applied != assignments->few)
         free(assignments->applied);
+    if (status != CW_OK)
+        cw_error_keep(false);
+    return status;
 }
 
 void cw_exec_wait_for_old_owners(cw_exec *exec) {
@@ -145,8 +150,7 @@ cw_status cw_exec_set_all(cw_exec *exec, const cw_assignment *assignments, size_
     cw_status status = cw_assignments_init(&changes, assignments, count);
     if (status == CW_OK)
         status = set_all(exec, &changes);
-    cw_assignments_free(&changes);
-    return status;
+    return cw_assignments_free(&changes, status);
 }
 
 cw_status cw_exec_set(cw_exec *exec, cw_value input, cw_value value) {

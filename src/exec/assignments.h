@@ -32,10 +32,11 @@ cw_status cw_assignments_init(cw_assignments *assignments, const cw_assignment *
 cw_status cw_assignments_apply(cw_assignments *assignments, cw_exec *exec);
 void cw_assignments_finish(cw_assignments *assignments, cw_exec *exec, bool keeps);
 
-/* It calls the user's functions, so hold no lock. */
-void cw_assignments_free(cw_assignments *assignments);
+/* It calls the user's functions, so hold no lock. It returns `status`, the result of the call,
+ * and those functions cannot replace the message of a failure. */
+cw_status cw_assignments_free(cw_assignments *assignments, cw_status status);
 
-/* Likewise, and these need the context current. The first waits for launches while their old values
+/* Hold no lock, and have the context current. The first waits for launches while their old values
  * hold too much memory. For the second, those up to `ticket`, which may be 0, are known to be done.
  */
 void cw_exec_wait_for_old_owners(cw_exec *exec);

@@ -280,8 +280,7 @@ cw_status cw_exec_set_and_launch(cw_exec *exec, const cw_assignment *assignments
     cw_status status = cw_assignments_init(&changes, assignments, count);
     if (status == CW_OK)
         status = set_and_launch(exec, &changes, stream, out_ticket);
-    cw_assignments_free(&changes);
-    return status;
+    return cw_assignments_free(&changes, status);
 }
 
 cw_status cw_exec_profile(cw_exec *exec, cw_stream *stream, cw_profile **out) {

@@ -81,6 +81,37 @@ Test(assignments, an_owner_goes_once_it_is_replaced_and_its_launches_are_done) {
     cr_assert(freed[0] == 1 && freed[1] == 1 && freed[2] == 1);
 }
 
+Test(assignments, a_value_that_is_set_again_keeps_its_owner) {
+    cw_exec *exec;
+    OK(cw_graph_instantiate(graph, NULL, &exec));
+    int freed = 0;
+    const cw_assignment word = owned_word(1, &freed);
+    OK(cw_exec_set_all(exec, &word, 1));
+    OK(cw_exec_set(exec, place, word.value));
+    run(exec);
+    OK(cw_exec_set(exec, place, cw_out(word.value)));
+    run(exec);
+    cr_assert_eq(freed, 0, "the input still has the memory");
+    OK(cw_exec_set(exec, place, word_of(words, 2)));
+    run(exec);
+    cr_assert_eq(freed, 1);
+    OK(cw_exec_release(exec));
+}
+
+static void make_a_failing_call(void *count) {
+    *(int *)count += cw_context_wait(NULL) == CW_E_INVALID;
+}
+
+Test(assignments, the_destroy_of_a_refused_value_leaves_the_message_alone) {
+    cw_exec *exec = instantiate(graph);
+    int calls = 0;
+    const cw_assignment wrong = {
+        .input = place, .value = cw_f32(0), .user = &calls, .destroy = make_a_failing_call};
+    FAILS(cw_exec_set_all(exec, &wrong, 1), CW_E_MISMATCH, "input 'place'");
+    FAILS(cw_exec_set_and_launch(exec, &wrong, 1, NULL, NULL), CW_E_MISMATCH, "input 'place'");
+    cr_assert_eq(calls, 2);
+}
+
 /* The fake driver says at first that an event is not ready, so some are left for the next poll. */
 Test(assignments, owners_do_not_pile_up_without_a_wait) {
     cw_exec *exec;
