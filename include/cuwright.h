@@ -1419,7 +1419,10 @@ CW_API cw_status cw_graph_find_input(const cw_graph *graph, const char *name, cw
 
 /* One use of a memory input by a node. This layout is final. */
 typedef struct cw_input_use {
-    const char *type; /* of the kernel parameter that receives it, as in cw_param_info, or NULL */
+    /* The type of the kernel parameter that receives the memory, as in cw_param_info. If a fill or
+     * a copy writes a nonzero number of 4 or 8 bytes to it, a pointer to that type. Otherwise NULL.
+     */
+    const char *type;
     cw_node node;
     uint32_t access; /* cw_param_access bits */
 } cw_input_use;
