@@ -141,18 +141,25 @@ wanted_targets() {
         grep -vE "^meson-test-prereq$|/test_(${unwanted// /|})$"
 }
 
-# Holds a lock on the folder meanwhile, for scripts that run side by side.
-build_all() {
+# Builds the targets that function $1 prints. The other arguments go to Meson. Holds a lock on the
+# folder meanwhile, for scripts that run side by side.
+build_listed() {
     mkdir -p "$build"
     exec 9<"$build"
     flock 9
-    configure "$@"
+    configure "${@:2}"
     say "Building in $build"
     local targets
-    mapfile -t targets < <(wanted_targets)
-    quietly ninja -C "$build" "${targets[@]}"
+    mapfile -t targets < <("$1")
+    if [[ -t 2 ]]; then # a person is waiting, so show the progress
+        ninja -C "$build" "${targets[@]}" >&2
+    else
+        quietly ninja -C "$build" "${targets[@]}"
+    fi
     exec 9<&-
 }
+
+build_all() { build_listed wanted_targets "$@"; }
 
 # Builds the command and any given targets in $unoptimized, where no call is inlined or made a jump.
 # It has TSan, so that one build serves the stress test and the checks that only read the objects.
