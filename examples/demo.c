@@ -82,7 +82,7 @@ int main(int argc, char **argv) {
     cw_module *mod;
     const char *path = module_path("fill", argc, argv);
     TRY(cw_module_load_file(ctx, path, CW_DESC(module, .name = "fill"), &mod));
-    printf("Loaded %s for %s\n", path, device.device_name);
+    printf("Loaded %s for sm_%u\n", path, device.sm);
     show_names(mod);
 
     cw_graph *graph;

@@ -182,7 +182,7 @@ int main(int argc, char **argv) {
     if (!add_default_plugins(&given))
         return FAILED;
 
-    /* With no GPU, a context that only plans still loads and checks the plugins. */
+    /* With no GPU, a planning-only context still loads and checks the plugins. */
     cw_context *context;
     cw_status status = cw_context_create(NULL, &context);
     const bool has_gpu = status != CW_E_NO_DEVICE;

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* No machine has memory at or above this address. A context that only plans allocates from here. */
+/* No machine has memory at or above this address. A planning-only context allocates from here. */
 #define CW_PLANNED_ADDRESSES (UINT64_C(1) << 61)
 
 /* A graph's buffers and allocations have addresses here until an exec gives them real memory. */

@@ -143,7 +143,7 @@ static bool has_writer(const cw_variable *variable) {
     return variable->written;
 }
 
-/* For a context that only plans. Nothing can have been written, so a constant that is meant to be
+/* For a planning-only context. Nothing can have been written, so a constant that is meant to be
  * written first has no value yet. */
 static cw_ptx_value read_initial(const cw_variable *variable, const cw_ptx_location *location) {
     const cw_code_variable *code = variable->code;

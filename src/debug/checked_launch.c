@@ -1,4 +1,4 @@
-/* Checked launches. A kernel before each node saves the checked memory and fills the guard zones
+/* Checked launches. A kernel before each node saves the checked memory and fills the guard regions
  * with a pattern. One after the node looks for changes that the node was not allowed to make. */
 #include "debug/checked_regions.h"
 #include "debug/instrument.h"

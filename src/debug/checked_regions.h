@@ -39,8 +39,8 @@ cw_status cw_checked_regions_make(cw_checked_regions *list, const cw_program *pr
 void cw_checked_regions_free(cw_checked_regions *list);
 
 /* In check_report.c. Fails with CW_E_STRAY_WRITE, saying why the node should not have written these
- * bytes, which lie in the area or in one of its guard zones. `address` is where the area was on the
- * device. */
+ * bytes, which lie in the area or in one of its guard regions. `address` is where the area was on
+ * the device. */
 cw_status cw_fail_stray_write(const cw_program *program, cw_node id, const cw_checked_area *area,
                               uint64_t address, cw_range bytes);
 

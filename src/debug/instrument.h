@@ -28,7 +28,7 @@ struct cw_instrument {
     cw_node blamed; /* if that gives CW_E_STRAY_WRITE */
 };
 
-/* `*unguarded` is set if the program has a buffer with no guard zones. */
+/* `*unguarded` is set if the program has a buffer with no guard regions. */
 cw_status cw_checker_create(const cw_program *program, cw_label *unguarded, cw_instrument **out);
 
 /* `*profile` is set when the launch concludes. `name` is the graph's, or NULL. */

@@ -238,7 +238,7 @@ cw_status cw_context_require_device(const cw_context *context);
     CW_TRY(cw_context_enter(context, &scope_))
 
 /* CW_USE_DEVICE for destructors. It leaves the error message alone, and the caller may use the
- * driver only if `scope.entered`. That is false in a context that only plans, after a fork, and
+ * driver only if `scope.entered`. That is false in a planning-only context, after a fork, and
  * once the driver has shut down. */
 #define CW_USE_DEVICE_IF_ANY(scope, context)                            \
     __attribute__((cleanup(cw_context_leave))) cw_context_scope scope = \

@@ -4,7 +4,7 @@
 
 #include "driver/usage.h"
 
-/* The size of the guard zone on each side of guarded memory. */
+/* The size of the guard region on each side of guarded memory. */
 enum { CW_GUARD_SIZE = 4096 };
 
 struct cw_buffer {
@@ -14,7 +14,7 @@ struct cw_buffer {
     size_t size;
     size_t guard;       /* CW_GUARD_SIZE or 0 */
     void *data;         /* the same address, for host memory; else NULL */
-    void *planned_data; /* in a context that only plans, the allocation that holds `data` */
+    void *planned_data; /* in a planning-only context, the allocation that holds `data` */
     bool is_shared;     /* another process, or whatever allocated it, may change it at any time */
     cw_usage *usage;
     const char *name; /* or "" */

@@ -125,7 +125,7 @@ static inline cw_status cw_context_check_fork(const cw_context *context) {
 cw_status cw_feature_require(const cw_context *context, enum cw_feature feature);
 
 /* Classifies the caller's memory, and fails if it does not match `kind`, which is CW_VALUE_DEVICE
- * or CW_VALUE_HOST. A context that only plans knows of no pinned memory but its own buffers. */
+ * or CW_VALUE_HOST. A planning-only context knows of no pinned memory but its own buffers. */
 cw_status cw_memory_query(cw_context *context, unsigned kind, cw_range range, cw_memory_info *out);
 
 /* Whether a word could be the address of any memory, known or not, and so is no mere integer. */
@@ -141,7 +141,7 @@ static inline bool cw_context_may_know(const cw_context *context, uint64_t word)
     return cw_regions_hold(&context->regions, word) && cw_context_may_have(context, word);
 }
 
-/* For a context that only plans: reserves a made-up device address. */
+/* For a planning-only context: reserves a made-up device address. */
 cw_status cw_context_plan_memory(cw_context *context, uint64_t size, uint64_t *address);
 
 /* Calls the user's log. The caller must hold no lock. */

@@ -28,7 +28,7 @@ static void destroy_memory(cw_object *object) {
     cw_checks_free(&memory->checks);
 }
 
-/* A context that only plans has no stream. */
+/* A planning-only context has no stream. */
 static launch_memory *take_memory(cw_stream *keeper) {
     launch_memory *memory = keeper ? atomic_exchange(&keeper->launch_memory, NULL) : NULL;
     return memory ? memory : cw_object_create(sizeof *memory, destroy_memory);

@@ -42,6 +42,11 @@ cw_label cw_explain_group(const cw_group *group) {
     return cw_label_format("%s.", text.text);
 }
 
+/* These sentences name every node by its number, even one that has a place in a job file. */
+static cw_label label_node(const cw_program *program, cw_node id) {
+    return cw_label_node_at(cw_program_node(program, id), cw_label_format("node %u", id).text);
+}
+
 static cw_label clause_of(const cw_program *program, const cw_obstacle *obstacle) {
     static const char *const clauses[] = {
         [CW_OBSTACLE_OTHER_THREAD] =
@@ -73,7 +78,7 @@ static cw_label clause_of(const cw_program *program, const cw_obstacle *obstacle
                                "constant or with ld.global.nc",
                                nodes[0], memory.text, nodes[1]);
     if (obstacle->kind == CW_OBSTACLE_CODE)
-        return cw_label_format("%.120s cannot be fused: %s", cw_label_node(program, nodes[0]).text,
+        return cw_label_format("%.120s cannot be fused: %s", label_node(program, nodes[0]).text,
                                obstacle->detail);
     return cw_label_format("%s", obstacle->kind == CW_OBSTACLE_COMPILER ? obstacle->detail
                                                                         : clauses[obstacle->kind]);
@@ -98,8 +103,7 @@ cw_label cw_explain_node(const cw_fusion *fusion, const cw_program *program, cw_
         return cw_label_format("Node %u is not fused with node %u, which cannot be fused: %s.", id,
                                neighbour, obstacle->detail);
     return cw_label_format("Node %u is not fused with %.120s, because %s.", id,
-                           cw_label_node(program, neighbour).text,
-                           clause_of(program, obstacle).text);
+                           label_node(program, neighbour).text, clause_of(program, obstacle).text);
 }
 
 /* One warning is enough for all the kernels of a module. */

@@ -17,7 +17,7 @@
 
 #include "fuse/fusion.h"
 
-/* A context that only plans is taken to have those of an H100. */
+/* A planning-only context is taken to have those of an H100. */
 static inline uint32_t cw_multiprocessor_count(const cw_program *program) {
     return program->context->handle ? program->context->multiprocessors : 132;
 }

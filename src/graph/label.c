@@ -154,11 +154,14 @@ const char *cw_node_place(const cw_program *program, cw_node id) {
                : NULL;
 }
 
+cw_label cw_label_node_at(const cw_graph_node *node, const char *place) {
+    return cw_label_format("%.300s (%s%s%.400s)", place, node->type->name, *node->name ? " " : "",
+                           cw_label_node_name(node).text);
+}
+
 cw_label cw_label_new_node(const cw_program *program, const cw_graph_node *node, cw_node id) {
     const char *place = cw_node_place(program, id);
-    return cw_label_format("%.300s (%s%s%.400s)",
-                           place ? place : cw_label_format("node %u", id).text, node->type->name,
-                           *node->name ? " " : "", cw_label_node_name(node).text);
+    return cw_label_node_at(node, place ? place : cw_label_format("node %u", id).text);
 }
 
 cw_label cw_label_node(const cw_program *program, cw_node id) {

@@ -45,4 +45,7 @@ const char *cw_node_place(const cw_program *program, cw_node id);
 cw_label cw_label_node(const cw_program *program, cw_node id);
 cw_label cw_label_new_node(const cw_program *program, const cw_graph_node *node, cw_node id);
 
+/* The same, with `place` for "node 3". */
+cw_label cw_label_node_at(const cw_graph_node *node, const char *place);
+
 #endif

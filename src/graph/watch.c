@@ -86,7 +86,7 @@ static cw_constant_word read_cached(const cw_unit *unit, uint64_t place) {
 cw_status cw_watch_constant(cw_watch *watch, const cw_variable *variable, uint64_t place,
                             cw_constant_word *out) {
     cw_unit *unit = variable->unit;
-    if (!unit->handle) { /* nothing can be written in a context that only plans */
+    if (!unit->handle) { /* nothing can be written in a planning-only context */
         *out = (cw_constant_word){
             place, cw_variable_initial_bits(variable, place - variable->address, CW_WORD),
             !variable->code->relocated};

@@ -8,6 +8,7 @@
 
 typedef struct differences {
     uint64_t count;
+    uint64_t nan_count; /* of items that pass as NaN on both sides */
     uint64_t worst;     /* its index in the buffer */
     long double excess; /* of its error over the tolerance */
     uint64_t got;
@@ -34,6 +35,8 @@ static cw_status compare(const cw_expectation *e, char *got, char *wanted, diffe
         for (size_t i = 0; i < count; i++) {
             const long double excess = excess_of(e, got + i * size, wanted + i * wanted_size);
             out->count += excess > 0;
+            out->nan_count +=
+                excess <= 0 && isnan(cw_job_decode(e->that.buffer->shape.type, got + i * size));
             if (excess <= out->excess)
                 continue;
             out->excess = excess;
@@ -74,6 +77,11 @@ static cw_status verify(const cw_job *job, char *chunks) {
         CW_TRY(compare(&job->expectations.items[i], chunks, chunks + CW_JOB_CHUNK_BYTES, &found));
         if (found.count)
             report(&job->expectations.items[i], &found, is_right);
+        else if (found.nan_count && found.nan_count == job->expectations.items[i].that.slice.count)
+            cw_context_warn(job->context,
+                            "every item of '%s' is a NaN, here and in the baseline, so comparing "
+                            "them shows nothing; perhaps no kernel wrote it",
+                            job->expectations.items[i].that.buffer->name);
         is_right &= !found.count;
     }
     return is_right ? CW_OK : CW_E_WRONG_RESULT;

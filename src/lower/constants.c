@@ -4,7 +4,7 @@
 #include "lower/passes.h"
 #include "module/symbol.h"
 
-/* Only a unit's constant cache can write ahead of a launch. A context that only plans has none, and
+/* Only a unit's constant cache can write ahead of a launch. A planning-only context has none, and
  * a real one would have it for every __constant__. */
 static bool can_hoist(const cw_program *program, const cw_step *step) {
     const cw_graph_node *node = cw_program_node(program, step->node);

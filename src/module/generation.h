@@ -25,7 +25,7 @@ typedef struct cw_rewrites cw_rewrites;
 typedef struct cw_unit {
     cw_generation *generation;
     cw_loader loader;
-    struct CUmod_st *handle;       /* the loader's; NULL in a context that only plans */
+    struct CUmod_st *handle;       /* the loader's; NULL in a planning-only context */
     const cw_catalog_unit *source; /* the first, if several are linked */
     struct cw_variable *variables; /* those of all its source units, in order */
     size_t variable_count;
@@ -156,7 +156,7 @@ cw_status cw_generation_find(cw_generation *generation, const char *name, cw_nam
 cw_status cw_generation_find_variable(cw_generation *generation, const char *name,
                                       cw_name_result *out);
 
-/* Loads a unit and locates its variables. A context that only plans makes up their addresses. */
+/* Loads a unit and locates its variables. A planning-only context makes up their addresses. */
 cw_status cw_unit_load(cw_unit *unit);
 
 /* Has the driver load the kernels now, if they are few. Call it once every unit is loaded. */

@@ -147,6 +147,10 @@ Test(jobs, plan) {
     HAS(out,
         "  fused kernel  1,2    -      2     64     add + add\n        One kernel runs 2 nodes");
 
+    RUN(DONE, "plan", built("modules/probes.fatbin"), "add<<<2, 64>>>(y: i32[128], y, 1, 128)",
+        "add<<<2, 64>>>(y[:127], y[1:], 1, 1)", "--fuse");
+    HAS(out, "Node 2 is not fused with node 1 (kernel add), because nodes 1 and 2");
+
     RUN(DONE, "plan", built("modules/probes.fatbin"), CHAIN, "--fuse", "--json");
     json_t *root = json_loads(out, 0, NULL);
     int edge[2];

@@ -107,12 +107,27 @@ Test(data, a_baseline_shares_its_buffers_and_gives_the_expected_result) {
     FAILS(cw_job_verify(job), CW_E_WRONG_RESULT, "y[0] = nan", "5 is the baseline's value");
     run_job(job);
     OK(cw_job_verify(job));
+    LACKS(warnings, "NaN");
 
     SET("k=6");
     OK(load_job(keys));
     cr_assert_neq(buffer_of(job, "x"), buffer_of(job_desc.baseline, "x"));
     run_job(job);
     FAILS(cw_job_verify(job), CW_E_WRONG_RESULT, "y[0] = 6");
+    OK(cw_job_release(job_desc.baseline));
+}
+
+Test(data, a_result_that_neither_side_wrote_gets_a_warning) {
+    static const char keys[] = "`buffers`: {`x`: `f32[2]`, `y`: `f32[2]`},"
+                               "`nodes`: [{`copy`: `y`, `from`: `x`}]";
+    OK(load_job(keys));
+    run_job(job);
+    job_desc.baseline = job;
+    job = NULL;
+    OK(load_job(keys));
+    run_job(job);
+    OK(cw_job_verify(job));
+    HOLDS(warnings, "every item of 'y' is a NaN");
     OK(cw_job_release(job_desc.baseline));
 }
 

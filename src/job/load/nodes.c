@@ -284,7 +284,7 @@ static cw_status add_event_node(const cw_job_node *n) {
 #undef FIELDS
 }
 
-/* ---- Callbacks. In a context that only plans, none is ever called. ---- */
+/* ---- Callbacks. In a planning-only context, none is ever called. ---- */
 
 static void call_host(void *function, const cw_value *args) {
     const cw_provided_desc *provided = &((cw_job_function *)function)->provided;

@@ -19,7 +19,7 @@ class Error(RuntimeError):
 
 
 class NoDeviceError(Error):
-    """There is no driver or no GPU, or the context only plans."""
+    """There is no driver or no GPU, or the context is planning-only."""
 
 
 class NotFoundError(Error, LookupError):
