@@ -44,8 +44,8 @@ template <std::size_t Capacity> class Assignments {
   private:
     template <typename T> void add(const Assignment<T> &assignment) noexcept {
         Callback *destroy = Ref<Callback>::retain(assignment.destroy_.get());
-        items_.data()[count_++] = {assignment.input_, detail::view(assignment.value_),
-                                   destroy, destroy ? run_and_release_callback : nullptr};
+        items_.data()[count_++] = {assignment.input_, detail::view(assignment.value_), destroy,
+                                   destroy ? run_and_release_callback : nullptr};
     }
 
     Scratch<cw_assignment, Capacity> items_;

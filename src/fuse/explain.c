@@ -52,8 +52,8 @@ static cw_label clause_of(const cw_program *program, const cw_obstacle *obstacle
         [CW_OBSTACLE_OTHER_THREAD] =
             "the last kernels of the loop now access its condition or its iteration count",
         [CW_OBSTACLE_UNIDENTIFIED] = "a kernel accesses memory that cannot be identified",
-        [CW_OBSTACLE_STATED_ORDER] = ".after, .uses or CW_EXEC_IN_ORDER requires one whole grid to "
-                                     "finish before the other starts",
+        [CW_OBSTACLE_STATED_ORDER] =
+            ".after, .uses or CW_EXEC_IN_ORDER requires one grid to finish before the other starts",
         [CW_OBSTACLE_FORWARDING] =
             "a value kept in a register is no longer stored and loaded at the same address",
         [CW_OBSTACLE_SHAPE] = "the block or grid sizes are not compatible with a single kernel",

@@ -52,10 +52,11 @@ typedef struct cw_py_class {
     cw_status (*release)(void *object);
 } cw_py_class;
 
+/* clang-format off */
 #define CW_PY_CLASSES(X) \
-    X(image)             \
-    X(context)           \
-    X(stream) X(event) X(buffer) X(module) X(symbol) X(graph) X(exec) X(schedule) X(profile) X(job)
+    X(image) X(context) X(stream) X(event) X(buffer) X(module) X(symbol) X(graph) X(exec) \
+    X(schedule) X(profile) X(job)
+/* clang-format on */
 #define CW_PY_DECLARE_CLASS(name) extern const cw_py_class cw_py_##name##_class;
 CW_PY_CLASSES(CW_PY_DECLARE_CLASS)
 

@@ -67,20 +67,18 @@ PyObject *cw_py_load(const cw_py_field *field, const void *base);
 PyObject *cw_py_load_struct(const cw_py_struct *layout, const void *data);
 
 /* In structs.c. */
-#define CW_PY_STRUCTS(X)                                                                           \
-    X(image_desc)                                                                                  \
-    X(context_desc)                                                                                \
-    X(stream_desc)                                                                                 \
-    X(event_desc) X(buffer_desc) X(foreign_desc) X(module_desc) X(reload_desc) X(graph_desc)       \
-        X(array_desc) X(derived_desc) X(texture_desc) X(kernel_desc) X(constant_desc) X(copy_desc) \
-            X(fill_desc) X(host_desc) X(alloc_desc) X(free_desc) X(event_record_desc)              \
-                X(event_wait_desc) X(capture_desc) X(subgraph_desc) X(if_desc) X(switch_desc)      \
-                    X(while_desc) X(exec_desc) X(time_desc) X(job_desc) X(image_info) X(unit_info) \
-                        X(target_info) X(kernel_info) X(variable_info) X(analysis_info)            \
-                            X(param_info) X(driver_info) X(context_info) X(function_info)          \
-                                X(symbol_info) X(graph_info) X(node_info) X(input_info)            \
-                                    X(fault_info) X(schedule_info) X(step_info) X(profile_info)    \
-                                        X(span_info) X(job_info) X(match) X(input_use)
+/* clang-format off */
+#define CW_PY_STRUCTS(X) \
+    X(image_desc) X(context_desc) X(stream_desc) X(event_desc) X(buffer_desc) X(foreign_desc) \
+    X(module_desc) X(reload_desc) X(graph_desc) X(array_desc) X(derived_desc) X(texture_desc) \
+    X(kernel_desc) X(constant_desc) X(copy_desc) X(fill_desc) X(host_desc) X(alloc_desc) \
+    X(free_desc) X(event_record_desc) X(event_wait_desc) X(capture_desc) X(subgraph_desc) \
+    X(if_desc) X(switch_desc) X(while_desc) X(exec_desc) X(time_desc) X(job_desc) X(image_info) \
+    X(unit_info) X(target_info) X(kernel_info) X(variable_info) X(analysis_info) X(param_info) \
+    X(driver_info) X(context_info) X(function_info) X(symbol_info) X(graph_info) X(node_info) \
+    X(input_info) X(fault_info) X(schedule_info) X(step_info) X(profile_info) X(span_info) \
+    X(job_info) X(match) X(input_use)
+/* clang-format on */
 #define CW_PY_DECLARE_STRUCT(name) extern const cw_py_struct cw_py_##name;
 CW_PY_STRUCTS(CW_PY_DECLARE_STRUCT)
 

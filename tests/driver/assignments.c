@@ -145,12 +145,15 @@ Test(assignments, a_captured_graph_keeps_the_owners_of_values_and_of_graphs) {
     cw_graph *inner;
     OK(cw_graph_create(ctx, CW_DESC(graph, .destroy = count_call, .user = &freed[0]), &inner));
     OK(ADD_TO(inner, fill, .to = word_of(words, 5)));
-    OK(ADD(subgraph, .graph = inner));
+    cw_graph *outer;
+    OK(cw_graph_create(ctx, NULL, &outer));
+    place = new_input(outer, "place", cw_unset());
+    OK(ADD_TO(outer, fill, .to = place));
+    OK(ADD_TO(outer, subgraph, .graph = inner));
     OK(cw_graph_release(inner));
     cw_exec *exec;
-    OK(cw_graph_instantiate(graph, NULL, &exec));
-    OK(cw_graph_release(graph));
-    graph = NULL;
+    OK(cw_graph_instantiate(outer, NULL, &exec));
+    OK(cw_graph_release(outer));
 
     OK(CW_CU(cuCtxPushCurrent, ctx->handle));
     cw_stream *stream = new_stream();
