@@ -251,7 +251,7 @@ Test(chains, an_order_that_the_caller_states_is_kept_for_whole_grids) {
     second->after_count = 1;
     OK(cw_graph_add_kernel(graph, second, NULL));
     STEPS("1 2");
-    HOLDS(explanations, "because .after, .uses or CW_EXEC_IN_ORDER requires one whole grid to "
+    HOLDS(explanations, "because .after, .uses or CW_EXEC_IN_ORDER requires one grid to "
                         "finish before the other starts");
 }
 
