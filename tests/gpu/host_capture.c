@@ -6,6 +6,8 @@
 
 static cw_stream *stream;
 static CUstream handle;
+static CUgraphExec made[16]; /* NULL once destroyed */
+static size_t made_count;
 
 static void open_capture(void) {
     open_gpu_scene();
@@ -14,7 +16,26 @@ static void open_capture(void) {
     OK(CW_CU(cuCtxPushCurrent, ctx->handle));
 }
 
-TestSuite(host_capture, .init = open_capture, .fini = close_scene);
+static void destroy(CUgraphExec replayable) {
+    for (size_t i = 0; i < made_count; i++)
+        if (made[i] == replayable)
+            made[i] = NULL;
+    OK(CW_CU(cuGraphExecDestroy, replayable));
+}
+
+/* What a graph kept alive is freed by a later call, which a leak checker needs to see. */
+static void close_capture(void) {
+    for (size_t i = 0; i < made_count; i++)
+        if (made[i])
+            destroy(made[i]);
+    close_scene();
+    for (int i = 0; made_count && i < 20; i++) {
+        usleep(5000);
+        OK(cw_context_release(NULL));
+    }
+}
+
+TestSuite(host_capture, .init = open_capture, .fini = close_capture);
 
 /* In the mode in which CUDA refuses the most. */
 static void begin(void) {
@@ -27,7 +48,8 @@ static CUgraphExec end(void) {
     OK(CW_CU(cuStreamEndCapture, handle, &captured));
     OK(CW_CU(cuGraphInstantiateWithFlags, &replayable, captured, 0));
     OK(CW_CU(cuGraphDestroy, captured));
-    return replayable;
+    cr_assert_lt(made_count, CW_COUNT_OF(made));
+    return made[made_count++] = replayable;
 }
 
 static CUgraphExec capture(cw_exec *exec) {
@@ -139,7 +161,7 @@ Test(host_capture, the_graph_keeps_everything_alive_until_it_is_destroyed) {
     replay(replayable);
     SAME_TEXT(ints_of(out, 4), "111 112 113 114");
     cr_assert(calls[0] == 0 && calls[1] == 2);
-    OK(CW_CU(cuGraphExecDestroy, replayable));
+    destroy(replayable);
     collect_until(calls, 2);
 }
 
@@ -157,7 +179,7 @@ Test(host_capture, an_exec_that_outlives_its_captures_keeps_their_values) {
     run(exec);
     replay(replayable);
     SAME_TEXT(ints_of(out, 3), "5 2 3");
-    OK(CW_CU(cuGraphExecDestroy, replayable));
+    destroy(replayable);
     OK(cw_exec_release(exec));
 }
 

@@ -329,6 +329,9 @@ Test(inference, a_texture_reads_what_a_surface_of_its_array_wrote) {
         OK(ADD_ROW("add_one_from_texture", CW_ARGS(cw_buf(result), texture_of(&array))));
         expect_value(instantiate(graph), 1, 3);
     }
+    PFN_cuArrayDestroy_v2000 destroy_array;
+    find_driver_function("cuArrayDestroy", &destroy_array);
+    cr_assert_eq(destroy_array(array.res.array.hArray), CUDA_SUCCESS);
 }
 
 static CUtensorMap tensor_map_over(cw_buffer *frame) {
