@@ -163,6 +163,7 @@ Test(host_capture, the_graph_keeps_everything_alive_until_it_is_destroyed) {
     cr_assert(calls[0] == 0 && calls[1] == 2);
     destroy(replayable);
     collect_until(calls, 2);
+    OK(CW_CU(cuMemFree, address));
 }
 
 Test(host_capture, an_exec_that_outlives_its_captures_keeps_their_values) {

@@ -156,13 +156,14 @@ Test(textures, a_surface_write_comes_before_a_read_of_the_same_array) {
     find_driver_function("cuArray3DCreate_v2", &create_array);
     find_driver_function("cuSurfObjectCreate", &create_surface);
     OK(CW_CU(cuCtxPushCurrent, ctx->handle));
+    CUarray arrays[2];
     cw_value surfaces[2];
     cw_value textures[2];
     for (size_t i = 0; i < 2; i++) {
         const CUDA_ARRAY3D_DESCRIPTOR shape = {
             4, 4, 0, CU_AD_FORMAT_FLOAT, 1, CUDA_ARRAY3D_SURFACE_LDST};
-        CUarray array;
-        cr_assert_eq(create_array(&array, &shape), CUDA_SUCCESS);
+        cr_assert_eq(create_array(&arrays[i], &shape), CUDA_SUCCESS);
+        CUarray array = arrays[i];
         CUDA_RESOURCE_DESC resource;
         memset(&resource, 0, sizeof resource);
         resource.res.array.hArray = array;
@@ -186,4 +187,8 @@ Test(textures, a_surface_write_comes_before_a_read_of_the_same_array) {
         run(exec);
         cr_assert_eq(read_float(out, 0), (float)i + 2);
     }
+    PFN_cuArrayDestroy_v2000 destroy_array;
+    find_driver_function("cuArrayDestroy", &destroy_array);
+    for (size_t i = 0; i < 2; i++)
+        cr_assert_eq(destroy_array(arrays[i]), CUDA_SUCCESS);
 }
