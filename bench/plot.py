@@ -29,7 +29,7 @@ BARS = [
     Bar("Small frames, against a stream", "effects", "128 frame through three effects, on",
         "stream"),
     Bar("Fixed constants, against plain ones", "filter", "wrapped", "hand-written"),
-    Bar("Overlapped launches, against plain edges", "overlap", " 32 blocks", "hand-written"),
+    Bar("PDL, against plain edges", "overlap", " 32 blocks", "hand-written"),
 ]
 LEFT, UNIT, ROW, TOP = 290, 62, 24, 44
 
