@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """Draws the landscape that docs/plugins.md uses, before and after the effects example.
 
 The effects come from their CPU reference, so no GPU is needed. The GPU suite checks that the
@@ -7,9 +7,10 @@ example gives the same pixels, apart from rounding."""
 import argparse
 import ctypes
 import math
-import struct
 import zlib
 from pathlib import Path
+
+from PIL import Image
 
 WIDTH, HEIGHT = 360, 225
 SHORE = 148  # the y of the water's edge
@@ -118,16 +119,7 @@ def with_effects(reference: ctypes.CDLL, original: bytearray, blur_radius: int) 
 
 
 def write_png(path: Path, rgba: bytearray) -> None:
-    def chunk(body: bytes) -> bytes:
-        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
-
-    rgb = bytes(value for i, value in enumerate(rgba) if i % 4 != 3)
-    rows = [rgb[start:start + 3 * WIDTH] for start in range(0, len(rgb), 3 * WIDTH)]
-    # Filter 1 stores each byte's difference from the pixel on its left.
-    filtered = b"".join(b"\1" + bytes((a - b) % 256 for a, b in zip(r, bytes(3) + r)) for r in rows)
-    header = struct.pack(">IIBBBBB", WIDTH, HEIGHT, 8, 2, 0, 0, 0)
-    chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(filtered, 9), b"IEND"]
-    path.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks)))
+    Image.frombytes("RGBA", (WIDTH, HEIGHT), bytes(rgba)).convert("RGB").save(path, optimize=True)
 
 
 def main() -> None:
