@@ -49,8 +49,7 @@ typedef struct cw_region {
     uint64_t address;
     uint64_t planned; /* its address as planning sees it */
     uint64_t size;
-    uint64_t
-        saved; /* the address of room for a copy; 0 for a guard region, which holds a pattern */
+    uint64_t saved; /* where a copy of it goes; 0 for a guard region, which holds a pattern */
     cw_node allocated_by;
     cw_node freed_by;
     cw_range stray; /* grows to cover the offsets that `writer` wrote */

@@ -9,7 +9,6 @@
 
 /* ---- From a summary to the public structs ---- */
 
-/* To C++, a texture object is an integer. */
 /* The summary is empty if there is no PTX. */
 static cw_status describe(const cw_code_kernel *kernel, const cw_kernel_ptx *found,
                           const cw_ptx_summary *summary, cw_arena *arena, cw_kernel_report *out) {

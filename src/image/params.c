@@ -1,5 +1,6 @@
 #include "image/params.h"
 
+/* To C++, a texture object is an integer. */
 static cw_param_kind kind_of(cw_type_class declared, cw_ptx_param_class used) {
     static const cw_param_kind by_type[] = {[CW_TYPE_POINTER] = CW_PARAM_POINTER,
                                             [CW_TYPE_INTEGER] = CW_PARAM_INTEGER,

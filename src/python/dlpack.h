@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 enum { CW_DLPACK_CPU = 1, CW_DLPACK_CUDA = 2, CW_DLPACK_CUDA_HOST = 3, CW_DLPACK_MANAGED = 13 };
-enum { CW_DLPACK_READ_ONLY = 1, CW_DLPACK_IS_COPY = 2, CW_DLPACK_ITEMS_ARE_PADDED = 4 };
+enum { CW_DLPACK_READ_ONLY = 1, CW_DLPACK_IS_COPY = 2 };
 enum { CW_DLPACK_COMPLEX = 5 };
 
 typedef struct cw_dlpack_tensor {

@@ -19,8 +19,9 @@ typedef struct slot {
     cw_value input;
     unsigned kind;  /* of the initial value */
     PyObject *name; /* for messages */
-    PyObject
-        *convert; /* checks an object, and gives (Value, Library or None, whether it is bare) */
+
+    /* Checks an object, and gives (Value, Library or None, whether it is bare). */
+    PyObject *convert;
     content now;
 
     /* Of the last bare array that passed. */
