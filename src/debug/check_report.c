@@ -3,8 +3,6 @@
 #include "graph/label.h"
 #include "plan/access_table.h"
 
-static _Thread_local cw_range last_stray_area;
-
 /* The first entry that an operand names, overlaps `range`, and is declared with no more access than
  * `most`. The node's own operands come before stored pointers. */
 static const cw_access *find_given(const cw_access_list *accesses, cw_range range,
@@ -70,9 +68,8 @@ static cw_status list_node(cw_access_table *table, const cw_program *program, cw
 }
 
 cw_status cw_fail_stray_write(const cw_program *program, cw_node id, const cw_checked_area *area,
-                              uint64_t address, cw_range bytes) {
+                              cw_range bytes) {
     const cw_graph_node *node = cw_program_node(program, id);
-    last_stray_area = cw_range_at(address, area->whole.end - area->whole.begin);
     cw_access_table table = {0};
     const cw_status status = list_node(&table, program, id);
     if (status == CW_OK && cw_ranges_overlap(bytes, area->whole))
@@ -81,10 +78,6 @@ cw_status cw_fail_stray_write(const cw_program *program, cw_node id, const cw_ch
         explain_overrun(&table.entries, node, area, bytes);
     cw_access_table_free(&table);
     return cw_node_prefix_error(status == CW_OK ? CW_E_STRAY_WRITE : status, program, node, id);
-}
-
-cw_range cw_last_stray_area(void) {
-    return last_stray_area;
 }
 
 void cw_explain_crash(const cw_program *program, cw_node id) {

@@ -178,9 +178,11 @@ static cw_status report(checker *c, const cw_resource_use *uses, size_t use_coun
     }
     if (!worst)
         return CW_OK;
-    c->instrument.blamed = worst->writer;
+    const uint64_t address = worst->address - (worst->planned - where->whole.begin);
+    c->instrument.stray = (cw_stray_write){
+        worst->writer, cw_range_at(address, where->whole.end - where->whole.begin)};
     return cw_fail_stray_write(
-        program, worst->writer, where, worst->address - (worst->planned - where->whole.begin),
+        program, worst->writer, where,
         (cw_range){worst->planned + worst->stray.begin, worst->planned + worst->stray.end});
 }
 

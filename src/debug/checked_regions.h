@@ -39,13 +39,9 @@ cw_status cw_checked_regions_make(cw_checked_regions *list, const cw_program *pr
 void cw_checked_regions_free(cw_checked_regions *list);
 
 /* In check_report.c. Fails with CW_E_STRAY_WRITE, saying why the node should not have written these
- * bytes, which lie in the area or in one of its guard regions. `address` is where the area was on
- * the device. */
+ * bytes, which lie in the area or in one of its guard regions. */
 cw_status cw_fail_stray_write(const cw_program *program, cw_node id, const cw_checked_area *area,
-                              uint64_t address, cw_range bytes);
-
-/* The device addresses of the area that this thread's latest such message names. */
-cw_range cw_last_stray_area(void);
+                              cw_range bytes);
 
 /* Adds the node, and the memory that it was given, to the message of a crash. */
 void cw_explain_crash(const cw_program *program, cw_node id);

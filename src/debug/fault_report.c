@@ -1,7 +1,6 @@
 #include "debug/fault_report.h"
 
 #include "base/entry.h"
-#include "debug/checked_regions.h"
 #include "graph/layout.h"
 #include "lower/limits.h"
 
@@ -222,12 +221,11 @@ cw_fault_text cw_describe_fault(const cw_program *program, const cw_fault *fault
     return r.out;
 }
 
-/* A slice of the area is named, since the offset is from its start. */
-void cw_append_to_stray_write(const cw_program *program, const cw_fault *fault) {
+/* A slice of that memory is named, since the offset is from its start. */
+void cw_append_to_stray_write(const cw_program *program, const cw_fault *fault, cw_range named) {
     const cw_ptx_fault_record *record = &fault->slot.record;
-    const cw_range area = cw_last_stray_area();
     report r = begin_report(program, fault);
-    r.is_memory_named = record->begin == area.begin && record->size == area.end - area.begin;
+    r.is_memory_named = record->begin == named.begin && record->size == named.end - named.begin;
     describe(&r, false);
     cw_error_append("; %s", r.out.text);
 }

@@ -20,9 +20,9 @@ typedef struct cw_fault_text {
 cw_fault_text cw_describe_fault(const cw_program *program, const cw_fault *fault,
                                 bool is_contained);
 
-/* Adds an observed write to the message of cw_fail_stray_write. It does not name the same memory
- * again. */
-void cw_append_to_stray_write(const cw_program *program, const cw_fault *fault);
+/* Adds an observed write to the message of cw_fail_stray_write. `named` is the memory that the
+ * message has named already, which is not named again. */
+void cw_append_to_stray_write(const cw_program *program, const cw_fault *fault, cw_range named);
 
 /* Fails with CW_E_CONTAINED_FAULT, and sets what cw_last_fault gives. */
 cw_status cw_fail_contained_fault(const cw_program *program, const cw_fault *fault);

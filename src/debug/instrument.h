@@ -7,6 +7,12 @@
 #include "graph/label.h"
 #include "lower/passes.h"
 
+/* What the message of CW_E_STRAY_WRITE names. */
+typedef struct cw_stray_write {
+    cw_node node;
+    cw_range memory; /* the device addresses of the whole buffer, allocation or variable */
+} cw_stray_write;
+
 /* Its functions are called in this order, with the context current. All but the first run under
  * CW_LOCK_CODE and the lock of the program. A context has one such launch at a time. */
 typedef struct cw_instrument cw_instrument;
@@ -25,7 +31,7 @@ struct cw_instrument {
     /* With the resources that the launch used, and the result of waiting for it. */
     cw_status (*conclude)(cw_instrument *self, const cw_resource_use *uses, size_t use_count,
                           cw_status of_wait);
-    cw_node blamed; /* if that gives CW_E_STRAY_WRITE */
+    cw_stray_write stray; /* if that gives CW_E_STRAY_WRITE */
 };
 
 /* `*unguarded` is set if the program has a buffer with no guard regions. */

@@ -71,9 +71,9 @@ void cw_exec_warn_of_unreported_faults(cw_exec *exec) {
 
 /* `index` is that of the record: a node's reads come first, and then its writes. */
 static cw_status report_record(cw_exec *exec, const cw_ptx_fault_record *record, size_t index,
-                               cw_node blamed, cw_findings *warnings) {
+                               const cw_stray_write *stray, cw_findings *warnings) {
     const cw_node id = (cw_node)(index / 2 + 1);
-    const bool is_blamed = id == blamed && index % 2;
+    const bool is_blamed = stray && id == stray->node && index % 2;
     if (!record->site || cw_program_node(&exec->program, id)->type != &cw_kernel_node ||
         (!is_blamed && exec->warned_of_records[index]))
         return CW_OK;
@@ -82,7 +82,7 @@ static cw_status report_record(cw_exec *exec, const cw_ptx_fault_record *record,
                          &(cw_fault_slot){.record = *record, .node_count = 1, .nodes = {id}});
     cw_status status = CW_OK;
     if (is_blamed) {
-        cw_append_to_stray_write(&exec->program, &fault);
+        cw_append_to_stray_write(&exec->program, &fault, stray->memory);
     } else {
         status = add_warning(exec, &fault, false, "", warnings);
         exec->warned_of_records[index] = status == CW_OK;
@@ -91,7 +91,7 @@ static cw_status report_record(cw_exec *exec, const cw_ptx_fault_record *record,
     return status;
 }
 
-static cw_status report_records(cw_exec *exec, cw_node blamed, cw_findings *warnings) {
+static cw_status report_records(cw_exec *exec, const cw_stray_write *stray, cw_findings *warnings) {
     CW_LOCK_CODE(exec->context);
     CW_LOCK(&exec->lock);
     cw_fault_records *records = exec->storage.fault_records;
@@ -105,15 +105,15 @@ static cw_status report_records(cw_exec *exec, cw_node blamed, cw_findings *warn
     cw_ptx_fault_record *list;
     cw_status status = cw_fault_records_take_observed(records, &list);
     for (size_t i = 0; status == CW_OK && i < count; i++)
-        status = report_record(exec, &list[i], i, blamed, warnings);
+        status = report_record(exec, &list[i], i, stray, warnings);
     free(list);
     cw_fault_records_trim(records);
     return status;
 }
 
-cw_status cw_exec_report_observed(cw_exec *exec, cw_status status, cw_node blamed,
+cw_status cw_exec_report_observed(cw_exec *exec, cw_status status, const cw_stray_write *stray,
                                   cw_findings *warnings) {
     if (exec->context->checked)
-        CW_TRY(report_records(exec, status == CW_OK ? 0 : blamed, warnings));
+        CW_TRY(report_records(exec, status == CW_OK ? NULL : stray, warnings));
     return status;
 }

@@ -3,6 +3,7 @@
 #ifndef CW_EXEC_FAULTS_H
 #define CW_EXEC_FAULTS_H
 
+#include "debug/instrument.h"
 #include "exec/exec.h"
 
 /* The status of a launch that has ended, or with ticket 0 of all that have, as cw_exec_wait gives
@@ -14,8 +15,9 @@ void cw_exec_warn_of_unreported_faults(cw_exec *exec);
 
 /* After a launch that has ended with `status`, which is CW_OK or CW_E_STRAY_WRITE, and while the
  * context's instrument lock is still held. It adds what observed kernels recorded to `warnings`,
- * except that a write of the node `blamed` goes into the error message. */
-cw_status cw_exec_report_observed(cw_exec *exec, cw_status status, cw_node blamed,
+ * except that a write of the node in `stray` goes into the error message. With CW_OK, `stray` may
+ * be NULL. */
+cw_status cw_exec_report_observed(cw_exec *exec, cw_status status, const cw_stray_write *stray,
                                   cw_findings *warnings);
 
 #endif

@@ -134,10 +134,11 @@ static cw_status submit(cw_exec *exec, cw_stream *stream, cw_instrument *instrum
 
 /* For a launch that has been waited for, with `status` as the result. If a node made a stray write,
  * a contained fault is left for a wait to report. */
-static cw_status report_faults(cw_exec *exec, cw_status status, cw_node blamed, deferred *out) {
+static cw_status report_faults(cw_exec *exec, cw_status status, const cw_stray_write *stray,
+                               deferred *out) {
     if (status != CW_OK && status != CW_E_STRAY_WRITE)
         return status;
-    CW_TRY(cw_exec_report_observed(exec, status, blamed, &out->findings));
+    CW_TRY(cw_exec_report_observed(exec, status, stray, &out->findings));
     return cw_exec_report_fault(exec, out->ticket);
 }
 
@@ -147,7 +148,7 @@ static cw_status submit_instrumented(cw_exec *exec, cw_stream *stream, cw_instru
     if (instrument->begin)
         CW_TRY(instrument->begin(instrument));
     const cw_status status = submit(exec, stream, instrument, NULL, out_ticket, out);
-    return report_faults(exec, status, instrument->blamed, out);
+    return report_faults(exec, status, &instrument->stray, out);
 }
 
 /* The instrument lock keeps other timed launches away from the timestamps. */
@@ -156,7 +157,7 @@ static cw_status submit_timed(cw_exec *exec, cw_stream *stream, timing *timed, d
     CW_TRY(cw_timer_prepare(exec->context, timed->is_cold, &timed->timestamps));
     CW_TRY(submit(exec, stream, NULL, timed, NULL, out));
     CW_TRY(cw_fence_wait(out->submitted.fence));
-    return report_faults(exec, cw_timer_read(exec->context, &timed->seconds), 0, out);
+    return report_faults(exec, cw_timer_read(exec->context, &timed->seconds), NULL, out);
 }
 
 static void *pop_retired(cw_exec *exec) {

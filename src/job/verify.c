@@ -15,10 +15,8 @@ typedef struct differences {
     uint64_t wanted;
 } differences;
 
-/* It is positive for a wrong item, and infinite for a NaN. */
-static long double excess_of(const cw_expectation *e, const void *got, const void *wanted) {
-    const cw_job_type *type = e->that.buffer->shape.type;
-    const long double a = cw_job_decode(type, got), b = cw_job_decode(e->equals.type, wanted);
+/* For the item `a`, where `b` was wanted. It is positive for a wrong item, and infinite for a NaN. */
+static long double excess_of(const cw_expectation *e, long double a, long double b) {
     if (a == b || (e->is_of_baseline && isnan(a) && isnan(b)))
         return 0;
     const long double excess = __builtin_fabsl(a - b) - (e->atol + e->rtol * __builtin_fabsl(b));
@@ -26,17 +24,19 @@ static long double excess_of(const cw_expectation *e, const void *got, const voi
 }
 
 static cw_status compare(const cw_expectation *e, char *got, char *wanted, differences *out) {
-    const size_t size = e->that.buffer->shape.type->size, wanted_size = e->equals.type->size;
+    const cw_job_type *type = e->that.buffer->shape.type;
+    const size_t size = type->size, wanted_size = e->equals.type->size;
     const cw_job_slice slice = e->that.slice;
     for (uint64_t at = 0; at < slice.count; at += CW_JOB_CHUNK) {
         const size_t count = slice.count - at < CW_JOB_CHUNK ? slice.count - at : CW_JOB_CHUNK;
         CW_TRY(cw_job_read_items(&e->that, at, count, got));
         CW_TRY(cw_job_read_data(&e->equals, at, count, wanted));
         for (size_t i = 0; i < count; i++) {
-            const long double excess = excess_of(e, got + i * size, wanted + i * wanted_size);
+            const long double item = cw_job_decode(type, got + i * size);
+            const long double excess = excess_of(e, item, cw_job_decode(e->equals.type, wanted + i * wanted_size));
             out->count += excess > 0;
             out->nan_count +=
-                excess <= 0 && isnan(cw_job_decode(e->that.buffer->shape.type, got + i * size));
+                excess <= 0 && isnan(item);
             if (excess <= out->excess)
                 continue;
             out->excess = excess;

@@ -351,11 +351,12 @@ static const char *report_stray_write(cw_exec *exec, uint64_t offset, cw_range l
     records[1].sites = plugin->generation->sites->id;
     records[1].begin = address + limits.begin;
     records[1].size = limits.end - limits.begin;
-    const cw_status status = cw_fail_stray_write(
-        &exec->program, 1, &(cw_checked_area){.whole = cw_range_at(address, 64)}, address,
-        cw_range_at(address + offset, 4));
+    const cw_stray_write stray = {.node = 1, .memory = cw_range_at(address, 64)};
+    const cw_status status =
+        cw_fail_stray_write(&exec->program, 1, &(cw_checked_area){.whole = stray.memory},
+                            cw_range_at(address + offset, 4));
     cw_findings findings = {0};
-    cr_assert_eq(cw_exec_report_observed(exec, status, 1, &findings), CW_E_STRAY_WRITE);
+    cr_assert_eq(cw_exec_report_observed(exec, status, &stray, &findings), CW_E_STRAY_WRITE);
     cr_assert(!findings.count && !records[1].site);
     return cw_last_error();
 }

@@ -101,7 +101,7 @@ Test(checked_regions, holds_a_node_with_no_uses_to_its_cw_in) {
 }
 
 static cw_status stray(cw_node id, uint64_t base, int first, uint64_t count) {
-    return cw_fail_stray_write(&now.program, id, site_at(base), base,
+    return cw_fail_stray_write(&now.program, id, site_at(base),
                                cw_range_at(base + (uint64_t)first, count));
 }
 
