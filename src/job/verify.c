@@ -15,7 +15,8 @@ typedef struct differences {
     uint64_t wanted;
 } differences;
 
-/* For the item `a`, where `b` was wanted. It is positive for a wrong item, and infinite for a NaN. */
+/* For the item `a`, where `b` was wanted. It is positive for a wrong item, and infinite for a NaN.
+ */
 static long double excess_of(const cw_expectation *e, long double a, long double b) {
     if (a == b || (e->is_of_baseline && isnan(a) && isnan(b)))
         return 0;
@@ -33,10 +34,10 @@ static cw_status compare(const cw_expectation *e, char *got, char *wanted, diffe
         CW_TRY(cw_job_read_data(&e->equals, at, count, wanted));
         for (size_t i = 0; i < count; i++) {
             const long double item = cw_job_decode(type, got + i * size);
-            const long double excess = excess_of(e, item, cw_job_decode(e->equals.type, wanted + i * wanted_size));
+            const long double excess =
+                excess_of(e, item, cw_job_decode(e->equals.type, wanted + i * wanted_size));
             out->count += excess > 0;
-            out->nan_count +=
-                excess <= 0 && isnan(item);
+            out->nan_count += excess <= 0 && isnan(item);
             if (excess <= out->excess)
                 continue;
             out->excess = excess;
