@@ -9,6 +9,7 @@ suites += {
     'mistakes.c',
     'save.c',
     'save_common.c',
+    'save_contents.c',
     'save_random.c',
   ),
 }

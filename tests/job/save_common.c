@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 void make_save_folders(void) {
     cr_assert(mkdir("first", S_IRWXU) == 0 && mkdir("second", S_IRWXU) == 0);
@@ -15,6 +16,56 @@ void open_planned_saves(void) {
 void open_fake_saves(void) {
     open_fake_jobs();
     make_save_folders();
+}
+
+const char *saved_text(void) {
+    static char text[1 << 18];
+    size_t size;
+    char *whole = read_file(FIRST, &size);
+    cr_assert_lt(size, sizeof text);
+    const char *folder = built("modules/");
+    char *end = text;
+    for (const char *at = whole; *at;) {
+        if (strncmp(at, folder, strlen(folder)) == 0)
+            at += strlen(folder);
+        if (strncmp(at, ".npy", strlen(".npy")) == 0)
+            end -= strlen("-01234567");
+        *end++ = (char)(*at == '"' ? '`' : *at);
+        at++;
+    }
+    *end = '\0';
+    free(whole);
+    return text;
+}
+
+void load_again(const cw_job_desc *desc) {
+    OK(cw_job_release(job));
+    cr_assert_eq(chdir("second"), 0);
+    OK(cw_job_load_file(ctx, "../" FIRST, desc, &job));
+    cr_assert_eq(chdir(".."), 0);
+    OK(cw_graph_save(cw_job_graph(job), SECOND));
+    expect_same_text(FIRST, SECOND);
+}
+
+const char *round_trip(void) {
+    OK(cw_graph_save(graph, FIRST));
+    load_again(NULL);
+    expect_same_edges(graph, cw_job_graph(job));
+    return saved_text();
+}
+
+cw_buffer *new_named(const char *name, size_t size, uint32_t flags) {
+    cw_buffer *buffer;
+    OK(cw_buffer_create(ctx, CW_DESC(buffer, .name = name, .size = size, .flags = flags), &buffer));
+    OK(ADD_TO(new_graph(), fill, .to = cw_buf(buffer))); /* which keeps it */
+    OK(cw_buffer_release(buffer));
+    return buffer;
+}
+
+cw_graph *filling(cw_value memory) {
+    cw_graph *body = new_graph();
+    OK(ADD_TO(body, fill, .to = memory));
+    return body;
 }
 
 void expect_same_text(const char *path, const char *other) {

@@ -13,6 +13,20 @@ void make_save_folders(void);
 void open_planned_saves(void);
 void open_fake_saves(void);
 
+/* The text of FIRST, with ` for ", without the build folder and without the hashes of data files.
+ */
+const char *saved_text(void);
+
+/* Loads FIRST from another working directory, and saves that. */
+void load_again(const cw_job_desc *desc);
+
+/* Saves `graph`, checks that it loads as the same graph, and returns saved_text. */
+const char *round_trip(void);
+
+/* The buffer lives until the test ends. */
+cw_buffer *new_named(const char *name, size_t size, uint32_t flags);
+cw_graph *filling(cw_value memory);
+
 /* The files must have the same text, and the graphs the same nodes and edges. */
 void expect_same_text(const char *path, const char *other);
 void expect_same_edges(const cw_graph *of, const cw_graph *other);
