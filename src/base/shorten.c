@@ -126,9 +126,9 @@ static void put_unqualified(shortener *s, const char *at, const char *end) {
     }
 }
 
-/* Returns the length of the result. */
-static size_t write_name(shortener s) {
-    for (const char *at = s.name; *at;) {
+/* Returns the length of the result, but stops once that is over `limit`. */
+static size_t write_name(shortener s, size_t limit) {
+    for (const char *at = s.name; *at && s.length <= limit;) {
         const bool opens = at == s.name ? *at == '<' : opens_list(at);
         if (opens || (s.depth && *at == ',')) {
             if (!s.depth && *at == '(' && at[-1] == '>')
@@ -164,14 +164,14 @@ size_t cw_name_shorten(const char *name, const bool *keep, size_t width, char *o
         for (size_t too_many = width / 2 + 1; s.quota + 1 < too_many;) {
             shortener trial = s;
             trial.quota = (s.quota + too_many) / 2;
-            *(write_name(trial) <= width ? &s.quota : &too_many) = trial.quota;
+            *(write_name(trial, width) <= width ? &s.quota : &too_many) = trial.quota;
         }
-        length = write_name(s);
+        length = write_name(s, whole);
     }
     s.out = out;
     s.size = out ? size : 0;
     if (length < whole)
-        (void)write_name(s);
+        (void)write_name(s, whole);
     else
         put(&s, s.name, length = whole);
     if (s.size)
