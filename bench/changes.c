@@ -3,6 +3,7 @@
 #include "steps.h"
 
 enum { LENGTH = 4000, SLOT = 2 * LANE_SIZE, SLOTS = 4 };
+enum { ROUNDS = 201 }; /* a round times only one launch, which varies much */
 
 typedef enum change {
     OTHER_BUFFERS,
@@ -125,7 +126,7 @@ int main(int argc, char **argv) {
 
     bench_title("Host time to set inputs and launch %d kernels, after the first two launches",
                 LENGTH);
-    bench_compete(contenders, CHANGES, 1);
+    bench_compete_for(ROUNDS, contenders, CHANGES, 1);
     bench_report(contenders, CHANGES);
     for (size_t i = 0; i < CHANGES; i++) {
         TRY(cw_buffer_release(cases[i].slots));

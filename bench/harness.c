@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { ROUNDS = 15, MOST_CONTENDERS = 16 };
+enum { ROUNDS = 15, MOST_ROUNDS = 201, MOST_CONTENDERS = 16 };
 
 struct bench_driver bench_driver;
 static CUcontext cuda_context;
@@ -141,9 +141,9 @@ void bench_summarize(bench_contender *contender, double *times, size_t rounds) {
 
 void bench_compete_for(size_t rounds, bench_contender *contenders, size_t contender_count,
                        int count) {
-    if (contender_count > MOST_CONTENDERS || !rounds || rounds > ROUNDS)
+    if (contender_count > MOST_CONTENDERS || !rounds || rounds > MOST_ROUNDS)
         bench_give_up("bench_compete", "too many contenders or rounds");
-    double times[MOST_CONTENDERS][ROUNDS];
+    double times[MOST_CONTENDERS][MOST_ROUNDS];
     for (size_t i = 0; i < contender_count; i++)
         (void)take_turn(&contenders[i], count); /* to warm up */
     for (size_t round = 0; round < rounds; round++) {

@@ -117,7 +117,7 @@ void bench_summarize(bench_contender *contender, double *times, size_t rounds);
 /* Gives every contender a turn in each round, and ends the program at a wrong result. */
 void bench_compete(bench_contender *contenders, size_t contender_count, int count);
 
-/* The same for slow work: at most the usual 15 rounds. */
+/* The same with up to 201 rounds, in place of the usual 15. */
 void bench_compete_for(size_t rounds, bench_contender *contenders, size_t contender_count,
                        int count);
 
