@@ -52,25 +52,41 @@ Test(queued_values, of_any_size) {
     expect_own_values(300000);
 }
 
-/* Leaves the heap with many free pieces on pages that are registered. It keeps them registered. */
+enum { SIZES = 64, PIECES = SIZES * 32 };
+static void *registered[PIECES];
+static size_t registered_count;
+
+/* Leaves the heap with many free pieces on pages that are registered. */
 static void register_a_heap_with_holes(void) {
-    enum { COUNT = 64, KEPT = 16 };
+    enum { KEPT = 16 };
     PFN_cuMemHostRegister_v6050 register_memory;
     find_driver_function("cuMemHostRegister_v2", (void *)&register_memory);
     cr_assert_eq(cw_cuda.cuCtxPushCurrent(ctx->handle), CUDA_SUCCESS);
-    static void *kept[COUNT * 32];
-    static void *holes[COUNT * 32];
+    static void *kept[PIECES];
+    static void *holes[PIECES];
     for (size_t i = 0; i < CW_COUNT_OF(kept); i++) {
         kept[i] = malloc(KEPT);
-        holes[i] = malloc(16 + i % COUNT * 16);
+        holes[i] = malloc(16 + i % SIZES * 16);
     }
     const uintptr_t page = (uintptr_t)getpagesize();
     for (size_t i = 0; i < CW_COUNT_OF(kept); i++) {
-        const CUresult result = register_memory((void *)((uintptr_t)kept[i] & -page), page, 0);
+        void *start = (void *)((uintptr_t)kept[i] & -page);
+        const CUresult result = register_memory(start, page, 0);
         cr_assert(result == CUDA_SUCCESS || result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
+        if (result == CUDA_SUCCESS)
+            registered[registered_count++] = start;
     }
     for (size_t i = 0; i < CW_COUNT_OF(holes); i++)
         free(holes[i]);
+    cr_assert_eq(cw_cuda.cuCtxPopCurrent(&(CUcontext){NULL}), CUDA_SUCCESS);
+}
+
+static void unregister_the_heap(void) {
+    PFN_cuMemHostUnregister_v4000 unregister_memory;
+    find_driver_function("cuMemHostUnregister", (void *)&unregister_memory);
+    cr_assert_eq(cw_cuda.cuCtxPushCurrent(ctx->handle), CUDA_SUCCESS);
+    while (registered_count)
+        cr_assert_eq(unregister_memory(registered[--registered_count]), CUDA_SUCCESS);
     cr_assert_eq(cw_cuda.cuCtxPopCurrent(&(CUcontext){NULL}), CUDA_SUCCESS);
 }
 
@@ -81,6 +97,7 @@ Test(queued_values, when_the_program_has_registered_pages_of_the_heap) {
     cw_cuda.cuMemcpyBatchAsync = NULL; /* as on an older driver */
     expect_own_values(4);
 #endif
+    unregister_the_heap();
 }
 
 Test(queued_values, pass_the_doctors_test) {
