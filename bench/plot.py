@@ -24,7 +24,7 @@ BARS = [
     Bar("Building 10,000 nodes, against by hand", "assembly", "1 chain", "by hand"),
     Bar("16 branches, against one line of edges", "branches", "16 branches", "one line"),
     Bar("7 constants, against 7 memcpy nodes", "constants", QUEUED, "7 memcpy"),
-    Bar("A loop, against the host reading a flag", "loop", "", "a graph"),
+    Bar("A loop, against a graph for each iteration", "loop", "", "a graph"),
     Bar("The solver, against a stream", "solver", "128 x 128", "stream"),
     Bar("Small frames, against a stream", "effects", "128 frame through three effects, on",
         "stream"),
