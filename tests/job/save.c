@@ -2,7 +2,6 @@
 #include "../support/members.h"
 #include "save_common.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 

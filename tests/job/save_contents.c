@@ -1,5 +1,4 @@
 /* The memory, the variables and the files of a saved job, on the fake driver. */
-#include "../support/members.h"
 #include "driver/api.h"
 #include "save_common.h"
 
